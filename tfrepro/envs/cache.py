@@ -1,0 +1,213 @@
+"""The cache of built things: environments, Pythons and CUDA toolkits.
+
+Each is an *entry*: a folder that is built in place, since neither virtual environments nor conda
+prefixes can be moved. Its manifest is written last and atomically, so a folder without one is
+debris. Two locks guard an entry. Its builder holds `build`, and all its users share `use`, which
+eviction must get alone.
+
+Download caches live inside the folder and go when the build ends. So no file is shared between
+entries: an entry's size is all it costs, deleting it frees that much, and damage cannot spread.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tfrepro import progress
+from tfrepro.envs import inventory
+from tfrepro.errors import ToolError, describe_os_error
+from tfrepro.storage import (
+    cache_folder,
+    format_size,
+    lock,
+    parse_size,
+    try_lock,
+    write_atomically,
+)
+
+FORMAT = 1
+DISK_RESERVE = 2 * 10**9
+_MANIFEST = "tfrepro.json"
+_IMPORTED = "tfrepro-imported"
+_DOWNLOADS = ".downloads"
+
+Facts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    facts: Facts  # what its builder recorded; "needs" names the entries that it stands on
+    size: int
+    last_used: float
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+
+def budget() -> int:
+    return parse_size(os.environ.get("TFREPRO_CACHE_SIZE") or "30GB")
+
+
+def downloads(folder: Path) -> Path:
+    """Where the installers of a build keep their own caches."""
+    return folder / _DOWNLOADS
+
+
+def find(name: str) -> Entry | None:
+    path = cache_folder("envs") / name / _MANIFEST
+    try:
+        manifest = json.loads(path.read_text())
+        if manifest["format"] != FORMAT:
+            return None
+        return Entry(path.parent, manifest["facts"], manifest["size"], path.stat().st_mtime)
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def entries() -> list[Entry]:
+    """The finished entries, least recently used first."""
+    found = (find(folder.name) for folder in cache_folder("envs").iterdir())
+    return sorted((entry for entry in found if entry), key=lambda entry: entry.last_used)
+
+
+def acquire(
+    name: str,
+    build: Callable[[Path], Facts],
+    *,
+    title: str,
+    expected_size: int,
+    leases: contextlib.ExitStack,
+    is_current: Callable[[Entry], bool] = lambda entry: True,
+) -> Entry:
+    """The entry of this name, built if need be, and safe from eviction until `leases` closes."""
+    leases.enter_context(lock(f"{name}.use", shared=True))
+    seen = find(name)
+    if seen and is_current(seen) and inventory.first_change(seen.folder) is None:
+        with contextlib.suppress(OSError):
+            (seen.folder / _MANIFEST).touch()
+        return seen
+    with lock(f"{name}.build", waiting=f"Waiting for another run to build {title}"):
+        if (entry := find(name)) and is_current(entry):
+            change = inventory.first_change(entry.folder)
+            if change is None:
+                return entry
+            progress.say(f"{title} is damaged ({change}), and is built again")
+        return _build(name, build, title, expected_size)
+
+
+def _build(name: str, build: Callable[[Path], Facts], title: str, expected_size: int) -> Entry:
+    folder = cache_folder("envs") / name
+    _delete(folder)
+    make_room(expected_size)
+    progress.say(f"Building {title}")
+    started = time.monotonic()
+    try:
+        downloads(folder).mkdir(parents=True)
+        facts = build(folder)
+        shutil.rmtree(downloads(folder), ignore_errors=True)
+        inventory.record(folder)
+        size = _write_manifest(folder, facts)
+    except BaseException as error:
+        _delete(folder)
+        if isinstance(error, OSError):
+            raise ToolError(describe_os_error(error)) from error
+        raise
+    progress.say(f"Built {title} in {time.monotonic() - started:.0f} s ({format_size(size)})")
+    shrink_to(budget())  # the expected size was only a guess
+    return Entry(folder, facts, size, time.time())
+
+
+def has_bytecode(entry: Entry) -> bool:
+    return (entry.folder / _IMPORTED).exists()
+
+
+def count_bytecode(imported: Iterable[Entry]) -> None:
+    """After the first import from these entries, add the bytecode that it wrote to their size."""
+    for entry in imported:
+        if not has_bytecode(entry):
+            _write_manifest(entry.folder, entry.facts)
+            (entry.folder / _IMPORTED).touch()
+
+
+def _write_manifest(folder: Path, facts: Facts) -> int:
+    size = inventory.disk_usage(folder)
+    manifest = {"format": FORMAT, "facts": facts, "size": size}
+    write_atomically(folder / _MANIFEST, json.dumps(manifest, indent=1))
+    return size
+
+
+def make_room(size: int) -> None:
+    """Evict until `size` more bytes fit in the budget and leave the disk its reserve."""
+    sweep_debris()
+    shrink_to(budget() - size)
+
+    def shortfall() -> int:
+        return size + DISK_RESERVE - shutil.disk_usage(cache_folder()).free
+
+    # Evicting is no use if even an empty cache would not do.
+    if 0 < shortfall() <= used():
+        _evict_while(lambda: shortfall() > 0)
+    if shortfall() > 0:
+        raise ToolError(
+            f"The disk of {cache_folder()} is too full to build here: free "
+            f"{format_size(shortfall())}, or point TFREPRO_CACHE at another disk."
+        )
+
+
+def used() -> int:
+    return sum(entry.size for entry in entries())
+
+
+def shrink_to(size: int) -> list[Entry]:
+    """Evict the least recently used entries. Those in use stay, even over `size`."""
+    return _evict_while(lambda: used() > size)
+
+
+def _evict_while(crowded: Callable[[], bool]) -> list[Entry]:
+    evicted = []
+    while crowded() and (entry := next(filter(remove, _unneeded()), None)):
+        progress.say(f"Removed {entry.name} ({format_size(entry.size)})")
+        evicted.append(entry)
+    return evicted
+
+
+def _unneeded() -> Iterator[Entry]:
+    present = entries()
+    needed = {name for entry in present for name in entry.facts.get("needs", [])}
+    return (entry for entry in present if entry.name not in needed)
+
+
+def remove(entry: Entry) -> bool:
+    """Delete the entry unless someone is using it."""
+    return _remove_if_unused(entry.folder)
+
+
+def sweep_debris() -> None:
+    """Delete what killed builds left behind."""
+    for folder in cache_folder("envs").iterdir():
+        if not find(folder.name):
+            _remove_if_unused(folder, only_debris=True)
+
+
+def _remove_if_unused(folder: Path, *, only_debris: bool = False) -> bool:
+    alone = try_lock(f"{folder.name}.use")
+    if alone is None:
+        return False
+    with alone:
+        if not (only_debris and find(folder.name)):  # its build may have ended just now
+            _delete(folder)
+    return not folder.exists()
+
+
+def _delete(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        (folder / _MANIFEST).unlink()  # first, so that an interrupted deletion leaves debris
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,39 @@
+"""Pythons and CUDA toolkits from conda-forge, with no conda on the machine."""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfrepro.envs import cache, uv
+from tfrepro.envs.installer import run_installer
+
+
+def acquire_prefix(
+    name: str, specs: Sequence[str], *, title: str, expected_size: int, leases: contextlib.ExitStack
+) -> cache.Entry:
+    def build(folder: Path) -> cache.Facts:
+        # In a process of its own, because rattler's threads cannot be stopped on Ctrl-C.
+        script = str(Path(__file__).with_name("conda_install.py"))
+        work = cache.downloads(folder)
+        command = [sys.executable, "-P", script, str(folder), str(work), *specs]
+        output = run_installer(command, goal=f"install {title}", cwd=work, variables=os.environ)
+        return {"kind": "conda", "packages": json.loads(output)}
+
+    return cache.acquire(name, build, title=title, expected_size=expected_size, leases=leases)
+
+
+def acquire_python(minor: str, leases: contextlib.ExitStack) -> tuple[Path, list[str]]:
+    """An interpreter of this minor version, and the cache entries that it needs."""
+    if found := uv.find_python(minor):
+        return found, []
+    entry = acquire_prefix(
+        f"python-{minor}",
+        [f"python {minor}.*"],
+        title=f"Python {minor}",
+        expected_size=300 * 10**6,
+        leases=leases,
+    )
+    return entry.folder / "bin/python", [entry.name]

@@ -1,0 +1,152 @@
+"""An interpreter that has one TensorFlow release, and the building of it."""
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from tfrepro.envs import cache, conda, pins
+from tfrepro.envs.installer import Unsolvable
+from tfrepro.envs.uv import Pins, Uv, as_requirements
+from tfrepro.errors import UsageError
+from tfrepro.releases.release import Release, Wheel
+
+_TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
+
+
+@dataclass(frozen=True)
+class Environment:
+    python: Path
+    python_version: str
+    pins: Mapping[str, str]
+    variables: Mapping[str, str] = field(default_factory=dict)  # what its processes must be given
+    entries: tuple[cache.Entry, ...] = field(default=(), repr=False)
+
+
+@contextlib.contextmanager
+def open_environment(release: Release, *, extras: Sequence[str] = ()) -> Iterator[Environment]:
+    """The release's environment, built if need be, and safe from eviction inside the block.
+
+    `extras` are requirements to add, in the versions of the release's day.
+    """
+    requirements = [parse_extra(text) for text in extras]
+    with contextlib.ExitStack() as leases:
+        wheel = release.cpu_wheel()
+        environment = _acquire_base(wheel, leases)
+        if requirements:
+            environment = _acquire_overlay(environment, wheel, requirements, leases)
+        yield environment
+
+
+def parse_extra(text: str) -> Requirement:
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        requirement = None
+    if requirement is None or requirement.url:
+        raise UsageError(f"--with {text!r} is not a package: write it like scipy or numpy==1.19.4.")
+    if canonicalize_name(requirement.name) in _TENSORFLOWS:
+        raise UsageError(f"--with cannot add {requirement.name}: choose the release with --tf.")
+    return requirement
+
+
+def _acquire_base(wheel: Wheel, leases: contextlib.ExitStack) -> Environment:
+    title = f"TensorFlow {wheel.version}"
+    shipped = pins.shipped(wheel)
+
+    def build(folder: Path) -> cache.Facts:
+        python, needs = conda.acquire_python(wheel.python, leases)
+        uv = Uv(folder, goal=f"install {title}")
+        uv.create(python)
+        chosen = shipped or pins.resolve(wheel, uv)
+        uv.install(chosen)
+        return _facts(folder, wheel, chosen, needs)
+
+    entry = cache.acquire(
+        f"{wheel.package}-{wheel.version}",
+        build,
+        title=title,
+        expected_size=6 * (wheel.size or 300 * 10**6),
+        leases=leases,
+        is_current=lambda entry: _runs(entry) and shipped in (None, entry.facts["pins"]),
+    )
+    python = entry.folder / "bin/python"
+    return Environment(python, entry.facts["python"], entry.facts["pins"], entries=(entry,))
+
+
+def _acquire_overlay(
+    base: Environment, wheel: Wheel, extras: list[Requirement], leases: contextlib.ExitStack
+) -> Environment:
+    """A small environment that holds only the extras, and finds the rest in `base`."""
+    wanted = sorted(map(str, extras))
+    title = f"{', '.join(wanted)} for TensorFlow {wheel.version}"
+    below = base.entries[-1]
+
+    def build(folder: Path) -> cache.Facts:
+        uv = Uv(folder, goal=f"add {title}")
+        uv.create(base.python.resolve())
+        added = _resolve_extras(extras, base, wheel, uv)
+        uv.install(dict(added.items() - base.pins.items()))
+        link = f"import site; site.addsitedir({str(site_packages(below.folder))!a})\n"
+        (site_packages(folder) / "tfrepro-base.pth").write_text(link)
+        return _facts(folder, wheel, {**base.pins, **added}, [below.name]) | {"with": wanted}
+
+    digest = hashlib.sha256(json.dumps([wanted, base.pins], sort_keys=True).encode()).hexdigest()
+    entry = cache.acquire(
+        f"{below.name}-with-{digest[:10]}",
+        build,
+        title=title,
+        expected_size=200 * 10**6,
+        leases=leases,
+        is_current=lambda entry: _runs(entry) and entry.facts["python"] == base.python_version,
+    )
+    python = entry.folder / "bin/python"
+    return replace(base, python=python, pins=entry.facts["pins"], entries=(*base.entries, entry))
+
+
+def _resolve_extras(extras: list[Requirement], base: Environment, wheel: Wheel, uv: Uv) -> Pins:
+    # What the user gives a version for may replace the base's; all else there stays as it is.
+    versioned = {canonicalize_name(extra.name) for extra in extras if extra.specifier}
+    kept = as_requirements({name: pin for name, pin in base.pins.items() if name not in versioned})
+    day = pins.day_of(wheel)
+    # A version that the user asks for may be younger than the release, and so may what it needs.
+    attempts = [(day, ()), (day, versioned), (None, ())] if versioned else [(day, ())]
+    for as_of, exempt in attempts:
+        with contextlib.suppress(Unsolvable):
+            return uv.resolve(
+                map(str, extras),
+                as_of=as_of,
+                undated=[*pins.undated(wheel), *exempt],
+                constraints=kept,
+                excludes=_TENSORFLOWS,
+            )
+    raise UsageError(
+        f"No version of {', '.join(map(str, extras))} fits TensorFlow {wheel.version} (Python "
+        f"{wheel.python}, packages as of {day}): check the name, or ask for one as NAME==VERSION."
+    )
+
+
+def site_packages(folder: Path) -> Path:
+    return next(folder.glob("lib/python*/site-packages"))
+
+
+def _runs(entry: cache.Entry) -> bool:
+    return (entry.folder / "bin/python").exists()  # it links to a Python that may have gone
+
+
+def _facts(folder: Path, wheel: Wheel, chosen: Pins, needs: list[str]) -> cache.Facts:
+    lines = (folder / "pyvenv.cfg").read_text().splitlines()
+    settings = dict(line.split(" = ", 1) for line in lines)
+    return {
+        "kind": "tensorflow",
+        "release": str(wheel.version),
+        "package": wheel.package,
+        "python": settings["version_info"],
+        "pins": chosen,
+        "needs": needs,
+    }

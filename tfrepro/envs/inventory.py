@@ -1,0 +1,53 @@
+"""Notices damage to a built folder, before it can pass for a bug in TensorFlow."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+_INVENTORY = "tfrepro-files.json"
+
+# Bytecode comes and goes, and the ten thousand headers play no part in a trial.
+_UNCHECKED = {"__pycache__", "include"}
+
+
+def record(folder: Path) -> None:
+    files = {
+        os.path.relpath(file.path, folder): _stamp(file.stat())
+        for file in _walk(str(folder), skip=_UNCHECKED)
+        if not file.is_symlink()
+    }
+    (folder / _INVENTORY).write_text(json.dumps(files))
+
+
+def first_change(folder: Path) -> str | None:
+    """What differs from the record, or None. It takes one stat a file, so it runs on each use."""
+    try:
+        files = json.loads((folder / _INVENTORY).read_text())
+    except (OSError, ValueError):
+        return "its list of files is lost"
+    for name, stamp in files.items():
+        try:
+            if _stamp(os.stat(f"{folder}/{name}")) != stamp:
+                return f"{name} has changed"
+        except OSError:
+            return f"{name} is missing"
+    return None
+
+
+def disk_usage(folder: Path) -> int:
+    stats = (file.stat(follow_symlinks=False) for file in _walk(str(folder), skip=set()))
+    return 512 * sum({stat.st_ino: stat.st_blocks for stat in stats}.values())
+
+
+def _stamp(stat: os.stat_result) -> list[int]:
+    return [stat.st_size, int(stat.st_mtime)]
+
+
+def _walk(folder: str, skip: set[str]) -> Iterator[os.DirEntry[str]]:
+    with os.scandir(folder) as children:
+        for child in children:
+            if not child.is_dir(follow_symlinks=False):
+                yield child
+            elif child.name not in skip:
+                yield from _walk(child.path, skip)

@@ -1,0 +1,128 @@
+"""The few things that tfrepro asks of uv."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from datetime import date
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from tfrepro.envs.cache import downloads
+from tfrepro.envs.installer import run_installer
+from tfrepro.releases.settings import configured_index
+
+Pins = dict[str, str]
+
+# The user's settings for reaching an index apply. Those that would change what is installed do not.
+_CONNECTION_SETTINGS = (
+    "UV_CONCURRENT",
+    "UV_CONFIG_FILE",
+    "UV_EXTRA_INDEX",
+    "UV_FIND_LINKS",
+    "UV_HTTP",
+    "UV_INDEX",
+    "UV_INSECURE_HOST",
+    "UV_KEYRING",
+    "UV_NATIVE_TLS",
+    "UV_OFFLINE",
+    "UV_SYSTEM_CERTS",
+)
+
+# Where the day's newest version has no wheel yet, take the one before: users need no compiler.
+_NEVER_COMPILED = ("grpcio", "h5py", "ml-dtypes", "numpy", "optree", "protobuf", "scipy")
+
+# A few small dependencies have only source archives, with a setup.py that must keep working.
+_BUILD_CONSTRAINTS = ["setuptools<80"]
+
+
+def find_python(minor: str) -> Path | None:
+    """A CPython of this minor version that is already on the machine."""
+    command = [find_uv_bin(), "python", "find", f"cpython@{minor}", "--system", "--no-project"]
+    found = subprocess.run(
+        [*command, "--no-python-downloads", "--no-cache"],
+        capture_output=True,
+        text=True,
+        cwd="/",
+        env=_variables(),
+    )
+    return Path(found.stdout.strip()).resolve() if found.returncode == 0 else None
+
+
+class Uv:
+    """uv at work on the virtual environment in `folder`."""
+
+    def __init__(self, folder: Path, goal: str) -> None:
+        self.folder = folder
+        self.goal = goal
+
+    def create(self, python: Path) -> None:
+        self._run(
+            "venv", "--allow-existing", "--no-project", f"--python={python}", f"{self.folder}"
+        )
+
+    def resolve(
+        self,
+        requirements: Iterable[str],
+        *,
+        as_of: date | None,
+        undated: Iterable[str] = (),
+        constraints: Iterable[str] = (),
+        overrides: Iterable[str] = (),
+        excludes: Iterable[str] = (),
+    ) -> Pins:
+        """Versions as they stood on `as_of`, except for the packages in `undated`."""
+        options = [
+            self._listed("constraints", constraints),
+            self._listed("overrides", overrides),
+            self._listed("excludes", excludes),
+            *(f"--only-binary={package}" for package in _NEVER_COMPILED),
+        ]
+        if as_of:
+            options.append(f"--exclude-newer={as_of}T23:59:59Z")
+            options += [f"--exclude-newer-package={name}=9999-01-01T00:00:00Z" for name in undated]
+        wanted = self._file("wanted", requirements)
+        lines = self._pip("compile", wanted, "--no-header", "--no-annotate", *options).splitlines()
+        pinned = (line.split(";")[0].strip().partition("==") for line in lines)
+        return {name: version for name, equals, version in pinned if equals}
+
+    def install(self, pins: Mapping[str, str]) -> None:
+        if pins:
+            wanted = self._file("pins", as_requirements(pins))
+            self._pip("install", "--no-deps", "--link-mode=hardlink", f"--requirements={wanted}")
+
+    def _pip(self, *arguments: str) -> str:
+        python = f"--python={self.folder / 'bin/python'}"
+        builds = self._listed("build-constraints", _BUILD_CONSTRAINTS)
+        return self._run("pip", *arguments, python, builds)
+
+    def _listed(self, option: str, lines: Iterable[str]) -> str:
+        return f"--{option}={self._file(option, lines)}"
+
+    def _file(self, name: str, lines: Iterable[str]) -> str:
+        # A relative name, because uv splits some of these options at spaces.
+        (downloads(self.folder) / f"{name}.txt").write_text("".join(f"{line}\n" for line in lines))
+        return f"{name}.txt"
+
+    def _run(self, *arguments: str) -> str:
+        work = downloads(self.folder)
+        common = ["--no-python-downloads", "--color=never", f"--cache-dir={work / 'uv'}"]
+        command = [find_uv_bin(), *arguments, *common]
+        return run_installer(command, goal=self.goal, cwd=work, variables=_variables())
+
+
+def as_requirements(pins: Mapping[str, str]) -> list[str]:
+    return [f"{name}=={version}" for name, version in sorted(pins.items())]
+
+
+def _variables() -> dict[str, str]:
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(_CONNECTION_SETTINGS)
+        or not name.startswith(("UV_", "PYTHON", "VIRTUAL_ENV"))
+    }
+    if index := configured_index():
+        variables.pop("UV_INDEX_URL", None)
+        variables["UV_DEFAULT_INDEX"] = index
+    return variables

@@ -1,0 +1,38 @@
+"""What can go wrong. A message is one sentence that names the cause and the way out."""
+
+import errno
+
+
+class TfreproError(Exception):
+    """Base of the errors that are shown without a traceback."""
+
+    exit_code = 128
+
+
+class UsageError(TfreproError):
+    """The request is wrong: an unknown release or case, a missing file, a malformed option."""
+
+    exit_code = 2
+
+
+class Untestable(TfreproError):
+    """This release or machine cannot ask the question: no such API, wheel or device."""
+
+    exit_code = 125
+
+
+class Inconclusive(TfreproError):
+    """The samples ran out before they decided."""
+
+    exit_code = 125
+
+
+class ToolError(TfreproError):
+    """tfrepro or the machine broke: network, disk, a lost worker. Says nothing of TensorFlow."""
+
+
+def describe_os_error(error: OSError) -> str:
+    where = f" ({error.filename})" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"The disk is full{where}: free some space, for one with `tfrepro env prune`."
+    return f"{error.strerror or error}{where}."

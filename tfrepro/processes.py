@@ -1,0 +1,45 @@
+"""Child processes that never outlive tfrepro."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tfrepro.worker.system import die_with_parent
+
+
+@contextlib.contextmanager
+def supervised(
+    command: Sequence[str], *, grace: float = 0, **popen: Any
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Run `command` in a process group of its own, which ends with the block.
+
+    With `grace`, a command that still runs is interrupted first, and has that long to clean up.
+    """
+    last_word = signal.SIGINT if grace else signal.SIGKILL
+
+    def prepare() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # shells ignore it in background jobs
+        die_with_parent(last_word)
+
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=prepare, **popen
+    ) as process:
+        try:
+            yield process
+        finally:
+            try:
+                if grace and process.poll() is None:
+                    kill_group(process.pid, signal.SIGINT)
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        process.wait(grace)
+            finally:
+                kill_group(process.pid)
+                process.wait()
+
+
+def kill_group(leader: int, number: int = signal.SIGKILL) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, number)
