@@ -1,0 +1,206 @@
+"""A lab: one TensorFlow, ready to run trials. It builds and starts what it needs on first use."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+from packaging.version import InvalidVersion, Version
+
+from tfrepro.envs import Environment, cache, open_environment
+from tfrepro.errors import TfreproError, ToolError, UsageError
+from tfrepro.releases import Release
+from tfrepro.trials import quiet, sandbox, variables
+from tfrepro.trials.options import Options
+from tfrepro.trials.source import Source
+from tfrepro.trials.trial import Trial
+from tfrepro.trials.worker import BOOT, Worker, new_hash_seed
+
+Subject = Release | Path  # a release to build, or the user's own interpreter
+
+DEFAULT_TIMEOUT = 120.0
+_MOST_WORKERS = 4  # each set of import-time variables needs its own, at half a gigabyte
+
+
+def find_interpreter(text: str | Path) -> Path:
+    found = shutil.which(Path(text).expanduser())
+    if found is None:
+        raise UsageError(f"--python {text} is not a program: give the path of an interpreter.")
+    return Path(found).absolute()  # not resolved, since a virtual environment's is a link
+
+
+class Lab:
+    def __init__(self, subject: Subject, options: Options | None = None) -> None:
+        self.subject = subject
+        self.options = options or Options()
+        if isinstance(subject, Path) and (self.options.extras or self.options.cuda):
+            raise UsageError("--with and --cuda cannot change your own --python: drop them.")
+        self._resources = contextlib.ExitStack()
+        self._environment: Environment | None = None
+        self._failure: TfreproError | None = None
+        self._workers: dict[tuple[bool, frozenset[tuple[str, str]]], Worker] = {}
+        self._scratch: Path | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Free the workers and the environment. The lab starts again if it is used again."""
+        while self._workers:
+            self._workers.popitem()[1].close()
+        self._resources.close()
+        self._environment = self._scratch = None
+
+    @property
+    def version(self) -> Version:
+        if isinstance(self.subject, Release):
+            return self.subject.version
+        reported = self.worker().greeting["tensorflow"]
+        try:
+            return Version(reported)
+        except InvalidVersion:
+            return Version(reported.partition("-")[0])  # such as 2.16.0-mybranch
+
+    @property
+    def environment(self) -> Environment:
+        if self._failure:
+            raise self._failure  # one failed build is enough for all the tests that need it
+        if self._environment is None:
+            try:
+                self._environment = self._open_environment()
+            except TfreproError as failure:
+                self._failure = failure
+                raise
+        return self._environment
+
+    def describe(self) -> dict[str, Any]:
+        """What a result needs to say of this lab. It builds and starts nothing."""
+        facts: dict[str, Any] = {"release": str(self.subject), "device": self.options.device}
+        if self._environment:
+            facts |= {"python": self._environment.python_version, "pins": self._environment.pins}
+        if isinstance(self.subject, Path):
+            greetings = (worker.greeting for worker in self._workers.values())
+            if greeting := next((each for each in greetings if "tensorflow" in each), None):
+                facts |= {"release": str(self.version), "python": greeting["python"]}
+                facts |= {"interpreter": str(self.subject), "commit": greeting["commit"]}
+        changes = {
+            "with": list(self.options.extras),
+            "variables": {**variables.behavioural(), **self.options.variables},
+        }
+        return facts | {name: change for name, change in changes.items() if change}
+
+    def worker(self, extra: Mapping[str, str] = {}, *, preload: bool = True) -> Worker:
+        key = (preload, frozenset(extra.items()))
+        worker = self._workers.pop(key, None)
+        if worker and not worker.is_alive:
+            worker.close()
+            worker = None
+        self._workers[key] = worker = worker or self._start_worker(extra, preload=preload)
+        if len(self._workers) > _MOST_WORKERS:
+            self._workers.pop(next(iter(self._workers))).close()
+        return worker
+
+    @contextlib.contextmanager
+    def folder_for(self, source: Source) -> Iterator[Path]:
+        """A scratch folder with a copy of the script, the modules beside it, and the data."""
+        root = Path(tempfile.mkdtemp(dir=self._scratch_root()))
+        try:
+            for name in ("work", "tmp", "home"):
+                (root / name).mkdir()
+            for path in (*self.options.data, *source.local_modules):
+                copy = shutil.copytree if path.is_dir() else shutil.copy
+                copy(path, root / "work" / (path.name or path.resolve().name))
+            (root / "work" / source.path.name).write_bytes(source.content)
+            yield root
+        finally:
+            shutil.rmtree(root, ignore_errors=True)
+
+    @contextlib.contextmanager
+    def trial(
+        self,
+        source: Source,
+        folder: Path,
+        *,
+        extra: Mapping[str, str] = {},
+        fresh: bool = False,
+        timeout: float | None = None,
+    ) -> Iterator[Trial]:
+        """Start a trial in a folder from `folder_for`, with `extra` variables."""
+        with quiet.working():
+            wanted = {**self._variables(), **extra}
+            fresh = fresh or self.options.fresh or self.options.sandbox
+            launch: dict[str, Any] = {
+                "folder": str(folder / "work"),
+                "variables": {"HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp")},
+                "command": None,
+                "sandboxed": self.options.sandbox,
+            }
+            launch["variables"] |= self.options.variables
+            if fresh or not source.can_fork(wanted):
+                worker = self.worker(preload=False)
+                launch["command"] = self._command(worker, folder)
+                seed = wanted.get("PYTHONHASHSEED") or new_hash_seed()
+                launch["variables"] |= {"PYTHONHASHSEED": seed}
+            else:
+                worker = self.worker(extra)
+            launch["variables"] |= extra
+            timeout = timeout or self.options.timeout or DEFAULT_TIMEOUT
+            memory = self.options.memory or psutil.virtual_memory().total // 2
+            trial = Trial(worker, launch, source, timeout=timeout, memory=memory)
+            with contextlib.closing(trial):
+                yield trial
+
+    def _open_environment(self) -> Environment:
+        if self.options.sandbox:
+            sandbox.require()
+        if isinstance(self.subject, Path):
+            return Environment(self.subject, "", {})
+        with quiet.working():
+            opened = open_environment(self.subject, extras=self.options.extras)
+            return self._resources.enter_context(opened)
+
+    def _variables(self) -> dict[str, str]:
+        chosen = variables.for_trials(own_interpreter=isinstance(self.subject, Path))
+        chosen["PATH"] = f"{self.environment.python.parent}:{chosen.get('PATH', '/usr/bin:/bin')}"
+        if self.options.device == "cpu":
+            chosen["CUDA_VISIBLE_DEVICES"] = "-1"
+        return {**chosen, **self.environment.variables, **self.options.variables}
+
+    def _start_worker(self, extra: Mapping[str, str], *, preload: bool) -> Worker:
+        scratch = self._scratch_root()
+        given = {"HOME": str(scratch), "TMPDIR": str(scratch), **self._variables(), **extra}
+        with quiet.working():
+            worker = Worker(self.environment.python, given, scratch, preload=preload)
+        if preload:
+            cache.count_bytecode(self.environment.entries)
+        return worker
+
+    def _command(self, supervisor: Worker, folder: Path) -> list[str]:
+        """How a supervisor's child becomes a new process."""
+        entries = self.environment.entries
+        # Import once out here: it shows that a failure to import is the script's own doing, and
+        # writes the bytecode that a sandbox cannot.
+        if not entries or not cache.has_bytecode(entries[-1]):
+            self.worker()
+        command = [str(self.environment.python), str(BOOT), "trial"]
+        if not self.options.sandbox:
+            return command
+        readable = [*supervisor.greeting["folders"], str(BOOT.parent)]
+        readable += [str(entry.folder) for entry in entries]
+        gpu = self.options.device == "gpu"
+        return sandbox.command(folder, folder / "work", readable, gpu=gpu) + command
+
+    def _scratch_root(self) -> Path:
+        if self._scratch is None:
+            try:
+                self._scratch = Path(tempfile.mkdtemp(prefix="tfrepro-")).resolve()
+            except OSError as error:
+                raise ToolError(f"No scratch folder ({error.strerror}): check TMPDIR.") from error
+            self._resources.callback(shutil.rmtree, self._scratch, ignore_errors=True)
+        return self._scratch

@@ -1,0 +1,53 @@
+"""The bubblewrap command that contains a trial."""
+
+import functools
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from tfrepro.errors import ToolError
+
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys")
+_SETTINGS = ("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "passwd")
+
+
+def command(scratch: Path, work: Path, readable: Iterable[str], *, gpu: bool) -> list[str]:
+    """No network, no home, `readable` read-only, and nothing writable but `scratch`."""
+    arguments = [*_base(), "--bind", str(scratch / "tmp"), "/tmp"]
+    arguments += ["--bind", str(scratch / "tmp"), "/dev/shm"]
+    home = Path.home()
+    for folder in sorted({Path(folder) for folder in readable if os.path.isabs(folder)}):
+        if not home.is_relative_to(folder):
+            arguments += ["--ro-bind-try", str(folder), str(folder)]
+    for device in Path("/dev").glob("nvidia*") if gpu else ():
+        arguments += ["--dev-bind", str(device), str(device)]
+    arguments += ["--bind", str(scratch), str(scratch), "--chdir", str(work)]
+    return [*arguments, "--remount-ro", "/dev", "--remount-ro", "/", "--"]
+
+
+def _base() -> list[str]:
+    program = shutil.which("bwrap")
+    if program is None:
+        raise ToolError("--sandbox needs bubblewrap, on Linux: install the `bubblewrap` package.")
+    return list(_checked(program))
+
+
+@functools.cache
+def _checked(program: str) -> tuple[str, ...]:
+    arguments = [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
+    for path in (*_SYSTEM, *(f"/etc/{name}" for name in _SETTINGS)):
+        arguments += ["--ro-bind-try", path, path]
+    arguments += ["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"]
+    attempt = subprocess.run([*arguments, "/bin/true"], capture_output=True, text=True)
+    if attempt.returncode:
+        raise ToolError(
+            f"--sandbox cannot work here ({attempt.stderr.strip()}): "
+            "allow unprivileged user namespaces, or use a virtual machine."
+        )
+    return tuple(arguments)
+
+
+def require() -> None:
+    _base()

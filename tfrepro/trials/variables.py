@@ -1,0 +1,56 @@
+"""The environment variables that a trial sees. An allow-list, so that no token gets through."""
+
+import os
+import sys
+
+# By name and not by prefix: TF_TOKEN_* and TF_VAR_*, for one, hold Terraform's secrets.
+_ABOUT_THE_MACHINE = (
+    "CUDA_DEVICE_ORDER",
+    "CUDA_VISIBLE_DEVICES",
+    "LD_LIBRARY_PATH",
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
+    "PATH",
+    "TZ",
+)
+
+# These can change a verdict, so results record them.
+_ABOUT_BEHAVIOUR = (
+    "KERAS_BACKEND",
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "ONEDNN_MAX_CPU_ISA",
+    "OPENBLAS_NUM_THREADS",
+    "PYTHONHASHSEED",
+    "TF2_BEHAVIOR",
+    "TF_CPP_MIN_LOG_LEVEL",
+    "TF_DETERMINISTIC_OPS",
+    "TF_ENABLE_ONEDNN_OPTS",
+    "TF_NUM_INTEROP_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "TF_USE_LEGACY_KERAS",
+    "TF_XLA_FLAGS",
+    "XLA_FLAGS",
+)
+
+
+def behavioural() -> dict[str, str]:
+    return _pick(_ABOUT_BEHAVIOUR)
+
+
+def for_trials(*, own_interpreter: bool) -> dict[str, str]:
+    variables = {
+        "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+        "PYTHONUNBUFFERED": "1",  # so that a crash loses no output
+        **_pick(_ABOUT_THE_MACHINE + _ABOUT_BEHAVIOUR),
+    }
+    if own_interpreter:  # a source build may be found through these, and trials get another HOME
+        variables["PYTHONUSERBASE"] = os.path.expanduser("~/.local")
+        variables |= _pick(("PYTHONUSERBASE",))
+        if path := os.environ.get("PYTHONPATH"):
+            variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path.split(os.pathsep)))
+    return variables
+
+
+def _pick(names: tuple[str, ...]) -> dict[str, str]:
+    return {name: os.environ[name] for name in names if name in os.environ}

@@ -1,0 +1,96 @@
+"""The host's handle on a supervisor process."""
+
+import contextlib
+import os
+import random
+import re
+import signal
+import socket
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tfrepro import worker
+from tfrepro.errors import ToolError, Untestable
+from tfrepro.processes import kill_group
+from tfrepro.worker import wire
+
+BOOT = Path(worker.__file__).with_name("boot.py")
+IMPORT_TIMEOUT = 600.0
+
+
+def new_hash_seed() -> str:
+    """Chosen here, and not left to Python, so that a result can record it."""
+    return str(random.SystemRandom().randrange(1, 2**32))
+
+
+class Worker:
+    def __init__(
+        self, python: Path, variables: Mapping[str, str], scratch: Path, *, preload: bool
+    ) -> None:
+        self.variables = {"PYTHONHASHSEED": new_hash_seed(), **variables}
+        self._control, theirs = socket.socketpair()
+        arguments = [str(theirs.fileno()), str(scratch), "tensorflow" if preload else "nothing"]
+        with theirs, tempfile.TemporaryFile(dir=scratch) as log:
+            # It needs no parent-death signal: it ends, and cleans up, when `_control` closes.
+            self._process = subprocess.Popen(
+                [python, BOOT, "supervisor", *arguments],
+                cwd=scratch,
+                env=self.variables,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+            theirs.close()
+            try:
+                self._control.settimeout(IMPORT_TIMEOUT)
+                self.greeting: dict[str, Any] = wire.receive(self._control)
+            except BaseException as error:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._process.wait(1 if isinstance(error, EOFError) else 0)
+                self.close()
+                if not isinstance(error, EOFError | OSError):
+                    raise
+                log.seek(0)
+                output = log.read().decode(errors="replace")
+                raise _explain_import(python, self._process.returncode, output) from error
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def launch(self, descriptors: Sequence[int], launch: Mapping[str, Any]) -> None:
+        try:
+            socket.send_fds(self._control, [b"!"], descriptors)
+            self._control.sendall(wire.pack(launch))
+        except OSError as error:
+            raise lost_worker() from error
+
+    def close(self) -> None:
+        if self.is_alive:
+            kill_group(self.pid)
+        self._process.wait()
+        self._control.close()
+
+
+def lost_worker() -> ToolError:
+    return ToolError("The worker process was killed, perhaps for lack of memory: run again.")
+
+
+def _explain_import(python: Path, code: int, output: str) -> ToolError | Untestable:
+    if code == -signal.SIGILL or re.search(r"compiled to use \w+ instructions, but", output):
+        return Untestable("This release needs instructions, such as AVX, that this CPU lacks.")
+    errors = re.findall(r"(?m)^[\w.]*(?:Error|Exception)\b.*", output)
+    cause = errors[-1] if errors else signal.strsignal(-code) if code < 0 else output[-200:].strip()
+    return ToolError(
+        f"{os.fspath(python)} cannot import TensorFlow ({cause or f'exit status {code}'}): "
+        "check --python, --with and --env, or rebuild after `tfrepro env prune`."
+    )

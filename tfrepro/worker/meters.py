@@ -1,0 +1,74 @@
+"""Quantities that can grow over a loop."""
+
+import functools
+import gc
+import importlib
+import os
+import sys
+from typing import Any, Callable, Dict
+
+from . import system
+
+Meter = Callable[[], float]
+
+
+class SkipTest(Exception):
+    """The host takes any exception of this name as "untestable", as it does unittest's."""
+
+
+def install(quantity: str) -> Meter:
+    if quantity == "traces":
+        return _count_traces()
+    if quantity in ("rss", "threads") and not os.path.isdir("/proc/self"):
+        raise SkipTest(f"{quantity} can be measured on Linux only")
+    if quantity == "rss":
+        system.tame_allocator()
+    meter = _METERS[quantity]
+
+    def read() -> float:
+        gc.collect()  # garbage is no leak
+        return meter()
+
+    return read
+
+
+def _rss() -> float:
+    system.return_free_memory()
+    with open("/proc/self/statm") as statm:
+        resident, file_backed = map(int, statm.read().split()[1:3])
+    # Pages of TensorFlow's libraries come in as they are first used, and are no leak either.
+    return (resident - file_backed) * os.sysconf("SC_PAGE_SIZE")
+
+
+def _graph_nodes() -> float:
+    """The operations of all live graphs: a loop may fill one, or pile up many."""
+    ops = sys.modules["tensorflow.python.framework.ops"]
+    graphs = {each for each in gc.get_objects() if ops.Graph in type(each).__mro__}
+    return sum(len(graph.get_operations()) for graph in graphs | {ops.get_default_graph()})
+
+
+def _count_traces() -> Meter:
+    try:
+        module: Any = importlib.import_module("tensorflow.python.framework.func_graph")
+    except ImportError:
+        raise SkipTest("this release does not trace functions") from None
+    trace = module.func_graph_from_py_func
+    count = 0
+
+    @functools.wraps(trace)
+    def counted(*args: Any, **kwargs: Any) -> Any:
+        nonlocal count
+        count += 1
+        return trace(*args, **kwargs)
+
+    module.func_graph_from_py_func = counted
+    return lambda: count
+
+
+_METERS: Dict[str, Meter] = {
+    "rss": _rss,
+    "graph_nodes": _graph_nodes,
+    "threads": lambda: len(os.listdir("/proc/self/task")),
+    "descriptors": lambda: len(os.listdir("/dev/fd")),
+    "objects": lambda: len(gc.get_objects()),
+}

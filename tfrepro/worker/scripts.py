@@ -1,0 +1,94 @@
+"""Runs a file the way `python script.py` does."""
+
+import atexit
+import builtins
+import contextlib
+import gc
+import importlib.machinery
+import os
+import sys
+import threading
+import time
+import types
+from typing import Any, Callable, Dict
+
+from . import failures, system
+
+
+def create_module(path: str, name: str) -> types.ModuleType:
+    """An empty module for the file, registered so that inspect and AutoGraph find its source."""
+    module = types.ModuleType(name)
+    loader = importlib.machinery.SourceFileLoader(name, path)
+    vars(module).update(__file__=path, __loader__=loader, __builtins__=builtins, __cached__=None)
+    sys.modules[name] = module
+    sys.argv[:] = [path]
+    sys.path.insert(0, os.path.dirname(path))
+    return module
+
+
+def execute(module: types.ModuleType) -> None:
+    with open(str(module.__file__), "rb") as file:  # as bytes, so that a BOM or coding line counts
+        code = compile(file.read(), file.name, "exec", dont_inherit=True)
+    exec(code, vars(module))
+
+
+def run_and_exit(path: str, send: Callable[[Dict[str, Any]], None]) -> None:
+    module = create_module(path, "__main__")
+    started = time.perf_counter()
+    failure = None
+    status = 0
+    try:
+        execute(module)
+    except SystemExit as stop:
+        status = stop.code & 0xFF if isinstance(stop.code, int) else int(stop.code is not None)
+        if status:
+            failure = failures.describe(stop)
+        if not isinstance(stop.code, (int, type(None))):
+            print(stop.code, file=sys.stderr)
+    except BaseException as error:
+        status, failure = 1, failures.describe(error)
+        os.write(2, failure["traceback"].encode(errors="backslashreplace"))
+    seconds = time.perf_counter() - started
+    _wind_down(module)
+    send({"value": {"failure": failure, "seconds": seconds}})
+    os._exit(status)
+
+
+def _wind_down(module: types.ModuleType) -> None:
+    """The parts of an interpreter's exit that a script can see. The rest takes up to a second."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    names = vars(module)
+    for name in reversed(list(names)):
+        if not name.startswith("__") and not isinstance(names[name], types.ModuleType):
+            names[name] = None  # closes its files, and runs its __del__ methods
+    if getattr(gc, "get_freeze_count", lambda: 0)():  # cheap only if the imports are frozen
+        gc.collect()
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with contextlib.suppress(Exception):
+            stream.flush()  # type: ignore[union-attr]
+    system.flush_c_streams()
+
+
+def announce_import(announce: Callable[[bool], None]) -> None:
+    """Tell when TensorFlow's import starts and ends, so that it counts towards no time-out."""
+
+    class Finder:
+        def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+            spec: Any = name == "tensorflow" and importlib.machinery.PathFinder.find_spec(name)
+            if not spec or not hasattr(spec.loader, "exec_module"):
+                return None
+            exec_module = spec.loader.exec_module
+
+            def announced(module: types.ModuleType) -> None:
+                announce(True)
+                try:
+                    exec_module(module)
+                finally:
+                    announce(False)
+
+            spec.loader.exec_module = announced
+            return spec
+
+    if "tensorflow" not in sys.modules:
+        sys.meta_path.insert(0, Finder())

@@ -1,0 +1,172 @@
+"""The long-lived process that imports TensorFlow once, and forks for each trial.
+
+For a trial the host sends five descriptors. The first is the trial's *status* socket, on which the
+supervisor reports its pid and, later, how it ended. When the host goes away, so does every trial.
+"""
+
+import array
+import contextlib
+import gc
+import glob
+import os
+import platform
+import select
+import shutil
+import signal
+import socket
+import sys
+import traceback
+from typing import Any, Dict, List, Optional
+
+from . import system, trial, wire
+
+_DESCRIPTORS = 5  # status, channel, stacks, stdout, stderr
+
+
+def main(control_descriptor: str, scratch: str, preload: str) -> None:
+    control = socket.socket(socket.AF_UNIX, fileno=int(control_descriptor))
+    control.set_inheritable(False)
+    system.adopt_orphans()
+    running: Dict[int, socket.socket] = {}
+    try:
+        control.sendall(wire.pack(_greet(preload == "tensorflow")))
+        _serve(control, running)
+    except (EOFError, ConnectionError):
+        shutil.rmtree(scratch, ignore_errors=True)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        for pid in running:
+            _kill_group(pid)
+        _kill_strays({})
+        os._exit(0)
+
+
+def _greet(preload: bool) -> Dict[str, Any]:
+    greeting: Dict[str, Any] = {
+        "python": platform.python_version(),
+        "folders": [sys.prefix, sys.base_prefix, *sys.path],
+    }
+    if preload:
+        # Nothing here may run an op: CUDA and TensorFlow's thread pools do not survive a fork.
+        import tensorflow
+
+        greeting["tensorflow"] = str(tensorflow.__version__)
+        greeting["commit"] = str(getattr(tensorflow, "__git_version__", ""))
+        # So that a collection in a trial neither walks nor copies all that was imported.
+        getattr(gc, "freeze", lambda: None)()
+    return greeting
+
+
+def _serve(control: socket.socket, running: Dict[int, socket.socket]) -> None:
+    woken, waker = socket.socketpair()
+    waker.setblocking(False)
+    signal.set_wakeup_fd(waker.fileno())
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    while True:
+        ready = select.select([control, woken], [], [])[0]
+        if woken in ready:
+            woken.recv(4096)
+            _reap(running)
+        if control in ready:
+            first, *descriptors = _receive_descriptors(control)
+            status = socket.socket(socket.AF_UNIX, fileno=first)
+            launch = wire.receive(control)
+            pid = os.fork()
+            if pid == 0:
+                _become_trial(
+                    launch, descriptors, [control, woken, waker, status, *running.values()]
+                )
+            for descriptor in descriptors:
+                os.close(descriptor)
+            running[pid] = status
+            _report(status, pid)
+
+
+def _receive_descriptors(control: socket.socket) -> List[int]:
+    descriptors = array.array("i")
+    _, ancillary, _, _ = control.recvmsg(1, socket.CMSG_SPACE(_DESCRIPTORS * descriptors.itemsize))
+    if not ancillary:
+        raise EOFError
+    descriptors.frombytes(ancillary[0][2])
+    return list(descriptors)
+
+
+def _become_trial(
+    launch: Dict[str, Any], descriptors: List[int], inherited: List[socket.socket]
+) -> None:
+    try:
+        channel, stacks, stdout, stderr = descriptors
+        os.setsid()
+        system.die_with_parent(signal.SIGKILL)
+        system.adopt_orphans()  # so that strays reach the supervisor only once the trial is over
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for connection in inherited:
+            connection.close()
+        for source, target in ((stdout, 1), (stderr, 2)):
+            os.dup2(source, target)
+            os.close(source)
+        os.chdir(launch["folder"])
+        os.environ.update(launch["variables"])
+        command: Optional[List[str]] = launch["command"]
+        if command:
+            os.execv(command[0], [*command, str(channel), str(stacks)])
+        trial.forget_parent()
+        trial.main(str(channel), str(stacks))
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
+
+
+def _reap(running: Dict[int, socket.socket]) -> None:
+    while True:
+        try:
+            pid, ending = os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            return
+        if pid == 0:
+            return
+        status = running.pop(pid, None)
+        if status:
+            _kill_group(pid)
+            _kill_strays(running)
+            _report(
+                status, os.WEXITSTATUS(ending) if os.WIFEXITED(ending) else -os.WTERMSIG(ending)
+            )
+            status.close()
+
+
+def _kill_strays(running: Dict[int, socket.socket]) -> None:
+    """End the descendants of finished trials, even those that left their process group."""
+    while True:
+        strays = [pid for pid in _children() if pid not in running]
+        if not strays:
+            return
+        for pid in strays:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)  # its own children are ours now
+
+
+def _children() -> List[int]:
+    me = os.getpid()
+    with contextlib.suppress(OSError), open(f"/proc/{me}/task/{me}/children") as listing:
+        return [int(pid) for pid in listing.read().split()]
+    children = []
+    for path in glob.glob("/proc/[0-9]*/stat"):  # kernels built without that listing
+        with contextlib.suppress(OSError, IndexError), open(path, "rb") as stat:
+            if int(stat.read().rpartition(b")")[2].split()[1]) == me:
+                children.append(int(path.split("/")[2]))
+    return children
+
+
+def _kill_group(leader: int) -> None:
+    with contextlib.suppress(OSError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def _report(status: socket.socket, number: int) -> None:
+    with contextlib.suppress(OSError):  # the host may have stopped listening
+        status.sendall(wire.pack(number))

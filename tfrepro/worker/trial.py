@@ -1,0 +1,60 @@
+"""One trial: a child that answers the host's requests until it is killed."""
+
+import faulthandler
+import os
+import random
+import signal
+import socket
+import sys
+import tempfile
+from typing import Any, Dict
+
+from . import failures, scripts, wire
+from .workloads import Session
+
+# The host sends it to learn where a trial hangs. Scripts have no use for it, and by default it is
+# ignored, so it can go to a whole process tree.
+SHOW_STACK = signal.SIGURG
+
+
+def main(channel_descriptor: str, stacks_descriptor: str) -> None:
+    channel = socket.socket(socket.AF_UNIX, fileno=int(channel_descriptor))
+    stacks = int(stacks_descriptor)
+    for descriptor in (channel.fileno(), stacks):
+        os.set_inheritable(descriptor, False)
+    faulthandler.enable(stacks)
+    faulthandler.register(SHOW_STACK, stacks)
+    pid = os.getpid()
+
+    def send(message: Dict[str, Any]) -> None:
+        if os.getpid() == pid:  # and not a copy that the script forked
+            channel.sendall(wire.pack(message))
+
+    scripts.announce_import(lambda importing: send({"importing": importing}))
+    send({"value": "ready"})
+    session = Session()
+    while os.getpid() == pid:
+        try:
+            action, arguments = wire.receive(channel)
+        except EOFError:
+            break
+        if action == "run_script":
+            scripts.run_and_exit(arguments["path"], send)
+        try:
+            value = getattr(session, action)(**arguments)
+        except BaseException as error:
+            send({"failure": failures.describe(error)})
+            continue
+        try:
+            send({"value": value})
+        except TypeError as error:
+            send({"unsendable": str(error)})
+    os._exit(0)
+
+
+def forget_parent() -> None:
+    """Drop the state that a new process would not have inherited."""
+    random.seed()
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed()
+    tempfile.tempdir = None

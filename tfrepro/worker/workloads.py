@@ -1,0 +1,73 @@
+"""The requests that a trial answers about a case's repro.py. Each public method is one."""
+
+import os
+import sys
+import time
+from typing import Any, Callable, Dict, List
+
+from . import meters, scripts
+
+
+class Session:
+    _step: Callable[[], Any]
+    _read: Callable[[], float]
+
+    def __init__(self) -> None:
+        self._result: Any = None
+
+    def load(self, path: str) -> None:
+        self._module = scripts.create_module(path, os.path.splitext(os.path.basename(path))[0])
+        scripts.execute(self._module)
+
+    def call(self, name: str, args: List[Any], kwargs: Dict[str, Any]) -> Any:
+        return getattr(self._module, name)(*args, **kwargs)
+
+    def watch(self, quantity: str) -> None:
+        """Choose what `advance` reads. It comes before `prepare`, as some meters need a hook."""
+        self._read = (lambda: self._result) if quantity == "result" else meters.install(quantity)
+
+    def prepare(self, name: str, args: List[Any], kwargs: Dict[str, Any], device: str) -> bool:
+        """Set a workload up, and tell whether it gave a step."""
+        self._step = self.call(name, args, kwargs)
+        self._on_gpu = device == "gpu"
+        return callable(self._step)
+
+    def step(self) -> Any:
+        return self._step()
+
+    def time(self, samples: int, repeats: int) -> List[float]:
+        """Seconds a step, in `samples` batches of `repeats` steps."""
+        seconds = []
+        for _ in range(samples):
+            started = time.perf_counter()
+            for _ in range(repeats):
+                self._complete(self._step())
+            seconds.append((time.perf_counter() - started) / repeats)
+        return seconds
+
+    def advance(self, windows: int, steps: int) -> List[float]:
+        """The meter's reading after each of `windows` runs of `steps` steps."""
+        readings = []
+        for _ in range(windows):
+            for _ in range(steps):
+                self._result = self._step()
+            readings.append(float(self._read()))
+        return readings
+
+    def _complete(self, result: Any) -> None:
+        """Wait for work that the step has only queued. Session.run has waited already."""
+        _fetch(result)
+        if self._on_gpu:
+            experimental = getattr(sys.modules["tensorflow"].test, "experimental", None)
+            getattr(experimental, "sync_devices", lambda: None)()
+
+
+def _fetch(result: Any) -> None:
+    if isinstance(result, (list, tuple, dict)):
+        for item in result.values() if isinstance(result, dict) else result:
+            _fetch(item)
+    elif type(result).__name__ == "EagerTensor" and result.dtype.name not in (
+        "variant",
+        "resource",
+    ):
+        getattr(result, "_numpy", result.numpy)()  # the private one makes no copy
