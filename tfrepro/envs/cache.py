@@ -14,7 +14,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -171,23 +171,28 @@ def shrink_to(size: int) -> list[Entry]:
     return _evict_while(lambda: used() > size)
 
 
-def _evict_while(crowded: Callable[[], bool]) -> list[Entry]:
+def prune(*, releases: Container[str] | None = None, keep: int = 0) -> list[Entry]:
+    """Evict the entries of these releases, or of all, until only `keep` bytes are left."""
+    sweep_debris()
+    return _evict_while(lambda: used() > keep, releases)
+
+
+def _evict_while(
+    crowded: Callable[[], bool], releases: Container[str] | None = None
+) -> list[Entry]:
     evicted = []
-    while crowded() and (entry := next(filter(remove, _unneeded()), None)):
-        progress.say(f"Removed {entry.name} ({format_size(entry.size)})")
-        evicted.append(entry)
+    while crowded():
+        present = entries()
+        needed = {name for entry in present for name in entry.facts.get("needs", [])}
+        for entry in present:
+            wanted = releases is None or entry.facts.get("release", "") in releases
+            if wanted and entry.name not in needed and _remove_if_unused(entry.folder):
+                progress.say(f"Removed {entry.name} ({format_size(entry.size)})")
+                evicted.append(entry)
+                break
+        else:
+            break
     return evicted
-
-
-def _unneeded() -> Iterator[Entry]:
-    present = entries()
-    needed = {name for entry in present for name in entry.facts.get("needs", [])}
-    return (entry for entry in present if entry.name not in needed)
-
-
-def remove(entry: Entry) -> bool:
-    """Delete the entry unless someone is using it."""
-    return _remove_if_unused(entry.folder)
 
 
 def sweep_debris() -> None:

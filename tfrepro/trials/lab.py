@@ -3,7 +3,8 @@
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from packaging.version import InvalidVersion, Version
 
 from tfrepro.envs import Environment, cache, open_environment
 from tfrepro.errors import TfreproError, ToolError, UsageError
-from tfrepro.releases import Release
+from tfrepro.releases import Release, select
 from tfrepro.trials import quiet, sandbox, variables
 from tfrepro.trials.options import Options
 from tfrepro.trials.source import Source
@@ -32,6 +33,12 @@ def find_interpreter(text: str | Path) -> Path:
     return Path(found).absolute()  # not resolved, since a virtual environment's is a link
 
 
+def subjects_of(tf: str | None, python: str | Path | None) -> Sequence[Subject]:
+    if tf is not None and python:
+        raise UsageError("--tf and --python both choose the TensorFlow: give one of them.")
+    return [find_interpreter(python)] if python else select("latest" if tf is None else tf)
+
+
 class Lab:
     def __init__(self, subject: Subject, options: Options | None = None) -> None:
         self.subject = subject
@@ -43,6 +50,7 @@ class Lab:
         self._failure: TfreproError | None = None
         self._workers: dict[tuple[bool, frozenset[tuple[str, str]]], Worker] = {}
         self._scratch: Path | None = None
+        self._starting = threading.RLock()  # trials may run in threads, but start one at a time
 
     def __enter__(self) -> Self:
         return self
@@ -79,6 +87,10 @@ class Lab:
                 raise
         return self._environment
 
+    def prepare(self) -> None:
+        """Build what is missing now, and raise if trials cannot run here."""
+        _ = self.environment
+
     def describe(self) -> dict[str, Any]:
         """What a result needs to say of this lab. It builds and starts nothing."""
         facts: dict[str, Any] = {"release": str(self.subject), "device": self.options.device}
@@ -90,7 +102,7 @@ class Lab:
                 facts |= {"release": str(self.version), "python": greeting["python"]}
                 facts |= {"interpreter": str(self.subject), "commit": greeting["commit"]}
         changes = {
-            "with": list(self.options.extras),
+            "extras": list(self.options.extras),
             "variables": {**variables.behavioural(), **self.options.variables},
         }
         return facts | {name: change for name, change in changes.items() if change}
@@ -109,7 +121,8 @@ class Lab:
     @contextlib.contextmanager
     def folder_for(self, source: Source) -> Iterator[Path]:
         """A scratch folder with a copy of the script, the modules beside it, and the data."""
-        root = Path(tempfile.mkdtemp(dir=self._scratch_root()))
+        with self._starting:
+            root = Path(tempfile.mkdtemp(dir=self._scratch_root()))
         try:
             for name in ("work", "tmp", "home"):
                 (root / name).mkdir()
@@ -133,28 +146,29 @@ class Lab:
     ) -> Iterator[Trial]:
         """Start a trial in a folder from `folder_for`, with `extra` variables."""
         with quiet.working():
-            wanted = {**self._variables(), **extra}
-            fresh = fresh or self.options.fresh or self.options.sandbox
-            launch: dict[str, Any] = {
-                "folder": str(folder / "work"),
-                "variables": {"HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp")},
-                "command": None,
-                "sandboxed": self.options.sandbox,
-            }
-            launch["variables"] |= self.options.variables
-            if fresh or not source.can_fork(wanted):
-                worker = self.worker(preload=False)
-                launch["command"] = self._command(worker, folder)
-                seed = wanted.get("PYTHONHASHSEED") or new_hash_seed()
-                launch["variables"] |= {"PYTHONHASHSEED": seed}
-            else:
-                worker = self.worker(extra)
-            launch["variables"] |= extra
-            timeout = timeout or self.options.timeout or DEFAULT_TIMEOUT
-            memory = self.options.memory or psutil.virtual_memory().total // 2
-            trial = Trial(worker, launch, source, timeout=timeout, memory=memory)
+            with self._starting:
+                worker, launch = self._plan_launch(source, folder, extra, fresh)
+                timeout = timeout or self.options.timeout or DEFAULT_TIMEOUT
+                memory = self.options.memory or psutil.virtual_memory().total // 2
+                trial = Trial(worker, launch, source, timeout=timeout, memory=memory)
             with contextlib.closing(trial):
                 yield trial
+
+    def _plan_launch(
+        self, source: Source, folder: Path, extra: Mapping[str, str], fresh: bool
+    ) -> tuple[Worker, dict[str, Any]]:
+        own = {"HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp")}
+        own |= {**self.options.variables, **extra}
+        wanted = self._variables() | own
+        command = None
+        if fresh or self.options.fresh or self.options.sandbox or not source.can_fork(wanted):
+            worker = self.worker(preload=False)
+            command = self._command(worker, folder)
+            own["PYTHONHASHSEED"] = wanted.get("PYTHONHASHSEED") or new_hash_seed()
+        else:
+            worker = self.worker(extra)
+        launch = {"folder": str(folder / "work"), "variables": own, "command": command}
+        return worker, launch | {"sandboxed": self.options.sandbox}
 
     def _open_environment(self) -> Environment:
         if self.options.sandbox:
@@ -204,3 +218,11 @@ class Lab:
                 raise ToolError(f"No scratch folder ({error.strerror}): check TMPDIR.") from error
             self._resources.callback(shutil.rmtree, self._scratch, ignore_errors=True)
         return self._scratch
+
+
+def create_environment(release: Release, options: Options) -> Environment:
+    """Build the release's environment and import TensorFlow there once. It needs no GPU."""
+    with Lab(release, options) as lab:
+        if not cache.has_bytecode(lab.environment.entries[-1]):
+            lab.worker()
+        return lab.environment

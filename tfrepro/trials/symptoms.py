@@ -20,6 +20,7 @@ class Symptom:
     traceback: str = ""
     bases: tuple[str, ...] = ()  # of an exception: its class and those it derives from
     raised_by_script: bool = False  # and not by something that the script called
+    noisy: bool = False  # a time or an RSS, and no count
 
     def __str__(self) -> str:
         lines = [line.strip() for line in self.message.splitlines() if line.strip()]

@@ -9,7 +9,7 @@ import json
 import socket
 import struct
 import sys
-from typing import Any, Callable, Dict, List
+from typing import Any, Callable, List
 
 _COUNT = struct.Struct("<I")
 _MOST_PARTS = 1 << 20
@@ -25,7 +25,7 @@ def pack(value: Any) -> bytes:
 
 
 def unpack(read: Callable[[int], bytes]) -> Any:
-    """Read one message. `read(n)` gives exactly n bytes. Raises ValueError on anything malformed."""
+    """Read one message. `read(n)` gives exactly n bytes. Raises ValueError if it is malformed."""
     (count,) = _COUNT.unpack(read(_COUNT.size))
     if not 0 < count <= _MOST_PARTS:
         raise ValueError("not a message")
@@ -69,7 +69,7 @@ def _encode(value: Any, blobs: List[bytes]) -> Any:
         return {"complex": [value.real, value.imag]}
     for tag, kind in _COLLECTIONS.items():
         if isinstance(value, kind):
-            return {tag: [_encode(item, blobs) for item in value]}  # type: ignore[attr-defined]
+            return {tag: [_encode(item, blobs) for item in value]}
     if callable(getattr(value, "numpy", None)):
         return _encode(value.numpy(), blobs)
     raise TypeError(
@@ -98,12 +98,13 @@ def _decode(value: Any, blobs: List[bytes]) -> Any:
     ((tag, content),) = value.items()
     if tag in _COLLECTIONS:
         return _COLLECTIONS[tag](_decode(content, blobs))
-    simple: Dict[str, Callable[[], Any]] = {
-        "dict": lambda: dict(_decode(content, blobs)),
-        "bytes": lambda: blobs[content],
-        "complex": lambda: complex(*content),
-    }
-    return simple[tag]() if tag in simple else _decode_numpy(tag, content, blobs)
+    if tag == "dict":
+        return dict(_decode(content, blobs))
+    if tag == "bytes":
+        return blobs[content]
+    if tag == "complex":
+        return complex(*content)
+    return _decode_numpy(tag, content, blobs)
 
 
 def _decode_numpy(tag: str, content: Any, blobs: List[bytes]) -> Any:
@@ -116,4 +117,4 @@ def _decode_numpy(tag: str, content: Any, blobs: List[bytes]) -> Any:
             array[index] = _decode(item, blobs)
         return array.reshape(shape)
     array = numpy.lib.format.read_array(io.BytesIO(blobs[content]), allow_pickle=False)
-    return {"array": lambda: array, "scalar": lambda: array[()]}[tag]()
+    return array[()] if tag == "scalar" else array

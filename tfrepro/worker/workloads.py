@@ -45,14 +45,11 @@ class Session:
             seconds.append((time.perf_counter() - started) / repeats)
         return seconds
 
-    def advance(self, windows: int, steps: int) -> List[float]:
-        """The meter's reading after each of `windows` runs of `steps` steps."""
-        readings = []
-        for _ in range(windows):
-            for _ in range(steps):
-                self._result = self._step()
-            readings.append(float(self._read()))
-        return readings
+    def advance(self, steps: int) -> float:
+        """The meter's reading after this many more steps."""
+        for _ in range(steps):
+            self._result = self._step()
+        return float(self._read())
 
     def _complete(self, result: Any) -> None:
         """Wait for work that the step has only queued. Session.run has waited already."""

@@ -1,0 +1,48 @@
+"""The command line: argument parsing and display, and nothing else.
+
+Commands import what they need when they run, so that `--help` is quick.
+"""
+
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from tfrepro.cli import corpus, envs, running
+from tfrepro.errors import TfreproError, ToolError, describe_os_error
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="tfrepro")
+def tfrepro() -> None:
+    """Reproduce TensorFlow bugs on real releases, from 0.12 to the nightly."""
+
+
+for module in (corpus, envs, running):
+    for command in module.COMMANDS:
+        tfrepro.add_command(command)
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as on Ctrl-C
+    try:
+        sys.exit(tfrepro.main(standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("Interrupted.", 128 + signal.SIGINT)
+    except TfreproError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        _fail(describe_os_error(error), ToolError.exit_code)
+    except Exception:
+        # Python's own status would be 1, which means "reproduced" to `git bisect run`.
+        sys.excepthook(*sys.exc_info())
+        _fail("This is a bug in tfrepro: please report it.", ToolError.exit_code)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"tfrepro: {message}", err=True)
+    sys.exit(status)

@@ -1,0 +1,119 @@
+"""`env` and `releases`."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tfrepro.cli import shared
+from tfrepro.errors import UsageError
+
+
+@click.group()
+def env() -> None:
+    """List, create, locate and prune environments."""
+
+
+@env.command("list")
+@shared.json_option
+def list_environments(as_json: bool) -> None:
+    """Show what the cache holds, least recently used first."""
+    from tfrepro.envs import cache
+    from tfrepro.results.terminal import plain, table
+    from tfrepro.storage import cache_folder, format_size
+
+    entries = cache.entries()
+    if as_json:
+        listed = [
+            {"name": e.name, "path": str(e.folder), "size": e.size, **e.facts} for e in entries
+        ]
+        shared.print_json({"environments": listed})
+        return
+    rows = table("name", "python", "size", "last used")
+    for entry in entries:
+        name = f"{entry.name} {' '.join(entry.facts.get('with', []))}"
+        used = f"{datetime.fromtimestamp(entry.last_used):%Y-%m-%d %H:%M}"
+        rows.add_row(plain(name), entry.facts.get("python", ""), format_size(entry.size), used)
+    if entries:
+        shared.show(rows)
+    click.echo(f"{format_size(cache.used())} of {format_size(cache.budget())} in {cache_folder()}")
+
+
+def _build(selector: str, stack: dict[str, Any], *, just_one: bool = False) -> dict[str, Path]:
+    from tfrepro.releases import select
+    from tfrepro.trials import Options
+    from tfrepro.trials.lab import create_environment
+
+    options, releases = Options(**stack), select(selector)
+    if just_one and len(releases) > 1:
+        raise UsageError(f"{selector!r} names {len(releases)} releases: give one.")
+    return {str(release): create_environment(release, options).python for release in releases}
+
+
+@env.command()
+@click.argument("selector", metavar="RELEASES", required=False)
+@shared.tf_option
+@shared.stack_options
+@shared.json_option
+def create(selector: str | None, tf: str | None, as_json: bool, **stack: Any) -> None:
+    """Build environments ahead of their use, and check that TensorFlow imports."""
+    built = _build(",".join(filter(None, [selector, tf])) or "latest", stack)
+    if as_json:
+        listed = [{"release": name, "interpreter": str(path)} for name, path in built.items()]
+        shared.print_json({"environments": listed})
+    else:
+        click.echo("\n".join(f"{name} is ready: {path}" for name, path in built.items()))
+
+
+@env.command()
+@click.argument("selector", metavar="RELEASE")
+@shared.stack_options
+def path(selector: str, **stack: Any) -> None:
+    """Print a release's interpreter, building it if need be."""
+    (interpreter,) = _build(selector, stack, just_one=True).values()
+    click.echo(interpreter)
+
+
+@env.command()
+@click.argument("selector", metavar="[RELEASES]", required=False)
+@click.option("--keep", metavar="SIZE", help="Stop when the cache is down to this size.")
+def prune(selector: str | None, keep: str | None) -> None:
+    """Delete environments that nobody is using: those of RELEASES, or all."""
+    from tfrepro.envs import cache
+    from tfrepro.releases import select
+    from tfrepro.storage import format_size, parse_size
+
+    named = {str(release) for release in select(selector, offline=True)} if selector else None
+    removed = cache.prune(releases=named, keep=parse_size(keep) if keep else 0)
+    freed = format_size(sum(entry.size for entry in removed))
+    click.echo(f"Freed {freed}; {format_size(cache.used())} remain.")
+
+
+@click.command()
+@click.argument("selector", metavar="[RELEASES]", default="all")
+@shared.json_option
+def releases(selector: str, as_json: bool) -> None:
+    """List the releases that have a wheel for this platform."""
+    from tfrepro.releases import select
+    from tfrepro.results.terminal import table
+
+    listed = [
+        {
+            "release": str(release),
+            "date": release.date and str(release.date),
+            "package": release.cpu_wheel().package,
+            "python": release.cpu_wheel().python,
+        }
+        for release in select(selector)
+    ]
+    if as_json:
+        shared.print_json({"releases": listed})
+        return
+    rows = table(*listed[0])
+    for release in listed:
+        rows.add_row(*(str(value or "") for value in release.values()))
+    shared.show(rows)
+
+
+COMMANDS = [env, releases]

@@ -1,0 +1,203 @@
+"""The `expect` fixture. Each assertion passes, raises `Reproduced`, or raises `Inconclusive`."""
+
+import random
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from tfrepro.errors import Inconclusive, UsageError
+from tfrepro.measure.ageing import measure_ageing
+from tfrepro.measure.comparison import (
+    Comparison,
+    compare,
+    format_number,
+    format_ratio,
+    format_seconds,
+)
+from tfrepro.measure.equality import difference
+from tfrepro.measure.growth import measure_growth
+from tfrepro.measure.repro import Workload, single_steps, warmed_timer
+from tfrepro.measure.sequential import Budget, Side, sample_until_decided
+from tfrepro.storage import format_size
+from tfrepro.trials import Reproduced, Symptom, quiet
+
+# The growth per step that passes by default.
+_ALLOWED = {
+    "descriptors": 0.25,
+    "graph_nodes": 0.25,
+    "objects": 0.25,
+    "result": 0.25,
+    "rss": 1000.0,
+    "threads": 0.25,
+    "traces": 0.25,
+}
+
+# Two processes can differ for as long as they live, by their layout in memory, and no number of
+# rounds averages that out. So an effect within this multiple of its bound must show in a new pair.
+_BEYOND_LUCK = 3
+
+_MOST_POINTS = 40
+
+
+class Expect:
+    def __init__(self, budget: Budget | None = None) -> None:
+        self.figures: list[dict[str, Any]] = []
+        self._budget = budget or Budget()
+        self._order = random.Random()
+
+    def not_slower(
+        self, subject: Workload, *, than: Workload, factor: float, agree: float | None = None
+    ) -> None:
+        """A warm step of `subject` takes at most `factor` times as long as one of `than`.
+
+        With `agree`, a relative tolerance, the two must also return the same answer.
+        """
+        _require_positive(factor=factor)
+
+        def measure() -> Comparison:
+            with quiet.timing(), subject._started() as slow, than._started() as fast:
+                if agree is not None:
+                    differs = difference(slow.request("step"), fast.request("step"), agree)
+                    assert not differs, f"{subject} and {than} give different answers: {differs}"
+                timers = warmed_timer(slow), warmed_timer(fast)
+                return compare(*timers, factor, self._budget, self._order)
+
+        result, side = _confirmed(measure, factor)
+        text = f"{result}, bound {factor:g}x"
+        self._conclude(side, "TooSlow", text, kind="time", **_ratio_figures(result, factor))
+
+    def no_slow_start(self, workload: Workload, *, factor: float, floor: float) -> None:
+        """The first step takes at most `floor` seconds, or at most `factor` times a later one."""
+        _require_positive(factor=factor, floor=floor)
+        firsts: list[float] = []
+        laters: list[float] = []
+
+        def excess() -> float:
+            with quiet.timing(), workload._started() as trial:
+                first, *rest = single_steps(trial, 4)
+            firsts.append(first)
+            laters.append(statistics.median(rest))
+            return first / max(floor, factor * laters[-1])
+
+        estimate = sample_until_decided(excess, 1, self._budget)
+        first, later = (format_seconds(statistics.median(each)) for each in (firsts, laters))
+        text = (
+            f"first run {first}, later {later}; bound {factor:g}x and {format_seconds(floor)}, "
+            f"of which it takes {format_ratio(estimate)}"
+        )
+        series = {"subject": _thinned(firsts), "control": _thinned(laters)}
+        self._conclude(estimate.side, "SlowStart", text, kind="start", bound=floor, **series)
+
+    def repeatable(self, workload: Workload, *, runs: int = 5, tolerance: float = 0) -> None:
+        """The workload's step returns the same in each of `runs` trials."""
+        if runs < 2:
+            raise UsageError("It takes at least 2 runs to compare: raise `runs`.")
+        deadline = time.monotonic() + self._budget.seconds
+        side: Side | None = "below"
+        text = f"{runs} runs agree"
+        for run in range(1, runs + 1):
+            with workload._started() as trial:
+                result = trial.request("step")
+            if run == 1:
+                first = result
+            elif differs := difference(result, first, tolerance):
+                side, text = "above", f"run {run} against run 1: {differs}"
+                break
+            elif run < runs and time.monotonic() > deadline:
+                side, text = None, f"time ran out after {run} of {runs} runs, which agree"
+                break
+        self._conclude(side, "Unrepeatable", text, kind="repeat")
+
+    def steady(
+        self,
+        workload: Workload,
+        quantity: str,
+        *,
+        steps: int,
+        warmup: int | None = None,
+        per_step: float | None = None,
+        factor: float = 1.25,
+    ) -> None:
+        """`quantity` does not keep growing over at least `steps` steps, after a warm-up.
+
+        It may grow by `per_step`, except for "time", where a late step may take `factor` times as
+        long as an early one.
+        """
+        _require_positive(steps=steps, factor=factor)
+        if quantity not in (*_ALLOWED, "time"):
+            raise UsageError(f"{quantity!r} cannot be measured: use time, {', '.join(_ALLOWED)}.")
+        warmup = max(3, steps // 10) if warmup is None else max(1, warmup)
+        if quantity == "time":
+            if per_step is not None:
+                raise UsageError("Time is bounded by a ratio: use `factor`, and not `per_step`.")
+            self._steady_time(workload, steps, warmup, factor)
+            return
+        bound = _ALLOWED[quantity] if per_step is None else per_step
+        with workload._started(watching=quantity) as trial:
+            growth = measure_growth(
+                lambda n: trial.request("advance", steps=n), steps, warmup, bound
+            )
+        show = format_size if quantity == "rss" else format_number
+        (start, early), (end, late) = growth.series[0], growth.series[-1]
+        text = (
+            f"{quantity} {show(early)} to {show(late)} in {end - start} steps: "
+            f"{show(growth.per_step)} a step ({show(growth.low)} to {show(growth.high)}), "
+            f"bound {show(bound)}"
+        )
+        figures = {"quantity": quantity, "effect": growth.per_step, "series": growth.series}
+        self._conclude(growth.side, "Growth", text, kind="growth", bound=bound, **figures)
+
+    def _steady_time(self, workload: Workload, steps: int, warmup: int, factor: float) -> None:
+        with quiet.timing():
+            ageing = measure_ageing(workload, steps, warmup, factor, self._budget, self._order)
+        text = f"after {steps} steps, {ageing.comparison}, bound {factor:g}x{ageing.note}"
+        figures = _ratio_figures(ageing.comparison, factor)
+        figures |= {"quantity": "time", "series": _windowed(ageing.curve)}
+        self._conclude(ageing.side, "Growth", text, kind="growth", **figures)
+
+    def _conclude(self, side: Side | None, name: str, text: str, **figures: Any) -> None:
+        __tracebackhide__ = True
+        self.figures.append({"text": text, **figures})
+        if side is None:
+            raise Inconclusive(text)
+        if side == "above":
+            noisy = "subject" in figures or figures.get("quantity") == "rss"
+            raise Reproduced(Symptom("bound", name, text, noisy=noisy))
+
+
+def _confirmed(measure: Callable[[], Comparison], factor: float) -> tuple[Comparison, Side | None]:
+    result = measure()
+    if result.ratio.side != "above" or result.ratio.low > factor * _BEYOND_LUCK:
+        return result, result.ratio.side
+    again = measure()
+    return again, "above" if again.ratio.side == "above" else None
+
+
+def _ratio_figures(result: Comparison, bound: float) -> dict[str, Any]:
+    return {
+        "effect": _rounded(result.ratio.median),
+        "bound": bound,
+        "subject": _thinned(result.subject),
+        "control": _thinned(result.control),
+    }
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.3g}")
+
+
+def _thinned(samples: Iterable[float]) -> list[float]:
+    return [_rounded(sample) for sample in samples][:_MOST_POINTS]
+
+
+def _windowed(curve: list[float]) -> list[tuple[int, float]]:
+    width = -(-len(curve) // _MOST_POINTS)
+    starts = range(0, len(curve), width)
+    return [(start, _rounded(statistics.median(curve[start : start + width]))) for start in starts]
+
+
+def _require_positive(**numbers: float) -> None:
+    for name, number in numbers.items():
+        if not number > 0:
+            raise UsageError(f"`{name}` is {number}: give a number above 0.")

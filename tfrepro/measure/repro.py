@@ -1,0 +1,117 @@
+"""The `repro` fixture: a case's repro.py, seen from the host."""
+
+import ast
+import contextlib
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from tfrepro.errors import UsageError
+from tfrepro.measure.comparison import Timer
+from tfrepro.trials.lab import Lab
+from tfrepro.trials.source import Source
+from tfrepro.trials.trial import Trial
+
+# Long enough to swamp the clock and the wake-up, and short enough to seldom be pre-empted.
+_SAMPLE_SECONDS = 0.002
+_MOST_REPEATS = 10_000
+
+
+@dataclass(frozen=True)
+class Repro:
+    """`repro.f(...)` calls repro.py's function `f` in a trial of its own."""
+
+    _lab: Lab
+    _source: Source
+    _folder: Path
+    _variables: Mapping[str, str] = field(default_factory=dict)
+    _timeout: float | None = None
+    _fresh: bool = False
+    _hash_seeds: list[str] = field(default_factory=list)  # of its trials so far
+
+    def using(
+        self, *, timeout: float | None = None, fresh: bool = False, env: Mapping[str, str] = {}
+    ) -> "Repro":
+        """The same, with another time-out, a new process for each trial, or more variables."""
+        return replace(
+            self,
+            _timeout=timeout or self._timeout,
+            _fresh=fresh or self._fresh,
+            _variables={**self._variables, **env},
+        )
+
+    def __getattr__(self, name: str) -> "Function":
+        if name.startswith("_"):
+            raise AttributeError(name)
+        tree = self._source.tree
+        if tree and not any(_defines(node, name) for node in ast.walk(tree)):
+            raise AttributeError(f"{self._source.path} defines no function {name!r}")
+        return Function(self, name)
+
+    def __repr__(self) -> str:
+        return "repro"
+
+    @contextlib.contextmanager
+    def _loaded(self) -> Iterator[Trial]:
+        with self._lab.trial(
+            self._source, self._folder, extra=self._variables, fresh=self._fresh
+        ) as trial:
+            self._hash_seeds.append(trial.hash_seed)
+            trial.request("load", path=trial.path)
+            trial.timeout = self._timeout or trial.timeout
+            yield trial
+
+
+def _defines(node: ast.AST, name: str) -> bool:
+    return name in (getattr(node, "name", None), getattr(node, "id", None))
+
+
+@dataclass(frozen=True)
+class Function:
+    _repro: Repro
+    _name: str
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with self._repro._loaded() as trial:
+            return trial.request("call", name=self._name, args=args, kwargs=kwargs)
+
+    def workload(self, *args: Any, **kwargs: Any) -> "Workload":
+        """Describe, for `expect`, a call that sets up and returns the step to be measured."""
+        return Workload(self._repro, self._name, args, kwargs)
+
+
+@dataclass(frozen=True)
+class Workload:
+    _repro: Repro
+    name: str
+    args: tuple[Any, ...]
+    kwargs: Mapping[str, Any]
+
+    def __repr__(self) -> str:
+        arguments = [*map(repr, self.args), *(f"{k}={v!r}" for k, v in self.kwargs.items())]
+        return f"{self.name}({', '.join(arguments)})"
+
+    @contextlib.contextmanager
+    def _started(self, watching: str | None = None) -> Iterator[Trial]:
+        with self._repro._loaded() as trial:
+            if watching:
+                trial.request("watch", quantity=watching)
+            call = {"name": self.name, "args": self.args, "kwargs": dict(self.kwargs)}
+            if not trial.request("prepare", **call, device=self._repro._lab.options.device):
+                raise UsageError(f"{self} is no workload: it must return the step to measure.")
+            yield trial
+
+
+def single_steps(trial: Trial, count: int) -> list[float]:
+    return [float(seconds) for seconds in trial.request("time", samples=count, repeats=1)]
+
+
+def warmed_timer(trial: Trial) -> Timer:
+    """Warm the step up, and batch it if it is too short to be timed alone."""
+    seconds = min(single_steps(trial, 2))
+    if seconds < _SAMPLE_SECONDS:
+        seconds = min(single_steps(trial, 8))
+    repeats = min(math.ceil(_SAMPLE_SECONDS / max(seconds, 1e-9)), _MOST_REPEATS)
+    return lambda: float(trial.request("time", samples=1, repeats=repeats)[0])

@@ -1,0 +1,90 @@
+"""Is the median above a bound? A test that may be looked at after every sample.
+
+Each sample is a bet that it falls above the bound. If the median is not above, no way of betting
+gains on average, so by Ville's inequality the stake ever grows to 1/risk times its size with a
+probability of at most `risk`, however long and often one looks. Only signs enter, so an outlier
+counts as one sample, and the noise may have any shape and change as it likes.
+"""
+
+import functools
+import math
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+# A false alarm costs more than a miss. Both are worst cases, for an effect right at the bound.
+FALSE_ALARM_RISK = 0.001
+MISS_RISK = 0.01
+
+# The stake is split: bold bets settle a clear effect in 12 rounds, and timid ones a faint effect.
+_BETS = (0.95, 0.6, 0.3)
+
+Side = Literal["above", "below"]
+
+
+@dataclass(frozen=True)
+class Budget:
+    rounds: int = 300
+    seconds: float = 30.0
+    rounds_in_any_case: int = 20  # slow steps still get enough rounds to show a clear effect
+
+
+@dataclass(frozen=True)
+class Estimate:
+    side: Side | None  # None: the budget ran out
+    median: float
+    low: float  # each end holds with probability 1 - MISS_RISK, whenever sampling stopped
+    high: float
+    rounds: int
+
+
+def evidence(wins: int, rounds: int) -> float:
+    """The logarithm of the e-value against "a win is no likelier than a loss"."""
+    logs = [wins * math.log1p(bet) + (rounds - wins) * math.log1p(-bet) for bet in _BETS]
+    top = max(logs)
+    return top + math.log(statistics.fmean(math.exp(each - top) for each in logs))
+
+
+@functools.cache
+def wins_needed(rounds: int, risk: float) -> int:
+    """The fewest wins that convince. More than `rounds` if no number does yet."""
+    enough = (
+        wins for wins in range(rounds // 2, rounds + 1) if evidence(wins, rounds) >= -math.log(risk)
+    )
+    return next(enough, rounds + 1)
+
+
+def side_of(samples: Sequence[float], bound: float, risk: float = FALSE_ALARM_RISK) -> Side | None:
+    above = sum(sample > bound for sample in samples)
+    if above >= wins_needed(len(samples), risk):
+        return "above"
+    if len(samples) - above >= wins_needed(len(samples), MISS_RISK):
+        return "below"
+    return None
+
+
+def interval(samples: Sequence[float]) -> tuple[float, float]:
+    """The medians that the same test cannot rule out."""
+    needed = wins_needed(len(samples), MISS_RISK)
+    if needed > len(samples):
+        return -math.inf, math.inf
+    ordered = sorted(samples)
+    return ordered[-needed], ordered[needed - 1]
+
+
+def sample_until_decided(
+    draw: Callable[[], float],
+    bound: float,
+    budget: Budget,
+    clock: Callable[[], float] = time.monotonic,
+) -> Estimate:
+    deadline = clock() + budget.seconds
+    samples: list[float] = []
+    while True:
+        samples.append(draw())
+        side = side_of(samples, bound)
+        out_of_time = clock() > deadline and len(samples) >= budget.rounds_in_any_case
+        if side or out_of_time or len(samples) >= budget.rounds:
+            return Estimate(side, statistics.median(samples), *interval(samples), len(samples))

@@ -1,0 +1,76 @@
+"""The pytest entry point.
+
+pytest loads this in every project where tfrepro is installed. So it imports nothing of weight,
+prefixes all its options, and registers marks and fixtures only once it meets a case.
+"""
+
+from pathlib import Path
+
+import pytest
+
+_SWITCHES = {
+    "--tf-fresh": "a new process for each trial",
+    "--tf-sandbox": "run trials under bubblewrap",
+    "--tf-slow": "include the tests marked slow",
+    "--tf-thorough": "let hypothesis explore and shrink",
+    "--tf-resume": "leave out what --tf-results already has",
+}
+_VALUES = {
+    "--tf": ("RELEASES", "2.15.1, 2.15, '>=2.4,<2.10', latest (the default), nightly, ..."),
+    "--tf-python": ("PATH", "an interpreter that has TensorFlow, in place of --tf"),
+    "--tf-device": ("DEVICE", "cpu or gpu"),
+    "--tf-cuda": ("VERSION", "the CUDA toolkit, where several serve"),
+    "--tf-cuda-home": ("PATH", "your own CUDA toolkit"),
+    "--tf-timeout": ("SECONDS", "the limit for one request to a trial"),
+    "--tf-memory": ("SIZE", "the limit on a trial's RSS"),
+    "--tf-results": ("FILE", "append results to this JSON Lines file"),
+    "--tf-shard": ("K/N", "run the K-th of N parts"),
+}
+_LISTS = {
+    "--tf-with": ("PACKAGE", "add a package"),
+    "--tf-env": ("NAME=VALUE", "set a variable in trials"),
+    "--tf-data": ("PATH", "copy this beside repro.py"),
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("tfrepro", "TensorFlow bug cases")
+    for flag, (metavar, text) in _VALUES.items():
+        group.addoption(flag, metavar=metavar, help=text)
+    for flag, (metavar, text) in _LISTS.items():
+        group.addoption(flag, metavar=metavar, help=text, action="append", default=[])
+    for flag, text in _SWITCHES.items():
+        group.addoption(flag, help=text, action="store_true")
+
+
+def is_case_file(path: Path) -> bool:
+    if not (path.match("test_*.py") and path.with_name("repro.py").is_file()):
+        return False
+    return b"mark.report(" in path.read_bytes()
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("--tf") is not None or config.getoption("--tf-python"):
+        _activate(config)
+    else:
+        config.pluginmanager.register(_Sleeper(config))
+
+
+class _Sleeper:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    def pytest_collect_file(self, file_path: Path) -> None:
+        if is_case_file(file_path):
+            _activate(self._config)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "tfrepro"):  # xdist's controller collects nothing, and learns it here
+            _activate(self._config)
+
+
+def _activate(config: pytest.Config) -> None:
+    if not config.pluginmanager.has_plugin("tfrepro-cases"):
+        from tfrepro.plugin.activation import activate
+
+        activate(config)

@@ -1,0 +1,48 @@
+"""The fixtures of a case's tests."""
+
+from collections.abc import Iterator
+
+import pytest
+from packaging.version import Version
+
+from tfrepro.errors import UsageError
+from tfrepro.measure import Expect, Repro
+from tfrepro.plugin import marks
+from tfrepro.plugin.collection import lab_of
+from tfrepro.trials.lab import Lab
+from tfrepro.trials.source import Source
+
+
+def _lab(request: pytest.FixtureRequest) -> Lab:
+    if lab := lab_of(request.node):
+        return lab
+    raise UsageError(
+        f"`{request.fixturename}` is for cases: keep repro.py beside the test, "
+        "and add `pytestmark = pytest.mark.report(URL)`."
+    )
+
+
+@pytest.fixture
+def repro(request: pytest.FixtureRequest) -> Iterator[Repro]:
+    """The functions of the case's repro.py, each run in a trial on the release under test."""
+    lab, source = _lab(request), Source(request.path.with_name("repro.py"))
+    with lab.folder_for(source) as folder:
+        yield Repro(lab, source, folder, marks.variables_of(request.node))
+
+
+@pytest.fixture
+def expect() -> Expect:
+    """Assertions on time, growth and repeatability."""
+    return Expect()
+
+
+@pytest.fixture
+def release(request: pytest.FixtureRequest) -> Version:
+    """The version of the TensorFlow under test."""
+    return _lab(request).version
+
+
+@pytest.fixture
+def device(request: pytest.FixtureRequest) -> str:
+    """The device under test: "cpu" or "gpu"."""
+    return _lab(request).options.device
