@@ -1,0 +1,21 @@
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+pytestmark = pytest.mark.report(
+    "https://github.com/tensorflow/tensorflow/issues/52045", area="optimiser"
+)
+
+
+@pytest.mark.affects("==1.15.*", ">=2.1", symptom=r"became 0\.0$")
+@pytest.mark.parametrize(("dtype", "epsilon"), [("float32", 1e-9), ("float64", 1e-20)])
+@pytest.mark.examples(2)
+@example(shape=[])
+@given(shape=st.lists(st.integers(1, 5), max_size=3))
+def test_epsilon_survives(repro, shape, dtype, epsilon):
+    repro.check_guard(shape, dtype, epsilon)
+
+
+@pytest.mark.control
+def test_maximum_keeps_the_epsilon(repro):
+    repro.check_guard(use_maximum=True)
