@@ -20,7 +20,7 @@ REPORTED_SETTINGS = {
     "average": True,
 }
 
-grows = pytest.mark.affects(">=0.12", symptom="Growth", device="any")
+grows = pytest.mark.affects(">=0.12", symptom="Growth")
 each_loop = pytest.mark.parametrize(
     "style",
     [
@@ -85,7 +85,7 @@ def test_reduce_mask_equals_numpy(repro, problem):
     (mask,) = masks(shape)
     indices, count = repro.active_blocks(mask, **settings)
 
-    assert indices.tolist() == reference(mask, **settings)
+    assert sorted(indices.tolist()) == reference(mask, **settings)  # a GPU keeps no order
     assert count == len(indices)
 
 
@@ -93,7 +93,7 @@ def test_reduce_mask_equals_numpy(repro, problem):
 @pytest.mark.parametrize("style", ["as_reported", "new_session", "new_graph", "built_once"])
 def test_every_loop_gives_the_right_blocks(repro, style):
     shape = (2, 9, 9, 1)
-    found = [indices.tolist() for indices, _ in repro.results(style, shape, steps=3)]
+    found = [sorted(indices.tolist()) for indices, _ in repro.results(style, shape, steps=3)]
     assert found == [reference(mask, **REPORTED_SETTINGS) for mask in masks(shape, 3)]
 
 

@@ -5,12 +5,16 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from tfrepro.gpu import Support, read_kernels, time_ptx_compilation
+from tfrepro.releases import select
+
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/7755", area="start-up"
 )
 
 # A second run takes under 1 ms, so a ratio alone would call every release affected.
 SLOW_START = {"factor": 10, "floor": 5.0}
+PASCAL = 61  # the newest cards at the time of the report
 
 
 @pytest.mark.examples(5)
@@ -39,3 +43,51 @@ def test_cost_is_linear(repro, expect, dimension, size):
     large = repro.start_up.workload(**model | {dimension: 4 * size})
     small = repro.start_up.workload(**model | {dimension: size})
     expect.not_slower(large, than=small, factor=8)  # linear gives at most 4, quadratic 16
+
+
+def check_start_up(repro, expect, cache, **variables):
+    """Session creation and the first initializer run, in new processes."""
+    if cache == "disabled":
+        variables["CUDA_CACHE_DISABLE"] = "1"
+    repro = repro.using(fresh=True, env=variables, timeout=1800)
+    arguments = {"empty_cache": cache == "empty"}
+    (session, initializer), _ = repro.time_start_up(**arguments)  # it also warms a warm cache
+    expect.note(f"once before: Session {session:.2f} s, initializer {initializer:.2f} s")
+    expect.no_slow_start(repro.start_up.workload(**arguments), **SLOW_START)
+
+
+@pytest.mark.needs(device="gpu")
+@pytest.mark.parametrize("cache", ["empty", "warm", "disabled"])
+def test_gpu_start_up_is_prompt(repro, expect, cache):
+    check_start_up(repro, expect, cache)
+
+
+@pytest.mark.needs(device="gpu", tf=">=2.4")
+def test_gpu_start_up_is_prompt_without_native_code(repro, expect):
+    """Provokes the cause on a current release, since CUDA 8 is seldom to be had."""
+    check_start_up(repro, expect, "empty", CUDA_FORCE_PTX_JIT="1")
+
+
+@pytest.mark.slow
+@pytest.mark.control
+@pytest.mark.needs(device="cpu")
+def test_start_up_check_on_the_cpu(repro, expect):
+    check_start_up(repro, expect, "empty", CUDA_FORCE_PTX_JIT="1")
+
+
+@pytest.mark.slow  # it downloads the GPU wheel
+@pytest.mark.affects("<1.3", symptom="no native code")
+def test_gpu_wheel_has_native_code_for_pascal(release):
+    kernels = read_kernels(select(str(release))[0])
+    native = kernels.architectures(ptx=False)
+    assert kernels.support(PASCAL) == Support.NATIVE, f"no native code for 6.1, only for {native}"
+
+
+@pytest.mark.slow
+@pytest.mark.affects("<1.3", symptom="ptxas needs")
+def test_pascal_has_little_to_compile(release, expect):
+    """ptxas is not the driver's compiler of 2017, so this gives the order of magnitude only."""
+    size, seconds = time_ptx_compilation(select(str(release))[0], PASCAL)
+    cost = f"ptxas needs {seconds:.0f} CPU seconds for {size / 1e6:.0f} MB of PTX"
+    expect.note(cost)
+    assert seconds < SLOW_START["floor"], cost

@@ -88,6 +88,11 @@ def trace_products(size, pairs=5, traces=1, device="cpu"):
     return dict({key: np.array(value) for key, value in seen.items()}, inputs=inputs)
 
 
+def time_products(size, traces, device="cpu"):
+    seen = trace_products(size, traces=traces, device=device)
+    return {key: seen[key] for key in ("profiler", "rows", "wall")}  # the rest can be gigabytes
+
+
 def replay(rows):
     """What the profiler makes of (device, name, start, micros) rows: kernel time by product."""
     names = sorted({name for device, name, _, _ in rows if device == HOST})

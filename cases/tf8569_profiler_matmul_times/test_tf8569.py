@@ -40,14 +40,14 @@ def assert_agreement(seen, spread):
 @loses_ops
 @pytest.mark.parametrize("size", [64, 200])
 def test_every_product_takes_a_possible_time(repro, size):
-    times = repro.trace_products(size, traces=10)["profiler"]
+    times = repro.time_products(size, traces=10)["profiler"]
     assert_possible(fastest(times), size, CORE_FLOPS)
 
 
 @on_cpu
 @loses_ops
 def test_equal_products_take_comparable_time_once_warm(repro):
-    assert_agreement(repro.trace_products(200, traces=20), spread=4)
+    assert_agreement(repro.time_products(200, traces=20), spread=4)
 
 
 @pytest.mark.control
@@ -61,8 +61,18 @@ def test_traced_result_equals_numpy(repro, device, size, pairs):
     np.testing.assert_allclose(seen["result"], expected, rtol=1e-4)
 
 
-@pytest.mark.affects("<1.3", symptom="are reported as", device="any")
+@pytest.mark.affects("<1.3", symptom="are reported as")
 @example(kernel_micros=[150_000] * 10)
 @given(kernel_micros=st.lists(st.integers(100, 10**6), min_size=1, max_size=10))
 def test_synthetic_gpu_trace_shows_kernel_time(repro, kernel_micros):
     repro.check_kernel_times(kernel_micros)
+
+
+@pytest.mark.needs(device="gpu")
+def test_reported_products_on_the_gpu(repro, card):
+    seen = repro.using(timeout=600).time_products(6000, traces=3, device="gpu")
+
+    assert_agreement(seen, spread=1.5)
+    if card.peak_flops is None:
+        pytest.skip("the driver does not tell the card's peak rate")
+    assert_possible(fastest(seen["profiler"]), 6000, card.peak_flops)

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 _MOST_RELEASES_IN_DETAIL = 3
 
-_options = shared.stacked(
+run_options = shared.stacked(
     shared.tf_option,
     click.option("--python", metavar="PATH", help="Your own interpreter, in place of --tf."),
     click.option("--expect", metavar="REGEX", help="A script's symptom. Others are untestable."),
@@ -33,7 +34,7 @@ _options = shared.stacked(
 
 @click.command()
 @click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
-@_options
+@run_options
 def run(as_json: bool, **arguments: Any) -> int:
     """Say whether cases or scripts show their bug on a release.
 
@@ -42,29 +43,35 @@ def run(as_json: bool, **arguments: Any) -> int:
     """
     from tfrepro.results.records import overall
 
-    results = _run(arguments)
-    _present(results, as_json=as_json, folded=False)
+    results = run_counted(**arguments)
+    present(results, as_json=as_json, folded=False)
     return overall(results).exit_code
 
 
 @click.command()
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
-@_options
-def matrix(as_json: bool, **arguments: Any) -> int:
+@run_options
+@shared.output_option
+def matrix(as_json: bool, outputs: tuple[Path, ...], **arguments: Any) -> int:
     """Run targets (by default, all cases) across releases.
 
     Exits with 1 only where a case contradicts its `affects` marks, with 128 on an error, and with
     125 if nothing could be tested.
     """
+    from tfrepro.results.export import check_destination, export
     from tfrepro.results.records import matrix_exit_code
 
-    results = _run(arguments)
+    for path in outputs:
+        check_destination(path)
+    results = run_counted(**arguments)
+    for path in outputs:
+        export(results, path, arguments["corpus"])
     folded = len({result.setup.label for result in results}) > _MOST_RELEASES_IN_DETAIL
-    _present(results, as_json=as_json, folded=folded)
+    present(results, as_json=as_json, folded=folded)
     return 0 if arguments["shard"] and not results else matrix_exit_code(results)
 
 
-def _run(arguments: dict[str, Any]) -> "list[Result]":
+def run_counted(**arguments: Any) -> "list[Result]":
     from tfrepro.corpus.runner import run
 
     counter = _Counter()
@@ -95,7 +102,7 @@ class _Counter:
             click.echo("\x1b[K", err=True, nl=False)
 
 
-def _present(results: "list[Result]", *, as_json: bool, folded: bool) -> None:
+def present(results: "list[Result]", *, as_json: bool, folded: bool) -> None:
     if as_json:
         shared.print_json({"results": [result.to_json() for result in results]})
         return

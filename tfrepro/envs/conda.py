@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tfrepro.envs import cache, uv
@@ -12,7 +12,13 @@ from tfrepro.envs.installer import run_installer
 
 
 def acquire_prefix(
-    name: str, specs: Sequence[str], *, title: str, expected_size: int, leases: contextlib.ExitStack
+    name: str,
+    specs: Sequence[str],
+    *,
+    title: str,
+    expected_size: int,
+    leases: contextlib.ExitStack,
+    finish: Callable[[Path], None] = lambda prefix: None,
 ) -> cache.Entry:
     def build(folder: Path) -> cache.Facts:
         # In a process of its own, because rattler's threads cannot be stopped on Ctrl-C.
@@ -20,6 +26,7 @@ def acquire_prefix(
         work = cache.downloads(folder)
         command = [sys.executable, "-P", script, str(folder), str(work), *specs]
         output = run_installer(command, goal=f"install {title}", cwd=work, variables=os.environ)
+        finish(folder)
         return {"kind": "conda", "packages": json.loads(output)}
 
     return cache.acquire(name, build, title=title, expected_size=expected_size, leases=leases)

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from tfrepro.envs import cache, conda, pins
+from tfrepro.envs.cuda import PTXAS_FOR_11, UNWANTED, Stack
 from tfrepro.envs.installer import Unsolvable
 from tfrepro.envs.uv import Pins, Uv, as_requirements
 from tfrepro.errors import UsageError
@@ -25,19 +26,31 @@ class Environment:
     python_version: str
     pins: Mapping[str, str]
     variables: Mapping[str, str] = field(default_factory=dict)  # what its processes must be given
+    cuda: Mapping[str, str] = field(default_factory=dict)  # the versions of CUDA and cuDNN
     entries: tuple[cache.Entry, ...] = field(default=(), repr=False)
 
 
 @contextlib.contextmanager
-def open_environment(release: Release, *, extras: Sequence[str] = ()) -> Iterator[Environment]:
+def open_environment(
+    release: Release,
+    *,
+    extras: Sequence[str] = (),
+    device: str = "cpu",
+    cuda: str | None = None,
+    cuda_home: Path | None = None,
+) -> Iterator[Environment]:
     """The release's environment, built if need be, and safe from eviction inside the block.
 
     `extras` are requirements to add, in the versions of the release's day.
     """
     requirements = [parse_extra(text) for text in extras]
     with contextlib.ExitStack() as leases:
-        wheel = release.cpu_wheel()
-        environment = _acquire_base(wheel, leases)
+        if device == "gpu":
+            stack = Stack.choose(release, cuda, cuda_home and cuda_home.absolute())
+            wheel, environment = stack.wheel, _acquire_for_gpu(release, stack, leases)
+        else:
+            wheel = release.cpu_wheel()
+            environment = _acquire_for_cpu(wheel, leases)
         if requirements:
             environment = _acquire_overlay(environment, wheel, requirements, leases)
         yield environment
@@ -55,25 +68,74 @@ def parse_extra(text: str) -> Requirement:
     return requirement
 
 
-def _acquire_base(wheel: Wheel, leases: contextlib.ExitStack) -> Environment:
-    title = f"TensorFlow {wheel.version}"
+def _acquire_for_cpu(wheel: Wheel, leases: contextlib.ExitStack) -> Environment:
     shipped = pins.shipped(wheel)
+    return _acquire_base(
+        wheel,
+        lambda uv: shipped or pins.resolve(wheel, uv),
+        name=f"{wheel.package}-{wheel.version}",
+        title=f"TensorFlow {wheel.version}",
+        is_current=lambda entry: shipped in (None, entry.facts["pins"]),
+        leases=leases,
+    )
 
+
+def _acquire_for_gpu(release: Release, stack: Stack, leases: contextlib.ExitStack) -> Environment:
+    def choose_pins(uv: Uv) -> Pins:
+        as_on_cpu = pins.shipped(release.cpu_wheel()) or {}  # so that only the device differs
+        return uv.resolve(
+            stack.requirements,
+            as_of=pins.day_of(stack.wheel),
+            undated=[*as_on_cpu, *stack.overrides, *pins.undated(stack.wheel), PTXAS_FOR_11],
+            constraints=as_requirements(as_on_cpu),
+            overrides=as_requirements(stack.overrides),
+            excludes=UNWANTED,
+        )
+
+    toolkit = stack.acquire_toolkit(leases)
+    base = _acquire_base(
+        stack.wheel,
+        choose_pins,
+        name=stack.name,
+        title=f"TensorFlow {release} for CUDA {stack.toolkit}",
+        more_download=stack.library_download if stack.source == "wheels" else 0,
+        leases=leases,
+    )
+    installed = {**base.pins, **(toolkit.facts["packages"] if toolkit else {})}
+    cudnn = [version for name, version in installed.items() if "cudnn" in name]
+    return replace(
+        base,
+        variables=stack.variables(site_packages(base.entries[-1].folder), toolkit),
+        entries=(*filter(None, [toolkit]), *base.entries),
+        cuda={"cuda": stack.toolkit, "cudnn": cudnn[0] if cudnn else stack.build.cudnn},
+    )
+
+
+def _acquire_base(
+    wheel: Wheel,
+    choose_pins: Callable[[Uv], Pins],
+    *,
+    name: str,
+    title: str,
+    leases: contextlib.ExitStack,
+    is_current: Callable[[cache.Entry], bool] = lambda entry: True,
+    more_download: int = 0,
+) -> Environment:
     def build(folder: Path) -> cache.Facts:
         python, needs = conda.acquire_python(wheel.python, leases)
         uv = Uv(folder, goal=f"install {title}")
         uv.create(python)
-        chosen = shipped or pins.resolve(wheel, uv)
+        chosen = choose_pins(uv)
         uv.install(chosen)
         return _facts(folder, wheel, chosen, needs)
 
     entry = cache.acquire(
-        f"{wheel.package}-{wheel.version}",
+        name,
         build,
         title=title,
-        expected_size=6 * (wheel.size or 300 * 10**6),
+        expected_size=6 * (wheel.size or 300 * 10**6) + 2 * more_download,
         leases=leases,
-        is_current=lambda entry: _runs(entry) and shipped in (None, entry.facts["pins"]),
+        is_current=lambda entry: _runs(entry) and is_current(entry),
     )
     python = entry.folder / "bin/python"
     return Environment(python, entry.facts["python"], entry.facts["pins"], entries=(entry,))

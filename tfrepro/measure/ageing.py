@@ -27,46 +27,48 @@ class Ageing:
 
 
 class _Loop(contextlib.ExitStack):
-    """A timer on a loop of a given age. Sampling ages it, so after `lifetime` it starts anew."""
+    """A timer on a running loop. Each sample is one more step, and so ages it."""
 
-    def __init__(self, workload: Workload, age: int, lifetime: int | None) -> None:
+    def __init__(self, workload: Workload) -> None:
         super().__init__()
-        self._workload, self._age, self._lifetime = workload, age, lifetime
-        self.curve: list[float] = []
-        self._samples = 0
+        self._workload = workload
+        self.curve: list[float] = []  # the seconds of each step so far
 
-    def start(self) -> "_Loop":
+    def start(self, age: int) -> None:
         self.close()
         self._trial = self.enter_context(self._workload._started())
-        batches = (min(_BATCH, self._age - done) for done in range(0, self._age, _BATCH))
-        self.curve = [seconds for batch in batches for seconds in single_steps(self._trial, batch)]
-        self._samples = 0
-        return self
+        self.curve = []
+        while missing := age - len(self.curve):
+            self.curve += single_steps(self._trial, min(_BATCH, missing))
 
     def __call__(self) -> float:
-        if self._samples == self._lifetime:
-            self.start()
-        self._samples += 1
-        return single_steps(self._trial, 1)[0]
+        self.curve += single_steps(self._trial, 1)
+        return self.curve[-1]
 
 
 def measure_ageing(
     workload: Workload, steps: int, warmup: int, factor: float, budget: Budget, order: random.Random
 ) -> Ageing:
-    with (
-        _Loop(workload, warmup + steps, None) as old,
-        _Loop(workload, warmup + steps // 2, None) as middle,
-        _Loop(workload, warmup, max(12, steps // 4)) as young,
-    ):
-        comparison = compare(old.start(), young.start(), factor, budget, order)
+    with _Loop(workload) as old, _Loop(workload) as middle, _Loop(workload) as young:
+
+        def still_young() -> float:
+            if not young.curve or len(young.curve) >= warmup + max(12, steps // 4):
+                young.start(warmup)
+            return young()
+
+        old.start(warmup + steps)
+        curve = old.curve[warmup:]
+        comparison = compare(old, still_young, factor, budget, order)
         if comparison.ratio.side != "above":
-            return Ageing(comparison.ratio.side, comparison, old.curve[warmup:])
-        middle.start()
-        young.start()
+            return Ageing(comparison.ratio.side, comparison, curve)
+
+        # From here on all three age alike, so the middle one stays in the middle.
+        young.start(warmup)
+        middle.start((warmup + len(old.curve)) // 2)
 
         def smaller_share() -> float:
             first, second, third = one_round([young, middle, old], order)
             return min(second - first, third - second) / (abs(third - first) or 1e-9)
 
         side = sample_until_decided(smaller_share, _LEAST_SHARE_OF_A_HALF, budget).side
-        return Ageing(side, comparison, old.curve[warmup:], _NOTES[side])
+        return Ageing(side, comparison, curve, _NOTES[side])

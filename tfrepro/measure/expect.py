@@ -148,6 +148,10 @@ class Expect:
         figures = {"quantity": quantity, "effect": growth.per_step, "series": growth.series}
         self._conclude(growth.side, "Growth", text, kind="growth", bound=bound, **figures)
 
+    def note(self, text: str) -> None:
+        """Show a figure that the test measured by itself beside its verdict."""
+        self.figures.append({"kind": "note", "text": text})
+
     def _steady_time(self, workload: Workload, steps: int, warmup: int, factor: float) -> None:
         with quiet.timing():
             ageing = measure_ageing(workload, steps, warmup, factor, self._budget, self._order)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pytest
 from packaging.version import Version
 
+from tfrepro.envs.cards import Card
 from tfrepro.errors import UsageError
 from tfrepro.measure import Expect, Repro
 from tfrepro.plugin import marks
@@ -40,6 +41,12 @@ def expect() -> Expect:
 def release(request: pytest.FixtureRequest) -> Version:
     """The version of the TensorFlow under test."""
     return _lab(request).version
+
+
+@pytest.fixture
+def card(request: pytest.FixtureRequest) -> Card | None:
+    """The GPU under test, or None on a CPU."""
+    return _lab(request).card
 
 
 @pytest.fixture

@@ -15,14 +15,15 @@ from tfrepro.errors import TfreproError
 from tfrepro.plugin import marks
 from tfrepro.plugin.collection import lab_of, name_of
 from tfrepro.plugin.examples import Examples
-from tfrepro.plugin.rules import Finding, classify, expectation
+from tfrepro.plugin.rules import Finding, classify, expectation, on_unknown_ground
 from tfrepro.releases.selectors import in_baseline
 from tfrepro.results import Result, read_results
 from tfrepro.results.machine import setup_of
-from tfrepro.trials import Verdict
+from tfrepro.trials import Verdict, quiet
 from tfrepro.trials.lab import Lab
 
 _AFFECTS = pytest.StashKey[list[marks.Affects]]()
+_WAITED = pytest.StashKey[float]()
 _EXAMPLES = pytest.StashKey[Examples]()
 
 
@@ -33,6 +34,7 @@ class Judge:
             item.stash[_AFFECTS] = marks.affects_of(item)
             marks.check_needs(item, lab)
             lab.prepare()
+            item.stash[_WAITED] = quiet.waited()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
@@ -84,10 +86,13 @@ def _judge(
     else:
         failure = AssertionError(error.msg) if isinstance(error, pytest.fail.Exception) else error
         finding = classify(failure, affects, control=control)
+        if lab.options.device == "gpu" and not any("gpu" in mark.devices for mark in affects):
+            finding = on_unknown_ground(finding)
     symptom, folder = finding.symptom, item.path.parent
     fixtures = getattr(item, "funcargs", None) or {}
     examples = item.stash.get(_EXAMPLES, None)
     seeds = fixtures["repro"]._hash_seeds if "repro" in fixtures else []
+    waited = quiet.waited() - item.stash.get(_WAITED, quiet.waited())
     result = Result(
         target=id_of(folder),
         test=name_of(item, lab),
@@ -100,7 +105,7 @@ def _judge(
         example=examples.failing if examples else None,
         figures=fixtures["expect"].figures[-3:] if "expect" in fixtures else [],
         hash_seed=seeds[-1] if seeds else None,
-        seconds=round(call.duration, 3),
+        seconds=round(call.duration - waited, 3),
         location=None if folder.parent == default_corpus() else str(folder),
     )
     note = ""

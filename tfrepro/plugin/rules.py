@@ -48,11 +48,26 @@ def _classify_symptom(symptom: Symptom, marks: Sequence[Affects], *, control: bo
         foreseen = any(mark.symptom is None for mark in marks)
     elif control:
         return Finding(Verdict.ERROR, symptom, f"a control must pass, but: {symptom}")
-    else:  # a stray exception is likelier the case's fault than a new bug
-        foreseen = symptom.kind != "exception" or "AssertionError" in symptom.bases
+    else:
+        foreseen = _speaks_for_itself(symptom)
     if foreseen:
         return Finding(Verdict.REPRODUCED, symptom)
     return Finding(Verdict.ERROR, symptom, f"no `affects` mark foresees this: {symptom}")
+
+
+def on_unknown_ground(finding: Finding) -> Finding:
+    """On a device for which no range is known, a failure that no mark foresees breaks nothing."""
+    symptom = finding.symptom
+    if finding.verdict != Verdict.ERROR or symptom is None:
+        return finding
+    if _speaks_for_itself(symptom):
+        return Finding(Verdict.REPRODUCED, symptom)
+    return Finding(Verdict.UNTESTABLE, symptom, f"it fails in another way here: {symptom}")
+
+
+def _speaks_for_itself(symptom: Symptom) -> bool:
+    """A stray exception is likelier the case's fault than a new bug. All else is a finding."""
+    return symptom.kind != "exception" or "AssertionError" in symptom.bases
 
 
 @dataclass(frozen=True)

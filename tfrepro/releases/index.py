@@ -1,8 +1,10 @@
 """Reads TensorFlow's wheels from the user's package index."""
 
+import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import pypi_simple
 import requests
@@ -26,7 +28,8 @@ _PLATFORMS = {
 }
 
 
-def fetch_files(package: str) -> list[pypi_simple.DistributionPackage]:
+@contextlib.contextmanager
+def _client() -> Iterator[pypi_simple.PyPISimple]:
     # Retry-After is not obeyed: it may ask for minutes, and the shipped catalogue is at hand.
     retries = Retry(
         total=2,
@@ -39,9 +42,7 @@ def fetch_files(package: str) -> list[pypi_simple.DistributionPackage]:
         for scheme in ("http://", "https://"):
             client.s.mount(scheme, HTTPAdapter(max_retries=retries))
         try:
-            return client.get_project_page(package, timeout=10).packages
-        except pypi_simple.NoSuchProjectError:
-            return []
+            yield client
         except requests.HTTPError as error:
             status = f"{error.response.status_code} {error.response.reason}"
             raise ToolError(f"The package index answered {status}: try again later.") from error
@@ -49,6 +50,29 @@ def fetch_files(package: str) -> list[pypi_simple.DistributionPackage]:
             raise ToolError(
                 "The package index cannot be reached: check the network and your index settings."
             ) from error
+
+
+def fetch_files(package: str) -> list[pypi_simple.DistributionPackage]:
+    with _client() as client:
+        try:
+            return client.get_project_page(package, timeout=10).packages
+        except pypi_simple.NoSuchProjectError:
+            return []
+
+
+def download(wheel: Wheel, folder: Path) -> Path:
+    for file in fetch_files(wheel.package):
+        for found in summarise(wheel.package, [file]):
+            if (found.version, found.platform, found.python) == (
+                wheel.version,
+                wheel.platform,
+                wheel.python,
+            ):
+                path = folder / Path(file.filename).name
+                with _client() as client:
+                    client.download_package(file, path, verify=bool(file.digests), timeout=60)
+                return path
+    raise ToolError(f"The package index lacks {wheel.requirement}: check your index settings.")
 
 
 def fetch_wheels(packages: Iterable[str]) -> list[Wheel]:

@@ -12,9 +12,11 @@ import psutil
 from packaging.version import InvalidVersion, Version
 
 from tfrepro.envs import Environment, cache, open_environment
-from tfrepro.errors import TfreproError, ToolError, UsageError
+from tfrepro.envs.cards import Card, this_card
+from tfrepro.errors import TfreproError, ToolError, Untestable, UsageError
 from tfrepro.releases import Release, select
-from tfrepro.trials import quiet, sandbox, variables
+from tfrepro.releases.cuda import choose_toolkit
+from tfrepro.trials import proof, quiet, sandbox, variables
 from tfrepro.trials.options import Options
 from tfrepro.trials.source import Source
 from tfrepro.trials.trial import Trial
@@ -43,8 +45,13 @@ class Lab:
     def __init__(self, subject: Subject, options: Options | None = None) -> None:
         self.subject = subject
         self.options = options or Options()
-        if isinstance(subject, Path) and (self.options.extras or self.options.cuda):
-            raise UsageError("--with and --cuda cannot change your own --python: drop them.")
+        if isinstance(subject, Path) and (
+            self.options.extras or self.options.cuda or self.options.cuda_home
+        ):
+            raise UsageError(
+                "--with, --cuda and --cuda-home cannot change your own --python: drop them."
+            )
+        self.card: Card | None = None  # known once a lab for a GPU is prepared
         self._resources = contextlib.ExitStack()
         self._environment: Environment | None = None
         self._failure: TfreproError | None = None
@@ -77,19 +84,37 @@ class Lab:
 
     @property
     def environment(self) -> Environment:
-        if self._failure:
-            raise self._failure  # one failed build is enough for all the tests that need it
         if self._environment is None:
-            try:
+            with self._remembering_failure():
                 self._environment = self._open_environment()
-            except TfreproError as failure:
-                self._failure = failure
-                raise
         return self._environment
 
     def prepare(self) -> None:
-        """Build what is missing now, and raise if trials cannot run here."""
-        _ = self.environment
+        """Build what is missing, and raise unless trials can run on the device."""
+        with quiet.working(), self._starting, self._remembering_failure():
+            if self.options.device == "gpu" and self.card is None:
+                self.card = this_card(self.options.variables.get("CUDA_VISIBLE_DEVICES"))
+                self.prove_device()
+            _ = self.environment
+
+    def prove_device(self) -> None:
+        source = proof.probe()
+        with self.folder_for(source) as folder:
+            # A new process, and with all of the log, since only that says what failed to load.
+            log = {"TF_CPP_MIN_LOG_LEVEL": "0"}
+            with self.unproven_trial(source, folder, log, True, proof.TIMEOUT) as trial:
+                proof.prove(trial, self.options.device)
+
+    @contextlib.contextmanager
+    def _remembering_failure(self) -> Iterator[None]:
+        """One failed build is enough for all the tests that need it."""
+        if self._failure:
+            raise self._failure.with_traceback(None)
+        try:
+            yield
+        except TfreproError as failure:
+            self._failure = failure
+            raise
 
     def describe(self) -> dict[str, Any]:
         """What a result needs to say of this lab. It builds and starts nothing."""
@@ -101,11 +126,23 @@ class Lab:
             if greeting := next((each for each in greetings if "tensorflow" in each), None):
                 facts |= {"release": str(self.version), "python": greeting["python"]}
                 facts |= {"interpreter": str(self.subject), "commit": greeting["commit"]}
+        if self.options.device == "gpu":
+            facts["gpu"] = self._describe_gpu()
         changes = {
             "extras": list(self.options.extras),
             "variables": {**variables.behavioural(), **self.options.variables},
         }
         return facts | {name: change for name, change in changes.items() if change}
+
+    def _describe_gpu(self) -> dict[str, Any]:
+        gpu: dict[str, Any] = dict(self._environment.cuda) if self._environment else {}
+        if isinstance(self.subject, Release):
+            with contextlib.suppress(Untestable):
+                gpu["cuda"] = choose_toolkit(self.subject.version, self.options.cuda)
+        if card := self.card:
+            capability = "{}.{}".format(*card.capability)
+            gpu |= {"card": card.name, "capability": capability, "driver": card.driver}
+        return gpu
 
     def worker(self, extra: Mapping[str, str] = {}, *, preload: bool = True) -> Worker:
         key = (preload, frozenset(extra.items()))
@@ -145,6 +182,25 @@ class Lab:
         timeout: float | None = None,
     ) -> Iterator[Trial]:
         """Start a trial in a folder from `folder_for`, with `extra` variables."""
+        self.prepare()
+        with self.unproven_trial(source, folder, extra, fresh, timeout) as trial:
+            try:
+                yield trial
+            finally:
+                trial.close()
+                if self.card and (cause := proof.fall_back_in(str(trial.stderr))):
+                    raise Untestable(f"TensorFlow fell back to the CPU ({cause}): run again.")
+
+    @contextlib.contextmanager
+    def unproven_trial(
+        self,
+        source: Source,
+        folder: Path,
+        extra: Mapping[str, str] = {},
+        fresh: bool = False,
+        timeout: float | None = None,
+    ) -> Iterator[Trial]:
+        """A trial that needs no working device, and so can give no verdict on one."""
         with quiet.working():
             with self._starting:
                 worker, launch = self._plan_launch(source, folder, extra, fresh)
@@ -161,12 +217,11 @@ class Lab:
         own |= {**self.options.variables, **extra}
         wanted = self._variables() | own
         command = None
-        if fresh or self.options.fresh or self.options.sandbox or not source.can_fork(wanted):
+        fresh = fresh or self.options.fresh or self.options.sandbox or not source.can_fork(wanted)
+        if fresh or not (worker := self.worker(extra)).greeting["can_fork"]:
             worker = self.worker(preload=False)
             command = self._command(worker, folder)
             own["PYTHONHASHSEED"] = wanted.get("PYTHONHASHSEED") or new_hash_seed()
-        else:
-            worker = self.worker(extra)
         launch = {"folder": str(folder / "work"), "variables": own, "command": command}
         return worker, launch | {"sandboxed": self.options.sandbox}
 
@@ -176,15 +231,24 @@ class Lab:
         if isinstance(self.subject, Path):
             return Environment(self.subject, "", {})
         with quiet.working():
-            opened = open_environment(self.subject, extras=self.options.extras)
+            opened = open_environment(
+                self.subject,
+                extras=self.options.extras,
+                device=self.options.device,
+                cuda=self.options.cuda,
+                cuda_home=self.options.cuda_home,
+            )
             return self._resources.enter_context(opened)
 
     def _variables(self) -> dict[str, str]:
         chosen = variables.for_trials(own_interpreter=isinstance(self.subject, Path))
+        chosen |= self.environment.variables
         chosen["PATH"] = f"{self.environment.python.parent}:{chosen.get('PATH', '/usr/bin:/bin')}"
         if self.options.device == "cpu":
             chosen["CUDA_VISIBLE_DEVICES"] = "-1"
-        return {**chosen, **self.environment.variables, **self.options.variables}
+        elif self.card:
+            chosen |= variables.for_card(self.card)
+        return chosen | dict(self.options.variables)
 
     def _start_worker(self, extra: Mapping[str, str], *, preload: bool) -> Worker:
         scratch = self._scratch_root()
@@ -207,6 +271,7 @@ class Lab:
             return command
         readable = [*supervisor.greeting["folders"], str(BOOT.parent)]
         readable += [str(entry.folder) for entry in entries]
+        readable += [str(self.options.cuda_home or "")]
         gpu = self.options.device == "gpu"
         return sandbox.command(folder, folder / "work", readable, gpu=gpu) + command
 

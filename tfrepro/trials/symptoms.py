@@ -27,6 +27,9 @@ class Symptom:
         if lines and re.match(r"in (user|converted) code", lines[0]):  # AutoGraph's wrapping
             errors = [line for line in lines if re.match(r"[\w.]+(Error|Exception): ", line)]
             lines = [errors[-1].partition(": ")[2]] if errors else lines
+        elif lines[:1] == ["Graph execution error:"]:  # the cause comes after the op's stack
+            said = [line for line in self.message.splitlines()[1:] if line[:1].strip()]
+            lines = [line for line in said if not line.startswith(("Detected at", "Node: "))]
         text = " ".join(lines) or (self.statement.splitlines() or [""])[0]
         text = text if len(text) <= 300 else text[:297] + "..."
         return f"{self.name}: {text}" if text else self.name

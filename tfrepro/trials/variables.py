@@ -3,10 +3,11 @@
 import os
 import sys
 
+from tfrepro.envs.cards import Card
+from tfrepro.storage import cache_folder
+
 # By name and not by prefix: TF_TOKEN_* and TF_VAR_*, for one, hold Terraform's secrets.
 _ABOUT_THE_MACHINE = (
-    "CUDA_DEVICE_ORDER",
-    "CUDA_VISIBLE_DEVICES",
     "LD_LIBRARY_PATH",
     "OPENBLAS_CORETYPE",
     "OPENBLAS_L2_SIZE",
@@ -50,6 +51,16 @@ def for_trials(*, own_interpreter: bool) -> dict[str, str]:
         if path := os.environ.get("PYTHONPATH"):
             variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path.split(os.pathsep)))
     return variables
+
+
+def for_card(card: Card) -> dict[str, str]:
+    return {
+        "CUDA_VISIBLE_DEVICES": card.uuid,
+        "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+        # Trials have a new HOME each, so the default cache would have them compile PTX each time.
+        "CUDA_CACHE_PATH": str(cache_folder("compute-cache")),
+        "CUDA_CACHE_MAXSIZE": str(2**32),
+    }
 
 
 def _pick(names: tuple[str, ...]) -> dict[str, str]:

@@ -12,7 +12,7 @@ import time
 import types
 from typing import Any, Callable, Dict
 
-from . import failures, system
+from . import failures, gpu, system
 
 
 def create_module(path: str, name: str) -> types.ModuleType:
@@ -84,6 +84,7 @@ def announce_import(announce: Callable[[bool], None]) -> None:
                 announce(True)
                 try:
                     exec_module(module)
+                    gpu.grow_memory_on_demand()
                 finally:
                     announce(False)
 

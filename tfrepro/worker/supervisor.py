@@ -18,7 +18,7 @@ import sys
 import traceback
 from typing import Any, Dict, List, Optional
 
-from . import system, trial, wire
+from . import gpu, system, trial, wire
 
 _DESCRIPTORS = 5  # status, channel, stacks, stdout, stderr
 
@@ -53,6 +53,8 @@ def _greet(preload: bool) -> Dict[str, Any]:
 
         greeting["tensorflow"] = str(tensorflow.__version__)
         greeting["commit"] = str(getattr(tensorflow, "__git_version__", ""))
+        greeting["can_fork"] = not gpu.cuda_has_started()
+        gpu.grow_memory_on_demand()
         # So that a collection in a trial neither walks nor copies all that was imported.
         getattr(gc, "freeze", lambda: None)()
     return greeting

@@ -1,0 +1,118 @@
+"""Checks a CUDA stack without a GPU: TensorFlow imports, and finds the libraries it asks for."""
+
+import re
+import subprocess
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+
+from tfrepro.releases import Release
+from tfrepro.releases.cuda import build_of
+from tfrepro.trials import Options, proof
+from tfrepro.trials.lab import Lab
+
+_VERSION_GETTERS = {
+    "cudart": "cudaRuntimeGetVersion",
+    "cublas": "cublasGetProperty",
+    "cudnn": "cudnnGetProperty",
+    "cufft": "cufftGetProperty",
+    "curand": "curandGetProperty",
+    "cusolver": "cusolverGetProperty",
+    "cusparse": "cusparseGetProperty",
+    "cupti": "cuptiGetVersion",
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    item: str
+    found: str
+    ok: bool
+
+
+@dataclass(frozen=True)
+class StackCheck:
+    release: str
+    cuda: str
+    checks: list[Check]
+
+    @property
+    def ok(self) -> bool:
+        return all(check.ok for check in self.checks)
+
+
+def library_files(names: Mapping[str, str]) -> dict[str, str]:
+    """The file that TensorFlow opens for each library, from the versions in its cuda_config.h."""
+    toolkit = names["CUDA"]
+    defaults = {"cudart": toolkit, "cupti": toolkit}
+    return {
+        library: f"lib{library}.so."
+        + names.get(library.upper(), defaults.get(library) or names.get("CUDA_LIB", toolkit))
+        for library in _VERSION_GETTERS
+    }
+
+
+def serves(found: str, wanted: str) -> bool:
+    """A library serves in place of an earlier one of the same major version."""
+    return Version(found).major == Version(wanted).major and Version(found) >= Version(wanted)
+
+
+def check_stack(release: Release, options: Options) -> StackCheck:
+    source = proof.probe()
+    with Lab(release, replace(options, device="gpu")) as lab, lab.folder_for(source) as folder:
+        toolkit, build = lab.environment.cuda["cuda"], build_of(release.version)
+        with lab.unproven_trial(source, folder) as trial:
+            trial.request("load", path=trial.path)
+
+            def call(name: str, *args: object) -> Any:
+                return trial.request("call", name=name, args=args, kwargs={})
+
+            settings = call("build_settings")
+            checks = [
+                Check("import", f"TensorFlow {release}, built with CUDA", settings["is_cuda"])
+            ]
+            if built_for := settings["cuda"]:
+                tested = ".".join(build.toolkits[0].split(".")[: built_for.count(".") + 1])
+                checks.append(Check("built for", f"CUDA {built_for}", built_for.startswith(tested)))
+            names = {"CUDA": toolkit, "CUDNN": build.cudnn.split(".")[0], **settings["names"]}
+            wanted = {"cudart": toolkit, "cudnn": build.cudnn}
+            for library, file in library_files(names).items():
+                loaded = call("load_library", file, _VERSION_GETTERS[library])
+                if loaded.get("version", "") is None:
+                    loaded["version"] = _runtime_wheel_version(lab)
+                checks.append(_judge(file, loaded, wanted.get(library)))
+        checks += _compiler_checks(lab, settings["ptxas"], toolkit)
+    return StackCheck(str(release), toolkit, checks)
+
+
+def _runtime_wheel_version(lab: Lab) -> str | None:
+    """The runtime in NVIDIA's CUDA 11 wheel tells its version neither by name nor when asked."""
+    return lab.environment.pins.get("nvidia-cuda-runtime-cu11")
+
+
+def _judge(file: str, loaded: Mapping[str, Any], wanted: str | None) -> Check:
+    if "error" in loaded:
+        return Check(file, loaded["error"], ok=False)
+    version = loaded["version"]
+    if wanted is None:
+        return Check(file, version, ok=True)
+    return Check(file, f"{version}, for {wanted}", ok=bool(version) and serves(version, wanted))
+
+
+def _compiler_checks(lab: Lab, ptxas: str | None, toolkit: str) -> Iterator[Check]:
+    if lab.version >= Version("1.13"):
+        flag = re.search(r"data_dir='(.*?)'", lab.environment.variables.get("XLA_FLAGS", ""))
+        files = sorted(Path(flag[1]).glob("nvvm/libdevice/*.bc")) if flag else []
+        yield Check("libdevice", files[0].name if files else "not found", ok=bool(files))
+    if lab.version >= Version("2.4"):
+        banner = (
+            subprocess.run([ptxas, "--version"], capture_output=True, text=True).stdout
+            if ptxas
+            else ""
+        )
+        version = re.search(r"release (\d+\.\d+)", banner)
+        found = version[1] if version else "not found"
+        yield Check("ptxas", found, ok=bool(version) and serves(found, toolkit))

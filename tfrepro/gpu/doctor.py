@@ -1,0 +1,72 @@
+"""What this machine can run."""
+
+import shutil
+from dataclasses import asdict
+from typing import Any
+
+from tfrepro.envs import cache
+from tfrepro.envs.cards import Card, read_cards
+from tfrepro.errors import ToolError, Untestable
+from tfrepro.gpu.generations import GENERATIONS, assess
+from tfrepro.gpu.kernels import Support, read_kernels
+from tfrepro.releases import Release, catalogue
+from tfrepro.results.machine import this_machine
+from tfrepro.storage import cache_folder
+from tfrepro.trials import sandbox
+
+
+def examine() -> dict[str, Any]:
+    """The JSON of `tfrepro doctor`."""
+    finals = [r for r in catalogue.known() if r.runs_here and not r.version.is_prerelease]
+    no_gpu = no_sandbox = None
+    try:
+        cards = read_cards()
+    except Untestable as reason:
+        cards, no_gpu = (), str(reason)
+    try:
+        sandbox.require()
+    except ToolError as reason:
+        no_sandbox = str(reason)
+    return {
+        "machine": this_machine(),
+        "releases": [str(release) for release in finals],
+        "cache": {
+            "folder": str(cache_folder()),
+            "used": cache.used(),
+            "budget": cache.budget(),
+            "free": shutil.disk_usage(cache_folder()).free,
+        },
+        "no_sandbox": no_sandbox,
+        "no_gpu": None if cards else no_gpu or "The driver knows of no NVIDIA GPU.",
+        "cards": [asdict(card) | {"generations": generations_of(card)} for card in cards],
+    }
+
+
+def generations_of(card: Card) -> list[dict[str, str]]:
+    rows = []
+    for generation in GENERATIONS:
+        found = assess(card, generation)
+        needs_toolkit = generation.needs_own_toolkit and found.support != Support.NONE
+        rows.append(
+            {
+                "cuda": found.toolkit,
+                "release": generation.release,
+                "support": found.support,
+                "why": found.why + ("; needs --cuda-home" if needs_toolkit else ""),
+            }
+        )
+    return rows
+
+
+def examine_wheel(release: Release, architecture: int) -> dict[str, Any]:
+    kernels = read_kernels(release)
+    found = kernels.support(architecture)
+    return {
+        "release": str(release),
+        "sm": architecture,
+        "support": found,
+        "fat_binaries": len(kernels.fat_binaries),
+        "agreeing": kernels.count(architecture)[found],
+        "native": kernels.architectures(ptx=False),
+        "ptx": kernels.architectures(ptx=True),
+    }

@@ -1,0 +1,37 @@
+"""What a worker does differently for a GPU."""
+
+import contextlib
+import os
+import sys
+from typing import Any
+
+
+def cuda_has_started() -> bool:
+    """CUDA does not survive a fork. Once it has started, the driver's devices are open."""
+    for descriptor in os.listdir("/dev/fd"):
+        with contextlib.suppress(OSError):
+            if os.readlink(f"/dev/fd/{descriptor}").startswith(("/dev/nvidia", "/dev/dxg")):
+                return True
+    return False
+
+
+def grow_memory_on_demand() -> None:
+    """Give releases before 1.14 the TF_FORCE_GPU_ALLOW_GROWTH that they lack.
+
+    Without it the first of two compared trials would take all of the card's memory.
+    """
+    version = str(getattr(sys.modules.get("tensorflow"), "__version__", "2.0"))
+    is_old = [int(part) for part in version.split(".")[:2]] < [1, 14]
+    if not is_old or os.environ.get("TF_FORCE_GPU_ALLOW_GROWTH") != "true":
+        return
+    sessions = sys.modules["tensorflow.python.client.session"].BaseSession
+    settings = sys.modules["tensorflow.core.protobuf.config_pb2"].ConfigProto
+    initialise = sessions.__init__
+
+    def with_growth(self: Any, target: str = "", graph: Any = None, config: Any = None) -> None:
+        grown = settings()
+        grown.MergeFrom(config or settings())
+        grown.gpu_options.allow_growth = True
+        initialise(self, target, graph, grown)
+
+    sessions.__init__ = with_growth
