@@ -1,5 +1,22 @@
-"""Reproducible TensorFlow bugs, run on real releases.
+"""Reproducible TensorFlow bugs, run on real releases. docs/api.md lists the public names.
 
-This module stays empty because pytest imports it at start-up in every project where tfrepro is
-installed. The public names are listed in docs/api.md.
+pytest imports this module at start-up in every project where tfrepro is installed, so the names
+below are imported only when they are first used.
 """
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tfrepro.corpus.runner import run
+    from tfrepro.trials import Options, Verdict
+
+__all__ = ["Options", "Verdict", "run"]
+
+_HOMES = {"Options": "tfrepro.trials", "Verdict": "tfrepro.trials", "run": "tfrepro.corpus.runner"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tfrepro' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,5 +1,6 @@
 """`list`, `show` and `new`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,20 +20,39 @@ def _as_json(case: "Case") -> dict[str, Any]:
 @click.command("list")
 @click.argument("words", nargs=-1, metavar="[WORD]...")
 @click.option("--area", help="Only cases of this area, such as gradients.")
+@click.option("--affects", metavar="RELEASE", help="Only the bugs of this release. Runs nothing.")
 @shared.corpus_option
 @shared.json_option
-def list_(words: tuple[str, ...], area: str | None, corpus: Path | None, as_json: bool) -> None:
+def list_(
+    words: tuple[str, ...],
+    area: str | None,
+    affects: str | None,
+    corpus: Path | None,
+    as_json: bool,
+) -> None:
     """List the cases whose id or description has every WORD."""
     from tfrepro.corpus import list_cases
+    from tfrepro.results.history import statuses, stored_results
     from tfrepro.results.terminal import plain, table
 
     cases = [case for case in list_cases(corpus) if case.matches(words, area)]
+    found = {}
+    if affects is not None:
+        known = statuses(affects, stored_results(corpus)).items()
+        found = {
+            case: each for case, each in known if each.verdict in ("reproduced", "inconclusive")
+        }
+        cases = [case for case in cases if case.id in found]
     if as_json:
-        shared.print_json({"cases": [_as_json(case) for case in cases]})
+        listed = [_as_json(case) | (asdict(found[case.id]) if found else {}) for case in cases]
+        shared.print_json({"cases": listed})
         return
-    rows = table("id", "area", "title")
+    rows = table("id", "area", "title", *(["how known"] if found else []))
     for case in cases:
-        rows.add_row(plain(case.id, "bold"), plain(case.area or ""), plain(case.title))
+        cells = [case.area or "", case.title + (" (a pitfall)" if case.pitfall else "")]
+        if status := found.get(case.id):
+            cells.append(f"{status}" if status.verdict == "reproduced" else f"possibly: {status}")
+        rows.add_row(plain(case.id, "bold"), *map(plain, cells))
     shared.show(rows if cases else "No case matches.")
 
 
@@ -41,17 +61,23 @@ def list_(words: tuple[str, ...], area: str | None, corpus: Path | None, as_json
 @shared.corpus_option
 @shared.json_option
 def show(name: str, corpus: Path | None, as_json: bool) -> None:
-    """Describe a case and its tests."""
-    from tfrepro.corpus import find_case
+    """Describe a case, its tests, and the releases that it was measured on."""
+    from tfrepro.corpus.cases import RESULTS_FILE, find_case
+    from tfrepro.results import read_results
+    from tfrepro.results.grid import build_grid, fold
     from tfrepro.results.terminal import plain
 
     case = find_case(name, corpus)
+    stored = case.folder.parent / RESULTS_FILE
+    cells = build_grid(read_results(stored) if stored.exists() else []).get(case.id, [])
+    ranges = fold(cells)
     if as_json:
-        more = {"description": case.description, "tests": case.tests}
+        more = {"description": case.description, "tests": case.tests, "ranges": ranges}
         shared.print_json({"cases": [_as_json(case) | more]})
         return
     lines = [f"{case.id}: {case.description}", "", f"Report: {case.url or 'none'}"]
     lines += [f"Script: {case.repro}", "Tests:", *(f"  {test}" for test in case.tests)]
+    lines += [f"{verdict.capitalize()}: {', '.join(spans)}" for verdict, spans in ranges.items()]
     shared.show(plain("\n".join(lines)), wrap=False)
 
 

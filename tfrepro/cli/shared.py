@@ -19,6 +19,14 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 corpus_option = click.option(
     "--corpus", type=PATH, help="Your own folder of cases. Also TFREPRO_CORPUS."
 )
+output_option = click.option(
+    "--output",
+    "-o",
+    "outputs",
+    multiple=True,
+    type=PATH,
+    help="Write the matrix to this .html, .md, .jsonl or .jsonl.gz file.",
+)
 tf_option = click.option(
     "--tf",
     metavar="RELEASES",

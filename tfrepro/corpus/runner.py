@@ -144,11 +144,10 @@ def run_scripts(
 
 def script_result(lab: Lab, script: Source, outcome: ScriptRun) -> Result:
     symptom = outcome.symptom
-    detail = None
-    if symptom:
-        stacks = "" if symptom.kind == "exception" else symptom.traceback  # else it is in stderr
-        parts = (outcome.stdout, outcome.stderr, stacks)
-        detail = "\n".join(part.rstrip()[-_DETAIL_LIMIT:] for part in parts if part.strip())
+    parts = [outcome.stdout]
+    if symptom:  # an exception's traceback is in stderr already
+        parts += [outcome.stderr, "" if symptom.kind == "exception" else symptom.traceback]
+    detail = "\n".join(part.rstrip()[-_DETAIL_LIMIT:] for part in parts if part.strip())
     return Result(
         target=str(script.path),
         setup=setup_of(lab),
@@ -158,7 +157,7 @@ def script_result(lab: Lab, script: Source, outcome: ScriptRun) -> Result:
         reason=outcome.reason or None,
         hash_seed=outcome.hash_seed,
         seconds=round(outcome.seconds, 3),
-        detail=detail,
+        detail=detail or None,
     )
 
 

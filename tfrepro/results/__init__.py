@@ -1,6 +1,6 @@
 """Verdicts as records: storing, merging and showing them."""
 
 from tfrepro.results.records import Result, Setup
-from tfrepro.results.store import read_results, write_results
+from tfrepro.results.store import merge, read_results, write_results
 
-__all__ = ["Result", "Setup", "read_results", "write_results"]
+__all__ = ["Result", "Setup", "merge", "read_results", "write_results"]

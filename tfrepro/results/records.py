@@ -105,8 +105,10 @@ class Result:
     @property
     def summary(self) -> str:
         """What was seen, in a line."""
-        figures = self.figures[-1]["text"] if self.figures else ""
-        return str(self.reason or self.symptom or figures)
+        last = self.figures[-1]["text"] if self.figures else ""
+        main = str(self.reason or self.symptom or last)
+        notes = [each["text"] for each in self.figures if each.get("kind") == "note"]
+        return "; ".join([main, *(note for note in notes if note not in main)])
 
     @property
     def rerun(self) -> str:

@@ -34,7 +34,7 @@ def plain(text: str, style: str = "") -> Text:
 def table(*headers: str) -> Table:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
-        grid.add_column(header, overflow="fold")
+        grid.add_column(header, overflow="fold", no_wrap=header == "id")
     return grid
 
 

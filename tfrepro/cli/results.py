@@ -1,0 +1,108 @@
+"""`results`, `diff` and `propose`: questions to stored results. None of them runs TensorFlow."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tfrepro.cli import shared
+from tfrepro.cli.shared import PATH
+
+if TYPE_CHECKING:
+    from tfrepro.results import Result
+
+files_argument = click.argument("files", nargs=-1, type=PATH, metavar="[FILE]...")
+
+
+def _load(files: tuple[Path, ...], corpus: Path | None) -> "list[Result]":
+    from tfrepro.results import merge, read_results
+    from tfrepro.results.history import stored_results
+
+    return merge(read_results(*files)) if files else stored_results(corpus)
+
+
+@click.command()
+@files_argument
+@shared.output_option
+@click.option("--compact", is_flag=True, help="Leave out tracebacks, output and paths.")
+@shared.corpus_option
+@shared.json_option
+def results(
+    files: tuple[Path, ...],
+    outputs: tuple[Path, ...],
+    compact: bool,
+    corpus: Path | None,
+    as_json: bool,
+) -> None:
+    """Merge result files, and show or publish the matrix. By default, the corpus's own."""
+    from tfrepro.results import export, terminal
+
+    found = _load(files, corpus)
+    if compact:
+        found = [export.compact(result) for result in found]
+    for path in outputs:
+        export.export(found, path, corpus)
+    if as_json:
+        shared.print_json({"results": [result.to_json() for result in found]})
+    elif not outputs:
+        shared.show(terminal.range_table(found))
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@click.option("--results", "files", multiple=True, type=PATH, help="Use these, not the corpus's.")
+@shared.corpus_option
+@shared.json_option
+def diff(old: str, new: str, files: tuple[Path, ...], corpus: Path | None, as_json: bool) -> None:
+    """Say which known bugs moving from release OLD to NEW fixes, and which it brings."""
+    from tfrepro.corpus import list_cases
+    from tfrepro.results import history
+    from tfrepro.results.terminal import plain, table
+
+    changes = history.diff(old, new, _load(files, corpus))
+    old, new = (str(history.version_of(each)) for each in (old, new))
+    if as_json:
+        shared.print_json({"old": old, "new": new, "changes": [asdict(each) for each in changes]})
+        return
+    titles = {case.id: case.title for case in list_cases(corpus)}
+    click.echo(f"From {old} to {new}")
+    for kind, heading in history.CHANGES.items():
+        chosen = [change for change in changes if change.change == kind]
+        if kind == "remains":
+            click.echo(f"\n{heading}: {len(chosen)}. See `tfrepro list --affects {new}`.")
+        elif chosen or kind in ("fixed", "introduced"):
+            click.echo(f"\n{heading}: {len(chosen)}")
+            rows = table("id", "title", f"on {old}", f"on {new}")
+            for each in chosen:
+                cells = (each.case, titles.get(each.case, ""), each.before, each.after)
+                rows.add_row(*(plain(str(cell)) for cell in cells))
+            if chosen:
+                shared.show(rows)
+
+
+@click.command()
+@files_argument
+@click.option("--all", "everything", is_flag=True, help="Also where the marks already fit.")
+@shared.corpus_option
+@shared.json_option
+def propose(files: tuple[Path, ...], everything: bool, corpus: Path | None, as_json: bool) -> None:
+    """Print the `affects` marks that fit the results in FILE, where the present ones do not."""
+    from tfrepro.results import proposals
+    from tfrepro.results.terminal import plain
+
+    found = [each for each in proposals.propose(_load(files, corpus)) if everything or each.differs]
+    if as_json:
+        shared.print_json({"proposals": [asdict(each) for each in found]})
+        return
+    for each in found:
+        marks = each.marks or ["# no mark: it never showed"]
+        shared.show(
+            plain("\n".join([f"# {each.case}: {', '.join(each.tests)}", *marks, ""])), wrap=False
+        )
+    if not found:
+        click.echo("The marks fit the results.")
+
+
+COMMANDS = [results, diff, propose]

@@ -1,0 +1,51 @@
+"""The matrix as Markdown."""
+
+import re
+from collections.abc import Mapping, Sequence
+from urllib.parse import quote
+
+from tfrepro.corpus.cases import Case
+from tfrepro.results.grid import build_grid, fold
+from tfrepro.results.records import Result
+from tfrepro.trials.verdicts import Verdict
+
+
+def code(text: str) -> str:
+    """A code span for a table's cell. In one, nothing is markup, a link or a mention."""
+    text = " ".join(text.split()).replace("|", "\\|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`" if text else ""
+
+
+def escape(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$@#!])", r"\\\1", " ".join(text.split()))
+
+
+def link_of(case: Case | None) -> str | None:
+    url = case.url if case else None
+    is_web = isinstance(url, str) and url.startswith(("https://", "http://"))
+    return quote(str(url), safe=":/?#=&%") if is_web else None
+
+
+def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
+    lines = [
+        "A range `a..b` stands for the releases in it that were measured.",
+        "",
+        "| Case | Reproduced | Clean | No verdict | Latest symptom |",
+        "|---|---|---|---|---|",
+    ]
+    for target, cells in build_grid(results).items():
+        case, ranges = cases.get(target), fold(cells)
+        name = f"[{code(target)}]({link})" if (link := link_of(case)) else code(target)
+        spans = {verdict: escape(", ".join(each)) for verdict, each in ranges.items()}
+        others = [f"{verdict}: {text}" for verdict, text in spans.items() if not verdict.is_decided]
+        symptoms = [cell.telling.symptom for cell in cells if cell.verdict == Verdict.REPRODUCED]
+        row = [
+            f"{name} {escape(case.title)}" if case else name,
+            spans.get(Verdict.REPRODUCED, ""),
+            spans.get(Verdict.CLEAN, ""),
+            "; ".join(others),
+            code(symptoms[-1] or "") if symptoms else "",
+        ]
+        lines.append(f"| {' | '.join(row)} |")
+    return "\n".join([*lines, ""])
