@@ -1,0 +1,50 @@
+import textwrap
+
+import pytest
+from hypothesis import settings
+from support import AVAILABLE, NEWEST, OLD
+
+from tfrepro.trials.lab import Lab
+from tfrepro.trials.scripts import run_script
+from tfrepro.trials.source import Source
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+def pytest_report_header():
+    missing = [release for release in ("1.0.1", "1.3.0", "1.15.5") if release not in AVAILABLE]
+    left_out = f"; left out, for want of wheels here: {', '.join(missing)}" if missing else ""
+    return f"TensorFlow: {OLD} to {NEWEST}{left_out}"
+
+
+@pytest.fixture(scope="session")
+def old():
+    with Lab(AVAILABLE[OLD]) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def newest():
+    with Lab(AVAILABLE[NEWEST]) as lab:
+        yield lab
+
+
+@pytest.fixture
+def run(old, tmp_path):
+    """Runs a script that starts by importing TensorFlow."""
+
+    def run(body, lab=old, prefix="import tensorflow as tf\n", **options):
+        path = tmp_path / "script.py"
+        path.write_text(prefix + textwrap.dedent(body).lstrip("\n"))
+        return run_script(lab, Source(path), **options)
+
+    return run
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    folder = tmp_path / "empty cache é"
+    monkeypatch.setenv("TFREPRO_CACHE", str(folder))
+    monkeypatch.delenv("TFREPRO_CACHE_SIZE", raising=False)
+    return folder

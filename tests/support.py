@@ -1,0 +1,110 @@
+"""What the tests share. They run real releases, which the first run builds in the usual cache."""
+
+import contextlib
+import http.server
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tfrepro.releases import catalogue
+from tfrepro.releases.release import this_platform
+from tfrepro.results import Result, Setup
+from tfrepro.trials import Verdict
+
+ROOT = Path(__file__).parent.parent
+AVAILABLE = {
+    str(release): release
+    for release in catalogue.shipped()
+    if release.runs_here and not release.version.is_prerelease
+}
+OLD = "1.0.1" if "1.0.1" in AVAILABLE else next(iter(AVAILABLE))  # it imports in half a second
+NEWEST = list(AVAILABLE)[-1]
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def needs(*releases):
+    missing = [release for release in releases if release not in AVAILABLE]
+    reason = f"{', '.join(missing)} has no wheel for {this_platform()}"
+    return pytest.mark.skipif(bool(missing), reason=reason)
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "tfrepro", *map(str, arguments)]
+
+
+def tfrepro(*arguments, cwd=None, **variables):
+    environment = os.environ | {"COLUMNS": "80"} | {k: str(v) for k, v in variables.items()}
+    return subprocess.run(
+        command(*arguments), capture_output=True, text=True, cwd=cwd, env=environment
+    )
+
+
+def results_of(finished):
+    assert finished.stdout, finished.stderr
+    return json.loads(finished.stdout)["results"]
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text))
+    return path
+
+
+def write_case(folder, repro, tests):
+    write(folder / "repro.py", '"""A case."""\nimport tensorflow as tf\n' + textwrap.dedent(repro))
+    header = 'import pytest\npytestmark = pytest.mark.report("https://example.org/1")\n'
+    write(folder / f"test_{folder.name}.py", header + textwrap.dedent(tests))
+    return folder
+
+
+def result(target="tf1", release="2.0.0", verdict="clean", test="test_a", setup=None, **fields):
+    setup = Setup(release=release, **setup or {})
+    return Result(target=target, test=test, setup=setup, verdict=Verdict(verdict), **fields)
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@contextlib.contextmanager
+def local_server(respond):
+    """Serves `respond(path) -> (status, content type, body)` on loopback, and gives its address."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, kind, body = respond(self.path)
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
