@@ -2,13 +2,13 @@ import pytest
 
 pytestmark = [
     pytest.mark.report("https://github.com/tensorflow/tensorflow/pull/108479", area="gradients"),
-    pytest.mark.needs(tf=">=1.1"),
+    pytest.mark.needs(tf=">=1.3"),  # before, the gradient has no kernel for the CPU
 ]
 
 each_length = pytest.mark.parametrize(("samples", "fft_length"), [(6, 4), (9, 8)])
 
 
-@pytest.mark.affects(">=1.1", symptom=r"ValueError: Dimensions must be equal")
+@pytest.mark.affects(">=1.3", symptom=r"ValueError: (Dimensions must be equal|Shapes .* are not)")
 @each_length
 def test_cropped_samples_have_zero_gradient(repro, samples, fft_length):
     repro.check_gradient(samples, fft_length)

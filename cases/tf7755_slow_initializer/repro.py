@@ -56,13 +56,6 @@ def initial_state(depth, width, train=True):
         return session.run(variables), session.run(loss)
 
 
-def initializer(depth=5, width=50):
-    """Workload: run the initializer, again and again in one Session."""
-    graph, operation, _ = build_model(depth, width)
-    session = v1.Session(graph=graph)
-    return lambda: session.run(operation)
-
-
 def start_up(depth=5, width=50, train=True, empty_cache=False):
     """Workload: a new Session and its first initializer run. Later releases compile in either."""
     if empty_cache:
@@ -77,6 +70,13 @@ def start_up(depth=5, width=50, train=True, empty_cache=False):
             return np.array([created - started, time.perf_counter() - created])
 
     return step
+
+
+def initializer(depth=5, width=50):
+    """Workload: run the initializer, again and again in one Session."""
+    graph, operation, _ = build_model(depth, width)
+    session = v1.Session(graph=graph)
+    return lambda: session.run(operation)
 
 
 def time_start_up(**arguments):

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +10,10 @@ import click
 
 from tfrepro.cli import shared
 from tfrepro.cli.shared import PATH
+from tfrepro.errors import UsageError
 
 if TYPE_CHECKING:
+    from tfrepro.corpus.comparing import Group
     from tfrepro.results import Result
 
 _MOST_RELEASES_IN_DETAIL = 3
@@ -51,8 +54,17 @@ def run(as_json: bool, **arguments: Any) -> int:
 @click.command()
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
 @run_options
+@click.option(
+    "--on",
+    type=click.Choice(["symptom", "output", "time", "memory"]),
+    default="symptom",
+    help="Group releases by a script's output, or compare its cost with the first release's.",
+)
+@click.option("--factor", type=click.FloatRange(1), default=1.5, help="For --on time and memory.")
 @shared.output_option
-def matrix(as_json: bool, outputs: tuple[Path, ...], **arguments: Any) -> int:
+def matrix(
+    as_json: bool, on: str, factor: float, outputs: tuple[Path, ...], **arguments: Any
+) -> int:
     """Run targets (by default, all cases) across releases.
 
     Exits with 1 only where a case contradicts its `affects` marks, with 128 on an error, and with
@@ -63,12 +75,48 @@ def matrix(as_json: bool, outputs: tuple[Path, ...], **arguments: Any) -> int:
 
     for path in outputs:
         check_destination(path)
-    results = run_counted(**arguments)
+    results, groups = (
+        (run_counted(**arguments), []) if on == "symptom" else _compare(on, factor, arguments)
+    )
     for path in outputs:
         export(results, path, arguments["corpus"])
-    folded = len({result.setup.label for result in results}) > _MOST_RELEASES_IN_DETAIL
-    present(results, as_json=as_json, folded=folded)
+    if on == "output":
+        _present_groups(results, groups, as_json=as_json)
+    else:
+        many = len({result.setup.label for result in results}) > _MOST_RELEASES_IN_DETAIL
+        present(results, as_json=as_json, folded=many and on == "symptom")
     return 0 if arguments["shard"] and not results else matrix_exit_code(results)
+
+
+def _compare(
+    on: str, factor: float, arguments: dict[str, Any]
+) -> "tuple[list[Result], list[Group]]":
+    from tfrepro.corpus.comparing import compare_releases
+
+    if arguments["resume"] or arguments["shard"] or arguments["expect"] or not arguments["targets"]:
+        raise UsageError(f"--on {on} needs a target, and takes no --resume, --shard or --expect.")
+    taken = {
+        name: arguments[name]
+        for name in ("targets", "tf", "python", "options", "corpus", "results")
+    }
+    return compare_releases(on=on, factor=factor, **taken)
+
+
+def _present_groups(results: "list[Result]", groups: "list[Group]", *, as_json: bool) -> None:
+    from tfrepro.results.terminal import plain
+
+    if as_json:
+        listed = [result.to_json() for result in results]
+        shared.print_json({"results": listed, "groups": [asdict(group) for group in groups]})
+        return
+    for group in groups:
+        shared.show(plain(f"{group.target} on {', '.join(group.releases)}", "bold"))
+        shared.show(plain(f"{group.output or '(prints nothing)'}\n"), wrap=False)
+    for result in results:
+        if not result.verdict.is_decided:
+            shared.show(
+                plain(f"{result.target} on {result.release}: {result.verdict}, {result.summary}")
+            )
 
 
 def run_counted(**arguments: Any) -> "list[Result]":

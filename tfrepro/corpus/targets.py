@@ -18,12 +18,23 @@ class Selection:
 Target = Selection | Source
 
 
+def source_of(target: Target) -> Source:
+    return target if isinstance(target, Source) else Source(target.case.repro)
+
+
 def resolve(names: Iterable[str], corpus: Path | None = None) -> list[Target]:
     """No names stand for the whole corpus."""
     names = list(dict.fromkeys(map(str, names)))
     if not names:
         return [Selection(case) for case in list_cases(corpus)]
     return [target for name in names for target in _resolve(name, corpus)]
+
+
+def resolve_one(name: str, corpus: Path | None = None) -> Target:
+    target, *more = _resolve(name, corpus)
+    if more:
+        raise UsageError(f"{name} holds {1 + len(more)} cases: name one.")
+    return target
 
 
 def _resolve(name: str, corpus: Path | None) -> list[Target]:

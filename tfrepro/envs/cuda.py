@@ -79,7 +79,7 @@ class Stack:
     def name(self) -> str:
         """Of the cache entry that holds the wheel."""
         suffix = {"user": "own-cuda", "conda": "conda-cuda", "wheels": f"cuda-{self.toolkit}"}
-        return f"{self.wheel.package}-{self.wheel.version}-{suffix[self.source]}"
+        return f"{self.wheel.name}-{suffix[self.source]}"
 
     @property
     def toolkit_name(self) -> str:

@@ -17,7 +17,7 @@ from tfrepro.envs.uv import Pins, Uv, as_requirements
 from tfrepro.errors import UsageError
 from tfrepro.releases.release import Release, Wheel
 
-_TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
+TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,10 @@ def open_environment(
         yield environment
 
 
+def is_built(release: Release) -> bool:
+    return cache.find(release.cpu_wheel().name) is not None
+
+
 def parse_extra(text: str) -> Requirement:
     try:
         requirement = Requirement(text)
@@ -63,7 +67,7 @@ def parse_extra(text: str) -> Requirement:
         requirement = None
     if requirement is None or requirement.url:
         raise UsageError(f"--with {text!r} is not a package: write it like scipy or numpy==1.19.4.")
-    if canonicalize_name(requirement.name) in _TENSORFLOWS:
+    if canonicalize_name(requirement.name) in TENSORFLOWS:
         raise UsageError(f"--with cannot add {requirement.name}: choose the release with --tf.")
     return requirement
 
@@ -73,7 +77,7 @@ def _acquire_for_cpu(wheel: Wheel, leases: contextlib.ExitStack) -> Environment:
     return _acquire_base(
         wheel,
         lambda uv: shipped or pins.resolve(wheel, uv),
-        name=f"{wheel.package}-{wheel.version}",
+        name=wheel.name,
         title=f"TensorFlow {wheel.version}",
         is_current=lambda entry: shipped in (None, entry.facts["pins"]),
         leases=leases,
@@ -185,7 +189,7 @@ def _resolve_extras(extras: list[Requirement], base: Environment, wheel: Wheel, 
                 as_of=as_of,
                 undated=[*pins.undated(wheel), *exempt],
                 constraints=kept,
-                excludes=_TENSORFLOWS,
+                excludes=TENSORFLOWS,
             )
     raise UsageError(
         f"No version of {', '.join(map(str, extras))} fits TensorFlow {wheel.version} (Python "

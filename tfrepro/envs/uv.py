@@ -31,6 +31,7 @@ _CONNECTION_SETTINGS = (
 
 # Where the day's newest version has no wheel yet, take the one before: users need no compiler.
 _NEVER_COMPILED = ("grpcio", "h5py", "ml-dtypes", "numpy", "optree", "protobuf", "scipy")
+_BINARY_ONLY = [f"--only-binary={package}" for package in _NEVER_COMPILED]
 
 # A few small dependencies have only source archives, with a setup.py that must keep working.
 _BUILD_CONSTRAINTS = ["setuptools<80"]
@@ -76,7 +77,7 @@ class Uv:
             self._listed("constraints", constraints),
             self._listed("overrides", overrides),
             self._listed("excludes", excludes),
-            *(f"--only-binary={package}" for package in _NEVER_COMPILED),
+            *_BINARY_ONLY,
         ]
         if as_of:
             options.append(f"--exclude-newer={as_of}T23:59:59Z")
@@ -89,7 +90,13 @@ class Uv:
     def install(self, pins: Mapping[str, str]) -> None:
         if pins:
             wanted = self._file("pins", as_requirements(pins))
-            self._pip("install", "--no-deps", "--link-mode=hardlink", f"--requirements={wanted}")
+            self._pip(
+                "install",
+                "--no-deps",
+                "--link-mode=hardlink",
+                f"--requirements={wanted}",
+                *_BINARY_ONLY,
+            )
 
     def _pip(self, *arguments: str) -> str:
         python = f"--python={self.folder / 'bin/python'}"

@@ -1,6 +1,5 @@
 """The `repro` fixture: a case's repro.py, seen from the host."""
 
-import ast
 import contextlib
 import math
 from collections.abc import Iterator, Mapping
@@ -12,6 +11,7 @@ from tfrepro.errors import UsageError
 from tfrepro.measure.comparison import Timer
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.source import Source
+from tfrepro.trials.symptoms import Reproduced
 from tfrepro.trials.trial import Trial
 
 # Long enough to swamp the clock and the wake-up, and short enough to seldom be pre-empted.
@@ -42,11 +42,18 @@ class Repro:
             _variables={**self._variables, **env},
         )
 
+    def __call__(self) -> None:
+        """Run repro.py as a whole, as `python repro.py` does."""
+        __tracebackhide__ = True
+        with self._trial(self._timeout) as trial:
+            symptom, _ = trial.run_script()
+        if symptom:
+            raise Reproduced(symptom)
+
     def __getattr__(self, name: str) -> "Function":
         if name.startswith("_"):
             raise AttributeError(name)
-        tree = self._source.tree
-        if tree and not any(_defines(node, name) for node in ast.walk(tree)):
+        if not self._source.defines(name):
             raise AttributeError(f"{self._source.path} defines no function {name!r}")
         return Function(self, name)
 
@@ -54,18 +61,19 @@ class Repro:
         return "repro"
 
     @contextlib.contextmanager
-    def _loaded(self) -> Iterator[Trial]:
+    def _trial(self, timeout: float | None = None) -> Iterator[Trial]:
         with self._lab.trial(
-            self._source, self._folder, extra=self._variables, fresh=self._fresh
+            self._source, self._folder, extra=self._variables, fresh=self._fresh, timeout=timeout
         ) as trial:
             self._hash_seeds.append(trial.hash_seed)
+            yield trial
+
+    @contextlib.contextmanager
+    def _loaded(self) -> Iterator[Trial]:
+        with self._trial() as trial:
             trial.request("load", path=trial.path)
             trial.timeout = self._timeout or trial.timeout
             yield trial
-
-
-def _defines(node: ast.AST, name: str) -> bool:
-    return name in (getattr(node, "name", None), getattr(node, "id", None))
 
 
 @dataclass(frozen=True)

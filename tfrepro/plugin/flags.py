@@ -12,18 +12,7 @@ from tfrepro.trials.options import Options, parse_variables
 
 def to_flags(subject: Subject, options: Options) -> Iterator[str]:
     yield f"--tf-python={subject}" if isinstance(subject, Path) else f"--tf={subject}"
-    values = {
-        "device": options.device,
-        "cuda": options.cuda,
-        "cuda-home": options.cuda_home,
-        "timeout": options.timeout,
-        "memory": options.memory and f"{options.memory / 1000:f}kB",
-    }
-    yield from (f"--tf-{name}={value}" for name, value in values.items() if value)
-    yield from (f"--tf-with={extra}" for extra in options.extras)
-    yield from (f"--tf-env={name}={value}" for name, value in options.variables.items())
-    yield from (f"--tf-data={path}" for path in options.data)
-    yield from (f"--tf-{name}" for name in ("fresh", "sandbox") if getattr(options, name))
+    yield from (flag.replace("--", "--tf-", 1) for flag in options.flags)
 
 
 def from_flags(get: Callable[[str], Any]) -> Options:

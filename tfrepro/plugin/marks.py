@@ -2,14 +2,17 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import pytest
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from tfrepro.envs.environment import parse_extra
 from tfrepro.errors import Untestable, UsageError
 from tfrepro.results import machine
 from tfrepro.trials.lab import Lab
@@ -17,7 +20,8 @@ from tfrepro.trials.options import DEVICES
 
 DESCRIPTIONS = [
     "report(url, area=None, pitfall=False): the public report that a case reproduces",
-    "needs(tf=None, device=None, cores=None, cpu=None): what a test cannot run without",
+    "needs(tf=None, device=None, cores=None, cpu=None, packages=()): "
+    "what a test cannot run without",
     "affects(*ranges, symptom=None, when=None, device='cpu', flaky=False, depends_on=None): "
     "where the right behaviour is known not to hold",
     "control: a test of a workaround or a neighbouring input, which passes where the bug shows",
@@ -114,6 +118,7 @@ def check_needs(item: pytest.Item, lab: Lab) -> None:
         device: str | None = None,
         cores: int | None = None,
         cpu: str | None = None,
+        packages: Sequence[str] = (),
     ) -> None:
         if device not in (None, *DEVICES):
             raise UsageError(f"`needs` has device={device!r}: use cpu or gpu.")
@@ -126,5 +131,15 @@ def check_needs(item: pytest.Item, lab: Lab) -> None:
             raise Untestable(f"needs {cores} cores")
         if cpu and cpu not in machine.this_cpu()[1]:
             raise Untestable(f"needs a CPU with {cpu}")
+        if missing := [package for package in packages if _lacks(lab, package)]:
+            flags = shlex.join(part for package in missing for part in ("--with", package))
+            raise Untestable(f"needs more packages: add {flags}")
 
     _read(item, "needs", check)
+
+
+def _lacks(lab: Lab, package: str) -> bool:
+    wanted, pins = parse_extra(package), lab.environment.pins
+    version = pins.get(canonicalize_name(wanted.name))
+    # What the user's own interpreter holds is not known, and there the import will tell.
+    return bool(pins) and not (version and wanted.specifier.contains(version, prereleases=True))

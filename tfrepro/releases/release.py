@@ -2,7 +2,7 @@
 
 import platform
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from packaging.version import Version
@@ -46,10 +46,16 @@ class Wheel:
     pythons: tuple[str, ...]
     uploaded: date | None  # mirrors may leave out dates and sizes
     size: int | None
+    other_python: str | None = None  # in place of the usual one
+
+    @property
+    def name(self) -> str:
+        suffix = f"-python-{self.other_python}" if self.other_python else ""
+        return f"{self.package}-{self.version}{suffix}"
 
     @property
     def python(self) -> str:
-        return choose_python(self.version, self.pythons)
+        return self.other_python or choose_python(self.version, self.pythons)
 
     @property
     def requirement(self) -> str:
@@ -77,6 +83,11 @@ class Release:
     @property
     def runs_here(self) -> bool:
         return self.find_wheel(_CPU_PACKAGES, this_platform()) is not None
+
+    def on_python(self, python: str) -> "Release":
+        """The same release for another Python. It has no wheels if there are none for that."""
+        fitting = (wheel for wheel in self.wheels if python in wheel.pythons)
+        return Release(self.version, tuple(replace(each, other_python=python) for each in fitting))
 
     def find_wheel(self, packages: tuple[str, ...], platform: str) -> Wheel | None:
         offered = {wheel.package: wheel for wheel in self.wheels if wheel.platform == platform}

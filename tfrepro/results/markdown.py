@@ -11,14 +11,27 @@ from tfrepro.trials.verdicts import Verdict
 
 
 def code(text: str) -> str:
-    """A code span for a table's cell. In one, nothing is markup, a link or a mention."""
-    text = " ".join(text.split()).replace("|", "\\|")
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    """A code span. In one, nothing is markup, a link or a mention."""
+    text = " ".join(text.split())
+    fence = "`" * (1 + _longest_backticks(text))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`" if text else ""
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, 1 + _longest_backticks(text))
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
 
 
 def escape(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$@#!])", r"\\\1", " ".join(text.split()))
+
+
+def _in_a_cell(text: str) -> str:
+    return code(text).replace("|", "\\|")
 
 
 def link_of(case: Case | None) -> str | None:
@@ -36,7 +49,7 @@ def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
     ]
     for target, cells in build_grid(results).items():
         case, ranges = cases.get(target), fold(cells)
-        name = f"[{code(target)}]({link})" if (link := link_of(case)) else code(target)
+        name = f"[{_in_a_cell(target)}]({link})" if (link := link_of(case)) else _in_a_cell(target)
         spans = {verdict: escape(", ".join(each)) for verdict, each in ranges.items()}
         others = [f"{verdict}: {text}" for verdict, text in spans.items() if not verdict.is_decided]
         symptoms = [cell.telling.symptom for cell in cells if cell.verdict == Verdict.REPRODUCED]
@@ -45,7 +58,7 @@ def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
             spans.get(Verdict.REPRODUCED, ""),
             spans.get(Verdict.CLEAN, ""),
             "; ".join(others),
-            code(symptoms[-1] or "") if symptoms else "",
+            _in_a_cell(symptoms[-1] or "") if symptoms else "",
         ]
         lines.append(f"| {' | '.join(row)} |")
     return "\n".join([*lines, ""])

@@ -37,6 +37,22 @@ class Options:
             if not path.exists():
                 raise UsageError(f"{path} does not exist: check the path.")
 
+    @property
+    def flags(self) -> list[str]:
+        """The command-line flags that give these options."""
+        values = {
+            "device": self.device != "cpu" and self.device,
+            "cuda": self.cuda,
+            "cuda-home": self.cuda_home,
+            "timeout": self.timeout and f"{self.timeout:g}",
+            "memory": self.memory and f"{self.memory / 1e6:f}".rstrip("0").rstrip(".") + "MB",
+        }
+        flags = [f"--{name}={value}" for name, value in values.items() if value]
+        flags += [f"--with={extra}" for extra in self.extras]
+        flags += [f"--env={name}={value}" for name, value in self.variables.items()]
+        flags += [f"--data={path}" for path in self.data]
+        return flags + [f"--{name}" for name in ("fresh", "sandbox") if getattr(self, name)]
+
 
 def parse_variables(assignments: Iterable[str]) -> dict[str, str]:
     variables = {}

@@ -19,6 +19,7 @@ class ScriptRun:
     stderr: str = ""
     seconds: float = 0.0  # without TensorFlow's import
     hash_seed: str | None = None
+    memory: int | None = None  # the peak, also without the import
 
 
 def check_pattern(pattern: str | None) -> None:
@@ -50,7 +51,7 @@ def run_script(
         return ScriptRun(Verdict.ERROR, reason=describe_os_error(error))
     verdict, why = judge(symptom, expect)
     output = (str(trial.stdout), str(trial.stderr))
-    return ScriptRun(verdict, symptom, why, *output, seconds, trial.hash_seed)
+    return ScriptRun(verdict, symptom, why, *output, seconds, trial.hash_seed, trial.peak_memory)
 
 
 def judge(symptom: Symptom | None, expect: str | None) -> tuple[Verdict, str]:

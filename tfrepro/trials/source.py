@@ -41,6 +41,19 @@ class Source:
         except (SyntaxError, ValueError, RecursionError):
             return None
 
+    def require_python(self) -> ast.Module:
+        try:
+            return self.tree or ast.parse(self.content)
+        except (SyntaxError, ValueError) as error:
+            cause = f"{error.msg}, line {error.lineno}" if isinstance(error, SyntaxError) else error
+            raise UsageError(f"{self.path} does not parse ({cause}): mend it first.") from None
+
+    def defines(self, name: str) -> bool:
+        """Whether it may: any mention of the name as a function or a variable will do."""
+        nodes = ast.walk(self.tree) if self.tree else ()
+        named = (name in (getattr(node, "name", None), getattr(node, "id", None)) for node in nodes)
+        return self.tree is None or any(named)
+
     def statement_at(self, line: int) -> tuple[int, str]:
         """The first line and the text of the innermost statement that covers `line`.
 

@@ -53,6 +53,7 @@ class Trial:
         self.hash_seed = {**worker.variables, **launch["variables"]}["PYTHONHASHSEED"]
         self.stdout, self.stderr, self._stacks = BoundedOutput(), BoundedOutput(), BoundedOutput()
         self.import_seconds = 0.0
+        self.peak_memory: int | None = None  # of a script that ran to its end
         self._memory = memory
         self._sandboxed = launch["sandboxed"]
         self._family: list[psutil.Process] = []
@@ -94,6 +95,7 @@ class Trial:
                 return stop.symptom, seconds
             return self._symptom_of_ending(stop.code) if stop.code else None, seconds
         symptom = outcome["failure"] and self._symptom_of_exception(outcome["failure"])
+        self.peak_memory = outcome["memory"]
         return symptom, outcome["seconds"] - self.import_seconds
 
     def close(self) -> None:

@@ -1,11 +1,13 @@
 """Quantities that can grow over a loop."""
 
+import contextlib
 import functools
 import gc
 import importlib
 import os
+import re
 import sys
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, Optional
 
 from . import system
 
@@ -38,6 +40,30 @@ def _rss() -> float:
         resident, file_backed = map(int, statm.read().split()[1:3])
     # Pages of TensorFlow's libraries come in as they are first used, and are no leak either.
     return (resident - file_backed) * os.sysconf("SC_PAGE_SIZE")
+
+
+class PeakMemory:
+    """How far the memory that no file backs has risen since `reset`. None outside Linux."""
+
+    _start = 0
+
+    @classmethod
+    def reset(cls) -> None:
+        with contextlib.suppress(OSError), open("/proc/self/clear_refs", "w") as file:
+            file.write("5")  # forgets the high-water mark
+        cls._start = _status().get("RssAnon", 0)
+
+    @classmethod
+    def read(cls) -> Optional[int]:
+        now = _status()
+        return max(0, now["VmHWM"] - now["RssFile"] - cls._start) if "RssFile" in now else None
+
+
+def _status() -> Dict[str, int]:
+    with contextlib.suppress(OSError), open("/proc/self/status") as status:
+        sizes = re.findall(r"(\w+):\s+(\d+) kB", status.read())
+        return {name: 1024 * int(size) for name, size in sizes}
+    return {}
 
 
 def _graph_nodes() -> float:

@@ -13,6 +13,7 @@ import types
 from typing import Any, Callable, Dict
 
 from . import failures, gpu, system
+from .meters import PeakMemory
 
 
 def create_module(path: str, name: str) -> types.ModuleType:
@@ -21,6 +22,7 @@ def create_module(path: str, name: str) -> types.ModuleType:
     loader = importlib.machinery.SourceFileLoader(name, path)
     vars(module).update(__file__=path, __loader__=loader, __builtins__=builtins, __cached__=None)
     sys.modules[name] = module
+    PeakMemory.reset()
     sys.argv[:] = [path]
     sys.path.insert(0, os.path.dirname(path))
     return module
@@ -49,8 +51,9 @@ def run_and_exit(path: str, send: Callable[[Dict[str, Any]], None]) -> None:
         status, failure = 1, failures.describe(error)
         os.write(2, failure["traceback"].encode(errors="backslashreplace"))
     seconds = time.perf_counter() - started
+    memory = PeakMemory.read()
     _wind_down(module)
-    send({"value": {"failure": failure, "seconds": seconds}})
+    send({"value": {"failure": failure, "seconds": seconds, "memory": memory}})
     os._exit(status)
 
 
@@ -85,6 +88,7 @@ def announce_import(announce: Callable[[bool], None]) -> None:
                 try:
                     exec_module(module)
                     gpu.grow_memory_on_demand()
+                    PeakMemory.reset()
                 finally:
                     announce(False)
 

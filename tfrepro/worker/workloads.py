@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from typing import Any, Callable, Dict, List
+from typing import Any, Callable, Dict, List, Optional
 
 from . import meters, scripts
 
@@ -50,6 +50,9 @@ class Session:
         for _ in range(steps):
             self._result = self._step()
         return float(self._read())
+
+    def peak_memory(self) -> Optional[int]:
+        return meters.PeakMemory.read()
 
     def _complete(self, result: Any) -> None:
         """Wait for work that the step has only queued. Session.run has waited already."""
