@@ -1,0 +1,80 @@
+"""What every case must keep to. Nothing here runs TensorFlow."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+from support import needs
+
+from tfrepro.corpus import list_cases
+from tfrepro.releases import select
+from tfrepro.results.history import stored_results
+from tfrepro.trials.source import Source
+
+CASES = list_cases()
+each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
+
+
+def text_of_tests(case):
+    return "".join(path.read_text() for path in case.test_files)
+
+
+def imports_of(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module.split(".")[0]
+
+
+def test_the_corpus_is_large_and_its_ids_are_unique():
+    assert len({case.id for case in CASES}) == len(CASES) >= 83
+    assert sum("@given" in text_of_tests(case) for case in CASES) >= 20
+
+
+@each_case
+def test_a_case_keeps_to_the_conventions(case):
+    files = {path.name for path in case.folder.iterdir()} - {"__pycache__"}
+    assert files == {"repro.py", f"test_{case.id}.py"}
+    assert case.area
+    assert case.url.startswith("https://") if case.url else "fuzzing" in case.description
+    assert 0 < len(case.title) <= 100
+    assert "Workaround:" in case.description
+
+    repro, tests = Source(case.repro), text_of_tests(case)
+    assert set(imports_of(repro.tree)) <= {*sys.stdlib_module_names, "numpy", "tensorflow"}
+    assert 'if __name__ == "__main__":' in repro.text
+    assert "tensorflow" not in set(imports_of(ast.parse(tests)))
+    assert "mark.affects(" in tests
+    assert "mark.control" in tests
+    assert "@given" in tests or "parametrize" in tests
+
+
+@needs("1.0.1")
+def test_every_repro_compiles_on_python_3_6(old):
+    assert old.environment.python_version.startswith("3.6.")
+    program = "import sys\nfor path in sys.argv[1:]: compile(open(path, 'rb').read(), path, 'exec')"
+    paths = [case.repro for case in CASES]
+    subprocess.run([old.environment.python, "-c", program, *paths], check=True)
+
+
+@pytest.fixture(scope="module")
+def stored():
+    return stored_results()
+
+
+@needs("1.0.1")
+def test_every_case_was_measured_on_the_baseline_and_showed_its_bug(stored):
+    measured = {(result.target, result.release) for result in stored}
+    newest = max(result.setup.version for result in stored)
+    baseline = [str(each) for each in select("baseline", offline=True) if each.version <= newest]
+    assert {(case.id, release) for case in CASES for release in baseline} <= measured
+    showed = {result.target for result in stored if result.verdict == "reproduced"}
+    assert showed == {case.id for case in CASES}
+
+
+def test_the_shipped_results_fit_the_marks_and_claim_no_gpu(stored):
+    odd = [r for r in stored if r.verdict == "error" or r.surprise == "contradiction"]
+    assert [(result.name, result.release) for result in odd] == []
+    assert {result.setup.device for result in stored} == {"cpu"}

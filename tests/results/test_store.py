@@ -1,0 +1,100 @@
+import gzip
+import json
+from dataclasses import replace
+
+import pytest
+from support import result
+
+from tfrepro.errors import UsageError
+from tfrepro.results import merge, read_results, write_results
+from tfrepro.results.export import compact
+from tfrepro.results.store import Journal
+
+RESULTS = [
+    result("tf1", "1.0.1", "reproduced", symptom="AssertionError: é\n", line=3),
+    result("tf1", "2.0.0", figures=[{"kind": "time", "text": "2x", "subject": [0.1]}]),
+    result("tf2", "2.0.0", "untestable", reason="no", setup={"pins": {"numpy": "1.17.2"}}),
+]
+
+# As the first release wrote it. Every later one must still read it.
+FORMAT_1 = """\
+{"tfrepro":1,"kind":"setup","id":"a","release":"2.1.0","device":"cpu","python":"3.6.15",\
+"pins":{"numpy":"1.18.1"},"machine":{"cores":2}}
+{"tfrepro":1,"kind":"result","target":"tf1","test":"test_a[2]","setup":"a","verdict":"reproduced",\
+"symptom":"SIGSEGV","line":7,"expected":"reproduced","seconds":0.5,"time":"2026-12-25T10:00:00Z"}
+"""
+
+
+@pytest.mark.parametrize("name", ["r.jsonl", "r.jsonl.gz"])
+def test_results_come_back_whole(tmp_path, name):
+    write_results(tmp_path / name, RESULTS)
+    assert read_results(tmp_path / name) == RESULTS
+
+
+def test_format_1_opens(tmp_path):
+    (tmp_path / "r.jsonl").write_text(FORMAT_1)
+    (found,) = read_results(tmp_path / "r.jsonl")
+    assert (found.name, found.verdict, found.symptom) == ("tf1::test_a[2]", "reproduced", "SIGSEGV")
+    assert (found.release, found.setup.pins, found.line) == ("2.1.0", {"numpy": "1.18.1"}, 7)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"tfrepro":1,"kind":"result","tar', "cut short"),
+        ('{"level": "info"}', "not written by tfrepro"),
+        ('{"tfrepro":2,"kind":"result"}', "needs a newer tfrepro"),
+        ('{"tfrepro":1,"kind":"result","target":5,"setup":"a","verdict":"clean"}', "damaged"),
+    ],
+)
+def test_a_bad_line_is_named_and_the_good_ones_are_kept(tmp_path, capsys, line, message):
+    (tmp_path / "r.jsonl").write_text(FORMAT_1 + line)
+    assert len(read_results(tmp_path / "r.jsonl")) == 1
+    said = capsys.readouterr().err
+    assert "line 3 is" in said
+    assert message in said
+
+
+def test_a_truncated_archive_keeps_its_start(tmp_path, capsys):
+    many = [result(f"tf{number}", symptom=str(hash(str(number)))) for number in range(3000)]
+    write_results(path := tmp_path / "r.jsonl.gz", many)
+    path.write_bytes(path.read_bytes()[:-2000])
+    kept = read_results(path)
+    assert kept == many[: len(kept)]
+    assert 1000 < len(kept) < 3000
+    assert "cut short" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("content", [b"a,b\n1,2\n", b"\x89PNG\x00\xff", gzip.compress(b"text")])
+def test_a_foreign_file_is_refused_and_left_alone(tmp_path, content):
+    (path := tmp_path / "r.jsonl").write_bytes(content)
+    with pytest.raises(UsageError, match="holds no results"):
+        read_results(path)
+    with pytest.raises(UsageError):
+        Journal(path)
+    assert path.read_bytes() == content
+
+
+def test_a_journal_carries_on_after_a_half_written_line(tmp_path):
+    (path := tmp_path / "r.jsonl").write_text(FORMAT_1 + '{"tfrepro":1,"ki')
+    Journal(path).add(RESULTS[0])
+    assert read_results(path)[1:] == RESULTS[:1]
+
+
+def test_merging_keeps_each_machine_and_the_latest_verdict():
+    here, there = ({"machine": {"cores": cores}} for cores in (2, 64))
+    first = result(setup=here, time="2026-01-01")
+    second = result(verdict="reproduced", setup=here, time="2026-01-02")
+    failed = result(verdict="error", setup=here, time="2026-01-03")
+    other = result(setup=there, time="2026-01-01")
+    merged = merge([failed, second, other, first])
+    assert len(merged) == 2
+    assert second in merged
+    assert other in merged
+
+
+def test_compact_results_hold_no_paths():
+    told = result(symptom="OSError: /home/ann/x/a.h5 on /job:localhost/device:CPU:0")
+    short = compact(replace(told, detail='File "/home/ann/r.py"', location="/home/ann"))
+    assert "ann" not in json.dumps(short.to_json())
+    assert short.symptom == "OSError: .../a.h5 on /job:localhost/device:CPU:0"
