@@ -1,0 +1,165 @@
+"""Decides which blocks of a report form one script, and which script shows the bug."""
+
+import functools
+import re
+from dataclasses import dataclass, field
+
+from tfrepro.intake import syntax
+from tfrepro.intake.repairs import SUPPLIED_NAMES, mend_syntax
+from tfrepro.intake.sifting import Sifted
+from tfrepro.intake.thread import Notes, Passage
+
+_WORKAROUND = re.compile(r"(?i)work[- ]?around|\b(?:a|the|my|possible) fix\b|fixe[sd] it|solution")
+_WORKS = re.compile(r"(?i)\bworks\b|\bworking\b|\b(?:is|runs) fine\b|\bno error\b|\bsucceeds\b")
+_FAILS = re.compile(r"(?i)\bfail|crash|(?<!no )error|\bnot\b|n't\b|raise|wrong|reproduc|\bbut\b")
+_OUTPUT = re.compile(r"(?i)(?:output|prints?|results?|logs?|gives|i get)\W*(?:is\W*)?$")
+_TENSORFLOW = r"(?:tensorflow|tf_keras|keras)\b"
+
+
+@dataclass(frozen=True)
+class Block:
+    code: str  # as it was pasted, less prompts and output
+    passage: Passage
+    sifted: Sifted
+    lead: str
+
+    @functools.cached_property
+    def _mended(self) -> str:
+        return mend_syntax(self.code, Notes())
+
+    @functools.cached_property
+    def names(self) -> syntax.Names:
+        return syntax.names_of(self._mended)
+
+    @property
+    def lacks(self) -> frozenset[str]:
+        return self.names.undefined - SUPPLIED_NAMES
+
+    @functools.cached_property
+    def is_program(self) -> bool:
+        return syntax.is_program(self._mended)
+
+    @functools.cached_property
+    def imports_tensorflow(self) -> bool:
+        return bool(re.search(rf"(?m)^(?:import|from) +{_TENSORFLOW}", self._mended))
+
+    @property
+    def uses_tensorflow(self) -> bool:
+        return bool(re.search(rf"\btf\.|\b{_TENSORFLOW}", self.code))
+
+    @property
+    def only_imports(self) -> bool:
+        return not re.search(r"(?m)^(?!import |from )\S", syntax.masked(self._mended))
+
+    @property
+    def is_workaround(self) -> bool:
+        said = f"{self.passage.heading} {self.lead}"
+        return bool(_WORKAROUND.search(said)) and not _FAILS.search(self.lead)
+
+    @property
+    def is_said_to_work(self) -> bool:
+        clause = re.split(r"[.;] ", self.lead)[-1]
+        return self.is_workaround or (bool(_WORKS.search(clause)) and not _FAILS.search(clause))
+
+    @property
+    def is_output(self) -> bool:
+        announced = self.passage.in_log_section or _OUTPUT.search(self.lead)
+        is_code = self.passage.language.startswith("py") or self.sifted.has_prompts
+        return bool(announced) and not (is_code or self.uses_tensorflow)
+
+
+@dataclass
+class Script:
+    blocks: list[Block] = field(default_factory=list)
+    defined: set[str] = field(default_factory=set)
+    lacks: set[str] = field(default_factory=set)
+    acts: bool = False  # it does more than import
+    imports_tensorflow: bool = False
+
+    def add(self, block: Block) -> None:
+        self.blocks.append(block)
+        self.defined |= block.names.defined
+        self.lacks = (self.lacks - block.names.defined) | (block.lacks - self.defined)
+        self.acts |= block.is_program and not block.only_imports
+        self.imports_tensorflow |= block.imports_tensorflow
+
+    @property
+    def code(self) -> str:
+        return "\n\n".join(block.code for block in self.blocks) + "\n"
+
+
+def blocks_of(passage: Passage, sifted: Sifted) -> list[Block]:
+    return [
+        Block("\n".join(run.lines).strip("\n"), passage, sifted, run.lead) for run in sifted.runs
+    ]
+
+
+def one_script(blocks: list[Block]) -> list[Script]:
+    """A notebook's cells belong together, whatever they hold."""
+    script = Script()
+    for block in blocks:
+        if block.code.strip():
+            script.add(block)
+    return [script] if any(block.is_program for block in blocks) else []
+
+
+def scripts_of(blocks: list[Block]) -> list[Script]:
+    """The likeliest to show the bug comes first."""
+    wanted = {name for block in blocks for name in block.lacks}
+    scripts: list[Script] = []
+    asides: list[Script] = []
+    for block in blocks:
+        if (block.is_output or not block.is_program) and not block.names.defined & wanted:
+            continue
+        if not scripts or _starts_anew(block, scripts[-1]):
+            scripts.append(Script())
+        elif _is_aside(block, scripts[-1], wanted):
+            asides.append(Script())
+            asides[-1].add(block)
+            continue
+        scripts[-1].add(block)
+    ranked = sorted(filter(_is_substantial, scripts), key=_promise, reverse=True)
+    return ranked and ranked + list(filter(_is_substantial, asides))
+
+
+def _starts_anew(block: Block, script: Script) -> bool:
+    if not script.acts or block.lacks & script.defined or block.names.defined & script.lacks:
+        return False
+    enters_code_section = block.passage.in_code_section and not any(
+        earlier.passage.in_code_section for earlier in script.blocks[-1:]
+    )
+    if block.imports_tensorflow:
+        return script.imports_tensorflow or enters_code_section or bool(script.lacks)
+    return enters_code_section and not script.imports_tensorflow
+
+
+def _is_aside(block: Block, script: Script, wanted: set[str]) -> bool:
+    """A workaround, a line quoted again, or an excerpt from TensorFlow's own source."""
+    if not script.acts or block.names.defined & (wanted - script.defined):
+        return False
+    if block.is_workaround:
+        return True
+    last = script.blocks[-1].passage
+    if last.in_code_section and not block.passage.in_code_section:
+        return not block.lacks & script.defined or block.code in script.code
+    connected = block.uses_tensorflow or block.names.undefined & script.defined
+    return bool(block.lacks) and not connected
+
+
+def _is_substantial(script: Script) -> bool:
+    """A stray line of prose or of a log can pass for code, but it does not use TensorFlow."""
+    return any(
+        block.is_program
+        and (block.uses_tensorflow or (block.passage.fenced and syntax.parse(block.code)))
+        for block in script.blocks
+    )
+
+
+def _promise(script: Script) -> tuple[bool, ...]:
+    return (
+        any(block.uses_tensorflow for block in script.blocks),
+        script.acts,
+        not all(block.is_said_to_work or block.only_imports for block in script.blocks),
+        any(block.passage.in_code_section for block in script.blocks),
+        not script.lacks,
+    )

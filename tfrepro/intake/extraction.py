@@ -1,0 +1,120 @@
+"""From a report's text to its script, its commands and its error."""
+
+import re
+from dataclasses import dataclass, field
+
+from tfrepro.errors import UsageError
+from tfrepro.intake import assembly, markdown, notebook, sifting, syntax
+from tfrepro.intake.failures import Failure, reported_failure
+from tfrepro.intake.reading import without_colours
+from tfrepro.intake.repairs import mend_syntax
+from tfrepro.intake.thread import Notes, Passage, Thread, listed
+
+_NOTEBOOK_LINK = re.compile(r"colab\.(?:research\.|sandbox\.)?google\.com/|kaggle\.com/code/")
+_FILE_LINK = re.compile(r"gist\.github\.com/|github\.com/\S{0,200}?files/\d|drive\.google\.com/")
+
+
+@dataclass(frozen=True)
+class Extract:
+    code: str
+    text: str  # where the release may be named
+    others: list[str] = field(default_factory=list)  # the report's other scripts
+    commands: list[str] = field(default_factory=list)
+    failure: Failure | None = None
+
+
+class _Post:
+    def __init__(self, text: str, name: str) -> None:
+        is_notebook = notebook.is_notebook(text)
+        if is_notebook:
+            passages = notebook.cells_of(text, name)
+            self.text = "\n".join(passage.text for passage in passages)
+        else:
+            self.text = without_colours(text)
+            passages = markdown.passages_of(self.text)
+        self.parts = [(passage, sifting.sift(passage)) for passage in passages]
+        blocks = [block for part in self.parts for block in assembly.blocks_of(*part)]
+        self.scripts = (assembly.one_script if is_notebook else assembly.scripts_of)(blocks)
+
+    def failure(self, title: str) -> Failure | None:
+        parts = [part for part in self.parts if not _is_hypothetical(part[0])]
+        parts.sort(key=lambda part: not part[0].in_log_section)
+        logs: list[str] = []
+        prose: list[str] = []
+        for passage, sifted in parts:
+            is_log = passage.fenced or passage.in_log_section
+            (logs if is_log else prose).append("\n".join(sifted.rest))
+        return reported_failure(logs, [*prose, title])
+
+
+def extract(thread: Thread, name: str, notes: Notes, *, is_python: bool = False) -> Extract:
+    """`is_python` says that the text comes from a .py file."""
+    first = thread.posts[0]
+    if len(thread.posts) == 1 and _is_script(first, is_python):
+        return Extract(first, first)
+    posts = [_Post(text, name) for text in thread.posts]
+    found = [(post, script) for post in posts for script in post.scripts]
+    if not found:
+        raise _no_code("\n".join(post.text for post in posts), name)
+    (post, script), *others = found
+    if post is not posts[0]:
+        notes.changed("Took the code from a comment.")
+    _note_what_was_left_out(script, notes)
+    sources = [post] if post is posts[0] else [post, posts[0]]
+    return Extract(
+        script.code,
+        "\n".join([*(source.text for source in sources), thread.title]),
+        [other.code for _, other in others if other.code not in script.code],
+        [line for source in sources for _, sifted in source.parts for line in sifted.commands],
+        next(filter(None, (source.failure(thread.title) for source in sources)), None),
+    )
+
+
+def _is_script(text: str, is_python: bool) -> bool:
+    if notebook.is_notebook(text) or not text.strip():
+        return False
+    if not is_python:
+        return sifting.is_all_code(text) and syntax.is_program(text)
+    if tree := syntax.parse(mend_syntax(text, Notes())):
+        return bool(tree.body)
+    # A script that does not parse here may do so on a newer Python, so it stays as it is.
+    pasted = r"(?m)^[ \t]*(?:```|>>> |In \[|![a-z]|%%?[a-z]+\b(?! *[,)])|Traceback )"
+    return syntax.is_program(text) and not re.search(pasted, syntax.masked(text))
+
+
+def _is_hypothetical(passage: Passage) -> bool:
+    return bool(re.search(r"(?i)expected|work-?around", passage.heading)) and not re.search(
+        r"(?i)actual|current|unexpected", passage.heading
+    )
+
+
+def _note_what_was_left_out(script: assembly.Script, notes: Notes) -> None:
+    if len(script.blocks) > 1:
+        notes.changed(f"Joined {len(script.blocks)} blocks of code.")
+    commands: list[str] = []
+    lines: list[str] = []
+    for block in {id(block.sifted): block for block in script.blocks}.values():
+        if block.sifted.has_prompts:
+            notes.changed("Removed the prompts, and the output between them.")
+        elif block.passage.fenced:
+            lines += filter(str.strip, block.sifted.rest)
+        if not block.passage.fenced:
+            notes.left("The code had no fence: check where repro.py starts and ends.")
+        commands += block.sifted.commands
+    if commands:
+        notes.changed(f"Left out commands and magics: {listed(commands, 3)}.")
+    if lines:
+        notes.changed(f"Left out lines that are not code: {listed(lines, 3)}.")
+
+
+def _no_code(text: str, name: str) -> UsageError:
+    if not text.strip():
+        return UsageError(f"{name} is empty: give a report, a notebook or a script.")
+    if _NOTEBOOK_LINK.search(text):
+        site = "Colab" if "colab." in text else "Kaggle"
+        return UsageError(
+            f"{name} has no code, only a {site} link: download the .ipynb and import that."
+        )
+    if _FILE_LINK.search(text):
+        return UsageError(f"{name} has no code, only a link to it: download and import that file.")
+    return UsageError(f"{name} has no code in Python: put the script in a ``` fence.")

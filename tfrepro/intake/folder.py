@@ -1,0 +1,88 @@
+"""Writes the case. A stranger's text enters Python only as a literal."""
+
+import contextlib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from tfrepro.corpus.cases import id_of
+from tfrepro.errors import UsageError
+from tfrepro.intake import syntax
+
+_TEST = """import pytest
+
+pytestmark = pytest.mark.report({url})
+
+
+# This is the report's claim, and `depends_on` makes a surprise only warn. Once it shows the bug,
+# run `tfrepro matrix` with --results, and take marks from `tfrepro propose`.
+{needs}@pytest.mark.affects(
+{claims}    depends_on="ranges that are yet to be measured",
+)
+def test_script_runs_through(repro):
+    repro()
+"""
+
+
+def check_free(folder: Path) -> None:
+    if folder.is_dir() and not any(folder.iterdir()):
+        return
+    if folder.exists() or folder.is_symlink():
+        raise UsageError(f"{folder} exists already: name a new or empty folder with -o.")
+
+
+def name_of_test_file(folder: Path) -> str:
+    case_id = re.sub(r"\W", "_", id_of(folder.resolve()), flags=re.ASCII)
+    return f"test_{case_id[:100]}.py"
+
+
+def render_test(
+    url: str | None, affected: str | None, symptom: str | None, needs: list[str]
+) -> str:
+    claims = [_literal(affected)] if affected else []
+    claims += [f"symptom={_literal(symptom)}"] if symptom else []
+    packages = ", ".join(map(_literal, needs))
+    return _TEST.format(
+        url=_literal(url) if url else None,
+        needs=f"@pytest.mark.needs(packages=[{packages}])\n" if needs else "",
+        claims="".join(f"    {claim},\n" for claim in claims),
+    )
+
+
+def with_title(code: str, title: str) -> str:
+    """`tfrepro list` takes a case's title from its docstring."""
+    title = "".join(c for c in " ".join(title.split()) if c.isprintable())
+    if not title or syntax.masked(code).lstrip().startswith(('"', 'r"')):
+        return code
+    escaped = title.replace("\\", "\\\\").replace('"', '\\"')
+    return f'"""{escaped}"""\n\n{code}'
+
+
+def as_utf_8(code: str) -> bytes:
+    """A comment that declared another encoding would make Python misread the file."""
+    declaration = r"\A((?:.*\n)??[ \t]*#.*?coding[:=][ \t]*)(?!utf-?8)[-\w.]+"
+    return re.sub(declaration, r"\1utf-8", code, flags=re.IGNORECASE).encode()
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """All of them or none, and never over a file that is there."""
+    check_free(folder)
+    with contextlib.ExitStack() as undo:
+        for name, content in files.items():
+            path = folder / name
+            for parent in reversed(path.parents):
+                if not parent.is_dir():
+                    if parent.exists():
+                        raise UsageError(f"{parent} is a file: name another folder with -o.")
+                    parent.mkdir()
+                    undo.callback(parent.rmdir)
+            with path.open("xb") as file:
+                undo.callback(path.unlink)
+                file.write(content)
+        undo.pop_all()
+
+
+def _literal(text: str) -> str:
+    if text.isascii() and text.isprintable() and '"' not in text and not text.endswith("\\"):
+        return f'r"{text}"' if "\\" in text else f'"{text}"'
+    return ascii(text)

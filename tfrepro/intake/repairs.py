@@ -1,0 +1,176 @@
+"""Mends what pasting and Python 2 did to a script. Code that works is never touched."""
+
+import ast
+import functools
+import re
+import sys
+from collections.abc import Callable
+
+from tfrepro.intake import syntax
+from tfrepro.intake.thread import Notes
+
+_ODD_SPACE = "[\u00a0\u2000-\u200a\u202f\u205f\u3000]"
+_INVISIBLE = "[\u00ad\u200b-\u200f\u2060\ufeff]"
+_STRAIGHT = str.maketrans(syntax.SINGLE_CURLY + syntax.DOUBLE_CURLY, '\'\'"""')
+_PRINT = re.compile(r"(?m)(?:^|(?<=[:;]))[ \t]*+(print)\b(?![ \t]*[(=.,)\]])")
+_OLD_SYNTAX = {
+    r"(?m)^([ \t]*+except +(?:[\w.]+|\([\w., ]+\))) *, *(\w+) *:": r"\1 as \2:",
+    r"\b(\d++)[lL]\b": r"\1",
+    r"<>": "!=",
+}
+_OLD_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "basestring": "str"}
+_IMPORTS = {
+    "np": "import numpy as np",
+    "numpy": "import numpy",
+    "tf": "import tensorflow as tf",
+    "tensorflow": "import tensorflow",
+    "keras": "from tensorflow import keras",
+} | {
+    module: f"import {module}"
+    for module in ("functools", "gc", "itertools", "math", "os", "sys", "tempfile", "time")
+}
+SUPPLIED_NAMES = frozenset(_IMPORTS) | frozenset(_OLD_NAMES)
+
+
+def mend_syntax(code: str, notes: Notes) -> str:
+    for repair, change in (
+        (_plain_characters, "Replaced curly quotes, no-break spaces or the like in the code."),
+        (_print_calls, "Turned Python 2 print statements into calls."),
+        (_modern_syntax, "Rewrote Python 2 syntax, such as `except E, e`, `10L` or `<>`."),
+        (_spaces_for_tabs, "Replaced tabs in the indentation by spaces."),
+    ):
+        if syntax.parse(code):
+            break
+        if (mended := repair(code)) != code:
+            code = mended
+            notes.changed(change)
+    return code
+
+
+def mend_names(code: str, notes: Notes) -> str:
+    undefined = syntax.names_of(code).undefined
+    for old in sorted(undefined & _OLD_NAMES.keys()):
+        if not re.search(r"\bNameError\b|\bversion_info\b|\bPY2\b", code):  # it serves both
+            code = _replace(code, rf"(?<![\w.]){old}\b(?! *=[^=])", _OLD_NAMES[old])
+            notes.changed(f"Replaced Python 2's `{old}` by `{_OLD_NAMES[old]}`.")
+    if any("Python 2" in change for change in notes.changes):
+        code = _mend_python_2_meaning(code, notes)
+    for name in reversed(_IMPORTS):
+        if name in undefined and re.search(rf"(?<![\w.]){name}\s*\.", code):
+            code = _with_import(code, name)
+            notes.changed(f"Added `{_IMPORTS[name]}`.")
+    return code
+
+
+def _mend_python_2_meaning(code: str, notes: Notes) -> str:
+    mended = _replace(code, r"\.iter(items|keys|values)\(\)", r".\1()")
+    if mended != code:
+        notes.changed("Replaced Python 2's `iteritems` and its like.")
+    if re.search(r"(?<!/)/(?!/)", syntax.masked(code)) and "division" not in code:
+        notes.left("Check each `/`: between integers, Python 2 rounded down as `//` does.")
+    return mended
+
+
+def _replace(code: str, pattern: str, replacement: str | Callable[[re.Match[str]], str]) -> str:
+    """As `re.sub`, but it leaves strings and comments alone."""
+    parts, position = [], 0
+    for match in re.finditer(pattern, syntax.masked(code)):
+        new = match.expand(replacement) if isinstance(replacement, str) else replacement(match)
+        parts += [code[position : match.start()], new]
+        position = match.end()
+    return "".join([*parts, code[position:]])
+
+
+def _plain_characters(code: str) -> str:
+    def straighten(match: re.Match[str]) -> str:
+        text = match[0]
+        if not match["curly"]:
+            return text
+        width = 3 if re.match(f"[{syntax.DOUBLE_CURLY}]{{3}}", text) else 1
+        quote = text[:width].translate(_STRAIGHT)
+        return quote + text[width:-width] + quote
+
+    code = syntax.STRING_OR_COMMENT.sub(straighten, code)
+    for odd, plain in (
+        (_ODD_SPACE, " "),
+        (_INVISIBLE, ""),
+        ("[\u2013\u2212]", "-"),
+        ("\u2026", "..."),
+    ):
+        code = _replace(code, odd, plain)
+    return code
+
+
+def _print_calls(code: str) -> str:
+    mask = syntax.masked(code)
+    parts, position = [], 0
+    for match in _PRINT.finditer(mask):
+        if match.start(1) < position:
+            continue
+        end = _end_of_statement(mask, match.end())
+        parts += [code[position : match.start(1)], _print_call(code[match.end() : end].strip())]
+        position = end
+    return "".join([*parts, code[position:]])
+
+
+def _end_of_statement(mask: str, start: int) -> int:
+    depth, end = 0, len(mask)
+    for mark in re.compile(r"\\\n|[][(){};\n]").finditer(mask, start):
+        depth += syntax.open_brackets(mark[0])
+        if depth <= 0 and mark[0] in ";\n":
+            end = mark.start()
+            break
+    return start + len(mask[start:end].rstrip())
+
+
+def _print_call(text: str) -> str:
+    keywords = ['end=" "'] if text.endswith(",") else []
+    if redirected := re.match(r">>\s*([^,]+),?\s*", text):
+        keywords.append(f"file={redirected[1]}")
+        text = text[redirected.end() :]
+    return f"print({', '.join(filter(None, [text.removesuffix(','), *keywords]))})"
+
+
+def _modern_syntax(code: str) -> str:
+    for pattern, replacement in _OLD_SYNTAX.items():
+        code = _replace(code, pattern, replacement)
+
+    def as_call(match: re.Match[str]) -> str:
+        return f"{match[1]}({code[match.start(2) : match.end(2)]})"
+
+    return _replace(code, r"(?m)^([ \t]*+raise +[\w.]+) *, *(.*[^\s,(\\])(?= *$)", as_call)
+
+
+def _spaces_for_tabs(code: str) -> str:
+    """Python 2 took a tab for eight spaces, and most editors show it as four."""
+    for width in (8, 4):
+        spaced = _replace(code, r"(?m)^ *\t[ \t]*", functools.partial(_expanded, width=width))
+        if syntax.parse(spaced):
+            return spaced
+    return code
+
+
+def _expanded(indentation: re.Match[str], width: int) -> str:
+    return indentation[0].expandtabs(width)
+
+
+def _with_import(code: str, name: str) -> str:
+    """TensorFlow comes after the leading imports and variables, which it may read at import."""
+    tree = syntax.parse(code)
+    assert tree, "only code that parses has undefined names"
+    for statement in tree.body:
+        match statement:
+            case ast.Expr(value=ast.Constant()) | ast.ImportFrom(module="__future__"):
+                continue
+            case ast.Import() | ast.ImportFrom() if name not in sys.stdlib_module_names:
+                continue
+            case ast.Assign(
+                targets=[ast.Subscript(value=ast.Attribute(attr="environ"))], value=ast.Constant()
+            ) if name not in sys.stdlib_module_names | {"np", "numpy"}:
+                continue
+        break
+    lines = code.split("\n")
+    first = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])]) - 1
+    while first and (lines[first - 1] == "" or re.match(r"#(?!!|.*coding[:=])", lines[first - 1])):
+        first -= 1
+    return "\n".join([*lines[:first], _IMPORTS[name], *lines[first:]])
