@@ -16,7 +16,7 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).disable(["code", "inline", "
 # A single # starts a comment at least as often as a heading.
 _HEADING = re.compile(r" {0,3}#{2,6} +(.{1,200})|\*\*([^*]{1,200})\*\*:? *")
 _SECTION_WORDS = re.compile(
-    r"(?i)behaviou?r|reproduc|\bcode\b|\blogs?\b|output|version|information|workaround|problem"
+    r"(?i)behaviou?r|reproduc|\bcode\b|\blogs?\b|output|version|info|workaround|problem"
     r"|expected|actual|description|summary|environment|traceback|solution"
 )
 _LANGUAGE = r"[\w+#.-]{0,20}"

@@ -39,7 +39,8 @@ def mend_syntax(code: str, notes: Notes) -> str:
         (_modern_syntax, "Rewrote Python 2 syntax, such as `except E, e`, `10L` or `<>`."),
         (_spaces_for_tabs, "Replaced tabs in the indentation by spaces."),
     ):
-        if syntax.parse(code):
+        # `print >>file, x` parses in Python 3 too, and fails only when it runs.
+        if syntax.parse(code) and not re.search(r"\bprint *>>", syntax.masked(code)):
             break
         if (mended := repair(code)) != code:
             code = mended

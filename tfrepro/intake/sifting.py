@@ -157,7 +157,7 @@ class _Sieve:
         quoted = self._frame_indent is not None and _indent(line) > self._frame_indent
         if not quoted:
             self._frame_indent = _indent(line) if _FRAME.match(line) else None
-        if _TRACEBACK.search(line) and not _STATEMENT.match(line.lstrip()):
+        if _TRACEBACK.search(line) and _TRACEBACK.search(syntax.masked(line)):
             self._in_traceback = True
         elif self._in_traceback:
             # Pasting often costs a traceback its indentation, so only the error ends it.
@@ -218,7 +218,9 @@ class _Sieve:
             if is_phrase and _indent(self._next_line(position)) <= _indent(line):
                 return None
             acts = (
-                is_header or re.match(r"\w+ \w|[rbfu]?[\"']{3}", start) or re.search("[=(@]", text)
+                is_header
+                or re.match(r"\w+ \w|print\b|[rbfu]?[\"']{3}", start)
+                or re.search("[=(@]", text)
             )
             is_value = self._passage.fenced and self._run and re.match(r"[^\W\d]\w*[.\[]", start)
             is_shell = _SHELL.match(line[:300])

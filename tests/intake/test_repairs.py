@@ -1,0 +1,79 @@
+import pytest
+
+IMPORT = "import tensorflow as tf\n"
+
+
+@pytest.mark.parametrize(
+    ("pasted", "mended"),
+    [
+        ('print "a; b", 1  # note', 'print("a; b", 1)  # note'),
+        ('print "a",', 'print("a", end=" ")'),
+        ('if tf: print "a"; print', 'if tf: print("a"); print()'),
+        ('print "%d" % (\n    1)', 'print("%d" % (\n    1))'),
+        ('import sys\nprint >>sys.stderr, "a"', 'import sys\nprint("a", file=sys.stderr)'),
+        ('print """a\nprint b"""', 'print("""a\nprint b""")'),
+        ("print {}.iteritems(), 10L <> 2", "print({}.items(), 10 != 2)"),
+        (
+            'try:\n  raise ValueError, "a"\nexcept ValueError, e:\n  pass',
+            'try:\n  raise ValueError("a")\nexcept ValueError as e:\n  pass',
+        ),
+        ('x = xrange(len("xrange"))', 'x = range(len("xrange"))'),
+        ("from six.moves import xrange\nxrange(2)", "from six.moves import xrange\nxrange(2)"),
+        ("x = [\u2018a\u2019, \u201cit\u2019s\u201d]", "x = ['a', \"it\u2019s\"]"),
+        ('x = "a\u201d\ny = "\u201cb\u201d"', 'x = "a"\ny = "\u201cb\u201d"'),
+        ('if\u00a0tf:\n\u00a0\u00a0x = "\u00a0"\u200b', 'if tf:\n  x = "\u00a0"'),
+        ("if tf:\n\tx = 1\n        y = 2", "if tf:\n        x = 1\n        y = 2"),
+    ],
+)
+@pytest.mark.parametrize("form", ["{}", "Look:\n```\n{}```\n", "Look at this.\n{}Thank you all.\n"])
+def test_pasted_code_is_mended(imported, form, pasted, mended):
+    result, code = imported(form.format(f"{IMPORT}{pasted}\n"))
+    assert code == f"{IMPORT}{mended}\n"
+    assert bool(result.changes) == (pasted != mended)
+
+
+def test_imports_go_after_the_variables_that_tensorflow_reads(imported):
+    head = '"""Why."""\nfrom __future__ import division\n'
+    result, code = imported(f'{head}os.environ["A"] = "1"\n\n# go\ntf.ones(np.int32(2))\n')
+    assert code == (
+        f'{head}import os\nimport numpy as np\nos.environ["A"] = "1"\n{IMPORT}'
+        "\n# go\ntf.ones(np.int32(2))\n"
+    )
+    assert "Added `import numpy as np`." in result.changes
+
+
+def test_a_changed_script_is_declared_as_what_it_is_saved_in(imported):
+    result, _ = imported(
+        '# coding: latin-1\nx = "\u00e9"\nprint len(x)\n'.encode("latin-1"), "a.py"
+    )
+    saved = (result.folder / "repro.py").read_bytes()
+    assert "\u00e9" in compile(saved, "repro.py", "exec").co_consts
+
+
+@pytest.mark.parametrize(
+    ("body", "left"),
+    [
+        ("def f(a):\n    return [a + b for b in rows]", "Define `rows`:"),
+        ('np.load("weights.npy")', "It reads `weights.npy`"),
+        ('p = "/content/drive/a"\nopen(p)', "It reads `/content/drive/a`"),
+        ("import pandas", "It imports `pandas`"),
+        ("from google.colab import drive", "only on Colab"),
+        ("print 1 / 2", "Python 2 rounded down"),
+        ("%env TF_ENABLE_ONEDNN_OPTS=0", "--env TF_ENABLE_ONEDNN_OPTS=0"),
+        ("!wget host/a", "pass them with --data"),
+        ('p = "m.h5"\ntf.save(p)\ntf.load(p)', None),
+        ('open("a.txt", "w")\nopen("a.txt")', None),
+        (
+            "def f():\n    global g\n    g = 1\nclass A:\n    b = g\n    c = b\nprint(__file__)",
+            None,
+        ),
+    ],
+)
+def test_what_is_left_to_do(imported, body, left):
+    result, _ = imported(f"```\n{IMPORT}{body}\nassert tf\n```\n")
+    assert [left in sentence for sentence in result.todo] == ([True] if left else [])
+
+
+def test_a_script_that_cannot_fail_is_pointed_out(imported):
+    result, _ = imported(IMPORT + "print(tf.ones(1))\n")
+    assert ["--on output" in sentence for sentence in result.todo] == [True]
