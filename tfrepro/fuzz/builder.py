@@ -1,0 +1,284 @@
+"""Draws a program, one statement at a time.
+
+Each statement is run with NumPy as it is drawn, and is kept only if its result is defined. So the
+next one knows the real shapes, and the whole is valid by construction.
+"""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from hypothesis import strategies as st
+
+from tfrepro.fuzz.ops import OPS
+from tfrepro.fuzz.ops.op import PRECISE, Array, Op, Shape, T
+from tfrepro.fuzz.program import (
+    Block,
+    Call,
+    Cond,
+    Gradient,
+    Input,
+    Loop,
+    Program,
+    Statement,
+    operands_of,
+    walk,
+)
+from tfrepro.fuzz.reference import Undefined, Values, execute, widened
+from tfrepro.fuzz.values import shapes, tensors, trip_counts
+
+_ATTEMPTS = 6
+_DEEPEST = 2  # blocks within blocks
+_KINDS: Sequence[Literal["fed", "constant", "variable"]] = (
+    *("fed", "fed", "fed", "fed"),
+    *("constant", "constant", "variable"),
+)
+
+
+@dataclass(frozen=True)
+class Grammar:
+    ops: Sequence[Op]
+    dtypes: Sequence[str]
+    max_statements: int = 8
+    control_flow: bool = True
+    max_trips: int = 8
+    orders: Sequence[int] = (0, 1, 2)
+
+    @functools.cached_property
+    def ops_for(self) -> dict[str, list[Op]]:
+        dtypes = dict.fromkeys(dtype for op in self.ops for dtype in op.dtypes)
+        return {dtype: [op for op in self.ops if dtype in op.dtypes] for dtype in dtypes}
+
+    def dtypes_at(self, order: int) -> list[str]:
+        usable = [each for each in self.dtypes if each in self.ops_for]
+        return [each for each in usable if each in PRECISE or not order]
+
+
+@functools.cache
+def _integers(low: int, high: int) -> st.SearchStrategy[int]:
+    # Bytes are drawn evenly, where integers would favour the ends and the constants in the code.
+    two_bytes = st.binary(min_size=2, max_size=2)
+    return two_bytes.map(lambda drawn: low + int.from_bytes(drawn) % (high - low + 1))
+
+
+class Builder:
+    def __init__(self, draw: st.DrawFn, grammar: Grammar) -> None:
+        self._draw = draw
+        self._grammar = grammar
+        self._order = self.one_of([each for each in grammar.orders if grammar.dtypes_at(each)])
+        self._dtype = self.one_of(grammar.dtypes_at(self._order))
+        self._inputs: list[Input] = []
+        self._statements: list[Statement] = []  # of the block that is being drawn
+        self._visible: list[str] = []
+        self._values: Values = {}
+        self._dtypes: dict[str, str] = {}
+        self._numbers = itertools.count()
+        self._depth = 0
+        self._operands: list[str] = []  # of the call that is being drawn
+
+    def program(self) -> Program | None:
+        """None if nothing that was drawn is defined."""
+        most = self._grammar.max_statements
+        has_blocks = self._grammar.control_flow and self._one_in(6)
+        for _ in range(self.integer(1, min(most, 4) if self._order or has_blocks else most)):
+            self._add_any(has_blocks)
+        return self._finish()
+
+    def loop_program(self) -> Program | None:
+        """One loop whose trip count can be changed freely."""
+        self._attempt(lambda: self._loop(reads_rows=False))
+        return self._finish()
+
+    # The `Operands` of a shape rule.
+
+    def integer(self, low: int, high: int) -> int:
+        return low if low == high else self._draw(_integers(low, high))
+
+    def one_of(self, options: Sequence[T]) -> T:
+        return options[self.integer(0, len(options) - 1)]
+
+    def first(self, least_rank: int = 0, most_rank: int = 4, *, square: bool = False) -> Shape:
+        def fits(shape: Shape) -> bool:
+            return least_rank <= len(shape) <= most_rank and (not square or shape[-1] == shape[-2])
+
+        if fitting := self._fitting(fits, self._dtype):
+            # Mostly the latest, which makes a chain. An earlier one makes a diamond.
+            name = self.one_of(fitting) if self._one_in(5) else fitting[-1]
+        else:
+            shape = self._draw(shapes(least_rank, most_rank))
+            side = min(shape[-1], 4) if square else 0
+            name = self._new_input((*shape[:-2], side, side) if square else shape, self._dtype)
+        self._operands.append(name)
+        return self._values[name].shape
+
+    def shaped(self, shape: Sequence[int], dtype: str | None = None) -> None:
+        self._operands.append(self._old_or_new(lambda each: each == tuple(shape), shape, dtype))
+
+    def broadcasting(self, shape: Shape, dtype: str | None = None) -> Shape:
+        def fits(other: Shape) -> bool:
+            return all(
+                a == b or 1 in (a, b) for a, b in zip(shape[::-1], other[::-1], strict=False)
+            )
+
+        new = shape
+        if self._one_in(2):
+            kept = shape[self.integer(0, len(shape)) :]
+            new = tuple(self.one_of([size, 1 if size != 1 else 3]) for size in kept)
+        name = self._old_or_new(fits, new, dtype)
+        self._operands.insert(len(self._operands) - self._one_in(3), name)
+        return self._values[name].shape
+
+    # Values.
+
+    def _one_in(self, count: int) -> bool:
+        return self.integer(1, count) == count
+
+    def _fitting(self, fits: Callable[[Shape], bool], dtype: str) -> list[str]:
+        of_type = (name for name in self._visible if self._dtypes[name] == dtype)
+        return [name for name in of_type if fits(self._values[name].shape)]
+
+    def _old_or_new(
+        self, fits: Callable[[Shape], bool], shape: Sequence[int], dtype: str | None
+    ) -> str:
+        fitting = self._fitting(fits, dtype or self._dtype)
+        if fitting and self._one_in(2):
+            return self.one_of(fitting)
+        return self._new_input(shape, dtype or self._dtype)
+
+    def _new_input(self, shape: Sequence[int], dtype: str) -> str:
+        name = self._declare(self._draw(tensors(dtype, shape, extreme=not self._order)))
+        self._visible.insert(0, name)
+        return name
+
+    def _declare(self, value: Array, kinds: int = len(_KINDS)) -> str:
+        kind = self.one_of(_KINDS[:kinds])
+        axes = range(value.ndim if kind == "fed" and self._one_in(3) else 0)
+        unknown = tuple(axis for axis in axes if not self._one_in(3))
+        name = f"x{next(self._numbers)}"
+        self._inputs.append(Input(name, value, kind, unknown))
+        self._values[name], self._dtypes[name] = widened(value), value.dtype.name
+        return name
+
+    def _show(self, name: str, value: Array, dtype: str) -> None:
+        self._values[name], self._dtypes[name] = value, dtype
+        self._visible.append(name)
+
+    # Statements.
+
+    def _add_any(self, with_blocks: bool) -> None:
+        if with_blocks and self._depth < _DEEPEST and self._one_in(2 + 2 * self._depth):
+            self._attempt(self._cond if self._one_in(3) else self._loop)
+        else:
+            self._attempt(self._call)
+
+    def _attempt(self, make: Callable[[], Statement]) -> None:
+        for _ in range(_ATTEMPTS):
+            with contextlib.suppress(Undefined):
+                self._add(make())
+                return
+
+    def _add(self, statement: Statement) -> str:
+        execute([statement], self._values)
+        self._statements.append(statement)
+        self._show(statement.name, self._values[statement.name], statement.dtype)
+        stays = self._depth or (self._order and statement.dtype not in PRECISE)
+        if not stays and statement.dtype in self._grammar.ops_for and not self._one_in(3):
+            self._dtype = statement.dtype
+        return statement.name
+
+    def _name(self) -> str:
+        return f"t{next(self._numbers)}"
+
+    def _call(self) -> Call:
+        op = self.one_of(self._grammar.ops_for[self._dtype])
+        self._operands = []
+        attributes = op.rule(self)
+        dtype = attributes.get("dtype") or op.result or self._dtype
+        return Call(self._name(), dtype, op, tuple(self._operands), attributes)
+
+    def _glue(self, op: str, *operands: str, **attributes: object) -> str:
+        dtype = OPS[op].result or self._dtypes[operands[0]]
+        return self._add(Call(self._name(), dtype, OPS[op], operands, attributes))
+
+    def _subject(self) -> str:
+        self._operands = []
+        self.first(0, 3)
+        return self._operands[0]
+
+    @contextlib.contextmanager
+    def _scope(self) -> Iterator[None]:
+        outer = self._statements, self._visible
+        self._statements, self._visible = [], list(self._visible)
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._statements, self._visible = outer
+            self._depth -= 1
+
+    def _block(self, subject: str) -> Block:
+        """Statements that start from `subject`, and end in a tensor of its shape and type."""
+        self._visible.append(subject)
+        for _ in range(self.integer(1, 3)):
+            self._add_any(with_blocks=True)
+        result = self._fitting(lambda shape: True, self._dtype)[-1]
+        if self._values[result].shape != self._values[subject].shape:
+            total, join = ("any", "logical_or") if self._dtype == "bool" else ("sum", "add")
+            result = self._glue(f"reduce_{total}", result, axis=None, keep=False)
+            result = self._glue(join, subject, result)
+        return Block(tuple(self._statements), result)
+
+    def _cond(self) -> Cond:
+        subject = self._subject()
+        scalars = [name for name in self._visible if not self._values[name].ndim]
+        if scalars and self._dtypes[scalar := self.one_of(scalars)] != "bool":
+            bound = self._declare(np.array(self.integer(0, 2), self._dtypes[scalar]))
+            predicate = self._glue("less", scalar, bound)
+            self._dtype = self._dtypes[subject]
+        else:
+            predicate = scalar if scalars else self._declare(np.array(self._one_in(2)))
+        branches = []
+        for _ in range(2):
+            with self._scope():
+                branches.append(self._block(subject))
+        return Cond(self._name(), self._dtype, predicate, *branches)
+
+    def _loop(self, reads_rows: bool = True) -> Loop:
+        start = self._subject()
+        value = self._values[start]
+        trips = self._draw(trip_counts(self._grammar.max_trips))
+        count = self._declare(np.array(trips, "int32"), kinds=len(_KINDS) - 1)
+        loop = Loop(self._name(), self._dtype, start, count, Block((), start), self._one_in(4))
+        with self._scope():
+            self._show(loop.carried, value, loop.dtype)
+            subject = loop.carried
+            if not loop.unrolled:
+                self._show(loop.counter, np.array(0, "int32"), "int32")
+                loop = replace(loop, collects=value.shape if self._one_in(3) else None)
+                if reads_rows and trips and loop.dtype != "bool" and self._one_in(4):
+                    shape = (trips, *value.shape)
+                    rows = self._declare(self._draw(tensors(loop.dtype, shape, extreme=False)))
+                    loop = replace(loop, rows=rows)
+                    self._show(loop.row, self._values[rows][0, ...], loop.dtype)
+                    subject = self._glue("add", subject, loop.row)
+            return replace(loop, body=self._block(subject))
+
+    def _finish(self) -> Program | None:
+        statements = tuple(self._statements)
+        floats = [each.name for each in statements if each.dtype in PRECISE]
+        read = {name for each in walk(statements) for name in operands_of(each)}
+        outputs = [each.name for each in statements if each.name not in read or self._one_in(8)]
+        if not (outputs := floats[-1:] if self._order else outputs):
+            return None
+        program = Program(tuple(self._inputs), statements, tuple(outputs)).pruned()
+        sources = [each.name for each in program.inputs if each.value.dtype.name in PRECISE]
+        if not self._order:
+            return program
+        if not sources:
+            return None
+        source = self.one_of(sources) if self._one_in(3) else sources[0]
+        return replace(program, gradient=Gradient(source, self._order))

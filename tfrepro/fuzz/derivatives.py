@@ -1,0 +1,131 @@
+"""The gradient oracle: finite differences of the NumPy reference, in float64.
+
+TensorFlow applies the chain rule, so it promises a gradient only where every op on the way is
+smooth. That is tested numerically, op by op, and needs nothing from the table.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tfrepro.fuzz.ops.op import Array
+from tfrepro.fuzz.program import Call, Gradient, Loop, Program, blocks_of, operands_of, walk
+from tfrepro.fuzz.reference import Undefined, apply, evaluate, widened
+from tfrepro.fuzz.tolerance import Allowed
+
+_STEP = 1e-4
+_MOST_ELEMENTS = 8  # of the gradient that are checked
+_LARGEST = 1e3  # beyond this a float32 cannot tell which side of a kink it is on
+_PROBE = 1e-3
+# A third difference is about _PROBE cubed where an op is smooth, _PROBE squared where its second
+# derivative jumps, and _PROBE itself at a kink.
+_ROUGH = 5e-8
+
+
+def allowed_gradient(program: Program, gradient: Gradient) -> Allowed:
+    source = program.input(gradient.source).value
+    survey = _Survey(_downstream(program, gradient.source))
+    chosen = np.unique(np.linspace(0, source.size - 1, min(source.size, _MOST_ELEMENTS), dtype=int))
+    try:
+        weights = gradient.weights(evaluate(program, survey)[program.outputs[0]])
+
+        def loss(point: Array) -> float:
+            values = evaluate(program, apply, {gradient.source: point})
+            return float(np.sum(values[program.outputs[0]] * weights))
+
+        with np.errstate(all="ignore"):
+            coarse, fine = (
+                _differences(loss, widened(source), gradient, chosen, step)
+                for step in (2 * _STEP, _STEP)
+            )
+    except Undefined:
+        return Allowed.anything(source)
+    if not np.isfinite([coarse, fine]).all():
+        return Allowed.anything(source)
+    steepness = min(survey.gain, 1e30) ** gradient.order
+    rounding = 100 * float(np.finfo(survey.coarsest or source.dtype).eps) * steepness
+    cancellation = 1e-15 * weights.size / _STEP**gradient.order
+    slack = 1e-3 * abs(fine).max(initial=0) + 10 * abs(coarse - fine).max(initial=0)
+    slack += 1e-6 + (rounding + cancellation) * survey.largest
+    value, free = np.zeros(source.shape), np.ones(source.shape, bool)
+    value.flat[chosen], free.flat[chosen] = fine, False
+    shown = np.where(free, np.nan, np.round(value, 5) + 0.0).astype(source.dtype)
+    return Allowed(shown, value - slack, value + slack, free).unless(free)
+
+
+def _differences(
+    loss: Callable[[Array], float], point: Array, gradient: Gradient, chosen: Array, step: float
+) -> Array:
+    along = gradient.weights(point) * step
+
+    def slope(at: Array) -> float:
+        return (loss(np.asarray(at + along)) - loss(np.asarray(at - along))) / (2 * step)
+
+    function = loss if gradient.order == 1 else slope
+    results = []
+    for index in chosen:
+        before, after = point.copy(), point.copy()
+        before.flat[index] -= step
+        after.flat[index] += step
+        results.append((function(after) - function(before)) / (2 * step))
+    return np.array(results)
+
+
+def _downstream(program: Program, source: str) -> set[str]:
+    reached, count = {source}, 0
+    while count < len(reached):
+        count = len(reached)
+        for statement in walk(program.statements):
+            results = [block.result for block in blocks_of(statement).values()]
+            if reached.intersection([*operands_of(statement), *results]):
+                reached.add(statement.name)
+                if isinstance(statement, Loop):
+                    reached |= {statement.carried, statement.row}
+    return reached
+
+
+class _Survey:
+    """Arithmetic that notes how steep each op is, and raises `Undefined` if it is not smooth."""
+
+    def __init__(self, moving: set[str]) -> None:
+        self.gain = 1.0  # the most by which the ops can magnify an error
+        self.largest = 1.0
+        self.coarsest: str | None = None  # a float type on the way that is not float64
+        self._moving = moving
+        self._random = np.random.default_rng(0)
+
+    def __call__(self, call: Call, operands: Sequence[Array]) -> Array:
+        result = apply(call, operands)
+        if call.dtype == "float16":
+            raise Undefined("too coarse for finite differences")
+        if call.dtype == "float32":
+            self.coarsest = call.dtype
+        for each in (*operands, result):
+            if each.dtype.kind == "f":
+                if not (size := abs(each).max(initial=0)) < _LARGEST:
+                    raise Undefined("too large")
+                self.largest = max(self.largest, size)
+        self.gain *= max(1, *(self._slope(call, operands) for _ in range(2)))
+        return result
+
+    def _slope(self, call: Call, operands: Sequence[Array]) -> float:
+        # An operand that stays put is probed too if the op jumps, as rounding may tip it over.
+        moves = [name in self._moving for name in call.operands]
+        moves = moves if any(moves) else [True] * len(moves)
+        steps = [
+            self._direction(each) if moving and each.dtype.kind == "f" else None
+            for each, moving in zip(operands, moves, strict=True)
+        ]
+        pairs = list(zip(operands, steps, strict=True))
+        line = [
+            apply(call, [x if step is None else np.asarray(x + k * step) for x, step in pairs])
+            for k in range(-2, 3)
+        ]
+        curve = np.stack(line).astype(float)
+        if not (abs(np.diff(curve, 3, axis=0)) <= _ROUGH * np.maximum(1, abs(curve[2]))).all():
+            raise Undefined(f"{call.op.name} is not smooth here")
+        return float(abs(np.diff(curve, axis=0)).max(initial=0)) / _PROBE
+
+    def _direction(self, like: Array) -> Array:
+        signs = self._random.choice([-1, 1], like.shape)
+        return np.asarray(_PROBE * signs * self._random.uniform(0.5, 1, like.shape))

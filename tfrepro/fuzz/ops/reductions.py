@@ -1,0 +1,176 @@
+"""The table of ops that combine the elements along an axis."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfrepro.fuzz.ops import rules
+from tfrepro.fuzz.ops.op import (
+    BOOL,
+    FLOATS,
+    INDICES,
+    NUMBERS,
+    PRECISE,
+    Accuracy,
+    Array,
+    Op,
+    both,
+    filled,
+    finite,
+    no_nan,
+)
+
+EXACT, SUMMED, NORMWISE = Accuracy.EXACT, Accuracy.SUMMED, Accuracy.NORMWISE
+
+
+def _reduce(
+    api: str, combine: Callable[..., Any], dtypes: tuple[str, ...], accuracy: Accuracy, **more: Any
+) -> Op:
+    return Op(
+        api.rpartition(".")[2],
+        f"tf.{api}({{0}}, {{axis}}, {{keep}})",  # by position, since the keyword was renamed
+        lambda x, axis, keep: combine(x, axis=axis, keepdims=keep),
+        rules.reduction,
+        dtypes,
+        accuracy,
+        **more,
+    )
+
+
+def _scan(api: str, combine: np.ufunc, dtypes: tuple[str, ...], **more: Any) -> Op:
+    def reference(x: Array, axis: int, exclusive: bool, reverse: bool) -> Array:
+        x = np.moveaxis(x, axis, 0)[:: -1 if reverse else 1]
+        if exclusive:
+            x = np.concatenate([np.full_like(x[:1], combine.identity), x[:-1]])
+        return np.moveaxis(combine.accumulate(x)[:: -1 if reverse else 1], 0, axis)
+
+    code = f"tf.{api}({{0}}, {{axis}}, exclusive={{exclusive}}, reverse={{reverse}})"
+    return Op(api.rpartition(".")[2], code, reference, rules.scan, dtypes, **more)
+
+
+def _by_segment(combine: np.ufunc, x: Array, ids: list[int], count: int) -> Array:
+    return np.stack([combine.reduce(x[np.equal(ids, each)]) for each in range(count)])
+
+
+def _segments(name: str, combine: np.ufunc, other: np.ufunc | None = None, **more: Any) -> list[Op]:
+    reference = functools.partial(_by_segment, combine)
+    more["alternative"] = other and functools.partial(_by_segment, other)
+    family = more.pop("kin", name)
+    return [
+        Op(
+            f"{prefix}_{name}",
+            f"tf.math.{prefix}_{name}({{0}}, {arguments})",
+            reference,
+            rule,
+            PRECISE + INDICES,
+            kin=f"{prefix}_{family}",
+            **more,
+        )
+        for prefix, arguments, rule in [
+            ("unsorted_segment", "{ids}, {count}", rules.segments),
+            ("segment", "{ids}", rules.sorted_segments),
+        ]
+    ]
+
+
+def _position(name: str, reference: Callable[..., Any]) -> Op:
+    code = f"tf.{name}({{0}}, {{axis}})"
+    return Op(
+        name, code, reference, rules.along_axis, NUMBERS, defined=no_nan, result="int64", kin="arg"
+    )
+
+
+def _product_fits(x: Array, **attributes: Any) -> bool:
+    """Whether no order of multiplying can overflow or underflow."""
+    return x.dtype.kind != "f" or abs(np.log10(abs(x[np.isfinite(x) & (x != 0)]))).sum() < 30
+
+
+def _no_infinity(x: Array, **attributes: Any) -> bool:
+    """A segment's maximum starts from the lowest finite number."""
+    return not np.isinf(x).any()
+
+
+def _mean(x: Array, **how: Any) -> Any:
+    return np.sum(x, **how) / np.sum(np.ones_like(x), **how)
+
+
+def _variance(x: Array, axis: Any, keepdims: bool) -> Any:
+    return _mean((x - _mean(x, axis=axis, keepdims=True)) ** 2, axis=axis, keepdims=keepdims)
+
+
+def _log_softmax(x: Array) -> Any:
+    return x - np.logaddexp.reduce(x, axis=-1, keepdims=True)
+
+
+def _l2_normalize(x: Array, axis: int) -> Any:
+    return x / np.sqrt(np.maximum(np.sum(x * x, axis, keepdims=True), 1e-12))
+
+
+OPS = [
+    _reduce("reduce_sum", np.sum, NUMBERS, SUMMED),
+    _reduce("reduce_prod", np.prod, PRECISE + INDICES, SUMMED, defined=_product_fits),
+    _reduce("reduce_mean", _mean, FLOATS, SUMMED),
+    _reduce("reduce_max", np.max, NUMBERS, EXACT, kin="reduce_max"),
+    _reduce("reduce_min", np.min, NUMBERS, EXACT, kin="reduce_max"),
+    _reduce("reduce_any", np.any, BOOL, EXACT),
+    _reduce("reduce_all", np.all, BOOL, EXACT),
+    _reduce("reduce_logsumexp", np.logaddexp.reduce, PRECISE, NORMWISE, defined=filled),
+    _reduce("math.reduce_variance", _variance, PRECISE, SUMMED),
+    _reduce("math.count_nonzero", np.count_nonzero, NUMBERS, EXACT, result="int64"),
+    _position("argmax", np.argmax),
+    _position("argmin", np.argmin),
+    _scan("cumsum", np.add, NUMBERS, accuracy=SUMMED),
+    _scan("math.cumprod", np.multiply, PRECISE + INDICES, accuracy=SUMMED, defined=_product_fits),
+    _scan("math.cumulative_logsumexp", np.logaddexp, PRECISE, accuracy=NORMWISE, defined=finite),
+    *_segments("sum", np.add, accuracy=SUMMED),
+    *_segments("prod", np.multiply, accuracy=SUMMED, defined=_product_fits),
+    *_segments("max", np.maximum, np.fmax, defined=_no_infinity),
+    *_segments("min", np.minimum, np.fmin, defined=_no_infinity, kin="max"),
+    Op(
+        "softmax",
+        "tf.nn.softmax({0})",
+        lambda x: np.exp(_log_softmax(x)),
+        rules.ranked(1),
+        FLOATS,
+        NORMWISE,
+        defined=finite,
+    ),
+    Op(
+        "log_softmax",
+        "tf.nn.log_softmax({0})",
+        _log_softmax,
+        rules.ranked(1),
+        FLOATS,
+        NORMWISE,
+        defined=finite,
+    ),
+    Op(
+        "l2_normalize",
+        "tf.nn.l2_normalize({0}, {axis})",
+        _l2_normalize,
+        rules.along_axis,
+        PRECISE,
+        SUMMED,
+        defined=finite,
+    ),
+    Op("l2_loss", "tf.nn.l2_loss({0})", lambda x: np.sum(x * x) / 2, rules.unary, PRECISE, SUMMED),
+    Op(
+        "norm",
+        "tf.norm({0}, axis={axis})",
+        lambda x, axis: np.sqrt(np.sum(x * x, axis)),
+        rules.along_axis,
+        PRECISE,
+        SUMMED,
+    ),
+    Op("sort", "tf.sort({0}, {axis})", np.sort, rules.along_axis, NUMBERS, defined=no_nan),
+    Op(
+        "top_k",
+        "tf.nn.top_k({0}, {k})[0]",
+        lambda x, k: np.sort(x)[..., ::-1][..., :k],
+        rules.largest,
+        NUMBERS,
+        defined=both(no_nan, filled),
+    ),
+]

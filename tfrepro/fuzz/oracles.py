@@ -1,0 +1,118 @@
+"""Judges what a run gave. Every setup answers to the same reference, so two that disagree by more
+than the tolerance cannot both pass."""
+
+import functools
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tfrepro.fuzz.bench import Outcome
+from tfrepro.fuzz.derivatives import allowed_gradient
+from tfrepro.fuzz.ops.op import Array
+from tfrepro.fuzz.program import Program
+from tfrepro.fuzz.reference import evaluate, outputs_of
+from tfrepro.fuzz.tolerance import Allowed, allowed_outputs, narrow
+from tfrepro.trials import Symptom
+
+Kind = Literal["value", "shape", "static shape", "exception", "crash", "hang", "cost"]
+
+# The ways in which TensorFlow says, honestly, that it does not do something.
+_REFUSAL = re.compile(
+    r"""^(UnimplementedError|NotImplementedError)
+    | No\ OpKernel\ was\ registered | Could\ not\ find\ (valid\ )?device | No\ registered\ '\w+'
+    | not\ in\ (the\ )?list\ of\ allowed\ values
+    | [Nn]o\ gradient\ defined | gradient\ registry\ has\ no\ entry | Gradient\ explicitly\ disabled
+    | [Uu]nsupported | [Uu]nimplemented | UNIMPLEMENTED
+    | not\ (yet\ |currently\ )?(supported|implemented) | (does|do)\ not\ (yet\ )?support
+    | only\ supports? | unexpected\ keyword\ argument
+    | must\ be\ a\ compile-time\ constant | XLA\ compilation\ requires
+    """,
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: Kind
+    text: str
+    # Two faults with the same kind and signature are the same failure, as far as can be seen.
+    signature: str = ""
+    output: int = 0
+    element: tuple[int, ...] = ()  # the first that is wrong
+
+    def is_like(self, other: "Fault | None") -> bool:
+        return other is not None and (self.kind, self.signature) == (other.kind, other.signature)
+
+
+def is_refusal(outcome: Outcome) -> bool:
+    failure = outcome.failure
+    if failure is None or failure.kind != "exception":
+        return False
+    return bool(_REFUSAL.search(f"{failure.name}: {failure.message}"))
+
+
+class Judge:
+    """For one program. Raises `Undefined` if the program is not valid."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        forward = outputs_of(program, evaluate(program))
+        gradient = program.gradient
+        self.expected = [program.input(gradient.source).value] if gradient else forward
+
+    @functools.cached_property
+    def allowed(self) -> list[Allowed]:
+        if self.program.gradient:
+            return [allowed_gradient(self.program, self.program.gradient)]
+        return allowed_outputs(self.program)
+
+    def accepts(self, outcome: Outcome) -> bool:
+        """Whether it is right, and not merely declined."""
+        return not outcome.failure and not self.fault_in(outcome)
+
+    def fault_in(self, outcome: Outcome) -> Fault | None:
+        if outcome.failure:
+            return None if is_refusal(outcome) else _fault_of(outcome.failure)
+        for output, (found, best) in enumerate(zip(outcome.values, self.expected, strict=True)):
+            if (found.shape, found.dtype) != (best.shape, best.dtype):
+                text = f"got {_type(found)} for {_type(best)}"
+                return Fault("shape", text, output=output)
+        for output, (claim, found) in enumerate(zip(outcome.static, outcome.values, strict=False)):
+            if claim is not None and not _compatible(claim, found):
+                text = f"the graph claims shape {claim}, and gives {list(found.shape)}"
+                return Fault("static shape", text, output=output)
+        for output, (found, best) in enumerate(zip(outcome.values, self.expected, strict=True)):
+            if self.program.gradient or narrow(best).wrong(found).any():
+                allowed = self.allowed[output]
+                if (wrong := allowed.wrong(found)).any():
+                    element = tuple(map(int, np.argwhere(wrong)[0]))
+                    text = f"got {found[element]!s} for {allowed.value[element]!s}"
+                    return Fault("value", text, output=output, element=element)
+        return None
+
+
+def _type(value: Array) -> str:
+    return f"{value.dtype.name}{list(value.shape)}"
+
+
+def _compatible(claim: list[int | None], found: Array) -> bool:
+    sizes = zip(claim, found.shape, strict=False)
+    return len(claim) == found.ndim and all(size in (None, real) for size, real in sizes)
+
+
+def _fault_of(failure: Symptom) -> Fault:
+    if failure.kind in ("timeout", "memory"):
+        return Fault("hang", str(failure), failure.name)
+    if failure.kind != "exception":
+        return Fault("crash", str(failure), f"{failure.name} {gist(failure.message)}")
+    # What surrounds the cause differs between modes: nodes, stacks and advice.
+    message = re.sub(r"\{\{.*?\}\}|\[\[.*|\[Op:.*", "", str(failure).partition(": ")[2]).strip()
+    return Fault("exception", f"{failure.name}: {message}", gist(message))
+
+
+def gist(message: str) -> str:
+    """The first words of a message, without the names, shapes and numbers that vary."""
+    plain = re.sub(r"""'[^']*'|"[^"]*"|\[[^]]*\]|\([^)]*\)|\S*[\d/]\S*""", " ", message)
+    return " ".join(re.findall(r"[A-Za-z_]+", plain)[:6])

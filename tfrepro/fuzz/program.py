@@ -1,0 +1,157 @@
+"""A program: inputs, then statements that each give one tensor a name."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from tfrepro.fuzz.ops.op import Array, Op
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    name: str
+    value: Array
+    kind: Literal["fed", "constant", "variable"] = "fed"
+    unknown: tuple[int, ...] = ()  # the axes whose size a graph is not told
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    name: str
+    dtype: str
+    op: Op
+    operands: tuple[str, ...]
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    statements: tuple["Statement", ...]
+    result: str
+
+
+@dataclass(frozen=True, eq=False)
+class Cond:
+    name: str
+    dtype: str
+    predicate: str
+    then: Block
+    otherwise: Block
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """Passes `start` through the body, `trips` times. The body keeps its shape and type."""
+
+    name: str
+    dtype: str
+    start: str
+    trips: str  # an input
+    body: Block
+    unrolled: bool = False  # a Python loop, which makes a deep graph, and no `while_loop`
+    collects: tuple[int, ...] | None = None  # it gives each trip's result, of this shape, stacked
+    rows: str | None = None  # an input, of which each trip reads a row through a TensorArray
+
+    @property
+    def carried(self) -> str:
+        return f"{self.name}_value"
+
+    @property
+    def counter(self) -> str:
+        return f"{self.name}_trip"
+
+    @property
+    def row(self) -> str:
+        return f"{self.name}_row"
+
+
+Statement = Call | Cond | Loop
+
+
+@dataclass(frozen=True)
+class Gradient:
+    """The program gives the gradient of its output's sum, or the gradient of that one's sum."""
+
+    source: str
+    order: int
+    weighted: bool = True  # so that errors which cancel in a plain sum still show
+
+    def weights(self, like: Array) -> Array:
+        pattern = 1 + np.arange(like.size) % 5 / 4 * self.weighted
+        return pattern.reshape(like.shape).astype(like.dtype)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Program:
+    inputs: tuple[Input, ...]
+    statements: tuple[Statement, ...]
+    outputs: tuple[str, ...]
+    gradient: Gradient | None = None
+
+    def __repr__(self) -> str:
+        steps = [label(each) for each in walk(self.statements)]
+        return f"<Program: {', '.join(steps + ['gradient'] * self.order)}>"
+
+    @property
+    def order(self) -> int:
+        return self.gradient.order if self.gradient else 0
+
+    def input(self, name: str) -> Input:
+        return next(each for each in self.inputs if each.name == name)
+
+    def pruned(self) -> "Program":
+        """Without what no output depends on."""
+        needed = {*self.outputs, *([self.gradient.source] if self.gradient else [])}
+        statements = _prune(self.statements, needed)
+        inputs = tuple(each for each in self.inputs if each.name in needed)
+        return replace(self, inputs=inputs, statements=statements)
+
+
+def label(statement: Statement) -> str:
+    match statement:
+        case Call():
+            return statement.op.name
+        case Cond():
+            return "cond"
+        case Loop(collects=None, rows=None):
+            return "unrolled loop" if statement.unrolled else "while_loop"
+    return "TensorArray"
+
+
+def blocks_of(statement: Statement) -> dict[str, Block]:
+    """By the name of the field."""
+    return {name: held for name, held in vars(statement).items() if isinstance(held, Block)}
+
+
+def operands_of(statement: Statement) -> tuple[str, ...]:
+    """What the statement itself reads, and not what its blocks do."""
+    match statement:
+        case Call():
+            return statement.operands
+        case Cond():
+            return (statement.predicate,)
+    return (statement.start, statement.trips, *filter(None, [statement.rows]))
+
+
+def walk(statements: tuple[Statement, ...]) -> Iterator[Statement]:
+    """Every statement, each after those of its blocks."""
+    for statement in statements:
+        for block in blocks_of(statement).values():
+            yield from walk(block.statements)
+        yield statement
+
+
+def _prune(statements: tuple[Statement, ...], needed: set[str]) -> tuple[Statement, ...]:
+    """Adds to `needed` all that the kept statements read."""
+    kept = []
+    for statement in reversed(statements):
+        if statement.name in needed:
+            blocks: dict[str, Any] = {}
+            for name, block in blocks_of(statement).items():
+                needed.add(block.result)
+                blocks[name] = Block(_prune(block.statements, needed), block.result)
+            needed.update(operands_of(statement))
+            kept.append(replace(statement, **blocks))
+    return tuple(reversed(kept))

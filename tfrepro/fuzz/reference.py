@@ -1,0 +1,110 @@
+"""Runs a program with NumPy. Floats are held as float64, and rounded after each op."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tfrepro.fuzz.ops.op import FLOATS, Accuracy, Array
+from tfrepro.fuzz.program import Block, Call, Cond, Loop, Program, Statement
+
+Values = dict[str, Array]
+Arithmetic = Callable[[Call, Sequence[Array]], Array]
+
+_MOST_ELEMENTS = 2000
+_MOST_TRIPS = 1000
+# Within these magnitudes, no order of summing squares or products overflows or underflows.
+_SAFE_TO_SUM = {"float16": (1e-2, 30.0), "float32": (1e-9, 1e9), "float64": (1e-60, 1e60)}
+
+
+class Undefined(Exception):
+    """The program asks for something that TensorFlow does not promise."""
+
+
+def widened(value: Array) -> Array:
+    return value.astype(float) if value.dtype.kind == "f" else value
+
+
+def apply(
+    call: Call, operands: Sequence[Array], function: Callable[..., Any] | None = None
+) -> Array:
+    """The call's result, which is not yet rounded."""
+    try:
+        if not call.op.defined(*operands, **call.attributes):
+            raise Undefined(call.op.name)
+        result = np.asarray((function or call.op.reference)(*operands, **call.attributes))
+    except (ValueError, IndexError, OverflowError) as error:
+        raise Undefined(f"{call.op.name}: {error}") from error
+    if result.size > _MOST_ELEMENTS:
+        raise Undefined(f"{call.op.name}: too large")
+    return result.astype(float if call.dtype in FLOATS else call.dtype, copy=False)
+
+
+def rounded(call: Call, operands: Sequence[Array]) -> Array:
+    """The arithmetic of a kernel that rounds once, and correctly."""
+    if call.dtype in FLOATS and call.op.accuracy in (Accuracy.SUMMED, Accuracy.NORMWISE):
+        least, most = _SAFE_TO_SUM[call.dtype]
+        for sizes in map(abs, operands):
+            if (((sizes > most) & (sizes < np.inf)) | ((sizes < least) & (sizes > 0))).any():
+                raise Undefined(f"{call.op.name}: it may overflow or underflow on the way")
+    return widened(apply(call, operands).astype(call.dtype))
+
+
+def evaluate(
+    program: Program, arithmetic: Arithmetic = rounded, changed: Mapping[str, Array] = {}
+) -> Values:
+    """The value of each name. One that is inside a loop has that of the last trip."""
+    values = {each.name: widened(each.value) for each in program.inputs} | dict(changed)
+    execute(program.statements, values, arithmetic)
+    return values
+
+
+def execute(
+    statements: Sequence[Statement], values: Values, arithmetic: Arithmetic = rounded
+) -> None:
+    with np.errstate(all="ignore"):
+        _execute(statements, values, arithmetic)
+
+
+def _execute(statements: Sequence[Statement], values: Values, arithmetic: Arithmetic) -> None:
+    for statement in statements:
+        match statement:
+            case Call():
+                result = arithmetic(statement, [values[name] for name in statement.operands])
+            case Cond():
+                taken = statement.then if values[statement.predicate] else statement.otherwise
+                result = _result_of(taken, values, arithmetic)
+            case Loop():
+                result = _loop(statement, values, arithmetic)
+        values[statement.name] = result
+
+
+def _result_of(block: Block, values: Values, arithmetic: Arithmetic) -> Array:
+    _execute(block.statements, values, arithmetic)
+    return values[block.result]
+
+
+def _loop(loop: Loop, values: Values, arithmetic: Arithmetic) -> Array:
+    value = start = values[loop.start]
+    trips = int(values[loop.trips])
+    if not 0 <= trips <= (len(values[loop.rows]) if loop.rows else _MOST_TRIPS):
+        raise Undefined("too many trips")
+    history = np.empty((trips, *start.shape), start.dtype)
+    for trip in range(trips):
+        values[loop.carried], values[loop.counter] = value, np.array(trip, "int32")
+        if loop.rows:
+            values[loop.row] = values[loop.rows][trip, ...]
+        history[trip] = value = _result_of(loop.body, values, arithmetic)
+    return value if loop.collects is None else history
+
+
+def dtypes_of(program: Program) -> dict[str, str]:
+    """Of the inputs and the outermost statements."""
+    inputs = {each.name: each.value.dtype.name for each in program.inputs}
+    return inputs | {each.name: each.dtype for each in program.statements}
+
+
+def outputs_of(program: Program, values: Values) -> list[Array]:
+    dtypes = dtypes_of(program)
+    with np.errstate(over="ignore"):
+        return [values[name].astype(dtypes[name]) for name in program.outputs]

@@ -1,0 +1,218 @@
+"""Writes a program as Python. A campaign runs the very text that a finding's script holds."""
+
+import json
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tfrepro.fuzz.ops.op import API_NAME, Array
+from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Loop, Program, Statement
+from tfrepro.fuzz.reference import evaluate, outputs_of
+from tfrepro.fuzz.setups import Dialect, Setup
+
+
+@dataclass(frozen=True)
+class Code:
+    prepare: str  # statements, which need `np` and `tf`
+    step: str  # then this expression gives the outputs as arrays
+    static_shapes: str | None  # and this one the shapes that the graph claims for them
+
+
+def render(program: Program, setup: Setup, dialect: Dialect, *, scaled: str | None = None) -> Code:
+    """With `scaled`, the input of that name takes its value from a Python variable `n`."""
+    writer = _Writer(program, setup, dialect, scaled)
+    code = writer.session() if writer.in_session else writer.function()
+    prepare = API_NAME.sub(lambda name: dialect.renamed.get(name[0], name[0]), code.prepare)
+    return Code(prepare, code.step, code.static_shapes)
+
+
+def number(value: Any) -> str:
+    text = str(value)
+    return text.replace("inf", "np.inf").replace("nan", "np.nan")
+
+
+def literal(value: Array) -> str:
+    def nested(part: Any) -> str:
+        return f"[{', '.join(map(nested, part))}]" if np.ndim(part) else number(part[()])
+
+    dtype = f'"{value.dtype.name}"'
+    if not value.size:
+        return f"np.zeros({list(value.shape)}, {dtype})"
+    if value.size > 3 and value.tobytes() == value.flat[0].tobytes() * value.size:
+        return f"np.full({list(value.shape)}, {number(value.flat[0])}, {dtype})"
+    return f"np.array({nested(value)}, {dtype})"
+
+
+def indent(lines: Iterable[str]) -> list[str]:
+    return [textwrap.indent(line, "    ") for line in lines]
+
+
+def _attribute(value: Any) -> str:
+    if isinstance(value, str):
+        return json.dumps(value)
+    return repr(list(value) if isinstance(value, tuple) else value)
+
+
+class _Writer:
+    def __init__(self, program: Program, setup: Setup, dialect: Dialect, scaled: str | None):
+        self._program, self._setup, self._dialect, self._scaled = program, setup, dialect, scaled
+        self.in_session = setup.mode.startswith("session")
+        self._optimised = not setup.mode.endswith("unoptimised")
+        self._fed = [each for each in program.inputs if each.kind == "fed"]
+        self._arguments = ", ".join(each.name for each in self._fed)
+
+    def function(self) -> Code:
+        lines = []
+        if not self._optimised:
+            lines += [
+                'tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})'
+            ]
+        lines += self._variables()
+        lines += [f"{each.name} = tf.constant({self._value(each)})" for each in self._fed]
+        lines += ["", ""] if lines else []
+        static = None
+        if self._setup.mode != "eager":
+            options = ["autograph=False"]
+            if self._setup.mode == "xla":
+                options += [
+                    f"{'jit' if self._dialect.since(2, 5) else 'experimental'}_compile=True"
+                ]
+            if any(each.unknown for each in self._fed):
+                specs = ", ".join(f"tf.TensorSpec({self._spec(each)})" for each in self._fed)
+                options += [f"input_signature=[{specs}]"]
+            lines += [f"@tf.function({', '.join(options)})"]
+            graph = f"model.get_concrete_function({self._arguments})"
+            static = f"[each.shape for each in {graph}.structured_outputs]"
+        step = f"[np.asarray(each.numpy()) for each in model({self._arguments})]"
+        return Code("\n".join([*lines, *self._model(), "", ""]), step, static)
+
+    def session(self) -> Code:
+        variables = self._variables()
+        graph = [
+            f"{each.name} = v1.placeholder({self._spec(each, dtype_first=True)})"
+            for each in self._fed
+        ]
+        graph += [*variables, f"outputs = model({self._arguments})"]
+        if self._optimised:
+            graph += ["session = v1.Session()"]
+        else:
+            graph += ["config = v1.ConfigProto()"]
+            graph += ["config.graph_options.optimizer_options.opt_level = -1"]
+            if self._dialect.since(1, 12):
+                graph += ["config.graph_options.rewrite_options.disable_meta_optimizer = True"]
+            graph += ["session = v1.Session(config=config)"]
+        graph += ["session.run(v1.global_variables_initializer())"] if variables else []
+        feed = ", ".join(f"{each.name}: {self._value(each)}" for each in self._fed)
+        lines = ['v1 = getattr(tf.compat, "v1", tf)', "", "", *self._model(), "", ""]
+        lines += ["with tf.Graph().as_default():", *indent(graph), f"feed = {{{feed}}}"]
+        step = "[np.asarray(each) for each in session.run(outputs, feed)]"
+        return Code("\n".join(lines), step, "[each.get_shape() for each in outputs]")
+
+    def _value(self, given: Input) -> str:
+        return 'np.array(n, "int32")' if given.name == self._scaled else literal(given.value)
+
+    def _spec(self, given: Input, dtype_first: bool = False) -> str:
+        shape = [None if axis in given.unknown else n for axis, n in enumerate(given.value.shape)]
+        parts = [str(shape), f"tf.{given.value.dtype.name}"]
+        return ", ".join(parts[::-1] if dtype_first else parts)
+
+    def _variables(self) -> list[str]:
+        variables = (each for each in self._program.inputs if each.kind == "variable")
+        return [f"{each.name} = tf.Variable({self._value(each)})" for each in variables]
+
+    def _model(self) -> list[str]:
+        program = self._program
+        constants = (each for each in program.inputs if each.kind == "constant")
+        body = [f"{each.name} = tf.constant({self._value(each)})" for each in constants]
+        statements = list(self._statements(program.statements))
+        if program.gradient:
+            body += [*self._differentiated(statements, program.gradient), "return [gradient]"]
+        else:
+            body += [*statements, f"return [{', '.join(program.outputs)}]"]
+        if self._setup.on_cpu:
+            body = ['with tf.device("/cpu:0"):', *indent(body)]
+        return [f"def model({self._arguments}):", *indent(body)]
+
+    def _differentiated(self, lines: list[str], gradient: Gradient) -> list[str]:
+        source = gradient.source
+        name, like = self._program.outputs[0], outputs_of(self._program, evaluate(self._program))[0]
+        for tape in ("tape", "outer_tape")[: gradient.order]:
+            weighted = gradient.weighted and like.size > 1 and not self._scaled
+            weights = f" * {literal(gradient.weights(like))}" if weighted else ""
+            lines = [*lines, f"total = tf.reduce_sum({name}{weights})"]
+            if self.in_session:
+                lines += [f"gradient = tf.gradients(total, {source})[0]"]
+            else:
+                watched = indent([f"{tape}.watch({source})", *lines])
+                lines = [f"with tf.GradientTape() as {tape}:", *watched]
+                lines += [f"gradient = {tape}.gradient(total, {source})"]
+            dense = (
+                f"tf.zeros_like({source}) if gradient is None else tf.convert_to_tensor(gradient)"
+            )
+            lines += [f"gradient = {dense}"]
+            name, like = "gradient", self._program.input(source).value
+        return lines
+
+    def _statements(self, statements: Iterable[Statement]) -> Iterator[str]:
+        for each in statements:
+            match each:
+                case Call():
+                    attributes = {key: _attribute(value) for key, value in each.attributes.items()}
+                    yield f"{each.name} = {each.op.code.format(*each.operands, **attributes)}"
+                case Cond():
+                    yield from self._branch(f"{each.name}_then", each.then)
+                    yield from self._branch(f"{each.name}_else", each.otherwise)
+                    predicate = self._tensor(each.predicate)
+                    yield f"{each.name} = tf.cond({predicate}, {each.name}_then, {each.name}_else)"
+                case Loop():
+                    yield from self._unrolled(each) if each.unrolled else self._while(each)
+
+    def _tensor(self, name: str) -> str:
+        """Where a variable would pass through as itself, read it."""
+        is_variable = any(
+            each.name == name and each.kind == "variable" for each in self._program.inputs
+        )
+        return f"tf.identity({name})" if is_variable else name
+
+    def _branch(self, name: str, block: Block) -> list[str]:
+        body = [*self._statements(block.statements), f"return {self._tensor(block.result)}"]
+        return [f"def {name}():", *indent(body)]
+
+    def _count(self, loop: Loop) -> str:
+        return "n" if loop.trips == self._scaled else str(self._program.input(loop.trips).value)
+
+    def _unrolled(self, loop: Loop) -> list[str]:
+        body = [f"{loop.carried} = {loop.name}", *self._statements(loop.body.statements)]
+        body += [f"{loop.name} = {self._tensor(loop.body.result)}"]
+        head = [
+            f"{loop.name} = {self._tensor(loop.start)}",
+            f"for _ in range({self._count(loop)}):",
+        ]
+        return [*head, *indent(body)]
+
+    def _while(self, loop: Loop) -> list[str]:
+        name, counter, dtype = loop.name, loop.counter, f"tf.{loop.dtype}"
+        lines, body = [], []
+        if loop.rows:
+            size = len(self._program.input(loop.rows).value)
+            lines += [f"{name}_rows = tf.TensorArray({dtype}, {size}).unstack({loop.rows})"]
+            body += [f"{loop.row} = {name}_rows.read({counter})"]
+        body += self._statements(loop.body.statements)
+        body += [f"result = {self._tensor(loop.body.result)}"]
+        body += [f"result.set_shape({loop.carried}.get_shape())"]
+        state = [(counter, "tf.constant(0)", f"{counter} + 1")]
+        state += [(loop.carried, self._tensor(loop.start), "result")]
+        taken = "[1]"
+        if loop.collects is not None:
+            array = f"tf.TensorArray({dtype}, {loop.trips}, element_shape={list(loop.collects)})"
+            state += [("array", array, f"array.write({counter}, result)")]
+            taken = "[2].stack()"
+        parameters, starts, nexts = map(", ".join, zip(*state, strict=True))
+        lines += [f"def {name}_body({parameters}):", *indent([*body, f"return [{nexts}]"])]
+        # XLA can differentiate only a loop with a bound.
+        bound = f", maximum_iterations={self._count(loop)}" if self._setup.mode == "xla" else ""
+        test = f"lambda trip, *_: trip < {loop.trips}"
+        return [*lines, f"{name} = tf.while_loop({test}, {name}_body, [{starts}]{bound}){taken}"]

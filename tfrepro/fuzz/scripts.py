@@ -1,0 +1,76 @@
+"""Writes a finding as a script that needs nothing but TensorFlow, and fails under plain Python."""
+
+import re
+import textwrap
+
+import numpy as np
+
+from tfrepro.fuzz.ops.op import Array
+from tfrepro.fuzz.oracles import Fault, Judge
+from tfrepro.fuzz.render import Code, number
+from tfrepro.fuzz.setups import Setup
+from tfrepro.fuzz.tolerance import Allowed
+
+IMPORTS = "import numpy as np\nimport tensorflow as tf\n"
+_LONGEST_SHOWN = 12  # elements of an output
+
+
+def assemble(title: str, story: str, setup: Setup, body: str, modules: tuple[str, ...] = ()) -> str:
+    """`title` and `story` are our own words, with no message of TensorFlow's in them."""
+    parts = [f'"""{title}.\n\n{textwrap.fill(story, 100)}\n"""']
+    parts += [
+        "\n".join(f"import {name}" for name in sorted({*modules, *["os"][: len(setup.variables)]}))
+    ]
+    parts += [f'os.environ["{name}"] = "{value}"' for name, value in setup.variables.items()]
+    parts += [IMPORTS + "\n" * (1 + body.startswith(("def ", "@"))) + body.strip() + "\n"]
+    return re.sub(r"\n{4,}", "\n\n\n", "\n\n".join(filter(None, parts)))
+
+
+def checking(code: Code, fault: Fault, judge: Judge) -> str:
+    """The program, and the assertion that it fails."""
+    lines = [code.prepare, f"found = {code.step}[{fault.output}]"]
+    if fault.kind == "static shape":
+        lines += [
+            f"claimed = {code.static_shapes}[{fault.output}]",
+            'assert claimed.is_compatible_with(found.shape), f"{claimed} is really {found.shape}"',
+        ]
+    elif fault.kind == "value":
+        lines += _value_check(judge.allowed[fault.output], fault.element)
+    else:
+        best = judge.expected[fault.output]
+        lines += [
+            f'expected = ({best.shape}, "{best.dtype.name}")',
+            "got = (found.shape, found.dtype.name)",
+            'assert got == expected, f"got {got} for {expected}"',
+        ]
+    return "\n".join(lines)
+
+
+def _value_check(allowed: Allowed, element: tuple[int, ...]) -> list[str]:
+    low, high, best = allowed.low[element], allowed.high[element], allowed.value[element]
+    tests = []
+    if low == high:
+        tests += [f"value == {number(low)}"]
+    elif low < high:
+        low, high = _short_bounds(float(low), float(high))
+        tests += [f"{number(low)} <= float(value) <= {number(high)}"]
+    tests += ["np.isnan(value)"] if allowed.nan[element] else []
+    index = ", ".join(map(str, element)) or "()"
+    message = f"got {{value!s}} for {best!s}" + (f" at [{index}]" if element else "")
+    lines = [f"value = found[{index}]", f'assert {" or ".join(tests)}, f"{message}"']
+    return _whole(allowed.value) + lines
+
+
+def _whole(best: Array) -> list[str]:
+    if not 1 < best.size <= _LONGEST_SHOWN or np.isnan(best).any():
+        return []
+    shown = np.array2string(best, separator=", ", max_line_width=1000)
+    return [f"# It should be {' '.join(shown.split())}."]
+
+
+def _short_bounds(low: float, high: float) -> tuple[float, float]:
+    """Round outwards, by much less than the width."""
+    if not np.isfinite(width := high - low):
+        return low, high
+    digits = 2 - int(np.floor(np.log10(width)))
+    return min(low, round(low - width / 50, digits)), max(high, round(high + width / 50, digits))

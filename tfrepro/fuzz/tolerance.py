@@ -1,0 +1,140 @@
+"""Which answers are right? Those that a correct but unlucky TensorFlow could give.
+
+The program is run many times with arithmetic that is wrong in every way that is allowed. How far
+its outputs then scatter is its conditioning, whatever the ops, and that sets the tolerance.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfrepro.fuzz.ops.op import FLOATS, Accuracy, Array
+from tfrepro.fuzz.program import Call, Program
+from tfrepro.fuzz.reference import Undefined, apply, evaluate, outputs_of, widened
+
+_RUNS = 48
+_ULPS = {Accuracy.ROUNDED: 3, Accuracy.SUMMED: 4, Accuracy.FITTED: 6, Accuracy.NORMWISE: 6}
+_MARGIN = 3  # times the scatter, on each side
+_HOPELESS = 0.25  # with more scatter than this, relative to the value, any answer is right
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """For each element of one output, the best answer and the range of right ones."""
+
+    value: Array
+    low: Array
+    high: Array
+    nan: Array  # whether NaN is right too
+
+    @classmethod
+    def anything(cls, like: Array) -> "Allowed":
+        return cls.exactly(like).unless(np.ones(like.shape, bool))
+
+    @classmethod
+    def exactly(cls, value: Array) -> "Allowed":
+        return cls(value, widened(value), widened(value), np.isnan(value))
+
+    def unless(self, free: Array) -> "Allowed":
+        """The same, except that any answer is right where `free` is set."""
+        dtype = self.low.dtype
+        if dtype.kind in "iu":
+            ends = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
+        else:
+            ends = np.array([-np.inf, np.inf] if dtype.kind == "f" else [False, True])
+        low, high = np.where(free, ends[0], self.low), np.where(free, ends[1], self.high)
+        return Allowed(self.value, low, high, self.nan | free)
+
+    def wrong(self, found: Array) -> Array:
+        inside = (self.low <= found) & (found <= self.high)
+        return np.asarray(~(inside | (self.nan & np.isnan(found))))
+
+
+def narrow(value: Array) -> Allowed:
+    """Within rounding of the reference. Most answers are, which spares them the many runs."""
+    return (
+        _around(value, widened(value)[None]) if value.dtype.kind == "f" else Allowed.exactly(value)
+    )
+
+
+def allowed_outputs(program: Program) -> list[Allowed]:
+    best = outputs_of(program, evaluate(program))
+    try:
+        runs = [outputs_of(program, evaluate(program, _Sloppy(run))) for run in range(_RUNS)]
+    except Undefined:  # rounding decides whether the program means anything
+        return [Allowed.anything(value) for value in best]
+    allowed = []
+    for value, *others in zip(best, *runs, strict=True):
+        samples = widened(np.stack([value, *others]))
+        if value.dtype.kind == "f":
+            allowed.append(_around(value, samples))
+        else:
+            allowed.append(Allowed.exactly(value).unless((samples != value).any(0)))
+    return allowed
+
+
+def _around(value: Array, samples: Array) -> Allowed:
+    limits = np.finfo(value.dtype)
+    with np.errstate(all="ignore"):
+        low, high = np.fmin.reduce(samples), np.fmax.reduce(samples)
+        size = np.maximum(abs(low), abs(high))
+        scatter = np.where(low == high, 0, high - low)
+        slack = _MARGIN * scatter + 4 * float(limits.eps) * size + 2 * float(limits.tiny)
+        slack = np.where(np.isfinite(slack), slack, 0)
+        allowed = Allowed(value, low - slack, high + slack, np.asarray(np.isnan(samples).any(0)))
+        # Scatter around zero is plain cancellation, unless it is large in itself.
+        return allowed.unless(np.isinf(scatter) | (scatter > _HOPELESS * np.maximum(size, 1)))
+
+
+class _Sloppy:
+    """One way of being wrong within the rules. Each run has its own habits."""
+
+    def __init__(self, run: int) -> None:
+        self._random = np.random.default_rng(run)
+        self._keeps_precision = run % 4 == 0  # as a fused kernel does
+        self._errs = run % 8 > 1
+        # Noise never makes two numbers equal, but rounding to a coarse grid does.
+        self._grid = 2 ** (run // 8) if run % 8 == 1 else 0
+
+    def __call__(self, call: Call, operands: Sequence[Array]) -> Array:
+        operands = [self._vary_zeros(each) for each in operands]
+        other = call.op.alternative if self._random.random() < 0.5 else None
+        if call.dtype not in FLOATS:
+            return apply(call, operands, other)
+        limits = np.finfo(call.dtype)
+        accuracy = call.op.accuracy
+        error = float(limits.eps) * _ULPS.get(accuracy, 0) * self._errs
+        if error:
+            normwise = accuracy is Accuracy.NORMWISE
+            operands = [self._shake(each, error, normwise) for each in operands]
+        result = apply(call, operands, other)
+        if error:
+            result = self._shake(result, error, accuracy is Accuracy.NORMWISE)
+            if accuracy in (Accuracy.FITTED, Accuracy.NORMWISE):
+                result = result + error * self._noise(result)
+        elif self._grid and accuracy is not Accuracy.EXACT:
+            step = float(limits.eps) * self._grid
+            fraction, exponent = np.frexp(result)
+            result = np.ldexp(np.round(fraction / step) * step, exponent)
+            if accuracy in (Accuracy.FITTED, Accuracy.NORMWISE):
+                result = np.where(abs(result) < step, 0, result)
+        if self._random.random() < 0.5:  # TensorFlow flushes subnormal numbers, in some kernels
+            result = np.where(abs(result) < limits.tiny, 0, result)
+        return np.asarray(result if self._keeps_precision else result.astype(call.dtype), float)
+
+    def _noise(self, like: Array) -> Array:
+        return self._random.uniform(-1, 1, like.shape)
+
+    def _shake(self, value: Array, error: float, normwise: bool) -> Array:
+        if value.dtype.kind != "f":
+            return value
+        sizes = np.where(np.isfinite(value), abs(value), 0)
+        shift = error * (sizes.max(initial=0) if normwise else sizes) * self._noise(value)
+        return np.where(shift == 0, value, value + shift)
+
+    def _vary_zeros(self, value: Array) -> Array:
+        """Rewrites are free to change the sign of a zero."""
+        if value.dtype.kind != "f":
+            return value
+        return np.where(value == 0, np.copysign(0, self._noise(value)), value)
