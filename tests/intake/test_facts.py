@@ -95,6 +95,10 @@ def test_the_nearest_release(release, selector):
             "TypeError: b",
         ),
         ("TypeError: in user code:\n\n    a.py:3 f\n\n    TypeError: inner", "TypeError: inner"),
+        (
+            "UnknownError: 2 root error(s) found.\n  (0) Unknown: no kernel",
+            "UnknownError: no kernel",
+        ),
         ("F tensor.cc:1] Check failed: a == b\nAborted (core dumped)", "SIGABRT"),
         ("Segmentation fault (core dumped)", "SIGSEGV"),
         ("It gives `ValueError: bad size` each time", "ValueError: bad size"),

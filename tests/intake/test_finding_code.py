@@ -89,6 +89,11 @@ PASTES = {
     ),
     "cells": f"In [1]:\n{IMPORT}\nIn [2]:\n{BODY}Out[2]:\n[1.]\n",
     "magics": fence(f"%%time\n%matplotlib inline\n!nvidia-smi\n{CODE}"),
+    "traceback cut short": f"{LOG.partition('Value')[0]}(and so on)\n\nfrom this\n\n{CODE}",
+    "labelled output": fence(CODE + "Output:\nloss = nan\n"),
+    "backticks on each line": "Run\n" + "".join(f"`{line}`\n" for line in CODE.splitlines()),
+    "version check": fence(IMPORT + "print(tf.__version__)\n") + "Code:\n" + fence(CODE),
+    "log of pytest": fence(CODE) + fence("    def test():\n>       f()\nE       KeyError: 1\n"),
     "colours": fence(CODE + "\x1b[31mValueError\x1b[0m: bad\n"),
 }
 
@@ -182,6 +187,23 @@ def test_other_scripts_are_kept_beside_it(imported):
 def test_a_block_of_constants_is_kept_if_it_is_used(imported):
     _, code = imported(fence("SIZE = 3\n") + "and\n" + fence(IMPORT + "tf.ones(SIZE)\n"))
     assert lines(code) == ["SIZE = 3", IMPORT.strip(), "tf.ones(SIZE)"]
+
+
+def test_two_files_become_one(imported):
+    model, main = IMPORT + "def build():\n    tf.ones(1)\n", "from model import build\nbuild()\n"
+    _, code = imported(f"model.py\n{fence(model)}main.py\n{fence(IMPORT + main)}")
+    assert code == f"{model}\n{IMPORT}build()\n"
+
+
+def test_future_imports_come_first(imported):
+    future = "from __future__ import division\n"
+    _, code = imported(fence(IMPORT) + fence(future + BODY))
+    assert lines(code) == lines(future + CODE)
+
+
+def test_a_script_on_the_command_line(imported):
+    _, code = imported(fence('$ python3 -c "import tensorflow as tf; tf.ones(-1)"\n', "shell"))
+    assert code == "import tensorflow as tf; tf.ones(-1)\n"
 
 
 def test_broken_code_is_kept_and_named(imported):

@@ -47,9 +47,26 @@ class Block:
     def uses_tensorflow(self) -> bool:
         return bool(re.search(rf"\btf\.|\b{_TENSORFLOW}", self.code))
 
+    @functools.cached_property
+    def _steps(self) -> list[str]:
+        """The statements of its top level that do more than import."""
+        mask = syntax.masked(self._mended)
+        return re.findall(r"(?m)(?:^|(?<=;) *+)(?!import |from )([^\s;][^;\n]*)", mask)
+
     @property
     def only_imports(self) -> bool:
-        return not re.search(r"(?m)^(?!import |from )\S", syntax.masked(self._mended))
+        return not self._steps
+
+    @property
+    def only_shows_versions(self) -> bool:
+        showing = r"(?:print\(.*)?[\w.]*\.(?:__version__|\w*VERSION)\b"
+        return bool(self._steps) and all(re.match(showing, step) for step in self._steps)
+
+    @property
+    def file_name(self) -> str | None:
+        """Without .py, if the text above it gives one."""
+        named = re.search(r"\b(\w+)\.py\b", self.lead)
+        return named[1] if named else None
 
     @property
     def is_workaround(self) -> bool:
@@ -85,7 +102,19 @@ class Script:
 
     @property
     def code(self) -> str:
-        return "\n\n".join(block.code for block in self.blocks) + "\n"
+        parts: list[str] = []
+        files: set[str | None] = set()
+        for block in self.blocks:
+            # What it takes from an earlier block's file is in this very file now.
+            lines = block.code.split("\n")
+            parts.append("\n".join(each for each in lines if _module_of(each) not in files))
+            files.add(block.file_name)
+        return "\n\n".join(parts) + "\n"
+
+
+def _module_of(line: str) -> str:
+    plain_import = re.fullmatch(r"from (\w+) import (?!.* as )[\w, *]+", line)
+    return plain_import[1] if plain_import else ""
 
 
 def blocks_of(passage: Passage, sifted: Sifted) -> list[Block]:
@@ -109,7 +138,8 @@ def scripts_of(blocks: list[Block]) -> list[Script]:
     scripts: list[Script] = []
     asides: list[Script] = []
     for block in blocks:
-        if (block.is_output or not block.is_program) and not block.names.defined & wanted:
+        is_idle = block.is_output or block.only_shows_versions or not block.is_program
+        if is_idle and not block.names.defined & wanted:
             continue
         if not scripts or _starts_anew(block, scripts[-1]):
             scripts.append(Script())
@@ -124,6 +154,8 @@ def scripts_of(blocks: list[Block]) -> list[Script]:
 
 def _starts_anew(block: Block, script: Script) -> bool:
     if not script.acts or block.lacks & script.defined or block.names.defined & script.lacks:
+        return False
+    if set(syntax.imported_modules(block.code)) & {each.file_name for each in script.blocks[-9:]}:
         return False
     enters_code_section = block.passage.in_code_section and not any(
         earlier.passage.in_code_section for earlier in script.blocks[-1:]

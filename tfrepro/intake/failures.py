@@ -91,6 +91,8 @@ def _exception_in(lines: list[str]) -> Failure | None:
 def _message(name: str, first: str, following: list[str]) -> str:
     """Some errors only wrap the real one, which comes further down."""
     first = first.strip()
+    if re.match(r"\d+ root error", first) and following:
+        return re.sub(r"\s*\(\d+\) [\w ]+: ", "", following[0], count=1).strip()
     if not _WRAPPING.match(first):
         return first or (following[0].strip() if following else "")
     if first.startswith("Exception encountered"):

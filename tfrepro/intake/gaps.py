@@ -41,6 +41,13 @@ def note_gaps(code: str, notes: Notes) -> None:
         notes.left(f"It reads {listed(files)}: pass data with --data, or make it in the script.")
 
 
+def hides_errors(code: str) -> bool:
+    """Whether it has an `except` that lets the script go on to succeed."""
+    tree = syntax.parse(code)
+    handlers = [n for n in ast.walk(tree) if isinstance(n, ast.ExceptHandler)] if tree else []
+    return any(not re.search(r"\b(raise|assert|exit)\b", ast.unparse(each)) for each in handlers)
+
+
 def needed_packages(
     code: str, packages: list[Requirement], local: Collection[str], notes: Notes
 ) -> list[str]:

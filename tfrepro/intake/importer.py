@@ -8,6 +8,7 @@ from tfrepro.intake import folder as layout
 from tfrepro.intake import gaps, reading, repairs, versions
 from tfrepro.intake.commands import read_commands
 from tfrepro.intake.extraction import Extract, extract
+from tfrepro.intake.failures import Failure
 from tfrepro.intake.github import fetch_thread, is_address
 from tfrepro.intake.thread import Notes, Thread, listed, quoted
 from tfrepro.trials.source import Source
@@ -60,11 +61,7 @@ def import_report(source: str | Path, folder: str | Path) -> Imported:
     if requirements:
         files["requirements.txt"] = "".join(f"{line}\n" for line in requirements).encode()
     files |= beside | _other_scripts(found, notes)
-    if not symptom and "assert" not in code and "raise" not in code:
-        notes.left(
-            "No error is reported and nothing is asserted, so any failure counts as the bug. "
-            "If it only prints, add an assertion or bisect with --on output."
-        )
+    _note_if_it_cannot_fail(code, found.failure, notes)
     command = _command(folder, release, requirements, notes)
     layout.write_files(folder, files)
     return Imported(
@@ -93,6 +90,17 @@ def _read(source: str | Path) -> tuple[Thread, str, bytes]:
 
 def _mended(code: str, notes: Notes) -> str:
     return repairs.mend_names(repairs.mend_syntax(code, notes), notes)
+
+
+def _note_if_it_cannot_fail(code: str, failure: Failure | None, notes: Notes) -> None:
+    if failure is None:
+        if "assert" not in code and "raise" not in code:
+            notes.left(
+                "No error is reported and nothing is asserted, so any failure counts as the bug. "
+                "If it only prints, add an assertion or bisect with --on output."
+            )
+    elif not failure.name.startswith("SIG") and gaps.hides_errors(code):
+        notes.left("It catches exceptions: let the reported one through, or it will seem clean.")
 
 
 def _modules_beside(script: Source, notes: Notes) -> dict[str, bytes]:

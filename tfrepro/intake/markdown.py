@@ -99,8 +99,8 @@ def _prose(text: str, heading: str) -> Iterator[Passage]:
     """Always yields something, so that the caller learns the last heading."""
     text = re.sub(r"(?s)<!--(?:(?!<!--).){0,3000}?-->", "", text)
     text = re.sub(r"(?is)<(pre|code)\b[^<>]*>((?:(?!<\1).)*?)</\1>", _preformatted, text)
-    # People put whole scripts between single backticks.
-    text = re.sub(r"(?m)^(`{1,2})([^`\n]*\n[^`]*)\1 *$", r"\2", text)
+    # People put whole lines, and whole scripts, between single backticks.
+    text = re.sub(r"(?m)^(`{1,2})([^`]++)\1 *$", r"\2", text)
     lines: list[str] = []
     for line in _WRAPPERS.sub("", text).split("\n"):
         titled = _HEADING.fullmatch(line.rstrip())

@@ -45,7 +45,18 @@ def mend_syntax(code: str, notes: Notes) -> str:
         if (mended := repair(code)) != code:
             code = mended
             notes.changed(change)
-    return code
+    return _with_future_first(code, notes)
+
+
+def _with_future_first(code: str, notes: Notes) -> str:
+    """Joining blocks can put such an import in the middle, where Python refuses it."""
+    future = r"(?m)^from __future__ import [\w, ]+\n"
+    if "__future__" not in code or "__future__" not in (syntax.syntax_error(code) or ""):
+        return code
+    imports = dict.fromkeys(re.findall(future, syntax.masked(code)))
+    if imports:
+        notes.changed("Moved the `__future__` imports to the top.")
+    return "".join(imports) + _replace(code, future, "")
 
 
 def mend_names(code: str, notes: Notes) -> str:

@@ -24,6 +24,7 @@ _SHELL = re.compile(
     r"|export|docker|bazel|wget|curl|unzip|tar|source|bash|mkdir|cat) +[-\w./~\"'<]"
     r"|nvidia-smi)"
 )
+_INLINE_SCRIPT = re.compile(r""".{0,200}?\bpython[\d.]* -c (["'])(import [^\\$]*)\1""")
 _TRACEBACK = re.compile(r"Traceback \(most recent call")
 _FRAME = re.compile(r'\s*File "?.*, line \d|.*\.py:\d+:? |\s*-*> *\d+ ')  # source lines follow
 _PRINTED = re.compile(
@@ -37,6 +38,7 @@ _HEADER = re.compile(
 _STATEMENT = re.compile(
     r"(?:import|from|return|raise|assert|del|global|nonlocal|yield|print|await)\b"
     r"|(?:pass|break|continue)\s*(?:#|$)|@[\w.]+\s*(?:\(|#|$)|[rbfu]?(?:\"\"\"|''')"
+    r"|[(\[](?!array\(|tf\.Tensor\(|[A-Z])[^\W\d][^(\n]{0,200}\w\("
     r"|[^\W\d][\w.]*+ ?\(|[^\W\d]\w*+[.\[]\S"
     r"|[(\[*]?[^\W\d][\w.,()\[\]* ]{0,200}?(?:: *[\w.\[\], ]{1,80}?)?(?:[-+*/@|&%]|//|\*\*)?=(?!=)"
 )
@@ -64,7 +66,8 @@ def sift(passage: Passage) -> Sifted:
     lines = passage.text.rstrip().split("\n")
     if passage.language == "commands":
         return Sifted(commands=lines)
-    if not _MAY_HOLD_PYTHON.fullmatch(passage.language):
+    is_pytest_log = passage.fenced and re.search(r"(?m)^> {3}.*\nE {3}", passage.text)
+    if is_pytest_log or not _MAY_HOLD_PYTHON.fullmatch(passage.language):
         return Sifted(rest=lines)
     if passage.fenced and is_all_code(passage.text):
         return Sifted([Run(passage.lead, lines)])
@@ -94,6 +97,16 @@ def _is_unfinished(code: str) -> bool:
     return syntax.open_brackets(mask) > 0 or not mask.endswith("\n") or mask.endswith("\\\n")
 
 
+def _end_of_logical_line(mask: str) -> int | None:
+    depth = offset = 0
+    for piece in mask.split("\n")[:-1]:
+        depth += syntax.open_brackets(piece)
+        offset += len(piece) + 1
+        if depth <= 0 and not piece.endswith("\\"):
+            return offset - 1
+    return None
+
+
 def _reads_as_prose(statement: str) -> bool:
     pairs = _WORDS_IN_A_ROW.findall(syntax.masked(statement[:2000]))
     return any(not any(keyword.iskeyword(word) or word == "print" for word in p) for p in pairs)
@@ -117,7 +130,7 @@ class _Sieve:
         self._held: list[str] = []  # blank lines and comments, which count only before more code
         self._margin = 0  # the indentation of the run's top level
         self._previous = ""  # the run's last statement
-        self._in_output = False  # of a prompt
+        self._in_output = False  # of a prompt, or under "Output:"
         self._in_traceback = False
         self._frame_indent: int | None = None
         self._unclosed = 0
@@ -135,10 +148,10 @@ class _Sieve:
         if prompt := _PROMPT.match(head):
             return self._take_prompted(position, prompt.end())
         if not line.strip():
-            self._in_output &= self._passage.fenced
+            self._in_output &= self._passage.fenced and self._found.has_prompts
             self._held.append("")
             self._found.rest.append("")
-        elif self._is_output(head):
+        elif self._is_output(head, after_blank=not self._lines[position - 1].strip()):
             self._other(line)
         elif line.lstrip().startswith("#"):
             self._held.append(line)
@@ -153,7 +166,9 @@ class _Sieve:
             self._other(line)
         return 1
 
-    def _is_output(self, line: str) -> bool:
+    def _is_output(self, line: str, *, after_blank: bool) -> bool:
+        if after_blank and re.match(r"(import|from|def|class) \w", line):
+            self._in_traceback = False  # it was cut short
         quoted = self._frame_indent is not None and _indent(line) > self._frame_indent
         if not quoted:
             self._frame_indent = _indent(line) if _FRAME.match(line) else None
@@ -200,7 +215,10 @@ class _Sieve:
             end += 1
         lines = self._lines[position:end]
         self._found.commands.append(" ".join(line.strip().rstrip("\\") for line in lines))
-        if self._is_in_suite(lines[0]) and _MAGIC.match(lines[0]):
+        if inline := _INLINE_SCRIPT.fullmatch(self._found.commands[-1]):
+            self._found.runs.append(Run(self._lead, [inline[2]]))
+            self._run = None
+        elif self._is_in_suite(lines[0]) and _MAGIC.match(lines[0]):
             self._code([lines[0][: _indent(lines[0])] + "pass"])  # it may be all of the suite
         return len(lines)
 
@@ -238,14 +256,10 @@ class _Sieve:
     def _whole_statement(self, position: int) -> list[str]:
         first = self._lines[position]
         if self._unclosed < _MOST_UNCLOSED and _is_unfinished(first):
-            mask = syntax.masked("\n".join(self._lines[position : position + 5000]) + "\n")
-            depth = offset = 0
-            for piece in mask.split("\n")[:-1]:
-                depth += syntax.open_brackets(piece)
-                offset += len(piece) + 1
-                if depth <= 0 and not piece.endswith("\\"):
-                    text = "\n".join(self._lines[position : position + 5000])
-                    return text[: offset - 1].split("\n")
+            for reach in (8, 200, len(self._lines)):  # most end soon, and masking is costly
+                text = "\n".join(self._lines[position : position + reach]) + "\n"
+                if end := _end_of_logical_line(syntax.masked(text)):
+                    return text[:end].split("\n")
             self._unclosed += 1
         return [first]
 
@@ -270,3 +284,4 @@ class _Sieve:
         self._found.rest.append(line)
         if not self._passage.fenced and not self._in_output:
             self._run, self._held, self._lead = None, [], line[-300:]
+        self._in_output |= bool(re.fullmatch(r"(?i)\W{0,4}(output|result)s?\W{0,4}", line))
