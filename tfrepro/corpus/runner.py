@@ -36,6 +36,7 @@ class Plan:
     jobs: int = 1
     shard: Shard | None = None
     resume_from: Path | None = None
+    scenes: Path | None = None  # a folder in which to describe each failure
 
 
 def run(
@@ -179,10 +180,8 @@ def run_cases(
         *files,
     ]
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
-    variables |= {
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-        "TFREPRO_RUNNER": json.dumps({"pipe": write_end, "selections": chosen}),
-    }
+    orders = {"pipe": write_end, "selections": chosen, "scenes": plan.scenes and str(plan.scenes)}
+    variables |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "TFREPRO_RUNNER": json.dumps(orders)}
     decoder = Decoder()
     with open(read_end, "rb") as pipe, open(write_end) as theirs, tempfile.TemporaryFile() as log:
         with supervised(

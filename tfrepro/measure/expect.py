@@ -23,7 +23,7 @@ from tfrepro.storage import format_size
 from tfrepro.trials import Reproduced, Symptom, quiet
 
 # The growth per step that passes by default.
-_ALLOWED = {
+ALLOWED_GROWTH = {
     "descriptors": 0.25,
     "graph_nodes": 0.25,
     "objects": 0.25,
@@ -125,15 +125,16 @@ class Expect:
         long as an early one.
         """
         _require_positive(steps=steps, factor=factor)
-        if quantity not in (*_ALLOWED, "time"):
-            raise UsageError(f"{quantity!r} cannot be measured: use time, {', '.join(_ALLOWED)}.")
+        if quantity not in (*ALLOWED_GROWTH, "time"):
+            known = ", ".join(ALLOWED_GROWTH)
+            raise UsageError(f"{quantity!r} cannot be measured: use time, {known}.")
         warmup = max(3, steps // 10) if warmup is None else max(1, warmup)
         if quantity == "time":
             if per_step is not None:
                 raise UsageError("Time is bounded by a ratio: use `factor`, and not `per_step`.")
             self._steady_time(workload, steps, warmup, factor)
             return
-        bound = _ALLOWED[quantity] if per_step is None else per_step
+        bound = ALLOWED_GROWTH[quantity] if per_step is None else per_step
         with workload._started(watching=quantity) as trial:
             growth = measure_growth(
                 lambda n: trial.request("advance", steps=n), steps, warmup, bound

@@ -11,7 +11,7 @@ from tfrepro.measure.comparison import Timer
 from tfrepro.measure.repro import Repro, Workload, warmed_timer
 from tfrepro.trials import Reproduced, Verdict
 from tfrepro.trials.lab import Lab
-from tfrepro.trials.scripts import run_script
+from tfrepro.trials.scripts import ScriptRun, run_script
 from tfrepro.trials.source import Source
 
 Cost = Literal["time", "memory"]
@@ -71,11 +71,15 @@ class Gauge:
             raise ToolError(run.reason)
         if run.verdict != Verdict.CLEAN:
             raise Untestable(run.reason or f"it fails: {run.symptom}")
-        if self.cost == "time":
-            return run.seconds + _TRIFLE["time"]
-        if run.memory is None:
-            raise Untestable("its memory cannot be measured here")
-        return run.memory + _TRIFLE["memory"]
+        return cost_of(run, self.cost)
+
+
+def cost_of(run: ScriptRun, cost: Cost) -> float:
+    if cost == "time":
+        return run.seconds + _TRIFLE["time"]
+    if run.memory is None:
+        raise Untestable("its memory cannot be measured here")
+    return run.memory + _TRIFLE["memory"]
 
 
 def _peak_memory(workload: Workload) -> float:

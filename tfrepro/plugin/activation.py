@@ -46,7 +46,7 @@ def activate(config: pytest.Config) -> None:
     for lab in labs:
         config.add_cleanup(lab.close)
     config.pluginmanager.register(collector, "tfrepro-cases")
-    config.pluginmanager.register(Judge(), "tfrepro-judge")
+    config.pluginmanager.register(Judge(scenes=runner.get("scenes")), "tfrepro-judge")
     config.pluginmanager.register(fixtures, "tfrepro-fixtures")
 
 

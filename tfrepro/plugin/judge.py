@@ -16,6 +16,7 @@ from tfrepro.plugin import marks
 from tfrepro.plugin.collection import lab_of, name_of
 from tfrepro.plugin.examples import Examples
 from tfrepro.plugin.rules import Finding, classify, expectation, on_unknown_ground
+from tfrepro.plugin.scenes import Scene
 from tfrepro.releases.selectors import in_baseline
 from tfrepro.results import Result, read_results
 from tfrepro.results.machine import setup_of
@@ -28,6 +29,9 @@ _EXAMPLES = pytest.StashKey[Examples]()
 
 
 class Judge:
+    def __init__(self, scenes: str | None) -> None:
+        self._scenes = scenes  # the folder in which `tfrepro report` wants failures described
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if lab := lab_of(item):
@@ -70,6 +74,8 @@ class Judge:
             if call.when == "call" or (call.when == "setup" and call.excinfo):
                 result, note = _judge(item, lab, call, report)
                 _set_outcome(item, report, result, note)
+                if self._scenes and call.excinfo and result.verdict == Verdict.REPRODUCED:
+                    Scene.of(item, call.excinfo.value).save(Path(self._scenes), result)
             # As text, so that xdist can carry it.
             report.tfrepro = result and json.dumps(result.to_json())  # type: ignore[attr-defined]
         return report

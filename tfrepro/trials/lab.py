@@ -41,6 +41,13 @@ def subjects_of(tf: str | None, python: str | Path | None) -> Sequence[Subject]:
     return [find_interpreter(python)] if python else select("latest" if tf is None else tf)
 
 
+def one_subject(tf: str | None, python: str | Path | None) -> Subject:
+    subject, *more = subjects_of(tf, python)
+    if more:
+        raise UsageError(f"{tf!r} names {1 + len(more)} releases: give one.")
+    return subject
+
+
 class Lab:
     def __init__(self, subject: Subject, options: Options | None = None) -> None:
         self.subject = subject

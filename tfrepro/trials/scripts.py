@@ -1,6 +1,7 @@
 """The verdict on a plain script."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tfrepro.errors import ToolError, Untestable, UsageError, describe_os_error
@@ -36,11 +37,12 @@ def run_script(
     expect: str | None = None,
     fresh: bool = False,
     timeout: float | None = None,
+    extra: Mapping[str, str] = {},
 ) -> ScriptRun:
     try:
         with (
             lab.folder_for(source) as folder,
-            lab.trial(source, folder, fresh=fresh, timeout=timeout) as trial,
+            lab.trial(source, folder, extra=extra, fresh=fresh, timeout=timeout) as trial,
         ):
             symptom, seconds = trial.run_script()
     except Untestable as reason:

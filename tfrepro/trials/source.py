@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import itertools
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
@@ -82,6 +83,14 @@ class Source:
                 return False
         return False
 
+    @property
+    def early_variables(self) -> dict[str, str]:
+        """What the script sets before it imports TensorFlow, if that is all that it does there."""
+        statements = self.tree.body if self.tree else []
+        early = itertools.takewhile(lambda each: "tensorflow" not in _imported(each), statements)
+        variables = dict(filter(None, map(_variable_set_by, early)))
+        return variables if self.can_fork(variables) else {}
+
     @functools.cached_property
     def local_modules(self) -> list[Path]:
         """The modules and packages beside the script that it imports, directly or through them."""
@@ -116,9 +125,15 @@ def _is_inert(statement: ast.stmt, variables: Mapping[str, str]) -> bool:
     match statement:
         case ast.Import() | ast.ImportFrom() | ast.Expr(value=ast.Constant()):
             return True
+    assignment = _variable_set_by(statement)
+    return assignment is not None and assignment in variables.items()
+
+
+def _variable_set_by(statement: ast.stmt) -> tuple[str, str] | None:
+    match statement:
         case ast.Assign(
             targets=[ast.Subscript(value=mapping, slice=ast.Constant(value=str(name)))],
             value=ast.Constant(value=str(value)),
-        ):
-            return ast.unparse(mapping) == "os.environ" and variables.get(name) == value
-    return False
+        ) if ast.unparse(mapping) == "os.environ":
+            return name, value
+    return None

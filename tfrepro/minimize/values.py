@@ -1,0 +1,80 @@
+"""The pass that replaces a computed tensor by its value. It runs the script to learn them."""
+
+import ast
+import contextlib
+import functools
+import json
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from tfrepro.minimize.names import own_nodes, statements_in
+from tfrepro.minimize.program import Edit, Program, expression, is_literal, rewritten
+from tfrepro.trials.literals import literal
+
+_PROBE = Path(__file__).with_name("value_probe.py")
+_LONGEST_VALUE = 240  # characters
+
+
+def replace_by_values(output_of: Callable[[bytes], str]) -> Callable[[Program], Iterator[Edit]]:
+    """`output_of` runs a script, and gives what it printed."""
+    remembered = functools.cache(output_of)
+
+    def values(program: Program) -> Iterator[Edit]:
+        calls = _watchable(program)
+        printed = remembered(_watching(program, calls)) if calls else ""
+        for line in reversed(re.findall(r"(?m)^tfrepro-value (.*)", printed)):  # late ones first
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                key, seen = json.loads(line)
+                for text in _spellings(program, seen):
+                    if len(text) <= _LONGEST_VALUE:
+                        yield Edit({calls[key]: expression(text)})
+
+    return values
+
+
+def _watchable(program: Program) -> list[ast.Call]:
+    """Not those in a decorated function, where AutoGraph would convert the probe too."""
+    names = program.names
+    return [
+        node
+        for statement in statements_in(program.tree)
+        if not any(
+            getattr(e, "decorator_list", None) for e in (statement, *names.ancestors(statement))
+        )
+        for node in own_nodes(statement)
+        if isinstance(node, ast.Call)
+        and not is_literal(node)
+        and not isinstance(names.parent[node], ast.Expr | ast.Assert)
+    ]
+
+
+def _watching(program: Program, calls: list[ast.Call]) -> bytes:
+    watched = {
+        call: ast.Call(expression("_tfrepro_watch"), [expression(str(key)), call], [])
+        for key, call in enumerate(calls)
+    }
+    tree = rewritten(program.tree, watched)
+    # After the imports, so that the script can still be forked.
+    has_call = (any(isinstance(node, ast.Call) for node in ast.walk(each)) for each in tree.body)
+    start = next(index for index, found in enumerate(has_call) if found)
+    tree.body[start:start] = ast.parse(_PROBE.read_text()).body
+    return ast.unparse(tree).encode()
+
+
+def _spellings(program: Program, seen: dict[str, Any]) -> Iterator[str]:
+    if seen["kind"] == "number":
+        yield literal(seen["items"])
+        return
+    tensorflows = ("tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2")
+    is_tensor = seen["kind"] == "tensor"
+    if not (module := program.names.alias_of(*tensorflows if is_tensor else ["numpy"])):
+        return
+    usual = "float32" if is_tensor else "float64"
+    dtype = "" if seen["dtype"] == usual else f", {str(seen['dtype'])!r}"
+    if "items" in seen and not seen["shape"]:
+        yield literal(seen["items"])
+    yield f"{module}.ones({literal(seen['shape'])}{dtype})"
+    if "items" in seen:
+        yield f"{module}.{'constant' if is_tensor else 'array'}({literal(seen['items'])}{dtype})"

@@ -1,0 +1,80 @@
+"""The files beside issue.md, and the writing of them all."""
+
+import json
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from tfrepro.errors import UsageError
+from tfrepro.trials.lab import Lab
+from tfrepro.trials.scripts import run_script
+from tfrepro.trials.source import Source
+
+_LIST_PACKAGES = b"""
+try:
+    from importlib.metadata import distributions
+    found = [(each.metadata["Name"], each.version) for each in distributions()]
+except ImportError:
+    from pkg_resources import working_set
+    found = [(each.project_name, each.version) for each in working_set]
+for name, version in found:
+    print(name.lower(), version)
+"""
+
+
+def pins_of(lab: Lab) -> dict[str, str]:
+    if lab.environment.pins:
+        return dict(lab.environment.pins)
+    printed = run_script(lab, Source(Path("packages.py"), _LIST_PACKAGES)).stdout
+    return {words[0]: words[1] for words in map(str.split, printed.splitlines()) if len(words) == 2}
+
+
+def requirements(pins: Mapping[str, str], python: str | None) -> str:
+    lines = [f"{name}=={version}" for name, version in sorted(pins.items())]
+    return "\n".join([f"# Python {python}", *lines, ""])
+
+
+def notebook(script: str, pins: Mapping[str, str]) -> str:
+    """The script runs in a process of its own, so a crash leaves its output and the kernel."""
+    main = ("tensorflow", "tf-nightly", "keras", "numpy")
+    wanted = [f"{name}=={version}" for name, version in pins.items() if name.startswith(main)]
+    wanted = [each for each in wanted if not each.startswith(("tensorflow-io", "tensorflow-est"))]
+    sources = [
+        f"%pip install -q {' '.join(wanted)}",
+        f"%%writefile repro.py\n{script}",
+        "import sys\n!{sys.executable} repro.py",
+    ]
+    cells: list[dict[str, object]] = [
+        {
+            "cell_type": "code",
+            "id": name,
+            "metadata": {},
+            "execution_count": None,
+            "outputs": [],
+            "source": source.splitlines(keepends=True),
+        }
+        for name, source in zip(("install", "script", "run"), sources, strict=True)
+    ]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    document = {"nbformat": 4, "nbformat_minor": 5, "metadata": kernel, "cells": cells}
+    return json.dumps(document, indent=1) + "\n"
+
+
+def require_room(folder: Path, names: Iterable[str]) -> None:
+    blocking = next((each for each in (folder, *folder.parents) if each.exists()), folder)
+    if not blocking.is_dir():
+        raise UsageError(f"-o {folder} cannot be a folder, as {blocking} is a file: name another.")
+    for name in names:
+        if (folder / name).exists():
+            raise UsageError(f"{folder / name} exists already: move it, or give another -o.")
+
+
+def write(folder: Path, contents: Mapping[str, bytes], copies: Iterable[Path]) -> list[Path]:
+    named = {path.resolve().name: path for path in copies}
+    require_room(folder, [*contents, *named])
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in contents.items():
+        (folder / name).write_bytes(content)
+    for name, path in named.items():
+        (shutil.copytree if path.is_dir() else shutil.copy)(path, folder / name)
+    return [folder / name for name in (*contents, *named)]

@@ -1,0 +1,36 @@
+"""Values as Python source, for scripts that must stand alone."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+
+def literal(value: Any) -> str:
+    """An expression for anything that can pass to a trial. Arrays need NumPy as `np`."""
+    match value:
+        case np.ndarray():
+            flat = 0 in value.shape[:-1]  # nested lists cannot tell this shape
+            text = f"np.array({literal(value.tolist())}, dtype={_dtype(value)!r})"
+            return f"{text}.reshape({value.shape})" if flat else text
+        case np.generic():
+            return f"{literal(np.asarray(value))}[()]"
+        case float() if not math.isfinite(value):
+            return f"float({str(value)!r})"
+        case complex():
+            return f"complex({literal(value.real)}, {literal(value.imag)})"
+        case None | bool() | int() | float() | str() | bytes():
+            return repr(value)
+        case list():
+            return f"[{', '.join(map(literal, value))}]"
+        case tuple():
+            return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+        case set() | frozenset():
+            return f"{type(value).__name__}({literal(list(value))})"
+        case dict():
+            return f"{{{', '.join(f'{literal(k)}: {literal(v)}' for k, v in value.items())}}}"
+    raise TypeError(f"a {type(value).__name__} cannot be written as a literal")
+
+
+def _dtype(array: "np.ndarray[Any, Any]") -> str:
+    return str(array.dtype.kind if array.dtype.kind in "SU" else array.dtype.name)
