@@ -8,6 +8,7 @@ from support import OLD, command, needs, results_of, tfrepro, write
 from tfrepro.errors import UsageError
 from tfrepro.intake import import_report
 from tfrepro.intake.folder import write_files
+from tfrepro.report import report
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -21,6 +22,20 @@ def test_the_case_shows_the_reported_error_on_the_reported_release(tmp_path):
     [result] = results_of(ran)
     assert (ran.returncode, result["verdict"], result["expected"]) == (1, *["reproduced"] * 2)
     assert result["symptom"].startswith("ValueError: Cannot reshape")
+
+
+def test_a_report_of_tfrepro_imports_unchanged(tmp_path):
+    script = """\
+        import tensorflow as tf
+        print("KeyError: only printed\\n```python\\nf(1)\\n```")
+        tf.ones(1).get_shape().assert_has_rank(2)
+        """
+    written = tmp_path / "report"
+    report(write(tmp_path / "bug.py", script), OLD, written, nightly=False)
+    result = import_report(written / "issue.md", tmp_path / "case")
+    assert (result.folder / "repro.py").read_text() == (written / "repro.py").read_text()
+    assert (result.release, result.changes, result.todo) == (OLD, [], [])
+    assert result.error.startswith("ValueError: Shape")
 
 
 def test_verdicts_of_imported_cases(tmp_path):

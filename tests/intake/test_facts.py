@@ -89,7 +89,18 @@ def test_the_nearest_release(release, selector):
             f"{TRACEBACK}ValueError: b",
             "ValueError: b",
         ),
-        (f"{TRACEBACK}KeyError: a\n{TRACEBACK}ValueError: b", "KeyError: a"),
+        (f"{TRACEBACK}KeyError: caught\n{TRACEBACK}ValueError: b", "ValueError: b"),
+        ("ValueError: caught\nFatal Python error: Segmentation fault", "SIGSEGV"),
+        (f"{TRACEBACK}OSError: a child got SIGSEGV", "OSError: a child got SIGSEGV"),
+        (
+            f"{TRACEBACK}KeyError: a\nException ignored in: f\n{TRACEBACK}TypeError: b",
+            "KeyError: a",
+        ),
+        (
+            f"{TRACEBACK}UnknownError: KeyError: a\nTraceback (most recent call last):\n\n"
+            "  File f\n\nKeyError: a",
+            "UnknownError: KeyError: a",
+        ),
         (
             f"Exception ignored in: <f>\n{TRACEBACK}KeyError: a\n{TRACEBACK}TypeError: b",
             "TypeError: b",
@@ -107,13 +118,18 @@ def test_the_nearest_release(release, selector):
     ],
 )
 def test_the_reported_error(log, error):
-    failure = reported_failure([log], [])
+    failure = reported_failure([log])
     assert (failure and str(failure)) == error
+
+
+def test_in_a_session_the_first_error_counts(imported):
+    session = f">>> tf.ones(-1)\n{TRACEBACK}KeyError: a\n>>> tf.ones(-2)\n{TRACEBACK}TypeError: b\n"
+    assert imported(session)[0].error == "KeyError: a"
 
 
 def test_the_symptom_outlasts_details_but_tells_errors_apart():
     log = "InvalidArgumentError: {{function_node f_1}} Incompatible shapes: [2] vs. [3] [Op:Add]"
-    pattern = reported_failure([log], []).pattern
+    pattern = reported_failure([log]).pattern
 
     def matches(name, message):
         return Symptom("exception", name, message).matches(pattern)

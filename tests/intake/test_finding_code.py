@@ -94,6 +94,7 @@ PASTES = {
     "backticks on each line": "Run\n" + "".join(f"`{line}`\n" for line in CODE.splitlines()),
     "version check": fence(IMPORT + "print(tf.__version__)\n") + "Code:\n" + fence(CODE),
     "log of pytest": fence(CODE) + fence("    def test():\n>       f()\nE       KeyError: 1\n"),
+    "no-break space in a heading": fence(CODE) + "###\u00a0Logs\n" + fence("f(1)\n"),
     "colours": fence(CODE + "\x1b[31mValueError\x1b[0m: bad\n"),
 }
 
@@ -134,6 +135,11 @@ def test_the_encoding_makes_no_difference(imported, encoding, line_end):
     assert (other_code, other.release, other.symptom) == (plain_code, plain.release, plain.symptom)
 
 
+def test_a_heading_declares_no_encoding(imported):
+    script = IMPORT + 'tf.constant("\u00e9")\n'
+    assert imported(f"# Bad encoding: latin-1\n{fence(script)}")[1] == script
+
+
 TRICKY_SCRIPT = '''#!/usr/bin/env python
 """Prose with \u201cquotes\u201d.
 
@@ -164,7 +170,8 @@ def test_a_script_is_kept_byte_for_byte(imported, name, line_end):
 
 def test_a_script_in_a_long_fence_is_kept(imported):
     report = (
-        f"# A title\n\n### Standalone code to reproduce the issue\n\n````python\n{TRICKY_SCRIPT}"
+        "# A title\n\n- **Actual:** ``` a `` b ```, and a stray ```\n\n"
+        f"### Standalone code to reproduce the issue\n\n````python\n{TRICKY_SCRIPT}"
         "````\n\n### Relevant log output\n\n````shell\n```\nAssertionError: not equal\n````\n"
     )
     result, code = imported(report)

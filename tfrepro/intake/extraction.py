@@ -44,7 +44,8 @@ class _Post:
         for passage, sifted in parts:
             is_log = passage.fenced or passage.in_log_section
             (logs if is_log else prose).append("\n".join(sifted.rest))
-        return reported_failure(logs, [*prose, title])
+        interactive = any(sifted.has_prompts for _, sifted in parts)
+        return reported_failure([*logs, *prose, title], interactive=interactive)
 
 
 def extract(thread: Thread, name: str, notes: Notes, *, is_python: bool = False) -> Extract:
@@ -100,7 +101,8 @@ def _note_what_was_left_out(script: assembly.Script, notes: Notes) -> None:
             lines += filter(str.strip, block.sifted.rest)
         if not block.passage.fenced:
             notes.left("The code had no fence: check where repro.py starts and ends.")
-        commands += block.sifted.commands
+        # A command in the text around unfenced code was never a part of it.
+        commands += [c for c in block.sifted.commands if block.passage.fenced or c[:1] in "!%"]
     if commands:
         notes.changed(f"Left out commands and magics: {listed(commands, 3)}.")
     if lines:

@@ -42,11 +42,18 @@ class Failure:
         return f"(?s)^{self.name}: .*" + r"\s+".join(words) if words else f"^{self.name}\\b"
 
 
-def reported_failure(logs: list[str], prose: list[str]) -> Failure | None:
-    """The first one counts, since a script stops there. Logs count before what people say."""
-    texts = [text.replace("\u00a0", " ") for text in (*logs, *prose)]
+def reported_failure(texts: list[str], *, interactive: bool = False) -> Failure | None:
+    """From the first of `texts` that shows one. A log counts before a quote within a sentence.
+
+    A script's log ends with what stopped it, and earlier errors were caught. An `interactive`
+    session goes on after an error, where the script made of it will stop at the first.
+    """
+    texts = [text.replace("\u00a0", " ") for text in texts]
     for text in texts:
-        if failure := _exception_in(text.split("\n")) or _signal_in(text):
+        lines = text.split("\n")
+        exception, end = _exception_in(lines, interactive)
+        signal = None if exception and interactive else _signal_in("\n".join(lines[end:]))
+        if failure := signal or exception:
             return failure
     for text in texts:
         for line in text.split("\n"):
@@ -63,29 +70,34 @@ def _signal_in(text: str) -> Failure | None:
     return Failure("Timeout") if re.search(r"(?m)^Timeout: ", text) else None
 
 
-def _exception_in(lines: list[str]) -> Failure | None:
-    found = None
+def _exception_in(lines: list[str], interactive: bool) -> tuple[Failure | None, int]:
+    """Also gives the number of the line after it."""
+    found, end = None, 0
     margin = min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
+    is_open = True  # whether an error's line would be news, and not part of the last one's message
     in_traceback = ignored = False
     for number, line in enumerate(lines):
         text = line[margin : margin + 2000]
         if _CHAINED.search(text):
-            found = None
+            is_open = True
         elif text.lstrip().startswith("Exception ignored"):
             ignored = True
         elif "Traceback (most recent call last)" in text:
-            if found and text.startswith("Traceback"):
-                break
+            # One that a `py_function` puts into a message is indented, or has blank lines.
+            is_quoted = text.startswith(" ") or not "".join(lines[number + 1 : number + 2]).strip()
+            is_open |= not (interactive or is_quoted)
             in_traceback = True
-            margin = len(line) - len(line.lstrip()) if not found else margin
-        elif not found and (match := _ERROR_LINE.match(text)):
+            margin = margin if found else len(line) - len(line.lstrip())
+        elif is_open and (match := _ERROR_LINE.match(text)):
             name = match["name"]
             if re.search(rf"{_ENDS_LIKE_AN_ERROR}$", name) or (in_traceback and match["message"]):
                 if not (ignored or name.endswith("Warning") or name.isupper()):
                     following = [each[margin:] for each in lines[number + 1 : number + 400]]
                     found = Failure(name, _message(name, match["message"] or "", following))
+                    end = number + 1
+                is_open = found is None
                 in_traceback = ignored = False
-    return found
+    return found, end
 
 
 def _message(name: str, first: str, following: list[str]) -> str:

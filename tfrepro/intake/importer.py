@@ -94,7 +94,7 @@ def _mended(code: str, notes: Notes) -> str:
 
 def _note_if_it_cannot_fail(code: str, failure: Failure | None, notes: Notes) -> None:
     if failure is None:
-        if "assert" not in code and "raise" not in code:
+        if not any(word in code for word in ("assert", "raise", "exit(")):
             notes.left(
                 "No error is reported and nothing is asserted, so any failure counts as the bug. "
                 "If it only prints, add an assertion or bisect with --on output."

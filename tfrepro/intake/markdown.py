@@ -14,7 +14,7 @@ from tfrepro.intake.thread import Passage
 _PARSER = MarkdownIt("commonmark", {"html": False}).disable(["code", "inline", "reference"])
 
 # A single # starts a comment at least as often as a heading.
-_HEADING = re.compile(r" {0,3}#{2,6} +(.{1,200})|\*\*([^*]{1,200})\*\*:? *")
+_HEADING = re.compile(r" {0,3}#{2,6}\s+(.{1,200})|\*\*([^*]{1,200})\*\*:? *")
 _SECTION_WORDS = re.compile(
     r"(?i)behaviou?r|reproduc|\bcode\b|\blogs?\b|output|version|info|workaround|problem"
     r"|expected|actual|description|summary|environment|traceback|solution"
@@ -29,7 +29,7 @@ def passages_of(text: str, *, nested: bool = False) -> list[Passage]:
     lines = text.split("\n")
     fences = _fences(text)
     if _has_slips(lines, fences):
-        text = "\n".join(map(_fence_on_its_own_line, lines))
+        text = _with_slips_mended(lines, fences)
         lines, fences = text.split("\n"), _fences(text)
     passages: list[Passage] = []
     position = 0
@@ -61,7 +61,8 @@ def _fenced(fence: Token, heading: str, lead: str, nested: bool) -> list[Passage
     language, content = fence.info.strip(), fence.content
     if re.match(r"(import|from) \w|\w[\w.]* ?[=(]|>>> ", language):  # the code starts on that line
         language, content = "", f"{language}\n{content}"
-    if not nested and language == "shell" and re.search(r"(?m)^```py", content):
+    may_nest = language == "shell" and not (nested or Passage("", heading=heading).in_log_section)
+    if may_nest and re.search(r"(?m)^```py", content):
         inner = passages_of(content, nested=True)
         return [Passage(p.text, p.fenced, p.language, heading, p.lead or lead) for p in inner]
     return [Passage(content, True, language.lower().partition(" ")[0], heading, lead)]
@@ -76,9 +77,13 @@ def _widen_outer_fence(field: re.Match[str]) -> str:
     return f"````shell\n{content}\n````"
 
 
+def _lines_of(fences: list[Token]) -> set[int]:
+    return {number for fence in fences for number in range(*fence.map or [0])}
+
+
 def _has_slips(lines: list[str], fences: list[Token]) -> bool:
     """Whether three backticks share a line with other text, where a fence was meant."""
-    inside = {number for fence in fences for number in range(*fence.map or [0])}
+    inside = _lines_of(fences)
     if any("```" in line for number, line in enumerate(lines) if number not in inside):
         return True
     return any(
@@ -87,10 +92,20 @@ def _has_slips(lines: list[str], fences: list[Token]) -> bool:
     )
 
 
+def _with_slips_mended(lines: list[str], fences: list[Token]) -> str:
+    # Whoever opens a fence with more than three backticks means those inside as text.
+    sound = _lines_of([fence for fence in fences if fence.markup != "```"])
+    marks = sum(line.count("```") for number, line in enumerate(lines) if number not in sound)
+    if marks % 2:  # one is a stray, and as a fence it would turn the rest inside out
+        return "\n".join(lines)
+    return "\n".join(s if n in sound else _fence_on_its_own_line(s) for n, s in enumerate(lines))
+
+
 def _fence_on_its_own_line(line: str) -> str:
     if "````" in line or "```" not in line or re.fullmatch(rf"[\s>*\d.-]*```{_LANGUAGE}\s*", line):
         return line
-    if line.count("```") == 1 and line.lstrip().startswith("```"):
+    starts_line = line.lstrip().startswith("```")
+    if line.count("```") % 2 == starts_line:  # it opens a fence, or has spans within a sentence
         return line
     return re.sub(r"```((?:python3?|py|shell|bash)\b)? ?", r"\n```\1\n", line).strip("\n")
 

@@ -65,11 +65,9 @@ def _decode(content: bytes) -> str:
     for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
         if high_bytes.count(0) > 0.6 * len(high_bytes):
             return content.decode(encoding)
-    try:
-        return decode_source(content)  # UTF-8, or what a coding comment declares
-    except (SyntaxError, UnicodeError, LookupError):
-        pass
-    try:
+    # UTF-8 comes first, since a heading such as "# Bad encoding: latin-1" reads as a declaration.
+    with contextlib.suppress(UnicodeError):
         return content.decode()
-    except UnicodeError:
-        return content.decode("cp1252", errors="replace")
+    with contextlib.suppress(SyntaxError, UnicodeError, LookupError):
+        return decode_source(content)
+    return content.decode("cp1252", errors="replace")

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import functools
 import re
 import symtable
 import warnings
@@ -12,6 +13,7 @@ SINGLE_CURLY, DOUBLE_CURLY = "\u2018\u2019", "\u201c\u201d\u201e"
 # The standard tokenizer gives up on the very text that has to be mended here.
 STRING_OR_COMMENT = re.compile(
     rf"""
+    (?=[\#"'{SINGLE_CURLY}{DOUBLE_CURLY}]) (?:
       (?P<comment>\#[^\n]*)
     | (?P<long>\"\"\"(?:\\.|[^\\])*?(?:\"\"\"|\Z) | '''(?:\\.|[^\\])*?(?:'''|\Z))
     | (?P<short>"(?:\\.|[^\\"\n])*+" | '(?:\\.|[^\\'\n])*+')
@@ -20,6 +22,7 @@ STRING_OR_COMMENT = re.compile(
         | ["{DOUBLE_CURLY}][^"{DOUBLE_CURLY}\n]*+["{DOUBLE_CURLY}]
         | ['{SINGLE_CURLY}][^'{SINGLE_CURLY}\n]*+['{SINGLE_CURLY}]
       )
+    )
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -27,6 +30,7 @@ UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _ALWAYS_DEFINED = {*vars(builtins), "__file__", "__builtins__", "__annotations__"} - {"_"}
 
 
+@functools.lru_cache(maxsize=4)  # each repair asks again
 def masked(code: str) -> str:
     """The same length, with each string as a row of quotes and each comment as spaces."""
     return STRING_OR_COMMENT.sub(lambda m: (" " if m["comment"] else '"') * len(m[0]), code)
