@@ -29,7 +29,6 @@ from tfrepro.fuzz.triage import Suspect, Triage
 from tfrepro.trials import Options
 from tfrepro.trials.lab import Lab, subjects_of
 
-_BATCH = 200
 _SECONDS_BETWEEN_LINES = 15
 # Each program runs eagerly, and in one of these.
 _SHARES = {
@@ -50,6 +49,7 @@ class Plan:
     modes: Sequence[str] | None = None
     costs: bool = True
     jobs: int = 1
+    batch: int = 200  # programs that share a child, and come before each probe of cost
 
 
 def fuzz(
@@ -184,11 +184,12 @@ class _Driver:
 
     def _batches(self) -> Iterator[_Batch]:
         for number in itertools.count():
-            left = self._plan.programs - number * _BATCH if self._plan.programs else _BATCH
+            size = self._plan.batch
+            left = self._plan.programs - number * size if self._plan.programs else size
             if left <= 0 or self._is_over:
                 return
             key = f"{self._plan.seed} {number}"
-            programs = draw_batch(self._programs, key, min(left, _BATCH))
+            programs = draw_batch(self._programs, key, min(left, size))
             chance = random.Random(f"setups {key}")
             yield _Batch(number, [(each, self._setups(number, chance)) for each in programs])
 

@@ -13,7 +13,7 @@ _TELLING_WORDS = 5  # a message this long names its cause by itself
 class Cause:
     program: Program  # shrunk
     fault: Fault
-    wrong: tuple[Setup, ...]
+    wrong: tuple[Setup, ...]  # the first is the one in which it was shrunk
     right: tuple[Setup, ...] = ()
 
     @property

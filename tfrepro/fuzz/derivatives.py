@@ -42,7 +42,7 @@ def allowed_gradient(program: Program, gradient: Gradient) -> Allowed:
         return Allowed.anything(source)
     if not np.isfinite([coarse, fine]).all():
         return Allowed.anything(source)
-    steepness = min(survey.gain, 1e30) ** gradient.order
+    steepness = min(survey.gain / survey.smallest, 1e30) ** gradient.order
     rounding = 100 * float(np.finfo(survey.coarsest or source.dtype).eps) * steepness
     cancellation = 1e-15 * weights.size / _STEP**gradient.order
     slack = 1e-3 * abs(fine).max(initial=0) + 10 * abs(coarse - fine).max(initial=0)
@@ -90,6 +90,7 @@ class _Survey:
     def __init__(self, moving: set[str]) -> None:
         self.gain = 1.0  # the most by which the ops can magnify an error
         self.largest = 1.0
+        self.smallest = 1.0  # a gradient may divide by it, in terms that then cancel
         self.coarsest: str | None = None  # a float type on the way that is not float64
         self._moving = moving
         self._random = np.random.default_rng(0)
@@ -105,6 +106,7 @@ class _Survey:
                 if not (size := abs(each).max(initial=0)) < _LARGEST:
                     raise Undefined("too large")
                 self.largest = max(self.largest, size)
+                self.smallest = abs(each).min(initial=self.smallest, where=abs(each) > _PROBE)
         self.gain *= max(1, *(self._slope(call, operands) for _ in range(2)))
         return result
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from tfrepro.fuzz.ops.op import Array
 from tfrepro.fuzz.oracles import Fault, Judge
+from tfrepro.fuzz.program import Program, walk
 from tfrepro.fuzz.render import Code, number
 from tfrepro.fuzz.setups import Setup
 from tfrepro.fuzz.tolerance import Allowed
@@ -26,9 +27,16 @@ def assemble(title: str, story: str, setup: Setup, body: str, modules: tuple[str
     return re.sub(r"\n{4,}", "\n\n\n", "\n\n".join(filter(None, parts)))
 
 
+def renumbered(body: str, program: Program) -> str:
+    """Shrinking leaves gaps in the numbers, and turns results into inputs."""
+    names = {each.name: f"x{number}" for number, each in enumerate(program.inputs)}
+    names |= {each.name: f"t{number}" for number, each in enumerate(walk(program.statements))}
+    return re.sub(r"\b[xt]\d+(?=_|\b)", lambda name: names.get(name[0], f"x_{name[0]}"), body)
+
+
 def checking(code: Code, fault: Fault, judge: Judge) -> str:
     """The program, and the assertion that it fails."""
-    lines = [code.prepare, f"found = {code.step}[{fault.output}]"]
+    lines = [code.prepare, f"results = {code.step}", f"found = results[{fault.output}]"]
     if fault.kind == "static shape":
         lines += [
             f"claimed = {code.static_shapes}[{fault.output}]",

@@ -223,4 +223,4 @@ def simpler_values(program: Program) -> Iterator[Program]:
 
 
 STRUCTURE = (lower_order, earlier_output, feed_results, open_blocks, skip_statements)
-DETAIL = (plain_inputs, smaller_inputs, simpler_values, *STRUCTURE)
+DETAIL = (plain_inputs, smaller_inputs, simpler_values)

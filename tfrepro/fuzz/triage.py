@@ -18,12 +18,15 @@ from tfrepro.fuzz.known import known_as
 from tfrepro.fuzz.oracles import Fault, Judge
 from tfrepro.fuzz.program import Program, label, walk
 from tfrepro.fuzz.render import render
-from tfrepro.fuzz.setups import Setup
+from tfrepro.fuzz.setups import MODES, Setup
+from tfrepro.minimize.formatting import formatted
 from tfrepro.trials import Symptom, Verdict
 from tfrepro.trials.scripts import run_script
 from tfrepro.trials.source import Source
 
-_MOST_RUNS = 40  # for each of the two stages of shrinking
+# For each of the two stages of shrinking. They count runs and not seconds, so that a seed repeats.
+_MOST_RUNS = {"eager": 150, "xla": 40}
+_MOST_GRAPH_RUNS = 60
 _MOST_SLOW_RUNS = 6  # where each run takes seconds
 _SYMPTOMS = {"crash": r"^(SIG|Exit)", "hang": r"^(Timeout|OutOfMemory)"}
 _COMPLAINTS = {
@@ -90,7 +93,7 @@ class Triage:
         program = shrink.shrink(question.program, fails, passes, _MOST_SLOW_RUNS)
         cause = Cause(program, fault, (question.setup,))
         if not self._is_repeat(cause):
-            growth = "slows down with" if question.repeated else f"takes {quantity} beyond its"
+            growth = "slows down with" if question.repeated else f"takes {quantity} that outgrows its"
             body = replace(question, program=program).body(self._subject.dialect)
             self._publish(cause, f"{growth} {question.axis}", body, costs.COMPLAINT)
 
@@ -125,13 +128,18 @@ class Triage:
         if not fails(suspect.program):  # alone, in a new child
             self._give_up(suspect.program, fault)
             return None
-        most_runs = _MOST_SLOW_RUNS if fault.kind == "hang" else _MOST_RUNS
-        program = shrink.shrink(suspect.program, fails, shrink.STRUCTURE, most_runs)
+        program = shrink.shrink(suspect.program, fails, shrink.STRUCTURE, _most_runs(setup, fault))
         if self._is_repeat(Cause(program, fault, (setup,))):
             return None
-        if fault.kind != "hang":
-            program = shrink.shrink(program, fails, shrink.DETAIL, most_runs)
         cause = _place(Suspect(program, setup, fault), bench)
+        if fault.kind != "hang":
+            if not other:  # which has been seen to work in this setup only
+                simplest = min(cause.modes, key=list(MODES).index)
+                setup = replace(setup, mode=simplest)
+            passes = shrink.STRUCTURE + shrink.DETAIL
+            if fails(program):
+                program = shrink.shrink(program, fails, passes, _most_runs(setup, fault))
+                cause = _place(Suspect(program, setup, fault), bench)
         return None if self._is_repeat(cause) else cause
 
     def _is_repeat(self, cause: Cause) -> bool:
@@ -159,10 +167,12 @@ class Triage:
     def _publish(self, cause: Cause, complaint: str, body: str, expected: str) -> None:
         lab, is_cost = self._subject.lab, cause.fault.kind == "cost"
         steps = list(dict.fromkeys(map(label, walk(cause.program.statements))))[-4:]
-        of = ["", "the gradient of ", "the second gradient of "][cause.program.order]
+        of = ["", "The gradient of ", "The second gradient of "][cause.program.order]
         title = f"{of}{' then '.join(steps)} {complaint} {cause.wrong[0]}"
         modules = costs.MODULES if is_cost else ()
+        body = scripts.renumbered(body, cause.program)
         text = scripts.assemble(title, self._story(cause), cause.wrong[0], body, modules)
+        text = formatted(text.encode()).decode()
         words = [cause.fault.kind, *steps, *["gradient"][: cause.program.order]]
         stem = re.sub(r"\W+", "_", "_".join(words)).lower()
         source = Source(self._folder / f"{stem}.py", text.encode())
@@ -197,16 +207,19 @@ class Triage:
         return story + (f" It works on {self._other.lab.version}." if self._other else "")
 
 
+def _most_runs(setup: Setup, fault: Fault) -> int:
+    return _MOST_SLOW_RUNS if fault.kind == "hang" else _MOST_RUNS.get(setup.mode, _MOST_GRAPH_RUNS)
+
+
 def _place(suspect: Suspect, bench: Bench) -> Cause:
     """Try the other setups, to learn which part of TensorFlow is at fault."""
     judge, found = Judge(suspect.program), suspect.setup
-    faults = {found: suspect.fault}
-    right = []
+    wrong, right = [found], []
 
     def attempt(setup: Setup) -> None:
         outcome = bench.run(suspect.program, setup)
-        if (fault := judge.fault_in(outcome)) and suspect.fault.is_like(fault):
-            faults[setup] = fault
+        if suspect.fault.is_like(judge.fault_in(outcome)):
+            wrong.append(setup)
         elif judge.accepts(outcome):
             right.append(setup)
 
@@ -219,11 +232,10 @@ def _place(suspect: Suspect, bench: Bench) -> Cause:
     needs_setting = False
     if found.onednn is not None:
         attempt(opposite := replace(found, onednn=not found.onednn))
-        needs_setting = faults.pop(opposite, None) is None
+        needs_setting = opposite not in wrong
+        wrong = [each for each in wrong if each != opposite]
 
     def shown(setups: Sequence[Setup]) -> tuple[Setup, ...]:
         return tuple(each if needs_setting else replace(each, onednn=None) for each in setups)
 
-    # The script uses the first, and so the simplest mode that fails.
-    wrong = sorted(faults, key=lambda setup: modes.index(setup.mode))
-    return Cause(suspect.program, faults[wrong[0]], shown(wrong), shown(right))
+    return Cause(suspect.program, suspect.fault, shown(wrong), shown(right))

@@ -87,9 +87,9 @@ def _product_fits(x: Array, **attributes: Any) -> bool:
     return x.dtype.kind != "f" or abs(np.log10(abs(x[np.isfinite(x) & (x != 0)]))).sum() < 30
 
 
-def _no_infinity(x: Array, **attributes: Any) -> bool:
-    """A segment's maximum starts from the lowest finite number."""
-    return not np.isinf(x).any()
+def _has_extreme(x: Array, ids: list[int], count: int) -> bool:
+    """A kernel may start from the lowest finite number, and may skip NaN."""
+    return finite(_by_segment(np.fmax, x, ids, count)) and not np.isinf(x).any()
 
 
 def _mean(x: Array, **how: Any) -> Any:
@@ -126,8 +126,8 @@ OPS = [
     _scan("math.cumulative_logsumexp", np.logaddexp, PRECISE, accuracy=NORMWISE, defined=finite),
     *_segments("sum", np.add, accuracy=SUMMED),
     *_segments("prod", np.multiply, accuracy=SUMMED, defined=_product_fits),
-    *_segments("max", np.maximum, np.fmax, defined=_no_infinity),
-    *_segments("min", np.minimum, np.fmin, defined=_no_infinity, kin="max"),
+    *_segments("max", np.maximum, np.fmax, defined=_has_extreme),
+    *_segments("min", np.minimum, np.fmin, defined=_has_extreme, kin="max"),
     Op(
         "softmax",
         "tf.nn.softmax({0})",

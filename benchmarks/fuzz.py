@@ -1,0 +1,69 @@
+"""Programs a second against NumPy, without XLA, and whether memory stays flat meanwhile.
+
+python benchmarks/fuzz.py [--tf RELEASE] [--seconds 120] [--jobs 2]
+
+Each program runs eagerly and in tf.function. The time includes following up what is found.
+"""
+
+import argparse
+import contextlib
+import statistics
+import sys
+import tempfile
+import threading
+
+import psutil
+
+from tfrepro.fuzz import fuzz
+
+LEAST_RATE = 30
+MOST_GROWTH = 1.1  # of the last third's memory over the middle third's; the first is the warm-up
+
+
+def megabytes_in_use() -> float:
+    """Of this process and all below it. Pages that forks share count once."""
+    total = 0
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+        with contextlib.suppress(psutil.Error):
+            total += process.memory_full_info().pss
+    return total / 1e6
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tf", default="latest")
+    parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--jobs", type=int, default=2)
+    arguments = parser.parse_args()
+
+    readings: list[float] = []
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(arguments.seconds / 40):
+            readings.append(megabytes_in_use())
+
+    threading.Thread(target=watch, daemon=True).start()
+    with tempfile.TemporaryDirectory() as folder:
+        campaign = fuzz(
+            arguments.tf,
+            output=folder,
+            seed=1,
+            minutes=arguments.seconds / 60,
+            modes=["eager", "function"],
+            costs=False,
+            jobs=arguments.jobs,
+        )
+    done.set()
+
+    third = len(readings) // 3
+    middle, last = (statistics.median(part) for part in (readings[third:-third], readings[-third:]))
+    rate = campaign.programs / campaign.seconds
+    print(f"TensorFlow {campaign.release}, {arguments.jobs} jobs: {campaign}")
+    print(f"{rate:.1f} programs a second (at least {LEAST_RATE})")
+    print(f"{middle:.0f} MB, then {last:.0f} MB (at most {MOST_GROWTH} times as much)")
+    return int(rate < LEAST_RATE or last > MOST_GROWTH * middle)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

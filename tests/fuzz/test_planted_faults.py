@@ -1,0 +1,205 @@
+"""Each oracle, against an op whose TensorFlow spelling is wrong on purpose."""
+
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import AVAILABLE, needs
+
+from tfrepro.fuzz.bench import Bench, Subject
+from tfrepro.fuzz.builder import Grammar
+from tfrepro.fuzz.campaign import Plan, run_campaign
+from tfrepro.fuzz.costs import CostQuestion
+from tfrepro.fuzz.findings import Campaign
+from tfrepro.fuzz.ops import OPS
+from tfrepro.fuzz.oracles import Judge
+from tfrepro.fuzz.program import Block, Call, Input, Loop, Program
+from tfrepro.fuzz.setups import Setup
+from tfrepro.fuzz.triage import Triage
+from tfrepro.trials import Options
+from tfrepro.trials.lab import Lab
+
+OS = '__import__("os")'
+
+
+def planted(code, name="planted"):
+    """An op that should be the identity."""
+    return replace(OPS["identity"], name=name, code=code)
+
+
+def off_by_one_if(condition):
+    return planted(f"tf.identity({{0}}) + int({condition})")
+
+
+@pytest.fixture
+def hunt(tmp_path):
+    def hunt(labs, *ops, orders=(0,), bystanders=("negative", "add", "reshape"), **plan):
+        table = [*ops, *(OPS[name] for name in bystanders)]
+        grammar = Grammar(table, ["float32"], max_statements=4, control_flow=False, orders=orders)
+        plan = Plan(grammar=grammar, seed=1, **{"programs": 12, "costs": False} | plan)
+        campaign = run_campaign(labs, plan, tmp_path)
+        assert campaign.programs == plan.programs
+        assert sorted(tmp_path.iterdir()) == sorted(each.script for each in campaign.findings)
+        return campaign
+
+    return hunt
+
+
+def test_a_wrong_value_is_shrunk_grouped_and_fails_under_plain_python(hunt, old):
+    (finding,) = hunt([old], planted("tf.minimum({0}, 1.5)"), programs=40).findings
+    assert (finding.kind, finding.known) == ("value", None)
+    assert finding.title == "planted gives a wrong value in a Session"
+    assert finding.count > 1
+    text = finding.script.read_text()
+    assert not [name for name in ("negative", "tf.add", "reshape", "tfrepro") if name in text]
+    assert len(text.splitlines()) < 35
+    plain = subprocess.run([old.environment.python, finding.script], capture_output=True, text=True)
+    assert plain.returncode == 1
+    assert "AssertionError: got 1.5 for" in plain.stderr
+
+    finding.script.write_text(text.replace("tf.minimum(x0, 1.5)", "tf.identity(x0)"))
+    subprocess.run([old.environment.python, finding.script], check=True, capture_output=True)
+
+
+def test_a_wrong_shape(hunt, old):
+    (finding,) = hunt([old], planted("tf.expand_dims({0}, 0)"), bystanders=()).findings
+    assert finding.kind == "shape"
+
+
+def test_a_false_static_shape(hunt, old):
+    hidden = "tf.py_func(lambda x: x, [{0}], tf.float32)"
+    lying = planted(f"(lambda y: (y.set_shape([7]), y)[1])({hidden})")
+    (finding,) = hunt([old], lying, bystanders=(), modes=["session-unoptimised"]).findings
+    assert finding.kind == "static shape"
+    assert "(7,) is really" in finding.symptom
+
+
+@pytest.mark.parametrize(
+    ("order", "code"),
+    [
+        (1, "2 * {0} - tf.stop_gradient({0})"),
+        (2, "{0} + tf.square({0} - tf.stop_gradient({0}))"),
+    ],
+)
+def test_a_wrong_gradient(hunt, old, order, code):
+    (finding,) = hunt([old], planted(code), orders=[order], bystanders=["tanh"]).findings
+    assert finding.title.startswith(["The gradient of planted", "The second gradient"][order - 1])
+
+
+def test_the_campaign_goes_on_after_crashes_and_errors(hunt, old):
+    crashing, raising = planted(f"{OS}.abort()", "crashing"), planted("{0} + int('x')", "raising")
+    campaign = hunt([old], crashing, raising)
+    symptoms = {each.kind: each.symptom.partition(":")[0] for each in campaign.findings}
+    assert symptoms == {"crash": "SIGABRT", "exception": "ValueError"}
+
+
+def test_a_hang(hunt, old):
+    hanging = planted('__import__("time").sleep(60)')
+    with Lab(old.subject, Options(timeout=1)) as lab:
+        campaign = hunt([lab], hanging, bystanders=(), programs=1, modes=["session"])
+    (finding,) = campaign.findings
+    assert (finding.kind, finding.symptom) == ("hang", "Timeout: no end after 1 s")
+
+
+def test_a_refusal_is_no_finding(hunt, old):
+    campaign = hunt([old], planted("tf.sqrt(tf.cast({0}, tf.bool))"))
+    assert campaign.unsupported > 0
+    assert campaign.findings == []
+
+
+def test_a_failure_that_needs_an_earlier_program_is_not_confirmed(hunt, old):
+    calls = 'vars(np).setdefault("calls", [])'
+    wearing_out = off_by_one_if(f"{calls}.append(0) or len({calls}) == 9")
+    campaign = hunt([old], wearing_out, bystanders=())
+    assert (campaign.findings, campaign.unconfirmed) == ([], 1)
+
+
+@needs("1.0.1", "1.3.0")
+def test_one_release_against_another(hunt, old):
+    changed = off_by_one_if('tf.__version__ == "1.3.0"')
+    always_wrong = planted("tf.identity({0}) + 1", "always_wrong")
+    with Lab(AVAILABLE["1.3.0"]) as other:
+        (finding,) = hunt([old, other], changed, always_wrong, programs=20).findings
+    assert finding.release == "1.3.0"
+    assert "It works on 1.0.1." in " ".join(finding.script.read_text().split())
+
+
+UNOPTIMISED = 'tf.config.optimizer.get_experimental_options().get("disable_meta_optimizer")'
+IN_FUNCTION = "tf.inside_function()"
+COMPILED = "tf.__internal__.get_enclosing_xla_context() is not None"
+
+
+@pytest.mark.parametrize(
+    ("condition", "mode", "wrong", "right"),
+    [
+        (
+            f"{IN_FUNCTION} and not {UNOPTIMISED}",
+            "function",
+            "in tf.function",
+            {"eagerly", "in tf.function without the optimiser"},
+        ),
+        (COMPILED, "xla", "under XLA", {"eagerly", "in tf.function"}),
+        (
+            f'{OS}.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"',
+            "eager",
+            "eagerly with oneDNN",
+            {"eagerly without oneDNN"},
+        ),
+    ],
+    ids=["optimiser", "xla", "onednn"],
+)
+def test_a_fault_of_one_setup_is_placed_there(hunt, newest, condition, mode, wrong, right):
+    op = off_by_one_if(condition)
+    (finding,) = hunt([newest], op, bystanders=(), modes=[mode], programs=4, batch=2).findings
+    assert finding.wrong[0] == wrong
+    assert right <= set(finding.right)
+
+
+def test_the_cpu_is_a_setup_of_its_own(old):
+    """The half of the GPU oracle that needs no GPU: pinning to the CPU reaches the ops."""
+    unpinned = off_by_one_if("not tf.identity({0}).device")
+    inputs = (Input("x0", np.zeros(2, "float32")),)
+    program = Program(inputs, (Call("t1", "float32", unpinned, ("x0",)),), ("t1",))
+    with Bench(Subject.survey(old, [])) as bench:
+        runs = [bench.run(program, Setup("session", on_cpu=pinned)) for pinned in (False, True)]
+    assert [Judge(program).accepts(run) for run in runs] == [False, True]
+
+
+def cost_findings(lab, folder, code, *, unrolled, repeated=False):
+    inputs = (Input("x0", np.ones(2, "float32")), Input("x1", np.array(3, "int32")))
+    body = Block((Call("t3", "float32", planted(code), ("t2_value",)),), "t3")
+    program = Program(inputs, (Loop("t2", "float32", "x0", "x1", body, unrolled),), ("t2",))
+    campaign = Campaign(str(lab.version), seed=0)
+    triage = Triage(Subject.survey(lab, []), None, campaign, folder, [])
+    triage.ask(CostQuestion(program, Setup("session"), repeated))
+    return [each.title.partition(" loop ")[2] or each.title for each in campaign.findings]
+
+
+def at_run_time(work):
+    """`pile` is a list that grows by one on each trip."""
+    function = f"lambda x, pile=[]: (pile.append(0), {work}, x)[2]"
+    return f"tf.py_func({function}, [{{0}}], tf.float32)"
+
+
+def test_time_that_outgrows_the_depth(old, tmp_path):
+    quadratic = "(sum(range(1000 * len({0}.graph.get_operations()))), tf.identity({0}))[1]"
+    (title,) = cost_findings(old, tmp_path, quadratic, unrolled=True)
+    assert title == "takes time that outgrows its depth in a Session"
+
+
+def test_memory_that_outgrows_the_trip_count(old, tmp_path):
+    hoarding = at_run_time("pile.__setitem__(-1, np.ones(len(pile) * 3 % 14400))")
+    (title,) = cost_findings(old, tmp_path, hoarding, unrolled=False)
+    assert title.endswith("takes memory that outgrows its trip count in a Session")
+
+
+def test_a_step_that_slows_down(old, tmp_path):
+    ageing = at_run_time("sum(range(50 * len(pile)))")
+    (title,) = cost_findings(old, tmp_path, ageing, unrolled=True, repeated=True)
+    assert title == "slows down with repetition in a Session"
+
+
+def test_a_healthy_loop_passes_every_probe_of_cost(hunt, old):
+    campaign = hunt([old], programs=3, batch=1, costs=True)
+    assert (campaign.cost_probes, campaign.findings, campaign.unconfirmed) == (3, [], 0)
