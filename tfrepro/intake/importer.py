@@ -100,7 +100,7 @@ def _note_if_it_cannot_fail(code: str, failure: Failure | None, notes: Notes) ->
                 "If it only prints, add an assertion or bisect with --on output."
             )
     elif not failure.name.startswith("SIG") and gaps.hides_errors(code):
-        notes.left("It catches exceptions: let the reported one through, or it will seem clean.")
+        notes.left("It catches exceptions: if the reported one is among them, let it through.")
 
 
 def _modules_beside(script: Source, notes: Notes) -> dict[str, bytes]:
