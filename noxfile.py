@@ -92,6 +92,12 @@ def cuda_cell(session: nox.Session, tf: str, cuda: str) -> None:
 
 
 @nox.session
+def fuzz(session: nox.Session) -> None:
+    """Look for new bugs in generated graphs."""
+    tfrepro(session, "fuzz")
+
+
+@nox.session
 def calibrate(session: nox.Session) -> None:
     """The error rates of the statistics on real workloads, idle and under load."""
     install(session, "bench")

@@ -1,0 +1,140 @@
+"""Measures how often the assertions are wrong on real work, idle and with every core busy.
+
+    nox -s calibrate [-- --only busy --scale 0.1]
+
+Exits with 1 if a target is missed.
+"""
+
+import argparse
+import contextlib
+import itertools
+import json
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from tfrepro.errors import Inconclusive
+from tfrepro.measure import Expect, Repro
+from tfrepro.results.machine import cores, this_machine
+from tfrepro.trials import Options, Reproduced
+from tfrepro.trials.lab import Lab, one_subject
+from tfrepro.trials.scripts import run_script
+from tfrepro.trials.source import Source
+
+WORKLOADS = Source(Path(__file__).with_name("workloads.py"))
+KINDS = ("eager_ops", "products", "session_runs")
+QUANTITIES = ("rss", "time", "objects", "rss", "threads", "time", "descriptors", "graph_nodes")
+BOUND = 1.2
+
+# For each of the two conditions, so twice as many in all.
+IDENTICAL, SLOWER, STEADY, RIVAL = 1500, 50, 100, 25
+
+RIVAL_RUN = """
+import tensorflow, json, pytest, workloads
+open("test_it.py", "w").write(
+    "import workloads\\ndef test_it(benchmark): benchmark(workloads.{kind}(2))"
+)
+pytest.main(["-qq", "test_it.py", "--benchmark-json=stats.json"])
+stats = json.load(open("stats.json"))["benchmarks"][0]["stats"]
+print("\\n" + json.dumps({{key: stats[key] for key in ("mean", "median")}}))
+"""
+
+
+def verdict_of(assertion: Callable[[], None]) -> str:
+    try:
+        assertion()
+    except Reproduced as found:
+        if found.symptom.kind != "bound":
+            raise
+        return "reproduced"
+    except Inconclusive:
+        return "inconclusive"
+    return "clean"
+
+
+def comparisons(repro: Repro, units: int, count: int) -> Counter[str]:
+    """`units` pieces of work against two."""
+    verdicts: Counter[str] = Counter()
+    for kind in itertools.islice(itertools.cycle(KINDS), count):
+        workload = getattr(repro, kind).workload
+        compare = partial(Expect().not_slower, workload(units), than=workload(2), factor=BOUND)
+        verdicts[verdict_of(compare)] += 1
+    return verdicts
+
+
+def steady_loops(repro: Repro, count: int) -> Counter[str]:
+    verdicts: Counter[str] = Counter()
+    pairs = zip(itertools.cycle(KINDS), itertools.cycle(QUANTITIES))
+    for kind, quantity in itertools.islice(pairs, count):
+        workload = getattr(repro, kind).workload(2)
+        verdicts[verdict_of(partial(Expect().steady, workload, quantity, steps=100))] += 1
+    return verdicts
+
+
+def rival(lab: Lab, count: int) -> str:
+    """pytest-benchmark on identical work: each run against the one before, as in CI."""
+    alarms: Counter[str] = Counter()
+    for index, kind in enumerate(KINDS):
+        script = Source(WORKLOADS.path.with_name("rival.py"), RIVAL_RUN.format(kind=kind).encode())
+        runs = [run_script(lab, script) for _ in range(1 + len(range(index, count, len(KINDS))))]
+        stats = [json.loads(run.stdout.splitlines()[-1]) for run in runs]
+        for before, after in itertools.pairwise(stats):
+            alarms["mean:10%"] += after["mean"] > 1.1 * before["mean"]
+            alarms["median:20%"] += after["median"] > BOUND * before["median"]
+    return ", ".join(f"{number} of {count} at {rule}" for rule, number in alarms.items())
+
+
+@contextlib.contextmanager
+def busy_cores(count: int) -> Iterator[None]:
+    # Each ends with this process, even if that is killed.
+    spin = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(10**5))"
+    spinners = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
+
+
+def show(label: str, verdicts: Counter[str]) -> Counter[str]:
+    counts = ", ".join(f"{verdicts[v]} {v}" for v in ("reproduced", "inconclusive", "clean"))
+    print(f"  {label:<22}{counts}", flush=True)
+    return verdicts
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tf", default="latest")
+    parser.add_argument("--only", choices=["idle", "busy"])
+    parser.add_argument("--scale", type=float, default=1, help="of the numbers of runs")
+    given = parser.parse_args()
+    sizes = [max(3, round(n * given.scale)) for n in (IDENTICAL, SLOWER, STEADY, RIVAL)]
+    release, met = one_subject(given.tf, None), True
+    print(f"TensorFlow {release} on {this_machine()['cpu']}, {cores()} cores")
+    with (
+        Lab(release) as lab,
+        Lab(release, Options(extras=("pytest-benchmark",))) as rivals_lab,
+        lab.folder_for(WORKLOADS) as folder,
+    ):
+        repro = Repro(lab, WORKLOADS, folder)
+        for each in (lab, rivals_lab):
+            each.worker()
+        for condition in [given.only] if given.only else ["idle", "busy"]:
+            print(condition)
+            with busy_cores(cores() if condition == "busy" else 0):
+                same = show("identical work", comparisons(repro, 2, sizes[0]))
+                slower = show(f"1.5x against {BOUND}", comparisons(repro, 3, sizes[1]))
+                steady = show("steady loops", steady_loops(repro, sizes[2]))
+                print(f"  {'pytest-benchmark':<22}false alarms: {rival(rivals_lab, sizes[3])}")
+            met &= same["reproduced"] <= 0.001 * same.total() and not steady["reproduced"]
+            met &= slower["reproduced"] >= 0.95 * slower.total()
+    print("All targets are met." if met else "A target is missed.")
+    return int(not met)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

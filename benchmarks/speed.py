@@ -1,0 +1,171 @@
+"""The speed targets, each beside what it is measured against. Run it on an idle machine.
+
+    nox -s bench [-- trial command cold help memory bisection]
+
+Exits with 1 if a target is missed.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import psutil
+from uv import find_uv_bin
+
+from tfrepro.corpus import find_case
+from tfrepro.releases import select
+from tfrepro.releases.settings import configured_index
+from tfrepro.results.machine import cores, this_machine
+from tfrepro.trials.lab import Lab, create_environment
+from tfrepro.trials.options import Options
+from tfrepro.trials.scripts import run_script
+from tfrepro.trials.source import Source
+
+TFREPRO = str(Path(sys.executable).with_name("tfrepro"))
+SMALL = "import tensorflow as tf\nassert tf.reduce_sum(tf.ones([2, 3])).numpy() == 6\n"
+SMALL_CASE = "tf42522::test_batch_dims_of_zero"
+
+BARE_FORK = """
+import os, sys, tensorflow
+for _ in sys.stdin:
+    if not os.fork():
+        exec(sys.argv[1])
+        os._exit(0)
+    assert os.wait()[1] == 0
+    print(flush=True)
+"""
+
+BISECTED = find_case("tf22530").repro  # fixed in the middle of the 2.x releases
+
+
+def run(*command: object, cwd: str | None = None, **variables: str) -> None:
+    arguments = list(map(str, command))
+    done = subprocess.run(arguments, env=os.environ | variables, cwd=cwd, capture_output=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(arguments)} failed:\n{(done.stdout + done.stderr).decode()}")
+
+
+def medians(works: Sequence[Callable[[], object]], rounds: int, warm: bool = True) -> list[float]:
+    """Interleaved, so that drift falls on all alike."""
+    seconds: list[list[float]] = [[] for _ in works]
+    for _ in range(warm + rounds):
+        for work, own in zip(works, seconds, strict=True):
+            started = time.perf_counter()
+            work()
+            own.append(time.perf_counter() - started)
+    return [statistics.median(own[warm:]) for own in seconds]
+
+
+def trial() -> tuple[bool, str]:
+    with Lab(select("latest")[0]) as lab:
+        python, script = lab.environment.python, Source(Path("small.py"), SMALL.encode())
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen([python, "-c", BARE_FORK, SMALL], bufsize=0, **pipes) as bare:
+
+            def fork() -> None:
+                bare.stdin.write(b"\n")
+                assert bare.stdout.readline()
+
+            def ours() -> None:
+                assert run_script(lab, script).verdict == "clean"
+
+            own, forked = medians([ours, fork], 100)
+        (process,) = medians([lambda: run(python, "-c", SMALL)], 3)
+    return own <= 1.3 * forked, (
+        f"{own * 1e3:.0f} ms, {own / forked:.2f}x a bare fork's {forked * 1e3:.0f} ms "
+        f"(target 1.3x); a new process takes {process:.1f} s"
+    )
+
+
+def command() -> tuple[bool, str]:
+    python = create_environment(select("latest")[0], Options()).python
+    # It leaves as a worker does, so that its slow teardown does not flatter the comparison.
+    importing = [python, "-c", "import os, tensorflow; os._exit(0)"]
+    own, bare = medians([lambda: run(TFREPRO, "run", SMALL_CASE), lambda: run(*importing)], 5)
+    text = f"{own:.2f} s, {own - bare:.2f} s over the import's {bare:.2f} s (target 1.5 s)"
+    return own - bare <= 1.5, text
+
+
+def cold() -> tuple[bool, str]:
+    release = select("latest")[0]
+    base = create_environment(release, Options()).python.resolve()
+    requirement, index = release.cpu_wheel().requirement, configured_index()
+
+    def ours(folder: str) -> None:
+        Path(folder, "small.py").write_text(SMALL)
+        run(TFREPRO, "run", "small.py", "--tf", release, cwd=folder, TFREPRO_CACHE=folder)
+
+    def with_uv(folder: str) -> None:
+        settings = {"UV_CACHE_DIR": f"{folder}/cache"} | ({"UV_INDEX_URL": index} if index else {})
+        run(find_uv_bin(), "venv", "-p", base, f"{folder}/env", **settings)
+        run(find_uv_bin(), "pip", "install", "-p", f"{folder}/env", requirement, **settings)
+        run(f"{folder}/env/bin/python", "-c", SMALL)
+
+    def with_nox(folder: str) -> None:
+        Path(folder, "noxfile.py").write_text(
+            f"import nox\n@nox.session(python={str(base)!r}, venv_backend='virtualenv')\n"
+            f"def it(s): s.install({requirement!r}); s.run('python', '-c', {SMALL!r})"
+        )
+        run(sys.executable, "-m", "nox", cwd=folder, PIP_NO_CACHE_DIR="1")
+
+    with tempfile.TemporaryDirectory() as root:
+        works = [lambda w=w: w(tempfile.mkdtemp(dir=root)) for w in (ours, with_uv, with_nox)]
+        (own, bare), (nox,) = medians(works[:2], 3, warm=False), medians(works[2:], 1, warm=False)
+    return own <= 1.3 * bare, (
+        f"{own:.1f} s, {own / bare:.2f}x uv's {bare:.1f} s (target 1.3x); "
+        f"nox with pip takes {nox:.0f} s"
+    )
+
+
+def help_() -> tuple[bool, str]:
+    (seconds,) = medians([lambda: run(TFREPRO, "--help")], 10)
+    return seconds <= 0.3, f"{seconds:.2f} s (target 0.3 s)"
+
+
+def memory() -> tuple[bool, str]:
+    """On the oldest release, which forks fastest. The host does the same for each."""
+    script = Source(Path("small.py"), b"import tensorflow\nprint('x' * 10000)\nassert False\n")
+    readings = []
+    with Lab(select("all")[0]) as lab:
+        for _ in range(10):
+            for _ in range(1000):
+                assert run_script(lab, script).verdict == "reproduced"
+            readings.append(psutil.Process().memory_info().rss / 1e6)
+    first, last = readings[0], readings[-1]
+    text = f"{first:.1f} MB after 1,000 trials, {last:.1f} MB after 10,000 (target flat, 300 MB)"
+    return last < min(300, first + 2), text
+
+
+def bisection() -> tuple[bool, str]:
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = ["bisect", BISECTED, "--good", "2.22.0", "--bad", "2.0.0"]
+        works = 2 * [lambda: run(TFREPRO, *arguments, cwd=folder, TFREPRO_CACHE=folder)]
+        empty, warm = medians(works, 1, warm=False)
+        built = len(list(Path(folder).glob("envs/tensorflow*")))
+    return empty < 180 and warm < 45, (
+        f"{empty:.0f} s from an empty cache, with {built} environments (target 180 s); "
+        f"{warm:.0f} s warm (target 45 s)"
+    )
+
+
+def main(names: list[str]) -> int:
+    every = (memory, trial, command, cold, help_, bisection)  # memory first, in a host still new
+    benchmarks = {each.__name__.strip("_"): each for each in every}
+    if unknown := set(names) - set(benchmarks):
+        sys.exit(f"There is no benchmark {unknown.pop()!r}: choose from {', '.join(benchmarks)}.")
+    print(f"TensorFlow {select('latest')[0]} on {this_machine()['cpu']}, {cores()} cores")
+    all_met = True
+    for name in names or benchmarks:
+        met, text = benchmarks[name]()
+        print(f"{name:<10}{'met' if met else 'MISSED':<8}{text}", flush=True)
+        all_met &= met
+    return int(not all_met)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
