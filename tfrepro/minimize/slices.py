@@ -70,14 +70,14 @@ def _bindings(names: Names, variable: Variable, reader: ast.stmt) -> Iterator[as
         if isinstance(binder, ast.arg):
             continue  # its callers give it its value
         yield names.statement_of(binder)
-        called_for_nothing = isinstance(reader, ast.Expr) and _takes_nothing(reader.value, variable)
-        if isinstance(binder, DEFINITIONS) and not called_for_nothing:
+        if isinstance(binder, DEFINITIONS) and not _merely_calls(reader, variable[1]):
             yield from (each for each in statements_in(binder) if not _is_chatter(each))
 
 
-def _takes_nothing(call: ast.expr, variable: Variable) -> bool:
-    """Such as `main()`. Its body matters only through globals, which are followed by name."""
-    return ast.unparse(call) == f"{variable[1]}()"
+def _merely_calls(statement: ast.stmt, name: str) -> bool:
+    """Such as `main(3)`. Its body matters only through globals, which are followed by name."""
+    named = [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
+    return named == [name] and ast.unparse(statement).startswith(f"{name}(")
 
 
 def _changes(names: Names, variable: Variable) -> Iterator[ast.stmt]:

@@ -27,7 +27,9 @@ def _longest_backticks(text: str) -> int:
 
 
 def escape(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$@#!])", r"\\\1", " ".join(text.split()))
+    # GitHub finds mentions and references after rendering, so only an invisible gap stops those.
+    text = re.sub(r"(@(?=\w)|#(?=\d))", "\\1\N{WORD JOINER}", " ".join(text.split()))
+    return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", text)
 
 
 def _in_a_cell(text: str) -> str:

@@ -1,0 +1,166 @@
+"""Real reports. Each script is then run by a bare interpreter, as a maintainer would."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import local_server, needs, tfrepro, write, write_case
+
+from tfrepro import Options
+from tfrepro.errors import Inconclusive, UsageError
+from tfrepro.releases import select
+from tfrepro.report import report, session
+from tfrepro.storage import cache_folder
+
+pytestmark = needs("1.0.1", "1.3.0")
+
+LBETA = """import os
+import tensorflow as tf
+unrelated = [tf.constant(number) for number in range(3)]
+print(os.getcwd(), os.environ.get("MY_TOKEN"))
+tf.lbeta(tf.placeholder(tf.float32, [2, 3, None]))
+"""
+
+
+@pytest.fixture
+def reported(tmp_path, old):
+    def reported(target, **arguments):
+        folder = tmp_path / "out é"
+        found = report(target, "1.0.1", folder, **{"nightly": False, **arguments})
+        command = [old.environment.python, "repro.py"]
+        alone = subprocess.run(command, cwd=folder, env={}, capture_output=True, text=True)
+        assert alone.returncode
+        script = (folder / "repro.py").read_text()
+        assert "tfrepro" not in script
+        assert "pytest" not in script
+        return found, script, (folder / "issue.md").read_text(), alone.stderr
+
+    return reported
+
+
+def test_a_script(reported, tmp_path):
+    variables = {"MY_TOKEN": "a-private-value", "OMP_NUM_THREADS": "1"}
+    script = write(tmp_path / "a.py", LBETA)
+    found, written, text, log = reported(
+        script, notebook=True, options=Options(variables=variables)
+    )
+    assert "ValueError" in log
+    assert 'os.environ["OMP_NUM_THREADS"] = "1"' in written
+    assert f"```python\n{written}```" in text
+    for wanted in (
+        "### Issue type\n\nBug",
+        "`OMP_NUM_THREADS=1`",
+        "issues/8391",
+        'File "repro.py"',
+    ):
+        assert wanted in text
+    for private in ("a-private-value", str(tmp_path), str(cache_folder()), f"{Path.home()}/"):
+        assert not any(private in path.read_text() for path in found.files)
+    _, _, requirements, notebook = found.files
+    assert {"tensorflow==1.0.1", "numpy==1.12.0"} <= set(requirements.read_text().split())
+    cells = json.loads(notebook.read_text())["cells"]
+    assert "".join(cells[1]["source"]) == f"%%writefile repro.py\n{written}"
+
+
+def test_one_command_goes_from_a_long_script_to_a_report(reported, tmp_path):
+    script = write(tmp_path / "a.py", LBETA)
+    _, written, text, _ = reported(script, good="1.3.0", bisect=True, minimize=True)
+    assert len(written.split()) < 12
+    assert "#### repro.py: fixed in 1.1.0" in text
+    assert "tfrepro bisect repro.py --good 1.3.0 --bad 1.0.1" in text
+
+
+@pytest.mark.parametrize(("release", "answer"), [("1.0.1", "Yes, on 1.0.1."), ("1.3.0", "No: ")])
+def test_the_nightly_answer_comes_from_a_run(reported, tmp_path, monkeypatch, release, answer):
+    """A small release stands in for the nightly, which is a large download."""
+    monkeypatch.setattr(session, "select", lambda _: select(release))
+    found, _, text, _ = reported(write(tmp_path / "a.py", LBETA), nightly=True)
+    assert found.nightly.startswith(answer)
+    assert f"Nightly?\n\n{answer}" in text
+
+
+def test_a_nightly_that_cannot_be_had_is_said_to_be_untested(tmp_path, old, empty_cache):
+    script = write(tmp_path / "a.py", LBETA)
+    with local_server(lambda path: (404, "text/plain", b"")) as index:
+        python = ("--python", old.environment.python)
+        finished = tfrepro("report", script, *python, cwd=tmp_path, UV_DEFAULT_INDEX=index)
+    assert finished.returncode == 0, finished.stderr
+    text = (tmp_path / "report/issue.md").read_text()
+    assert "Nightly?\n\nNot tested: " in text
+    assert "### Source\n\nsource" in text
+    assert index not in text
+    assert "tensorflow==1.0.1" in (tmp_path / "report/requirements.txt").read_text()
+
+
+CASE = """
+import time
+import numpy as np
+def doubled(values):
+    return tf.Session().run(tf.minimum(tf.constant(values) * 2, 40))
+def check(value):
+    assert doubled(value) == 2 * value
+def unused():
+    pass
+def waiting(seconds):
+    return lambda: time.sleep(seconds)
+def adding():
+    return lambda: tf.constant(1)
+"""
+TESTS = """
+import numpy as np
+from hypothesis import given, strategies as st
+def check(found, wanted):
+    assert list(found) == pytest.approx(wanted)
+@pytest.mark.parametrize("value", [1, 30, 50])
+def test_parameter(repro, value):
+    repro.check(value)
+@given(value=st.integers(0, 10_000))
+def test_example(repro, value):
+    repro.check(value=value)
+@pytest.mark.env(MODE="fast")
+@pytest.mark.parametrize("values", [np.array([1, 25], "int32")], ids=["array"])
+def test_on_the_host(repro, values):
+    check(repro.using(timeout=50).doubled(values), 2 * values)
+def test_time(repro, expect):
+    expect.not_slower(repro.waiting.workload(0.02), than=repro.waiting.workload(0), factor=3)
+def test_growth(repro, expect):
+    expect.steady(repro.adding.workload(), "graph_nodes", steps=16)
+"""
+
+
+@pytest.mark.parametrize(
+    ("test", "line"),
+    [
+        ("test_parameter", "check(30)"),
+        ("test_parameter[50]", "check(50)"),
+        ("test_example", "check(value=21)"),
+        ("test_on_the_host", 'test_on_the_host(values=np.array([1, 25], dtype="int32"))'),
+        ("test_time", "assert_not_slower(waiting(0.02), than=waiting(0), factor=3)"),
+        ("test_growth", "assert_steady(adding(), graph_node_count, steps=16, warmup=3,"),
+    ],
+)
+def test_a_case_gets_its_failing_arguments_and_its_assertion(reported, tmp_path, test, line):
+    case = write_case(tmp_path / "ours1", CASE, TESTS)
+    found, script, text, log = reported(f"{case}::{test}", thorough=test == "test_example")
+    assert line in script
+    assert "unused" not in script
+    assert "AssertionError" in log
+    assert not found.notes
+    assert ('os.environ["MODE"] = "fast"' in script) == (test == "test_on_the_host")
+    assert ("rounds), bound 3x" in text) == (test == "test_time")
+    assert ("Issue type\n\nPerformance" in text) == (test in ("test_time", "test_growth"))
+
+
+def test_without_the_bug_no_report_is_written(tmp_path):
+    for target, message in [(write(tmp_path / "a.py", LBETA), "no bug"), ("tf8391", "is clean")]:
+        with pytest.raises(Inconclusive, match=message):
+            report(target, "1.3.0", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_nothing_is_overwritten(tmp_path):
+    script = write(tmp_path / "repro.py", LBETA)
+    with pytest.raises(UsageError, match="exists already"):
+        report(script, "1.0.1", tmp_path)
+    assert script.read_text() == LBETA

@@ -1,0 +1,136 @@
+"""What a report may and may not say. Nothing here runs TensorFlow."""
+
+import getpass
+import socket
+from dataclasses import replace
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tfrepro.corpus import find_case
+from tfrepro.report import issue
+from tfrepro.report.privacy import Scrubber
+from tfrepro.report.similar import similar_cases
+from tfrepro.results import Setup
+from tfrepro.results.machine import this_machine
+
+LABELS = [
+    "Issue type",
+    "Have you reproduced the bug with TensorFlow Nightly?",
+    "Source",
+    "TensorFlow version",
+    "Custom code",
+    "OS platform and distribution",
+    "Mobile device",
+    "Python version",
+    "Bazel version",
+    "GCC/compiler version",
+    "CUDA/cuDNN version",
+    "GPU model and memory",
+    "Current behavior?",
+    "Standalone code to reproduce the issue",
+    "Relevant log output",
+]
+FACTS = issue.Facts(
+    setup=Setup(release="2.22.0", python="3.13.1", machine=this_machine()),
+    is_performance=False,
+    title="",
+    expected="it runs",
+    actual="AssertionError",
+    figures=[],
+    notes=[],
+    nightly="Not tested.",
+    card_memory=None,
+    bisection="### repro.py: fixed in 2.22.0",
+    similar=[],
+    origin=None,
+    script="assert False",
+    log="",
+)
+
+
+def headings(text):
+    tokens = MarkdownIt().parse(text)
+    opening = (n for n, token in enumerate(tokens) if (token.tag, token.nesting) == ("h3", 1))
+    return [tokens[n + 1].content for n in opening]
+
+
+def test_what_a_script_printed_stays_text():
+    hostile = "`a` ```\n### Heading\n@someone <img src=x> [x](y) #12\n````\n"
+    text = issue.render(
+        replace(FACTS, expected=hostile, actual=hostile, figures=[hostile], nightly=hostile)
+    ) + issue.render(replace(FACTS, script=hostile, log=hostile, notes=[hostile]))
+    assert headings(text) == 2 * LABELS
+    inline = [child for token in MarkdownIt().parse(text) for child in token.children or []]
+    assert not {each.type for each in inline} & {"html_inline", "link_open"}
+    # GitHub finds mentions and references in the rendered text, so a backslash is not enough.
+    prose = "".join(each.content for each in inline if each.type == "text")
+    assert "@someone" not in prose
+    assert "#12" not in prose
+
+
+@pytest.mark.parametrize("script", [100, 60_000, 200_000])
+@pytest.mark.parametrize("filler", ["x", "`", "🐛"])
+def test_it_fits_in_a_github_issue(script, filler):
+    log = f"first line\n{filler * 100_000}\nlast line"
+    text = issue.render(replace(FACTS, script="#" * script, log=log, actual=filler * 100_000))
+    assert 40_000 < len(text.encode("utf-16-le")) // 2 <= issue.LIMIT
+    assert headings(text) == LABELS
+    assert all(part in text for part in ("first line", "characters left out", "last line"))
+    assert ("is attached" in text) == ("#" * script not in text)
+    assert "#" * 100 in text or script > 100
+
+
+@pytest.fixture
+def scrub(monkeypatch):
+    monkeypatch.setenv("HOME", "/srv/people/zq9")
+    monkeypatch.setenv("DEPLOY_TOKEN", "of-no-known-form")
+    monkeypatch.setattr(getpass, "getuser", lambda: "zq9")
+    monkeypatch.setattr(socket, "gethostname", lambda: "rack7.example.org")
+    return Scrubber({"MY_PASSWORD": "given-by-a-flag"})
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("/srv/people/zq9/data.npy", "~/data.npy"),
+        ("'/home/other/a' C:\\Users\\other\\b /Users/other", "'~/a' ~\\b ~"),
+        (
+            'File "/opt/x y/lib/python3.9/site-packages/keras/a.py"',
+            'File ".../site-packages/keras/a.py"',
+        ),
+        ("zq9@rack7.example.org on rack7", "USER@HOST on HOST"),
+        ("of-no-known-form, given-by-a-flag", "SECRET, SECRET"),
+        ("ghp_" + "a1" * 18 + " hf_" + "b" * 30, "SECRET SECRET"),
+        ("https://me:word@example.org/a", "https://SECRET@example.org/a"),
+        ("api_key = 'abcdefgh' Bearer abcdefghijkl", "api_key = 'SECRET' Bearer SECRET"),
+        ('os.environ["HF_TOKEN"] = "abcdefgh"', 'os.environ["HF_TOKEN"] = "SECRET"'),
+    ],
+)
+def test_what_is_private_is_taken_out(scrub, text, left):
+    assert scrub(text) == left
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "token = tokens[index] if token == end_token else next_token(a1)",
+        "tokenizer = 'whitespace'",
+        "/job:localhost/replica:0/task:0/device:CPU:0",
+        "https://example.org/home/page",
+    ],
+)
+def test_the_rest_is_left(scrub, text):
+    assert scrub(text) == text
+
+
+def test_a_user_called_root_does_not_garble_the_text(monkeypatch):
+    monkeypatch.setattr(getpass, "getuser", lambda: "root")
+    assert Scrubber({})("root@box: 2 root errors") == "USER@box: 2 root errors"
+
+
+def test_cases_with_a_like_symptom_are_found():
+    script = "crop = tf.image.central_crop(tf.constant(pixels), 0.3)"
+    assert similar_cases(script, "AssertionError: too large", None) == [find_case("tf10315")]
+    assert similar_cases(script, "SIGSEGV: Segmentation fault", None) == []
+    assert similar_cases("tf.constant(1)", "AssertionError", None) == []
