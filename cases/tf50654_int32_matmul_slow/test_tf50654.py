@@ -8,11 +8,12 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=1.14,<2.9", symptom="TooSlow", depends_on="the CPU's vector width")
+# With AVX2 the ratio is about 8 inside the range, 4 up to 2.12, and under 3 after that.
+@pytest.mark.affects(">=1.14,<2.7", symptom="TooSlow", depends_on="the CPU's vector width")
 @pytest.mark.parametrize("size", [384, pytest.param(768, marks=pytest.mark.slow)])
 def test_int32_keeps_up_with_float32(repro, expect, size):
     integers, floats = (repro.square.workload(dtype, size) for dtype in ("int32", "float32"))
-    expect.not_slower(integers, than=floats, factor=8, agree=1e-9)
+    expect.not_slower(integers, than=floats, factor=6, agree=1e-9)
 
 
 @pytest.mark.control

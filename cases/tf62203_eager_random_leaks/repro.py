@@ -3,7 +3,7 @@
 No seed is set and no result is kept, yet resident memory climbs steadily. The leak has appeared
 twice, at different rates, and it is not known whether the cause was the same.
 
-Workaround: draw with NumPy, and convert the result to a tensor.
+Workaround: draw with NumPy, and convert the result to a tensor. On 2.16 that only slows the leak.
 """
 
 import mmap

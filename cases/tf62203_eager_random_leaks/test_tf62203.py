@@ -17,5 +17,6 @@ def test_drawing_keeps_no_memory(repro, expect, shape):
 
 
 @pytest.mark.control
+@pytest.mark.needs(tf="!=2.16.*")  # there tf.constant leaks too, a third as much
 def test_drawing_with_numpy(repro, expect):
     assert_no_leak(expect, repro.draw.workload("numpy"))
