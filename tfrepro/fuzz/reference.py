@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfrepro.fuzz.ops.op import FLOATS, Accuracy, Array
-from tfrepro.fuzz.program import Block, Call, Cond, Loop, Program, Statement
+from tfrepro.fuzz.program import Block, Call, Cond, Loop, Program, Statement, blocks_of
 
 Values = dict[str, Array]
 Arithmetic = Callable[[Call, Sequence[Array]], Array]
@@ -96,6 +96,33 @@ def _loop(loop: Loop, values: Values, arithmetic: Arithmetic) -> Array:
             values[loop.row] = values[loop.rows][trip, ...]
         history[trip] = value = _result_of(loop.body, values, arithmetic)
     return value if loop.collects is None else history
+
+
+def evaluate_everywhere(program: Program) -> Values:
+    """Also inside blocks that do not run, which must be valid all the same."""
+    values = {each.name: widened(each.value) for each in program.inputs}
+    _visit(program.statements, values)
+    return values
+
+
+def _visit(statements: Sequence[Statement], values: Values) -> None:
+    for statement in statements:
+        shapes = set()
+        if isinstance(statement, Loop):
+            start = values[statement.start]
+            values[statement.carried], values[statement.counter] = start, np.array(0, "int32")
+            shapes = {
+                start.shape,
+                start.shape if statement.collects is None else statement.collects,
+            }
+            if statement.rows:
+                values[statement.row] = values[statement.rows][0, ...]
+        for block in blocks_of(statement).values():
+            _visit(block.statements, values)
+            shapes.add(values[block.result].shape)
+        if len(shapes) > 1:
+            raise Undefined("a block changes the shape")
+        execute([statement], values)
 
 
 def dtypes_of(program: Program) -> dict[str, str]:

@@ -24,7 +24,7 @@ from tfrepro.fuzz.program import (
     operands_of,
     walk,
 )
-from tfrepro.fuzz.reference import Undefined, dtypes_of, evaluate
+from tfrepro.fuzz.reference import Undefined, dtypes_of, evaluate_everywhere
 
 Pass = Callable[[Program], Iterator[Program]]
 
@@ -55,7 +55,7 @@ def _fingerprint(program: Program) -> str:
 
 def _is_valid(program: Program) -> bool:
     try:
-        evaluate(program)
+        evaluate_everywhere(program)
     except (Undefined, KeyError):
         return False
     return bool(program.statements)
@@ -123,7 +123,7 @@ def earlier_output(program: Program) -> Iterator[Program]:
 
 def feed_results(program: Program) -> Iterator[Program]:
     """Replace a statement by an input that holds its result."""
-    values = evaluate(program)
+    values = evaluate_everywhere(program)
     for statement in reversed(program.statements):
         if statement.name in program.outputs:
             continue
@@ -142,7 +142,7 @@ def feed_results(program: Program) -> Iterator[Program]:
 
 def open_blocks(program: Program) -> Iterator[Program]:
     """Replace a `cond` by a branch, and a loop by one trip."""
-    values = evaluate(program)
+    values = evaluate_everywhere(program)
     for statement in reversed(list(walk(program.statements))):
         if isinstance(statement, Cond):
             for block in (statement.then, statement.otherwise):
@@ -162,23 +162,22 @@ def _one_trip(program: Program, loop: Loop, values: Mapping[str, Array]) -> Iter
     outputs = tuple(loop.start if name == loop.carried else name for name in opened.outputs)
     statements = _renamed(opened.statements, {loop.carried: loop.start})
     yield replace(opened, statements=statements, outputs=outputs)
-    if program.gradient and loop.carried in values and loop.dtype in PRECISE:
+    if program.gradient and loop.dtype in PRECISE:
         yield replace(opened, gradient=replace(program.gradient, source=loop.carried))
     yield opened
 
 
 def skip_statements(program: Program) -> Iterator[Program]:
     """Replace a statement by one of its operands."""
-    values = evaluate(program)
-    dtypes = dtypes_of(program)
+    values, dtypes = evaluate_everywhere(program), dtypes_of(program)
     for statement in walk(program.statements):
         dtypes[statement.name] = statement.dtype
         if isinstance(statement, Loop):
             dtypes[statement.carried] = dtypes[statement.row] = statement.dtype
     for statement in reversed(list(walk(program.statements))):
         for name in operands_of(statement):
-            both = [values[each].shape for each in (name, statement.name) if each in values]
-            if dtypes.get(name) == statement.dtype and len(set(both)) <= 1:
+            fits = values[name].shape == values[statement.name].shape
+            if fits and dtypes.get(name) == statement.dtype:
                 yield _standing_in(program, statement, name)
 
 
@@ -191,8 +190,6 @@ def plain_inputs(program: Program) -> Iterator[Program]:
 
 def smaller_inputs(program: Program) -> Iterator[Program]:
     """Cut every axis of one length alike, so that operands still fit each other."""
-    if not all(isinstance(each, Call) for each in program.statements):
-        return  # a block that does not run would not show that it no longer fits
     lengths = {size for each in program.inputs for size in each.value.shape if size > 1}
     for length in sorted(lengths, reverse=True):
         half = length // 2

@@ -93,7 +93,9 @@ class Triage:
         program = shrink.shrink(question.program, fails, passes, _MOST_SLOW_RUNS)
         cause = Cause(program, fault, (question.setup,))
         if not self._is_repeat(cause):
-            growth = "slows down with" if question.repeated else f"takes {quantity} that outgrows its"
+            growth = (
+                "slows down with" if question.repeated else f"takes {quantity} that outgrows its"
+            )
             body = replace(question, program=program).body(self._subject.dialect)
             self._publish(cause, f"{growth} {question.axis}", body, costs.COMPLAINT)
 

@@ -61,7 +61,7 @@ def _elu(x: Array, alpha: float = 1) -> Array:
 
 def _divisible(x: Array, y: Array) -> bool:
     if x.dtype.kind == "f":
-        return True
+        return not np.isinf(x).any()  # NumPy's quotient is NaN, and floor(x / y) is as good
     return not ((y == 0) | ((x == np.iinfo(x.dtype).min) & (y.astype(int) == -1))).any()
 
 
