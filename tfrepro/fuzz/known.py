@@ -10,10 +10,13 @@ from packaging.version import Version
 from tfrepro.corpus import Case
 from tfrepro.fuzz.causes import Cause
 from tfrepro.fuzz.ops import OPS
+from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Call, Statement, label, walk
 from tfrepro.trials.source import Source
 
 _GRADIENT = r"gradient|derivative|hessian|jacobian"
+_HIGHER_ORDER = r"(second|third) (derivative|gradient)|hessian"
+_LOUD = r"^((?!Assertion)\w+Error|SIG|Timeout)"  # a symptom that is no failed comparison
 _COST = r"slow|leak|memory|grows|quadratic"
 
 
@@ -28,7 +31,7 @@ def known_as(cause: Cause, version: Version, cases: Sequence[Case]) -> str | Non
         # A rewrite is known by the op that it starts from. Otherwise all of them must be there.
         used = all(_mentions(Source(case.repro).text, _kin(each)) for each in statements)
         fits = named[-1] if cause.needs_optimiser else any(named) and used
-        if fits and _is_alike(case, cause) and _affects(case, version):
+        if fits and _is_alike(case, cause) and _affects(case, version, cause.fault):
             scores[case.id] = (own, sum(named))
     return max(scores, key=scores.__getitem__, default=None)
 
@@ -49,25 +52,36 @@ def _is_alike(case: Case, cause: Cause) -> bool:
 
     return (
         says(_GRADIENT) == bool(cause.program.order)
+        and (cause.program.order > 1 or not says(_HIGHER_ORDER))
         and says(r"\bXLA\b|jit_compile") == (cause.modes == {"xla"})
         and says(_COST) == (cause.fault.kind == "cost")
         and (says(r"optimi[sz]|grappler|folding", case.description) or not cause.needs_optimiser)
     )
 
 
-def _affects(case: Case, version: Version) -> bool:
-    for text in _ranges(case):
+def _affects(case: Case, version: Version, fault: Fault) -> bool:
+    for ranges, symptom in _marks(case):
         try:
-            if SpecifierSet(text).contains(version, prereleases=True):
+            if fault.kind in ("exception", "crash", "hang"):
+                shows = re.search(symptom, fault.text) is not None
+            else:
+                shows = re.search(_LOUD, symptom) is None
+            if shows and any(SpecifierSet(each).contains(version, True) for each in ranges):
                 return True
-        except InvalidSpecifier:
+        except (InvalidSpecifier, re.error):
             continue  # running the case reports that
     return False
 
 
-def _ranges(case: Case) -> Iterator[str]:
+def _marks(case: Case) -> Iterator[tuple[list[str], str]]:
+    """The ranges and the symptom of each `affects`."""
     trees = filter(None, (Source(path).tree for path in case.test_files))
     for node in (node for tree in trees for node in ast.walk(tree)):
         match node:
-            case ast.Call(func=ast.Attribute(attr="affects"), args=args):
-                yield from [str(a.value) for a in args if isinstance(a, ast.Constant)] or [""]
+            case ast.Call(func=ast.Attribute(attr="affects"), args=args, keywords=keywords):
+                symptoms = _texts([each.value for each in keywords if each.arg == "symptom"])
+                yield _texts(args) or [""], "".join(symptoms)
+
+
+def _texts(nodes: Sequence[ast.expr]) -> list[str]:
+    return [str(node.value) for node in nodes if isinstance(node, ast.Constant)]

@@ -49,6 +49,7 @@ class Dialect:
     version: Version = field(default_factory=lambda: Version("2.16"))
     renamed: Mapping[str, str] = field(default_factory=dict)
     missing: frozenset[str] = frozenset()
+    on_gpu: bool = False
 
     def since(self, *release: int) -> bool:
         return self.version.release >= release

@@ -1,0 +1,81 @@
+"""Grouping findings, and matching them with the corpus. Nothing here runs TensorFlow."""
+
+import numpy as np
+import pytest
+from packaging.version import Version
+
+from tfrepro.corpus import list_cases
+from tfrepro.fuzz.causes import Cause
+from tfrepro.fuzz.known import known_as
+from tfrepro.fuzz.ops import OPS
+from tfrepro.fuzz.oracles import Fault, gist
+from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Program
+from tfrepro.fuzz.setups import MODES, Setup
+from tfrepro.fuzz.shrink import DETAIL, STRUCTURE, shrink
+
+WRONG_VALUE = Fault("value", "got 0 for 1")
+SINGULAR = Fault("exception", "InvalidArgumentError: Input is not invertible.")
+OPTIMISED = ("function", "session")
+CASES = list_cases()
+
+
+def cause(*ops, modes=tuple(MODES), order=0, fault=WRONG_VALUE):
+    calls = tuple(Call(f"t{n}", "float32", OPS[op], ()) for n, op in enumerate(ops))
+    program = Program((), calls, (), Gradient("x0", order) if order else None)
+    right = tuple(Setup(mode) for mode in MODES if mode not in modes)
+    return Cause(program, fault, tuple(map(Setup, modes)), right)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        (cause("reduce_max"), cause("reduce_min"), True),
+        (cause("cumprod", order=1), cause("tanh", "cumprod", order=2), True),
+        (cause("relu", "argmin", modes=OPTIMISED), cause("floor", "argmax", modes=OPTIMISED), True),
+        (cause("relu", "argmin", modes=OPTIMISED), cause("relu", "add", modes=OPTIMISED), False),
+        (cause("cumprod", order=1), cause("cumprod"), False),
+        (cause("cumprod"), cause("cumsum"), False),
+        (cause("det"), cause("det", fault=SINGULAR), False),
+        (cause("abs", modes=["xla"]), cause("abs", modes=["eager"]), False),
+    ],
+)
+def test_findings_are_grouped_by_cause(first, second, same):
+    assert first.is_same_as(second) == same
+
+
+def test_names_and_numbers_do_not_tell_messages_apart():
+    assert gist("Bad shapes: [2,3] vs. [4] at 'a/b_1'") == gist("Bad shapes: [] vs. [1] at 'c'")
+    assert gist("Bad shapes: [2,3]") != gist("Bad axis: [2,3]")
+
+
+@pytest.mark.parametrize(
+    ("finding", "release", "case"),
+    [
+        (cause("cumprod", order=1), "2.21.0", "tf3862"),
+        (cause("cumprod", order=1), "2.22.0", None),  # which fixed it
+        (cause("cumprod"), "2.21.0", None),
+        (cause("reduce_prod", order=2), "2.21.0", "tf61117"),
+        (cause("reduce_prod", order=1), "1.0.1", None),
+        (cause("det", order=1, fault=SINGULAR), "2.21.0", "tf122823"),
+        (cause("det", order=1, fault=Fault("crash", "SIGSEGV")), "2.21.0", None),
+        (cause("tanh", "argmax", modes=OPTIMISED), "2.21.0", "tf118675"),
+        (cause("reduce_min", modes=["xla"]), "2.22.0", "tf119990"),
+        (cause("reduce_min"), "2.22.0", None),
+    ],
+)
+def test_a_finding_is_known_only_where_a_case_says_the_same(finding, release, case):
+    assert known_as(finding, Version(release), CASES) == case
+
+
+def test_shrinking_keeps_a_branch_that_does_not_run_valid():
+    inputs = (Input("x0", np.ones([8, 2])), Input("x1", np.ones(2)), Input("x2", np.array(True)))
+    widening = Block((Call("t3", "float64", OPS["add"], ("x1", "x0")),), "t3")
+    program = Program(inputs, (Cond("t4", "float64", "x2", Block((), "x0"), widening),), ("t4",))
+
+    def fails(candidate):
+        last = candidate.statements[-1]
+        return isinstance(last, Cond) and len(candidate.inputs) == 3
+
+    small = shrink(program, fails, STRUCTURE + DETAIL, most_runs=100)
+    assert small.input("x0").value.shape == (1, 1)
+    assert small.statements[-1].otherwise.result == "t3"
