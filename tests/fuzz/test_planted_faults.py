@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from support import AVAILABLE, needs
 
-from tfrepro.fuzz.bench import Bench, Subject
+from tfrepro.fuzz.bench import Subject
 from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.campaign import Plan, run_campaign
 from tfrepro.fuzz.costs import CostQuestion
 from tfrepro.fuzz.findings import Campaign
 from tfrepro.fuzz.ops import OPS
-from tfrepro.fuzz.oracles import Judge
+from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Block, Call, Input, Loop, Program
-from tfrepro.fuzz.setups import Setup
-from tfrepro.fuzz.triage import Triage
+from tfrepro.fuzz.setups import Dialect, Setup
+from tfrepro.fuzz.triage import Suspect, Triage
 from tfrepro.trials import Options
 from tfrepro.trials.lab import Lab
 
@@ -156,14 +156,16 @@ def test_a_fault_of_one_setup_is_placed_there(hunt, newest, condition, mode, wro
     assert right <= set(finding.right)
 
 
-def test_the_cpu_is_a_setup_of_its_own(old):
-    """The half of the GPU oracle that needs no GPU: pinning to the CPU reaches the ops."""
+def test_a_fault_off_the_cpu_is_placed_there(old, tmp_path):
+    """The GPU oracle without a GPU: the op is wrong unless it is pinned to the CPU."""
     unpinned = off_by_one_if("not tf.identity({0}).device")
     inputs = (Input("x0", np.zeros(2, "float32")),)
     program = Program(inputs, (Call("t1", "float32", unpinned, ("x0",)),), ("t1",))
-    with Bench(Subject.survey(old, [])) as bench:
-        runs = [bench.run(program, Setup("session", on_cpu=pinned)) for pinned in (False, True)]
-    assert [Judge(program).accepts(run) for run in runs] == [False, True]
+    subject = Subject(old, Dialect(old.version, on_gpu=True))
+    campaign = Campaign(str(old.version), seed=0)
+    suspect = Suspect(program, Setup("session"), Fault("value", "got 1 for 0"))
+    Triage(subject, None, campaign, tmp_path, []).look_into(suspect)
+    assert [each.right for each in campaign.findings] == [["in a Session on the CPU"]]
 
 
 def cost_findings(lab, folder, code, *, unrolled, repeated=False):

@@ -44,7 +44,8 @@ class Subject:
             there = bench.call(setup, "existing", [s for name in names for s in spellings(name)])
         found = {name: next((s for s in spellings(name) if s in there), None) for name in names}
         renamed = {name: spelling for name, spelling in found.items() if spelling}
-        return cls(lab, Dialect(lab.version, renamed, frozenset(found.keys() - renamed.keys())))
+        missing = frozenset(found.keys() - renamed.keys())
+        return cls(lab, Dialect(lab.version, renamed, missing, lab.options.device == "gpu"))
 
     def has(self, op: Op) -> bool:
         return self.dialect.missing.isdisjoint(op.api_names)

@@ -26,6 +26,8 @@ def render(program: Program, setup: Setup, dialect: Dialect, *, scaled: str | No
     writer = _Writer(program, setup, dialect, scaled)
     code = writer.session() if writer.in_session else writer.function()
     prepare = API_NAME.sub(lambda name: dialect.renamed.get(name[0], name[0]), code.prepare)
+    if dialect.on_gpu and dialect.since(2, 4):  # TF32 keeps only 10 bits of a float32, by design
+        prepare = f"tf.config.experimental.enable_tensor_float_32_execution(False)\n{prepare}"
     return Code(prepare, code.step, code.static_shapes)
 
 

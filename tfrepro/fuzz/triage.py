@@ -202,7 +202,7 @@ class Triage:
         progress.say(f"{status}: {title} ({finding.script})")
 
     def _story(self, cause: Cause) -> str:
-        device = " on a GPU" if self._subject.lab.options.device == "gpu" else ""
+        device = " on a GPU" if self._subject.dialect.on_gpu else ""
         story = f"Found by fuzzing TensorFlow {self._subject.lab.version}{device}."
         story += f" It fails {', '.join(map(str, cause.wrong))}."
         story += f" It works {', '.join(map(str, cause.right))}." if cause.right else ""
@@ -229,7 +229,7 @@ def _place(suspect: Suspect, bench: Bench) -> Cause:
     for mode in modes if suspect.fault.kind != "hang" else modes[:1]:
         if mode != found.mode:
             attempt(replace(found, mode=mode))
-    if bench.subject.lab.options.device == "gpu":
+    if bench.subject.dialect.on_gpu:
         attempt(replace(found, on_cpu=not found.on_cpu))
     needs_setting = False
     if found.onednn is not None:

@@ -170,7 +170,7 @@ OPS = [
         "clip_by_value",
         "tf.clip_by_value({0}, {low}, {high})",
         lambda x, low, high: np.clip(x, low, high),
-        rules.ranked(0, low=[0, -1, 1], high=[1, 2]),
+        rules.ranked(0, low=[0, -1], high=[1, 2]),
         FLOATS + INDICES,
         defined=lambda x, low, high: not np.isnan(x).any(),
     ),
