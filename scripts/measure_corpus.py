@@ -34,7 +34,7 @@ def next_to_measure(seen: dict[Version, str], releases: list[Version]) -> Iterat
 
 
 def main(path: Path, cases: list[str]) -> None:
-    run(cases, "baseline", results=path, resume=True, jobs=2)
+    run(cases, "baseline", results=path, resume=True)
     releases = [release.version for release in select("all")]
     tried: set[tuple[Version, str]] = set()
     while True:

@@ -43,7 +43,8 @@ def upsample(by_matmul, batch=16, side=14):
 
 
 def check_matmul(batch=16, side=14):
-    expected = np.einsum("nijkc,dhwoc->ndhwo", *operands(batch, side))
+    voxels, kernel = operands(batch, side)
+    expected = np.inner(voxels[:, 0, 0, 0], kernel)
     np.testing.assert_allclose(upsample(True, batch, side)(), expected, rtol=1e-4)
 
 

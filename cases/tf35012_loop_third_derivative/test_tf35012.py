@@ -1,5 +1,3 @@
-import math
-
 import pytest
 
 pytestmark = [
@@ -9,7 +7,7 @@ pytestmark = [
 
 
 def assert_closed_form(found, exponent):
-    expected = math.perm(exponent, 3) * 2 ** (exponent - 3)
+    expected = exponent * (exponent - 1) * (exponent - 2) * 2 ** (exponent - 3)
     assert found == pytest.approx(expected), f"the third derivative is {found}, not {expected}"
 
 

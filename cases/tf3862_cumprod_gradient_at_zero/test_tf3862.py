@@ -5,7 +5,8 @@ pytestmark = pytest.mark.report(
 )
 
 
-@pytest.mark.affects("<2.22", symptom=r"the gradient is \[.*\b(nan|0\.0), 0\.0\]")
+@pytest.mark.affects("<2.5", symptom=r"the gradient is \[.*\bnan, 0\.0\]")
+@pytest.mark.affects(">=2.5,<2.22", symptom=r"the gradient is \[.*\b0\.0, 0\.0\]")
 @pytest.mark.parametrize(
     ("values", "dtype"), [([3, 0, 5], "float32"), ([0, 2], "float64")], ids=["middle", "first"]
 )

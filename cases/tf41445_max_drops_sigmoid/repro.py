@@ -4,7 +4,7 @@ The graph optimiser moves a monotonic function behind the maximum, where it has 
 maximum is the node that is fetched, the function then comes too late to count. The upstream report
 names no function, so the sigmoid is a reconstruction.
 
-Workaround: take the maximum first, or fetch the sigmoid as well.
+Workaround: take the maximum first, or from 1.11 on, fetch the sigmoid as well.
 """
 
 import numpy as np

@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -13,7 +11,7 @@ FUNCTIONS = {"sigmoid": lambda x: 1 / (1 + np.exp(-x)), "tanh": np.tanh}
 
 
 def check(repro, function, shape, fetch_both=False):
-    values = np.linspace(-1, 2, math.prod(shape), dtype="float32").reshape(shape)
+    values = np.linspace(-1, 2, np.prod(shape), dtype="float32").reshape(shape)
     found = repro.row_maxima(values, function, fetch_both)
     assert not np.allclose(found[-1], values.max()), f"the {function} has vanished"
     np.testing.assert_allclose(found, FUNCTIONS[function](values).max(axis=1), atol=1e-5)
@@ -29,5 +27,6 @@ def test_maximum_fetched_alone(repro, function, shape):
 
 
 @pytest.mark.control
+@pytest.mark.needs(tf="!=1.10.*")  # there the sigmoid vanishes even so
 def test_maximum_fetched_with_its_input(repro):
     check(repro, "sigmoid", (1, 3), fetch_both=True)

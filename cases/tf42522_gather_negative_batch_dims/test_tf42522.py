@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -13,7 +11,7 @@ pytestmark = [
 
 def check(repro, shape, batch_dims):
     params = np.arange(8).reshape(2, 4)
-    indices = np.arange(math.prod(shape)).reshape(shape) % 4
+    indices = np.arange(np.prod(shape)).reshape(shape) % 4
     found = repro.traced_gather(params, indices, batch_dims)
     np.testing.assert_array_equal(found, params.take(indices, axis=1))
 

@@ -5,7 +5,8 @@ pytestmark = pytest.mark.report(
 )
 
 
-@pytest.mark.affects("<2.22", symptom=r"the Hessian is \[\[(nan|-?0\.0), .*\], \[(nan|-?0\.0), ")
+@pytest.mark.affects("<2.5", symptom=r"the Hessian is \[\[nan, .*\], \[nan, ")
+@pytest.mark.affects(">=2.5,<2.22", symptom=r"the Hessian is \[\[-?0\.0, .*\], \[-?0\.0, ")
 @pytest.mark.parametrize(
     ("factors", "dtype"), [([0.0, 3.0], "float32"), ([0.0, 2.0, 5.0], "float64")]
 )

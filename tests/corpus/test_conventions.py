@@ -1,6 +1,7 @@
 """What every case must keep to. Nothing here runs TensorFlow."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -78,3 +79,7 @@ def test_the_shipped_results_fit_the_marks_and_claim_no_gpu(stored):
     odd = [r for r in stored if r.verdict == "error" or r.surprise == "contradiction"]
     assert [(result.name, result.release) for result in odd] == []
     assert {result.setup.device for result in stored} == {"cpu"}
+
+
+def test_the_shipped_results_name_no_folder(stored):
+    assert not [result.summary for result in stored if re.search("tfrepro|/home/", result.summary)]

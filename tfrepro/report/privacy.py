@@ -27,7 +27,7 @@ _HOMES = re.compile(r"(?:(?<![\w.])/(?:home|Users)/|[A-Z]:\\+Users\\+)[^\s/\\'\"
 _LIBRARIES = re.compile(
     r"(?<![\w.])/[^\n\"'`:]*?/(?=(?:site|dist)-packages/|lib/python3\.\d+/(?!site|dist))"
 )
-_SCRATCH = re.compile(r"/tfrepro-\w+/(?:tmp\w+/(?:work/)?)?")
+_SCRATCH = r"/?{}/tfrepro-\w+/(?:tmp\w+/(?:work/)?)?"  # 1.x drops the first slash
 
 # As words these say nothing of anyone, and taking them out would garble the text.
 _COMMON_NAMES = {
@@ -64,9 +64,8 @@ class Scrubber:
             text = text.replace(secret, "SECRET")
         text = _TOKENS.sub("SECRET", text)
         text = _ASSIGNED.sub(lambda found: "{0}{1}SECRET{1}".format(found[1], found[2] or ""), text)
-        text = re.sub(
-            re.escape(os.path.realpath(tempfile.gettempdir())) + _SCRATCH.pattern, "", text
-        )
+        temporary = re.escape(os.path.realpath(tempfile.gettempdir()).lstrip("/"))
+        text = re.sub(_SCRATCH.format(temporary), "", text)
         text = _LIBRARIES.sub(".../", text)
         for folder, stand_in in ((cache_folder(), "..."), (Path.home(), "~")):
             if len(folder.parts) > 1:

@@ -46,4 +46,6 @@ def compact(result: Result) -> Result:
 
 
 def _without_paths(text: str) -> str:
+    # 1.x messages name source files without their first slash.
+    text = re.sub(r"(?<![\w/:.])/?(?:[\w.@+-]+/){2,}(?=[\w.-]+\.py\b)", ".../", text)
     return re.sub(r"(?<![\w/:.])/(?!job:|device:)(?:[\w.@+-]+/)+(?=[\w.-])", ".../", text)
