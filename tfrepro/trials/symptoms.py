@@ -1,5 +1,6 @@
 """What was seen when something failed, and whether TensorFlow can be blamed for it."""
 
+import os
 import re
 import signal
 from collections.abc import Iterable
@@ -30,7 +31,8 @@ class Symptom:
         elif lines[:1] == ["Graph execution error:"]:  # the cause comes after the op's stack
             said = [line for line in self.message.splitlines()[1:] if line[:1].strip()]
             lines = [line for line in said if not line.startswith(("Detected at", "Node: "))]
-        text = " ".join(lines) or (self.statement.splitlines() or [""])[0]
+        text = re.sub(r" (Original stack trace for|Caused by op) .*", "", " ".join(lines))
+        text = text or (self.statement.splitlines() or [""])[0]
         text = text if len(text) <= 300 else text[:297] + "..."
         return f"{self.name}: {text}" if text else self.name
 
@@ -63,10 +65,11 @@ def of_exception(failure: dict[str, Any], source: Source, path: str) -> Symptom:
     if re.match(r"\s*in (user|converted) code", message):
         pattern = rf'{re.escape(source.path.name)}(?:", line |:)(\d+)'
         lines += map(int, re.findall(pattern, message))
+    scratch = f"/?{re.escape(os.path.dirname(path).lstrip('/'))}/"  # 1.x drops the first slash
     return Symptom(
         "exception",
         bases[0],
-        message,
+        re.sub(scratch, "", message),
         traceback=str(failure["traceback"]).replace(path, str(source.path)),
         bases=bases,
         raised_by_script=[file for file, _ in failure["frames"][-1:]] == [path],
