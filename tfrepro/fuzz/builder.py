@@ -14,7 +14,8 @@ from typing import Literal
 import numpy as np
 from hypothesis import strategies as st
 
-from tfrepro.fuzz.ops import OPS
+from tfrepro.fuzz.derivatives import require_slope
+from tfrepro.fuzz.ops import OPS, rules
 from tfrepro.fuzz.ops.op import PRECISE, Array, Op, Shape, T
 from tfrepro.fuzz.program import (
     Block,
@@ -51,7 +52,10 @@ class Grammar:
     @functools.cached_property
     def ops_for(self) -> dict[str, list[Op]]:
         dtypes = dict.fromkeys(dtype for op in self.ops for dtype in op.dtypes)
-        return {dtype: [op for op in self.ops if dtype in op.dtypes] for dtype in dtypes}
+        # An op with axes or other attributes has more cases to cover, so it is drawn more often.
+        varied = [op for op in self.ops if op.rule not in (rules.unary, rules.binary)]
+        ops = [*self.ops, *varied]
+        return {dtype: [op for op in ops if dtype in op.dtypes] for dtype in dtypes}
 
     def dtypes_at(self, order: int) -> list[str]:
         usable = [each for each in self.dtypes if each in self.ops_for]
@@ -71,6 +75,8 @@ class Builder:
         self._grammar = grammar
         self._order = self.one_of([each for each in grammar.orders if grammar.dtypes_at(each)])
         self._dtype = self.one_of(grammar.dtypes_at(self._order))
+        # One kink silences the gradient oracle. A few are left in, to find errors and shapes.
+        self._smooth = bool(self._order) and not self._one_in(5)
         self._inputs: list[Input] = []
         self._statements: list[Statement] = []  # of the block that is being drawn
         self._visible: list[str] = []
@@ -198,7 +204,10 @@ class Builder:
         self._operands = []
         attributes = op.rule(self)
         dtype = attributes.get("dtype") or op.result or self._dtype
-        return Call(self._name(), dtype, op, tuple(self._operands), attributes)
+        call = Call(self._name(), dtype, op, tuple(self._operands), attributes)
+        if self._smooth:
+            require_slope(call, [self._values[name] for name in call.operands])
+        return call
 
     def _glue(self, op: str, *operands: str, **attributes: object) -> str:
         dtype = OPS[op].result or self._dtypes[operands[0]]

@@ -22,7 +22,7 @@ from tfrepro.fuzz.costs import CostQuestion
 from tfrepro.fuzz.findings import Campaign
 from tfrepro.fuzz.ops import named
 from tfrepro.fuzz.oracles import Judge, is_refusal
-from tfrepro.fuzz.program import Program
+from tfrepro.fuzz.program import Call, Program
 from tfrepro.fuzz.setups import MODES, Setup, checked_modes
 from tfrepro.fuzz.strategies import USUAL_DTYPES, USUAL_ORDERS, programs_of
 from tfrepro.fuzz.triage import Suspect, Triage
@@ -161,7 +161,7 @@ class _Driver:
         with contextlib.closing(self._finished_batches()) as batches:
             for batch in batches:
                 for index, suspect in batch.suspects:
-                    triages[index].look_into(suspect)
+                    triages[index].look_into(suspect, hurry=self._is_over)
                 if self._plan.costs and not self._is_over:
                     triages[batch.number % len(triages)].ask(self._cost_question(batch.number))
 
@@ -191,19 +191,29 @@ class _Driver:
             key = f"{self._plan.seed} {number}"
             programs = draw_batch(self._programs, key, min(left, size))
             chance = random.Random(f"setups {key}")
-            yield _Batch(number, [(each, self._setups(number, chance)) for each in programs])
+            yield _Batch(number, [(each, self._setups(each, number, chance)) for each in programs])
 
-    def _setups(self, number: int, chance: random.Random) -> list[Setup]:
+    def _setups(self, program: Program, number: int, chance: random.Random) -> list[Setup]:
+        onednn = self._onednn[number % len(self._onednn)]
         modes = [mode for mode in self._modes if mode not in _SHARES]
-        if graphs := [mode for mode in self._modes if mode in _SHARES]:
+        graphs = [mode for mode in self._modes if mode in _SHARES]
+        is_plain = all(isinstance(each, Call) for each in program.statements)
+        if modes and not self._plan.modes:
+            # Such a gradient comes from the same code in every mode, and eager runs are quickest.
+            if program.gradient and is_plain and chance.random() < 0.75:
+                return [Setup(modes[0], onednn)]
+            if program.order == 2 and not is_plain:  # XLA takes seconds, mostly to decline
+                graphs = [mode for mode in graphs if mode != "xla"]
+        if graphs:
             modes += chance.choices(graphs, [_SHARES[mode] for mode in graphs])
-        return [Setup(mode, self._onednn[number % len(self._onednn)]) for mode in modes]
+        return [Setup(mode, onednn) for mode in modes]
 
     def _cost_question(self, number: int) -> CostQuestion:
         key = f"cost {self._plan.seed} {number}"
         chance = random.Random(key)
-        setup = replace(chance.choice(self._setups(number, chance)), onednn=None)
-        return CostQuestion(draw_batch(self._loops, key, 1)[0], setup, repeated=number % 3 == 2)
+        (program,) = draw_batch(self._loops, key, 1)
+        setup = replace(chance.choice(self._setups(program, number, chance)), onednn=None)
+        return CostQuestion(program, setup, repeated=number % 3 == 2)
 
     def _run(self, batch: _Batch) -> _Batch:
         with contextlib.ExitStack() as stack:

@@ -53,6 +53,14 @@ def allowed_gradient(program: Program, gradient: Gradient) -> Allowed:
     return Allowed(shown, value - slack, value + slack, free).unless(free)
 
 
+def require_slope(call: Call, operands: Sequence[Array]) -> None:
+    """Raise `Undefined` if the call would leave this oracle with nothing to say, or only zeros."""
+    with np.errstate(all="ignore"):
+        (survey := _Survey(set()))(call, operands)
+    if not survey.last_slope:
+        raise Undefined(f"{call.op.name} is flat")
+
+
 def _differences(
     loss: Callable[[Array], float], point: Array, gradient: Gradient, chosen: Array, step: float
 ) -> Array:
@@ -89,6 +97,7 @@ class _Survey:
 
     def __init__(self, moving: set[str]) -> None:
         self.gain = 1.0  # the most by which the ops can magnify an error
+        self.last_slope = 0.0
         self.largest = 1.0
         self.smallest = 1.0  # a gradient may divide by it, in terms that then cancel
         self.coarsest: str | None = None  # a float type on the way that is not float64
@@ -107,7 +116,8 @@ class _Survey:
                     raise Undefined("too large")
                 self.largest = max(self.largest, size)
                 self.smallest = abs(each).min(initial=self.smallest, where=abs(each) > _PROBE)
-        self.gain *= max(1, *(self._slope(call, operands) for _ in range(2)))
+        self.last_slope = max(self._slope(call, operands) for _ in range(2))
+        self.gain *= max(1, self.last_slope)
         return result
 
     def _slope(self, call: Call, operands: Sequence[Array]) -> float:

@@ -1,6 +1,7 @@
 """Runs in a trial, as a case's repro.py does: Python 3.6, and the host never imports it."""
 
 import functools
+import traceback
 from typing import Any, Dict, List, Optional
 
 import numpy as np
@@ -23,7 +24,10 @@ def execute(prepare: str, step: str, static_shapes: Optional[str]) -> Dict[str, 
         static = [None if shape.ndims is None else shape.as_list() for shape in shapes]
         return {"values": values, "static": static}
     except Exception as error:
-        return {"error": type(error).__name__, "message": str(getattr(error, "message", error))}
+        # A bare assertion has only its place to tell it from another.
+        place = "in " + traceback.extract_tb(error.__traceback__)[-1].name
+        message = str(getattr(error, "message", error)) or place
+        return {"error": type(error).__name__, "message": message}
     finally:
         if "session" in names:
             names["session"].close()

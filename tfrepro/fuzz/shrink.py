@@ -184,6 +184,9 @@ def skip_statements(program: Program) -> Iterator[Program]:
 def plain_inputs(program: Program) -> Iterator[Program]:
     for given in program.inputs:
         yield _with_input(program, given.name, kind="fed", unknown=())
+    for loop in walk(program.statements):
+        if isinstance(loop, Loop) and program.input(loop.trips).value > 2:
+            yield _with_input(program, loop.trips, value=np.array(2, "int32"))
     if program.gradient:
         yield replace(program, gradient=replace(program.gradient, weighted=False))
 

@@ -25,7 +25,7 @@ from tfrepro.trials.scripts import run_script
 from tfrepro.trials.source import Source
 
 # For each of the two stages of shrinking. They count runs and not seconds, so that a seed repeats.
-_MOST_RUNS = {"eager": 150, "xla": 40}
+_MOST_RUNS = {"eager": 150, "xla": 25}
 _MOST_GRAPH_RUNS = 60
 _MOST_SLOW_RUNS = 6  # where each run takes seconds
 _SYMPTOMS = {"crash": r"^(SIG|Exit)", "hang": r"^(Timeout|OutOfMemory)"}
@@ -61,7 +61,8 @@ class Triage:
         self._campaign, self._folder, self._cases = campaign, folder, cases
         self._causes: list[tuple[Cause, Finding]] = []
 
-    def look_into(self, suspect: Suspect) -> None:
+    def look_into(self, suspect: Suspect, *, hurry: bool = False) -> None:
+        """In a `hurry`, only the program's structure is shrunk."""
         for cause, finding in self._causes:
             if cause.explains(suspect.program, suspect.fault, suspect.setup):
                 finding.count += 1
@@ -69,7 +70,7 @@ class Triage:
         with contextlib.ExitStack() as stack:
             subjects = filter(None, (self._subject, self._other))
             benches = [stack.enter_context(Bench(each)) for each in subjects]
-            isolated = self._isolate(suspect, *benches)
+            isolated = self._isolate(suspect, hurry, *benches)
         if isolated:
             self._publish_fault(isolated)
 
@@ -112,7 +113,9 @@ class Triage:
             symptom, _ = trial.run_script()
         return symptom if symptom and symptom.matches(costs.COMPLAINT) else None
 
-    def _isolate(self, suspect: Suspect, bench: Bench, other: Bench | None = None) -> Cause | None:
+    def _isolate(
+        self, suspect: Suspect, hurry: bool, bench: Bench, other: Bench | None = None
+    ) -> Cause | None:
         """None if it is no new finding."""
         setup, fault = suspect.setup, suspect.fault
 
@@ -134,7 +137,7 @@ class Triage:
         if self._is_repeat(Cause(program, fault, (setup,))):
             return None
         cause = _place(Suspect(program, setup, fault), bench)
-        if fault.kind != "hang":
+        if fault.kind != "hang" and not hurry:
             if not other:  # which has been seen to work in this setup only
                 simplest = min(cause.modes, key=list(MODES).index)
                 setup = replace(setup, mode=simplest)
