@@ -114,3 +114,13 @@ def test_a_flaky_bug_is_placed_right_99_times_in_100(rate):
 def test_a_steady_bug_is_not_repeated():
     _, repeater = place_a_flaky_bug(LINES[5], 1, random.Random(0))
     assert (repeater.is_flaky, repeater.passes_needed) == (False, 1)
+
+
+@pytest.mark.parametrize("good", range(1, 20))
+def test_a_good_release_between_two_kinds_of_failure_is_not_jumped_over(good):
+    lines = [Version(f"3.{minor}") for minor in range(21)]
+    search = Search(lines, lambda version: version.minor != good)
+    search.probe(lines[-1])
+    search.search_outward(lines[-1], -1)
+    search.search_between_kinds(lambda version: version.minor < good)
+    assert search.seen[lines[good]] is False

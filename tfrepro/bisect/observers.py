@@ -68,6 +68,11 @@ class Observer(ABC):
         """None where states are only different, and neither good nor bad."""
         return None
 
+    def kind_of(self, version: Version) -> str | None:
+        """The name of a release's symptom, if it has one."""
+        reproduced = self.verdicts[version] == "reproduced"
+        return self.details[version].partition(":")[0] if reproduced else None
+
     def describe(self, gap: Gap) -> tuple[str, str]:
         return self.details[gap.before], self.details[gap.after]
 

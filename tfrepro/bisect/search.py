@@ -94,6 +94,16 @@ class Search:
             same, silent = (same, middle) if found is None else (middle, silent)
         return None
 
+    def search_between_kinds(self, kind_of: Callable[[Version], Hashable]) -> None:
+        """Two releases that fail in different ways may have two bugs, and a good one between."""
+        while not self.gaps():
+            known = sorted(version for version, state in self.seen.items() if state is not None)
+            unlike = [Gap(a, b) for a, b in itertools.pairwise(known) if kind_of(a) != kind_of(b)]
+            lines = ([v for v in gap.within(self.mainline) if v not in self.seen] for gap in unlike)
+            if not (untried := next(filter(None, lines), None)):
+                return
+            self.probe(untried[len(untried) // 2])
+
     def narrow_by_lines(self) -> None:
         """From n lines to neighbours in ceil(log2 n) probes, if all are testable."""
         self.narrow(self.mainline)

@@ -123,6 +123,7 @@ class _Run:
             self._compare_ends(good, bad)
         else:
             self._search_outward(ends[0], both_ways=not good)
+            search.search_between_kinds(self._observer.kind_of)
         if not search.gaps():
             raise Inconclusive(self._why_nothing(every=every))
 
