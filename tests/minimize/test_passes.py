@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfrepro.minimize import expressions, structure
+from tfrepro.minimize import classes, expressions, structure
 from tfrepro.minimize.criteria import with_culprit
 from tfrepro.minimize.program import Program
 from tfrepro.minimize.reducer import Reducer
@@ -67,6 +67,23 @@ def offers(edits_of, text):
 )
 def test_a_pass_offers_its_edit(edits_of, before, after):
     assert after in offers(edits_of, before)
+
+
+@pytest.mark.parametrize(
+    "use", ["model = Scaler(3)\nsee(model(2))", "see(Scaler(by=3).__call__(2))"]
+)
+def test_a_class_with_one_instance_dissolves(use):
+    text = textwrap.dedent("""
+        class Scaler(object):
+            def __init__(self, by):
+                super().__init__()
+                self.factor = by
+            def __call__(self, x):
+                return self.factor * x
+    """)
+    assert offers(classes.dissolve_classes, text + use) == [
+        "def scaler(x):\n    return factor * x\nfactor = 3\nsee(scaler(2))"
+    ]
 
 
 def test_no_edit_leaves_a_name_undefined_or_drops_a_side_of_the_comparison():

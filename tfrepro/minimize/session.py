@@ -9,7 +9,7 @@ from pathlib import Path
 from tfrepro import progress
 from tfrepro.corpus.targets import resolve_one, source_of
 from tfrepro.errors import Inconclusive, ToolError, UsageError
-from tfrepro.minimize import expressions, structure
+from tfrepro.minimize import classes, expressions, structure
 from tfrepro.minimize.criteria import Criterion
 from tfrepro.minimize.differences import SameDifferenceInOutput, SameExtraCost
 from tfrepro.minimize.failures import SameFailure
@@ -138,6 +138,7 @@ def tiers_of_passes(values: Pass) -> list[list[Pass]]:
     return [
         [structure.keep_the_relevant, structure.drop_unused, structure.drop_statements],
         [structure.unwrap_blocks, structure.inline_functions, expressions.drop_parameters],
+        [classes.dissolve_classes],
         [expressions.shrink_numbers, expressions.shrink_lists],
         [expressions.skip_operations, expressions.drop_arguments, values],
         [structure.inline_variables],  # last, since it costs names
