@@ -121,7 +121,7 @@ def test_shards_split_the_work_without_overlap(tmp_path):
         (["run", "tf7755", "--expect", "("], "no regular expression"),
         (["run", "tf7755", "--cuda", "11.2"], "--device gpu"),
         (["run", "tf7755::test_nothing", "--tf", OLD], "has no test"),
-        (["run", "tf7755", "-k", "and and", "--tf", OLD], "-k"),
+        (["run", "tf7755", "-k", "nothing", "--tf", OLD], "No test matches -k"),
         (["env", "path", "2.4.0,2.5.0"], "give one"),
         (["doctor", "--tf", "1.0.0", "--sm", "pascal"], "like 61"),
         (["new", "../escape"], "cannot name a case"),
@@ -132,6 +132,12 @@ def test_bad_input_gets_one_sentence(tmp_path, arguments, message):
     assert (finished.returncode, finished.stdout) == (2, "")
     assert message in finished.stderr
     assert finished.stderr.count("\n") == 1
+
+
+def test_a_malformed_keyword_is_wrong_usage():
+    finished = tfrepro("run", "tf7755", "-k", "and and", "--tf", OLD)
+    assert finished.returncode == 2
+    assert finished.stderr.endswith("is no expression: write it like 'a and not b'.\n")
 
 
 def test_list_and_show():

@@ -192,6 +192,8 @@ def run_cases(
                 if result := decoder.decode(line):
                     yield result
             code = child.wait()
+        if code == 4 and plan.keyword:  # wrong usage, and pytest has said where
+            raise UsageError(f"-k {plan.keyword!r} is no expression: write it like 'a and not b'.")
         if code not in (0, 1, 5):  # all passed, some failed, none ran
             log.seek(0)
             output = log.read().decode(errors="replace").strip()[-3000:]
