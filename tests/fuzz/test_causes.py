@@ -1,5 +1,7 @@
 """Grouping findings, and matching them with the corpus. Nothing here runs TensorFlow."""
 
+import ast
+
 import numpy as np
 import pytest
 from packaging.version import Version
@@ -10,6 +12,8 @@ from tfrepro.fuzz.known import known_as
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault, gist
 from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Program
+from tfrepro.fuzz.render import literal
+from tfrepro.fuzz.scripts import tidied
 from tfrepro.fuzz.setups import MODES, Setup
 from tfrepro.fuzz.shrink import DETAIL, STRUCTURE, shrink
 
@@ -79,3 +83,10 @@ def test_shrinking_keeps_a_branch_that_does_not_run_valid():
     small = shrink(program, fails, STRUCTURE + DETAIL, most_runs=100)
     assert small.input("x0").value.shape == (1, 1)
     assert small.statements[-1].otherwise.result == "t3"
+
+
+def test_a_long_array_stays_dense_and_unchanged():
+    text = f"x = f({literal(np.arange(60.0).reshape(3, 20) - 30)}, {literal(np.arange(3))})\n"
+    tidy = tidied(text)
+    assert ast.dump(ast.parse(tidy)) == ast.dump(ast.parse(text))
+    assert 4 < len(tidy.splitlines()) < 15

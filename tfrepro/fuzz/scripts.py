@@ -11,8 +11,10 @@ from tfrepro.fuzz.program import Program, walk
 from tfrepro.fuzz.render import Code, number
 from tfrepro.fuzz.setups import Setup
 from tfrepro.fuzz.tolerance import Allowed
+from tfrepro.minimize.formatting import formatted
 
 IMPORTS = "import numpy as np\nimport tensorflow as tf\n"
+_WIDTH = 88
 _LONGEST_SHOWN = 12  # elements of an output
 
 
@@ -32,6 +34,22 @@ def renumbered(body: str, program: Program) -> str:
     names = {each.name: f"x{number}" for number, each in enumerate(program.inputs)}
     names |= {each.name: f"t{number}" for number, each in enumerate(walk(program.statements))}
     return re.sub(r"\b[xt]\d+(?=_|\b)", lambda name: names.get(name[0], f"x_{name[0]}"), body)
+
+
+def tidied(text: str) -> str:
+    """Formatted, but with arrays kept dense, where the formatter would give each number a line."""
+    arrays: list[str] = []
+
+    def hide(array: re.Match[str]) -> str:
+        arrays.append(array[0])
+        return "_" * _WIDTH  # too long for any line, so it gets one of its own
+
+    def restore(place: re.Match[str]) -> str:
+        first, rest = place[1], place[1] + "    "
+        return textwrap.fill(arrays.pop(0), _WIDTH, initial_indent=first, subsequent_indent=rest)
+
+    hidden = re.sub(r'(?<=np\.array\()\[[^"]{60,}\](?=, ")', hide, text)
+    return re.sub(rf"(?m)^( *)_{{{_WIDTH}}}", restore, formatted(hidden.encode()).decode())
 
 
 def checking(code: Code, fault: Fault, judge: Judge) -> str:

@@ -19,7 +19,6 @@ from tfrepro.fuzz.oracles import Fault, Judge
 from tfrepro.fuzz.program import Program, label, walk
 from tfrepro.fuzz.render import render
 from tfrepro.fuzz.setups import MODES, Setup
-from tfrepro.minimize.formatting import formatted
 from tfrepro.trials import Symptom, Verdict
 from tfrepro.trials.scripts import run_script
 from tfrepro.trials.source import Source
@@ -177,7 +176,7 @@ class Triage:
         modules = costs.MODULES if is_cost else ()
         body = scripts.renumbered(body, cause.program)
         text = scripts.assemble(title, self._story(cause), cause.wrong[0], body, modules)
-        text = formatted(text.encode()).decode()
+        text = scripts.tidied(text)
         words = [cause.fault.kind, *steps, *["gradient"][: cause.program.order]]
         stem = re.sub(r"\W+", "_", "_".join(words)).lower()
         source = Source(self._folder / f"{stem}.py", text.encode())
