@@ -1,0 +1,14 @@
+import pytest
+
+pytestmark = [pytest.mark.report(None, area="gradients"), pytest.mark.needs(tf=">=2.0")]
+
+
+@pytest.mark.affects(">=2.1", symptom=r"^AssertionError: $")
+@pytest.mark.parametrize("depth", [2, 3])
+def test_silu_has_a_gradient_in_nested_conds(repro, depth):
+    repro.check_gradient(depth)
+
+
+@pytest.mark.control
+def test_silu_written_by_hand(repro):
+    repro.check_gradient(by_hand=True)
