@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from tfrepro.measure.comparison import compare
 from tfrepro.measure.equality import difference
+from tfrepro.measure.expect import _confirmed
 from tfrepro.measure.growth import measure_growth
 from tfrepro.measure.sequential import (
     FALSE_ALARM_RISK,
@@ -128,3 +129,18 @@ def test_a_staircase_is_never_called_steady(period, height):
 )
 def test_difference(one, other, tolerance, differ):
     assert bool(difference(one, other, tolerance)) is differ
+
+
+@pytest.mark.parametrize(
+    ("pairs", "side"),
+    [("-", "below"), ("+++", "above"), ("+--", "below"), ("++-++", "above"), ("+-+-+-+", None)],
+)
+def test_a_small_effect_must_show_in_several_pairs_of_trials(pairs, side):
+    signs = list(pairs)
+
+    def measure():
+        ratio = 1.5 if signs.pop(0) == "+" else 1.0
+        return compare(lambda: ratio, lambda: 1.0, 1.2, Budget(), random.Random(0))
+
+    assert _confirmed(measure, 1.2)[1] == side
+    assert not signs

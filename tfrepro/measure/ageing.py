@@ -33,6 +33,7 @@ class _Loop(contextlib.ExitStack):
         super().__init__()
         self._workload = workload
         self.curve: list[float] = []  # the seconds of each step so far
+        self.rounds = 0  # the same in all loops of a race, so that they share each round's core
 
     def start(self, age: int) -> None:
         self.close()
@@ -42,7 +43,8 @@ class _Loop(contextlib.ExitStack):
             self.curve += single_steps(self._trial, min(_BATCH, missing))
 
     def __call__(self) -> float:
-        self.curve += single_steps(self._trial, 1)
+        self.rounds += 1
+        self.curve.append(float(self._trial.request("sample", core=self.rounds, at_least=0)))
         return self.curve[-1]
 
 
@@ -65,6 +67,7 @@ def measure_ageing(
         # From here on all three age alike, so the middle one stays in the middle.
         young.start(warmup)
         middle.start((warmup + len(old.curve)) // 2)
+        middle.rounds = old.rounds
 
         def smaller_share() -> float:
             first, second, third = one_round([young, middle, old], order)

@@ -34,8 +34,10 @@ ALLOWED_GROWTH = {
 }
 
 # Two processes can differ for as long as they live, by their layout in memory, and no number of
-# rounds averages that out. So an effect within this multiple of its bound must show in a new pair.
+# rounds averages that out. So an effect within this multiple of its bound must show in new pairs,
+# until those that show it lead those that do not by this many.
 _BEYOND_LUCK = 3
+_LEAD, _MOST_PAIRS = 3, 7
 
 _MOST_POINTS = 40
 
@@ -175,8 +177,15 @@ def _confirmed(measure: Callable[[], Comparison], factor: float) -> tuple[Compar
     result = measure()
     if result.ratio.side != "above" or result.ratio.low > factor * _BEYOND_LUCK:
         return result, result.ratio.side
-    again = measure()
-    return again, "above" if again.ratio.side == "above" else None
+    lead = 1
+    for _ in range(_MOST_PAIRS - 1):
+        result = measure()
+        if result.ratio.side is None:
+            break
+        lead += 1 if result.ratio.side == "above" else -1
+        if lead in (_LEAD, -1):
+            return result, result.ratio.side
+    return result, None
 
 
 def _ratio_figures(result: Comparison, bound: float) -> dict[str, Any]:

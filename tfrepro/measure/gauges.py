@@ -84,7 +84,7 @@ def cost_of(run: ScriptRun, cost: Cost) -> float:
 
 def _peak_memory(workload: Workload) -> float:
     with workload._started() as trial:
-        trial.request("time", samples=1, repeats=10)
+        trial.request("time", steps=10)
         if (peak := trial.request("peak_memory")) is None:
             raise Untestable("memory can be measured on Linux only")
         return float(peak)

@@ -1,7 +1,7 @@
 """The `repro` fixture: a case's repro.py, seen from the host."""
 
 import contextlib
-import math
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,7 +16,6 @@ from tfrepro.trials.trial import Trial
 
 # Long enough to swamp the clock and the wake-up, and short enough to seldom be pre-empted.
 _SAMPLE_SECONDS = 0.002
-_MOST_REPEATS = 10_000
 
 
 @dataclass(frozen=True)
@@ -113,13 +112,15 @@ class Workload:
 
 
 def single_steps(trial: Trial, count: int) -> list[float]:
-    return [float(seconds) for seconds in trial.request("time", samples=count, repeats=1)]
+    return [float(seconds) for seconds in trial.request("time", steps=count)]
 
 
 def warmed_timer(trial: Trial) -> Timer:
-    """Warm the step up, and batch it if it is too short to be timed alone."""
-    seconds = min(single_steps(trial, 2))
-    if seconds < _SAMPLE_SECONDS:
-        seconds = min(single_steps(trial, 8))
-    repeats = min(math.ceil(_SAMPLE_SECONDS / max(seconds, 1e-9)), _MOST_REPEATS)
-    return lambda: float(trial.request("time", samples=1, repeats=repeats)[0])
+    """A process tends to stay on its core, and one core can be slower than another for minutes.
+
+    So the timers of a comparison all take their n-th sample on the n-th core.
+    """
+    if min(single_steps(trial, 2)) < _SAMPLE_SECONDS:
+        single_steps(trial, 8)
+    rounds = itertools.count()
+    return lambda: float(trial.request("sample", core=next(rounds), at_least=_SAMPLE_SECONDS))

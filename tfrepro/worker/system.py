@@ -1,6 +1,8 @@
 """Calls into the C library that Python lacks. Each does nothing where the platform has none."""
 
+import contextlib
 import ctypes
+import os
 
 _libc = ctypes.CDLL(None)
 _PR_SET_PDEATHSIG = 1
@@ -34,3 +36,11 @@ def tame_allocator() -> None:
 def return_free_memory() -> None:
     if hasattr(_libc, "malloc_trim"):
         _libc.malloc_trim(0)
+
+
+def move_to_core(number: int) -> None:
+    """Move this thread to one of its cores, and leave it free to move on."""
+    with contextlib.suppress(AttributeError, OSError):  # Linux only
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [cores[number % len(cores)]])
+        os.sched_setaffinity(0, cores)

@@ -5,7 +5,7 @@ import sys
 import time
 from typing import Any, Callable, Dict, List, Optional
 
-from . import meters, scripts
+from . import meters, scripts, system
 
 
 class Session:
@@ -35,15 +35,22 @@ class Session:
     def step(self) -> Any:
         return self._step()
 
-    def time(self, samples: int, repeats: int) -> List[float]:
-        """Seconds a step, in `samples` batches of `repeats` steps."""
-        seconds = []
-        for _ in range(samples):
-            started = time.perf_counter()
-            for _ in range(repeats):
-                self._complete(self._step())
-            seconds.append((time.perf_counter() - started) / repeats)
-        return seconds
+    def time(self, steps: int) -> List[float]:
+        return [self._time_a_step() for _ in range(steps)]
+
+    def sample(self, core: int, at_least: float) -> float:
+        """The median seconds of a step, over as many as fill `at_least`, starting on that core."""
+        system.move_to_core(core)
+        end = time.perf_counter() + at_least
+        seconds = [self._time_a_step()]
+        while time.perf_counter() < end:
+            seconds.append(self._time_a_step())
+        return sorted(seconds)[(len(seconds) - 1) // 2]
+
+    def _time_a_step(self) -> float:
+        started = time.perf_counter()
+        self._complete(self._step())
+        return time.perf_counter() - started
 
     def advance(self, steps: int) -> float:
         """The meter's reading after this many more steps."""
