@@ -3,7 +3,7 @@
 The gradient of repeat reshapes to a shape that the forward branch computed. That branch did not
 run, so the shape is a stand-in of zeros, and XLA checks the reshape against it all the same.
 
-Found by fuzzing, and not reported upstream.
+Found by fuzzing, and not reported upstream. Issue 59474, about padding in a cond, may be related.
 
 Workaround: stack copies of the tensor, which needs no computed shape.
 """

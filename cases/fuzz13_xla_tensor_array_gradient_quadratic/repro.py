@@ -1,6 +1,6 @@
 """Under XLA, the gradient of a loop that fills a TensorArray slows with the square of its length.
 
-One loop of 3200 trips takes many times as long as 16 loops of 200, which do the same work. So each
+One loop of 1600 trips takes many times as long as 16 loops of 100, which do the same work. So each
 backward trip must be paying for the whole array. Without XLA the two take about as long.
 
 Found by fuzzing, and not reported upstream.
@@ -28,11 +28,11 @@ def differentiate(trips, loops=1, compiled=True):
             total = tf.reduce_sum(array.stack())
         return tape.gradient(total, x)
 
-    x = tf.ones([64], tf.float64)
+    x = tf.ones([128], tf.float64)
     return lambda: sum(gradient(x).numpy() for _ in range(loops))
 
 
 if __name__ == "__main__":
-    for trips, loops in [(3200, 1), (200, 16)]:
+    for trips, loops in [(1600, 1), (100, 16)]:
         seconds = min(timeit.repeat(differentiate(trips, loops), number=1, repeat=3))
         print(f"{loops} of {trips} trips: {seconds:.3f} s")

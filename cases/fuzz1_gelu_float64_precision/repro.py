@@ -2,7 +2,7 @@
 
 It casts the Python number 1/sqrt(2) to the input's type, and a cast makes a float32 of it first.
 
-Found by fuzzing, and not reported upstream.
+Found by fuzzing, and not reported upstream. Issue 35938 is about the cast itself.
 
 Workaround: write it as 0.5 * x * erfc(-x * 0.5**0.5).
 """

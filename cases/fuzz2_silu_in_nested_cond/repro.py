@@ -3,7 +3,7 @@
 silu has a custom gradient that refers to the tensors of the forward pass. The gradient of the outer
 cond meets one that belongs to the inner branch, and asserts that it cannot. One cond is fine.
 
-Found by fuzzing, and not reported upstream.
+Found by fuzzing, and not reported upstream. Issue 44598 has the same assertion, with no script.
 
 Workaround: write it as x * sigmoid(x).
 """

@@ -3,7 +3,7 @@
 The gradient of the cond meets a tensor from a graph that it does not expect, and asserts that it
 cannot. It takes nested tapes in a tf.function, and float64: float32 is fine.
 
-Found by fuzzing, and not reported upstream.
+Found by fuzzing, and not reported upstream. It is new in 2.22.
 
 Workaround: write it as a quotient of exponentials.
 """

@@ -37,6 +37,15 @@ def test_other_commands_take_the_script_as_it_is(found, tmp_path):
     verdicts = results_of(tfrepro("run", script, "--tf", "1.3.0", "--json"))
     assert [each["verdict"] for each in verdicts] == ["clean"]
 
+    reported = tfrepro("report", script, "--tf", "1.15.5", "--no-nightly", "-o", tmp_path / "report")
+    assert reported.returncode == 0, reported.stderr
+    assert "AssertionError: got" in (tmp_path / "report" / "issue.md").read_text()
+
+    imported = tfrepro("import", script, "-o", tmp_path / "case")
+    assert imported.returncode == 0, imported.stderr
+    (repro,) = (tmp_path / "case").rglob("repro.py")
+    assert "tf.argmin(" in repro.read_text()
+
 
 @needs("1.15.5")
 def test_the_seed_repeats_and_ctrl_c_keeps_what_was_found(found, tmp_path):
@@ -72,7 +81,7 @@ def test_an_earlier_script_is_never_overwritten(tmp_path):
         ({"modes": ["graph"]}, "no mode 'graph'"),
         ({"against": OLD}, "the release under test"),
         ({"against": "2.19.0,2.20.0"}, "for one release"),
-        ({"output": __file__}, "Cannot make the folder"),
+        ({"output": __file__}, "Cannot write in"),
     ],
 )
 def test_wrong_usage_is_named(arguments, message, tmp_path):

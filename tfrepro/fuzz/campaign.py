@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import math
 import random
+import tempfile
 import threading
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -101,9 +102,10 @@ def run_campaign(
     cases = list_cases(corpus)
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()  # better to fail now than at the first finding
     except OSError as error:
         raise UsageError(
-            f"Cannot make the folder {folder} ({error.strerror}): choose another."
+            f"Cannot write in {folder} ({error.strerror}): choose another."
         ) from None
     subjects = [Subject.survey(lab, list(plan.grammar.ops)) for lab in labs]
     releases = [str(lab.version) for lab in labs]

@@ -76,9 +76,9 @@ class Triage:
     def ask(self, question: CostQuestion) -> None:
         """Probe a loop's cost, and follow it up if it grows."""
         self._campaign.cost_probes += 1
-        if not (symptom := self._grows(question, self._subject)):
+        if not (symptom := self._grows(question)):
             return
-        if self._other and self._grows(question, self._other):
+        if self._other and self._probe(question, self._other):
             return
         quantity = "memory" if symptom.matches("memory grows|^OutOfMemory") else "time"
         fault = Fault("cost", str(symptom), f"{quantity} {question.axis}")
@@ -87,7 +87,7 @@ class Triage:
 
         def fails(program: Program) -> bool:
             simpler = replace(question, program=program)
-            return bool(simpler.loop and self._grows(simpler, self._subject))
+            return bool(simpler.loop and self._grows(simpler))
 
         passes = (shrink.lower_order, shrink.skip_statements)
         program = shrink.shrink(question.program, fails, passes, _MOST_SLOW_RUNS)
@@ -99,7 +99,12 @@ class Triage:
             body = replace(question, program=program).body(self._subject.dialect)
             self._publish(cause, f"{growth} {question.axis}", body, costs.COMPLAINT)
 
-    def _grows(self, question: CostQuestion, subject: Subject) -> Symptom | None:
+    def _grows(self, question: CostQuestion) -> Symptom | None:
+        """Any other failure is left alone: a longer loop may reach values that are undefined."""
+        symptom = self._probe(question, self._subject)
+        return symptom if symptom and symptom.matches(costs.COMPLAINT) else None
+
+    def _probe(self, question: CostQuestion, subject: Subject) -> Symptom | None:
         body = question.body(subject.dialect)
         text = scripts.assemble("A probe", "", question.setup, body, costs.MODULES)
         source = Source(self._folder / "probe.py", text.encode())
@@ -109,8 +114,7 @@ class Triage:
             subject.lab.folder_for(source) as folder,
             subject.lab.trial(source, folder, extra=variables, timeout=timeout) as trial,
         ):
-            symptom, _ = trial.run_script()
-        return symptom if symptom and symptom.matches(costs.COMPLAINT) else None
+            return trial.run_script()[0]
 
     def _isolate(
         self, suspect: Suspect, hurry: bool, bench: Bench, other: Bench | None = None
@@ -150,9 +154,9 @@ class Triage:
         for earlier, finding in self._causes:
             if earlier.is_same_as(cause):
                 finding.count += 1
-                self._causes.append(
-                    (replace(cause, wrong=earlier.wrong, right=earlier.right), finding)
-                )
+                # Kept, so that the next program with these ops need not be shrunk.
+                variant = replace(cause, wrong=earlier.wrong, right=earlier.right)
+                self._causes.append((variant, finding))
                 return True
         return False
 
