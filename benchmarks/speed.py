@@ -28,7 +28,7 @@ from tfrepro.trials.source import Source
 
 TFREPRO = str(Path(sys.executable).with_name("tfrepro"))
 SMALL = "import tensorflow as tf\nassert tf.reduce_sum(tf.ones([2, 3])).numpy() == 6\n"
-SMALL_CASE = "tf42522::test_batch_dims_of_zero"
+SMALL_CASE = "tf22530"
 
 BARE_FORK = """
 import os, sys, tensorflow
@@ -86,7 +86,7 @@ def command() -> tuple[bool, str]:
     python = create_environment(select("latest")[0], Options()).python
     # It leaves as a worker does, so that its slow teardown does not flatter the comparison.
     importing = [python, "-c", "import os, tensorflow; os._exit(0)"]
-    own, bare = medians([lambda: run(TFREPRO, "run", SMALL_CASE), lambda: run(*importing)], 5)
+    own, bare = medians([lambda: run(TFREPRO, "run", SMALL_CASE), lambda: run(*importing)], 7)
     text = f"{own:.2f} s, {own - bare:.2f} s over the import's {bare:.2f} s (target 1.5 s)"
     return own - bare <= 1.5, text
 

@@ -1,6 +1,8 @@
 """`run` and `matrix`."""
 
+import importlib
 import sys
+import threading
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -122,6 +124,8 @@ def _present_groups(results: "list[Result]", groups: "list[Group]", *, as_json: 
 def run_counted(**arguments: Any) -> "list[Result]":
     from tfrepro.corpus.runner import run
 
+    # The tables' libraries load while TensorFlow does, and not after it.
+    threading.Thread(target=importlib.import_module, args=["tfrepro.results.terminal"]).start()
     counter = _Counter()
     try:
         return run(**arguments, on_result=counter.add)

@@ -12,14 +12,14 @@ from pathlib import Path
 
 from tfrepro.corpus.targets import Selection, resolve
 from tfrepro.errors import ToolError, UsageError
-from tfrepro.plugin.flags import to_flags
 from tfrepro.processes import supervised
 from tfrepro.results.machine import setup_of
 from tfrepro.results.records import Result
 from tfrepro.results.resume import Finished, Shard
 from tfrepro.results.store import Decoder, Journal
-from tfrepro.trials import Options
+from tfrepro.trials import Options, head_start
 from tfrepro.trials.lab import Lab, Subject, subjects_of
+from tfrepro.trials.pytest_flags import to_flags
 from tfrepro.trials.scripts import ScriptRun, check_pattern, run_script
 from tfrepro.trials.source import Source
 
@@ -172,7 +172,10 @@ def run_cases(
     chosen = [[str(each.case.folder), each.test] for each in selections]
     read_end, write_end = os.pipe()
     command = [
-        *(sys.executable, "-P", "-m", "pytest", "-p", "tfrepro.plugin", "-p", "no:cacheprovider"),
+        *(sys.executable, "-P", "-m"),
+        *(head_start.command_for(subject, options) if plan.jobs == 1 else ["pytest"]),
+        *("-p", "tfrepro.plugin", "-p", "no:cacheprovider"),
+        *("-p", "no:unraisableexception"),  # it collects garbage five times over at the end
         *("-c", os.devnull, "--import-mode=importlib", "--tb=short", "-q"),
         f"--rootdir={os.path.commonpath([each.case.folder.parent for each in selections])}",
         *to_flags(subject, options),

@@ -10,11 +10,12 @@ from tfrepro import progress
 from tfrepro.errors import TfreproError, UsageError
 from tfrepro.plugin import fixtures, marks
 from tfrepro.plugin.collection import Collector
-from tfrepro.plugin.flags import from_flags
 from tfrepro.plugin.judge import Judge
 from tfrepro.plugin.reporter import Reporter
 from tfrepro.results.resume import Finished, Shard
-from tfrepro.trials.lab import Lab, subjects_of
+from tfrepro.trials.head_start import lab_for
+from tfrepro.trials.lab import subjects_of
+from tfrepro.trials.pytest_flags import from_flags
 
 
 def activate(config: pytest.Config) -> None:
@@ -29,7 +30,7 @@ def activate(config: pytest.Config) -> None:
         if get("--tf-resume") and not results:
             raise UsageError("--tf-resume carries on from a file: name it with --tf-results.")
         options = from_flags(get)
-        labs = [Lab(subject, options) for subject in subjects_of(get("--tf"), get("--tf-python"))]
+        labs = [lab_for(each, options) for each in subjects_of(get("--tf"), get("--tf-python"))]
         collector = Collector(
             labs,
             selections=runner.get("selections"),

@@ -16,7 +16,6 @@ from tfrepro.plugin import marks
 from tfrepro.plugin.collection import lab_of, name_of
 from tfrepro.plugin.examples import Examples
 from tfrepro.plugin.rules import Finding, classify, expectation, on_unknown_ground
-from tfrepro.plugin.scenes import Scene
 from tfrepro.releases.selectors import in_baseline
 from tfrepro.results import Result, read_results
 from tfrepro.results.machine import setup_of
@@ -75,6 +74,8 @@ class Judge:
                 result, note = _judge(item, lab, call, report)
                 _set_outcome(item, report, result, note)
                 if self._scenes and call.excinfo and result.verdict == Verdict.REPRODUCED:
+                    from tfrepro.plugin.scenes import Scene  # it imports NumPy, which is slow
+
                     Scene.of(item, call.excinfo.value).save(Path(self._scenes), result)
             # As text, so that xdist can carry it.
             report.tfrepro = result and json.dumps(result.to_json())  # type: ignore[attr-defined]

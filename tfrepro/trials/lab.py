@@ -104,6 +104,11 @@ class Lab:
                 self.prove_device()
             _ = self.environment
 
+    def start(self) -> None:
+        """Import TensorFlow now. It may run in a thread of its own."""
+        with quiet.working(), self._starting:
+            self.worker()
+
     def prove_device(self) -> None:
         source = proof.probe()
         with self.folder_for(source) as folder:

@@ -10,6 +10,8 @@ from typing import Any, Literal
 from tfrepro.errors import TfreproError
 from tfrepro.trials.source import Source
 
+_STACK_OF_THE_OP = r" (Original stack trace|Stack trace for|Caused by op) .*"
+
 
 @dataclass(frozen=True)
 class Symptom:
@@ -31,7 +33,7 @@ class Symptom:
         elif lines[:1] == ["Graph execution error:"]:  # the cause comes after the op's stack
             said = [line for line in self.message.splitlines()[1:] if line[:1].strip()]
             lines = [line for line in said if not line.startswith(("Detected at", "Node: "))]
-        text = re.sub(r" (Original stack trace for|Caused by op) .*", "", " ".join(lines))
+        text = re.sub(_STACK_OF_THE_OP, "", " ".join(lines))
         text = text or (self.statement.splitlines() or [""])[0]
         text = text if len(text) <= 300 else text[:297] + "..."
         return f"{self.name}: {text}" if text else self.name

@@ -1,4 +1,4 @@
-"""`Options` as pytest flags, and back."""
+"""`Options` as pytest flags, and back. Not in the plugin, since importing that imports pytest."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
