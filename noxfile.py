@@ -53,7 +53,8 @@ def repro(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """The tests of tfrepro and of the corpus, on real TensorFlow releases."""
     install(session, "test")
-    session.run("pytest", *session.posargs)
+    side_by_side = ["--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile"]
+    session.run("pytest", *side_by_side, *session.posargs)
 
 
 @nox.session
