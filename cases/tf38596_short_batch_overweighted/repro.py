@@ -1,7 +1,7 @@
 """evaluate gives a short last batch as much weight as a full one.
 
 The loss is the plain mean of the batches' losses, whatever their sizes. This was reported for a
-release candidate of 2.2 and fixed before 2.2.0. It came back with Keras 3.0, in 2.16.
+release candidate of 2.2 and fixed before 2.2.0. It came back with Keras 3.0, in 2.16.1.
 
 Workaround: choose a batch size that divides the number of samples.
 """

@@ -8,7 +8,7 @@ pytestmark = [
 
 ERRORS = [1, 1, 1, 1, 11]
 
-overweighted = pytest.mark.affects("==2.16.*", symptom="the loss is")
+overweighted = pytest.mark.affects(">=2.16,<2.16.2", symptom="the loss is")
 
 
 @pytest.mark.parametrize(
