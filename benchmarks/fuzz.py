@@ -1,8 +1,8 @@
 """Programs a second against NumPy, without XLA, and whether memory stays flat meanwhile.
 
-python benchmarks/fuzz.py [--tf RELEASE] [--seconds 120] [--jobs 2]
+python benchmarks/fuzz.py [--tf RELEASE] [--seconds 120] [--jobs 2] [--modes eager] [--gradients]
 
-Each program runs eagerly and in tf.function. The time includes following up what is found.
+By default each program runs eagerly and in tf.function. The time includes following up what is found.
 """
 
 import argparse
@@ -11,10 +11,16 @@ import statistics
 import sys
 import tempfile
 import threading
+from pathlib import Path
 
 import psutil
 
-from tfrepro.fuzz import fuzz
+from tfrepro.fuzz.builder import Grammar
+from tfrepro.fuzz.campaign import Plan, run_campaign
+from tfrepro.fuzz.ops import OPS
+from tfrepro.fuzz.strategies import USUAL_DTYPES, USUAL_ORDERS
+from tfrepro.releases import select
+from tfrepro.trials.lab import Lab
 
 LEAST_RATE = 30
 MOST_GROWTH = 1.1  # of the last third's memory over the middle third's; the first is the warm-up
@@ -34,6 +40,8 @@ def main() -> int:
     parser.add_argument("--tf", default="latest")
     parser.add_argument("--seconds", type=float, default=120)
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--modes", nargs="+", default=["eager", "function"])
+    parser.add_argument("--gradients", action="store_true", help="judged by finite differences")
     arguments = parser.parse_args()
 
     readings: list[float] = []
@@ -44,16 +52,18 @@ def main() -> int:
             readings.append(megabytes_in_use())
 
     threading.Thread(target=watch, daemon=True).start()
-    with tempfile.TemporaryDirectory() as folder:
-        campaign = fuzz(
-            arguments.tf,
-            output=folder,
-            seed=1,
-            minutes=arguments.seconds / 60,
-            modes=["eager", "function"],
-            costs=False,
-            jobs=arguments.jobs,
-        )
+    (release,) = select(arguments.tf)
+    orders = USUAL_ORDERS if arguments.gradients else [0]
+    plan = Plan(
+        grammar=Grammar(list(OPS.values()), USUAL_DTYPES, orders=orders),
+        seed=1,
+        seconds=arguments.seconds,
+        modes=arguments.modes,
+        costs=False,
+        jobs=arguments.jobs,
+    )
+    with tempfile.TemporaryDirectory() as folder, Lab(release) as lab:
+        campaign = run_campaign([lab], plan, Path(folder))
     done.set()
 
     third = len(readings) // 3

@@ -37,7 +37,9 @@ def test_other_commands_take_the_script_as_it_is(found, tmp_path):
     verdicts = results_of(tfrepro("run", script, "--tf", "1.3.0", "--json"))
     assert [each["verdict"] for each in verdicts] == ["clean"]
 
-    reported = tfrepro("report", script, "--tf", "1.15.5", "--no-nightly", "-o", tmp_path / "report")
+    reported = tfrepro(
+        "report", script, "--tf", "1.15.5", "--no-nightly", "-o", tmp_path / "report"
+    )
     assert reported.returncode == 0, reported.stderr
     assert "AssertionError: got" in (tmp_path / "report" / "issue.md").read_text()
 

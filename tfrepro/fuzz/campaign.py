@@ -104,9 +104,7 @@ def run_campaign(
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()  # better to fail now than at the first finding
     except OSError as error:
-        raise UsageError(
-            f"Cannot write in {folder} ({error.strerror}): choose another."
-        ) from None
+        raise UsageError(f"Cannot write in {folder} ({error.strerror}): choose another.") from None
     subjects = [Subject.survey(lab, list(plan.grammar.ops)) for lab in labs]
     releases = [str(lab.version) for lab in labs]
     campaign = Campaign(releases[0], plan.seed, against=releases[1] if releases[1:] else None)
