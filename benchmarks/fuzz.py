@@ -2,7 +2,8 @@
 
 python benchmarks/fuzz.py [--tf RELEASE] [--seconds 120] [--jobs 2] [--modes eager] [--gradients]
 
-By default each program runs eagerly and in tf.function. The time includes following up what is found.
+By default each program runs eagerly and in tf.function.
+The time includes following up what is found.
 """
 
 import argparse

@@ -56,6 +56,7 @@ def _is_alike(case: Case, cause: Cause) -> bool:
         and says(r"\bXLA\b|jit_compile") == (cause.modes == {"xla"})
         and says(_COST) == (cause.fault.kind == "cost")
         and (says(r"optimi[sz]|grappler|folding", case.description) or not cause.needs_optimiser)
+        and (cause.needs_optimiser or case.area != "optimiser")
     )
 
 
