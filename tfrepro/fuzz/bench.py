@@ -62,7 +62,7 @@ class Subject:
 
 
 class Bench:
-    """For one thread. While it is open it keeps timed trials waiting, so keep it short."""
+    """For one thread."""
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
@@ -89,6 +89,8 @@ class Bench:
         if self._runs >= _PROGRAMS_IN_A_CHILD:
             self.restart()
         self._runs += 1
+        self._turn.close()  # another run's timed trial may be waiting, and our children are idle
+        self._turn.enter_context(quiet.working())
         try:
             reply = self.call(setup, "execute", code.prepare, code.step, code.static_shapes)
         except Reproduced as death:

@@ -192,6 +192,8 @@ class Triage:
             if run.verdict is not Verdict.REPRODUCED:
                 self._give_up(cause.program, cause.fault)
                 return
+        assert run.symptom
+        seen = replace(cause.fault, text=f"{run.symptom.name}: {run.symptom.message}")
         finding = Finding(
             script=save_script(self._folder, stem, text),
             title=title,
@@ -200,7 +202,7 @@ class Triage:
             release=str(lab.version),
             wrong=list(map(str, cause.wrong)),
             right=list(map(str, cause.right)),
-            known=known_as(cause, lab.version, self._cases),
+            known=known_as(replace(cause, fault=seen), lab.version, self._cases),
         )
         self._campaign.findings.append(finding)
         self._causes.append((cause, finding))
