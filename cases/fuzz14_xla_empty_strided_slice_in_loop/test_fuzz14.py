@@ -1,0 +1,14 @@
+import pytest
+
+pytestmark = [pytest.mark.report(None, area="xla"), pytest.mark.needs(tf=">=2.5")]
+
+
+@pytest.mark.affects(">=2.5", symptom="(?s)InvalidArgumentError.*must have the same size and shape")
+@pytest.mark.parametrize("step", [-2])
+def test_an_empty_slice_has_a_zero_gradient(repro, step):
+    repro.check_gradient(step)
+
+
+@pytest.mark.control
+def test_a_step_of_one(repro):
+    repro.check_gradient(step=1)
