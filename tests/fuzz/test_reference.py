@@ -134,7 +134,7 @@ def test_loops_and_gradients_run_on_the_oldest_release_under_their_old_names(old
     def drawn(names):
         assert len(names) >= 80
         assert "roll" not in names
-        ops = ["log", "add", "negative", "diag_part", "multiply", "reduce_sum"]
+        ops = ["ceil", "add", "negative", "diag_part", "multiply", "reduce_sum"]
         batch = draw_batch(programs(ops=ops, dtypes=["float32"], orders=[0]), "loops", 120)
         smooth = programs(ops=ops, dtypes=["float64"], orders=[1], control_flow=False)
         batch += draw_batch(smooth, "gradients", 15)
@@ -143,4 +143,4 @@ def test_loops_and_gradients_run_on_the_oldest_release_under_their_old_names(old
     faults, ran = faults_on(old, "session", drawn)
     assert faults == {}
     labels = {label(each) for program in ran for each in walk(program.statements)}
-    assert {"log", "diag_part", "cond", "while_loop", "TensorArray"} <= labels
+    assert {"ceil", "diag_part", "cond", "while_loop", "TensorArray"} <= labels
