@@ -28,6 +28,8 @@ CUDA_GRID = [
 
 
 def install(session: nox.Session, *extras: str) -> None:
+    # uv installs no bytecode. If none may be written either, each command compiles pytest anew.
+    session.env["PYTHONDONTWRITEBYTECODE"] = ""
     index = configured_index()  # uv does not read pip's settings by itself
     variables = {"UV_DEFAULT_INDEX": index} if index else {}
     session.install("--editable", f".[{','.join(extras)}]" if extras else ".", env=variables)
