@@ -50,3 +50,5 @@ if __name__ == "__main__":
     for ops in (0, 2000):
         seconds = min(timeit.repeat(differentiate(ops), number=1, repeat=5))
         print(f"with {ops} unrelated ops: {1000 * seconds:.1f} ms")
+    calls = extra_calls_per_op(200)
+    assert calls < 0.5, f"tf.gradients makes {calls:.1f} calls for each unrelated op"
