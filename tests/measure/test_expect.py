@@ -1,12 +1,14 @@
 """Each assertion on real trials with planted faults. The effects are far beyond any noise."""
 
 import contextlib
+import time
 
 import pytest
 from support import linux_only, write
 
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.measure import Expect, Repro
+from tfrepro.measure.repro import warmed_timer
 from tfrepro.measure.sequential import Budget
 from tfrepro.trials import Reproduced
 from tfrepro.trials.source import Source
@@ -122,3 +124,13 @@ def test_mistakes_are_named(repro):
         repro.napp()
     with pytest.raises(UsageError, match="cannot be measured"):
         Expect().steady(repro.nap.workload(0), "ram", steps=5)
+
+
+def test_samples_lengthen_when_a_comparison_drags_on(repro_on, old):
+    with repro_on(old).nap.workload(0)._started() as trial:
+        sample = warmed_timer(trial)
+        for _ in range(60):
+            sample()
+        started = time.perf_counter()
+        step = sample()
+        assert time.perf_counter() - started >= 0.032 > step

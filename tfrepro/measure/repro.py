@@ -16,6 +16,8 @@ from tfrepro.trials.trial import Trial
 
 # Long enough to swamp the clock and the wake-up, and short enough to seldom be pre-empted.
 _SAMPLE_SECONDS = 0.002
+# A comparison that drags on is a noisy one, so its samples double in length, up to 32 ms.
+_ROUNDS_TO_DOUBLE, _MOST_DOUBLINGS = 15, 4
 
 
 @dataclass(frozen=True)
@@ -123,4 +125,10 @@ def warmed_timer(trial: Trial) -> Timer:
     if min(single_steps(trial, 2)) < _SAMPLE_SECONDS:
         single_steps(trial, 8)
     rounds = itertools.count()
-    return lambda: float(trial.request("sample", core=next(rounds), at_least=_SAMPLE_SECONDS))
+
+    def sample() -> float:
+        number = next(rounds)
+        seconds = _SAMPLE_SECONDS * 2 ** min(number // _ROUNDS_TO_DOUBLE, _MOST_DOUBLINGS)
+        return float(trial.request("sample", core=number, at_least=seconds))
+
+    return sample
