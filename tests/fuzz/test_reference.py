@@ -65,6 +65,12 @@ def test_nan_may_be_kept_or_skipped_where_that_is_left_open():
     assert not passes(chain([NAN], "exp"), [0])
 
 
+@pytest.mark.parametrize(("exponent", "limit"), [(0.5, INF), (-0.5, 0)])
+def test_a_half_power_may_be_taken_as_a_root(exponent, limit):
+    program = chain([-INF], ("power", {"exponent": exponent}))
+    assert [passes(program, [each]) for each in (limit, NAN, -INF)] == [True, True, False]
+
+
 def test_the_sign_of_a_zero_is_left_open():
     assert passes(chain([0], "reciprocal"), [-INF])
     assert not passes(chain([INF], "exp"), [-INF])

@@ -59,6 +59,15 @@ def _elu(x: Array, alpha: float = 1) -> Array:
     return np.where(x > 0, x, alpha * np.expm1(x))
 
 
+def _power(x: Array, exponent: Any) -> Array:
+    """NumPy takes a square root for a scalar 0.5, which is NaN at -inf, where C's pow gives inf."""
+    return np.where(np.isneginf(x) & (exponent == 0.5), np.inf, np.power(x, exponent))
+
+
+def _power_or_root(x: Array, exponent: Any) -> Array:
+    return np.where(np.isneginf(x) & (abs(exponent) == 0.5), np.nan, np.power(x, exponent))
+
+
 def _divisible(x: Array, y: Array) -> bool:
     if x.dtype.kind == "f":
         return not np.isinf(x).any()  # NumPy's quotient is NaN, and floor(x / y) is as good
@@ -136,7 +145,7 @@ OPS = [
     _binary("truediv", np.divide, ROUNDED, FLOATS),
     _binary("math.floordiv", np.floor_divide, ROUNDED, defined=_divisible),
     _binary("math.floormod", np.mod, ROUNDED, defined=_divisible),
-    _binary("pow", np.power, ROUNDED, FLOATS),
+    _binary("pow", _power, ROUNDED, FLOATS, alternative=_power_or_root),
     _binary("maximum", np.maximum, alternative=np.fmax, kin="maximum"),
     _binary("minimum", np.minimum, alternative=np.fmin, kin="maximum"),
     _binary("math.squared_difference", lambda x, y: (x - y) * (x - y), ROUNDED, FLOATS + INDICES),
@@ -160,10 +169,11 @@ OPS = [
     Op(
         "power",
         "tf.pow({0}, {exponent})",
-        lambda x, exponent: np.power(x, exponent),
+        _power,
         rules.ranked(0, exponent=[2.0, 3.0, 1.0, 0.0, 0.5, -0.5, -1.0]),
         FLOATS,
         ROUNDED,
+        alternative=_power_or_root,
         kin="pow",
     ),
     Op(
