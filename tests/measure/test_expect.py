@@ -126,8 +126,8 @@ def test_mistakes_are_named(repro):
         Expect().steady(repro.nap.workload(0), "ram", steps=5)
 
 
-def test_samples_lengthen_when_a_comparison_drags_on(repro_on, old):
-    with repro_on(old).nap.workload(0)._started() as trial:
+def test_samples_lengthen_when_a_comparison_drags_on(repro):
+    with repro.nap.workload(0)._started() as trial:
         sample = warmed_timer(trial)
         for _ in range(60):
             sample()
