@@ -1,0 +1,138 @@
+"""What was released keeps working. surface.json and corpus/ come from the first release: add to
+them, and never take from them."""
+
+import dataclasses
+import gzip
+import importlib
+import inspect
+import json
+import shutil
+from pathlib import Path
+
+import click
+import pytest
+from support import needs, results_of, tfrepro, write
+
+from tfrepro.cli import tfrepro as command_line
+from tfrepro.results import read_results
+
+HERE = Path(__file__).parent
+SURFACE = json.loads((HERE / "surface.json").read_text())
+
+
+def parameters_of(function):
+    described = {}
+    for position, each in enumerate(inspect.signature(function).parameters.values()):
+        default = "required" if each.default is each.empty else "optional"
+        if isinstance(each.default, bool | int | float | str):
+            default = repr(each.default)
+        place = "keyword" if each.kind == each.KEYWORD_ONLY else position
+        described[each.name] = f"{place} {default}"
+    return described
+
+
+def find(name):
+    module, _, path = name.partition(":")
+    found = importlib.import_module(module)
+    for part in path.split("."):
+        found = getattr(found, part)
+    return found
+
+
+def members_of(cls):
+    fields = (
+        [each.name for each in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
+    )
+    return {*fields, *dir(cls), *getattr(cls, "__members__", ())}
+
+
+def flags_of(name):
+    command = command_line
+    for word in name.split():
+        command = command.get_command(click.Context(command), word)
+    return {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
+
+
+def keys_of(document, prefix=""):
+    """Such as results.setup.release. Maps whose keys are data count as values."""
+    if isinstance(document, list):
+        return {key for item in document for key in keys_of(item, prefix)}
+    data = ("pins.", "variables.", "differences.", "ranges.")
+    if not isinstance(document, dict) or prefix.endswith(data):
+        return set()
+    nested = (keys_of(value, f"{prefix}{key}.") for key, value in document.items())
+    return {prefix + key for key in document}.union(*nested)
+
+
+@pytest.mark.parametrize(("name", "released"), SURFACE["parameters"].items())
+def test_a_call_takes_what_it_took(name, released):
+    now = parameters_of(find(name))
+    assert {key: now.get(key) for key in released} == released
+    assert not [key for key in now.keys() - released.keys() if now[key].endswith("required")]
+
+
+@pytest.mark.parametrize(("name", "released"), SURFACE["members"].items())
+def test_a_class_has_what_it_had(name, released):
+    assert set(released.split()) <= members_of(find(name))
+
+
+@pytest.mark.parametrize(("name", "released"), SURFACE["flags"].items())
+def test_a_command_has_its_flags(name, released):
+    assert set(released.split()) <= flags_of(name)
+
+
+def test_pytest_has_its_flags(pytestconfig):
+    missing = object()
+    flags = SURFACE["pytest"].split()
+    assert [flag for flag in flags if pytestconfig.getoption(flag, missing) is missing] == []
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A user's corpus with its results, as the first release laid it out."""
+    corpus = shutil.copytree(HERE / "corpus", tmp_path / "corpus")
+    (corpus / "results.jsonl.gz").write_bytes(gzip.compress((HERE / "results.jsonl").read_bytes()))
+    for path in corpus.glob("*/*.py.txt"):  # so that pytest does not collect it here
+        path.rename(path.with_suffix(""))
+    write(tmp_path / "a.py", "import tensorflow as tf\nassert tf.__version__ > '1.1'\n")
+    return tmp_path
+
+
+def runs(line):
+    is_real = line.split()[0] in ("run", "matrix", "bisect", "minimize", "report", "fuzz", "env")
+    return pytest.param(line, marks=[needs("1.0.1"), pytest.mark.tensorflow] if is_real else [])
+
+
+@pytest.mark.parametrize("line", map(runs, SURFACE["json"]))
+def test_json_has_its_keys(folder, line):
+    finished = tfrepro(*line.split(), "--json", cwd=folder)
+    assert finished.stdout, finished.stderr
+    assert set(SURFACE["json"][line].split()) <= keys_of(json.loads(finished.stdout))
+
+
+def test_a_result_file_opens_whole():
+    lines = [json.loads(line) for line in (HERE / "results.jsonl").read_text().splitlines()]
+    setups = {line["id"]: line for line in lines if line["kind"] == "setup"}
+    stored = [line for line in lines if line["kind"] == "result"]
+    for line, result in zip(stored, read_results(HERE / "results.jsonl"), strict=True):
+        read = json.loads(json.dumps(result.to_json()))
+        for was, now in ((line, read), (setups[line["setup"]], read["setup"])):
+            kept = was.keys() - {"tfrepro", "kind", "id", "setup"}
+            assert {key: now[key] for key in kept} == {key: was[key] for key in kept}
+
+
+def test_a_corpus_s_result_file_still_answers(folder):
+    listed = tfrepro("list", "--affects", "1.0.1", "--corpus", folder / "corpus", "--json")
+    assert [(c["id"], c["measured"]) for c in json.loads(listed.stdout)["cases"]] == [
+        ("ours1", True)
+    ]
+
+
+@needs("1.0.1")
+@pytest.mark.tensorflow
+def test_a_user_s_case_gives_the_verdicts_that_it_gave(folder):
+    finished = tfrepro("matrix", "corpus", "--tf", "1.0.1", "--json", cwd=folder)
+    stored = [each for each in read_results(HERE / "results.jsonl") if each.release == "1.0.1"]
+    now = {each["test"]: (each["verdict"], each["control"]) for each in results_of(finished)}
+    assert now == {each.test: (each.verdict, each.control) for each in stored}
+    assert finished.returncode == 0
