@@ -17,6 +17,7 @@ nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
 nox.options.sessions = ["lint", "types", "tests"]
 
+SIDE_BY_SIDE = ["--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile"]
 FOUNDING_CASES = ["tf7755", "tf8569", "sbnet7"]
 RELEASES = [r for r in catalogue.shipped() if r.runs_here and not r.version.is_prerelease]
 CUDA_GRID = [
@@ -43,28 +44,38 @@ def tfrepro(session: nox.Session, *arguments: str) -> None:
 
 @nox.session
 def repro(session: nox.Session) -> None:
-    """The main job: the three founding cases on 1.0.1 and on the newest release."""
+    """The main job: the founding reports on 1.0.1 and on the newest release. -v adds detail."""
     oldest = "1.0.1"
     if oldest not in map(str, RELEASES):
         oldest = str(RELEASES[0])
         session.warn(f"1.0.1 has no wheel for {this_platform()}, so {oldest} takes its place.")
-    tfrepro(session, "matrix", *FOUNDING_CASES, "--tf", f"{oldest},latest")
+    asked = {"-v", "--verbose"}
+    brief = [] if asked & set(sys.argv) else ["--brief"]
+    session.posargs[:] = [each for each in session.posargs if each not in asked]
+    tfrepro(session, "matrix", *FOUNDING_CASES, "--tf", f"{oldest},latest", *brief)
+
+
+@nox.session
+def unit(session: nox.Session) -> None:
+    """The tests that need no TensorFlow."""
+    install(session, "test")
+    session.run("pytest", "-m", "not tensorflow", *SIDE_BY_SIDE, *session.posargs)
 
 
 @nox.session
 def tests(session: nox.Session) -> None:
     """The tests of tfrepro and of the corpus, on real TensorFlow releases."""
     install(session, "test")
-    side_by_side = ["--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile"]
-    session.run("pytest", *side_by_side, *session.posargs)
+    session.run("pytest", *SIDE_BY_SIDE, *session.posargs)
 
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """ruff, on all code."""
+    """ruff on all code, and the layers of the package."""
     install(session, "dev")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
+    session.run("lint-imports", "--no-cache")
 
 
 @nox.session

@@ -12,8 +12,8 @@ import time
 from packaging.version import Version
 
 from tfrepro.bisect import bisect
+from tfrepro.corpus.measured import stored_results
 from tfrepro.results.grid import build_grid
-from tfrepro.results.history import stored_results
 
 # The good end and the bad end of each. None leaves an end to be searched for.
 SEARCHES = {

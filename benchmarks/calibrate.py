@@ -18,13 +18,13 @@ from pathlib import Path
 
 from tfrepro.errors import Inconclusive
 from tfrepro.measure import Expect, Repro
-from tfrepro.results.machine import cores, this_machine
+from tfrepro.source.script import Source
 from tfrepro.trials import Options, Reproduced
 from tfrepro.trials.lab import Lab, one_subject
+from tfrepro.trials.machine import cores, this_machine
 from tfrepro.trials.scripts import run_script
-from tfrepro.trials.source import Source
 
-WORKLOADS = Source(Path(__file__).with_name("workloads.py"))
+WORKLOADS = Source(Path(__file__).with_name("workloads.py"), alone=True)
 KINDS = ("eager_ops", "products", "session_runs")
 QUANTITIES = ("rss", "time", "objects", "rss", "threads", "time", "descriptors", "graph_nodes")
 BOUND = 1.2
@@ -78,7 +78,9 @@ def rival(lab: Lab, count: int) -> str:
     """pytest-benchmark on identical work: each run against the one before, as in CI."""
     alarms: Counter[str] = Counter()
     for index, kind in enumerate(KINDS):
-        script = Source(WORKLOADS.path.with_name("rival.py"), RIVAL_RUN.format(kind=kind).encode())
+        script = Source(
+            WORKLOADS.path.with_name("rival.py"), RIVAL_RUN.format(kind=kind).encode(), alone=True
+        )
         runs = [run_script(lab, script) for _ in range(1 + len(range(index, count, len(KINDS))))]
         stats = [json.loads(run.stdout.splitlines()[-1]) for run in runs]
         for before, after in itertools.pairwise(stats):
@@ -118,9 +120,9 @@ def main() -> int:
     with (
         Lab(release) as lab,
         Lab(release, Options(extras=("pytest-benchmark",))) as rivals_lab,
-        lab.folder_for(WORKLOADS) as folder,
+        lab.workspace(WORKLOADS) as workspace,
     ):
-        repro = Repro(lab, WORKLOADS, folder)
+        repro = Repro(lab, workspace)
         for each in (lab, rivals_lab):
             each.worker()
         for condition in [given.only] if given.only else ["idle", "busy"]:

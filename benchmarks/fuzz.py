@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 
 from tfrepro.fuzz.builder import Grammar
-from tfrepro.fuzz.campaign import Plan, run_campaign
+from tfrepro.fuzz.campaign import CampaignPlan, run_campaign
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.strategies import USUAL_DTYPES, USUAL_ORDERS
 from tfrepro.releases import select
@@ -55,7 +55,7 @@ def main() -> int:
     threading.Thread(target=watch, daemon=True).start()
     (release,) = select(arguments.tf)
     orders = USUAL_ORDERS if arguments.gradients else [0]
-    plan = Plan(
+    plan = CampaignPlan(
         grammar=Grammar(list(OPS.values()), USUAL_DTYPES, orders=orders),
         seed=1,
         seconds=arguments.seconds,

@@ -18,13 +18,13 @@ import psutil
 from uv import find_uv_bin
 
 from tfrepro.corpus import find_case
+from tfrepro.model import Options
 from tfrepro.releases import select
 from tfrepro.releases.settings import configured_index
-from tfrepro.results.machine import cores, this_machine
+from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab, create_environment
-from tfrepro.trials.options import Options
+from tfrepro.trials.machine import cores, this_machine
 from tfrepro.trials.scripts import run_script
-from tfrepro.trials.source import Source
 
 TFREPRO = str(Path(sys.executable).with_name("tfrepro"))
 SMALL = "import tensorflow as tf\nassert tf.reduce_sum(tf.ones([2, 3])).numpy() == 6\n"

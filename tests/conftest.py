@@ -5,9 +5,9 @@ import pytest
 from hypothesis import settings
 from support import AVAILABLE, NEWEST, OLD
 
+from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.scripts import run_script
-from tfrepro.trials.source import Source
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -21,6 +21,26 @@ def pytest_report_header():
     missing = [release for release in ("1.0.1", "1.3.0", "1.15.5") if release not in AVAILABLE]
     left_out = f"; left out, for want of wheels here: {', '.join(missing)}" if missing else ""
     return f"TensorFlow: {OLD} to {NEWEST}{left_out}"
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"old", "newest"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.tensorflow)
+
+
+@pytest.fixture(autouse=True)
+def quick_tests_build_nothing(request, tmp_path_factory, monkeypatch):
+    """A test that runs a release must be marked, or `nox -s unit` would stop being quick."""
+    if request.node.get_closest_marker("tensorflow"):
+        yield
+        return
+    cache = tmp_path_factory.getbasetemp() / "cache of the quick tests"
+    monkeypatch.setenv("TFREPRO_CACHE", str(cache))
+    before = set(cache.glob("envs/*"))
+    yield
+    assert set(cache.glob("envs/*")) == before, "mark this test with `real`"
 
 
 @pytest.fixture(scope="session")

@@ -28,6 +28,7 @@ AVAILABLE = {
 OLD = "1.0.1" if "1.0.1" in AVAILABLE else next(iter(AVAILABLE))  # it imports in half a second
 NEWEST = list(AVAILABLE)[-1]
 
+real = pytest.mark.tensorflow
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 

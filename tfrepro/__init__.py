@@ -8,12 +8,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tfrepro.corpus.runner import run
-    from tfrepro.trials import Options, Verdict
+    from tfrepro.matrix import run
+    from tfrepro.model import Options, Verdict
 
 __all__ = ["Options", "Verdict", "run"]
 
-_HOMES = {"Options": "tfrepro.trials", "Verdict": "tfrepro.trials", "run": "tfrepro.corpus.runner"}
+_HOMES = {"Options": "tfrepro.model", "Verdict": "tfrepro.model", "run": "tfrepro.matrix"}
 
 
 def __getattr__(name: str) -> Any:

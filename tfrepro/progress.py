@@ -1,5 +1,6 @@
 """Progress lines. They go to stderr, so that stdout holds nothing but the answer."""
 
+import re
 import sys
 from collections.abc import Callable
 
@@ -12,7 +13,7 @@ _sink: Callable[[str], None] = _to_stderr
 
 
 def say(text: str) -> None:
-    _sink(text)
+    _sink(harmless(text))
 
 
 def redirect(sink: Callable[[str], None]) -> Callable[[str], None]:
@@ -20,3 +21,9 @@ def redirect(sink: Callable[[str], None]) -> Callable[[str], None]:
     global _sink
     previous, _sink = _sink, sink
     return previous
+
+
+def harmless(text: str) -> str:
+    """Take out of a script's text what could move a terminal's cursor or retitle its window."""
+    uncoloured = re.sub(r"\x1b\[[\d;]*m", "", text)
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", uncoloured)

@@ -1,15 +1,15 @@
 """Where tfrepro keeps its files, and how it writes them safely."""
 
 import fcntl
+import hashlib
 import os
-import re
 from pathlib import Path
 from typing import IO
 
 import platformdirs
 
 from tfrepro import progress
-from tfrepro.errors import ToolError, UsageError
+from tfrepro.errors import ToolError
 
 
 def cache_folder(*parts: str) -> Path:
@@ -28,9 +28,11 @@ def cache_folder(*parts: str) -> Path:
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old content or the new, never a part."""
+    if isinstance(content, str):
+        content = content.encode(errors="backslashreplace")  # a message may hold a lone surrogate
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.write_bytes(content)
         partial.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
@@ -66,17 +68,6 @@ def _lock(name: str, operation: int) -> IO[bytes]:
     return file
 
 
-def parse_size(text: str) -> int:
-    """Bytes in a size such as "500MB" or "1.5 GB". A bare number means gigabytes."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])(I?)B?)?", text.strip().upper())
-    if not match:
-        raise UsageError(f"{text!r} is not a size: write it like 500MB or 30GB.")
-    number, unit, binary = match.groups()
-    return int(float(number) * (1024 if binary else 1000) ** ("KMGT".index(unit or "G") + 1))
-
-
-def format_size(size: float) -> str:
-    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if abs(size) >= scale * 0.9995:
-            return f"{size / scale:.3g} {unit}"
-    return f"{size:.0f} B"
+def digest(*parts: object) -> str:
+    """A short, stable hash of values that are equal when their `repr` is."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]

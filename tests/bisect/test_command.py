@@ -5,9 +5,9 @@ import signal
 import subprocess
 
 import pytest
-from support import command, needs, tfrepro, write
+from support import command, needs, real, tfrepro, write
 
-pytestmark = needs("1.0.1", "1.3.0")
+pytestmark = [real, needs("1.0.1", "1.3.0")]
 
 ENDS = ("--good", "1.3.0", "--bad", "1.0.1")
 START = "import tensorflow as tf\nearly = tf.__version__ < '1.2'\n"
@@ -99,6 +99,55 @@ def test_blame_names_numpy(tmp_path):
     body = "import numpy\nassert numpy.__version__ < '1.13'\n"
     (found,) = bisect(tmp_path, body, "--good", "1.1.0", "--bad", "1.2.0", "--blame")["boundaries"]
     assert found["blamed"] == ["numpy"]
+
+
+def test_two_breaks_in_a_helper_are_told_apart(tmp_path):
+    lib = """
+        import numpy, tensorflow as tf
+        def main():
+            tf.__version__ < "1.3" or tf.was_removed
+            assert numpy.__version__ < "1.13"
+        """
+    write(tmp_path / "lib.py", lib)
+    found = bisect(tmp_path, "import lib\nlib.main()", "--good", "1.0.1", "--bad", "1.3.0")
+    assert boundaries(found) == [
+        ("1.1.0", "1.2.0", "introduced", []),
+        ("1.2.1", "1.3.0", "introduced", []),
+    ]
+    assert [each["sides"][1]["detail"][:8] for each in found["boundaries"]] == [
+        "lib.py:5",
+        "lib.py:4",
+    ]
+
+
+def test_a_release_without_a_verdict_is_not_called_untestable(tmp_path):
+    body = "import random\nprint(random.random() if tf.__version__ == '1.1.0' else early)"
+    found = bisect(tmp_path, body, "--good", "1.0.1", "--bad", "1.2.0", "--on", "output")
+    assert [each["verdict"] for each in found["tried"]] == ["output 2", "inconclusive", "output 1"]
+    assert found["boundaries"][0]["inconclusive"] == ["1.1.0"]
+
+
+def test_a_difference_in_the_middle_of_a_long_output_is_seen(tmp_path):
+    script = write(tmp_path / "a.py", START + "pad = 'words\\n' * 60000\nprint(pad, early, pad)")
+    finished = tfrepro("matrix", script, "--tf", "1.0.1,1.3.0", "--on", "output")
+    assert "first unlike the first output: False words" in finished.stdout
+
+
+@pytest.mark.parametrize(("luck", "verdict"), [("True", "reproduced"), ("first", "inconclusive")])
+def test_a_slowdown_in_a_matrix_must_show_in_new_workers_too(tmp_path, luck, verdict):
+    body = f"""import os, time
+if not early:
+    log = open({str(tmp_path / "workers")!r}, "a+")
+    print(os.getppid(), file=log)
+    log.seek(0)
+    first = int(log.readline()) == os.getppid()
+    time.sleep(0.06 * {luck})
+"""
+    script = write(tmp_path / "a.py", START + body)
+    finished = tfrepro("matrix", script, "--tf", "1.0.1,1.3.0", "--on", "time", "--json")
+    found = json.loads(finished.stdout)["results"][1]
+    assert found["verdict"] == verdict
+    assert found["rerun"].endswith("--tf 1.0.1,1.3.0 --on time")
 
 
 def test_an_interrupted_search_resumes(tmp_path):

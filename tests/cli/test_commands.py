@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support import OLD, ROOT, needs, results_of, tfrepro, write, write_case
+from support import OLD, ROOT, needs, real, results_of, tfrepro, write, write_case
 from uv import find_uv_bin
 
 from tfrepro.releases.settings import configured_index
@@ -27,12 +27,14 @@ UNTESTABLE = "@pytest.mark.needs(tf='>=99')\ndef test_future(repro): pass\n"
         ("import no_such_module", 128, 128),
     ],
 )
+@real
 def test_exit_codes(tmp_path, tests, run, matrix):
     case = write_case(tmp_path / "mine1", CHECK, tests)
     codes = [tfrepro(command, case, "--tf", OLD).returncode for command in ("run", "matrix")]
     assert codes == [run, matrix]
 
 
+@real
 def test_json_is_one_document_whatever_scripts_print(tmp_path):
     text = "import tensorflow\nprint('noise')\nassert False, '[bold]\\x1b]0;title\\x07'"
     scripts = [write(tmp_path / "bad.py", text), write(tmp_path / "good.py", "import tensorflow")]
@@ -48,6 +50,7 @@ def test_json_is_one_document_whatever_scripts_print(tmp_path):
     assert "\x1b" not in shown
 
 
+@real
 def test_ways_to_name_a_test(tmp_path):
     tests = "@pytest.mark.parametrize('n', [1, 2])\ndef test_n(n): assert n\n" + CONTROL
     case = write_case(tmp_path / "mine1_words", CHECK, tests)
@@ -61,6 +64,7 @@ def test_ways_to_name_a_test(tmp_path):
     assert chosen(f"{case}/test_mine1_words.py::test_n[{OLD}-2]") == [("mine1", "test_n[2]")]
 
 
+@real
 def test_your_own_interpreter(tmp_path):
     python = tfrepro("env", "path", OLD).stdout.strip()
     case = write_case(tmp_path / "mine1", CHECK, KNOWN)
@@ -72,6 +76,7 @@ def test_your_own_interpreter(tmp_path):
     assert (without.returncode, "cannot import TensorFlow" in without.stdout) == (128, True)
 
 
+@real
 def test_resume_runs_only_what_is_missing(tmp_path):
     case = write_case(tmp_path / "mine1", CHECK, KNOWN + CONTROL)
     stored = tmp_path / "results.jsonl"
@@ -93,6 +98,7 @@ def test_resume_runs_only_what_is_missing(tmp_path):
     assert [each.name for each in read_results(stored)] == [each.name for each in first]
 
 
+@real
 def test_shards_split_the_work_without_overlap(tmp_path):
     for number in range(4):
         write_case(tmp_path / f"mine{number}", CHECK, "def test_it(): assert True")
@@ -122,6 +128,8 @@ def test_shards_split_the_work_without_overlap(tmp_path):
         (["run", "tf7755", "--cuda", "11.2"], "--device gpu"),
         (["run", "tf7755::test_nothing", "--tf", OLD], "has no test"),
         (["run", "tf7755", "-k", "nothing", "--tf", OLD], "No test matches -k"),
+        (["matrix", "tf7755", "--on", "memory", "--tf", OLD], "two or more"),
+        (["matrix", "tf7755", "--on", "time", "-k", "a", "--slow"], "takes no -k or --slow"),
         (["env", "path", "2.4.0,2.5.0"], "give one"),
         (["doctor", "--tf", "1.0.0", "--sm", "pascal"], "like 61"),
         (["new", "../escape"], "cannot name a case"),
@@ -149,6 +157,7 @@ def test_list_and_show():
     assert case["title"] in tfrepro("show", "tf8569").stdout
 
 
+@real
 def test_a_new_case_runs_and_overwrites_nothing(tmp_path):
     assert tfrepro("new", "tf1_sum", cwd=tmp_path).returncode == 0
     assert tfrepro("run", "cases/tf1_sum", "--tf", OLD, cwd=tmp_path).returncode == 0
@@ -157,6 +166,7 @@ def test_a_new_case_runs_and_overwrites_nothing(tmp_path):
 
 @needs("1.15.5")
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@real
 def test_installed_outside_the_checkout(tmp_path, source):
     index = {"UV_DEFAULT_INDEX": address} if (address := configured_index()) else {}
 

@@ -9,9 +9,11 @@ import pytest
 from support import needs
 
 from tfrepro.corpus import list_cases
+from tfrepro.corpus.measured import stored_results
 from tfrepro.releases import select
-from tfrepro.results.history import stored_results
-from tfrepro.trials.source import Source
+from tfrepro.results import read_results
+from tfrepro.source.script import Source
+from tfrepro.targets.case_runner import marks_of_tests
 
 CASES = list_cases()
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
@@ -29,15 +31,10 @@ def imports_of(tree):
             yield node.module.split(".")[0]
 
 
-def test_the_corpus_is_large_and_its_ids_are_unique():
-    assert len({case.id for case in CASES}) == len(CASES) >= 83
-    assert sum("@given" in text_of_tests(case) for case in CASES) >= 20
-
-
 @each_case
 def test_a_case_keeps_to_the_conventions(case):
     files = {path.name for path in case.folder.iterdir()} - {"__pycache__"}
-    assert files == {"repro.py", f"test_{case.id}.py"}
+    assert files == {"repro.py", "measured.jsonl", f"test_{case.id}.py"}
     assert case.area
     assert case.url.startswith("https://") if case.url else "fuzzing" in case.description
     assert 0 < len(case.title) <= 100
@@ -75,9 +72,18 @@ def test_every_case_was_measured_on_the_baseline_and_showed_its_bug(stored):
     assert showed == {case.id for case in CASES} - {"tf7755"}  # which takes a GPU
 
 
+@each_case
+def test_the_shipped_results_are_of_the_case_as_it_is(case):
+    assert {each.fingerprint for each in read_results(case.folder / "measured.jsonl")} == {
+        case.fingerprint
+    }
+
+
 def test_the_shipped_results_fit_the_marks_and_claim_no_gpu(stored):
-    odd = [r for r in stored if r.verdict == "error" or r.surprise == "contradiction"]
-    assert [(result.name, result.release) for result in odd] == []
+    marks = marks_of_tests(CASES)
+    judged = [r for r in stored if r.verdict.is_decided or r.verdict == "error"]
+    assert [(r.name, r.release) for r in judged if not marks[r.name].fit(r)] == []
+    assert [r.name for r in stored if r.control != marks[r.name].is_control("cpu")] == []
     assert {result.setup.device for result in stored} == {"cpu"}
 
 

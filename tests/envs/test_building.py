@@ -18,6 +18,7 @@ from support import (
     linux_only,
     local_server,
     needs,
+    real,
     tfrepro,
     write,
 )
@@ -46,6 +47,7 @@ def start_build():
     return process, eventually(installers)
 
 
+@real
 def test_ctrl_c_leaves_no_process_and_no_half_built_environment(empty_cache):
     process, installers = start_build()
     process.send_signal(signal.SIGINT)
@@ -58,6 +60,7 @@ def test_ctrl_c_leaves_no_process_and_no_half_built_environment(empty_cache):
 
 
 @linux_only
+@real
 def test_after_kill_9_two_runs_build_once_and_damage_is_mended(empty_cache, tmp_path):
     process, installers = start_build()
     process.kill()
@@ -91,6 +94,7 @@ def test_after_kill_9_two_runs_build_once_and_damage_is_mended(empty_cache, tmp_
 @pytest.mark.parametrize(
     ("status", "message"), [(429, "429 Too Many"), (503, "is down"), (None, "cannot be reached")]
 )
+@real
 def test_an_index_that_fails_is_an_error_and_no_verdict(empty_cache, tmp_path, status, message):
     script = write(tmp_path / "fine.py", "import tensorflow")
     with local_server(lambda _: (status, "text/plain", b"")) as address, socket.socket() as closed:
@@ -122,6 +126,7 @@ def version_of(environment, module):
 
 
 @needs("1.0.1")
+@real
 def test_with_adds_packages_of_the_day_and_leaves_the_shared_environment_alone():
     with open_environment(AVAILABLE["1.0.1"], extras=["pytz", "numpy==1.13.1"]) as added:
         assert version_of(added, "pytz") == "2016.10"

@@ -10,12 +10,13 @@ from tfrepro.corpus import list_cases
 from tfrepro.fuzz.causes import Cause
 from tfrepro.fuzz.known import known_as
 from tfrepro.fuzz.ops import OPS
-from tfrepro.fuzz.oracles import Fault, gist
+from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Program
 from tfrepro.fuzz.render import literal
 from tfrepro.fuzz.scripts import tidied
-from tfrepro.fuzz.setups import MODES, Setup
+from tfrepro.fuzz.setups import MODES, Execution
 from tfrepro.fuzz.shrink import DETAIL, STRUCTURE, shrink
+from tfrepro.model.symptom import stable_words
 
 WRONG_VALUE = Fault("value", "got 0 for 1")
 SINGULAR = Fault("exception", "InvalidArgumentError: Input is not invertible.")
@@ -26,8 +27,8 @@ CASES = list_cases()
 def cause(*ops, modes=tuple(MODES), order=0, fault=WRONG_VALUE):
     calls = tuple(Call(f"t{n}", "float32", OPS[op], ()) for n, op in enumerate(ops))
     program = Program((), calls, (), Gradient("x0", order) if order else None)
-    right = tuple(Setup(mode) for mode in MODES if mode not in modes)
-    return Cause(program, fault, tuple(map(Setup, modes)), right)
+    right = tuple(Execution(mode) for mode in MODES if mode not in modes)
+    return Cause(program, fault, tuple(map(Execution, modes)), right)
 
 
 @pytest.mark.parametrize(
@@ -48,8 +49,10 @@ def test_findings_are_grouped_by_cause(first, second, same):
 
 
 def test_names_and_numbers_do_not_tell_messages_apart():
-    assert gist("Bad shapes: [2,3] vs. [4] at 'a/b_1'") == gist("Bad shapes: [] vs. [1] at 'c'")
-    assert gist("Bad shapes: [2,3]") != gist("Bad axis: [2,3]")
+    assert stable_words("Bad shapes: [2,3] vs. [4] at 'a/b_1'") == stable_words(
+        "Bad shapes: [] vs. [1] at 'c'"
+    )
+    assert stable_words("Bad shapes: [2,3]") != stable_words("Bad axis: [2,3]")
 
 
 @pytest.mark.parametrize(

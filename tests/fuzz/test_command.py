@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from support import OLD, command, eventually, needs, results_of, tfrepro
+from support import OLD, command, eventually, needs, real, results_of, tfrepro
 
 from tfrepro.errors import Untestable, UsageError
 from tfrepro.fuzz import fuzz
@@ -23,6 +23,7 @@ def found(tmp_path_factory):
 
 
 @needs("1.15.5")
+@real
 def test_a_real_bug_is_found_and_matched_with_its_case(found):
     assert found["programs"] == 150
     (finding,) = found["findings"]
@@ -32,6 +33,7 @@ def test_a_real_bug_is_found_and_matched_with_its_case(found):
 
 
 @needs("1.3.0", "1.15.5")
+@real
 def test_other_commands_take_the_script_as_it_is(found, tmp_path):
     script = found["findings"][0]["script"]
     verdicts = results_of(tfrepro("run", script, "--tf", "1.3.0", "--json"))
@@ -50,6 +52,7 @@ def test_other_commands_take_the_script_as_it_is(found, tmp_path):
 
 
 @needs("1.15.5")
+@real
 def test_the_seed_repeats_and_ctrl_c_keeps_what_was_found(found, tmp_path):
     endless = command("fuzz", *NARROW, "--minutes", 10, "-o", tmp_path)
     with subprocess.Popen(
@@ -93,6 +96,7 @@ def test_wrong_usage_is_named(arguments, message, tmp_path):
 
 
 @needs("1.0.1")
+@real
 def test_a_mode_that_the_release_lacks_is_untestable(tmp_path):
     with pytest.raises(Untestable, match="none of these modes"):
         fuzz(OLD, modes=["xla"], output=tmp_path)

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from support import AVAILABLE, needs
 
-from tfrepro.fuzz.bench import Subject
+from tfrepro.fuzz.bench import Fuzzed
 from tfrepro.fuzz.builder import Grammar
-from tfrepro.fuzz.campaign import Plan, run_campaign
-from tfrepro.fuzz.costs import CostQuestion
+from tfrepro.fuzz.campaign import CampaignPlan, run_campaign
+from tfrepro.fuzz.costs import CostProbe
 from tfrepro.fuzz.findings import Campaign
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Block, Call, Input, Loop, Program
-from tfrepro.fuzz.setups import Dialect, Setup
+from tfrepro.fuzz.setups import Dialect, Execution
 from tfrepro.fuzz.triage import Suspect, Triage
 from tfrepro.trials import Options
 from tfrepro.trials.lab import Lab
@@ -37,7 +37,7 @@ def hunt(tmp_path):
     def hunt(labs, *ops, orders=(0,), bystanders=("negative", "add", "reshape"), **plan):
         table = [*ops, *(OPS[name] for name in bystanders)]
         grammar = Grammar(table, ["float32"], max_statements=4, control_flow=False, orders=orders)
-        plan = Plan(grammar=grammar, seed=1, **{"programs": 12, "costs": False} | plan)
+        plan = CampaignPlan(grammar=grammar, seed=1, **{"programs": 12, "costs": False} | plan)
         campaign = run_campaign(labs, plan, tmp_path)
         assert campaign.programs == plan.programs
         assert sorted(tmp_path.iterdir()) == sorted(each.script for each in campaign.findings)
@@ -161,9 +161,9 @@ def test_a_fault_off_the_cpu_is_placed_there(old, tmp_path):
     unpinned = off_by_one_if("not tf.identity({0}).device")
     inputs = (Input("x0", np.zeros(2, "float32")),)
     program = Program(inputs, (Call("t1", "float32", unpinned, ("x0",)),), ("t1",))
-    subject = Subject(old, Dialect(old.version, on_gpu=True))
+    subject = Fuzzed(old, Dialect(old.version, on_gpu=True))
     campaign = Campaign(str(old.version), seed=0)
-    suspect = Suspect(program, Setup("session"), Fault("value", "got 1 for 0"))
+    suspect = Suspect(program, Execution("session"), Fault("value", "got 1 for 0"))
     Triage(subject, None, campaign, tmp_path, []).look_into(suspect)
     assert [each.right for each in campaign.findings] == [["in a Session on the CPU"]]
 
@@ -173,8 +173,8 @@ def cost_findings(lab, folder, code, *, unrolled, repeated=False):
     body = Block((Call("t3", "float32", planted(code), ("t2_value",)),), "t3")
     program = Program(inputs, (Loop("t2", "float32", "x0", "x1", body, unrolled),), ("t2",))
     campaign = Campaign(str(lab.version), seed=0)
-    triage = Triage(Subject.survey(lab, []), None, campaign, folder, [])
-    triage.ask(CostQuestion(program, Setup("session"), repeated))
+    triage = Triage(Fuzzed.survey(lab, []), None, campaign, folder, [])
+    triage.probe_cost(CostProbe(program, Execution("session"), repeated))
     return [each.title.partition(" loop ")[2] or each.title for each in campaign.findings]
 
 

@@ -5,12 +5,12 @@ import pytest
 from support import needs
 
 from tfrepro.fuzz.batches import draw_batch
-from tfrepro.fuzz.bench import Bench, Outcome, Subject
+from tfrepro.fuzz.bench import Bench, Computed, Fuzzed
 from tfrepro.fuzz.ops import OPS
-from tfrepro.fuzz.oracles import Judge, is_refusal
+from tfrepro.fuzz.oracles import Oracle, is_refusal
 from tfrepro.fuzz.program import Call, Gradient, Input, Program, label, walk
 from tfrepro.fuzz.reference import Undefined
-from tfrepro.fuzz.setups import Setup
+from tfrepro.fuzz.setups import Execution
 from tfrepro.fuzz.strategies import programs
 
 INF, NAN = np.inf, np.nan
@@ -30,8 +30,8 @@ def chain(values, *steps, dtype="float32", order=0):
 
 
 def passes(program, answer):
-    judge = Judge(program)
-    return judge.accepts(Outcome([np.array(answer, judge.expected[0].dtype)]))
+    judge = Oracle(program)
+    return judge.accepts(Computed([np.array(answer, judge.expected[0].dtype)]))
 
 
 SUM = ("reduce_sum", {"axis": None, "keep": False})
@@ -88,7 +88,7 @@ def test_the_sign_of_a_zero_is_left_open():
 )
 def test_what_is_undefined_is_never_asked(program):
     with pytest.raises(Undefined):
-        Judge(program)
+        Oracle(program)
 
 
 def test_gradients_are_checked_where_smooth_and_not_at_a_kink():
@@ -103,13 +103,13 @@ def test_gradients_are_checked_where_smooth_and_not_at_a_kink():
 
 def faults_on(lab, mode, drawn):
     """And the programs that ran."""
-    subject = Subject.survey(lab, list(OPS.values()))
+    subject = Fuzzed.survey(lab, list(OPS.values()))
     faults, ran = {}, []
     with Bench(subject) as bench:
         for program in drawn([name for name, op in OPS.items() if subject.has(op)]):
-            outcome = bench.run(program, Setup(mode, subject.onednn_settings[0]))
+            outcome = bench.run(program, Execution(mode, subject.onednn_settings[0]))
             ran += [] if is_refusal(outcome) else [program]
-            if fault := Judge(program).fault_in(outcome):
+            if fault := Oracle(program).fault_in(outcome):
                 faults[repr(program)] = fault.text
     return faults, ran
 

@@ -5,17 +5,17 @@ import sys
 
 import pytest
 from packaging.version import Version
-from support import AVAILABLE, OLD, ROOT, needs, results_of, tfrepro, write
+from support import AVAILABLE, OLD, ROOT, needs, real, results_of, tfrepro, write
 
+from tfrepro.corpus.marks import Affects, Marks
 from tfrepro.envs.cards import Card, choose_card, read_cards
 from tfrepro.envs.cuda import Stack
 from tfrepro.errors import Untestable
 from tfrepro.gpu import check
 from tfrepro.gpu.doctor import generations_of
-from tfrepro.gpu.plan import announce, plan
-from tfrepro.plugin.marks import _affects
-from tfrepro.plugin.rules import classify, expectation, on_unknown_ground
-from tfrepro.trials import Options, Reproduced, Symptom, proof
+from tfrepro.gpu.session import announce, plan
+from tfrepro.plugin.judge import classify
+from tfrepro.trials import Options, Reproduced, Symptom, device_check
 from tfrepro.trials.lab import Lab
 
 pytestmark = needs("1.0.1")  # that is, Linux on x86-64
@@ -128,19 +128,20 @@ def test_a_fall_back_names_the_library():
         "W dso_loader.cc:59] Could not load dynamic library 'libcudnn.so.8'; dlerror: no\n"
     )
     assert (
-        proof.fall_back_in(log + "Skipping registering GPU devices...")
+        device_check.fall_back_in(log + "Skipping registering GPU devices...")
         == "libcudnn.so.8 failed to load"
     )
-    assert proof.fall_back_in(log) is None
+    assert device_check.fall_back_in(log) is None
 
 
 @pytest.mark.parametrize("lab", ["old", "newest"])
+@real
 def test_the_proof_holds_for_the_cpu_and_not_for_an_absent_gpu(request, lab):
     lab = request.getfixturevalue(lab)
 
     def prove(device):
-        with lab.folder_for(proof.probe()) as folder, lab.trial(proof.probe(), folder) as trial:
-            proof.prove(trial, device)
+        with lab.workspace(device_check.probe()) as workspace, lab.trial(workspace) as trial:
+            device_check.prove(trial, device)
 
     prove("cpu")
     with pytest.raises(Untestable, match="cannot use the GPU"):
@@ -154,11 +155,16 @@ def test_old_releases_are_made_to_take_memory_on_demand(run):
 
 
 def test_without_a_gpu_range_nothing_is_expected():
-    marks = [_affects(">=1", symptom="Growth")]
-    assert expectation(marks, Version("2.0"), "gpu").verdict is None
-    assert expectation([_affects("<2", device="gpu")], Version("2.0"), "gpu").verdict == "clean"
+    marks = Marks(affects=[Affects((">=1",), "Growth")])
+    assert marks.expectation(Version("2.0"), "gpu").verdict is None
+    assert (
+        Marks(affects=[Affects(("<2",), devices=("gpu",))])
+        .expectation(Version("2.0"), "gpu")
+        .verdict
+        == "clean"
+    )
     odd = Reproduced(Symptom("exception", "UnimplementedError"))
-    assert on_unknown_ground(classify(odd, marks, control=False)).verdict == "untestable"
+    assert classify(odd, marks, "gpu").verdict == "untestable"
 
 
 @without_a_gpu

@@ -6,7 +6,7 @@ import lz4.block
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import tfrepro
+from support import real, tfrepro
 
 from tfrepro.gpu.fatbin import Image, find_fat_binaries, read_ptx
 from tfrepro.gpu.generations import GENERATIONS
@@ -56,6 +56,7 @@ def test_which_images_serve_a_card(card, expected):
     assert support([Image(False, 60), Image(True, 75)], card) == expected
 
 
+@real
 def test_the_wheel_of_1_0_0_has_no_native_code_for_pascal():
     (wheel,) = json.loads(tfrepro("doctor", "--tf", "1.0.0", "--sm", "61", "--json").stdout)[
         "wheels"
@@ -71,6 +72,7 @@ def test_the_wheel_of_1_0_0_has_no_native_code_for_pascal():
     not os.environ.get("TFREPRO_TEST_WHEELS"), reason="3 GB: set TFREPRO_TEST_WHEELS=1"
 )
 @pytest.mark.parametrize("generation", GENERATIONS, ids=lambda each: each.release)
+@real
 def test_the_table_of_generations_is_what_the_wheels_hold(generation):
     kernels = read_kernels(select(generation.release)[0])
     found = [tuple(kernels.architectures(ptx=ptx)) for ptx in (False, True)]

@@ -3,7 +3,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import OLD, command, needs, results_of, tfrepro, write
+from support import OLD, command, needs, real, results_of, tfrepro, write
 
 from tfrepro.errors import UsageError
 from tfrepro.intake import import_report
@@ -14,6 +14,7 @@ SAMPLES = Path(__file__).with_name("samples")
 
 
 @needs("1.0.1")
+@real
 def test_the_case_shows_the_reported_error_on_the_reported_release(tmp_path):
     finished = tfrepro("import", SAMPLES / "old_template.md", "-o", "my bug.1", cwd=tmp_path)
     assert "Turned Python 2 print statements into calls." in finished.stdout
@@ -24,6 +25,7 @@ def test_the_case_shows_the_reported_error_on_the_reported_release(tmp_path):
     assert result["symptom"].startswith("ValueError: Cannot reshape")
 
 
+@real
 def test_a_report_of_tfrepro_imports_unchanged(tmp_path):
     script = """\
         import tensorflow as tf
@@ -38,6 +40,7 @@ def test_a_report_of_tfrepro_imports_unchanged(tmp_path):
     assert result.error.startswith("ValueError: Shape")
 
 
+@real
 def test_verdicts_of_imported_cases(tmp_path):
     script = "import tensorflow as tf\n{}\n"
     reports = {

@@ -3,11 +3,18 @@
 import pytest
 from support import linux_only
 
-from tfrepro.intake.commands import read_commands
 from tfrepro.intake.failures import reported_failure
+from tfrepro.intake.gaps import note_commands
 from tfrepro.intake.thread import Notes
 from tfrepro.intake.versions import nearest_selector, reported_release
-from tfrepro.trials.symptoms import Symptom
+from tfrepro.model import Symptom
+from tfrepro.source.pip_lines import read_installs
+
+
+def read_commands(commands, notes):
+    note_commands(commands, installs := read_installs(commands), notes)
+    return installs
+
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    f()\n'
 

@@ -124,15 +124,18 @@ def test_the_old_template(imported):
     assert result.error.startswith("ValueError: Cannot reshape")
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
 def test_the_encoding_makes_no_difference(imported, encoding, line_end):
     text = (SAMPLES / "form.md").read_text(encoding="utf-8")
     (plain, plain_code) = imported(text)
     other, other_code = imported(text.replace("\n", line_end).encode(encoding))
     assert (other_code, other.release, other.symptom) == (plain_code, plain.release, plain.symptom)
+
+
+def test_utf_16_without_its_mark_is_refused(imported):
+    with pytest.raises(UsageError, match="in UTF-8"):
+        imported(fence(IMPORT).encode("utf-16-le"))
 
 
 def test_a_heading_declares_no_encoding(imported):

@@ -10,8 +10,8 @@ from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.measure import Expect, Repro
 from tfrepro.measure.repro import warmed_timer
 from tfrepro.measure.sequential import Budget
+from tfrepro.source.script import Source
 from tfrepro.trials import Reproduced
-from tfrepro.trials.source import Source
 
 WORKLOADS = """
     import itertools, os, threading, time
@@ -58,7 +58,7 @@ WORKLOADS = """
 def repro_on(tmp_path):
     source = Source(write(tmp_path / "repro.py", WORKLOADS))
     with contextlib.ExitStack() as stack:
-        yield lambda lab: Repro(lab, source, stack.enter_context(lab.folder_for(source)))
+        yield lambda lab: Repro(lab, stack.enter_context(lab.workspace(source)))
 
 
 @pytest.fixture

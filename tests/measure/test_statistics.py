@@ -77,8 +77,25 @@ def test_intervals_cover_the_true_effect():
 def test_the_budget_ends_in_no_answer():
     samples = itertools.cycle([0, 2])
     assert sample_until_decided(samples.__next__, 1, Budget(rounds=50)).side is None
-    slow = sample_until_decided(samples.__next__, 1, Budget(seconds=5), itertools.count().__next__)
-    assert (slow.side, slow.rounds) == (None, Budget().rounds_in_any_case)
+    short = Budget(seconds=5, patience=5)
+    slow = sample_until_decided(samples.__next__, 1, short, itertools.count().__next__)
+    assert (slow.side, slow.rounds, slow.ran_out_of_time) == (None, short.rounds_in_any_case, True)
+
+
+def test_sampling_goes_on_while_the_evidence_grows_and_not_otherwise():
+    """A round takes a second, and each side has 25% noise."""
+    rng, budget = random.Random(3), Budget(rounds=1000, patience=600)
+
+    def estimates(effect):
+        def ratio():
+            return effect * rng.lognormvariate(0, 0.25) / rng.lognormvariate(0, 0.25)
+
+        return [
+            sample_until_decided(ratio, 1.5, budget, itertools.count().__next__) for _ in range(200)
+        ]
+
+    assert sum(each.side == "above" for each in estimates(1.9)) >= 198
+    assert np.median([each.rounds for each in estimates(1.5)]) < 200
 
 
 def growth_of(level, steps=160, bound=1.0):

@@ -4,13 +4,13 @@ import signal
 import subprocess
 
 import pytest
-from support import command, needs, tfrepro, write
+from support import command, needs, real, tfrepro, write
 
 from tfrepro import Options
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.minimize import minimize
 
-pytestmark = needs("1.0.1", "1.3.0", "1.15.5")
+pytestmark = [real, needs("1.0.1", "1.3.0", "1.15.5")]
 
 START = """import json
 import numpy as np
@@ -91,6 +91,18 @@ side = cropped(30, 0.33).shape[0]
 assert side + offset > least
 """
     _, text = shrink(CROP + body, good="1.15.5")
+    assert "central_crop" in text
+
+
+def test_a_failing_test_stays_that_test(shrink):
+    body = """
+class T(tf.test.TestCase):
+    def test_crop(self):
+        self.assertGreater(cropped(30, 0.33).shape[0], 5)
+tf.test.main()
+"""
+    found, text = shrink(CROP + body)
+    assert "not greater than" in found.symptom
     assert "central_crop" in text
 
 

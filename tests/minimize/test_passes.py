@@ -8,21 +8,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfrepro.minimize import classes, expressions, structure
-from tfrepro.minimize.criteria import with_culprit
-from tfrepro.minimize.program import Program
-from tfrepro.minimize.reducer import Reducer
+from tfrepro.algorithms.reduction import Reducer
+from tfrepro.minimize import expressions, structure
+from tfrepro.minimize.draft import Draft
 from tfrepro.minimize.session import tiers_of_passes
-from tfrepro.trials.literals import literal
+from tfrepro.source.literals import literal
 
 TIERS = tiers_of_passes(values=lambda program: ())
 
 
 def program_of(text):
     text = textwrap.dedent(text).lstrip()
-    program = Program(ast.parse(text), text.encode())
+    program = Draft(ast.parse(text), text.encode())
     lines = [number for number, line in enumerate(text.splitlines(), 1) if "# fails" in line]
-    return with_culprit(program, lines[0]) if lines else program
+    return program.failing_at(lines[0]) if lines else program
 
 
 def outcome(program):
@@ -36,7 +35,7 @@ def outcome(program):
 
 def offers(edits_of, text):
     program = program_of(text)
-    edited = (program.edited(edit.changes) for edit in edits_of(program))
+    edited = (program.edited(edit) for edit in edits_of(program))
     return [each.content.decode().strip() for each in edited if each]
 
 
@@ -81,7 +80,7 @@ def test_a_class_with_one_instance_dissolves(use):
             def __call__(self, x):
                 return self.factor * x
     """)
-    assert offers(classes.dissolve_classes, text + use) == [
+    assert offers(structure.dissolve_classes, text + use) == [
         "def scaler(x):\n    return factor * x\nfactor = 3\nsee(scaler(2))"
     ]
 
@@ -163,7 +162,7 @@ def test_every_step_holds_and_is_smaller_and_none_is_tried_twice(text):
         tried.append(program.content)
         return outcome(program) == "ZeroDivisionError"
 
-    reducer = Reducer(Program(start.tree, start.content), holds)
+    reducer = Reducer(Draft(start.tree, start.content), holds)
     assert reducer.run(TIERS)
     assert reducer.best.content == b"1 // 0\n"
     assert len(set(tried)) == len(tried) == reducer.tries

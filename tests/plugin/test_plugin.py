@@ -7,9 +7,13 @@ from xml.etree import ElementTree
 
 import pytest
 from packaging.version import Version
-from support import OLD, result, results_of, tfrepro, write, write_case
+from support import OLD, real, result, results_of, tfrepro, write, write_case
 
-from tfrepro.plugin.judge import _weigh
+from tfrepro.corpus import Case
+from tfrepro.corpus.marks import Affects, Marks
+from tfrepro.model import Verdict
+from tfrepro.model.runspec import FLAGS
+from tfrepro.plugin.judge import weigh
 from tfrepro.results import read_results, write_results
 
 REPRO = """
@@ -146,6 +150,7 @@ def outcome_of(element):
 
 
 @pytest.mark.parametrize("parallel", [[], ["-n", "2"]])
+@real
 def test_the_verdict_table(case, tmp_path, parallel):
     stored, junit = tmp_path / "results.jsonl", tmp_path / "junit.xml"
     finished = run_pytest(
@@ -164,9 +169,11 @@ def test_the_verdict_table(case, tmp_path, parallel):
     assert f"Rerun: tfrepro run {case}::test_regression --tf {OLD}" in finished.stdout
     assert "fixed, so update the range" in finished.stdout
     assert "the bug is flaky" in finished.stdout
+    assert results["test_gpu_only"].control  # so it cannot make its case clean
     assert results["test_known"].setup.pins["numpy"]
 
 
+@real
 def test_thorough_shrinks_and_noise_is_no_flaky_error(case):
     targets = [f"{case}::test_examples", f"{case}::test_noise"]
     shrunk, noise = results_of(tfrepro("run", *targets, "--tf", OLD, "--thorough", "--json"))
@@ -174,27 +181,52 @@ def test_thorough_shrinks_and_noise_is_no_flaky_error(case):
     assert noise["verdict"] == "inconclusive"
 
 
+@real
 def test_examples_repeat_from_run_to_run(case):
     runs = [tfrepro("run", f"{case}::test_examples", "--tf", OLD, "--json") for _ in range(2)]
     first, second = (results_of(run)[0]["example"] for run in runs)
     assert first == second is not None
 
 
+@real
 def test_selection_and_a_run_that_tests_nothing(case):
     assert "1 passed" in run_pytest(case, "--tf", OLD, "-m", "slow").stdout
     nothing = run_pytest(case, "--tf", OLD, "-k", "needs or missing")
     assert (nothing.returncode, "Nothing could be tested" in nothing.stdout) == (5, True)
 
 
-def test_a_surprise_on_an_unmeasured_patch_release_only_warns(tmp_path):
-    def surprise(release):
-        return _weigh(
-            result(release=release, verdict="reproduced"), [], Version(release), tmp_path
-        )[0].surprise
+@pytest.mark.parametrize(
+    ("ranges", "release", "surprise"),
+    [
+        (None, "2.15.1", "contradiction"),
+        (None, "1.15.4", "contradiction"),
+        (">=2.16", "2.15.1", "warning"),  # the regression may have been backported
+        ("<2.15", "2.15.1", "contradiction"),
+        (">=2.16", "2.14.1", "contradiction"),
+        (">=2.16", "2.15.0", "contradiction"),
+        ("<1.15", "1.15.2", "warning"),  # 1.15.5 stands for its line
+        ("<1.15", "1.15.3", "contradiction"),  # it was measured
+        ("<1.15", "1.15.4", "contradiction"),
+    ],
+)
+def test_a_patch_release_excuses_a_surprise_only_beside_a_boundary(case, ranges, release, surprise):
+    write_results(case / "measured.jsonl", [result("mine1", "1.15.3")])
+    marks = Marks(affects=[Affects((ranges,))] if ranges else [])
+    assert weigh(Verdict.REPRODUCED, marks, Case(case), Version(release), "cpu")[1] == surprise
 
-    write_results(tmp_path / "results.jsonl.gz", [result(release="1.15.3")])
-    found = [surprise(release) for release in ("1.15.4", "1.15.3", "1.15.5", "1.2.0")]
-    assert found == ["warning", "contradiction", "contradiction", "contradiction"]
+
+def test_every_option_is_a_flag_of_pytest(pytestconfig):
+    assert {f"tf_{flag.name}".replace("-", "_") for flag in FLAGS.values()} <= vars(
+        pytestconfig.option
+    ).keys()
+
+
+def test_two_cases_with_one_id_are_refused(tmp_path):
+    for name in ("mine1_a", "mine1_b"):
+        write_case(tmp_path / name, "", "def test_it(): pass")
+    for finished in (run_pytest(tmp_path, "--tf", OLD), tfrepro("list", "--corpus", tmp_path)):
+        assert finished.returncode in (2, 4)
+        assert "both have the id mine1" in finished.stderr
 
 
 def test_in_an_unrelated_project_the_plugin_does_nothing(tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 import pytest
-from support import needs, results_of, tfrepro, write
+from support import needs, real, results_of, tfrepro, write
 
 from tfrepro.cli import tfrepro as command_line
 from tfrepro.results import read_results
@@ -100,10 +100,10 @@ def folder(tmp_path):
 
 def runs(line):
     is_real = line.split()[0] in ("run", "matrix", "bisect", "minimize", "report", "fuzz", "env")
-    return pytest.param(line, marks=[needs("1.0.1"), pytest.mark.tensorflow] if is_real else [])
+    return pytest.param(line, marks=[needs("1.0.1"), real] if is_real else [])
 
 
-@pytest.mark.parametrize("line", map(runs, SURFACE["json"]))
+@pytest.mark.parametrize("line", list(map(runs, SURFACE["json"])))
 def test_json_has_its_keys(folder, line):
     finished = tfrepro(*line.split(), "--json", cwd=folder)
     assert finished.stdout, finished.stderr
@@ -129,7 +129,7 @@ def test_a_corpus_s_result_file_still_answers(folder):
 
 
 @needs("1.0.1")
-@pytest.mark.tensorflow
+@real
 def test_a_user_s_case_gives_the_verdicts_that_it_gave(folder):
     finished = tfrepro("matrix", "corpus", "--tf", "1.0.1", "--json", cwd=folder)
     stored = [each for each in read_results(HERE / "results.jsonl") if each.release == "1.0.1"]

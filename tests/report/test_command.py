@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import local_server, needs, tfrepro, write, write_case
+from support import local_server, needs, real, tfrepro, write, write_case
 
 from tfrepro import Options
 from tfrepro.errors import Inconclusive, UsageError
@@ -13,7 +13,7 @@ from tfrepro.releases import select
 from tfrepro.report import report, session
 from tfrepro.storage import cache_folder
 
-pytestmark = needs("1.0.1", "1.3.0")
+pytestmark = [real, needs("1.0.1", "1.3.0")]
 
 LBETA = """import os
 import tensorflow as tf
@@ -61,6 +61,15 @@ def test_a_script(reported, tmp_path):
     assert {"tensorflow==1.0.1", "numpy==1.12.0"} <= set(requirements.read_text().split())
     cells = json.loads(notebook.read_text())["cells"]
     assert "".join(cells[1]["source"]) == f"%%writefile repro.py\n{written}"
+
+
+def test_what_a_script_read_goes_with_it(reported, tmp_path):
+    write(tmp_path / "job/data/size.txt", "3")
+    write(tmp_path / "job/private.txt", "")
+    text = LBETA.replace("[2, 3, None]", "[2, int(open('data/size.txt').read()), None]")
+    found, *_, log = reported(write(tmp_path / "job/a.py", text))
+    assert [path.name for path in found.files[3:]] == ["data"]
+    assert "ValueError" in log
 
 
 def test_one_command_goes_from_a_long_script_to_a_report(reported, tmp_path):

@@ -12,7 +12,7 @@ from tfrepro.report import issue
 from tfrepro.report.privacy import Scrubber
 from tfrepro.report.similar import similar_cases
 from tfrepro.results import Setup
-from tfrepro.results.machine import this_machine
+from tfrepro.trials.machine import this_machine
 
 LABELS = [
     "Issue type",

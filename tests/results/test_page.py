@@ -6,8 +6,8 @@ import pytest
 from support import result
 
 from tfrepro.corpus import list_cases
-from tfrepro.results.export import export
-from tfrepro.results.history import stored_results
+from tfrepro.corpus.measured import stored_results
+from tfrepro.render.export import export
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]

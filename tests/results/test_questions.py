@@ -7,9 +7,10 @@ from markdown_it import MarkdownIt
 from packaging.version import Version
 from support import needs, result, tfrepro
 
-from tfrepro.plugin.marks import in_ranges
-from tfrepro.results import history, markdown, terminal
-from tfrepro.results.proposals import propose, ranges_of
+from tfrepro.corpus import measured
+from tfrepro.corpus.marks import in_ranges
+from tfrepro.corpus.proposals import propose, ranges_of
+from tfrepro.render import markdown, terminal
 
 VERSIONS = [Version(f"2.{minor}.{patch}") for minor in range(6) for patch in range(3)]
 
@@ -30,7 +31,7 @@ def test_proposed_ranges_hold_exactly_the_releases_that_show_the_bug(shows):
 def test_a_change_of_symptom_gets_a_mark_of_its_own():
     results = row("tf1", {"2.0.0": "clean", "2.1.0": "reproduced"}, "SIGSEGV")
     results += row("tf1", {"2.2.0": "reproduced", "2.2.1": "clean", "2.3.0": "clean"})
-    (proposal,) = propose(results)
+    (proposal,) = propose(results, {})
     assert proposal.marks == [
         '@pytest.mark.affects(">=2.1,<2.2", symptom="SIGSEGV")',
         '@pytest.mark.affects(">=2.2,<2.2.1", symptom="AssertionError")',
@@ -48,7 +49,7 @@ def test_a_change_of_symptom_gets_a_mark_of_its_own():
 )
 def test_measured_is_told_from_inferred(release, verdict, known):
     results = row("tf1", {"2.13.0": "reproduced", "2.15.0": "clean"})
-    status = history.statuses(release, results)["tf1"]
+    status = measured.statuses(release, results)["tf1"]
     assert (status.verdict, str(status)) == (verdict, known)
 
 
@@ -59,7 +60,7 @@ def test_diff():
         for number, pair in enumerate(pairs)
         for each in row(f"tf{number}", dict(zip(["2.13.0", "2.15.0"], pair.split(), strict=True)))
     ]
-    changes = {each.case: each.change for each in history.diff("2.13.0", "2.15.0", results)}
+    changes = {each.case: each.change for each in measured.diff("2.13.0", "2.15.0", results)}
     assert changes == {"tf0": "fixed", "tf1": "introduced", "tf2": "appears"}
 
 

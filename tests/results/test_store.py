@@ -7,8 +7,8 @@ from support import result
 
 from tfrepro.errors import UsageError
 from tfrepro.results import merge, read_results, write_results
-from tfrepro.results.export import compact
-from tfrepro.results.store import Journal
+from tfrepro.results.grid import build_grid
+from tfrepro.results.store import ResultLog
 
 RESULTS = [
     result("tf1", "1.0.1", "reproduced", symptom="AssertionError: é\n", line=3),
@@ -71,13 +71,13 @@ def test_a_foreign_file_is_refused_and_left_alone(tmp_path, content):
     with pytest.raises(UsageError, match="holds no results"):
         read_results(path)
     with pytest.raises(UsageError):
-        Journal(path)
+        ResultLog(path)
     assert path.read_bytes() == content
 
 
-def test_a_journal_carries_on_after_a_half_written_line(tmp_path):
+def test_a_log_carries_on_after_a_half_written_line(tmp_path):
     (path := tmp_path / "r.jsonl").write_text(FORMAT_1 + '{"tfrepro":1,"ki')
-    Journal(path).add(RESULTS[0])
+    ResultLog(path).add(RESULTS[0])
     assert read_results(path)[1:] == RESULTS[:1]
 
 
@@ -95,6 +95,37 @@ def test_merging_keeps_each_machine_and_the_latest_verdict():
 
 def test_compact_results_hold_no_paths():
     told = result(symptom="OSError: /home/ann/x/a.h5 on /job:localhost/device:CPU:0")
-    short = compact(replace(told, detail='File "/home/ann/r.py"', location="/home/ann"))
+    short = replace(told, detail='File "/home/ann/r.py"', location="/home/ann").compact()
     assert "ann" not in json.dumps(short.to_json())
     assert short.symptom == "OSError: .../a.h5 on /job:localhost/device:CPU:0"
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "cell"),
+    [
+        ("clean", "error", "clean"),
+        ("error", "reproduced", "reproduced"),
+        ("reproduced", "clean", "clean"),
+        ("reproduced", "untestable", "reproduced"),
+    ],
+)
+@pytest.mark.parametrize("broken_test", ["test_a", None])
+def test_a_cell_of_several_machines_has_the_newest_verdict(older, newer, cell, broken_test):
+    results = [
+        result(
+            verdict=each,
+            test=broken_test if each == "error" else "test_a",
+            setup={"machine": {"cores": day}},
+            time=f"2026-01-0{day}",
+        )
+        for day, each in enumerate([older, newer], 1)
+    ]
+    assert [each.verdict for each in build_grid(merge(results))["tf1"]] == [cell]
+
+
+def test_results_of_an_earlier_version_of_a_case_give_way():
+    old = result(verdict="reproduced", test="test_old", fingerprint="a", time="2026-01-01")
+    new = result(test="test_new", fingerprint="b", time="2026-01-02")
+    failed = result(verdict="error", fingerprint="c", time="2026-01-03")
+    assert merge([new, old]) == [new]
+    assert new in merge([failed, new, old])

@@ -16,13 +16,14 @@ from support import (
     is_gone,
     linux_only,
     local_server,
+    real,
     tfrepro,
     write,
     write_case,
 )
 
 from tfrepro.errors import ToolError
-from tfrepro.trials import Options, quiet, sandbox
+from tfrepro.trials import Options, machine, sandbox
 from tfrepro.trials.lab import Lab
 
 LEAVES_CHILDREN = """
@@ -68,6 +69,7 @@ def test_a_killed_worker_or_trial_is_an_error_and_the_run_goes_on(run, victim):
 @linux_only
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("kind", ["script", "case"])
+@real
 def test_a_killed_host_leaves_no_orphans(tmp_path, number, kind):
     started, scratch = tmp_path / "started", tmp_path / "scratch"
     scratch.mkdir()
@@ -100,11 +102,11 @@ def test_timed_work_has_the_machine_to_itself(empty_cache):
         with hold():
             events.append(name)
 
-    with quiet.working():
-        timed = threading.Thread(target=work, args=("timed", quiet.timing))
+    with machine.shared():
+        timed = threading.Thread(target=work, args=("timed", machine.exclusive))
         timed.start()
         timed.join(0.3)
-        newcomer = threading.Thread(target=work, args=("newcomer", quiet.working))
+        newcomer = threading.Thread(target=work, args=("newcomer", machine.shared))
         newcomer.start()
         newcomer.join(0.3)
         events.append("first")

@@ -6,10 +6,10 @@ import pytest
 from support import AVAILABLE, OLD, needs, write
 
 from tfrepro.errors import UsageError
+from tfrepro.source.script import Source
 from tfrepro.trials import Options
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.scripts import run_script
-from tfrepro.trials.source import Source
 
 
 @pytest.mark.parametrize("fresh", [False, True])

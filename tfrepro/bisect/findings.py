@@ -3,8 +3,19 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from tfrepro.bisect.blame import SUSPECTS, Differences, Swap
-from tfrepro.results.markdown import code, escape, fenced
+from tfrepro.render.markdown import code, escape, fenced
+
+SUSPECTS = ("python", "numpy", "keras", "protobuf")
+
+Differences = dict[str, tuple[str | None, str | None]]
+
+
+@dataclass(frozen=True)
+class Swap:
+    package: str
+    version: str
+    release: str  # the one that was given this version
+    outcome: str  # "flips", "same", "untestable" or "uninstallable"
 
 
 @dataclass(frozen=True)
@@ -20,7 +31,8 @@ class Boundary:
     before: str  # the lower version
     after: str
     change: str  # "introduced", "fixed" or "changed"
-    untestable: list[str]  # between the two, so the change may be in any of them
+    untestable: list[str]  # between the two and without an answer, so it may be in any of them
+    inconclusive: list[str] = field(default_factory=list)  # those of them that ran, undecided
     sides: tuple[Seen, Seen]
     compare: str | None
     backport_of: str | None = None  # the later line that a change in a patch release also is in
@@ -72,8 +84,9 @@ def _describe(target: str, boundary: Boundary) -> list[str]:
         f"### {escape(target)}: {boundary.change} in {where}",
         "\n".join(map(_item, boundary.sides)),
     ]
-    if boundary.untestable:
-        blocks.append(f"Skipped as untestable: {', '.join(boundary.untestable)}.")
+    untestable = [each for each in boundary.untestable if each not in boundary.inconclusive]
+    for verdict, skipped in (("untestable", untestable), ("inconclusive", boundary.inconclusive)):
+        blocks += [f"Skipped as {verdict}: {', '.join(skipped)}."] * bool(skipped)
     if boundary.backport_of:
         blocks.append(f"{after} is a backport: {boundary.backport_of} has the change too.")
     if boundary.compare:

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` is quick.
 """
 
+import io
 import signal
 import sys
 from typing import NoReturn
@@ -25,6 +26,9 @@ for module in (bisect, corpus, envs, fuzz, gpu, intake, minimize, results, runni
 
 
 def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):  # scripts print what the terminal's encoding lacks
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as on Ctrl-C
     try:
         sys.exit(tfrepro.main(standalone_mode=False) or 0)

@@ -12,17 +12,8 @@ from tfrepro.errors import Inconclusive
 @click.argument("target")
 @click.option("--good", metavar="RELEASE", help="One without the bug, older or newer.")
 @click.option("--bad", metavar="RELEASE", help="One with the bug.")
-@click.option(
-    "--on",
-    type=click.Choice(["symptom", "output", "time", "memory"]),
-    default="symptom",
-    help="What to compare.",
-)
-@click.option("--expect", metavar="REGEX", help="The symptom, in place of the bad end's statement.")
+@shared.question_options
 @click.option("--workload", metavar="CALL", help="What to measure, such as 'start_up(depth=2)'.")
-@click.option(
-    "--factor", default=1.5, show_default=True, help="The least change in time or memory."
-)
 @click.option("--confidence", default=0.99, show_default=True, help="For a flaky bug.")
 @click.option("--all", "every", is_flag=True, help="Try every minor line, to find every boundary.")
 @click.option("--nightly", is_flag=True, help="Narrow down to release candidates and nightlies.")
@@ -36,13 +27,12 @@ def bisect(as_json: bool, **arguments: Any) -> int:
     An end that is left out is searched for. Exits with 125 if there is no boundary.
     """
     from tfrepro.bisect import bisect
-    from tfrepro.results.terminal import plain
 
     found = bisect(**arguments)
     if as_json:
         shared.print_json(found.to_json())
     else:
-        shared.show(plain(found.to_markdown().rstrip()), wrap=False)
+        shared.show_lines(found.to_markdown().rstrip())
     return 0 if found.boundaries else Inconclusive.exit_code
 
 

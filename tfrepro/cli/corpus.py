@@ -32,8 +32,8 @@ def list_(
 ) -> None:
     """List the cases whose id or description has every WORD."""
     from tfrepro.corpus import list_cases
-    from tfrepro.results.history import statuses, stored_results
-    from tfrepro.results.terminal import plain, table
+    from tfrepro.corpus.measured import statuses, stored_results
+    from tfrepro.render.terminal import plain, table
 
     cases = [case for case in list_cases(corpus) if case.matches(words, area)]
     found = {}
@@ -62,14 +62,12 @@ def list_(
 @shared.json_option
 def show(name: str, corpus: Path | None, as_json: bool) -> None:
     """Describe a case, its tests, and the releases that it was measured on."""
-    from tfrepro.corpus.cases import RESULTS_FILE, find_case
-    from tfrepro.results import read_results
+    from tfrepro.corpus import find_case
+    from tfrepro.corpus.measured import measured_results
     from tfrepro.results.grid import build_grid, fold
-    from tfrepro.results.terminal import plain
 
     case = find_case(name, corpus)
-    stored = case.folder.parent / RESULTS_FILE
-    cells = build_grid(read_results(stored) if stored.exists() else []).get(case.id, [])
+    cells = build_grid(measured_results(case)).get(case.id, [])
     ranges = fold(cells)
     if as_json:
         more = {"description": case.description, "tests": case.tests, "ranges": ranges}
@@ -78,7 +76,7 @@ def show(name: str, corpus: Path | None, as_json: bool) -> None:
     lines = [f"{case.id}: {case.description}", "", f"Report: {case.url or 'none'}"]
     lines += [f"Script: {case.repro}", "Tests:", *(f"  {test}" for test in case.tests)]
     lines += [f"{verdict.capitalize()}: {', '.join(spans)}" for verdict, spans in ranges.items()]
-    shared.show(plain("\n".join(lines)), wrap=False)
+    shared.show_lines(*lines)
 
 
 @click.command()

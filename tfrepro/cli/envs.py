@@ -2,12 +2,12 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import click
 
 from tfrepro.cli import shared
 from tfrepro.errors import UsageError
+from tfrepro.model.runspec import Options
 
 
 @click.group()
@@ -20,8 +20,9 @@ def env() -> None:
 def list_environments(as_json: bool) -> None:
     """Show what the cache holds, least recently used first."""
     from tfrepro.envs import cache
-    from tfrepro.results.terminal import plain, table
-    from tfrepro.storage import cache_folder, format_size
+    from tfrepro.model.units import format_size
+    from tfrepro.render.terminal import plain, table
+    from tfrepro.storage import cache_folder
 
     entries = cache.entries()
     if as_json:
@@ -40,12 +41,11 @@ def list_environments(as_json: bool) -> None:
     click.echo(f"{format_size(cache.used())} of {format_size(cache.budget())} in {cache_folder()}")
 
 
-def _build(selector: str, stack: dict[str, Any], *, just_one: bool = False) -> dict[str, Path]:
+def _build(selector: str, options: Options, *, just_one: bool = False) -> dict[str, Path]:
     from tfrepro.releases import select
-    from tfrepro.trials import Options
     from tfrepro.trials.lab import create_environment
 
-    options, releases = Options(**stack), select(selector)
+    releases = select(selector)
     if just_one and len(releases) > 1:
         raise UsageError(f"{selector!r} names {len(releases)} releases: give one.")
     return {str(release): create_environment(release, options).python for release in releases}
@@ -56,9 +56,9 @@ def _build(selector: str, stack: dict[str, Any], *, just_one: bool = False) -> d
 @shared.tf_option
 @shared.stack_options
 @shared.json_option
-def create(selector: str | None, tf: str | None, as_json: bool, **stack: Any) -> None:
+def create(selector: str | None, tf: str | None, as_json: bool, options: Options) -> None:
     """Build environments ahead of their use, and check that TensorFlow imports."""
-    built = _build(",".join(filter(None, [selector, tf])) or "latest", stack)
+    built = _build(",".join(filter(None, [selector, tf])) or "latest", options)
     if as_json:
         listed = [{"release": name, "interpreter": str(path)} for name, path in built.items()]
         shared.print_json({"environments": listed})
@@ -69,9 +69,9 @@ def create(selector: str | None, tf: str | None, as_json: bool, **stack: Any) ->
 @env.command()
 @click.argument("selector", metavar="RELEASE")
 @shared.stack_options
-def path(selector: str, **stack: Any) -> None:
+def path(selector: str, options: Options) -> None:
     """Print a release's interpreter, building it if need be."""
-    (interpreter,) = _build(selector, stack, just_one=True).values()
+    (interpreter,) = _build(selector, options, just_one=True).values()
     click.echo(interpreter)
 
 
@@ -81,8 +81,8 @@ def path(selector: str, **stack: Any) -> None:
 def prune(selector: str | None, keep: str | None) -> None:
     """Delete environments that nobody is using: those of RELEASES, or all."""
     from tfrepro.envs import cache
+    from tfrepro.model.units import format_size, parse_size
     from tfrepro.releases import select
-    from tfrepro.storage import format_size, parse_size
 
     named = {str(release) for release in select(selector, offline=True)} if selector else None
     removed = cache.prune(releases=named, keep=parse_size(keep) if keep else 0)
@@ -96,7 +96,7 @@ def prune(selector: str | None, keep: str | None) -> None:
 def releases(selector: str, as_json: bool) -> None:
     """List the releases that have a wheel for this platform."""
     from tfrepro.releases import select
-    from tfrepro.results.terminal import table
+    from tfrepro.render.terminal import table
 
     listed = [
         {

@@ -17,7 +17,7 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
 
 @click.command()
 @click.option("--tf", metavar="RELEASE", help="The release to fuzz.  [default: latest]")
-@click.option("--python", type=shared.PATH, help="Your own interpreter, in place of a release.")
+@shared.python_option
 @click.option("--against", metavar="RELEASE", help="Report only where this release differs.")
 @click.option("--seed", type=int, help="The same seed gives the same programs.  [default: random]")
 @click.option("--minutes", type=float, help="Stop after this long.  [default: 5]")
@@ -58,7 +58,6 @@ def fuzz(as_json: bool, list_ops: bool, **arguments: Any) -> int:
 
 
 def _show(campaign: "Campaign") -> None:
-    from tfrepro.results.terminal import plain
 
     lines = []
     for each in campaign.findings:
@@ -66,7 +65,7 @@ def _show(campaign: "Campaign") -> None:
         lines += [f"{each.script} ({status}, on {each.release}, seen {each.count}x)"]
         lines += [f"  {each.title}", f"  {each.symptom}"]
     lines += [f"{campaign}. The seed was {campaign.seed}."]
-    shared.show(plain("\n".join(lines)), wrap=False)
+    shared.show_lines(*lines)
 
 
 COMMANDS = [fuzz]

@@ -1,58 +1,48 @@
 """`gpu` and `doctor`."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tfrepro.cli import running, shared
-from tfrepro.errors import Untestable, UsageError
+from tfrepro.errors import UsageError
 
 if TYPE_CHECKING:
-    from tfrepro.gpu.plan import Cell
-    from tfrepro.trials import Options
+    from tfrepro.gpu.check import StackCheck
 
 
 @click.command(context_settings={"default_map": {"device": "gpu"}})
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
 @click.option("--check", is_flag=True, help="Only build the stacks and load their libraries.")
+@shared.expect_option
 @running.run_options
-def gpu(check: bool, tf: str | None, options: "Options", as_json: bool, **arguments: Any) -> int:
+def gpu(check: bool, as_json: bool, **arguments: Any) -> int:
     """Run the corpus on this machine's GPU, on one release of each CUDA generation it can use.
 
     Exits as `matrix` does. --check needs no GPU, and exits with 1 if a stack is faulty.
     """
-    from tfrepro import progress
-    from tfrepro.corpus.targets import resolve
-    from tfrepro.envs.cards import this_card
-    from tfrepro.gpu.plan import announce, plan
-    from tfrepro.results.records import matrix_exit_code
+    from tfrepro.gpu.session import check_stacks, run_on_the_card
+    from tfrepro.matrix import exit_code
 
-    if options.device != "gpu" or arguments["python"]:
-        raise UsageError("`gpu` builds its own CUDA stacks: use `matrix` with these options.")
-    resolve(arguments["targets"], arguments["corpus"])  # a typo should not wait for gigabytes
-    try:
-        card = None if check else this_card(options.variables.get("CUDA_VISIBLE_DEVICES"))
-    except Untestable as reason:
-        raise Untestable(f"{reason} Without one, --check tests the CUDA stacks.") from None
-    cells = plan(tf, options, card)
-    progress.say(announce(cells))
     if check:
-        return _check(cells, as_json)
-    results = []
-    for release, chosen in cells:
-        results += running.run_counted(tf=str(release), options=chosen, **arguments)
-    running.present(results, as_json=as_json, folded=not arguments["targets"])
-    return matrix_exit_code(results)
+        return _check(
+            check_stacks(*map(arguments.__getitem__, ("tf", "options", "python"))), as_json
+        )
+    view = running.View(as_json=as_json, folded=not arguments["targets"])
+    with view.counting() as on_result:
+        results = run_on_the_card(**arguments, on_result=on_result)
+    view.present(results)
+    return exit_code(results)
 
 
-def _check(cells: "list[Cell]", as_json: bool) -> int:
-    from tfrepro.gpu.check import check_stack
-    from tfrepro.results.terminal import plain, table
+def _check(checks: "Iterable[StackCheck]", as_json: bool) -> int:
+    from tfrepro.render.terminal import plain, table
 
     stacks = []
-    for release, options in cells:
-        stacks.append(stack := check_stack(release, options))
+    for stack in checks:
+        stacks.append(stack)
         if not as_json:
             rows = table(f"{stack.release} with CUDA {stack.cuda}", "", "found")
             for each in stack.checks:
@@ -85,8 +75,8 @@ def doctor(tf: str | None, sm: str | None, as_json: bool) -> None:
 
 
 def _show_machine(found: dict[str, Any]) -> None:
-    from tfrepro.results.terminal import table
-    from tfrepro.storage import format_size
+    from tfrepro.model.units import format_size
+    from tfrepro.render.terminal import table
 
     machine, releases, cache = found["machine"], found["releases"], found["cache"]
     used, budget, free = (format_size(cache[key]) for key in ("used", "budget", "free"))
@@ -108,17 +98,9 @@ def _show_machine(found: dict[str, Any]) -> None:
 
 
 def _examine_wheels(tf: str, sm: str | None, as_json: bool) -> None:
-    from tfrepro.envs.cards import this_card
-    from tfrepro.gpu.doctor import examine_wheel
-    from tfrepro.gpu.generations import architecture_of
-    from tfrepro.gpu.kernels import parse_architecture
-    from tfrepro.releases import select
+    from tfrepro.gpu.doctor import examine_wheels
 
-    try:
-        architecture = parse_architecture(sm) if sm else architecture_of(this_card())
-    except Untestable:
-        raise UsageError("There is no GPU to ask about: name a card with --sm, like 61.") from None
-    wheels = [examine_wheel(release, architecture) for release in select(tf)]
+    wheels = examine_wheels(tf, sm)
     if as_json:
         shared.print_json({"wheels": wheels})
         return
@@ -128,7 +110,7 @@ def _examine_wheels(tf: str, sm: str | None, as_json: bool) -> None:
             "native code" if wheel["support"] == "native" else f"no native code, {wheel['support']}"
         )
         click.echo(
-            f"{wheel['release']} on sm_{architecture}: {answer} "
+            f"{wheel['release']} on sm_{wheel['sm']}: {answer} "
             f"({wheel['agreeing']} of {wheel['fat_binaries']} fat binaries)\n"
             f"  native code for {native}; PTX for {ptx}"
         )

@@ -27,7 +27,6 @@ def import_(source: str, folder: Path, as_json: bool) -> None:
     issue. GITHUB_TOKEN is used if it is set. Exits with 2 if there is no code.
     """
     from tfrepro.intake import import_report
-    from tfrepro.results.terminal import plain
 
     imported = import_report(source, folder)
     if as_json:
@@ -42,7 +41,7 @@ def import_(source: str, folder: Path, as_json: bool) -> None:
         if sentences:
             lines += [heading, *(f"  {sentence}" for sentence in sentences)]
     lines.append(f"Read repro.py, then run it: {imported.command}")
-    shared.show(plain("\n".join(lines)), wrap=False)
+    shared.show_lines(*lines)
 
 
 COMMANDS: list[click.Command] = [import_]

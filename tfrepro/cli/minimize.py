@@ -9,16 +9,9 @@ from tfrepro.cli import shared
 
 bug_options = shared.stacked(
     click.option("--tf", metavar="RELEASE", help="One with the bug.  [default: latest]"),
-    click.option("--python", metavar="PATH", help="Your own interpreter, in place of --tf."),
+    shared.python_option,
     click.option("--good", metavar="RELEASE", help="One without the bug, older or newer."),
-    click.option(
-        "--on",
-        type=click.Choice(["symptom", "output", "time", "memory"]),
-        default="symptom",
-        help="What the bug is. All but symptom need --good.",
-    ),
-    click.option("--expect", metavar="REGEX", help="The symptom, if it needs naming."),
-    click.option("--factor", default=1.5, show_default=True, help="For --on time and memory."),
+    shared.question_options,
     click.option(
         "--minutes",
         type=click.FloatRange(0, min_open=True),
@@ -43,7 +36,6 @@ def minimize(as_json: bool, **arguments: Any) -> None:
     Exits with 125, and writes nothing, if the script does not show one.
     """
     from tfrepro.minimize import minimize
-    from tfrepro.results.terminal import plain
 
     found = minimize(**arguments)
     if as_json:
@@ -57,7 +49,7 @@ def minimize(as_json: bool, **arguments: Any) -> None:
         *([] if found.finished else ["The time ran out: minimize the result to go on."]),
         *found.notes,
     ]
-    shared.show(plain("\n".join(lines)), wrap=False)
+    shared.show_lines(*lines)
 
 
 @click.command()
@@ -75,7 +67,6 @@ def report(as_json: bool, **arguments: Any) -> None:
     Exits with 125, and writes nothing, if the bug does not show.
     """
     from tfrepro.report import report
-    from tfrepro.results.terminal import plain
 
     found = report(**arguments)
     files = [str(path) for path in found.files]
@@ -84,7 +75,7 @@ def report(as_json: bool, **arguments: Any) -> None:
         return
     lines = [f"Shown in a new process: {found.symptom}", f"On the nightly: {found.nightly}"]
     lines += [*found.notes, f"Wrote {', '.join(files)}. Read them before you post."]
-    shared.show(plain("\n".join(lines)), wrap=False)
+    shared.show_lines(*lines)
 
 
 COMMANDS = [minimize, report]

@@ -2,50 +2,47 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from tfrepro import progress
 from tfrepro.cli import shared
 from tfrepro.cli.shared import PATH
 
-if TYPE_CHECKING:
-    from tfrepro.results import Result
-
 files_argument = click.argument("files", nargs=-1, type=PATH, metavar="[FILE]...")
-
-
-def _load(files: tuple[Path, ...], corpus: Path | None) -> "list[Result]":
-    from tfrepro.results import merge, read_results
-    from tfrepro.results.history import stored_results
-
-    return merge(read_results(*files)) if files else stored_results(corpus)
 
 
 @click.command()
 @files_argument
 @shared.output_option
 @click.option("--compact", is_flag=True, help="Leave out tracebacks, output and paths.")
+@click.option("--record", is_flag=True, help="Store them in the folders of their cases.")
 @shared.corpus_option
 @shared.json_option
 def results(
     files: tuple[Path, ...],
     outputs: tuple[Path, ...],
     compact: bool,
+    record: bool,
     corpus: Path | None,
     as_json: bool,
 ) -> None:
     """Merge result files, and show or publish the matrix. By default, the corpus's own."""
-    from tfrepro.results import export, terminal
+    from tfrepro.corpus import measured
+    from tfrepro.render import export, terminal
 
-    found = _load(files, corpus)
+    for path in outputs:
+        export.check_destination(path)
+    found = measured.load(files, corpus)
+    if record:
+        progress.say(f"Recorded the results of {len(measured.record(found, corpus))} cases.")
     if compact:
-        found = [export.compact(result) for result in found]
+        found = [result.compact() for result in found]
     for path in outputs:
         export.export(found, path, corpus)
     if as_json:
         shared.print_json({"results": [result.to_json() for result in found]})
-    elif not outputs:
+    elif not (outputs or record):
         shared.show(terminal.range_table(found))
 
 
@@ -57,18 +54,17 @@ def results(
 @shared.json_option
 def diff(old: str, new: str, files: tuple[Path, ...], corpus: Path | None, as_json: bool) -> None:
     """Say which known bugs moving from release OLD to NEW fixes, and which it brings."""
-    from tfrepro.corpus import list_cases
-    from tfrepro.results import history
-    from tfrepro.results.terminal import plain, table
+    from tfrepro.corpus import list_cases, measured
+    from tfrepro.render.terminal import plain, table
 
-    changes = history.diff(old, new, _load(files, corpus))
-    old, new = (str(history.version_of(each)) for each in (old, new))
+    changes = measured.diff(old, new, measured.load(files, corpus))
+    old, new = (str(measured.version_of(each)) for each in (old, new))
     if as_json:
         shared.print_json({"old": old, "new": new, "changes": [asdict(each) for each in changes]})
         return
     titles = {case.id: case.title for case in list_cases(corpus)}
     click.echo(f"From {old} to {new}")
-    for kind, heading in history.CHANGES.items():
+    for kind, heading in measured.CHANGES.items():
         chosen = [change for change in changes if change.change == kind]
         if kind == "remains":
             click.echo(f"\n{heading}: {len(chosen)}. See `tfrepro list --affects {new}`.")
@@ -89,18 +85,19 @@ def diff(old: str, new: str, files: tuple[Path, ...], corpus: Path | None, as_js
 @shared.json_option
 def propose(files: tuple[Path, ...], everything: bool, corpus: Path | None, as_json: bool) -> None:
     """Print the `affects` marks that fit the results in FILE, where the present ones do not."""
-    from tfrepro.results import proposals
-    from tfrepro.results.terminal import plain
+    from tfrepro.corpus import measured, proposals
+    from tfrepro.targets.case_runner import marks_of_tests
 
-    found = [each for each in proposals.propose(_load(files, corpus)) if everything or each.differs]
+    results = measured.load(files, corpus)
+    cases = measured.cases_of(results, corpus)
+    present = marks_of_tests(cases[target] for target in cases.keys() & {r.target for r in results})
+    found = [each for each in proposals.propose(results, present) if everything or each.differs]
     if as_json:
         shared.print_json({"proposals": [asdict(each) for each in found]})
         return
     for each in found:
         marks = each.marks or ["# no mark: it never showed"]
-        shared.show(
-            plain("\n".join([f"# {each.case}: {', '.join(each.tests)}", *marks, ""])), wrap=False
-        )
+        shared.show_lines(f"# {each.case}: {', '.join(each.tests)}", *marks, "")
     if not found:
         click.echo("The marks fit the results.")
 

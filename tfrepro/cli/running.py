@@ -1,29 +1,26 @@
 """`run` and `matrix`."""
 
+import contextlib
 import importlib
 import sys
 import threading
-from collections import Counter
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from tfrepro.cli import shared
 from tfrepro.cli.shared import PATH
-from tfrepro.errors import UsageError
-
-if TYPE_CHECKING:
-    from tfrepro.corpus.comparing import Group
-    from tfrepro.results import Result
+from tfrepro.model import Result, overall
 
 _MOST_RELEASES_IN_DETAIL = 3
+_LONGEST_SHOWN = 20_000  # characters of one output
 
 run_options = shared.stacked(
     shared.tf_option,
-    click.option("--python", metavar="PATH", help="Your own interpreter, in place of --tf."),
-    click.option("--expect", metavar="REGEX", help="A script's symptom. Others are untestable."),
+    shared.python_option,
     shared.trial_options,
     click.option("-k", "keyword", metavar="EXPRESSION", help="Choose tests, as in pytest."),
     click.option("--slow", is_flag=True, help="Include the tests marked slow."),
@@ -39,131 +36,129 @@ run_options = shared.stacked(
 
 @click.command()
 @click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
+@shared.expect_option
 @run_options
 def run(as_json: bool, **arguments: Any) -> int:
     """Say whether cases or scripts show their bug on a release.
 
-    A TARGET is a case's id or folder, a test such as ID::test_name, or a Python script.
-    Exits with 0 if clean, 1 if reproduced, 125 if untestable or inconclusive, 128 on an error.
+    A TARGET is a case's id or folder, a test such as ID::test_name, a Python script, a file of
+    tests or a notebook. Exits with 0 if clean, 1 if reproduced, 125 if untestable or inconclusive,
+    and 128 on an error.
     """
-    from tfrepro.results.records import overall
+    from tfrepro.matrix import run
 
-    results = run_counted(**arguments)
-    present(results, as_json=as_json, folded=False)
+    view = View(as_json=as_json)
+    with view.counting() as on_result:
+        results = run(**arguments, on_result=on_result)
+    view.present(results)
     return overall(results).exit_code
 
 
 @click.command()
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
+@shared.question_options
 @run_options
-@click.option(
-    "--on",
-    type=click.Choice(["symptom", "output", "time", "memory"]),
-    default="symptom",
-    help="Group releases by a script's output, or compare its cost with the first release's.",
-)
-@click.option("--factor", type=click.FloatRange(1), default=1.5, help="For --on time and memory.")
 @shared.output_option
-def matrix(
-    as_json: bool, on: str, factor: float, outputs: tuple[Path, ...], **arguments: Any
-) -> int:
+@click.option(
+    "--brief", is_flag=True, help="Show each report's claim, and a line for each release."
+)
+def matrix(as_json: bool, brief: bool, outputs: tuple[Path, ...], **given: Any) -> int:
     """Run targets (by default, all cases) across releases.
 
-    Exits with 1 only where a case contradicts its `affects` marks, with 128 on an error, and with
-    125 if nothing could be tested.
+    --on output groups releases by what a script prints, and --on time or memory compares each with
+    the first. Exits with 1 only where a case contradicts its `affects` marks, with 128 on an error,
+    and with 125 if nothing could be tested.
     """
-    from tfrepro.results.export import check_destination, export
-    from tfrepro.results.records import matrix_exit_code
+    from tfrepro.corpus.measured import cases_of
+    from tfrepro.matrix import Matrix, choose_tests, exit_code
+    from tfrepro.question import Settings
+    from tfrepro.render import export, terminal
+
+    def pick(names: str) -> dict[str, Any]:
+        return {name: given[name] for name in names.split()}
 
     for path in outputs:
-        check_destination(path)
-    results, groups = (
-        (run_counted(**arguments), []) if on == "symptom" else _compare(on, factor, arguments)
-    )
+        export.check_destination(path)
+    settings, corpus = Settings(**pick("on expect factor patience")), given["corpus"]
+    choice = choose_tests(**pick("keyword slow thorough jobs shard results resume"))
+    grid, view = Matrix(given["targets"], corpus, settings, choice), View(as_json=as_json)
+    with view.counting() as on_result:
+        results = grid.run(**pick("tf python options"), log=given["results"], on_result=on_result)
     for path in outputs:
-        export(results, path, arguments["corpus"])
-    if on == "output":
-        _present_groups(results, groups, as_json=as_json)
+        export.export(results, path, corpus)
+    if settings.on == "output":
+        view.present_groups(results, grid.groups)
+    elif brief and not as_json:
+        view.explain([each for each in results if each.surprise or each.verdict == "error"])
+        shared.show(terminal.brief(results, cases_of(results, corpus)))
     else:
         many = len({result.setup.label for result in results}) > _MOST_RELEASES_IN_DETAIL
-        present(results, as_json=as_json, folded=many and on == "symptom")
-    return 0 if arguments["shard"] and not results else matrix_exit_code(results)
+        View(as_json=as_json, folded=many and settings.on == "symptom").present(results)
+    return 0 if choice.shard and not results else exit_code(results)
 
 
-def _compare(
-    on: str, factor: float, arguments: dict[str, Any]
-) -> "tuple[list[Result], list[Group]]":
-    from tfrepro.corpus.comparing import compare_releases
+@dataclass(frozen=True, kw_only=True)
+class View:
+    as_json: bool
+    folded: bool = False  # into ranges of releases
 
-    if arguments["resume"] or arguments["shard"] or arguments["expect"] or not arguments["targets"]:
-        raise UsageError(f"--on {on} needs a target, and takes no --resume, --shard or --expect.")
-    taken = {
-        name: arguments[name]
-        for name in ("targets", "tf", "python", "options", "corpus", "results")
-    }
-    return compare_releases(on=on, factor=factor, **taken)
+    @contextlib.contextmanager
+    def counting(self) -> Iterator[Callable[[Result], None]]:
+        """Count results as they come, and on Ctrl-C show those that have."""
+        # The tables' libraries load while TensorFlow does, and not after it.
+        threading.Thread(target=importlib.import_module, args=["rich.table"]).start()
+        finished: list[Result] = []
+        is_live = sys.stderr.isatty()
 
+        def add(result: Result) -> None:
+            finished.append(result)
+            text = f"{len(finished)} done, now at {result.target} on {result.release}"
+            if is_live:
+                click.echo(f"\x1b[K{text[:79]}\r", err=True, nl=False)
+            elif len(finished) % 50 == 0:
+                click.echo(text, err=True)
 
-def _present_groups(results: "list[Result]", groups: "list[Group]", *, as_json: bool) -> None:
-    from tfrepro.results.terminal import plain
+        try:
+            try:
+                yield add
+            finally:
+                click.echo("\x1b[K" * is_live, err=True, nl=False)
+        except KeyboardInterrupt:
+            if finished:
+                self.present(finished)
+            raise
 
-    if as_json:
-        listed = [result.to_json() for result in results]
-        shared.print_json({"results": listed, "groups": [asdict(group) for group in groups]})
-        return
-    for group in groups:
-        shared.show(plain(f"{group.target} on {', '.join(group.releases)}", "bold"))
-        shared.show(plain(f"{group.output or '(prints nothing)'}\n"), wrap=False)
-    for result in results:
-        if not result.verdict.is_decided:
-            shared.show(
-                plain(f"{result.target} on {result.release}: {result.verdict}, {result.summary}")
+    def present(self, results: list[Result]) -> None:
+        if self.as_json:
+            shared.print_json({"results": [result.to_json() for result in results]})
+            return
+        from tfrepro.render import terminal
+
+        # Across many releases, a script's failures are the answer, and need no explaining.
+        self.explain([r for r in results if not self.folded or r.surprise or r.verdict == "error"])
+        shared.show((terminal.range_table if self.folded else terminal.verdict_table)(results))
+
+    def explain(self, results: list[Result]) -> None:
+        from tfrepro.render import terminal
+
+        shared.show(terminal.explanations(results), wrap=False)
+
+    def present_groups(self, results: list[Result], groups: list[dict[str, Any]]) -> None:
+        if self.as_json:
+            shared.print_json({"results": [each.to_json() for each in results], "groups": groups})
+            return
+        for group in groups:
+            text, cut = group["output"] or "(prints nothing)", _LONGEST_SHOWN // 2
+            if len(text) > _LONGEST_SHOWN:
+                text = f"{text[:cut]}\n[... --json has all of it ...]\n{text[-cut:]}"
+                text += f"\n[first unlike the first output: {group['unlike']}]" * bool(
+                    group["unlike"]
+                )
+            shared.show_lines(f"{group['target']} on {', '.join(group['releases'])}", text, "")
+        for result in (each for each in results if not each.verdict.is_decided):
+            shared.show_lines(
+                f"{result.name} on {result.release}: {result.verdict}, {result.summary}"
             )
-
-
-def run_counted(**arguments: Any) -> "list[Result]":
-    from tfrepro.corpus.runner import run
-
-    # The tables' libraries load while TensorFlow does, and not after it.
-    threading.Thread(target=importlib.import_module, args=["tfrepro.results.terminal"]).start()
-    counter = _Counter()
-    try:
-        return run(**arguments, on_result=counter.add)
-    finally:
-        counter.finish()
-
-
-class _Counter:
-    """A running count on a terminal, and elsewhere a line now and then."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
-        self._live = sys.stderr.isatty()
-
-    def add(self, result: "Result") -> None:
-        self._counts[result.release] += 1
-        count = self._counts[result.release]
-        text = f"{result.release}: {count} done, now at {result.target}"
-        if self._live:
-            click.echo(f"\x1b[K{text[:79]}\r", err=True, nl=False)
-        elif count % 50 == 0:
-            click.echo(text, err=True)
-
-    def finish(self) -> None:
-        if self._live:
-            click.echo("\x1b[K", err=True, nl=False)
-
-
-def present(results: "list[Result]", *, as_json: bool, folded: bool) -> None:
-    if as_json:
-        shared.print_json({"results": [result.to_json() for result in results]})
-        return
-    from tfrepro.results import terminal
-
-    # Across many releases, a script's failures are the answer, and need no explaining.
-    notable = [r for r in results if not folded or r.surprise or r.verdict == "error"]
-    shared.show(terminal.explanations(notable), wrap=False)
-    shared.show(terminal.range_table(results) if folded else terminal.verdict_table(results))
 
 
 COMMANDS = [run, matrix]

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tfrepro.model.runspec import FLAGS, Options
+
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
@@ -38,51 +40,43 @@ def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
     return lambda command: functools.reduce(lambda c, add: add(c), reversed(decorators), command)
 
 
-stack_options = stacked(
-    click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu"),
-    click.option("--cuda", metavar="VERSION", help="The CUDA toolkit, where several serve."),
-    click.option("--cuda-home", type=PATH, help="Your own CUDA toolkit, for releases before 1.13."),
-    click.option("--with", "extras", multiple=True, metavar="PACKAGE", help="Add a package."),
+def with_options(*names: str) -> Callable[[Command], Command]:
+    """Add the flags for these fields of `Options`, or for all, and pass them on as `options`."""
+    flags = [FLAGS[name] for name in names or FLAGS]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def parsing(**given: Any) -> Any:
+            texts = {flag: given.pop(flag.name.replace("-", "_")) for flag in flags}
+            return command(options=Options.parse(texts.get), **given)
+
+        for flag in reversed(flags):
+            kind: dict[str, Any] = {"metavar": flag.metavar} if flag.metavar else {"is_flag": True}
+            click.option(f"--{flag.name}", multiple=flag.repeats, help=flag.help, **kind)(parsing)
+        return parsing
+
+    return decorate
+
+
+trial_options = with_options()
+stack_options = with_options("device", "cuda", "cuda_home", "extras")
+python_option = click.option("--python", metavar="PATH", help="Your own interpreter, for --tf.")
+expect_option = click.option(
+    "--expect", metavar="REGEX", help="The symptom. Others are untestable."
 )
-
-_trial_options = stacked(
-    stack_options,
-    click.option("--env", multiple=True, metavar="NAME=VALUE", help="Set a variable in trials."),
-    click.option("--data", multiple=True, type=PATH, help="Copy this beside the script."),
-    click.option("--timeout", type=float, metavar="SECONDS", help="For a trial.  [default: 120]"),
-    click.option("--memory", metavar="SIZE", help="Cap on a trial's RSS.  [default: half of RAM]"),
-    click.option("--fresh", is_flag=True, help="Start a new process for each trial."),
-    click.option("--sandbox", is_flag=True, help="No network or home folder (needs bubblewrap)."),
+question_options = stacked(
+    click.option(
+        "--on",
+        type=click.Choice(["symptom", "output", "time", "memory"]),
+        default="symptom",
+        help="What to compare between releases.",
+    ),
+    expect_option,
+    click.option("--factor", default=1.5, show_default=True, help="The least change in a cost."),
+    click.option(
+        "--patience", default=600.0, show_default=True, help="Seconds to compare two costs."
+    ),
 )
-
-
-def trial_options(command: Command) -> Command:
-    """Add the options that say how trials run, and pass them on as one `options`."""
-
-    @functools.wraps(command)
-    def with_options(**given: Any) -> Any:
-        from tfrepro.storage import parse_size
-        from tfrepro.trials.options import Options, parse_variables
-
-        as_they_are = (
-            "device",
-            "cuda",
-            "cuda_home",
-            "extras",
-            "data",
-            "timeout",
-            "fresh",
-            "sandbox",
-        )
-        memory = given.pop("memory")
-        options = Options(
-            **{name: given.pop(name) for name in as_they_are},
-            variables=parse_variables(given.pop("env")),
-            memory=parse_size(memory) if memory else None,
-        )
-        return command(options=options, **given)
-
-    return _trial_options(with_options)
 
 
 def print_json(document: object) -> None:
@@ -93,10 +87,16 @@ def show(renderable: "RenderableType", *, wrap: bool = True) -> None:
     """Without `wrap`, long lines stay whole, so that commands and tracebacks can be copied."""
     from rich.console import Console
 
-    from tfrepro.results.terminal import as_text
+    from tfrepro.render.terminal import as_text
 
     console = Console(highlight=False)
     if console.is_terminal or not wrap:
         console.print(renderable, soft_wrap=not wrap)
     else:
-        sys.stdout.write(as_text(renderable, console.width))
+        sys.stdout.write(as_text(renderable, console.width, console.encoding))
+
+
+def show_lines(*lines: str) -> None:
+    from tfrepro.render.terminal import plain
+
+    show(plain("\n".join(lines)), wrap=False)

@@ -1,4 +1,4 @@
-"""The cases, and the running of cases and scripts on releases."""
+"""The cases: their marks, their measured results, and how to find them."""
 
 from tfrepro.corpus.cases import Case, find_case, list_cases
 

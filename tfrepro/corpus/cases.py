@@ -5,20 +5,26 @@ import difflib
 import functools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import tfrepro
+from tfrepro.corpus.marks import Marks, name_of_mark
 from tfrepro.errors import UsageError
-from tfrepro.trials.source import Source
+from tfrepro.results.grid import in_order
+from tfrepro.source.names import FUNCTIONS
+from tfrepro.source.script import Source, parse
+from tfrepro.storage import digest
 
-RESULTS_FILE = "results.jsonl.gz"  # a corpus's measurements, beside its cases
+MEASURED_FILE = "measured.jsonl"  # a case's results, in its own folder
+
+# These say what results mean, and change nothing about what is measured.
+_JUDGING_MARKS = ("affects", "control", "report", "slow")
 
 
 def shipped_corpus() -> Path:
-    package = Path(tfrepro.__file__).parent
+    package = Path(__file__).parent.parent
     installed = package / "cases"
     return installed if installed.is_dir() else package.parent / "cases"
 
@@ -31,11 +37,6 @@ def id_of(folder: Path) -> str:
     """In tf7755_slow_initializer the id is tf7755. A name with no such prefix is the id itself."""
     numbered = re.match(r"[A-Za-z]+\d+(?=_)", folder.name)
     return numbered[0] if numbered else folder.name
-
-
-def in_order(name: str) -> list[str]:
-    """A sort key that puts tf7755 before tf10315."""
-    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
 @dataclass(frozen=True)
@@ -55,17 +56,49 @@ class Case:
         return sorted(self.folder.glob("test_*.py"))
 
     @property
+    def location(self) -> str | None:
+        """Its folder, unless its id alone finds it."""
+        return (
+            None if self.folder.parent == shipped_corpus() == default_corpus() else str(self.folder)
+        )
+
+    @property
     def tests(self) -> list[str]:
-        return [
-            node.name
-            for tree in self._test_trees
-            for node in tree.body
-            if isinstance(node, ast.FunctionDef) and node.name.startswith("test")
-        ]
+        bodies = (source.tree.body for source in self._test_sources if source.tree)
+        functions = (node for body in bodies for node in body if isinstance(node, FUNCTIONS))
+        return [node.name for node in functions if node.name.startswith("test")]
+
+    def has_test(self, name: str) -> bool:
+        """Whether it may still have the test that a result names, such as TestA::test_b[2]."""
+        function = name.partition("[")[0].rpartition("::")[2]
+        return any(source.defines(function) for source in self._test_sources)
 
     @functools.cached_property
-    def _test_trees(self) -> list[ast.Module]:
-        return [tree for path in self.test_files if (tree := Source(path).tree)]
+    def marks(self) -> Marks:
+        return Marks.written_in(node for source in self._test_sources for node in source.nodes)
+
+    @functools.cached_property
+    def _test_sources(self) -> list[Source]:
+        return [Source(path) for path in self.test_files]
+
+    @functools.cached_property
+    def _files(self) -> dict[str, bytes]:
+        """Without results, caches and hidden files."""
+        paths = (path for path in sorted(self.folder.rglob("*")) if path.is_file())
+        named = {str(path.relative_to(self.folder)): path for path in paths}
+        left_out = r"(^|/)(\.|__pycache__)|\.jsonl(\.gz)?$|\.(md|html|log)$|~$"
+        return {n: path.read_bytes() for n, path in named.items() if not re.search(left_out, n)}
+
+    @functools.cached_property
+    def contents(self) -> str:
+        """A hash that changes with any edit."""
+        return digest(self._files)
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A hash of what it measures. Layout, docstrings and `affects` can change under it."""
+        trees = {n: n.endswith(".py") and parse(content) for n, content in self._files.items()}
+        return digest([[*_essence(t)] if t else (n, self._files[n]) for n, t in trees.items()])
 
     @functools.cached_property
     def description(self) -> str:
@@ -94,16 +127,37 @@ class Case:
         in_area = area is None or area.lower() in (self.area or "").lower()
         return in_area and all(word.lower() in text for word in words)
 
-    @functools.cached_property
+    @property
     def _report(self) -> dict[str, Any]:
-        for tree in self._test_trees:
-            for node in ast.walk(tree):
-                match node:
-                    case ast.Call(func=ast.Attribute(attr="report"), args=args, keywords=keywords):
-                        given = dict(zip(["url"], args, strict=False))
-                        given |= {str(keyword.arg): keyword.value for keyword in keywords}
-                        return {k: v.value for k, v in given.items() if isinstance(v, ast.Constant)}
-        return {}
+        return self.marks.report or {}
+
+
+def _essence(node: object) -> Iterator[object]:
+    """Spell out a syntax tree in a way that every Python agrees on."""
+    if isinstance(node, list):
+        yield from (part for each in node for part in _essence(each))
+    elif not isinstance(node, ast.AST):
+        yield from [] if node is None else [node]
+    elif not _says_nothing(node):
+        yield type(node).__name__
+        yield from _essence([value for _, value in ast.iter_fields(node)])
+        yield ")"
+
+
+def _says_nothing(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(value=ast.Constant()) | ast.Constant(value=""):
+            return True
+        case ast.Assign(value=value) | ast.keyword(value=value):
+            return name_of_mark(value) in _JUDGING_MARKS
+    return name_of_mark(node) in _JUDGING_MARKS
+
+
+def require_unique_ids(folders: Iterable[Path]) -> None:
+    first: dict[str, Path] = {}
+    for folder in dict.fromkeys(folders):
+        if (other := first.setdefault(id_of(folder), folder)).resolve() != folder.resolve():
+            raise UsageError(f"{other} and {folder} both have the id {id_of(folder)}: rename one.")
 
 
 def is_case(folder: Path) -> bool:
@@ -114,8 +168,9 @@ def list_cases(corpus: Path | None = None) -> list[Case]:
     corpus = (corpus or default_corpus()).absolute()
     if not corpus.is_dir():
         raise UsageError(f"The corpus {corpus} is not a folder: check the path.")
-    cases = [Case(folder) for folder in corpus.iterdir() if is_case(folder)]
-    return sorted(cases, key=lambda case: in_order(case.id))
+    folders = sorted(filter(is_case, corpus.iterdir()))
+    require_unique_ids(folders)
+    return sorted(map(Case, folders), key=lambda case: in_order(case.id))
 
 
 def find_case(name: str, corpus: Path | None = None) -> Case:

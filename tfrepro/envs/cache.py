@@ -22,14 +22,8 @@ from typing import Any
 from tfrepro import progress
 from tfrepro.envs import inventory
 from tfrepro.errors import ToolError, describe_os_error
-from tfrepro.storage import (
-    cache_folder,
-    format_size,
-    lock,
-    parse_size,
-    try_lock,
-    write_atomically,
-)
+from tfrepro.model.units import format_size, parse_size
+from tfrepro.storage import cache_folder, lock, try_lock, write_atomically
 
 FORMAT = 1
 DISK_RESERVE = 2 * 10**9

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tfrepro.envs import cache, conda, pins
@@ -15,9 +15,8 @@ from tfrepro.envs.cuda import PTXAS_FOR_11, UNWANTED, Stack
 from tfrepro.envs.installer import Unsolvable
 from tfrepro.envs.uv import Pins, Uv, as_requirements
 from tfrepro.errors import UsageError
+from tfrepro.model.runspec import TENSORFLOWS, parse_extra
 from tfrepro.releases.release import Release, Wheel
-
-TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
 
 
 @dataclass(frozen=True)
@@ -58,18 +57,6 @@ def open_environment(
 
 def is_built(release: Release) -> bool:
     return cache.find(release.cpu_wheel().name) is not None
-
-
-def parse_extra(text: str) -> Requirement:
-    try:
-        requirement = Requirement(text)
-    except InvalidRequirement:
-        requirement = None
-    if requirement is None or requirement.url:
-        raise UsageError(f"--with {text!r} is not a package: write it like scipy or numpy==1.19.4.")
-    if canonicalize_name(requirement.name) in TENSORFLOWS:
-        raise UsageError(f"--with cannot add {requirement.name}: choose the release with --tf.")
-    return requirement
 
 
 def _acquire_for_cpu(wheel: Wheel, leases: contextlib.ExitStack) -> Environment:

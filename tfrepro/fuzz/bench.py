@@ -8,10 +8,11 @@ from typing import Any, Self
 from tfrepro.fuzz.ops.op import Array, Op
 from tfrepro.fuzz.program import Program
 from tfrepro.fuzz.render import render
-from tfrepro.fuzz.setups import ONEDNN, Dialect, Setup, spellings
-from tfrepro.trials import Reproduced, Symptom, quiet, variables
+from tfrepro.fuzz.setups import ONEDNN, Dialect, Execution, spellings
+from tfrepro.model import Reproduced, Symptom
+from tfrepro.source.script import Source
+from tfrepro.trials import machine
 from tfrepro.trials.lab import Lab
-from tfrepro.trials.source import Source
 from tfrepro.trials.trial import Trial
 
 TIMEOUT = 20.0  # a program takes a fraction of a second
@@ -20,27 +21,27 @@ _RUNNER = Path(__file__).with_name("runner.py")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Computed:
     values: list[Array] = field(default_factory=list)
     static: list[list[int | None] | None] = field(default_factory=list)
     failure: Symptom | None = None
 
 
 @dataclass(frozen=True)
-class Subject:
+class Fuzzed:
     """A release, ready to be fuzzed."""
 
     lab: Lab
     dialect: Dialect
 
     @classmethod
-    def survey(cls, lab: Lab, ops: list[Op]) -> "Subject":
+    def survey(cls, lab: Lab, ops: list[Op]) -> "Fuzzed":
         """Ask the release which of the ops it has, and under which names."""
         lab.prepare()
         subject = cls(lab, Dialect(lab.version))
         names = sorted({name for op in ops for name in op.api_names})
         with Bench(subject) as bench:
-            setup = Setup("session", subject.onednn_settings[0])
+            setup = Execution("session", subject.onednn_settings[0])
             there = bench.call(setup, "existing", [s for name in names for s in spellings(name)])
         found = {name: next((s for s in spellings(name) if s in there), None) for name in names}
         renamed = {name: spelling for name, spelling in found.items() if spelling}
@@ -56,7 +57,7 @@ class Subject:
 
     @property
     def onednn_settings(self) -> list[bool | None]:
-        chosen = ONEDNN in {**variables.behavioural(), **self.lab.options.variables}
+        chosen = ONEDNN in self.lab.spec().options.variables
         free = self.dialect.since(2, 5) and not chosen and self.lab.options.device == "cpu"
         return [False, True] if free else [None]
 
@@ -64,14 +65,14 @@ class Subject:
 class Bench:
     """For one thread."""
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Fuzzed) -> None:
         self.subject = subject
         self._children: dict[bool | None, tuple[Trial, contextlib.ExitStack]] = {}
         self._runs = 0
         self._turn = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
-        self._turn.enter_context(quiet.working())
+        self._turn.enter_context(machine.shared())
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -84,33 +85,33 @@ class Bench:
         while self._children:
             self._children.popitem()[1][1].close()
 
-    def run(self, program: Program, setup: Setup) -> Outcome:
+    def run(self, program: Program, setup: Execution) -> Computed:
         code = render(program, setup, self.subject.dialect)
         if self._runs >= _PROGRAMS_IN_A_CHILD:
             self.restart()
         self._runs += 1
         self._turn.close()  # another run's timed trial may be waiting, and our children are idle
-        self._turn.enter_context(quiet.working())
+        self._turn.enter_context(machine.shared())
         try:
             reply = self.call(setup, "execute", code.prepare, code.step, code.static_shapes)
         except Reproduced as death:
             self.restart()
-            return Outcome(failure=death.symptom)
+            return Computed(failure=death.symptom)
         if "error" in reply:
-            return Outcome(failure=Symptom("exception", reply["error"], reply["message"]))
-        return Outcome(reply["values"], reply["static"])
+            return Computed(failure=Symptom("exception", reply["error"], reply["message"]))
+        return Computed(reply["values"], reply["static"])
 
-    def call(self, setup: Setup, function: str, *arguments: Any) -> Any:
+    def call(self, setup: Execution, function: str, *arguments: Any) -> Any:
         if setup.onednn not in self._children:
             self._children[setup.onednn] = self._start(setup)
         trial, _ = self._children[setup.onednn]
-        return trial.request("call", name=function, args=arguments, kwargs={})
+        return trial.call(function, *arguments)
 
-    def _start(self, setup: Setup) -> tuple[Trial, contextlib.ExitStack]:
-        lab, source = self.subject.lab, Source(_RUNNER)
+    def _start(self, setup: Execution) -> tuple[Trial, contextlib.ExitStack]:
+        lab, source = self.subject.lab, Source(_RUNNER, alone=True)
         with contextlib.ExitStack() as stack:
-            folder = stack.enter_context(lab.folder_for(source))
-            trial = stack.enter_context(lab.trial(source, folder, extra=setup.variables))
-            trial.request("load", path=trial.path)
+            workspace = stack.enter_context(lab.workspace(source))
+            trial = stack.enter_context(lab.trial(workspace, extra=setup.variables))
+            trial.load()
             trial.timeout = self.subject.timeout
             return trial, stack.pop_all()

@@ -17,17 +17,17 @@ from tfrepro import progress
 from tfrepro.corpus import list_cases
 from tfrepro.errors import Untestable, UsageError
 from tfrepro.fuzz.batches import draw_batch
-from tfrepro.fuzz.bench import Bench, Subject
+from tfrepro.fuzz.bench import Bench, Fuzzed
 from tfrepro.fuzz.builder import Grammar
-from tfrepro.fuzz.costs import CostQuestion
+from tfrepro.fuzz.costs import CostProbe
 from tfrepro.fuzz.findings import Campaign
 from tfrepro.fuzz.ops import named
-from tfrepro.fuzz.oracles import Judge, is_refusal
+from tfrepro.fuzz.oracles import Oracle, is_refusal
 from tfrepro.fuzz.program import Call, Program
-from tfrepro.fuzz.setups import MODES, Setup, checked_modes
+from tfrepro.fuzz.setups import MODES, Execution, checked_modes
 from tfrepro.fuzz.strategies import USUAL_DTYPES, USUAL_ORDERS, programs_of
 from tfrepro.fuzz.triage import Suspect, Triage
-from tfrepro.trials import Options
+from tfrepro.model import Options
 from tfrepro.trials.lab import Lab, subjects_of
 
 _SECONDS_BETWEEN_LINES = 15
@@ -42,7 +42,7 @@ _SHARES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class CampaignPlan:
     grammar: Grammar
     seed: int
     seconds: float = math.inf
@@ -76,7 +76,7 @@ def fuzz(
     for name, amount in {"--minutes": minutes, "--programs": programs, "--jobs": jobs}.items():
         if amount is not None and not amount > 0:
             raise UsageError(f"{name} is {amount:g}: give a number above 0.")
-    plan = Plan(
+    plan = CampaignPlan(
         grammar=Grammar(named(ops), USUAL_DTYPES, orders=USUAL_ORDERS),
         seed=random.SystemRandom().randrange(10**6) if seed is None else seed,
         seconds=60 * (minutes or (math.inf if programs else 5)),
@@ -96,7 +96,7 @@ def fuzz(
 
 
 def run_campaign(
-    labs: Sequence[Lab], plan: Plan, folder: Path, corpus: Path | None = None
+    labs: Sequence[Lab], plan: CampaignPlan, folder: Path, corpus: Path | None = None
 ) -> Campaign:
     """On the first lab's release, and against the second's if there is one."""
     cases = list_cases(corpus)
@@ -105,7 +105,7 @@ def run_campaign(
         tempfile.TemporaryFile(dir=folder).close()  # better to fail now than at the first finding
     except OSError as error:
         raise UsageError(f"Cannot write in {folder} ({error.strerror}): choose another.") from None
-    subjects = [Subject.survey(lab, list(plan.grammar.ops)) for lab in labs]
+    subjects = [Fuzzed.survey(lab, list(plan.grammar.ops)) for lab in labs]
     releases = [str(lab.version) for lab in labs]
     campaign = Campaign(releases[0], plan.seed, against=releases[1] if releases[1:] else None)
     others = subjects[::-1] if len(subjects) > 1 else [None]
@@ -123,12 +123,12 @@ def run_campaign(
 @dataclass
 class _Batch:
     number: int
-    setups: list[tuple[Program, list[Setup]]]
+    setups: list[tuple[Program, list[Execution]]]
     suspects: list[tuple[int, Suspect]] = field(default_factory=list)  # with the release's index
 
 
 class _Driver:
-    def __init__(self, subjects: Sequence[Subject], plan: Plan, campaign: Campaign) -> None:
+    def __init__(self, subjects: Sequence[Fuzzed], plan: CampaignPlan, campaign: Campaign) -> None:
         self._subjects, self._plan, self._campaign = subjects, plan, campaign
         wanted = plan.modes or MODES
         self._modes = [
@@ -163,7 +163,7 @@ class _Driver:
                 for index, suspect in batch.suspects:
                     triages[index].look_into(suspect, hurry=self._is_over)
                 if self._plan.costs and not self._is_over:
-                    triages[batch.number % len(triages)].ask(self._cost_question(batch.number))
+                    triages[batch.number % len(triages)].probe_cost(self._cost_probe(batch.number))
 
     def _finished_batches(self) -> Generator[_Batch, None, None]:
         """In the order of their numbers, so that findings do not depend on the number of jobs."""
@@ -193,7 +193,7 @@ class _Driver:
             chance = random.Random(f"setups {key}")
             yield _Batch(number, [(each, self._setups(each, number, chance)) for each in programs])
 
-    def _setups(self, program: Program, number: int, chance: random.Random) -> list[Setup]:
+    def _setups(self, program: Program, number: int, chance: random.Random) -> list[Execution]:
         onednn = self._onednn[number % len(self._onednn)]
         modes = [mode for mode in self._modes if mode not in _SHARES]
         graphs = [mode for mode in self._modes if mode in _SHARES]
@@ -201,19 +201,19 @@ class _Driver:
         if modes and not self._plan.modes:
             # Such a gradient comes from the same code in every mode, and eager runs are quickest.
             if program.gradient and is_plain and chance.random() < 0.75:
-                return [Setup(modes[0], onednn)]
+                return [Execution(modes[0], onednn)]
             if program.order == 2 and not is_plain:  # XLA takes seconds, mostly to decline
                 graphs = [mode for mode in graphs if mode != "xla"]
         if graphs:
             modes += chance.choices(graphs, [_SHARES[mode] for mode in graphs])
-        return [Setup(mode, onednn) for mode in modes]
+        return [Execution(mode, onednn) for mode in modes]
 
-    def _cost_question(self, number: int) -> CostQuestion:
+    def _cost_probe(self, number: int) -> CostProbe:
         key = f"cost {self._plan.seed} {number}"
         chance = random.Random(key)
         (program,) = draw_batch(self._loops, key, 1)
         setup = replace(chance.choice(self._setups(program, number, chance)), onednn=None)
-        return CostQuestion(program, setup, repeated=number % 3 == 2)
+        return CostProbe(program, setup, repeated=number % 3 == 2)
 
     def _run(self, batch: _Batch) -> _Batch:
         with contextlib.ExitStack() as stack:
@@ -225,10 +225,10 @@ class _Driver:
         return batch
 
     def _examine(
-        self, program: Program, setups: Sequence[Setup], benches: Sequence[Bench], batch: _Batch
+        self, program: Program, setups: Sequence[Execution], benches: Sequence[Bench], batch: _Batch
     ) -> tuple[int, int]:
         """The number of runs, and how many of them TensorFlow declined."""
-        judge = Judge(program)
+        oracle = Oracle(program)
         runs = declined = 0
         for setup in setups:
             outcomes = [bench.run(program, setup) for bench in benches]
@@ -236,7 +236,7 @@ class _Driver:
             declined += sum(map(is_refusal, outcomes))
             for index, outcome in enumerate(outcomes):
                 others = outcomes[:index] + outcomes[index + 1 :]
-                if (fault := judge.fault_in(outcome)) and all(map(judge.accepts, others)):
+                if (fault := oracle.fault_in(outcome)) and all(map(oracle.accepts, others)):
                     batch.suspects.append((index, Suspect(program, setup, fault)))
                     return runs, declined
         return runs, declined

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Call, Program, Statement, label, walk
-from tfrepro.fuzz.setups import Setup
+from tfrepro.fuzz.setups import Execution
 
 _TELLING_WORDS = 5  # a message this long names its cause by itself
 
@@ -13,8 +13,8 @@ _TELLING_WORDS = 5  # a message this long names its cause by itself
 class Cause:
     program: Program  # shrunk
     fault: Fault
-    wrong: tuple[Setup, ...]  # the first is the one in which it was shrunk
-    right: tuple[Setup, ...] = ()
+    wrong: tuple[Execution, ...]  # the first is the one in which it was shrunk
+    right: tuple[Execution, ...] = ()
 
     @property
     def families(self) -> frozenset[str]:
@@ -29,7 +29,7 @@ class Cause:
         right = {setup.mode for setup in self.right}
         return "eager" not in self.modes and any(f"{m}-unoptimised" in right for m in self.modes)
 
-    def explains(self, program: Program, fault: Fault, setup: Setup) -> bool:
+    def explains(self, program: Program, fault: Fault, setup: Execution) -> bool:
         """Whether this is enough to make that program fail, which spares shrinking it."""
         if not self.fault.is_like(fault) or setup.mode not in self.modes:
             return False

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tfrepro.fuzz.program import Loop, Program
 from tfrepro.fuzz.render import indent, render
-from tfrepro.fuzz.setups import Dialect, Setup
+from tfrepro.fuzz.setups import Dialect, Execution
 
 MODULES = ("resource", "sys", "time")
 TIMEOUT = 90.0
@@ -55,9 +55,9 @@ assert late < 2.5 * early, f"step grows from {early * 1e3:.2f} to {late * 1e3:.2
 
 
 @dataclass(frozen=True)
-class CostQuestion:
+class CostProbe:
     program: Program  # it ends in a loop
-    setup: Setup
+    setup: Execution
     repeated: bool  # repeat a short loop, in place of making it longer
 
     @property

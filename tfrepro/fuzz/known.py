@@ -1,18 +1,17 @@
 """Finds the case of the corpus that a finding repeats. It reads the cases, and runs none."""
 
-import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from tfrepro.corpus import Case
+from tfrepro.corpus.marks import in_ranges
 from tfrepro.fuzz.causes import Cause
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Call, Statement, label, walk
-from tfrepro.trials.source import Source
+from tfrepro.source.script import Source
 
 _GRADIENT = r"gradient|derivative|hessian|jacobian"
 _HIGHER_ORDER = r"(second|third) (derivative|gradient)|hessian"
@@ -61,28 +60,11 @@ def _is_alike(case: Case, cause: Cause) -> bool:
 
 
 def _affects(case: Case, version: Version, fault: Fault) -> bool:
-    for ranges, symptom in _marks(case):
-        try:
-            if fault.kind in ("exception", "crash", "hang"):
-                shows = re.search(symptom, fault.text) is not None
-            else:
-                shows = re.search(_LOUD, symptom) is None
-            if shows and any(SpecifierSet(each).contains(version, True) for each in ranges):
-                return True
-        except (InvalidSpecifier, re.error):
-            continue  # running the case reports that
+    for mark in case.marks.affects:
+        if fault.kind in ("exception", "crash", "hang"):
+            shows = re.search(mark.symptom or "", fault.text) is not None
+        else:
+            shows = re.search(_LOUD, mark.symptom or "") is None
+        if shows and in_ranges(version, mark.ranges):
+            return True
     return False
-
-
-def _marks(case: Case) -> Iterator[tuple[list[str], str]]:
-    """The ranges and the symptom of each `affects`."""
-    trees = filter(None, (Source(path).tree for path in case.test_files))
-    for node in (node for tree in trees for node in ast.walk(tree)):
-        match node:
-            case ast.Call(func=ast.Attribute(attr="affects"), args=args, keywords=keywords):
-                symptoms = _texts([each.value for each in keywords if each.arg == "symptom"])
-                yield _texts(args) or [""], "".join(symptoms)
-
-
-def _texts(nodes: Sequence[ast.expr]) -> list[str]:
-    return [str(node.value) for node in nodes if isinstance(node, ast.Constant)]

@@ -8,13 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from tfrepro.fuzz.bench import Outcome
+from tfrepro.fuzz.bench import Computed
 from tfrepro.fuzz.derivatives import allowed_gradient
 from tfrepro.fuzz.ops.op import Array
 from tfrepro.fuzz.program import Program
 from tfrepro.fuzz.reference import evaluate, outputs_of
 from tfrepro.fuzz.tolerance import Allowed, allowed_outputs, narrow
-from tfrepro.trials import Symptom
+from tfrepro.model import Symptom
+from tfrepro.model.symptom import stable_words
 
 Kind = Literal["value", "shape", "static shape", "exception", "crash", "hang", "cost"]
 
@@ -46,14 +47,14 @@ class Fault:
         return other is not None and (self.kind, self.signature) == (other.kind, other.signature)
 
 
-def is_refusal(outcome: Outcome) -> bool:
+def is_refusal(outcome: Computed) -> bool:
     failure = outcome.failure
     if failure is None or failure.kind != "exception":
         return False
     return bool(_REFUSAL.search(f"{failure.name}: {failure.message}"))
 
 
-class Judge:
+class Oracle:
     """For one program. Raises `Undefined` if the program is not valid."""
 
     def __init__(self, program: Program) -> None:
@@ -68,11 +69,11 @@ class Judge:
             return [allowed_gradient(self.program, self.program.gradient)]
         return allowed_outputs(self.program)
 
-    def accepts(self, outcome: Outcome) -> bool:
+    def accepts(self, outcome: Computed) -> bool:
         """Whether it is right, and not merely declined."""
         return not outcome.failure and not self.fault_in(outcome)
 
-    def fault_in(self, outcome: Outcome) -> Fault | None:
+    def fault_in(self, outcome: Computed) -> Fault | None:
         if outcome.failure:
             return None if is_refusal(outcome) else _fault_of(outcome.failure)
         for output, (found, best) in enumerate(zip(outcome.values, self.expected, strict=True)):
@@ -106,13 +107,10 @@ def _fault_of(failure: Symptom) -> Fault:
     if failure.kind in ("timeout", "memory"):
         return Fault("hang", str(failure), failure.name)
     if failure.kind != "exception":
-        return Fault("crash", str(failure), f"{failure.name} {gist(failure.message)}")
-    # What surrounds the cause differs between modes: nodes, stacks and advice.
-    message = re.sub(r"\{\{.*?\}\}|\[\[.*|\[Op:.*", "", str(failure).partition(": ")[2]).strip()
-    return Fault("exception", f"{failure.name}: {message}", gist(message))
+        return Fault("crash", str(failure), f"{failure.name} {_gist(failure)}")
+    return Fault("exception", str(failure), _gist(failure))
 
 
-def gist(message: str) -> str:
-    """The first words of a message, without the names, shapes and numbers that vary."""
-    plain = re.sub(r"""'[^']*'|"[^"]*"|\[[^]]*\]|\([^)]*\)|\S*[\d/]\S*""", " ", message)
-    return " ".join(re.findall(r"[A-Za-z_]+", plain)[:6])
+def _gist(failure: Symptom) -> str:
+    """The first words only: what follows differs between modes, as nodes, stacks and advice do."""
+    return " ".join(stable_words(failure.headline)[:6])

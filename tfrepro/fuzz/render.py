@@ -11,7 +11,7 @@ import numpy as np
 from tfrepro.fuzz.ops.op import API_NAME, Array
 from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Loop, Program, Statement
 from tfrepro.fuzz.reference import evaluate, outputs_of
-from tfrepro.fuzz.setups import Dialect, Setup
+from tfrepro.fuzz.setups import Dialect, Execution
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,9 @@ class Code:
     static_shapes: str | None  # and this one the shapes that the graph claims for them
 
 
-def render(program: Program, setup: Setup, dialect: Dialect, *, scaled: str | None = None) -> Code:
+def render(
+    program: Program, setup: Execution, dialect: Dialect, *, scaled: str | None = None
+) -> Code:
     """With `scaled`, the input of that name takes its value from a Python variable `n`."""
     writer = _Writer(program, setup, dialect, scaled)
     code = writer.session() if writer.in_session else writer.function()
@@ -59,7 +61,7 @@ def _attribute(value: Any) -> str:
 
 
 class _Writer:
-    def __init__(self, program: Program, setup: Setup, dialect: Dialect, scaled: str | None):
+    def __init__(self, program: Program, setup: Execution, dialect: Dialect, scaled: str | None):
         self._program, self._setup, self._dialect, self._scaled = program, setup, dialect, scaled
         self.in_session = setup.mode.startswith("session")
         self._optimised = not setup.mode.endswith("unoptimised")

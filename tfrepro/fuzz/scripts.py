@@ -6,19 +6,21 @@ import textwrap
 import numpy as np
 
 from tfrepro.fuzz.ops.op import Array
-from tfrepro.fuzz.oracles import Fault, Judge
+from tfrepro.fuzz.oracles import Fault, Oracle
 from tfrepro.fuzz.program import Program, walk
 from tfrepro.fuzz.render import Code, number
-from tfrepro.fuzz.setups import Setup
+from tfrepro.fuzz.setups import Execution
 from tfrepro.fuzz.tolerance import Allowed
-from tfrepro.minimize.formatting import formatted
+from tfrepro.source.rewriting import formatted
 
 IMPORTS = "import numpy as np\nimport tensorflow as tf\n"
 _WIDTH = 88
 _LONGEST_SHOWN = 12  # elements of an output
 
 
-def assemble(title: str, story: str, setup: Setup, body: str, modules: tuple[str, ...] = ()) -> str:
+def assemble(
+    title: str, story: str, setup: Execution, body: str, modules: tuple[str, ...] = ()
+) -> str:
     """`title` and `story` are our own words, with no message of TensorFlow's in them."""
     parts = [f'"""{title}.\n\n{textwrap.fill(story, 100)}\n"""']
     parts += [
@@ -52,7 +54,7 @@ def tidied(text: str) -> str:
     return re.sub(rf"(?m)^( *)_{{{_WIDTH}}}", restore, formatted(hidden.encode()).decode())
 
 
-def checking(code: Code, fault: Fault, judge: Judge) -> str:
+def checking(code: Code, fault: Fault, oracle: Oracle) -> str:
     """The program, and the assertion that it fails."""
     lines = [code.prepare, f"results = {code.step}", f"found = results[{fault.output}]"]
     if fault.kind == "static shape":
@@ -61,9 +63,9 @@ def checking(code: Code, fault: Fault, judge: Judge) -> str:
             'assert claimed.is_compatible_with(found.shape), f"{claimed} is really {found.shape}"',
         ]
     elif fault.kind == "value":
-        lines += _value_check(judge.allowed[fault.output], fault.element)
+        lines += _value_check(oracle.allowed[fault.output], fault.element)
     else:
-        best = judge.expected[fault.output]
+        best = oracle.expected[fault.output]
         lines += [
             f'expected = ({best.shape}, "{best.dtype.name}")',
             "got = (found.shape, found.dtype.name)",

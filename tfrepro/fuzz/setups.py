@@ -28,7 +28,7 @@ def checked_modes(modes: Iterable[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Setup:
+class Execution:
     mode: str
     onednn: bool | None = None  # None leaves it as it is
     on_cpu: bool = False  # though there is a GPU

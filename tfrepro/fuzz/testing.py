@@ -6,26 +6,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tfrepro.errors import UsageError
-from tfrepro.fuzz.bench import Outcome
-from tfrepro.fuzz.oracles import Judge
+from tfrepro.fuzz.bench import Computed
+from tfrepro.fuzz.oracles import Oracle
 from tfrepro.fuzz.program import Program
 from tfrepro.fuzz.render import render
 from tfrepro.fuzz.scripts import IMPORTS
-from tfrepro.fuzz.setups import Dialect, Setup, checked_modes
+from tfrepro.fuzz.setups import Dialect, Execution, checked_modes
 
 
 def source_of(program: Program, mode: str = "function") -> str:
     """Python for TensorFlow 2 that runs the program, and leaves a list of arrays in `found`."""
     checked_modes([mode])
-    code = render(program, Setup(mode), Dialect())
+    code = render(program, Execution(mode), Dialect())
     return f"{IMPORTS}\n{code.prepare}\nfound = {code.step}\n"
 
 
 def check_outputs(program: Program, found: Sequence[ArrayLike]) -> None:
     """Raise `AssertionError` unless these are right, within what rounding can explain."""
     __tracebackhide__ = True
-    judge = Judge(program)
-    if len(found) != len(judge.expected):
-        raise UsageError(f"{program} has {len(judge.expected)} outputs: pass all of `found`.")
-    if fault := judge.fault_in(Outcome([np.asarray(each) for each in found])):
+    oracle = Oracle(program)
+    if len(found) != len(oracle.expected):
+        raise UsageError(f"{program} has {len(oracle.expected)} outputs: pass all of `found`.")
+    if fault := oracle.fault_in(Computed([np.asarray(each) for each in found])):
         raise AssertionError(fault.text)

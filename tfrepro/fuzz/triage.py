@@ -10,18 +10,21 @@ from tfrepro import progress
 from tfrepro.corpus import Case
 from tfrepro.errors import ToolError
 from tfrepro.fuzz import costs, scripts, shrink
-from tfrepro.fuzz.bench import Bench, Subject
+from tfrepro.fuzz.bench import Bench, Fuzzed
 from tfrepro.fuzz.causes import Cause
-from tfrepro.fuzz.costs import CostQuestion
+from tfrepro.fuzz.costs import CostProbe
 from tfrepro.fuzz.findings import Campaign, Finding, save_script
 from tfrepro.fuzz.known import known_as
-from tfrepro.fuzz.oracles import Fault, Judge
+from tfrepro.fuzz.oracles import Fault, Oracle
 from tfrepro.fuzz.program import Program, label, walk
 from tfrepro.fuzz.render import render
-from tfrepro.fuzz.setups import MODES, Setup
-from tfrepro.trials import Symptom, Verdict
+from tfrepro.fuzz.setups import MODES, Execution
+from tfrepro.model import Symptom, Verdict
+from tfrepro.question import Settings
+from tfrepro.question.symptom import SymptomQuestion
+from tfrepro.source.script import Source
+from tfrepro.targets import Script
 from tfrepro.trials.scripts import run_script
-from tfrepro.trials.source import Source
 
 # For each of the two stages of shrinking. They count runs and not seconds, so that a seed repeats.
 _MOST_RUNS = {"eager": 150, "xla": 25}
@@ -41,7 +44,7 @@ _COMPLAINTS = {
 @dataclass(frozen=True)
 class Suspect:
     program: Program
-    setup: Setup
+    setup: Execution
     fault: Fault
 
 
@@ -50,8 +53,8 @@ class Triage:
 
     def __init__(
         self,
-        subject: Subject,
-        other: Subject | None,
+        subject: Fuzzed,
+        other: Fuzzed | None,
         campaign: Campaign,
         folder: Path,
         cases: Sequence[Case],
@@ -73,48 +76,44 @@ class Triage:
         if isolated:
             self._publish_fault(isolated)
 
-    def ask(self, question: CostQuestion) -> None:
+    def probe_cost(self, probe: CostProbe) -> None:
         """Probe a loop's cost, and follow it up if it grows."""
         self._campaign.cost_probes += 1
-        if not (symptom := self._grows(question)):
+        if not (symptom := self._grows(probe)):
             return
-        if self._other and self._probe(question, self._other):
+        if self._other and self._probe(probe, self._other):
             return
         quantity = "memory" if symptom.matches("memory grows|^OutOfMemory") else "time"
-        fault = Fault("cost", str(symptom), f"{quantity} {question.axis}")
-        if self._is_repeat(Cause(question.program, fault, (question.setup,))):
+        fault = Fault("cost", str(symptom), f"{quantity} {probe.axis}")
+        if self._is_repeat(Cause(probe.program, fault, (probe.setup,))):
             return
 
         def fails(program: Program) -> bool:
-            simpler = replace(question, program=program)
+            simpler = replace(probe, program=program)
             return bool(simpler.loop and self._grows(simpler))
 
         passes = (shrink.lower_order, shrink.skip_statements)
-        program = shrink.shrink(question.program, fails, passes, _MOST_SLOW_RUNS)
-        cause = Cause(program, fault, (question.setup,))
+        program = shrink.shrink(probe.program, fails, passes, _MOST_SLOW_RUNS)
+        cause = Cause(program, fault, (probe.setup,))
         if not self._is_repeat(cause):
-            growth = (
-                "slows down with" if question.repeated else f"takes {quantity} that outgrows its"
-            )
-            body = replace(question, program=program).body(self._subject.dialect)
-            self._publish(cause, f"{growth} {question.axis}", body, costs.COMPLAINT)
+            growth = "slows down with" if probe.repeated else f"takes {quantity} that outgrows its"
+            body = replace(probe, program=program).body(self._subject.dialect)
+            self._publish(cause, f"{growth} {probe.axis}", body, costs.COMPLAINT)
 
-    def _grows(self, question: CostQuestion) -> Symptom | None:
+    def _grows(self, probe: CostProbe) -> Symptom | None:
         """Any other failure is left alone: a longer loop may reach values that are undefined."""
-        symptom = self._probe(question, self._subject)
+        symptom = self._probe(probe, self._subject)
         return symptom if symptom and symptom.matches(costs.COMPLAINT) else None
 
-    def _probe(self, question: CostQuestion, subject: Subject) -> Symptom | None:
-        body = question.body(subject.dialect)
-        text = scripts.assemble("A probe", "", question.setup, body, costs.MODULES)
-        source = Source(self._folder / "probe.py", text.encode())
+    def _probe(self, probe: CostProbe, subject: Fuzzed) -> Symptom | None:
+        body = probe.body(subject.dialect)
+        text = scripts.assemble("A probe", "", probe.setup, body, costs.MODULES)
+        source = Source(self._folder / "probe.py", text.encode(), alone=True)
         timeout = subject.lab.options.timeout or costs.TIMEOUT
-        variables = question.setup.variables
-        with (
-            subject.lab.folder_for(source) as folder,
-            subject.lab.trial(source, folder, extra=variables, timeout=timeout) as trial,
-        ):
-            return trial.run_script()[0]
+        outcome = run_script(subject.lab, source, extra=probe.setup.variables, timeout=timeout)
+        if outcome.verdict == Verdict.ERROR:
+            raise ToolError(outcome.reason)
+        return outcome.symptom
 
     def _isolate(
         self, suspect: Suspect, hurry: bool, bench: Bench, other: Bench | None = None
@@ -124,11 +123,11 @@ class Triage:
 
         def fails(program: Program) -> bool:
             nonlocal fault
-            judge = Judge(program)
-            found = judge.fault_in(bench.run(program, setup))
+            oracle = Oracle(program)
+            found = oracle.fault_in(bench.run(program, setup))
             if not (found and fault.is_like(found)):
                 return False
-            if other and not judge.accepts(other.run(program, setup)):
+            if other and not oracle.accepts(other.run(program, setup)):
                 return False
             fault = found
             return True
@@ -166,7 +165,7 @@ class Triage:
 
     def _publish_fault(self, cause: Cause) -> None:
         code = render(cause.program, cause.wrong[0], self._subject.dialect)
-        body = scripts.checking(code, cause.fault, Judge(cause.program))
+        body = scripts.checking(code, cause.fault, Oracle(cause.program))
         expected = _SYMPTOMS.get(cause.fault.kind, "^AssertionError")
         if cause.fault.kind == "exception":
             expected = "^" + re.escape(cause.fault.text.partition(":")[0])
@@ -183,21 +182,17 @@ class Triage:
         text = scripts.tidied(text)
         words = [cause.fault.kind, *steps, *["gradient"][: cause.program.order]]
         stem = re.sub(r"\W+", "_", "_".join(words)).lower()
-        source = Source(self._folder / f"{stem}.py", text.encode())
+        script = Script(Source(self._folder / f"{stem}.py", text.encode(), alone=True))
         timeout = (lab.options.timeout or costs.TIMEOUT) if is_cost else self._subject.timeout
-        for _ in range(1 + is_cost):
-            run = run_script(lab, source, expect=expected, fresh=True, timeout=timeout)
-            if run.verdict is Verdict.ERROR:
-                raise ToolError(run.reason)
-            if run.verdict is not Verdict.REPRODUCED:
-                self._give_up(cause.program, cause.fault)
-                return
-        assert run.symptom
-        seen = replace(cause.fault, text=f"{run.symptom.name}: {run.symptom.message}")
+        question = SymptomQuestion(Settings(expect=expected))
+        if not (symptom := question.in_new_processes(script, lab, 1 + is_cost, timeout)):
+            self._give_up(cause.program, cause.fault)
+            return
+        seen = replace(cause.fault, text=f"{symptom.name}: {symptom.message}")
         finding = Finding(
             script=save_script(self._folder, stem, text),
             title=title,
-            symptom=str(run.symptom),
+            symptom=str(symptom),
             kind=cause.fault.kind,
             release=str(lab.version),
             wrong=list(map(str, cause.wrong)),
@@ -217,20 +212,20 @@ class Triage:
         return story + (f" It works on {self._other.lab.version}." if self._other else "")
 
 
-def _most_runs(setup: Setup, fault: Fault) -> int:
+def _most_runs(setup: Execution, fault: Fault) -> int:
     return _MOST_SLOW_RUNS if fault.kind == "hang" else _MOST_RUNS.get(setup.mode, _MOST_GRAPH_RUNS)
 
 
 def _place(suspect: Suspect, bench: Bench) -> Cause:
     """Try the other setups, to learn which part of TensorFlow is at fault."""
-    judge, found = Judge(suspect.program), suspect.setup
+    oracle, found = Oracle(suspect.program), suspect.setup
     wrong, right = [found], []
 
-    def attempt(setup: Setup) -> None:
+    def attempt(setup: Execution) -> None:
         outcome = bench.run(suspect.program, setup)
-        if suspect.fault.is_like(judge.fault_in(outcome)):
+        if suspect.fault.is_like(oracle.fault_in(outcome)):
             wrong.append(setup)
-        elif judge.accepts(outcome):
+        elif oracle.accepts(outcome):
             right.append(setup)
 
     modes = bench.subject.dialect.modes
@@ -245,7 +240,7 @@ def _place(suspect: Suspect, bench: Bench) -> Cause:
         needs_setting = opposite not in wrong
         wrong = [each for each in wrong if each != opposite]
 
-    def shown(setups: Sequence[Setup]) -> tuple[Setup, ...]:
+    def shown(setups: Sequence[Execution]) -> tuple[Execution, ...]:
         return tuple(each if needs_setting else replace(each, onednn=None) for each in setups)
 
     return Cause(suspect.program, suspect.fault, shown(wrong), shown(right))

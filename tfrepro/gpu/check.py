@@ -9,9 +9,10 @@ from typing import Any
 
 from packaging.version import Version
 
+from tfrepro.model import Options
 from tfrepro.releases import Release
 from tfrepro.releases.cuda import build_of
-from tfrepro.trials import Options, proof
+from tfrepro.trials import device_check
 from tfrepro.trials.lab import Lab
 
 _VERSION_GETTERS = {
@@ -61,16 +62,14 @@ def serves(found: str, wanted: str) -> bool:
 
 
 def check_stack(release: Release, options: Options) -> StackCheck:
-    source = proof.probe()
-    with Lab(release, replace(options, device="gpu")) as lab, lab.folder_for(source) as folder:
+    with (
+        Lab(release, replace(options, device="gpu")) as lab,
+        lab.workspace(device_check.probe()) as workspace,
+    ):
         toolkit, build = lab.environment.cuda["cuda"], build_of(release.version)
-        with lab.unproven_trial(source, folder) as trial:
-            trial.request("load", path=trial.path)
-
-            def call(name: str, *args: object) -> Any:
-                return trial.request("call", name=name, args=args, kwargs={})
-
-            settings = call("build_settings")
+        with lab.unproven_trial(workspace) as trial:
+            trial.load()
+            settings = trial.call("build_settings")
             checks = [
                 Check("import", f"TensorFlow {release}, built with CUDA", settings["is_cuda"])
             ]
@@ -80,7 +79,7 @@ def check_stack(release: Release, options: Options) -> StackCheck:
             names = {"CUDA": toolkit, "CUDNN": build.cudnn.split(".")[0], **settings["names"]}
             wanted = {"cudart": toolkit, "cudnn": build.cudnn}
             for library, file in library_files(names).items():
-                loaded = call("load_library", file, _VERSION_GETTERS[library])
+                loaded = trial.call("load_library", file, _VERSION_GETTERS[library])
                 if loaded.get("version", "") is None:
                     loaded["version"] = _runtime_wheel_version(lab)
                 checks.append(_judge(file, loaded, wanted.get(library)))

@@ -5,14 +5,14 @@ from dataclasses import asdict
 from typing import Any
 
 from tfrepro.envs import cache
-from tfrepro.envs.cards import Card, read_cards
-from tfrepro.errors import ToolError, Untestable
-from tfrepro.gpu.generations import GENERATIONS, assess
-from tfrepro.gpu.kernels import Support, read_kernels
-from tfrepro.releases import Release, catalogue
-from tfrepro.results.machine import this_machine
+from tfrepro.envs.cards import Card, read_cards, this_card
+from tfrepro.errors import ToolError, Untestable, UsageError
+from tfrepro.gpu.generations import GENERATIONS, architecture_of, assess
+from tfrepro.gpu.kernels import Support, parse_architecture, read_kernels
+from tfrepro.releases import Release, catalogue, select
 from tfrepro.storage import cache_folder
 from tfrepro.trials import sandbox
+from tfrepro.trials.machine import this_machine
 
 
 def examine() -> dict[str, Any]:
@@ -58,7 +58,16 @@ def generations_of(card: Card) -> list[dict[str, str]]:
     return rows
 
 
-def examine_wheel(release: Release, architecture: int) -> dict[str, Any]:
+def examine_wheels(tf: str, sm: str | None) -> list[dict[str, Any]]:
+    """Say for each release whether a card, by default this machine's, finds native code in it."""
+    try:
+        architecture = parse_architecture(sm) if sm else architecture_of(this_card())
+    except Untestable:
+        raise UsageError("There is no GPU to ask about: name a card with --sm, like 61.") from None
+    return [_examine_wheel(release, architecture) for release in select(tf)]
+
+
+def _examine_wheel(release: Release, architecture: int) -> dict[str, Any]:
     kernels = read_kernels(release)
     found = kernels.support(architecture)
     return {

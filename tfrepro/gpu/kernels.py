@@ -15,10 +15,10 @@ from pathlib import Path
 from tfrepro.envs import cache
 from tfrepro.errors import ToolError, UsageError
 from tfrepro.gpu.fatbin import Bytes, Image, find_fat_binaries, read_ptx
+from tfrepro.model.units import format_size
 from tfrepro.releases import Release
 from tfrepro.releases.cuda import gpu_wheel
 from tfrepro.releases.release import FULL_PLATFORM
-from tfrepro.storage import format_size
 
 
 class Support(StrEnum):

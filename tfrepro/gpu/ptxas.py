@@ -12,7 +12,7 @@ from tfrepro.envs.installer import run_installer
 from tfrepro.envs.uv import Uv
 from tfrepro.gpu.kernels import ptx_for
 from tfrepro.releases import Release
-from tfrepro.trials import quiet
+from tfrepro.trials import machine
 
 _COMPILER = {"nvidia-cuda-nvcc-cu12": "12.9.86"}  # the last that knows Maxwell and Pascal
 
@@ -20,7 +20,11 @@ _COMPILER = {"nvidia-cuda-nvcc-cu12": "12.9.86"}  # the last that knows Maxwell 
 def time_ptx_compilation(release: Release, architecture: int) -> tuple[int, float]:
     """The bytes of PTX that this card needs compiled, and the CPU seconds that ptxas takes."""
     size = 0
-    with quiet.working(), contextlib.ExitStack() as leases, tempfile.TemporaryDirectory() as folder:
+    with (
+        machine.shared(),
+        contextlib.ExitStack() as leases,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         command = [str(_acquire_ptxas(leases)), f"-arch=sm_{architecture}", "in.ptx", "-o", "out"]
         seconds = 0.0
         for ptx in ptx_for(release, architecture):

@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass, field
 
 from tfrepro.intake import syntax
+from tfrepro.intake.line_sorting import Sifted
 from tfrepro.intake.repairs import SUPPLIED_NAMES, mend_syntax
-from tfrepro.intake.sifting import Sifted
 from tfrepro.intake.thread import Notes, Passage
+from tfrepro.source.names import Names
 
 _WORKAROUND = re.compile(r"(?i)work[- ]?around|\b(?:a|the|my|possible) fix\b|fixe[sd] it|solution")
 _WORKS = re.compile(r"(?i)\bworks\b|\bworking\b|\b(?:is|runs) fine\b|\bno error\b|\bsucceeds\b")
@@ -17,7 +18,7 @@ _TENSORFLOW = r"(?:tensorflow|tf_keras|keras)\b"
 
 
 @dataclass(frozen=True)
-class Block:
+class Snippet:
     code: str  # as it was pasted, less prompts and output
     passage: Passage
     sifted: Sifted
@@ -28,11 +29,11 @@ class Block:
         return mend_syntax(self.code, Notes())
 
     @functools.cached_property
-    def names(self) -> syntax.Names:
+    def names(self) -> Names:
         return syntax.names_of(self._mended)
 
-    @property
-    def lacks(self) -> frozenset[str]:
+    @functools.cached_property
+    def lacks(self) -> set[str]:
         return self.names.undefined - SUPPLIED_NAMES
 
     @functools.cached_property
@@ -86,14 +87,14 @@ class Block:
 
 
 @dataclass
-class Script:
-    blocks: list[Block] = field(default_factory=list)
+class Assembly:
+    blocks: list[Snippet] = field(default_factory=list)
     defined: set[str] = field(default_factory=set)
     lacks: set[str] = field(default_factory=set)
     acts: bool = False  # it does more than import
     imports_tensorflow: bool = False
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Snippet) -> None:
         self.blocks.append(block)
         self.defined |= block.names.defined
         self.lacks = (self.lacks - block.names.defined) | (block.lacks - self.defined)
@@ -117,34 +118,34 @@ def _module_of(line: str) -> str:
     return plain_import[1] if plain_import else ""
 
 
-def blocks_of(passage: Passage, sifted: Sifted) -> list[Block]:
+def blocks_of(passage: Passage, sifted: Sifted) -> list[Snippet]:
     return [
-        Block("\n".join(run.lines).strip("\n"), passage, sifted, run.lead) for run in sifted.runs
+        Snippet("\n".join(run.lines).strip("\n"), passage, sifted, run.lead) for run in sifted.runs
     ]
 
 
-def one_script(blocks: list[Block]) -> list[Script]:
+def one_script(blocks: list[Snippet]) -> list[Assembly]:
     """A notebook's cells belong together, whatever they hold."""
-    script = Script()
+    script = Assembly()
     for block in blocks:
         if block.code.strip():
             script.add(block)
     return [script] if any(block.is_program for block in blocks) else []
 
 
-def scripts_of(blocks: list[Block]) -> list[Script]:
+def scripts_of(blocks: list[Snippet]) -> list[Assembly]:
     """The likeliest to show the bug comes first."""
     wanted = {name for block in blocks for name in block.lacks}
-    scripts: list[Script] = []
-    asides: list[Script] = []
+    scripts: list[Assembly] = []
+    asides: list[Assembly] = []
     for block in blocks:
         is_idle = block.is_output or block.only_shows_versions or not block.is_program
         if is_idle and not block.names.defined & wanted:
             continue
         if not scripts or _starts_anew(block, scripts[-1]):
-            scripts.append(Script())
+            scripts.append(Assembly())
         elif _is_aside(block, scripts[-1], wanted):
-            asides.append(Script())
+            asides.append(Assembly())
             asides[-1].add(block)
             continue
         scripts[-1].add(block)
@@ -152,7 +153,7 @@ def scripts_of(blocks: list[Block]) -> list[Script]:
     return ranked and ranked + list(filter(_is_substantial, asides))
 
 
-def _starts_anew(block: Block, script: Script) -> bool:
+def _starts_anew(block: Snippet, script: Assembly) -> bool:
     if not script.acts or block.lacks & script.defined or block.names.defined & script.lacks:
         return False
     if set(syntax.imported_modules(block.code)) & {each.file_name for each in script.blocks[-9:]}:
@@ -165,7 +166,7 @@ def _starts_anew(block: Block, script: Script) -> bool:
     return enters_code_section and not script.imports_tensorflow
 
 
-def _is_aside(block: Block, script: Script, wanted: set[str]) -> bool:
+def _is_aside(block: Snippet, script: Assembly, wanted: set[str]) -> bool:
     """A workaround, a line quoted again, or an excerpt from TensorFlow's own source."""
     if not script.acts or block.names.defined & (wanted - script.defined):
         return False
@@ -178,7 +179,7 @@ def _is_aside(block: Block, script: Script, wanted: set[str]) -> bool:
     return bool(block.lacks) and not connected
 
 
-def _is_substantial(script: Script) -> bool:
+def _is_substantial(script: Assembly) -> bool:
     """A stray line of prose or of a log can pass for code, but it does not use TensorFlow."""
     return any(
         block.is_program
@@ -187,7 +188,7 @@ def _is_substantial(script: Script) -> bool:
     )
 
 
-def _promise(script: Script) -> tuple[bool, ...]:
+def _promise(script: Assembly) -> tuple[bool, ...]:
     return (
         any(block.uses_tensorflow for block in script.blocks),
         script.acts,

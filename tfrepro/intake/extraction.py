@@ -1,14 +1,16 @@
 """From a report's text to its script, its commands and its error."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tfrepro.errors import UsageError
-from tfrepro.intake import assembly, markdown, notebook, sifting, syntax
+from tfrepro.intake import assembly, line_sorting, markdown, syntax
 from tfrepro.intake.failures import Failure, reported_failure
-from tfrepro.intake.reading import without_colours
+from tfrepro.intake.reading import tidy, without_colours
 from tfrepro.intake.repairs import mend_syntax
 from tfrepro.intake.thread import Notes, Passage, Thread, listed
+from tfrepro.source import notebook
 
 _NOTEBOOK_LINK = re.compile(r"colab\.(?:research\.|sandbox\.)?google\.com/|kaggle\.com/code/")
 _FILE_LINK = re.compile(r"gist\.github\.com/|github\.com/\S{0,200}?files/\d|drive\.google\.com/")
@@ -27,12 +29,14 @@ class _Post:
     def __init__(self, text: str, name: str) -> None:
         is_notebook = notebook.is_notebook(text)
         if is_notebook:
-            passages = notebook.cells_of(text, name)
+            passages = [
+                each for cell in notebook.read_cells(text, name) for each in _passages(cell)
+            ]
             self.text = "\n".join(passage.text for passage in passages)
         else:
             self.text = without_colours(text)
             passages = markdown.passages_of(self.text)
-        self.parts = [(passage, sifting.sift(passage)) for passage in passages]
+        self.parts = [(passage, line_sorting.sift(passage)) for passage in passages]
         blocks = [block for part in self.parts for block in assembly.blocks_of(*part)]
         self.scripts = (assembly.one_script if is_notebook else assembly.scripts_of)(blocks)
 
@@ -75,7 +79,7 @@ def _is_script(text: str, is_python: bool) -> bool:
     if notebook.is_notebook(text) or not text.strip():
         return False
     if not is_python:
-        return sifting.is_all_code(text) and syntax.is_program(text)
+        return line_sorting.is_all_code(text) and syntax.is_program(text)
     if tree := syntax.parse(mend_syntax(text, Notes())):
         return bool(tree.body)
     # A script that does not parse here may do so on a newer Python, so it stays as it is.
@@ -89,7 +93,7 @@ def _is_hypothetical(passage: Passage) -> bool:
     )
 
 
-def _note_what_was_left_out(script: assembly.Script, notes: Notes) -> None:
+def _note_what_was_left_out(script: assembly.Assembly, notes: Notes) -> None:
     if len(script.blocks) > 1:
         notes.changed(f"Joined {len(script.blocks)} blocks of code.")
     commands: list[str] = []
@@ -120,3 +124,13 @@ def _no_code(text: str, name: str) -> UsageError:
     if _FILE_LINK.search(text):
         return UsageError(f"{name} has no code, only a link to it: download and import that file.")
     return UsageError(f"{name} has no code in Python: put the script in a ``` fence.")
+
+
+def _passages(cell: notebook.Cell) -> Iterator[Passage]:
+    """Split a notebook's cell into its source and the output saved with it."""
+    if cell.cell_type != "code":
+        yield Passage(tidy(cell.text), language="text only")
+        return
+    yield Passage(tidy(cell.text), True, "commands" if cell.is_foreign else "python")
+    for output in cell.outputs or []:
+        yield Passage(without_colours(tidy(str(output))), True, "text only", heading="Output")

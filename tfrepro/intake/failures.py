@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tfrepro.trials.symptoms import Symptom
+from tfrepro.model.symptom import Symptom, stable_phrases
 
 _CLASS = r"(?:[A-Za-z_]\w*+\.){0,9}(?P<name>[A-Z]\w*+)"
 _ENDS_LIKE_AN_ERROR = r"(?:(?<=[A-Za-z]Error)|(?<=Exception)|(?<=StopIteration))"
@@ -18,10 +18,6 @@ _SIGNALS = {
     "SIGABRT": r"Aborted\b(?: \(core|\s*$)|Abort trap|\] Check failed|exit code 134",
 }
 _WRAPPING = re.compile(r"in (user|converted) code|Graph execution error|Exception encountered")
-# What differs between runs and releases: names, values, shapes, paths and the op's label.
-_VARYING = re.compile(
-    r"\{\{.*?\}\}|\[.*?\]|\(.*?\)|<.*?>|(?<!\w)'.*?'|\".*?\"|`.*?`|\S*[\d/\\]\S*|[^A-Za-z_' -]"
-)
 _MOST_WORDS = 6
 
 
@@ -36,7 +32,7 @@ class Failure:
     @property
     def pattern(self) -> str:
         """The class, and the first words of the message that are likely to stay the same."""
-        phrases = [part.split() for part in _VARYING.split(self.message[:500])]
+        phrases = stable_phrases(self.message)
         words = next((words for words in phrases if len(words) > 1), [])[:_MOST_WORDS]
         # The words hold letters, hyphens and apostrophes only, and so need no escapes.
         return f"(?s)^{self.name}: .*" + r"\s+".join(words) if words else f"^{self.name}\\b"
@@ -109,5 +105,5 @@ def _message(name: str, first: str, following: list[str]) -> str:
         return first or (following[0].strip() if following else "")
     if first.startswith("Exception encountered"):
         return next((line.strip() for line in following if line.strip()), "")
-    unwrapped = str(Symptom("exception", name, "\n".join([first, *following]))).partition(": ")[2]
+    unwrapped = Symptom("exception", name, "\n".join([first, *following])).headline[:300]
     return "" if _WRAPPING.match(unwrapped) else unwrapped

@@ -58,12 +58,6 @@ def with_title(code: str, title: str) -> str:
     return f'"""{escaped}"""\n\n{code}'
 
 
-def as_utf_8(code: str) -> bytes:
-    """A comment that declared another encoding would make Python misread the file."""
-    declaration = r"\A((?:.*\n)??[ \t]*#.*?coding[:=][ \t]*)(?!utf-?8)[-\w.]+"
-    return re.sub(declaration, r"\1utf-8", code, flags=re.IGNORECASE).encode()
-
-
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     """All of them or none, and never over a file that is there."""
     check_free(folder)

@@ -9,7 +9,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tfrepro.intake import syntax
-from tfrepro.intake.thread import Notes, listed
+from tfrepro.intake.thread import Notes, listed, quoted
+from tfrepro.source.pip_lines import Installs
 
 _COME_WITH_TENSORFLOW = {"absl", "google", "h5py", "keras", "numpy", "six", "tensorflow"}
 _PACKAGE_OF_MODULE = {
@@ -24,6 +25,8 @@ _PATH = re.compile(
     r"|[\w./\\ -]*\w\.(?:csv|tsv|txt|json|np[yz]|h5|hdf5|keras|pb|pbtxt|tflite|onnx|ckpt|pkl|pickle"
     r"|tfrecords?|mat|png|jpe?g|gif|bmp|wav|mp[34]|zip|gz|parquet|xlsx?|bin|dat)"
 )
+_VARIABLE = re.compile(r"\b((?:TF|XLA|CUDA|OMP|KERAS|ONEDNN)_[A-Z\d_]+)[= ]([\w=.,/-]+)")
+_FETCH = re.compile(r"[!$ ]*(?:wget|curl|gdown|git clone|unzip|tar|gsutil|%%(?:write)?file)\b")
 _WRITES = re.compile(
     r"(?i)^(?!load|read|from)\w*(?:save|write|dump|export)|^to_|Checkpoint|get_file"
 )
@@ -99,3 +102,16 @@ def _files_read(code: str) -> list[str]:
     constants = [node.value for node in nodes if isinstance(node, ast.Constant)]
     paths = [c for c in constants if isinstance(c, str) and len(c) < 300 and _PATH.fullmatch(c)]
     return [path for path in dict.fromkeys(paths) if path not in written]
+
+
+def note_commands(commands: list[str], installs: Installs, notes: Notes) -> None:
+    """Say what a report's shell commands did, since the commands themselves are never kept."""
+    for command in commands:
+        for name, value in _VARIABLE.findall(command[:2000]):
+            notes.left(f"The report sets a variable: pass {quoted(f'--env {name}={value}', 200)}.")
+        if _FETCH.match(command):
+            notes.left(f"The report makes files with {quoted(command)}: pass them with --data.")
+    if installs.packages:
+        notes.changed(f"Moved {listed(list(map(str, installs.packages)))} to requirements.txt.")
+    if refused := installs.refused:
+        notes.left(f"Only plain packages are taken from pip lines: look into {listed(refused)}.")

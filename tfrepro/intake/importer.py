@@ -6,12 +6,13 @@ from pathlib import Path
 
 from tfrepro.intake import folder as layout
 from tfrepro.intake import gaps, reading, repairs, versions
-from tfrepro.intake.commands import read_commands
 from tfrepro.intake.extraction import Extract, extract
 from tfrepro.intake.failures import Failure
 from tfrepro.intake.github import fetch_thread, is_address
 from tfrepro.intake.thread import Notes, Thread, listed, quoted
-from tfrepro.trials.source import Source
+from tfrepro.source.pip_lines import read_installs
+from tfrepro.source.rewriting import as_utf8
+from tfrepro.source.script import Source
 
 _MOST_OTHER_SCRIPTS = 20
 
@@ -44,12 +45,13 @@ def import_report(source: str | Path, folder: str | Path) -> Imported:
     path = Path(source) if original and source != "-" else None
     found = extract(thread, name, notes, is_python=path is not None and path.suffix == ".py")
     code = _mended(found.code, notes)
-    installs = read_commands(found.commands, notes)
+    installs = read_installs(found.commands)
+    gaps.note_commands(found.commands, installs, notes)
     release = versions.reported_release(found.text, installs.tensorflows)
     symptom = found.failure.pattern if found.failure else None
     requirements = list(map(str, installs.packages))
 
-    script = layout.as_utf_8(layout.with_title(code, thread.title))
+    script = as_utf8(layout.with_title(code, thread.title))
     if code == thread.posts[0] and b"\0" not in original and Source(folder, original).tree:
         script = original or script
     beside = _modules_beside(Source(path, script), notes) if path and path.suffix == ".py" else {}
@@ -121,7 +123,7 @@ def _modules_beside(script: Source, notes: Notes) -> dict[str, bytes]:
 def _other_scripts(found: Extract, notes: Notes) -> dict[str, bytes]:
     scripts = list(dict.fromkeys(found.others))
     files = {
-        f"other_{number}.py": layout.as_utf_8(_mended(code, Notes()))
+        f"other_{number}.py": as_utf8(_mended(code, Notes()))
         for number, code in enumerate(scripts[:_MOST_OTHER_SCRIPTS], start=1)
     }
     if files:

@@ -1,23 +1,15 @@
 """From a file or stdin to text, whatever saved it."""
 
-import codecs
 import contextlib
 import re
 import sys
-from importlib.util import decode_source
 from pathlib import Path
+
+from bs4 import UnicodeDammit
 
 from tfrepro.errors import UsageError
 
 SIZE_LIMIT = 10_000_000
-
-# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 def too_large(name: str) -> UsageError:
@@ -37,12 +29,9 @@ def read_bytes(path: Path | None, name: str) -> bytes:
 
 
 def decode(content: bytes, name: str) -> str:
-    try:
-        text = _decode(content)
-    except UnicodeError:
-        text = None
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
-        raise UsageError(f"{name} is not text: give Markdown, a notebook or a Python script.")
+        raise UsageError(f"{name} is not text: give Markdown, a notebook or a script, in UTF-8.")
     return tidy(text)
 
 
@@ -54,20 +43,3 @@ def tidy(text: str) -> str:
 
 def without_colours(text: str) -> str:
     return re.sub(r"\x1b\[[\d;]*[mK]", "", text)
-
-
-def _decode(content: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if content.startswith(mark):
-            return content.decode(encoding)
-    # In UTF-16 with no mark, every other byte of Latin text is zero.
-    head = content[:2000]
-    for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
-        if high_bytes.count(0) > 0.6 * len(high_bytes):
-            return content.decode(encoding)
-    # UTF-8 comes first, since a heading such as "# Bad encoding: latin-1" reads as a declaration.
-    with contextlib.suppress(UnicodeError):
-        return content.decode()
-    with contextlib.suppress(SyntaxError, UnicodeError, LookupError):
-        return decode_source(content)
-    return content.decode("cp1252", errors="replace")

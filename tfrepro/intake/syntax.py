@@ -1,12 +1,12 @@
 """What can be told of Python source, even of source that does not parse."""
 
 import ast
-import builtins
 import functools
 import re
-import symtable
 import warnings
-from dataclasses import dataclass
+
+from tfrepro.source.names import Names
+from tfrepro.source.script import parse as parse
 
 SINGLE_CURLY, DOUBLE_CURLY = "\u2018\u2019", "\u201c\u201d\u201e"
 
@@ -26,8 +26,6 @@ STRING_OR_COMMENT = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-_ALWAYS_DEFINED = {*vars(builtins), "__file__", "__builtins__", "__annotations__"} - {"_"}
 
 
 @functools.lru_cache(maxsize=4)  # each repair asks again
@@ -40,21 +38,13 @@ def open_brackets(mask: str) -> int:
     return sum(map(mask.count, "([{")) - sum(map(mask.count, ")]}"))
 
 
-def parse(code: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code)
-    except UNPARSABLE:
-        return None
-
-
 def syntax_error(code: str) -> str | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(code, "repro.py", "exec", dont_inherit=True)
     except SyntaxError as error:
         return f"line {error.lineno}: {error.msg}"
-    except UNPARSABLE:
+    except (ValueError, RecursionError, MemoryError):
         return "it is nested too deeply"
     return None
 
@@ -76,28 +66,6 @@ def imported_modules(code: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-@dataclass(frozen=True)
-class Names:
-    defined: frozenset[str] = frozenset()
-    undefined: frozenset[str] = frozenset()
-
-
 def names_of(code: str) -> Names:
-    """The global names that it binds, and those that it reads and never binds."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = symtable.symtable(code, "repro.py", "exec")
-    except UNPARSABLE:
-        return Names()
-    defined, read, scopes = set(), set(), [module]
-    while scopes:
-        scope = scopes.pop()
-        scopes += scope.get_children()
-        for symbol in scope.get_symbols():
-            # `is_global` alone takes the locals of a function that is called "top" for globals.
-            if scope is module or symbol.is_declared_global() or not symbol.is_local():
-                if symbol.is_assigned() or symbol.is_imported():
-                    defined.add(symbol.get_name())
-                if symbol.is_referenced() and not symbol.is_free():
-                    read.add(symbol.get_name())
-    return Names(frozenset(defined), frozenset(read - defined - _ALWAYS_DEFINED))
+    """A script that does not parse has none."""
+    return Names(parse(code) or ast.Module([], []))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tfrepro.measure.sequential import Budget, Estimate, sample_until_decided
+from tfrepro.model.units import format_number, format_seconds
 
 Timer = Callable[[], float]  # takes one sample, in seconds
 
@@ -45,17 +46,6 @@ def compare(
 
     estimate = sample_until_decided(ratio, factor, budget)
     return Comparison(estimate, *map(list, zip(*rounds, strict=True)))
-
-
-def format_seconds(seconds: float) -> str:
-    for unit, scale in (("s", 1), ("ms", 1e-3), ("us", 1e-6)):
-        if seconds >= scale:
-            return f"{format_number(seconds / scale)} {unit}"
-    return f"{format_number(seconds * 1e9)} ns"
-
-
-def format_number(number: float) -> str:
-    return f"{number:.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
 
 def format_ratio(ratio: Estimate) -> str:

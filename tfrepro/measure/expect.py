@@ -7,20 +7,19 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tfrepro.errors import Inconclusive, UsageError
-from tfrepro.measure.ageing import measure_ageing
 from tfrepro.measure.comparison import (
     Comparison,
     compare,
-    format_number,
     format_ratio,
-    format_seconds,
 )
 from tfrepro.measure.equality import difference
 from tfrepro.measure.growth import measure_growth
 from tfrepro.measure.repro import Workload, single_steps, warmed_timer
 from tfrepro.measure.sequential import Budget, Side, sample_until_decided
-from tfrepro.storage import format_size
-from tfrepro.trials import Reproduced, Symptom, quiet
+from tfrepro.measure.slowdown import measure_slowdown
+from tfrepro.model import Reproduced, Symptom
+from tfrepro.model.units import format_number, format_seconds, format_size
+from tfrepro.trials import machine
 
 # The growth per step that passes by default.
 ALLOWED_GROWTH = {
@@ -58,7 +57,7 @@ class Expect:
         _require_positive(factor=factor)
 
         def measure() -> Comparison:
-            with quiet.timing(), subject._started() as slow, than._started() as fast:
+            with machine.exclusive(), subject._started() as slow, than._started() as fast:
                 if agree is not None:
                     differs = difference(slow.request("step"), fast.request("step"), agree)
                     assert not differs, f"{subject} and {than} give different answers: {differs}"
@@ -76,7 +75,7 @@ class Expect:
         laters: list[float] = []
 
         def excess() -> float:
-            with quiet.timing(), workload._started() as trial:
+            with machine.exclusive(), workload._started() as trial:
                 first, *rest = single_steps(trial, 4)
             firsts.append(first)
             laters.append(statistics.median(rest))
@@ -156,12 +155,12 @@ class Expect:
         self.figures.append({"kind": "note", "text": text})
 
     def _steady_time(self, workload: Workload, steps: int, warmup: int, factor: float) -> None:
-        with quiet.timing():
-            ageing = measure_ageing(workload, steps, warmup, factor, self._budget, self._order)
-        text = f"after {steps} steps, {ageing.comparison}, bound {factor:g}x{ageing.note}"
-        figures = _ratio_figures(ageing.comparison, factor)
-        figures |= {"quantity": "time", "series": _windowed(ageing.curve)}
-        self._conclude(ageing.side, "Growth", text, kind="growth", **figures)
+        with machine.exclusive():
+            slowdown = measure_slowdown(workload, steps, warmup, factor, self._budget, self._order)
+        text = f"after {steps} steps, {slowdown.comparison}, bound {factor:g}x{slowdown.note}"
+        figures = _ratio_figures(slowdown.comparison, factor)
+        figures |= {"quantity": "time", "series": _windowed(slowdown.curve)}
+        self._conclude(slowdown.side, "Growth", text, kind="growth", **figures)
 
     def _conclude(self, side: Side | None, name: str, text: str, **figures: Any) -> None:
         __tracebackhide__ = True

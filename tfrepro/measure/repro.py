@@ -4,15 +4,14 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
-from tfrepro.errors import UsageError
+from tfrepro.errors import Untestable, UsageError
 from tfrepro.measure.comparison import Timer
+from tfrepro.model import Reproduced
 from tfrepro.trials.lab import Lab
-from tfrepro.trials.source import Source
-from tfrepro.trials.symptoms import Reproduced
 from tfrepro.trials.trial import Trial
+from tfrepro.trials.workspace import Workspace
 
 # Long enough to swamp the clock and the wake-up, and short enough to seldom be pre-empted.
 _SAMPLE_SECONDS = 0.002
@@ -25,8 +24,7 @@ class Repro:
     """`repro.f(...)` calls repro.py's function `f` in a trial of its own."""
 
     _lab: Lab
-    _source: Source
-    _folder: Path
+    _workspace: Workspace
     _variables: Mapping[str, str] = field(default_factory=dict)
     _timeout: float | None = None
     _fresh: bool = False
@@ -47,15 +45,17 @@ class Repro:
         """Run repro.py as a whole, as `python repro.py` does."""
         __tracebackhide__ = True
         with self._trial(self._timeout) as trial:
-            symptom, _ = trial.run_script()
-        if symptom:
-            raise Reproduced(symptom)
+            outcome = trial.run_script()
+        if outcome.symptom:
+            raise Reproduced(outcome.symptom)
+        if outcome.reason:
+            raise Untestable(outcome.reason)
 
     def __getattr__(self, name: str) -> "Function":
         if name.startswith("_"):
             raise AttributeError(name)
-        if not self._source.defines(name):
-            raise AttributeError(f"{self._source.path} defines no function {name!r}")
+        if not self._workspace.source.defines(name):
+            raise AttributeError(f"{self._workspace.source.path} defines no function {name!r}")
         return Function(self, name)
 
     def __repr__(self) -> str:
@@ -64,7 +64,7 @@ class Repro:
     @contextlib.contextmanager
     def _trial(self, timeout: float | None = None) -> Iterator[Trial]:
         with self._lab.trial(
-            self._source, self._folder, extra=self._variables, fresh=self._fresh, timeout=timeout
+            self._workspace, extra=self._variables, fresh=self._fresh, timeout=timeout
         ) as trial:
             self._hash_seeds.append(trial.hash_seed)
             yield trial
@@ -72,7 +72,7 @@ class Repro:
     @contextlib.contextmanager
     def _loaded(self) -> Iterator[Trial]:
         with self._trial() as trial:
-            trial.request("load", path=trial.path)
+            trial.load()
             trial.timeout = self._timeout or trial.timeout
             yield trial
 
@@ -84,7 +84,7 @@ class Function:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         with self._repro._loaded() as trial:
-            return trial.request("call", name=self._name, args=args, kwargs=kwargs)
+            return trial.call(self._name, *args, **kwargs)
 
     def workload(self, *args: Any, **kwargs: Any) -> "Workload":
         """Describe, for `expect`, a call that sets up and returns the step to be measured."""

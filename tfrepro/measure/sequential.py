@@ -28,6 +28,7 @@ Side = Literal["above", "below"]
 class Budget:
     rounds: int = 300
     seconds: float = 30.0
+    patience: float = 120.0  # it goes on this long while a decision is within reach
     rounds_in_any_case: int = 20  # slow steps still get enough rounds to show a clear effect
 
 
@@ -38,6 +39,7 @@ class Estimate:
     low: float  # each end holds with probability 1 - MISS_RISK, whenever sampling stopped
     high: float
     rounds: int
+    ran_out_of_time: bool = False  # and more of it might have decided
 
 
 def evidence(wins: int, rounds: int) -> float:
@@ -74,17 +76,33 @@ def interval(samples: Sequence[float]) -> tuple[float, float]:
     return ordered[-needed], ordered[needed - 1]
 
 
+def may_decide(above: int, rounds: int, reach: int) -> bool:
+    """Whether `reach` rounds could decide, at the best rate that those so far leave plausible."""
+    leeway = 1 / math.sqrt(rounds)  # two standard errors, at most
+    return any(
+        evidence(wins + round((reach - rounds) * min(1, wins / rounds + leeway)), reach)
+        >= -math.log(risk)
+        for wins, risk in ((above, FALSE_ALARM_RISK), (rounds - above, MISS_RISK))
+    )
+
+
 def sample_until_decided(
     draw: Callable[[], float],
     bound: float,
     budget: Budget,
     clock: Callable[[], float] = time.monotonic,
 ) -> Estimate:
-    deadline = clock() + budget.seconds
+    started = clock()
     samples: list[float] = []
     while True:
         samples.append(draw())
         side = side_of(samples, bound)
-        out_of_time = clock() > deadline and len(samples) >= budget.rounds_in_any_case
-        if side or out_of_time or len(samples) >= budget.rounds:
-            return Estimate(side, statistics.median(samples), *interval(samples), len(samples))
+        spent, rounds = clock() - started, len(samples)
+        is_over, is_short = rounds >= budget.rounds, False
+        if not side and spent > budget.seconds and rounds >= budget.rounds_in_any_case:
+            reach = min(budget.rounds, int(rounds * budget.patience / spent))
+            above = sum(sample > bound for sample in samples)
+            is_over |= spent > budget.patience or not may_decide(above, rounds, reach)
+            is_short = may_decide(above, rounds, budget.rounds)
+        if side or is_over:
+            return Estimate(side, statistics.median(samples), *interval(samples), rounds, is_short)

@@ -6,30 +6,31 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from tfrepro.minimize.names import DEFINITIONS, statements_in
-from tfrepro.minimize.program import Edit, Program, expression, removal
+from tfrepro.minimize.draft import Draft, Edit
 from tfrepro.minimize.structure import arguments_of, calls_of, chunks, parameters_of
+from tfrepro.source.names import DEFINITIONS, statements_in
+from tfrepro.source.rewriting import expression, removal
 
 
-def _is_the_comparison(program: Program, node: ast.AST) -> bool:
+def _is_the_comparison(draft: Draft, node: ast.AST) -> bool:
     """A failing comparison keeps both its sides, or it would no longer say what is expected."""
     match node:
         case ast.Call(func=function):
             compares = any(word in ast.unparse(function) for word in ("assert", "close", "equal"))
         case _:
             compares = isinstance(node, ast.Compare)
-    return compares and program.names.statement_of(node) in program.failing
+    return compares and draft.names.statement_of(node) in draft.failing
 
 
-def _loses_the_comparison(program: Program, node: ast.AST, kept: ast.AST | None = None) -> bool:
+def _loses_the_comparison(draft: Draft, node: ast.AST, kept: ast.AST | None = None) -> bool:
     lost = set(ast.walk(node)) - set(ast.walk(kept) if kept else ())
-    return any(_is_the_comparison(program, each) for each in lost)
+    return any(_is_the_comparison(draft, each) for each in lost)
 
 
-def drop_parameters(program: Program) -> Iterator[Edit]:
+def drop_parameters(draft: Draft) -> Iterator[Edit]:
     """A parameter that is unused, or always given the same constant, goes from every call too."""
-    names = program.names
-    for function in statements_in(program.tree):
+    names = draft.names
+    for function in statements_in(draft.tree):
         if not isinstance(function, ast.FunctionDef) or not (calls := calls_of(names, function)):
             continue
         given = [each for call in calls if (each := arguments_of(function, call)) is not None]
@@ -51,13 +52,13 @@ def drop_parameters(program: Program) -> Iterator[Edit]:
             yield Edit(changes, lossless=is_fixed)
 
 
-def drop_arguments(program: Program) -> Iterator[Edit]:
+def drop_arguments(draft: Draft) -> Iterator[Edit]:
     """Also decorators, base classes, and the message of an assertion."""
-    for node in ast.walk(program.tree):
+    for node in ast.walk(draft.tree):
         if isinstance(node, ast.Call):
-            optional = node.args[2:] if _is_the_comparison(program, node) else node.args
+            optional = node.args[2:] if _is_the_comparison(draft, node) else node.args
             for chunk in [*chunks(node.keywords), *([each] for each in reversed(optional))]:
-                if not any(_loses_the_comparison(program, each) for each in chunk):
+                if not any(_loses_the_comparison(draft, each) for each in chunk):
                     yield Edit(removal(*chunk))
         elif isinstance(node, DEFINITIONS):
             for each in (*node.decorator_list, *getattr(node, "bases", ())):
@@ -66,21 +67,21 @@ def drop_arguments(program: Program) -> Iterator[Edit]:
             yield Edit({node.msg: None})
 
 
-def skip_operations(program: Program) -> Iterator[Edit]:
+def skip_operations(draft: Draft) -> Iterator[Edit]:
     """An operation gives way to one of its operands, and an assignment to its value."""
-    for node in ast.walk(program.tree):
+    for node in ast.walk(draft.tree):
         if isinstance(node, ast.Assign):
             yield Edit({node: ast.Expr(node.value, lineno=node.lineno, col_offset=0)})
-        for operand in _operands(program, node):
-            if not _loses_the_comparison(program, node, operand):
+        for operand in _operands(draft, node):
+            if not _loses_the_comparison(draft, node, operand):
                 yield Edit({node: operand})
 
 
-def _operands(program: Program, node: ast.AST) -> list[ast.expr]:
+def _operands(draft: Draft, node: ast.AST) -> list[ast.expr]:
     match node:
         case ast.Call(func=function, args=args):
             is_a_method = isinstance(function, ast.Attribute) and not (
-                program.names.module_of(function) and _is_dotted_name(function)
+                draft.names.module_of(function) and _is_dotted_name(function)
             )
             receiver = [function.value] if is_a_method else []  # type: ignore[attr-defined]
             inputs = [e for e in args[:3] if not isinstance(e, ast.Constant | ast.Starred)]
@@ -102,9 +103,9 @@ def _is_dotted_name(node: ast.expr) -> bool:
     )
 
 
-def shrink_lists(program: Program) -> Iterator[Edit]:
+def shrink_lists(draft: Draft) -> Iterator[Edit]:
     """Data, shapes and lists of layers."""
-    lists = [node for node in ast.walk(program.tree) if isinstance(node, ast.List | ast.Tuple)]
+    lists = [node for node in ast.walk(draft.tree) if isinstance(node, ast.List | ast.Tuple)]
     by_length = defaultdict(list)
     for node in lists:
         by_length[len(node.elts)].append(node)
@@ -118,16 +119,16 @@ def shrink_lists(program: Program) -> Iterator[Edit]:
         for chunk in chunks(range(length)):
             if len(chunk) < length:
                 yield Edit(removal(*(node.elts[index] for node in group for index in chunk)))
-    for mapping in ast.walk(program.tree):
+    for mapping in ast.walk(draft.tree):
         if isinstance(mapping, ast.Dict):
             pairs = zip(mapping.keys, mapping.values, strict=True)
             yield from (Edit(removal(key, value)) for key, value in pairs if key)
 
 
-def shrink_numbers(program: Program) -> Iterator[Edit]:
+def shrink_numbers(draft: Draft) -> Iterator[Edit]:
     """Equal numbers first shrink together, since shapes must agree."""
     by_value: dict[str, list[ast.Constant]] = defaultdict(list)
-    for node in ast.walk(program.tree):
+    for node in ast.walk(draft.tree):
         if isinstance(node, ast.Constant) and type(node.value) in (int, float):
             by_value[repr(node.value)].append(node)
     groups = list(by_value.values())

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from tfrepro.minimize.names import (
+from tfrepro.source.names import (
     DEFINITIONS,
     FUNCTIONS,
     Names,

@@ -1,15 +1,18 @@
-"""Passes over statements. Each takes a program and yields edits, the boldest first."""
+"""Passes over statements. Each takes a draft and yields edits, the boldest first."""
 
 import ast
+import copy
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from tfrepro.minimize.names import DEFINITIONS, Names, own_nodes, statements_in
-from tfrepro.minimize.program import Edit, Program, expression, removal
+from tfrepro.minimize.draft import Draft, Edit
+from tfrepro.source.names import DEFINITIONS, Names, own_nodes, statements_in
+from tfrepro.source.rewriting import expression, removal
 
 T = TypeVar("T")
 
 _READABLE_WIDTH = 88
+_CALLS = ("__call__", "call")
 
 
 def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -27,10 +30,10 @@ def blocks_of(tree: ast.AST) -> Iterator[list[ast.stmt]]:
                 yield block
 
 
-def keep_the_relevant(program: Program) -> Iterator[Edit]:
+def keep_the_relevant(draft: Draft) -> Iterator[Edit]:
     """One try often does the work of a hundred."""
-    if program.failing:
-        others = set(statements_in(program.tree)) - program.relevant
+    if draft.failing:
+        others = set(statements_in(draft.tree)) - draft.relevant
         yield Edit(removal(*(each for each in others if not _imports_tensorflow(each))))
 
 
@@ -38,9 +41,9 @@ def _imports_tensorflow(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Import) and "tensorflow" in ast.unparse(statement)
 
 
-def drop_unused(program: Program) -> Iterator[Edit]:
+def drop_unused(draft: Draft) -> Iterator[Edit]:
     """Imports, functions and classes that nothing names."""
-    names = program.names
+    names = draft.names
     unused = []
     for (scope, _), binders in names.bindings.items():
         for binder in binders:
@@ -56,10 +59,10 @@ def drop_unused(program: Program) -> Iterator[Edit]:
         yield Edit(removal(*chunk), lossless=True)
 
 
-def drop_statements(program: Program) -> Iterator[Edit]:
-    for block in blocks_of(program.tree):
+def drop_statements(draft: Draft) -> Iterator[Edit]:
+    for block in blocks_of(draft.tree):
         for chunk in chunks(block):
-            yield Edit(removal(*_with_dependants(program.names, chunk)))
+            yield Edit(removal(*_with_dependants(draft.names, chunk)))
 
 
 def _with_dependants(names: Names, statements: Sequence[ast.stmt]) -> set[ast.stmt]:
@@ -78,8 +81,8 @@ def _with_dependants(names: Names, statements: Sequence[ast.stmt]) -> set[ast.st
     return dropped
 
 
-def unwrap_blocks(program: Program) -> Iterator[Edit]:
-    for statement in statements_in(program.tree):
+def unwrap_blocks(draft: Draft) -> Iterator[Edit]:
+    for statement in statements_in(draft.tree):
         match statement:
             case ast.If(test=test, body=body, orelse=orelse):
                 is_main = ast.unparse(test) == "__name__ == '__main__'"
@@ -137,10 +140,10 @@ def calls_of(names: Names, function: ast.FunctionDef) -> list[ast.Call] | None:
     return calls if len(calls) == len(uses) else None
 
 
-def inline_functions(program: Program) -> Iterator[Edit]:
+def inline_functions(draft: Draft) -> Iterator[Edit]:
     """Those that are called once, and return only at their end."""
-    names = program.names
-    for function in statements_in(program.tree):
+    names = draft.names
+    for function in statements_in(draft.tree):
         if not isinstance(function, ast.FunctionDef) or function.decorator_list:
             continue
         calls = calls_of(names, function) or []
@@ -186,10 +189,10 @@ def _inlined(
     return Edit(changes, lossless=comes_first and stays_global and not own & taken)
 
 
-def inline_variables(program: Program) -> Iterator[Edit]:
+def inline_variables(draft: Draft) -> Iterator[Edit]:
     """Those that are used once or stand for something short, while the line stays readable."""
-    names = program.names
-    for block in blocks_of(program.tree):
+    names = draft.names
+    for block in blocks_of(draft.tree):
         for statement, following in zip(block, [*block[1:], None], strict=True):
             match statement:
                 case ast.Assign(targets=[ast.Name() as target], value=value):
@@ -215,3 +218,51 @@ def _runs_once(names: Names, use: ast.Name, beside: ast.stmt) -> bool:
     user = names.statement_of(use)
     is_simple = isinstance(user, ast.Assign | ast.Expr | ast.Return | ast.Assert)
     return is_simple and names.scope_of(use) is names.scope_of(beside) and use in own_nodes(user)
+
+
+def dissolve_classes(draft: Draft) -> Iterator[Edit]:
+    """Dissolve a class that has one instance: its attributes become variables, and its methods
+    functions."""
+    names = draft.names
+    for cls in statements_in(draft.tree):
+        if isinstance(cls, ast.ClassDef) and len(uses := names.uses[names.variable[cls]]) == 1:
+            creation = names.parent[uses[0]]
+            methods = [each for each in cls.body if isinstance(each, ast.FunctionDef)]
+            if isinstance(creation, ast.Call) and all(each.args.args for each in methods):
+                yield Edit(_dissolved(names, cls, methods, creation))
+
+
+def _dissolved(
+    names: Names, cls: ast.ClassDef, methods: list[ast.FunctionDef], creation: ast.Call
+) -> dict[ast.AST, Any]:
+    selves = [method.args.args[0] for method in methods]
+    instances: list[ast.AST] = [use for each in selves for use in names.uses[names.variable[each]]]
+    changes = removal(
+        *selves, *(s for s in statements_in(cls) if ast.unparse(s).startswith("super("))
+    )
+    functions, set_up = [], []
+    for method in methods:
+        if method.name != "__init__":
+            functions.append(function := copy.copy(method))
+            function.name = cls.name.lower() if method.name in _CALLS else method.name
+            continue
+        set_up = method.body
+        bound = ast.Call(creation.func, [creation, *creation.args], creation.keywords)
+        given = arguments_of(method, bound) or {}
+        for parameter in method.args.args[1:] if given else ():
+            changes |= dict.fromkeys(names.uses[names.variable[parameter]], given[parameter.arg])
+    match statement := names.statement_of(creation):
+        case ast.Assign(targets=[ast.Name() as target], value=value) if value is creation:
+            instances += names.uses[names.variable[target]]
+            changes[statement] = set_up
+        case _:
+            instances.append(creation)
+            changes[statement] = [*set_up, statement]
+    for instance in instances:
+        outer = names.parent[instance]
+        if isinstance(outer, ast.Attribute):
+            name = cls.name.lower() if outer.attr in _CALLS else outer.attr
+            changes[outer] = ast.Name(name, outer.ctx)
+        else:
+            changes[instance] = expression(cls.name.lower())
+    return changes | {cls: functions}

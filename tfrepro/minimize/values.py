@@ -9,37 +9,38 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tfrepro.minimize.names import own_nodes, statements_in
-from tfrepro.minimize.program import Edit, Program, expression, is_literal, rewritten
-from tfrepro.trials.literals import literal
+from tfrepro.minimize.draft import Draft, Edit, is_literal
+from tfrepro.source.literals import literal
+from tfrepro.source.names import own_nodes, statements_in
+from tfrepro.source.rewriting import expression, rewritten
 
 _PROBE = Path(__file__).with_name("value_probe.py")
 _LONGEST_VALUE = 240  # characters
 
 
-def replace_by_values(output_of: Callable[[bytes], str]) -> Callable[[Program], Iterator[Edit]]:
+def replace_by_values(output_of: Callable[[bytes], str]) -> Callable[[Draft], Iterator[Edit]]:
     """`output_of` runs a script, and gives what it printed."""
     remembered = functools.cache(output_of)
 
-    def values(program: Program) -> Iterator[Edit]:
-        calls = _watchable(program)
-        printed = remembered(_watching(program, calls)) if calls else ""
+    def values(draft: Draft) -> Iterator[Edit]:
+        calls = _watchable(draft)
+        printed = remembered(_watching(draft, calls)) if calls else ""
         for line in reversed(re.findall(r"(?m)^tfrepro-value (.*)", printed)):  # late ones first
             with contextlib.suppress(ValueError, LookupError, TypeError):
                 key, seen = json.loads(line)
-                for text in _spellings(program, seen):
+                for text in _spellings(draft, seen):
                     if len(text) <= _LONGEST_VALUE:
                         yield Edit({calls[key]: expression(text)})
 
     return values
 
 
-def _watchable(program: Program) -> list[ast.Call]:
+def _watchable(draft: Draft) -> list[ast.Call]:
     """Not those in a decorated function, where AutoGraph would convert the probe too."""
-    names = program.names
+    names = draft.names
     return [
         node
-        for statement in statements_in(program.tree)
+        for statement in statements_in(draft.tree)
         if not any(
             getattr(e, "decorator_list", None) for e in (statement, *names.ancestors(statement))
         )
@@ -50,12 +51,12 @@ def _watchable(program: Program) -> list[ast.Call]:
     ]
 
 
-def _watching(program: Program, calls: list[ast.Call]) -> bytes:
+def _watching(draft: Draft, calls: list[ast.Call]) -> bytes:
     watched = {
         call: ast.Call(expression("_tfrepro_watch"), [expression(str(key)), call], [])
         for key, call in enumerate(calls)
     }
-    tree = rewritten(program.tree, watched)
+    tree = rewritten(draft.tree, watched)
     # After the imports, so that the script can still be forked.
     has_call = (any(isinstance(node, ast.Call) for node in ast.walk(each)) for each in tree.body)
     start = next(index for index, found in enumerate(has_call) if found)
@@ -63,13 +64,13 @@ def _watching(program: Program, calls: list[ast.Call]) -> bytes:
     return ast.unparse(tree).encode()
 
 
-def _spellings(program: Program, seen: dict[str, Any]) -> Iterator[str]:
+def _spellings(draft: Draft, seen: dict[str, Any]) -> Iterator[str]:
     if seen["kind"] == "number":
         yield literal(seen["items"])
         return
     tensorflows = ("tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2")
     is_tensor = seen["kind"] == "tensor"
-    if not (module := program.names.alias_of(*tensorflows if is_tensor else ["numpy"])):
+    if not (module := draft.names.alias_of(*tensorflows if is_tensor else ["numpy"])):
         return
     usual = "float32" if is_tensor else "float64"
     dtype = "" if seen["dtype"] == usual else f", {str(seen['dtype'])!r}"

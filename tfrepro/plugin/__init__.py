@@ -28,7 +28,7 @@ _VALUES = {
 }
 _LISTS = {
     "--tf-with": ("PACKAGE", "add a package"),
-    "--tf-env": ("NAME=VALUE", "set a variable in trials"),
+    "--tf-env": ("NAME[=VALUE]", "set a variable in trials"),
     "--tf-data": ("PATH", "copy this beside repro.py"),
 }
 

@@ -7,47 +7,43 @@ from pathlib import Path
 import pytest
 
 from tfrepro import progress
+from tfrepro.corpus.marks import DESCRIPTIONS
 from tfrepro.errors import TfreproError, UsageError
-from tfrepro.plugin import fixtures, marks
-from tfrepro.plugin.collection import Collector
+from tfrepro.model import Options
+from tfrepro.plugin import fixtures
+from tfrepro.plugin.collection import Collector, case_in
 from tfrepro.plugin.judge import Judge
 from tfrepro.plugin.reporter import Reporter
-from tfrepro.results.resume import Finished, Shard
-from tfrepro.trials.head_start import lab_for
+from tfrepro.results.resume import Shard, finished_in
+from tfrepro.trials.early_import import lab_for
 from tfrepro.trials.lab import subjects_of
-from tfrepro.trials.pytest_flags import from_flags
 
 
 def activate(config: pytest.Config) -> None:
-    for line in marks.DESCRIPTIONS:
+    for line in DESCRIPTIONS:
         config.addinivalue_line("markers", line)
     _show_progress(config)
     # Set when `tfrepro run` is the caller: where results go, and which tests it wants.
-    runner = json.loads(os.environ.get("TFREPRO_RUNNER", "{}"))
+    sheet = os.environ.get("TFREPRO_ORDERS")
+    orders = json.loads(Path(sheet).read_text()) if sheet else {}
     get = config.getoption
     try:
         results = get("--tf-results") and Path(get("--tf-results"))
         if get("--tf-resume") and not results:
             raise UsageError("--tf-resume carries on from a file: name it with --tf-results.")
-        options = from_flags(get)
+        options = Options.parse(lambda flag: get(f"--tf-{flag.name}"))
         labs = [lab_for(each, options) for each in subjects_of(get("--tf"), get("--tf-python"))]
-        collector = Collector(
-            labs,
-            selections=runner.get("selections"),
-            shard=Shard.parse(get("--tf-shard")) if get("--tf-shard") else None,
-            finished=Finished(results if get("--tf-resume") else None),
-        )
-        if not hasattr(config, "workerinput"):
-            reporter = Reporter(
-                config, journal=None if runner else results, pipe=runner.get("pipe")
-            )
+        shard = Shard.parse(get("--tf-shard")) if get("--tf-shard") else None
+        finished = finished_in(results if get("--tf-resume") else None)
+        if not (hasattr(config, "workerinput") or orders.get("marks")):
+            reporter = Reporter(config, labs, None if orders else results, orders.get("pipe"))
             config.pluginmanager.register(reporter, "tfrepro-reporter")
     except TfreproError as error:
         raise pytest.UsageError(str(error)) from None
-    for lab in labs:
-        config.add_cleanup(lab.close)
-    config.pluginmanager.register(collector, "tfrepro-cases")
-    config.pluginmanager.register(Judge(scenes=runner.get("scenes")), "tfrepro-judge")
+    for cleanup in (case_in.cache_clear, *(lab.close for lab in labs)):
+        config.add_cleanup(cleanup)
+    config.pluginmanager.register(Collector(labs, orders, shard, finished), "tfrepro-cases")
+    config.pluginmanager.register(Judge(orders.get("failing_calls")), "tfrepro-judge")
     config.pluginmanager.register(fixtures, "tfrepro-fixtures")
 
 

@@ -1,17 +1,26 @@
 """Turns each test of a case into one for each release, and picks those that are to run."""
 
-from collections.abc import Generator, Sequence
+import functools
+import json
+import os
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-from tfrepro.corpus.cases import id_of
+from tfrepro.corpus.cases import Case, require_unique_ids
+from tfrepro.corpus.marks import Marks
+from tfrepro.errors import UsageError
+from tfrepro.model import Result
 from tfrepro.plugin import examples, is_case_file
-from tfrepro.results.machine import setup_of
-from tfrepro.results.resume import Finished, Shard
+from tfrepro.results.resume import Shard, resume_key
 from tfrepro.trials.lab import Lab
 
 LAB = "_tfrepro_lab"  # the fixture that is parametrised by release
+
+case_in = functools.cache(Case)  # so that a case's files are read once
 
 
 def label_of(lab: Lab) -> str:
@@ -30,19 +39,36 @@ def name_of(item: pytest.Item, lab: Lab) -> str:
     return name.replace(f"[{label}]", "", 1).replace(f"[{label}-", "[", 1)
 
 
+def marks_of(item: pytest.Item) -> Marks:
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return Marks.parse(((m.name, m.args, m.kwargs) for m in item.iter_markers()), parameters)
+
+
+def key_of(item: pytest.Item, lab: Lab) -> str:
+    spec = lab.spec(thorough=item.config.getoption("--tf-thorough"))
+    return resume_key(lab, spec, case_in(item.path.parent).contents)
+
+
 class Collector:
     def __init__(
         self,
         labs: Sequence[Lab],
-        *,
-        selections: Sequence[Sequence[str]] | None,
+        orders: Mapping[str, Any],
         shard: Shard | None,
-        finished: Finished,
+        finished: Mapping[str, list[Result]],
     ) -> None:
-        self._labs = labs
-        self._selections = selections
-        self._shard = shard
-        self._finished = {lab: finished.of(setup_of(lab)) for lab in labs}
+        """`orders` are those of `tfrepro run`, if that is the caller."""
+        self._labs, self._orders, self._shard, self._finished = labs, orders, shard, finished
+        self._asked: dict[Path, set[str]] = {}
+        for folder, test in orders.get("selections", ()):
+            self._asked.setdefault(Path(folder), set()).add(test)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        is_a_test_file = collection_path.parent in self._asked and collection_path.match(
+            "test_*.py"
+        )
+        return not (is_a_test_file or collection_path in self._asked) if self._asked else None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -66,27 +92,47 @@ class Collector:
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> None:
+        try:
+            require_unique_ids(item.path.parent for item in items if lab_of(item))
+        except UsageError as error:
+            raise pytest.UsageError(str(error)) from None
         slow = config.getoption("--tf-slow") or "slow" in config.getoption("markexpr")
         unwanted = [item for item in items if not self._wants(item, slow=slow)]
         if unwanted:
             config.hook.pytest_deselected(items=unwanted)
         # Release by release, so that one environment at a time is alive and held in the cache.
-        position = {lab: index for index, lab in enumerate([None, *self._labs])}
+        rank = {each: index for index, each in enumerate([None, *self._labs, *self._asked])}
         dropped = set(unwanted)
-        items[:] = sorted((i for i in items if i not in dropped), key=lambda i: position[lab_of(i)])
+        items[:] = sorted(
+            (item for item in items if item not in dropped),
+            key=lambda item: (rank[lab_of(item)], rank.get(item.path.parent, 0)),
+        )
+        if self._orders.get("marks"):
+            self._send_marks(items)
 
     def _wants(self, item: pytest.Item, *, slow: bool) -> bool:
         if (lab := lab_of(item)) is None:
             return True
-        case, test = id_of(item.path.parent), name_of(item, lab)
+        case, test = case_in(item.path.parent), name_of(item, lab)
         exact = {test, item.nodeid.partition("::")[2]}
-        if self._selections is not None:
-            asked = {name for folder, name in self._selections if Path(folder) == item.path.parent}
+        if self._asked:
+            asked = self._asked.get(case.folder, set())
             if not asked & {"", test.partition("[")[0], *exact}:
                 return False
             slow = slow or bool(asked & exact)
+        earlier = {result.key for result in self._finished.get(f"{case.id}::{test}", ())}
         return (
             (slow or not item.get_closest_marker("slow"))
-            and (self._shard is None or self._shard.takes(case))
-            and f"{case}::{test}" not in self._finished[lab]
+            and (self._shard is None or self._shard.takes(case.id))
+            and not (earlier and key_of(item, lab) in earlier)
         )
+
+    def _send_marks(self, items: list[pytest.Item]) -> None:
+        with os.fdopen(self._orders["pipe"], "w", closefd=False) as pipe:
+            for item in items:
+                if lab := lab_of(item):
+                    name = f"{case_in(item.path.parent).id}::{name_of(item, lab)}"
+                    try:
+                        print(json.dumps([name, asdict(marks_of(item))], default=str), file=pipe)
+                    except UsageError:
+                        print(json.dumps([name, {}]), file=pipe)  # a malformed mark says nothing

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from tfrepro.errors import Inconclusive
+from tfrepro.model import Reproduced
 from tfrepro.storage import cache_folder
-from tfrepro.trials import Reproduced
 
 _EXAMPLES = 10
 _THOROUGH_EXAMPLES = 200

@@ -8,10 +8,9 @@ from packaging.version import Version
 from tfrepro.envs.cards import Card
 from tfrepro.errors import UsageError
 from tfrepro.measure import Expect, Repro
-from tfrepro.plugin import marks
-from tfrepro.plugin.collection import lab_of
+from tfrepro.plugin.collection import lab_of, marks_of
+from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab
-from tfrepro.trials.source import Source
 
 
 def _lab(request: pytest.FixtureRequest) -> Lab:
@@ -27,8 +26,8 @@ def _lab(request: pytest.FixtureRequest) -> Lab:
 def repro(request: pytest.FixtureRequest) -> Iterator[Repro]:
     """The functions of the case's repro.py, each run in a trial on the release under test."""
     lab, source = _lab(request), Source(request.path.with_name("repro.py"))
-    with lab.folder_for(source) as folder:
-        yield Repro(lab, source, folder, marks.variables_of(request.node))
+    with lab.workspace(source) as workspace:
+        yield Repro(lab, workspace, marks_of(request.node).variables)
 
 
 @pytest.fixture

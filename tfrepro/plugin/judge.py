@@ -1,43 +1,46 @@
 """Gives each test of a case its verdict, and the pytest outcome that goes with it."""
 
-import functools
 import json
+import shlex
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from tfrepro.corpus.cases import RESULTS_FILE, default_corpus, id_of
-from tfrepro.errors import TfreproError
-from tfrepro.plugin import marks
-from tfrepro.plugin.collection import lab_of, name_of
+from tfrepro.corpus.cases import Case
+from tfrepro.corpus.marks import Marks, Needs, in_ranges
+from tfrepro.corpus.measured import measured_results
+from tfrepro.errors import TfreproError, Untestable
+from tfrepro.model import Outcome, Reproduced, Result, Symptom, Verdict
+from tfrepro.model.runspec import parse_extra
+from tfrepro.plugin.collection import case_in, key_of, lab_of, marks_of, name_of
 from tfrepro.plugin.examples import Examples
-from tfrepro.plugin.rules import Finding, classify, expectation, on_unknown_ground
+from tfrepro.releases import catalogue
 from tfrepro.releases.selectors import in_baseline
-from tfrepro.results import Result, read_results
-from tfrepro.results.machine import setup_of
-from tfrepro.trials import Verdict, quiet
+from tfrepro.trials import machine
 from tfrepro.trials.lab import Lab
 
-_AFFECTS = pytest.StashKey[list[marks.Affects]]()
+_MARKS = pytest.StashKey[Marks]()
 _WAITED = pytest.StashKey[float]()
 _EXAMPLES = pytest.StashKey[Examples]()
 
 
 class Judge:
-    def __init__(self, scenes: str | None) -> None:
-        self._scenes = scenes  # the folder in which `tfrepro report` wants failures described
+    def __init__(self, failing_calls: str | None) -> None:
+        self._failing_calls = failing_calls  # the folder in which `tfrepro report` wants them
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if lab := lab_of(item):
-            item.stash[_AFFECTS] = marks.affects_of(item)
-            marks.check_needs(item, lab)
+            item.stash[_MARKS] = marks = marks_of(item)
+            for needs in marks.needs:
+                _require(needs, lab)
             lab.prepare()
-            item.stash[_WAITED] = quiet.waited()
+            item.stash[_WAITED] = machine.waited()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
@@ -46,7 +49,7 @@ class Judge:
         if not (handle and lab_of(pyfuncitem)):
             return (yield)
         thorough = pyfuncitem.config.getoption("--tf-thorough")
-        limit = None if thorough else marks.example_limit(pyfuncitem)
+        limit = None if thorough else pyfuncitem.stash[_MARKS].examples
         examples = Examples(shrink=thorough, fixtures=set(pyfuncitem.funcargs), limit=limit)
         pyfuncitem.stash[_EXAMPLES] = examples
         with examples.watching(handle):
@@ -73,85 +76,149 @@ class Judge:
             if call.when == "call" or (call.when == "setup" and call.excinfo):
                 result, note = _judge(item, lab, call, report)
                 _set_outcome(item, report, result, note)
-                if self._scenes and call.excinfo and result.verdict == Verdict.REPRODUCED:
-                    from tfrepro.plugin.scenes import Scene  # it imports NumPy, which is slow
+                if self._failing_calls and call.excinfo and result.verdict == Verdict.REPRODUCED:
+                    from tfrepro.plugin.failing_call import FailingCall  # it imports NumPy
 
-                    Scene.of(item, call.excinfo.value).save(Path(self._scenes), result)
+                    FailingCall.of(item, call.excinfo.value).save(Path(self._failing_calls), result)
             # As text, so that xdist can carry it.
             report.tfrepro = result and json.dumps(result.to_json())  # type: ignore[attr-defined]
         return report
 
 
+def _require(needs: Needs, lab: Lab) -> None:
+    """Raise `Untestable` if a `needs` mark is not met."""
+    if needs.device and needs.device != lab.options.device:
+        raise Untestable(f"needs --device {needs.device}")
+    ranges = (needs.tf,) if isinstance(needs.tf, str) else tuple(needs.tf or ())
+    if ranges and not in_ranges(lab.version, ranges):
+        raise Untestable(f"needs TensorFlow {' or '.join(ranges)}")
+    if needs.cores and machine.cores() < needs.cores:
+        raise Untestable(f"needs {needs.cores} cores")
+    if needs.cpu and needs.cpu not in machine.this_cpu()[1]:
+        raise Untestable(f"needs a CPU with {needs.cpu}")
+    if missing := [package for package in needs.packages if _lacks(lab, package)]:
+        flags = shlex.join(part for package in missing for part in ("--with", package))
+        raise Untestable(f"needs more packages: add {flags}")
+
+
+def _lacks(lab: Lab, package: str) -> bool:
+    wanted, pins = parse_extra(package), lab.environment.pins
+    version = pins.get(canonicalize_name(wanted.name))
+    # What the user's own interpreter holds is not known, and there the import will tell.
+    return bool(pins) and not (version and wanted.specifier.contains(version, prereleases=True))
+
+
+def classify(error: BaseException | None, marks: Marks, device: str) -> Outcome:
+    """Give the verdict of a test that raised this."""
+    match error:
+        case None:
+            return Outcome(Verdict.CLEAN)
+        case pytest.skip.Exception():
+            return Outcome(Verdict.UNTESTABLE, reason=error.msg or "")
+        case Reproduced():
+            return _classify_symptom(error.symptom, marks, device)
+        case AssertionError() | pytest.fail.Exception():
+            message = str(error).partition("\nassert ")[0]  # without pytest's account of it
+            symptom = Symptom("exception", "AssertionError", message, bases=("AssertionError",))
+            return _classify_symptom(symptom, marks, device)
+        case TfreproError() | OSError():
+            return Outcome.of_error(error)
+    return Outcome(Verdict.ERROR, reason=f"the test itself broke: {type(error).__name__}: {error}")
+
+
+def _classify_symptom(symptom: Symptom, marks: Marks, device: str) -> Outcome:
+    if symptom.excuse and not marks.names(symptom):
+        return Outcome(Verdict.UNTESTABLE, symptom, symptom.excuse)
+    # A stray exception is likelier the case's fault than a new bug. All else is a finding.
+    speaks_for_itself = symptom.kind != "exception" or "AssertionError" in symptom.bases
+    is_unknown_ground = device == "gpu" and not marks.on(device)
+    is_foreseen = marks.names(symptom) or any(each.symptom is None for each in marks.affects)
+    is_unclaimed = is_unknown_ground or not (marks.affects or marks.control)
+    if is_foreseen or (speaks_for_itself and is_unclaimed):
+        return Outcome(Verdict.REPRODUCED, symptom)
+    if is_unknown_ground:
+        return Outcome(Verdict.UNTESTABLE, symptom, f"it fails in another way here: {symptom}")
+    is_plain_control = marks.control and not marks.affects
+    cause = "a control must pass, but" if is_plain_control else "no `affects` mark foresees this"
+    return Outcome(Verdict.ERROR, symptom, f"{cause}: {symptom}")
+
+
 def _judge(
     item: pytest.Item, lab: Lab, call: pytest.CallInfo[None], report: pytest.TestReport
 ) -> tuple[Result, str]:
+    """Give the test's result, and the sentence on a surprise."""
     error = call.excinfo.value if call.excinfo else None
-    affects = item.stash.get(_AFFECTS, [])
-    control = item.get_closest_marker("control") is not None
-    if isinstance(error, pytest.skip.Exception):
-        finding = Finding(Verdict.UNTESTABLE, reason=error.msg)
-    else:
-        failure = AssertionError(error.msg) if isinstance(error, pytest.fail.Exception) else error
-        finding = classify(failure, affects, control=control)
-        if lab.options.device == "gpu" and not any("gpu" in mark.devices for mark in affects):
-            finding = on_unknown_ground(finding)
-    symptom, folder = finding.symptom, item.path.parent
+    marks, case, device = (
+        item.stash.get(_MARKS, Marks()),
+        case_in(item.path.parent),
+        lab.options.device,
+    )
+    outcome = classify(error, marks, device)
+    expected = surprise = None
+    note = trace = ""
+    if outcome.verdict.is_decided:
+        expected, surprise, note = weigh(outcome.verdict, marks, case, lab.version, device)
+    if outcome.verdict == Verdict.ERROR or surprise:
+        is_own_fault = error and not isinstance(error, TfreproError)
+        trace = report.longreprtext if is_own_fault else getattr(outcome.symptom, "traceback", "")
     fixtures = getattr(item, "funcargs", None) or {}
     examples = item.stash.get(_EXAMPLES, None)
     seeds = fixtures["repro"]._hash_seeds if "repro" in fixtures else []
-    waited = quiet.waited() - item.stash.get(_WAITED, quiet.waited())
-    result = Result(
-        target=id_of(folder),
+    seconds = call.duration - machine.waited() + item.stash.get(_WAITED, machine.waited())
+    result = lab.result(
+        replace(outcome, seconds=seconds, hash_seed=seeds[-1] if seeds else None),
+        lab.spec(thorough=item.config.getoption("--tf-thorough")).flags,
+        target=case.id,
         test=name_of(item, lab),
-        control=control,
-        setup=setup_of(lab),
-        verdict=finding.verdict,
-        symptom=str(symptom) if symptom else None,
-        line=symptom.line if symptom else None,
-        reason=finding.reason,
+        control=marks.is_control(device),
         example=examples.failing if examples else None,
         figures=fixtures["expect"].figures[-3:] if "expect" in fixtures else [],
-        hash_seed=seeds[-1] if seeds else None,
-        seconds=round(call.duration - waited, 3),
-        location=None if folder.parent == default_corpus() else str(folder),
+        expected=expected,
+        surprise=surprise,
+        detail="\n".join(filter(None, [note, trace.rstrip()])),
+        location=case.location,
+        fingerprint=case.fingerprint,
+        key=key_of(item, lab),
     )
-    note = ""
-    if result.verdict.is_decided:
-        result, note = _weigh(result, affects, lab.version, folder.parent)
-    if result.verdict == Verdict.ERROR or result.surprise:
-        own_fault = error and not isinstance(error, TfreproError)
-        trace = report.longreprtext if own_fault else symptom.traceback if symptom else ""
-        result = replace(result, detail="\n".join(filter(None, [note, trace.rstrip()])) or None)
     return result, note
 
 
-def _weigh(
-    result: Result, affects: list[marks.Affects], version: Version, corpus: Path
-) -> tuple[Result, str]:
-    """Hold a verdict against the marks."""
-    expected = expectation(affects, version, result.setup.device)
-    result = replace(result, expected=expected.verdict)
-    if expected.verdict in (None, result.verdict):
-        return result, ""
+def weigh(
+    verdict: Verdict, marks: Marks, case: Case, version: Version, device: str
+) -> tuple[Verdict | None, str | None, str]:
+    """Hold a verdict against the marks: what they expect, the surprise, and its sentence."""
+    expected = marks.expectation(version, device)
+    if expected.verdict in (None, verdict):
+        return expected.verdict, None, ""
     leeway = expected.leeway
-    unusual_patch = version.micro > 0 and not in_baseline(version)
-    if not leeway and unusual_patch and (result.target, version) not in _measured(corpus):
-        leeway = f"the case was never measured on {version}"
-    if result.verdict == Verdict.REPRODUCED:
+    if not leeway and _is_beside_a_boundary(marks, case, version, device):
+        leeway = f"the case was never measured on {version}, which lies at an end of its range"
+    if verdict == Verdict.REPRODUCED:
         note = f"Reproduced on {version}, outside `affects`"
         advice = "a regression, or the range is too narrow"
     else:
         note = f"Clean on {version}, inside `affects`"
         advice = "fixed, so update the range"
-    surprise = "warning" if leeway else "contradiction"
-    return replace(result, surprise=surprise), f"{note}: {leeway or advice}."
+    return (
+        expected.verdict,
+        "warning" if leeway else "contradiction",
+        f"{note}: {leeway or advice}.",
+    )
 
 
-@functools.cache
-def _measured(corpus: Path) -> set[tuple[str, Version]]:
-    path = corpus / RESULTS_FILE
-    results = read_results(path) if path.exists() else []
-    return {(result.target, result.setup.version) for result in results}
+def _is_beside_a_boundary(marks: Marks, case: Case, version: Version, device: str) -> bool:
+    """Whether it is an unmeasured patch release, and the marks change between its known neighbours.
+
+    Only there can a backport explain a surprise.
+    """
+    known = {release.version for release in catalogue.known() if in_baseline(release.version)}
+    known |= {result.setup.version for result in measured_results(case)}
+    if not version.micro or in_baseline(version) or version in known:
+        return False
+    next_line = Version(f"{version.major}.{version.minor + 1}")
+    below = max((each for each in known if each < version), default=version)
+    above = min((each for each in known if each > version), default=next_line)
+    return len({marks.expectation(each, device).verdict for each in (below, above)}) > 1
 
 
 def _set_outcome(item: pytest.Item, report: pytest.TestReport, result: Result, note: str) -> None:

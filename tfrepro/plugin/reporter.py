@@ -2,24 +2,28 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import pytest
 
-from tfrepro.corpus.cases import id_of
+from tfrepro.model import Outcome, Result, Verdict, overall
 from tfrepro.plugin import is_case_file
-from tfrepro.results import Result, Setup
-from tfrepro.results.records import overall
-from tfrepro.results.store import Encoder, Journal
-from tfrepro.trials import Verdict
+from tfrepro.plugin.collection import case_in
+from tfrepro.progress import harmless
+from tfrepro.results.grid import build_grid, tally
+from tfrepro.results.store import Encoder, ResultLog
+from tfrepro.trials.lab import Lab
 
 
 class Reporter:
-    def __init__(self, config: pytest.Config, *, journal: Path | None, pipe: int | None) -> None:
-        self._config = config
+    def __init__(
+        self, config: pytest.Config, labs: Sequence[Lab], log: Path | None, pipe: int | None
+    ) -> None:
+        self._config, self._labs = config, labs
         self._results: list[Result] = []
         self._others_passed = False
-        self._journal = Journal(journal) if journal else None
+        self._log = ResultLog(log) if log else None
         self._pipe = None
         self._encoder = Encoder()
         if pipe is not None:
@@ -41,23 +45,19 @@ class Reporter:
     def _record_breakdown(self, report: pytest.CollectReport | pytest.TestReport) -> None:
         """A case whose file does not import, or whose xdist worker died, must not just vanish."""
         path = self._config.rootpath / report.fspath
-        if is_case_file(path):
-            subject = self._config.getoption("--tf") or self._config.getoption("--tf-python")
+        for lab in self._labs if is_case_file(path) else ():
             cause = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E").strip()
-            result = Result(
-                target=id_of(path.parent),
-                setup=Setup(release=subject or "latest"),
-                verdict=Verdict.ERROR,
-                reason=f"{path.name} broke: {cause}",
-                location=str(path.parent),
-                detail=report.longreprtext,
+            case, outcome = (
+                case_in(path.parent),
+                Outcome(Verdict.ERROR, reason=f"{path.name} broke: {cause}"),
             )
-            self._record(result)
+            where = {"target": case.id, "location": case.location, "detail": report.longreprtext}
+            self._record(lab.result(outcome, lab.spec().flags, **where))
 
     def _record(self, result: Result) -> None:
         self._results.append(result)
-        if self._journal:
-            self._journal.add(result)
+        if self._log:
+            self._log.add(result)
         if self._pipe:
             self._pipe.write(self._encoder.encode(result).encode())
             self._pipe.flush()
@@ -81,10 +81,13 @@ class Reporter:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if not self._results or self._pipe:
             return
-        from tfrepro.results import terminal  # rich is slow to import
-
         terminalreporter.section("verdicts")
-        width = self._config.get_terminal_writer().fullwidth
-        terminalreporter.write(terminal.as_text(terminal.verdict_table(self._results), width))
+        for target, cells in build_grid(self._results).items():
+            for cell in cells:
+                terminalreporter.line(f"{target} on {cell.setup.label}: {cell.verdict}", bold=True)
+                for verdict, title, seen in cell.rows():
+                    text = f"\n{' ' * 15}".join(filter(None, [title, seen]))
+                    terminalreporter.line(harmless(f"  {verdict:13}{text}"))
+        terminalreporter.line(tally(self._results))
         if self._tested_nothing:
             terminalreporter.line("Nothing could be tested, so this run is not a pass.", red=True)

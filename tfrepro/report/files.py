@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tfrepro.errors import UsageError
+from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.scripts import run_script
-from tfrepro.trials.source import Source
 
 _LIST_PACKAGES = b"""
 try:
@@ -25,7 +25,7 @@ for name, version in found:
 def pins_of(lab: Lab) -> dict[str, str]:
     if lab.environment.pins:
         return dict(lab.environment.pins)
-    printed = run_script(lab, Source(Path("packages.py"), _LIST_PACKAGES)).stdout
+    printed = run_script(lab, Source(Path("packages.py"), _LIST_PACKAGES, alone=True)).stdout
     return {words[0]: words[1] for words in map(str.split, printed.splitlines()) if len(words) == 2}
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tfrepro.corpus import Case
-from tfrepro.results import Setup
-from tfrepro.results.markdown import code, escape, fenced, link_of
+from tfrepro.model import Setup
+from tfrepro.render.markdown import code, escape, fenced, link_of
 
 LIMIT = 65_536  # characters in the body of a GitHub issue
 

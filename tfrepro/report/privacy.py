@@ -8,21 +8,9 @@ import socket
 import tempfile
 from pathlib import Path
 
+from tfrepro.model.secrets import without_tokens, without_values
 from tfrepro.storage import cache_folder
 
-_SECRET_NAME = r"token|secret|passw(?:or)?d|credentials?|(?:api|access|private)_?key"
-_TOKENS = re.compile(
-    r"\b(?:gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|hf_[A-Za-z0-9]{20,}|"
-    r"pypi-[\w-]{30,}|sk-[\w-]{20,}|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|"
-    r"ya29\.[\w-]{20,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)|(?<=Bearer )[\w.~+/=-]{12,}|"
-    r"(?<=://)[^\s/@:'\"]+:[^\s/@'\"]+(?=@)|"
-    r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----)"
-)
-# A value in quotes, or one that has a digit and so is no expression such as `token = next_token`.
-_ASSIGNED = re.compile(
-    rf"""(?i)((?:{_SECRET_NAME})(?![a-z])['"\]]*\s*[=:]\s*)"""
-    r"""(?:(['"])[^'"\s]{8,}\2|(?=[\w+/-]*\d)[\w+/-]{16,}={0,2}(?![\w.(\[]))"""
-)
 _HOMES = re.compile(r"(?:(?<![\w.])/(?:home|Users)/|[A-Z]:\\+Users\\+)[^\s/\\'\"`:,)]+")
 _LIBRARIES = re.compile(
     r"(?<![\w.])/[^\n\"'`:]*?/(?=(?:site|dist)-packages/|lib/python3\.\d+/(?!site|dist))"
@@ -30,29 +18,14 @@ _LIBRARIES = re.compile(
 _SCRATCH = r"/?{}/tfrepro-\w+/(?:tmp\w+/(?:work/)?)?"  # 1.x drops the first slash
 
 # As words these say nothing of anyone, and taking them out would garble the text.
-_COMMON_NAMES = {
-    "admin",
-    "debian",
-    "linux",
-    "localhost",
-    "root",
-    "runner",
-    "test",
-    "ubuntu",
-    "user",
-}
-
-
-def is_secret(variable: str) -> bool:
-    return bool(re.search(rf"(?i)(?:{_SECRET_NAME})(?![a-z])|_key$", variable))
+_COMMON_NAMES = re.compile(r"admin|debian|linux|localhost|root|runner|test|ubuntu|user")
 
 
 class Scrubber:
     def __init__(self, variables: dict[str, str]) -> None:
         """`variables` are those that trials were given, besides the user's own."""
         everything = [*os.environ.items(), *variables.items()]
-        secrets = {value for name, value in everything if is_secret(name) and len(value) >= 8}
-        self._secrets = sorted(secrets, key=len, reverse=True)
+        self._variables = {name: value for name, value in everything if len(value) >= 8}
         host = socket.gethostname()
         self._names = {host: "HOST", host.partition(".")[0]: "HOST"}
         with contextlib.suppress(KeyError, OSError):
@@ -60,10 +33,7 @@ class Scrubber:
 
     def __call__(self, text: str, *, names: bool = True) -> str:
         """Without `names`, the user's and the host's go only from paths and addresses."""
-        for secret in self._secrets:
-            text = text.replace(secret, "SECRET")
-        text = _TOKENS.sub("SECRET", text)
-        text = _ASSIGNED.sub(lambda found: "{0}{1}SECRET{1}".format(found[1], found[2] or ""), text)
+        text = without_tokens(without_values(text, self._variables))
         temporary = re.escape(os.path.realpath(tempfile.gettempdir()).lstrip("/"))
         text = re.sub(_SCRATCH.format(temporary), "", text)
         text = _LIBRARIES.sub(".../", text)
@@ -73,7 +43,7 @@ class Scrubber:
         text = _HOMES.sub("~", text)
         for name, stand_in in self._names.items():
             word = rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])"
-            if names and len(name) > 2 and name.lower() not in _COMMON_NAMES:
+            if names and len(name) > 2 and not _COMMON_NAMES.fullmatch(name.lower()):
                 text = re.sub(word, stand_in, text)
             elif name:
                 text = re.sub(

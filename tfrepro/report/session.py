@@ -1,28 +1,26 @@
 """A report from start to end: see the bug, bisect, shrink, try the nightly, write."""
 
-import functools
-import shlex
-import tempfile
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfrepro import progress
 from tfrepro.bisect import Bisection
-from tfrepro.bisect import bisect as run_bisection
-from tfrepro.corpus.targets import Selection, resolve_one, source_of
+from tfrepro.bisect.session import Bisector
 from tfrepro.errors import ToolError, Untestable, UsageError
-from tfrepro.minimize.criteria import Criterion
-from tfrepro.minimize.session import Shrinking, check_question, criterion_for, open_labs
+from tfrepro.minimize.bug import Bug
+from tfrepro.minimize.session import Shrinking, open_labs
+from tfrepro.model import Options, Result
+from tfrepro.model.units import format_size
+from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
-from tfrepro.report import evidence, files, issue
+from tfrepro.report import evidence, files, issue, standalone
 from tfrepro.report.privacy import Scrubber
 from tfrepro.report.similar import similar_cases
-from tfrepro.results import Result
-from tfrepro.results.machine import setup_of
-from tfrepro.storage import format_size
-from tfrepro.trials import Options
+from tfrepro.source.script import Source
+from tfrepro.targets import CaseTests, Script, Target, resolve_one
 from tfrepro.trials.lab import Lab
-from tfrepro.trials.source import Source
+from tfrepro.trials.workspace import named_entries
 
 _SCRIPT, _NOTEBOOK = "repro.py", "repro.ipynb"
 _NAMES = ("issue.md", _SCRIPT, "requirements.txt")
@@ -45,6 +43,7 @@ def report(
     on: str = "symptom",
     expect: str | None = None,
     factor: float = 1.5,
+    patience: float = Settings.patience,
     bisect: bool = False,
     minimize: bool = False,
     minutes: float = 10,
@@ -56,16 +55,17 @@ def report(
     corpus: Path | None = None,
 ) -> Report:
     """Write issue.md, repro.py and requirements.txt into a folder, as `tfrepro report` does."""
-    resolved = resolve_one(str(target), corpus)
-    source = source_of(resolved)
-    source.require_python()
-    check_question(on, good, expect, factor)
+    resolved, settings = (
+        resolve_one(target, corpus),
+        Settings(on, expect, None, factor, patience=patience),
+    )
+    resolved.script.source.require_python()
+    new_question(settings)  # refuses bad settings before anything is built
     if bisect and python:
         raise UsageError("--bisect searches among releases: give --tf in place of --python.")
     files.require_room(output, _NAMES + (_NOTEBOOK,) * notebook)
-    with open_labs(tf, python, good, options) as (bad_lab, good_lab):
-        bug = _Bug(source, bad_lab, good_lab, on, expect, factor)
-        bug.show(resolved if isinstance(resolved, Selection) else None, thorough=thorough)
+    with open_labs(settings, tf, python, good, options) as labs:
+        bug = _Investigation(resolved, settings, *labs, thorough=thorough)
         bisection = bug.bisect() if bisect else None
         if minimize:
             bug.shrink(minutes, bisection)
@@ -84,62 +84,55 @@ def report(
     return Report(files=written, symptom=facts.actual, nightly=facts.nightly, notes=bug.notes)
 
 
-class _Bug:
+class _Investigation:
     def __init__(
-        self, source: Source, bad: Lab, good: Lab | None, on: str, expect: str | None, factor: float
+        self, target: Target, settings: Settings, bad: Lab, good: Lab | None, *, thorough: bool
     ) -> None:
-        self._source, self._bad, self._good = source, bad, good
-        self._on, self._expect, self._factor = on, expect, factor
+        """Make the script that will be posted, and see it show the bug."""
+        source = target.script.source
+        self._settings, self._bad, self._good, self._test = settings, bad, good, target.script.test
         self._path = source.path.with_name(_SCRIPT)  # as tracebacks will name it
-        self._variables: dict[str, str] = dict(bad.describe().get("variables", {}))
+        self._variables = dict(bad.spec().options.variables)
         self._scrub = Scrubber(self._variables)
-        self._selection: Selection | None = None
+        self._tests: CaseTests | None = None
         self._result: Result | None = None
         self._is_measured = False
-        self.notes: list[str] = []
-
-    def show(self, selection: Selection | None, *, thorough: bool) -> None:
-        drafts = [evidence.Draft(self._source.content)]
-        if selection and self._on == "symptom":
-            self._result, scene = evidence.failing_test(selection, self._bad, thorough=thorough)
-            self._selection = Selection(selection.case, self._result.test or "")
-            self._expect = evidence.symptom_pattern(self._result, scene)
-            self._is_measured = bool(scene.assertion)
-            self._variables |= scene.variables
-            evidence.with_timeout(self._bad, scene)
-            drafts = list(evidence.drafts_of_case(self._source, scene))
-        self._program, self._criterion, self.notes = evidence.first_that_shows(
-            evidence.for_posting(drafts, self._path, self._variables, self._scrub),
-            self._path,
-            functools.partial(self._new_criterion, self._good),
+        candidates = [evidence.Candidate(standalone.running_its_tests(source))]
+        if isinstance(target, CaseTests) and settings.on == "symptom":
+            self._result, call = evidence.failing_test(target, bad, thorough=thorough)
+            self._tests = CaseTests(target.case, self._result.test or "")
+            self._settings = replace(settings, expect=evidence.symptom_pattern(self._result, call))
+            self._is_measured = bool(call.assertion)
+            self._variables |= call.variables
+            evidence.with_timeout(bad, call)
+            candidates = list(evidence.candidates_of_case(source, call))
+        self._bug, self.notes = evidence.first_that_shows(
+            evidence.for_posting(candidates, self._path, self._variables, self._scrub),
+            lambda content: self._establish(content, good),
         )
+        self._draft, self._posted = self._bug.start, Source(self._path, self._bug.start.content)
 
-    def _new_criterion(self, good: Lab | None) -> Criterion:
-        criterion = criterion_for(self._path, self._bad, good, self._on, self._expect, self._factor)
-        criterion.name = str(self._source.path)
-        return criterion
+    def _establish(self, content: bytes, good: Lab | None) -> Bug:
+        script = Script(Source(self._path, content), self._test)
+        return Bug(new_question(self._settings), script, self._bad, good)
 
     @property
     def companions(self) -> list[Path]:
-        """What the script needs beside it."""
-        modules = Source(self._path, self._program.content).local_modules
-        return [*modules, *self._bad.options.data]
+        """What the script needs beside it: its modules, what it read there, and --data."""
+        script, shown = Source(self._path, self._draft.content), self._bug.question.shown
+        read = set(shown.inputs if shown else ()) & set(named_entries(script, self._path.parent))
+        beside = {*script.local_modules, *(self._path.with_name(name) for name in read)}
+        return [*sorted(beside), *self._bad.options.data]
 
     def bisect(self) -> Bisection:
         """A case by its test, which has the statistics, and a script as it will be posted."""
-        good, bad = str(self._good.subject) if self._good else None, str(self._bad.subject)
-        search = functools.partial(run_bisection, good=good, bad=bad, options=self._bad.options)
-        if selection := self._selection:
-            found = search(f"{selection.case.folder}::{selection.test}")
-        else:
-            with tempfile.TemporaryDirectory() as folder:
-                content = {_SCRIPT: self._program.content}
-                script, *_ = files.write(Path(folder), content, self._source.local_modules)
-                found = search(script, on=self._on, expect=self._expect, factor=self._factor)
-        _, _, _, *flags = shlex.split(found.command)
-        name = f"{selection.case.id}::{selection.test}" if selection else _SCRIPT
-        command = shlex.join(["tfrepro", "bisect", name, *flags])
-        return replace(found, target=_SCRIPT, affects=None, command=command)
+        tests = self._tests
+        name = f"{tests.case.id}::{tests.test}" if tests else _SCRIPT
+        question = new_question(Settings() if tests else self._settings)
+        search = Bisector(tests or Script(self._posted, self._test), question, self._bad.options)
+        good = str(self._good.subject) if self._good else None
+        found = search.run(name, good, str(self._bad.subject), [])
+        return replace(found, target=_SCRIPT, affects=None)
 
     def shrink(self, minutes: float, bisection: Bisection | None) -> None:
         if self._is_measured:
@@ -148,24 +141,18 @@ class _Bug:
             )
             return
         nearest = _nearest_good(bisection) if bisection and not self._good else None
-        if nearest is None:
-            self._shrink(minutes)
-            return
-        with Lab(select(nearest)[0], self._bad.options) as good:
-            self._criterion = self._new_criterion(good)
-            self._program = self._criterion.establish(self._program)
-            self._shrink(minutes)
-
-    def _shrink(self, minutes: float) -> None:
-        self._program = Shrinking(self._criterion, self._program, minutes).run()
-        self.notes += self._criterion.advice
+        with Lab(select(nearest)[0], self._bad.options) if nearest else nullcontext() as good:
+            if good:
+                self._bug = self._establish(self._draft.content, good)
+            self._draft = Shrinking(self._bug, minutes).run()
+        self.notes += self._bug.advice
 
     def try_the_nightly(self) -> str:
         try:
             (release,) = select("nightly")
             progress.say(f"Trying the nightly, {release}")
             with Lab(release, replace(self._bad.options, cuda=None, cuda_home=None)) as lab:
-                shows = self._criterion.shows_on(lab, self._program)
+                shows = self._bug.shows_on(lab, self._draft)
         except (Untestable, UsageError) as reason:
             return f"Not tested: {reason}"
         except ToolError as reason:
@@ -174,25 +161,24 @@ class _Bug:
         return f"Yes, on {release}." if shows else f"No: it does not show on {release}."
 
     def facts(self, nightly: str, bisection: Bisection | None, corpus: Path | None) -> issue.Facts:
-        scrub, result, criterion = self._scrub, self._result, self._criterion
-        case = self._selection.case if self._selection else None
-        script = Source(self._path, self._program.content).text
-        similar = similar_cases(script, (result and result.symptom) or criterion.actual, corpus)
+        scrub, result, question = self._scrub, self._result, self._bug.question
+        case = self._tests.case if self._tests else None
+        script = Source(self._path, self._draft.content).text
+        similar = similar_cases(script, (result and result.symptom) or question.actual, corpus)
         self._bad.worker()  # an interpreter of the user's own is described by its worker
-        variables = {
-            name: scrub(f"{name}={v}").partition("=")[2] for name, v in self._variables.items()
-        }
-        setup = replace(setup_of(self._bad), pins=files.pins_of(self._bad), variables=variables)
+        variables = {name: scrub(value) for name, value in self._variables.items()}
+        pins = files.pins_of(self._bad.with_packages(self._posted.requirements))
+        setup = replace(self._bad.setup, pins=pins, variables=variables)
         notes = [
-            *criterion.notes,
+            *question.notes,
             *(f"It needs {path.name} beside it." for path in self.companions),
         ]
         return issue.Facts(
             setup=setup,
-            is_performance=self._is_measured or self._on in ("time", "memory"),
+            is_performance=self._is_measured or self._settings.is_of_cost,
             title=f"{case.title}." if case else "",
-            expected=scrub(evidence.expectation_of(result) if result else criterion.expected),
-            actual=scrub(criterion.actual),
+            expected=scrub(evidence.expectation_of(result) if result else question.expected),
+            actual=scrub(question.actual),
             figures=[scrub(each["text"]) for each in result.figures[-1:]] if result else [],
             notes=list(map(scrub, notes)),
             nightly=scrub(nightly),
@@ -201,19 +187,14 @@ class _Bug:
             similar=[each for each in similar if each != case],
             origin=case,
             script=script,
-            log=scrub(_log_of(criterion).replace(str(self._path), _SCRIPT)),
+            log=scrub(
+                "\n".join(question.shown.log if question.shown else []).replace(
+                    str(self._path), _SCRIPT
+                )
+            ),
         )
 
 
 def _nearest_good(bisection: Bisection) -> str | None:
-    for boundary in bisection.boundaries:
-        if boundary.change != "changed":
-            return boundary.before if boundary.change == "introduced" else boundary.after
-    return None
-
-
-def _log_of(criterion: Criterion) -> str:
-    if (run := criterion.shown) is None:
-        return ""
-    stack = run.symptom.traceback if run.symptom and run.symptom.kind != "exception" else ""
-    return "\n".join(part.strip("\n") for part in (run.stdout, run.stderr, stack) if part.strip())
+    sides = (side for boundary in bisection.boundaries for side in boundary.sides)
+    return next((side.release for side in sides if side.verdict == "clean"), None)

@@ -6,26 +6,23 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from tfrepro.corpus import Case, list_cases
-from tfrepro.corpus.cases import RESULTS_FILE, default_corpus
-from tfrepro.minimize.criteria import words_of
-from tfrepro.results import read_results
-from tfrepro.trials import Verdict
-from tfrepro.trials.source import Source
+from tfrepro.corpus.measured import measured_results
+from tfrepro.model import Verdict
+from tfrepro.model.symptom import stable_words
+from tfrepro.source.script import Source
 
 _MOST, _LEAST_LIKENESS = 3, 0.3
 
 
 def similar_cases(script: str, symptom: str, corpus: Path | None) -> list[Case]:
     """Those that fail in the same kind of way, and share rare words of the message and the API."""
-    stored = (corpus or default_corpus()) / RESULTS_FILE
-    kind = _kind_of(symptom)
+    kind, cases = _kind_of(symptom), list_cases(corpus)
     messages: dict[str, set[str]] = defaultdict(set)
-    for result in read_results(stored) if stored.exists() else []:
+    for result in (result for case in cases for result in measured_results(case)):
         if result.verdict == Verdict.REPRODUCED and _kind_of(result.symptom or "") == kind:
             messages[result.target].add(result.symptom or "")
     terms = {
-        case: _terms(Source(case.repro).text, " ".join(messages.get(case.id, ())))
-        for case in list_cases(corpus)
+        case: _terms(Source(case.repro).text, " ".join(messages.get(case.id, ()))) for case in cases
     }
     counts = Counter(term for each in terms.values() for term in each)
     own = _terms(script, symptom)
@@ -51,4 +48,4 @@ def _terms(script: str, symptom: str) -> set[str]:
     """An assertion's message is its author's, so only TensorFlow's own words count."""
     paths = re.findall(r"\b(?:tf|v1)((?:\.\w+)+)", script)
     used = {f".{path.rpartition('.')[2]}" for path in paths}
-    return used if symptom.startswith("AssertionError") else used | set(words_of(symptom))
+    return used if symptom.startswith("AssertionError") else used | set(stable_words(symptom))

@@ -2,17 +2,15 @@
 
 import ast
 import itertools
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from tfrepro.measure.expect import ALLOWED_GROWTH
-from tfrepro.minimize.formatting import formatted
-from tfrepro.minimize.names import Names
-from tfrepro.minimize.program import expression, removal, rewritten
-from tfrepro.plugin.scenes import Scene
-from tfrepro.trials.source import Source
+from tfrepro.plugin.failing_call import FailingCall
+from tfrepro.source.names import Names
+from tfrepro.source.rewriting import as_utf8, expression, formatted, removal, rewritten
+from tfrepro.source.script import Source
 
 _METERS = {
     "descriptors": "descriptor_count",
@@ -26,17 +24,17 @@ _METERS = {
 _MAIN = "__name__ == '__main__'"
 
 
-def scripts_for(repro: Source, scene: Scene) -> Iterator[bytes]:
+def scripts_for(repro: Source, failing: FailingCall) -> Iterator[bytes]:
     """The plainest first. Each must be run to learn whether it still shows the bug."""
-    if scene.call or scene.assertion:
-        yield _assemble(repro, [], scene.call or _assertion(scene))
-    if scene.arguments is not None and not scene.assertion:
-        arguments = ", ".join(f"{name}={value}" for name, value in scene.arguments.items())
-        yield _assemble(repro, _translated(scene, repro), f"{scene.test}({arguments})")
+    if failing.call or failing.assertion:
+        yield _assemble(repro, [], failing.call or _assertion(failing))
+    if failing.arguments is not None and not failing.assertion:
+        arguments = ", ".join(f"{name}={value}" for name, value in failing.arguments.items())
+        yield _assemble(repro, _translated(failing, repro), f"{failing.test}({arguments})")
 
 
-def _assertion(scene: Scene) -> str:
-    settings, name = dict(scene.settings), scene.assertion
+def _assertion(failing: FailingCall) -> str:
+    settings, name = dict(failing.settings), failing.assertion
     first = [settings.pop("subject", None) or settings.pop("workload")]
     settings.pop("agree", None)
     if name == "repeatable":
@@ -52,10 +50,10 @@ def _assertion(scene: Scene) -> str:
     return f"assert_{name}({', '.join([*first, *map('='.join, settings.items())])})"
 
 
-def _translated(scene: Scene, repro: Source) -> list[ast.stmt]:
+def _translated(failing: FailingCall, repro: Source) -> list[ast.stmt]:
     """The test's file, calling repro.py's functions directly."""
-    tree = Source(Path(scene.file)).require_python()
-    names, taken = Names(tree), {name for _, name in Names(repro.require_python()).bindings}
+    tree = Source(Path(failing.file)).require_python()
+    names, taken = Names(tree), {name for _, name in repro.names.bindings}
     changes: dict[ast.AST, Any] = {}
     for node in ast.walk(tree):
         match node:
@@ -67,7 +65,7 @@ def _translated(scene: Scene, repro: Source) -> list[ast.stmt]:
                 changes |= removal(*filter(_is_the_fixture, args))
             case ast.arg(arg="repro"):
                 changes[node] = []
-            case ast.FunctionDef(name=scene.test, decorator_list=decorators):
+            case ast.FunctionDef(name=failing.test, decorator_list=decorators):
                 changes |= removal(*decorators)
     for variable, binders in names.bindings.items():
         scope, name = variable
@@ -128,8 +126,7 @@ def _needed(roots: list[ast.stmt], statements: list[ast.stmt]) -> set[ast.stmt]:
 
 
 def _names_bound_by(statement: ast.stmt) -> set[str]:
-    module = ast.Module([statement], [])
-    return {name for scope, name in Names(module).bindings if scope is module}
+    return Names(ast.Module([statement], [])).defined
 
 
 def _is_import(statement: ast.stmt) -> bool:
@@ -145,6 +142,14 @@ def _stand_ins() -> list[ast.stmt]:
     tree = Source(Path(__file__).with_name("assertions.py")).require_python()
     notes = (getattr(n, "annotation", None) or getattr(n, "returns", None) for n in ast.walk(tree))
     return list(rewritten(tree, dict.fromkeys(filter(None, notes))).body)
+
+
+def running_its_tests(script: Source) -> bytes:
+    """A file for pytest, made to fail under plain Python too."""
+    if not script.needs_pytest or "pytest.main" in script.text:
+        return script.content
+    main = "import pytest\n\n    raise SystemExit(pytest.main([__file__]))"
+    return as_utf8(f'{script.text}\n\nif __name__ == "__main__":\n    {main}\n')
 
 
 def with_variables(script: Source, variables: Mapping[str, str]) -> bytes:
@@ -163,10 +168,3 @@ def with_variables(script: Source, variables: Mapping[str, str]) -> bytes:
 def _must_come_first(statement: ast.stmt) -> bool:
     is_a_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
     return is_a_docstring or getattr(statement, "module", None) == "__future__"
-
-
-def as_utf8(text: str) -> bytes:
-    """A coding line must agree with the bytes."""
-    *head, rest = text.split("\n", 2)
-    head = [re.sub(r"^(\s*#.*?coding[:=]\s*)[-\w.]+", r"\1utf-8", line) for line in head]
-    return "\n".join([*head, rest]).encode()

@@ -1,6 +1,6 @@
-"""Verdicts as records: storing, merging and showing them."""
+"""Result files, and what several results add up to."""
 
-from tfrepro.results.records import Result, Setup
+from tfrepro.model import Result, Setup
 from tfrepro.results.store import merge, read_results, write_results
 
 __all__ = ["Result", "Setup", "merge", "read_results", "write_results"]

@@ -1,22 +1,18 @@
 """Results as a grid of targets by releases, and its rows folded into ranges."""
 
+import functools
 import itertools
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from tfrepro.corpus.cases import in_order
-from tfrepro.results.records import Result, Setup, overall
-from tfrepro.trials.verdicts import Verdict
+from tfrepro.model import Result, Setup, Verdict, overall
 
-# They differ in shape, so that no reader depends on colour.
-SIGNS = {
-    Verdict.REPRODUCED: "X",
-    Verdict.CLEAN: "o",
-    Verdict.UNTESTABLE: "-",
-    Verdict.INCONCLUSIVE: "?",
-    Verdict.ERROR: "!",
-}
+
+def in_order(name: str) -> list[str]:
+    """A sort key that puts tf7755 before tf10315."""
+    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
 @dataclass(frozen=True)
@@ -24,15 +20,53 @@ class Cell:
     setup: Setup
     results: list[Result]
 
+    @functools.cached_property
+    def standing(self) -> list[Result]:
+        """For each test, the newest verdict. A machine that has none hides no other machine's."""
+
+        def weight(result: Result) -> tuple[bool, bool, str]:
+            return result.verdict != Verdict.ERROR, result.verdict.is_decided, result.time
+
+        best = {result.test: result for result in sorted(self.results, key=weight)}
+        broken = best.get(None)  # the case as a whole
+        if broken and any(
+            r.test and r.setup.hardware != broken.setup.hardware for r in self.results
+        ):
+            del best[None]
+        return [result for result in self.results if best.get(result.test) is result]
+
     @property
     def verdict(self) -> Verdict:
-        return overall(self.results)
+        return overall(self.standing)
 
     @property
     def telling(self) -> Result:
         """The result that gave the cell its verdict."""
         verdict = self.verdict
-        return min(self.results, key=lambda r: (r.verdict != verdict, r.control, not r.summary))
+        return min(self.standing, key=lambda r: (r.verdict != verdict, r.control, not r.summary))
+
+    def rows(self) -> Iterator[tuple[Verdict, str, str]]:
+        """Give each test's verdict, title and figures. Like untestable ones share a row."""
+        groups: dict[object, list[Result]] = defaultdict(list)
+        for each in self.results:
+            groups[each.reason if each.verdict == Verdict.UNTESTABLE else id(each)].append(each)
+        for result, *more in groups.values():
+            notes = [
+                f"and {len(more)} more" if more else "",
+                "(control)" if result.control else "",
+                "(not as marked)" if result.surprise else "",
+            ]
+            seen = result.summary + (f" (with {result.example})" if result.example else "")
+            if result.test or seen:
+                yield result.verdict, " ".join(filter(None, [result.test, *notes])), seen
+
+
+def tally(results: Sequence[Result]) -> str:
+    counts = Counter(result.verdict for result in results)
+    text = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    if contradictions := sum(result.surprise == "contradiction" for result in results):
+        text += f"; {contradictions} against their `affects` marks"
+    return text or "Nothing was run."
 
 
 def column_order(setup: Setup) -> tuple[object, ...]:

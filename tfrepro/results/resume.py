@@ -1,15 +1,18 @@
 """Which part of a run is this process's to do: its shard, less what is finished."""
 
+import itertools
 import re
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from tfrepro.errors import UsageError
-from tfrepro.results.records import Result, Setup
+from tfrepro.model import Result, RunSpec, Verdict
 from tfrepro.results.store import read_results
-from tfrepro.trials.verdicts import Verdict
+from tfrepro.storage import digest
+from tfrepro.trials.lab import Lab
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,22 @@ class Shard:
         return zlib.crc32(target.encode()) % self.count == self.number - 1
 
 
-class Finished:
-    """The results that a resumed run need not repeat. Errors are tried again."""
+def resume_key(lab: Lab, spec: RunSpec, contents: object, inputs: Iterable[Path] = ()) -> str:
+    """Hash all that a verdict depends on: how it ran, the target's `contents`, and its data."""
+    return digest(spec.flags, lab.build, contents, state_of([*spec.options.data, *inputs]))
 
-    def __init__(self, path: Path | None) -> None:
-        self._by_setup: dict[tuple[str, ...], dict[str, Result]] = {}
-        for result in read_results(path) if path and path.exists() else ():
-            if result.verdict != Verdict.ERROR:
-                self._by_setup.setdefault(result.setup.flags, {})[result.name] = result
 
-    def of(self, setup: Setup) -> dict[str, Result]:
-        return self._by_setup.get(setup.flags, {})
+def state_of(paths: Iterable[Path]) -> list[object]:
+    """Stands for the contents of these files and folders, which may be too large to read."""
+    inside = (itertools.chain([path], sorted(path.rglob("*"))) for path in paths)
+    files = (f for each in inside for f in each if f.is_file() and "__pycache__" not in f.parts)
+    return [(f.name, (s := f.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for f in files]
+
+
+def finished_in(path: Path | None) -> dict[str, list[Result]]:
+    """By name, the results that a resumed run may reuse if their key still holds."""
+    found: dict[str, list[Result]] = {}
+    for result in read_results(path) if path and path.exists() else ():
+        if result.key and result.verdict != Verdict.ERROR:
+            found.setdefault(result.name, []).insert(0, result)
+    return found

@@ -6,30 +6,23 @@ nothing but itself. docs/results.md describes the keys.
 
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from tfrepro import progress
 from tfrepro.errors import UsageError
-from tfrepro.results.records import Result, Setup, known_fields
+from tfrepro.model import Result, Setup, Verdict
 from tfrepro.storage import write_atomically
 
 FORMAT = 1
+_VERSION = re.compile(rb'\{"tfrepro": ?(\d+)')
 _GZIP_MAGIC = b"\x1f\x8b"
-
-# What rendering relies on. A line that breaks these is damaged, even if it is JSON.
-_TYPES: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(("target", "test", "symptom", "reason", "example", "time", "detail"), str),
-    **dict.fromkeys(("release", "device", "python", "interpreter", "location", "surprise"), str),
-    **dict.fromkeys(("pins", "variables", "machine", "gpu"), dict),
-    **dict.fromkeys(("figures", "extras"), list),
-    "control": bool,
-    "line": int,
-    "seconds": (int, float),
-}
 
 
 class Encoder:
@@ -68,20 +61,12 @@ class Decoder:
             raise ValueError(f"in format {data['tfrepro']}, which needs a newer tfrepro")
         data = {key: value for key, value in data.items() if value is not None}
         try:
-            _check_types(data)
             if data["kind"] == "setup":
-                self._setups[data["id"]] = Setup(**known_fields(Setup, data))
+                self._setups[data["id"]] = msgspec.convert(data, Setup)
                 return None
             return Result.from_json(data, self._setups[data["setup"]])
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, msgspec.ValidationError):
             raise ValueError("damaged, or without its setup line") from None
-
-
-def _check_types(data: dict[str, Any]) -> None:
-    typed = all(isinstance(value, _TYPES.get(key, object)) for key, value in data.items())
-    texts = [*data.get("extras", ()), *(figure["text"] for figure in data.get("figures", ()))]
-    if not (typed and all(isinstance(text, str) for text in texts)):
-        raise TypeError
 
 
 def read_results(*paths: Path) -> list[Result]:
@@ -132,7 +117,15 @@ def write_results(path: Path, results: Iterable[Result]) -> None:
     write_atomically(path, gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
 
 
-class Journal:
+def add_results(path: Path, results: Iterable[Result]) -> None:
+    """Merge these results into the file, or create it."""
+    lines = _lines(path) if path.exists() else ()
+    if any(int(newer[1]) > FORMAT for line in lines if (newer := _VERSION.match(line))):
+        raise UsageError(f"{path} has results of a newer tfrepro, which would be lost: upgrade.")
+    write_results(path, merge([*(read_results(path) if path.exists() else []), *results]))
+
+
+class ResultLog:
     """Appends results to a file as they arrive, so that an interrupted run loses none."""
 
     def __init__(self, path: Path) -> None:
@@ -159,10 +152,18 @@ class Journal:
 def merge(results: Iterable[Result]) -> list[Result]:
     """The latest result of each test in each setup on each kind of machine.
 
-    An error never replaces a verdict, since it says nothing of TensorFlow.
+    An error never replaces a verdict, since it says nothing of TensorFlow. Once a target has
+    changed and run again in a setup, its earlier results there go, and so do its renamed tests.
     """
+    ordered = sorted(results, key=lambda each: (each.verdict != Verdict.ERROR, each.time))
+    newest = {(each.target, each.setup.label): each for each in ordered}
     latest: dict[tuple[object, ...], Result] = {}
-    for result in sorted(results, key=lambda each: (each.verdict != "error", each.time)):
-        machine = json.dumps([result.setup.machine, result.setup.gpu.get("card")], sort_keys=True)
-        latest[result.target, result.test, result.setup.label, machine] = result
+    for result in ordered:
+        last = newest[result.target, result.setup.label]
+        versions = {result.fingerprint, last.fingerprint} - {None}
+        is_outdated = len(versions) > 1 or (  # or the case as a whole broke, and has run since
+            result.verdict == Verdict.ERROR and result.test is None and last.test is not None
+        )
+        if not (is_outdated and result.time <= last.time):
+            latest[result.target, result.test, result.setup.label, result.setup.hardware] = result
     return sorted(latest.values(), key=lambda r: (r.target, r.test or "", r.setup.version))

@@ -1,7 +1,5 @@
-"""The one question: does this target show its symptom on this release?"""
+"""How something runs on a release: the host's side of a worker."""
 
-from tfrepro.trials.options import Options
-from tfrepro.trials.symptoms import Reproduced, Symptom
-from tfrepro.trials.verdicts import Verdict
+from tfrepro.model import Options, Reproduced, Symptom, Verdict
 
 __all__ = ["Options", "Reproduced", "Symptom", "Verdict"]

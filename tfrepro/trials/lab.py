@@ -1,26 +1,32 @@
 """A lab: one TensorFlow, ready to run trials. It builds and starts what it needs on first use."""
 
 import contextlib
+import functools
 import shutil
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import psutil
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from tfrepro.envs import Environment, cache, open_environment
 from tfrepro.envs.cards import Card, this_card
 from tfrepro.errors import TfreproError, ToolError, Untestable, UsageError
+from tfrepro.model import Options, Outcome, Result, RunSpec, Setup
+from tfrepro.model.runspec import parse_extra
+from tfrepro.model.secrets import without_values
 from tfrepro.releases import Release, select
 from tfrepro.releases.cuda import choose_toolkit
-from tfrepro.trials import proof, quiet, sandbox, variables
-from tfrepro.trials.options import Options
-from tfrepro.trials.source import Source
-from tfrepro.trials.trial import Trial
+from tfrepro.source.script import Source
+from tfrepro.trials import device_check, machine, sandbox, variables
+from tfrepro.trials.trial import Trial, too_little_memory
 from tfrepro.trials.worker import BOOT, Worker, new_hash_seed
+from tfrepro.trials.workspace import Workspace
 
 Subject = Release | Path  # a release to build, or the user's own interpreter
 
@@ -64,6 +70,7 @@ class Lab:
         self._failure: TfreproError | None = None
         self._workers: dict[tuple[bool, frozenset[tuple[str, str]]], Worker] = {}
         self._scratch: Path | None = None
+        self._with_packages: dict[tuple[str, ...], Lab] = {}
         self._starting = threading.RLock()  # trials may run in threads, but start one at a time
 
     def __enter__(self) -> Self:
@@ -76,6 +83,8 @@ class Lab:
         """Free the workers and the environment. The lab starts again if it is used again."""
         while self._workers:
             self._workers.popitem()[1].close()
+        for lab in self._with_packages.values():
+            lab.close()
         self._resources.close()
         self._environment = self._scratch = None
 
@@ -98,7 +107,7 @@ class Lab:
 
     def prepare(self) -> None:
         """Build what is missing, and raise unless trials can run on the device."""
-        with quiet.working(), self._starting, self._remembering_failure():
+        with machine.shared(), self._starting, self._remembering_failure():
             if self.options.device == "gpu" and self.card is None:
                 self.card = this_card(self.options.variables.get("CUDA_VISIBLE_DEVICES"))
                 self.prove_device()
@@ -106,16 +115,15 @@ class Lab:
 
     def start(self) -> None:
         """Import TensorFlow now. It may run in a thread of its own."""
-        with quiet.working(), self._starting:
+        with machine.shared(), self._starting:
             self.worker()
 
     def prove_device(self) -> None:
-        source = proof.probe()
-        with self.folder_for(source) as folder:
+        with self.workspace(device_check.probe()) as workspace:
             # A new process, and with all of the log, since only that says what failed to load.
             log = {"TF_CPP_MIN_LOG_LEVEL": "0"}
-            with self.unproven_trial(source, folder, log, True, proof.TIMEOUT) as trial:
-                proof.prove(trial, self.options.device)
+            with self.unproven_trial(workspace, log, True, device_check.TIMEOUT) as trial:
+                device_check.prove(trial, self.options.device)
 
     @contextlib.contextmanager
     def _remembering_failure(self) -> Iterator[None]:
@@ -128,8 +136,71 @@ class Lab:
             self._failure = failure
             raise
 
-    def describe(self) -> dict[str, Any]:
-        """What a result needs to say of this lab. It builds and starts nothing."""
+    def with_packages(self, requirements: Sequence[str]) -> "Lab":
+        """This lab, or one like it that also has what a test file or a notebook needs.
+
+        What --with names stays as given. In a sandbox, a notebook has no say in what is installed.
+        """
+        given = {canonicalize_name(parse_extra(each).name) for each in self.options.extras}
+        added = tuple(
+            each
+            for each in requirements
+            if canonicalize_name(parse_extra(each).name) not in given
+            and (each == "pytest" or not self.options.sandbox)
+        )
+        if not added or isinstance(self.subject, Path):
+            return self
+        self.prepare()
+        options = replace(self.options, extras=(*self.options.extras, *added))
+        lab = self._with_packages.setdefault(added, Lab(self.subject, options))
+        try:
+            lab.prepare()
+        except UsageError as reason:
+            raise Untestable(str(reason)) from None
+        return lab
+
+    def spec(self, expect: str | None = None, thorough: bool = False) -> RunSpec:
+        """How its trials run, with the variables that they inherit written out."""
+        options = replace(
+            self.options, variables=variables.behavioural() | {**self.options.variables}
+        )
+        tf = self.subject if isinstance(self.subject, Path) else str(self.subject)
+        return RunSpec(tf, options, expect, thorough)
+
+    @property
+    def build(self) -> list[object]:
+        """What tells one build in the user's own interpreter from the next."""
+        if isinstance(self.subject, Path):
+            with contextlib.suppress(TfreproError):
+                return [self.worker().greeting[key] for key in ("tensorflow", "commit", "built")]
+        return []
+
+    def result(self, outcome: Outcome, flags: Sequence[str], **fields: Any) -> Result:
+        """Make the record of an outcome. `flags` repeat the run, and `fields` name the target."""
+        symptom, setup = outcome.symptom, self.setup
+        figures = [
+            *fields.pop("figures", []),
+            *({"kind": "note", "text": n} for n in outcome.notes),
+        ]
+        texts = {"symptom": symptom, "reason": outcome.reason, "detail": fields.pop("detail", None)}
+        hide = functools.partial(without_values, variables=self.options.variables)
+        fields |= {name: hide(str(text)) for name, text in texts.items() if text}
+        return Result(
+            setup=setup,
+            verdict=outcome.verdict,
+            file=symptom.file or None if symptom else None,
+            line=symptom.line if symptom else None,
+            figures=[each | {"text": hide(each["text"])} for each in figures],
+            hash_seed=outcome.hash_seed,
+            seconds=round(outcome.seconds, 3),
+            inputs=list(outcome.inputs),
+            flags=[] if tuple(flags) == setup.flags else list(flags),
+            **fields,
+        )
+
+    @property
+    def setup(self) -> Setup:
+        """What a result says of this lab. It builds and starts nothing."""
         facts: dict[str, Any] = {"release": str(self.subject), "device": self.options.device}
         if self._environment:
             facts |= {"python": self._environment.python_version, "pins": self._environment.pins}
@@ -140,11 +211,8 @@ class Lab:
                 facts |= {"interpreter": str(self.subject), "commit": greeting["commit"]}
         if self.options.device == "gpu":
             facts["gpu"] = self._describe_gpu()
-        changes = {
-            "extras": list(self.options.extras),
-            "variables": {**variables.behavioural(), **self.options.variables},
-        }
-        return facts | {name: change for name, change in changes.items() if change}
+        facts |= {"extras": list(self.options.extras), "variables": self.spec().options.variables}
+        return Setup(**facts, machine=machine.this_machine())
 
     def _describe_gpu(self) -> dict[str, Any]:
         gpu: dict[str, Any] = dict(self._environment.cuda) if self._environment else {}
@@ -168,73 +236,68 @@ class Lab:
         return worker
 
     @contextlib.contextmanager
-    def folder_for(self, source: Source) -> Iterator[Path]:
-        """A scratch folder with a copy of the script, the modules beside it, and the data."""
+    def workspace(self, source: Source) -> Iterator[Workspace]:
+        """A scratch folder for trials of the source, which goes with the block."""
         with self._starting:
             root = Path(tempfile.mkdtemp(dir=self._scratch_root()))
         try:
-            for name in ("work", "tmp", "home"):
-                (root / name).mkdir()
-            for path in (*self.options.data, *source.local_modules):
-                copy = shutil.copytree if path.is_dir() else shutil.copy
-                copy(path, root / "work" / (path.name or path.resolve().name))
-            (root / "work" / source.path.name).write_bytes(source.content)
-            yield root
+            yield Workspace(root, source, self.options.data, sandbox=self.options.sandbox)
         finally:
             shutil.rmtree(root, ignore_errors=True)
 
     @contextlib.contextmanager
     def trial(
         self,
-        source: Source,
-        folder: Path,
+        workspace: Workspace,
         *,
         extra: Mapping[str, str] = {},
         fresh: bool = False,
         timeout: float | None = None,
     ) -> Iterator[Trial]:
-        """Start a trial in a folder from `folder_for`, with `extra` variables."""
+        """Start a trial, with `extra` variables."""
         self.prepare()
-        with self.unproven_trial(source, folder, extra, fresh, timeout) as trial:
+        with self.unproven_trial(workspace, extra, fresh, timeout) as trial:
             try:
                 yield trial
             finally:
                 trial.close()
-                if self.card and (cause := proof.fall_back_in(str(trial.stderr))):
+                if self.card and (cause := device_check.fall_back_in(str(trial.stderr))):
                     raise Untestable(f"TensorFlow fell back to the CPU ({cause}): run again.")
 
     @contextlib.contextmanager
     def unproven_trial(
         self,
-        source: Source,
-        folder: Path,
+        workspace: Workspace,
         extra: Mapping[str, str] = {},
         fresh: bool = False,
         timeout: float | None = None,
     ) -> Iterator[Trial]:
         """A trial that needs no working device, and so can give no verdict on one."""
-        with quiet.working():
+        with machine.shared():
             with self._starting:
-                worker, launch = self._plan_launch(source, folder, extra, fresh)
+                worker, launch = self._plan_launch(workspace, extra, fresh)
                 timeout = timeout or self.options.timeout or DEFAULT_TIMEOUT
                 memory = self.options.memory or psutil.virtual_memory().total // 2
-                trial = Trial(worker, launch, source, timeout=timeout, memory=memory)
+                if worker.memory > memory:
+                    raise too_little_memory(memory)
+                trial = Trial(worker, launch, workspace, timeout=timeout, memory=memory)
             with contextlib.closing(trial):
                 yield trial
 
     def _plan_launch(
-        self, source: Source, folder: Path, extra: Mapping[str, str], fresh: bool
+        self, workspace: Workspace, extra: Mapping[str, str], fresh: bool
     ) -> tuple[Worker, dict[str, Any]]:
-        own = {"HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp")}
+        own = {"HOME": str(workspace.home), "TMPDIR": str(workspace.tmp)}
         own |= {**self.options.variables, **extra}
         wanted = self._variables() | own
         command = None
-        fresh = fresh or self.options.fresh or self.options.sandbox or not source.can_fork(wanted)
+        fresh = fresh or self.options.fresh or self.options.sandbox
+        fresh = fresh or not workspace.source.can_fork(wanted)
         if fresh or not (worker := self.worker(extra)).greeting["can_fork"]:
             worker = self.worker(preload=False)
-            command = self._command(worker, folder)
+            command = self._command(worker, workspace)
             own["PYTHONHASHSEED"] = wanted.get("PYTHONHASHSEED") or new_hash_seed()
-        launch = {"folder": str(folder / "work"), "variables": own, "command": command}
+        launch = {"folder": str(workspace.work), "variables": own, "command": command}
         return worker, launch | {"sandboxed": self.options.sandbox}
 
     def _open_environment(self) -> Environment:
@@ -242,7 +305,7 @@ class Lab:
             sandbox.require()
         if isinstance(self.subject, Path):
             return Environment(self.subject, "", {})
-        with quiet.working():
+        with machine.shared():
             opened = open_environment(
                 self.subject,
                 extras=self.options.extras,
@@ -265,13 +328,13 @@ class Lab:
     def _start_worker(self, extra: Mapping[str, str], *, preload: bool) -> Worker:
         scratch = self._scratch_root()
         given = {"HOME": str(scratch), "TMPDIR": str(scratch), **self._variables(), **extra}
-        with quiet.working():
+        with machine.shared():
             worker = Worker(self.environment.python, given, scratch, preload=preload)
         if preload:
             cache.count_bytecode(self.environment.entries)
         return worker
 
-    def _command(self, supervisor: Worker, folder: Path) -> list[str]:
+    def _command(self, supervisor: Worker, workspace: Workspace) -> list[str]:
         """How a supervisor's child becomes a new process."""
         entries = self.environment.entries
         # Import once out here: it shows that a failure to import is the script's own doing, and
@@ -285,7 +348,7 @@ class Lab:
         readable += [str(entry.folder) for entry in entries]
         readable += [str(self.options.cuda_home or "")]
         gpu = self.options.device == "gpu"
-        return sandbox.command(folder, folder / "work", readable, gpu=gpu) + command
+        return sandbox.command(workspace, readable, gpu=gpu) + command
 
     def _scratch_root(self) -> Path:
         if self._scratch is None:

@@ -8,22 +8,26 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tfrepro.errors import ToolError
+from tfrepro.trials.workspace import Workspace
 
+_MOST_LINKS = 1000  # bubblewrap takes only so many arguments
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys")
 _SETTINGS = ("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "passwd")
 
 
-def command(scratch: Path, work: Path, readable: Iterable[str], *, gpu: bool) -> list[str]:
-    """No network, no home, `readable` read-only, and nothing writable but `scratch`."""
-    arguments = [*_base(), "--bind", str(scratch / "tmp"), "/tmp"]
-    arguments += ["--bind", str(scratch / "tmp"), "/dev/shm"]
+def command(workspace: Workspace, readable: Iterable[str], *, gpu: bool) -> list[str]:
+    """No network, no home, `readable` read-only, and nothing writable but the workspace."""
+    arguments = [*_base(), "--bind", str(workspace.tmp), "/tmp"]
+    arguments += ["--bind", str(workspace.tmp), "/dev/shm"]
     home = Path.home()
     for folder in sorted({Path(folder) for folder in readable if os.path.isabs(folder)}):
         if not home.is_relative_to(folder):
             arguments += ["--ro-bind-try", str(folder), str(folder)]
+    for path in map(str, workspace.linked[:_MOST_LINKS]):
+        arguments += [] if home.is_relative_to(path) else ["--ro-bind-try", path, path]
     for device in Path("/dev").glob("nvidia*") if gpu else ():
         arguments += ["--dev-bind", str(device), str(device)]
-    arguments += ["--bind", str(scratch), str(scratch), "--chdir", str(work)]
+    arguments += ["--bind", *[str(workspace.root)] * 2, "--chdir", str(workspace.work)]
     return [*arguments, "--remount-ro", "/dev", "--remount-ro", "/", "--"]
 
 

@@ -1,66 +1,64 @@
-"""The verdict on a plain script."""
+"""Runs a script, a notebook or a file of tests once, and gives the verdict."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 
-from tfrepro.errors import ToolError, Untestable, UsageError, describe_os_error
+from tfrepro.errors import ToolError, Untestable
+from tfrepro.model import Outcome, Symptom, Verdict
+from tfrepro.model.secrets import without_values
+from tfrepro.source import notebook
+from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab
-from tfrepro.trials.source import Source
-from tfrepro.trials.symptoms import Symptom, excuse
-from tfrepro.trials.verdicts import Verdict
-
-
-@dataclass(frozen=True)
-class ScriptRun:
-    verdict: Verdict
-    symptom: Symptom | None = None
-    reason: str = ""  # why it is untestable, or an error
-    stdout: str = ""
-    stderr: str = ""
-    seconds: float = 0.0  # without TensorFlow's import
-    hash_seed: str | None = None
-    memory: int | None = None  # the peak, also without the import
-
-
-def check_pattern(pattern: str | None) -> None:
-    try:
-        re.compile(pattern or "")
-    except re.error as error:
-        raise UsageError(f"{pattern!r} is no regular expression ({error}): escape it.") from None
 
 
 def run_script(
     lab: Lab,
     source: Source,
     *,
+    test: str = "",
     expect: str | None = None,
     fresh: bool = False,
     timeout: float | None = None,
     extra: Mapping[str, str] = {},
-) -> ScriptRun:
+    whole_output: bool = False,
+) -> Outcome:
+    """`test` picks among a pytest file's tests, and `extra` adds variables."""
     try:
-        with (
-            lab.folder_for(source) as folder,
-            lab.trial(source, folder, extra=extra, fresh=fresh, timeout=timeout) as trial,
-        ):
-            symptom, seconds = trial.run_script()
-    except Untestable as reason:
-        return ScriptRun(Verdict.UNTESTABLE, reason=str(reason))
-    except ToolError as reason:
-        return ScriptRun(Verdict.ERROR, reason=str(reason))
-    except OSError as error:
-        return ScriptRun(Verdict.ERROR, reason=describe_os_error(error))
-    verdict, why = judge(symptom, expect)
-    output = (str(trial.stdout), str(trial.stderr))
-    return ScriptRun(verdict, symptom, why, *output, seconds, trial.hash_seed, trial.peak_memory)
+        lab = lab.with_packages(source.requirements)
+        with lab.workspace(source) as workspace:
+            with lab.trial(workspace, extra=extra, fresh=fresh, timeout=timeout) as trial:
+                outcome = trial.run_script(test, whole_output=whole_output)
+            outcome = replace(outcome, inputs=workspace.inputs())
+    except (Untestable, ToolError, OSError) as error:
+        return Outcome.of_error(error)
+    if expect is not None and outcome.symptom:
+        failures = (outcome.symptom, *outcome.others)
+        if match := next((each for each in failures if each.matches(expect)), None):
+            outcome = replace(outcome, verdict=Verdict.REPRODUCED, symptom=match, reason="")
+        else:
+            reason = f"it fails in another way: {failures[0].excuse or failures[0]}"
+            outcome = replace(outcome, verdict=Verdict.UNTESTABLE, reason=reason)
+    if source.path.suffix == ".ipynb":
+        stack = outcome.symptom.stack if outcome.symptom else ()
+        line = next((each.line for each in reversed(stack) if each.file == source.path.name), None)
+        outcome = replace(outcome, notes=(*notebook.notes_on(source.text, line), *outcome.notes))
+    return _without_secrets(outcome, lab.options.variables)
 
 
-def judge(symptom: Symptom | None, expect: str | None) -> tuple[Verdict, str]:
-    if symptom is None:
-        return Verdict.CLEAN, ""
-    if expect is None:
-        reason = excuse(symptom)
-    else:
-        reason = None if symptom.matches(expect) else f"it fails in another way: {symptom}"
-    return (Verdict.REPRODUCED, "") if reason is None else (Verdict.UNTESTABLE, reason)
+def _without_secrets(outcome: Outcome, variables: Mapping[str, str]) -> Outcome:
+    def hide(text: str) -> str:
+        return without_values(text, variables)
+
+    def hide_in(symptom: Symptom) -> Symptom:
+        texts = map(hide, (symptom.message, symptom.traceback, symptom.excuse))
+        return replace(symptom, message=next(texts), traceback=next(texts), excuse=next(texts))
+
+    return replace(
+        outcome,
+        symptom=outcome.symptom and hide_in(outcome.symptom),
+        others=tuple(map(hide_in, outcome.others)),
+        notes=tuple(map(hide, outcome.notes)),
+        reason=hide(outcome.reason),
+        stdout=hide(outcome.stdout),
+        stderr=hide(outcome.stderr),
+    )

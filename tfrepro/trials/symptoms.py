@@ -1,142 +1,164 @@
-"""What was seen when something failed, and whether TensorFlow can be blamed for it."""
+"""Turns what a trial sent and printed into symptoms, placed in the user's code."""
 
-import os
+import builtins
 import re
 import signal
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
-from tfrepro.errors import TfreproError
-from tfrepro.trials.source import Source
+from tfrepro.model.symptom import Frame, Symptom
+from tfrepro.trials.excuses import excused
+from tfrepro.trials.workspace import Workspace
 
-_STACK_OF_THE_OP = r" (Original stack trace|Stack trace for|Caused by op) .*"
+_PRINTED_FRAME = re.compile(r'File "([^"\n]+)", line (\d+),?(?: in (\S+))?')
+_PRINTED_TRACEBACK = re.compile(
+    r"(?m)^(?P<owner>Exception in thread .*:\n|Process \S+:\n)?"
+    r"(?:.*Traceback \(most recent call last\):\n|(?=  File \"))(?P<frames>(?:[ \n].*\n|\n)+)"
+    r"(?:[\w.]*\.)?(?P<name>\w+)(?:: ?(?P<message>.*))?$(?!\n\n(?:During handling|The above exc))"
+)
+_CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 
 
 @dataclass(frozen=True)
-class Symptom:
-    kind: Literal["exception", "signal", "exit", "timeout", "memory", "bound"]
-    name: str  # AssertionError, SIGSEGV, Timeout, TooSlow, ...
-    message: str = ""
-    line: int | None = None  # where the script's failing statement starts
-    statement: str = ""
+class Raised:
+    """An exception, as the worker describes it."""
+
+    types: list[str]
+    message: str
+    frames: list[tuple[str, int, str]]  # the file, line and function of each, outermost first
     traceback: str = ""
-    bases: tuple[str, ...] = ()  # of an exception: its class and those it derives from
-    raised_by_script: bool = False  # and not by something that the script called
-    noisy: bool = False  # a time or an RSS, and no count
-
-    def __str__(self) -> str:
-        lines = [line.strip() for line in self.message.splitlines() if line.strip()]
-        if lines and re.match(r"in (user|converted) code", lines[0]):  # AutoGraph's wrapping
-            errors = [line for line in lines if re.match(r"[\w.]+(Error|Exception): ", line)]
-            lines = [errors[-1].partition(": ")[2]] if errors else lines
-        elif lines[:1] == ["Graph execution error:"]:  # the cause comes after the op's stack
-            said = [line for line in self.message.splitlines()[1:] if line[:1].strip()]
-            lines = [line for line in said if not line.startswith(("Detected at", "Node: "))]
-        text = re.sub(_STACK_OF_THE_OP, "", " ".join(lines))
-        text = text or (self.statement.splitlines() or [""])[0]
-        text = text if len(text) <= 300 else text[:297] + "..."
-        return f"{self.name}: {text}" if text else self.name
-
-    def matches(self, pattern: str) -> bool:
-        return any(re.search(pattern, text) for text in (f"{self.name}: {self.message}", str(self)))
-
-    def located(self, source: Source, lines: Iterable[int]) -> "Symptom":
-        """Placed at the last of `lines`, which run from the outermost frame to the innermost."""
-        if not (lines := list(lines)):
-            return self
-        line, statement = source.statement_at(lines[-1])
-        return replace(self, line=line, statement=statement)
+    remote: str = ""  # its traceback in a pool's process
+    lacks_eager: bool = False
 
 
-class Reproduced(TfreproError):
-    """A trial raised, crashed or hung, or a figure went past its bound."""
+@dataclass(frozen=True)
+class Child:
+    """A child process that failed."""
 
-    exit_code = 1
-
-    def __init__(self, symptom: Symptom) -> None:
-        super().__init__(str(symptom))
-        self.symptom = symptom
+    code: int
+    stderr: str  # if the script captured it
 
 
-def of_exception(failure: dict[str, Any], source: Source, path: str) -> Symptom:
-    """`failure` is the worker's description, and `path` is where the trial had the script."""
-    bases, message = tuple(map(str, failure["types"])), str(failure["message"])
-    lines = [int(line) for file, line in failure["frames"] if file == path]
+@dataclass(frozen=True)
+class Tally:
+    passed: list[None]
+    skipped: list[str]
+    failed: list[Raised]
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What the worker says of a script that came to an end without dying."""
+
+    seconds: float
+    memory: int | None = None
+    failure: Raised | None = None
+    tests: Tally | None = None
+    children: list[Child] = field(default_factory=list)
+
+
+def of_exception(raised: Raised, workspace: Workspace, log: str = "") -> Symptom:
+    frames = [*raised.frames, *_frames_in(raised.remote)]
+    named = []
     # AutoGraph runs a copy of the code, and names the original lines in its message only.
-    if re.match(r"\s*in (user|converted) code", message):
-        pattern = rf'{re.escape(source.path.name)}(?:", line |:)(\d+)'
-        lines += map(int, re.findall(pattern, message))
-    scratch = f"/?{re.escape(os.path.dirname(path).lstrip('/'))}/"  # 1.x drops the first slash
-    return Symptom(
+    if re.match(r"\s*in (user|converted) code", raised.message):
+        places = re.findall(
+            r'([^\s"]+\.(?:py|ipynb)|(?<=")[^"\n]+)(?:", line |:)(\d+)', raised.message
+        )
+        named = [(file, int(line), "") for file, line in places]
+    last_file, _, last_function = frames[-1] if frames else ("", 0, "")
+    in_library = bool(frames) and not workspace.user_source(last_file)
+    # Frames of the import system, or of pytest's, only stand between the user's own.
+    is_importing = re.search(r"^<frozen importlib|_pytest/|/ast\.py$", last_file)
+    library = re.sub(r".*/((site|dist)-packages|python3\.\d+)/|.*/(?=__autograph)", "", last_file)
+    scratch = f"/?{re.escape(str(workspace.work).lstrip('/'))}/"  # 1.x drops the first slash
+    symptom = Symptom(
         "exception",
-        bases[0],
-        re.sub(scratch, "", message),
-        traceback=str(failure["traceback"]).replace(path, str(source.path)),
-        bases=bases,
-        raised_by_script=[file for file, _ in failure["frames"][-1:]] == [path],
-    ).located(source, lines)
+        raised.types[0],
+        _printable(re.sub(scratch, "", raised.message)),
+        traceback=_printable(workspace.as_seen_outside(raised.traceback)),
+        bases=tuple(raised.types),
+        raised_by_script=bool(frames) and not in_library,
+        raiser=f"{library}:{last_function}" if in_library and not is_importing else "",
+    ).at(_user_frames([*frames, *named], workspace))
+    found = workspace.user_source(symptom.file) if symptom.file else None
+    symptom = excused(symptom, found and found[1], log=log, lacks_eager=raised.lacks_eager)
+    if "Traceback (most recent" in raised.message:  # from a py_function
+        return excused_by(symptom, (each for _, each in printed_in(raised.message, workspace)))
+    return symptom
 
 
-def of_ending(code: int, stderr: str) -> Symptom:
+def excused_by(symptom: Symptom, causes: Iterable[Symptom]) -> Symptom:
+    """A failure that only passes others on has their excuse, if they all have one."""
+    causes = list(causes)
+    if symptom.excuse or not causes or not all(cause.excuse for cause in causes):
+        return symptom
+    return replace(symptom, missing=causes[0].missing, excuse=causes[0].excuse)
+
+
+def of_exit(code: int, stderr: str) -> Symptom:
     """A process that ended by itself. `code` is as in subprocess: a signal is negative."""
     if code >= 0:
-        return Symptom("exit", "Exit", f"status {code}")
+        return Symptom("exit", "Exit", f"status {code}", bases=("Exit",))
     name = next((known.name for known in signal.Signals if known == -code), f"Signal{-code}")
     fatal = re.findall(r"(?m)(?:^|: )F(?:\d{4}| ).*?\] (.*)$", stderr)  # a failed CHECK's log line
     return Symptom("signal", name, fatal[-1] if fatal else signal.strsignal(-code) or "")
 
 
-def with_stacks(symptom: Symptom, stacks: str, source: Source, path: str) -> Symptom:
+def with_stacks(symptom: Symptom, stacks: str, workspace: Workspace) -> Symptom:
     """Add faulthandler's dump, which lists each thread's frames from the innermost outwards."""
-    escaped = path.encode("ascii", "backslashreplace").decode()
-    threads = stacks.strip().split("\n\n")
+    stacks = re.sub(r"\\(x..|u....|U........)", lambda code: chr(int(code[1][1:], 16)), stacks)
     # A crash is in the current thread. A hang is best named by the main thread, which is last.
-    threads.reverse()
+    threads = stacks.strip().split("\n\n")[::-1]
     if symptom.kind == "signal":
         threads.sort(key=lambda thread: "Current thread" not in thread)
-    lines = re.findall(rf'File "{re.escape(escaped)}", line (\d+)', "\n".join(threads))
+    placed = (_user_frames(_frames_in(thread)[::-1], workspace) for thread in threads)
     shown = [line for line in stacks.splitlines() if not re.search(r"/worker/|^Extension", line)]
-    traceback = "\n".join(shown).replace(escaped, str(source.path)).strip()
-    return replace(symptom, traceback=traceback).located(source, map(int, lines[:1]))
+    traceback = _printable(workspace.as_seen_outside("\n".join(shown).strip()))
+    return replace(symptom, traceback=traceback).at(next(filter(None, placed), []))
 
 
-_MISSING_NAME = re.compile(
-    r"has no attribute '(\w+)'|`[\w.]*?(\w+)` (?:is not available|was removed)"
-)
-_MISSING_ARGUMENT = re.compile(
-    r"(?:unexpected keyword argument|[Kk]eyword argument not understood:?|"
-    r"(?:Unrecognized|Unknown|Invalid) keyword arguments?[^:]*:)[^\w]*(\w+)"
-)
+def printed_in(log: str, workspace: Workspace) -> Iterator[tuple[str, Symptom]]:
+    """Read the tracebacks in a log. Each comes with the line that says whose it is, if any."""
+    for found in _PRINTED_TRACEBACK.finditer(log) if "File " in log else ():
+        known = getattr(builtins, found["name"], None)
+        types = [each.__name__ for each in known.__mro__] if isinstance(known, type) else []
+        frames = _frames_in(found["frames"])
+        raised = Raised(types or [found["name"]], found["message"] or "", frames)
+        yield found["owner"] or "", of_exception(raised, workspace)
 
 
-def excuse(symptom: Symptom) -> str | None:
-    """Why TensorFlow is not to blame for this failure, or None if it may be."""
-    bases, message = symptom.bases, symptom.message
-    if "SkipTest" in bases:
-        return message
-    if "SyntaxError" in bases and symptom.line is None:
-        return f"this Python cannot parse the script: {message}"
-    if "ImportError" in bases:
-        return f"a module is missing (--with adds packages): {_headline(symptom)}"
-    if "FileNotFoundError" in bases or (
-        {"OSError", "NotFoundError"} & set(bases)
-        and re.search(r"No such file or directory|not found\.$|does not exist", message)
-    ):
-        return f"an input file is missing (--data copies files): {_headline(symptom)}"
-    if "NameError" in bases and symptom.raised_by_script:
-        return f"the script itself is at fault: {message}"
-    # A None where a tensor belongs, as from a lost gradient, is a finding and no missing API.
-    if "AttributeError" in bases and "'NoneType' object" not in message:
-        for name in map("".join, _MISSING_NAME.findall(message)):
-            if re.search(rf"\.\s*{name}\b", symptom.statement):
-                return f"this release lacks `{name}`: {_headline(symptom)}"
-    if {"TypeError", "ValueError"} & set(bases):
-        for name in _MISSING_ARGUMENT.findall(message):
-            if re.search(rf"\b{name}\s*=(?!=)", symptom.statement):
-                return f"this release lacks the argument `{name}`: {_headline(symptom)}"
-    return None
+def side_failures(
+    ending: Ending, stderr: str, workspace: Workspace
+) -> Iterator[tuple[str, Symptom]]:
+    """Give the failures of threads and child processes, each with the name of its kind."""
+    exits = [child for child in ending.children if not _crash_of(child)]
+    logs = [stderr, *(child.stderr for child in exits)]
+    for owner, symptom in (each for log in logs for each in printed_in(log, workspace)):
+        if "thread" in owner:
+            yield "a thread", symptom
+        elif owner or (exits and not ending.tests):
+            yield "a child process", symptom
+    for child in ending.children:
+        symptom = of_exit(-_crash_of(child) or child.code, child.stderr or stderr)
+        symptom = excused(symptom, None, log=child.stderr or stderr, lacks_eager=False)
+        if _crash_of(child) or symptom.excuse:
+            yield "a child process", symptom
 
 
-def _headline(symptom: Symptom) -> str:
-    return str(symptom).partition(": ")[2]
+def _crash_of(child: Child) -> int:
+    """The signal of a crash, also as a shell reports it, or else 0."""
+    return next((each for each in _CRASHES if child.code in (-each, 128 + each)), 0)
+
+
+def _frames_in(text: str) -> list[tuple[str, int, str]]:
+    return [(file, int(line), name) for file, line, name in _PRINTED_FRAME.findall(text)]
+
+
+def _user_frames(frames: Iterable[tuple[str, int, str]], workspace: Workspace) -> list[Frame]:
+    found = ((workspace.user_source(file), line) for file, line, _ in frames)
+    return [user[1].frame_at(line)._replace(file=user[0]) for user, line in found if user]
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()  # spells out a lone surrogate

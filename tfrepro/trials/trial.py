@@ -2,30 +2,58 @@
 
 import contextlib
 import os
+import re
 import select
 import signal
 import socket
 import time
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
+import msgspec
 import psutil
 
-from tfrepro.errors import ToolError
+from tfrepro.errors import ToolError, Untestable
+from tfrepro.model import Outcome, Reproduced, Symptom, Verdict
+from tfrepro.model.units import format_size
 from tfrepro.processes import kill_group
-from tfrepro.storage import format_size
 from tfrepro.trials import symptoms
-from tfrepro.trials.output import BoundedOutput
-from tfrepro.trials.source import Source
-from tfrepro.trials.symptoms import Reproduced, Symptom
+from tfrepro.trials.symptoms import Ending, Raised
 from tfrepro.trials.worker import IMPORT_TIMEOUT, Worker, lost_worker
+from tfrepro.trials.workspace import Workspace
 from tfrepro.worker import wire
 from tfrepro.worker.trial import SHOW_STACK
 
+Described = TypeVar("Described")
+
+LONGEST_OUTPUT = 8 * 10**6  # bytes of stdout that are kept whole where they are to be compared
+_MOST_NOTES = 5
 _MEMORY_CHECK_INTERVAL = 0.05
 _CHECKS_BETWEEN_CENSUSES = 5  # listing descendants reads all of /proc
 _PATIENCE = 60.0  # with the supervisor, which only ever has small things to do
+
+
+class _Output:
+    """Keeps the start and the end of a stream, and counts what it drops between them."""
+
+    def __init__(self) -> None:
+        self._head = bytearray()
+        self._tail = bytearray()
+        self.dropped = 0
+        self.kept_at_each_end = 256 * 1024
+
+    def write(self, data: bytes) -> None:
+        room = self.kept_at_each_end - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        excess = max(0, len(self._tail) - self.kept_at_each_end)
+        del self._tail[:excess]
+        self.dropped += excess
+
+    def __str__(self) -> str:
+        gap = f"\n[... {self.dropped} bytes left out ...]\n".encode() if self.dropped else b""
+        return (self._head + gap + self._tail).decode(errors="replace")
 
 
 class Exited(Exception):
@@ -42,18 +70,17 @@ class Trial:
         self,
         worker: Worker,
         launch: Mapping[str, Any],
-        source: Source,
+        workspace: Workspace,
         *,
         timeout: float,
         memory: int,
     ) -> None:
-        self.source = source
-        self.path = str(Path(launch["folder"]) / source.path.name)
+        self.workspace = workspace
         self.timeout = timeout
         self.hash_seed = {**worker.variables, **launch["variables"]}["PYTHONHASHSEED"]
-        self.stdout, self.stderr, self._stacks = BoundedOutput(), BoundedOutput(), BoundedOutput()
+        self.stdout, self.stderr, self._stacks = _Output(), _Output(), _Output()
         self.import_seconds = 0.0
-        self.peak_memory: int | None = None  # of a script that ran to its end
+        self._is_importing = False
         self._memory = memory
         self._sandboxed = launch["sandboxed"]
         self._family: list[psutil.Process] = []
@@ -84,19 +111,70 @@ class Trial:
         except Exited as exited:
             raise Reproduced(self._symptom_of_ending(exited.code)) from None
 
-    def run_script(self) -> tuple[Symptom | None, float]:
-        """Run the source as a program: its symptom, and its seconds without TensorFlow's import."""
-        started = time.monotonic()
+    def load(self) -> None:
+        """Import the source as a module, for `call` and the other requests."""
+        self.request("load", path=str(self.workspace.script))
+
+    def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        return self.request("call", name=name, args=args, kwargs=kwargs)
+
+    def run_script(self, test: str = "", *, whole_output: bool = False) -> Outcome:
+        """Run the source as a program, or under pytest. That is the end of the trial."""
+        script, started = self.workspace.script, time.monotonic()
+        tests = f"{script.name}::{test}" if test else f"./{script.name}"
+        order = {"path": str(script), "tests": self.workspace.source.needs_pytest and tests}
+        if whole_output:
+            self.stdout.kept_at_each_end = LONGEST_OUTPUT // 2
+        death = None
         try:
-            outcome = self._exchange("run_script", {"path": self.path})
+            ending = _checked(self._exchange("run_script", order), Ending)
         except (Exited, Reproduced) as stop:
-            seconds = time.monotonic() - started - self.import_seconds
+            ending = Ending(time.monotonic() - started)
             if isinstance(stop, Reproduced):
-                return stop.symptom, seconds
-            return self._symptom_of_ending(stop.code) if stop.code else None, seconds
-        symptom = outcome["failure"] and self._symptom_of_exception(outcome["failure"])
-        self.peak_memory = outcome["memory"]
-        return symptom, outcome["seconds"] - self.import_seconds
+                death = stop.symptom
+            elif stop.code:
+                death = self._symptom_of_ending(stop.code)
+        self.close()
+        return replace(
+            self._judge(ending, death),
+            stdout=str(self.stdout),
+            is_cut=bool(self.stdout.dropped),
+            seconds=ending.seconds - self.import_seconds,
+            memory=ending.memory,
+            hash_seed=self.hash_seed,
+        )
+
+    def _judge(self, ending: Ending, death: Symptom | None) -> Outcome:
+        tests, stderr = ending.tests, str(self.stderr)
+        beside = list(symptoms.side_failures(ending, stderr, self.workspace))
+        failures = list(map(self._symptom_of_exception, tests.failed if tests else []))
+        last = self._symptom_of_exception(ending.failure) if ending.failure else death
+        is_the_runner_s = tests and last and last.name == "SystemExit"  # it only sums up its tests
+        none_ran = tests and not (tests.passed or tests.failed) and (is_the_runner_s or not last)
+        if last and not (none_ran or (failures and is_the_runner_s)):
+            failures.append(last)
+        if ending.failure and last and not is_the_runner_s:
+            stderr += f"{last.message}\n" if last.name == "SystemExit" else last.traceback
+        causes = [symptom for _, symptom in beside]
+        failures = [symptoms.excused_by(f, causes if _may_relay(f) else []) for f in failures]
+        failures.sort(key=lambda each: bool(each.excuse))
+        first, others = next(iter(failures), None), tuple(failures[1:])
+        seen = [*beside, *(("another test", each) for each in others)]
+        notes = list(dict.fromkeys(f"{who} failed{_where(each)}: {each}" for who, each in seen))
+        if tests and tests.skipped and not none_ran:
+            notes.append(f"{len(tests.skipped)} skipped: {tests.skipped[0]}")
+        reason = first.excuse if first else ""
+        if tests and none_ran:
+            cause = tests.skipped[0] if tests.skipped else stderr.strip().rpartition("\n")[2]
+            reason = f"{'every test was skipped' if tests.skipped else 'no test ran'}: {cause}"
+        return Outcome(
+            Verdict.UNTESTABLE if reason else Verdict.REPRODUCED if first else Verdict.CLEAN,
+            first,
+            reason,
+            others=others,
+            notes=tuple(notes[:_MOST_NOTES]),
+            stderr=self.workspace.as_seen_outside(stderr),
+        )
 
     def close(self) -> None:
         """End the trial and all that it started, and collect the last of its output."""
@@ -139,17 +217,17 @@ class Trial:
                 case {"value": value}:
                     return value
                 case {"failure": failure}:
-                    raise Reproduced(self._symptom_of_exception(failure))
+                    raise Reproduced(self._symptom_of_exception(_checked(failure, Raised)))
                 case {"importing": True} if not self.import_seconds:
+                    self._is_importing = True
                     import_started = time.monotonic()
                     self._deadline = deadline + IMPORT_TIMEOUT
                 case {"importing": _}:
+                    self._is_importing = False
                     self.import_seconds = time.monotonic() - import_started
                     self._deadline = deadline + min(self.import_seconds, IMPORT_TIMEOUT)
                 case {"unsendable": reason}:
-                    raise ToolError(
-                        f"{self.source.path.name} returned a value that is lost: {reason}."
-                    )
+                    raise ToolError(f"A trial returned a value that is lost: {reason}.")
                 case _:
                     raise ToolError("A trial sent a message that tfrepro does not know.")
 
@@ -175,6 +253,8 @@ class Trial:
             elif time.monotonic() > next_check:
                 next_check = time.monotonic() + _MEMORY_CHECK_INTERVAL
                 if self._rss() > self._memory:
+                    if self._is_importing:
+                        raise too_little_memory(self._memory)
                     limit = f"more than {format_size(self._memory)} of RSS"
                     raise self._stop(Symptom("memory", "OutOfMemory", limit))
         return bytes(data)
@@ -232,7 +312,7 @@ class Trial:
                 process.send_signal(SHOW_STACK)
         self._drain(patience=0.1)
         self.close()
-        return Reproduced(symptoms.with_stacks(symptom, str(self._stacks), self.source, self.path))
+        return Reproduced(symptoms.with_stacks(symptom, str(self._stacks), self.workspace))
 
     def _symptom_of_ending(self, code: int) -> Symptom:
         self.close()
@@ -240,16 +320,36 @@ class Trial:
             code = 128 - code  # bubblewrap reports signals as a shell does
         if code == -signal.SIGKILL:
             raise ToolError("The trial was killed from outside, perhaps for lack of memory.")
-        symptom = symptoms.of_ending(code, str(self.stderr))
-        return symptoms.with_stacks(symptom, str(self._stacks), self.source, self.path)
+        stderr, stacks = str(self.stderr), str(self._stacks)
+        if not stacks and re.search(r"\bcloserange\(|\bos\.close\b", self.workspace.source.text):
+            raise Untestable("the script closed the descriptors through which it is watched")
+        stacks = stacks or "".join(stderr.partition("Fatal Python error")[1:])  # absl moves them
+        return symptoms.with_stacks(symptoms.of_exit(code, stderr), stacks, self.workspace)
 
-    def _symptom_of_exception(self, failure: Any) -> Symptom:
-        try:
-            symptom = symptoms.of_exception(failure, self.source, self.path)
-        except (LookupError, TypeError, ValueError) as error:
-            raise ToolError(
-                "A trial described its failure in a way that makes no sense."
-            ) from error
-        if "No space left on device" in symptom.message:
+    def _symptom_of_exception(self, raised: Raised) -> Symptom:
+        if "No space left on device" in raised.message:
             raise ToolError("The disk filled up during a trial: free some space in TMPDIR.")
-        return symptom
+        return symptoms.of_exception(raised, self.workspace, str(self.stderr))
+
+
+def too_little_memory(limit: int) -> Untestable:
+    return Untestable(f"TensorFlow's import alone needs over {format_size(limit)}: raise --memory")
+
+
+def _checked(message: Any, kind: type[Described]) -> Described:
+    try:
+        return msgspec.convert(message, kind)
+    except msgspec.ValidationError as error:
+        raise ToolError(
+            f"A trial described its end in a way that makes no sense: {error}."
+        ) from error
+
+
+def _may_relay(symptom: Symptom) -> bool:
+    """Whether it may do no more than tell that a thread or a child process has failed."""
+    relays = ("CalledProcessError", "BrokenProcessPool", "Empty", "EOFError", "Timeout")
+    return symptom.is_own_check or symptom.name in relays
+
+
+def _where(symptom: Symptom) -> str:
+    return f" at {symptom.file}:{symptom.line}" if symptom.line else ""

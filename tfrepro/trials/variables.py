@@ -42,6 +42,7 @@ def behavioural() -> dict[str, str]:
 def for_trials(*, own_interpreter: bool) -> dict[str, str]:
     variables = {
         "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+        "MPLBACKEND": "Agg",  # so that `plt.show()` waits for no window
         "PYTHONUNBUFFERED": "1",  # so that a crash loses no output
         **_pick(_ABOUT_THE_MACHINE + _ABOUT_BEHAVIOUR),
     }

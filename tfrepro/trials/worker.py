@@ -12,6 +12,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from tfrepro import worker
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.processes import kill_group
@@ -58,6 +60,7 @@ class Worker:
                 log.seek(0)
                 output = log.read().decode(errors="replace")
                 raise _explain_import(python, self._process.returncode, output) from error
+        self.memory: int = psutil.Process(self.pid).memory_info().rss
 
     @property
     def pid(self) -> int:

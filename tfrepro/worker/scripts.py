@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import types
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, Optional
 
 from . import failures, gpu, system
 from .meters import PeakMemory
@@ -34,26 +34,31 @@ def execute(module: types.ModuleType) -> None:
     exec(code, vars(module))
 
 
-def run_and_exit(path: str, send: Callable[[Dict[str, Any]], None]) -> None:
+def run_and_exit(
+    send: Callable[[Dict[str, Any]], None],
+    watch_crashes: Callable[[], None],
+    path: str,
+    tests: Optional[str],
+) -> None:
+    """`tests` is what pytest is to run, if the file is one for pytest."""
+    tally, children = failures.Tests(), failures.watch_children()
+    tally.watch_unittest(watch_crashes)  # tf.test.main() puts its own handlers in place of ours
     module = create_module(path, "__main__")
     started = time.perf_counter()
     failure = None
     status = 0
     try:
-        execute(module)
+        tally.run_pytest(tests) if tests else execute(module)
     except SystemExit as stop:
         status = stop.code & 0xFF if isinstance(stop.code, int) else int(stop.code is not None)
         if status:
             failure = failures.describe(stop)
-        if not isinstance(stop.code, (int, type(None))):
-            print(stop.code, file=sys.stderr)
     except BaseException as error:
         status, failure = 1, failures.describe(error)
-        os.write(2, failure["traceback"].encode(errors="backslashreplace"))
-    seconds = time.perf_counter() - started
-    memory = PeakMemory.read()
+    ending: Dict[str, Any] = {"failure": failure, "seconds": time.perf_counter() - started}
+    ending["memory"] = PeakMemory.read()
     _wind_down(module)
-    send({"value": {"failure": failure, "seconds": seconds, "memory": memory}})
+    send({"value": {**ending, "tests": tally.tally, "children": list(children.values())}})
     os._exit(status)
 
 

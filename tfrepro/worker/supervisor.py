@@ -53,6 +53,7 @@ def _greet(preload: bool) -> Dict[str, Any]:
 
         greeting["tensorflow"] = str(tensorflow.__version__)
         greeting["commit"] = str(getattr(tensorflow, "__git_version__", ""))
+        greeting["built"] = os.path.getmtime(tensorflow.__file__)
         greeting["can_fork"] = not gpu.cuda_has_started()
         gpu.grow_memory_on_demand()
         # So that a collection in a trial neither walks nor copies all that was imported.

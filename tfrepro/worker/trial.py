@@ -1,5 +1,6 @@
 """One trial: a child that answers the host's requests until it is killed."""
 
+import contextlib
 import faulthandler
 import os
 import random
@@ -7,7 +8,7 @@ import signal
 import socket
 import sys
 import tempfile
-from typing import Any, Dict
+from typing import Any, Dict, Optional
 
 from . import failures, scripts, wire
 from .workloads import Session
@@ -22,24 +23,31 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
     stacks = int(stacks_descriptor)
     for descriptor in (channel.fileno(), stacks):
         os.set_inheritable(descriptor, False)
-    faulthandler.enable(stacks)
+
+    def watch_crashes() -> None:
+        faulthandler.disable()
+        with contextlib.suppress(OSError, ValueError):  # the script may have closed it
+            faulthandler.enable(stacks)
+
+    watch_crashes()
     faulthandler.register(SHOW_STACK, stacks)
-    pid = os.getpid()
+    pid, identity = os.getpid(), _identity_of(channel)
 
     def send(message: Dict[str, Any]) -> None:
-        if os.getpid() == pid:  # and not a copy that the script forked
+        # Not from a copy that the script forked, and not into a file that has taken our number.
+        if os.getpid() == pid and _identity_of(channel) == identity:
             channel.sendall(wire.pack(message))
 
     scripts.announce_import(lambda importing: send({"importing": importing}))
     send({"value": "ready"})
     session = Session()
-    while os.getpid() == pid:
+    while os.getpid() == pid and _identity_of(channel) == identity:
         try:
             action, arguments = wire.receive(channel)
         except EOFError:
             break
         if action == "run_script":
-            scripts.run_and_exit(arguments["path"], send)
+            scripts.run_and_exit(send, watch_crashes, **arguments)
         try:
             value = getattr(session, action)(**arguments)
         except BaseException as error:
@@ -50,6 +58,13 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
         except TypeError as error:
             send({"unsendable": str(error)})
     os._exit(0)
+
+
+def _identity_of(channel: socket.socket) -> Optional[int]:
+    try:
+        return os.fstat(channel.fileno()).st_ino
+    except OSError:
+        return None  # the script has closed it
 
 
 def forget_parent() -> None:

@@ -1,0 +1,1 @@
+"""Searches over a callable. They know nothing of processes, and are tested by simulation."""

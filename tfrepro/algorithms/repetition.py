@@ -1,0 +1,92 @@
+"""Repeats trials, for a bug that does not show in every one.
+
+Only "clean" can be a false answer, and only the clean side of a boundary can misplace it. So one
+failure settles a release, and it is the clean side that must pass often enough.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable
+
+Attempt = Callable[[], bool | None]  # whether the bug showed; None if it could not be asked
+
+_FAILURES_FOR_A_RATE = 8
+_MOST_TRIALS_FOR_A_RATE = 200
+_RELEASES_AT_RISK = 4  # the clean answers over which the risk is spread
+
+
+def lowest_rate(failures: int, trials: int) -> float:
+    """The lower end of Wilson's 95% interval."""
+    z = 1.96
+    spread = z * math.sqrt(failures * (trials - failures) / trials + z * z / 4)
+    return (failures + z * z / 2 - spread) / (trials + z * z)
+
+
+class Repeater:
+    """Counts the trials of one bug. `where` is a release, or any other place to try it."""
+
+    def __init__(self, confidence: float, looks: Callable[[], int]) -> None:
+        """`looks()` is how many trials can be spared to notice that a bug is flaky."""
+        self.confidence, self._looks = confidence, looks
+        self._failed: Counter[Hashable] = Counter()
+        self._passed: Counter[Hashable] = Counter()
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """Failures and trials, on the releases that have the bug."""
+        failures = self._failed.total()
+        return failures, failures + sum(self._passed[where] for where in self._failed)
+
+    @property
+    def is_flaky(self) -> bool:
+        failures, trials = self.counts
+        return failures < trials
+
+    @property
+    def passes_needed(self) -> int:
+        if not self.is_flaky:
+            return 1
+        risk = (1 - self.confidence) / _RELEASES_AT_RISK
+        return math.ceil(math.log(risk) / math.log1p(-lowest_rate(*self.counts)))
+
+    def attempt(self, where: Hashable, attempt: Attempt) -> bool | None:
+        """Run one trial, and count it."""
+        if (showed := attempt()) is not None:
+            (self._failed if showed else self._passed)[where] += 1
+        return showed
+
+    def find(self, where: Hashable, attempt: Attempt, at_least: Callable[[], int]) -> bool | None:
+        """Try until the bug shows, or has stayed away long enough."""
+        while where not in self._failed:
+            if self._passed[where] >= max(at_least(), self.passes_needed):
+                return False
+            if self.attempt(where, attempt) is None:
+                return False if self._passed[where] else None
+        return True
+
+    def learn_rate(self, where: Hashable, attempt: Attempt) -> None:
+        """Repeat where the bug is, until it has proved steady or its rate is known."""
+        while True:
+            failures, trials = self.counts
+            if self.is_flaky:
+                enough = failures >= _FAILURES_FOR_A_RATE or trials >= _MOST_TRIALS_FOR_A_RATE
+            else:
+                enough = trials >= self._looks()
+            if enough or self.attempt(where, attempt) is None:
+                return
+
+    def ask(
+        self, where: Hashable, attempt: Attempt, at_least: Callable[[], int] = lambda: 1
+    ) -> bool | None:
+        if showed := self.find(where, attempt, at_least):
+            self.learn_rate(where, attempt)
+        return showed
+
+
+def shows_often(attempt: Attempt, hits: int, trials: int) -> bool:
+    """Whether the bug shows `hits` times within `trials`. It stops as soon as that is known."""
+    while 0 < hits <= trials:
+        if (showed := attempt()) is None:
+            return False
+        hits, trials = hits - showed, trials - 1
+    return hits == 0

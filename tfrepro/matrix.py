@@ -1,0 +1,232 @@
+"""Asks one question of every target on every release: `tfrepro run` and `tfrepro matrix`."""
+
+import contextlib
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
+from pathlib import Path
+
+from tfrepro import progress
+from tfrepro.errors import UsageError
+from tfrepro.model import Options, Outcome, Result, Verdict, overall
+from tfrepro.question import Question, Settings, new_question
+from tfrepro.question.output import OutputQuestion
+from tfrepro.results.resume import Shard, finished_in, resume_key
+from tfrepro.results.store import ResultLog
+from tfrepro.targets import CaseTests, Script, Target, resolve
+from tfrepro.targets.case_runner import TestChoice, run_cases
+from tfrepro.trials.lab import Lab, subjects_of
+
+
+def run(
+    targets: Iterable[str] = (),
+    tf: str | None = None,
+    *,
+    python: str | Path | None = None,
+    options: Options | None = None,
+    corpus: Path | None = None,
+    expect: str | None = None,
+    keyword: str | None = None,
+    slow: bool = False,
+    thorough: bool = False,
+    jobs: int = 1,
+    shard: str | None = None,
+    results: Path | None = None,
+    resume: bool = False,
+    on_result: Callable[[Result], None] = lambda result: None,
+) -> list[Result]:
+    """The verdicts of `targets` (by default, the whole corpus) on the releases that `tf` names.
+
+    The arguments are those of `tfrepro run`. `on_result` sees each new result as it arrives.
+    """
+    choice = choose_tests(keyword, slow, thorough, jobs, shard, results, resume)
+    matrix = Matrix(list(targets), corpus, Settings(expect=expect), choice)
+    return matrix.run(tf, python, options, results, on_result)
+
+
+def choose_tests(
+    keyword: str | None,
+    slow: bool,
+    thorough: bool,
+    jobs: int,
+    shard: str | None,
+    results: Path | None,
+    resume: bool,
+) -> TestChoice:
+    if resume and not results:
+        raise UsageError("--resume carries on from a file: name it with --results.")
+    return TestChoice(
+        keyword=keyword,
+        slow=slow,
+        thorough=thorough,
+        jobs=jobs,
+        shard=Shard.parse(shard) if shard else None,
+        resume_from=results if resume else None,
+    )
+
+
+def exit_code(results: Sequence[Result]) -> int:
+    """Known bugs are no failure in a matrix. Contradictions are, and so is testing nothing."""
+    verdict = overall(results)
+    if verdict != Verdict.ERROR and any(result.surprise == "contradiction" for result in results):
+        return 1
+    return 0 if verdict.is_decided else verdict.exit_code
+
+
+class Matrix:
+    def __init__(
+        self, names: Sequence[str], corpus: Path | None, settings: Settings, choice: TestChoice
+    ) -> None:
+        new_question(settings)  # refuses bad settings, even if there is no script to ask
+        self._settings, self._compares = settings, settings.on != "symptom"
+        self._choice = _for_comparing(choice, settings, names) if self._compares else choice
+        self._targets: list[Target] = resolve(names, corpus)
+        if self._compares:
+            self._targets = [each.script for each in self._targets]
+        scripts = [each for each in self._targets if isinstance(each, Script)]
+        if settings.expect is not None and not scripts:
+            raise UsageError(
+                "--expect is for plain scripts: a case names its symptom in `affects`."
+            )
+        self._cases = [each for each in self._targets if isinstance(each, CaseTests)]
+        self._questions: dict[Script, Question] = {each: new_question(settings) for each in scripts}
+
+    @property
+    def groups(self) -> list[dict[str, object]]:
+        """With `--on output`: each output of a script, and the releases that printed it."""
+        return [
+            {"target": script.name, **group}
+            for script, question in self._questions.items()
+            for group in (question.groups if isinstance(question, OutputQuestion) else ())
+        ]
+
+    def run(
+        self,
+        tf: str | None,
+        python: str | Path | None,
+        options: Options | None,
+        log: Path | None,
+        on_result: Callable[[Result], None],
+    ) -> list[Result]:
+        labs = [Lab(subject, options) for subject in subjects_of(tf, python)]
+        if self._settings.is_of_cost and len(labs) < 2:
+            raise UsageError(f"--on {self._settings.on} compares releases: give --tf two or more.")
+        self._selector = ",".join(str(lab.subject) for lab in labs)
+        writer = ResultLog(log) if log else None
+        finished = finished_in(self._choice.resume_from)
+        found: list[Result] = []
+        with contextlib.ExitStack() as stack:
+            for lab in map(stack.enter_context, labs):
+                start = len(found)
+                found += self._reusable(lab, finished)
+                for stream in (self._run_scripts(lab, found[start:]), self._run_cases(lab)):
+                    for result in stack.enter_context(contextlib.closing(stream)):
+                        if writer:
+                            writer.add(result)
+                        on_result(result)
+                        found.append(result)
+                lab.close()
+                order = {script.name: number for number, script in enumerate(self._questions)}
+                found[start:] = sorted(found[start:], key=lambda r: order.get(r.target, len(order)))
+        self._require_results(found)
+        return _without_lone_anchors(found) if self._settings.is_of_cost else found
+
+    def _reusable(self, lab: Lab, finished: dict[str, list[Result]]) -> list[Result]:
+        """The earlier results of these targets, where nothing that they depend on has changed."""
+        found, spec = [], lab.spec(self._settings.expect)
+        for script in self._questions:
+            earlier = finished.get("::".join(filter(None, [script.name, script.test])), [])
+            found += [r for r in earlier if r.key == script.key(lab, spec, r.inputs)][:1]
+        for each in self._cases if finished else ():
+            key = resume_key(lab, lab.spec(thorough=self._choice.thorough), each.fingerprint)
+            for earlier in finished.values():
+                test = earlier[0].test or ""
+                if earlier[0].target == each.case.id and each.test in (
+                    "",
+                    test,
+                    test.split("[")[0],
+                ):
+                    found += [result for result in earlier if result.key == key][:1]
+        return found
+
+    def _run_scripts(self, lab: Lab, done: Sequence[Result]) -> Generator[Result, None, None]:
+        """Give each result as soon as it is there, so that Ctrl-C loses none."""
+        shard, names = self._choice.shard, {(each.target, each.test or "") for each in done}
+        due = [each for each in self._questions if (each.name, each.test) not in names]
+        due = [each for each in due if not shard or shard.takes(each.name)]
+
+        def survey(script: Script) -> Result:
+            outcome, spec = (
+                self._questions[script].survey(script, lab),
+                lab.spec(self._settings.expect),
+            )
+            if not self._compares:
+                return script.result(
+                    lab, outcome, spec.flags, key=script.key(lab, spec, outcome.inputs)
+                )
+            spec = spec if isinstance(spec.tf, Path) else replace(spec, tf=self._selector)
+            return self._with_cost(
+                script.result(lab, outcome, spec.flags + self._settings.flags), outcome
+            )
+
+        if self._choice.jobs == 1:
+            yield from map(survey, due)
+            return
+        pool = ThreadPoolExecutor(self._choice.jobs)
+        try:
+            yield from (each.result() for each in as_completed(pool.submit(survey, s) for s in due))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # closing the lab ends what still runs
+
+    def _with_cost(self, result: Result, outcome: Outcome) -> Result:
+        if not (self._settings.is_of_cost and outcome.verdict.is_decided):
+            return result
+        text = outcome.symptom.message if outcome.symptom else outcome.notes[0]
+        return replace(result, figures=[{"kind": self._settings.on, "text": text}])
+
+    def _run_cases(self, lab: Lab) -> Generator[Result, None, None]:
+        return run_cases([(each.case, each.test) for each in self._cases], lab, self._choice)
+
+    def _require_results(self, found: Sequence[Result]) -> None:
+        keyword = self._choice.keyword
+        if self._choice.shard:
+            return
+        if keyword and not found:
+            raise UsageError(
+                f"No test matches -k {keyword!r}: `tfrepro show ID` lists a case's tests."
+            )
+        for each in () if keyword else self._cases:
+            if each.test and not any(result.target == each.case.id for result in found):
+                raise each.no_such_test()
+
+
+def _for_comparing(choice: TestChoice, settings: Settings, names: Sequence[str]) -> TestChoice:
+    """`--on` runs a file as a whole, and every release is compared with the others."""
+    given = {
+        "-k": choice.keyword,
+        "--slow": choice.slow,
+        "--thorough": choice.thorough,
+        "--resume": choice.resume_from,
+        "--shard": choice.shard,
+    }
+    if refused := [flag for flag, value in given.items() if value]:
+        raise UsageError(
+            f"--on {settings.on} runs scripts whole, and takes no {' or '.join(refused)}."
+        )
+    if not names:
+        raise UsageError(f"--on {settings.on} needs a target: name a script.")
+    if choice.jobs > 1 and (settings.is_of_cost or len(names) == 1):
+        progress.say(f"--jobs has no effect here: --on {settings.on} takes one run at a time.")
+    return replace(choice, jobs=1) if settings.is_of_cost else choice
+
+
+def _without_lone_anchors(results: list[Result]) -> list[Result]:
+    """The release that the others are compared with is clean only if one of them could be."""
+    decided = [result.target for result in results if result.verdict.is_decided]
+    reason = "no other release could be compared with it"
+    return [
+        replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason)
+        if result.verdict.is_decided and decided.count(result.target) == 1
+        else result
+        for result in results
+    ]

@@ -1,0 +1,175 @@
+"""One verdict, with all that is needed to believe it and to repeat it."""
+
+import functools
+import hashlib
+import json
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from packaging.version import InvalidVersion, Version
+
+from tfrepro.model.runspec import spelled
+from tfrepro.model.secrets import HIDDEN, secrets_among
+from tfrepro.model.verdict import Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """The TensorFlow and the machine that gave a verdict. Many results share one."""
+
+    release: str
+    device: str = "cpu"
+    python: str | None = None
+    pins: Mapping[str, str] = field(default_factory=dict)
+    extras: list[str] = field(default_factory=list)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    interpreter: str | None = None  # set if it was the user's own
+    commit: str | None = None
+    machine: Mapping[str, Any] = field(default_factory=dict)
+    gpu: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        hidden = dict.fromkeys(secrets_among(self.variables), HIDDEN)
+        object.__setattr__(self, "variables", {**self.variables, **hidden})
+
+    @functools.cached_property
+    def id(self) -> str:
+        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:12]
+
+    @functools.cached_property
+    def version(self) -> Version:
+        try:
+            return Version(self.release)
+        except InvalidVersion:
+            return Version("0")  # an interpreter whose TensorFlow did not import
+
+    @functools.cached_property
+    def flags(self) -> tuple[str, ...]:
+        """The options that ask for this setup."""
+        flags = ["--python", self.interpreter] if self.interpreter else ["--tf", self.release]
+        values = vars(self) | {"cuda": not self.interpreter and self.gpu.get("cuda")}
+        return (*flags, *(part for parts in spelled(values) for part in parts))
+
+    @functools.cached_property
+    def label(self) -> str:
+        """The release, and whatever sets this apart from its plain environment on a CPU."""
+        parts = [self.release]
+        if self.interpreter:
+            parts.append("own build")
+        if self.device != "cpu":
+            parts.append(f"GPU, CUDA {self.gpu['cuda']}" if "cuda" in self.gpu else "GPU")
+        parts += [*self.extras, *(f"{k}={v}" for k, v in sorted(self.variables.items()))]
+        return self.release if len(parts) == 1 else f"{self.release} ({', '.join(parts[1:])})"
+
+    @functools.cached_property
+    def hardware(self) -> str:
+        """Equal for machines of one kind."""
+        return json.dumps([self.machine, self.gpu.get("card")], sort_keys=True)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.label == self.release
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    target: str  # a case's id, or a script's path
+    test: str | None = None  # with its parameters, and None for a script
+    control: bool = False
+    setup: Setup
+    verdict: Verdict
+    symptom: str | None = None
+    file: str | None = None  # of the failing statement, relative to the script's folder
+    line: int | None = None
+    reason: str | None = None  # why it is untestable, inconclusive or an error
+    example: str | None = None  # the hypothesis example that showed it
+    figures: list[dict[str, Any]] = field(default_factory=list)
+    expected: Verdict | None = None  # what the `affects` marks say, if they are sure
+    surprise: str | None = None  # "contradiction" or "warning", where it is not as marked
+    hash_seed: str | None = None
+    seconds: float = 0.0
+    time: str = field(default_factory=_now)
+    location: str | None = None  # the folder of a case outside the corpus
+    detail: str | None = None  # traceback and output, where the verdict needs explaining
+    flags: list[str] = field(default_factory=list)  # of the run, where the setup's are not all
+    fingerprint: str | None = None  # of the target as it was then
+    key: str | None = None  # of all that the verdict depends on, for --resume
+    inputs: list[str] = field(default_factory=list)  # what a script read of its folder
+
+    @property
+    def release(self) -> str:
+        return self.setup.release
+
+    @property
+    def name(self) -> str:
+        return f"{self.target}::{self.test}" if self.test else self.target
+
+    @property
+    def summary(self) -> str:
+        """What was seen, in a line."""
+        last = self.figures[-1]["text"] if self.figures else ""
+        main = str(self.reason or self.symptom or last)
+        notes = [each["text"] for each in self.figures if each.get("kind") == "note"]
+        return "; ".join([main, *(note for note in notes if note not in main)])
+
+    @property
+    def rerun(self) -> str:
+        target = self.location or self.target
+        selected = f"{target}::{self.test}" if self.test else target
+        command = "matrix" if "--on" in self.flags else "run"
+        selected = f"./{selected}" if selected.startswith("-") else selected
+        return shlex.join(["tfrepro", command, selected, *(self.flags or self.setup.flags)])
+
+    def compact(self) -> Self:
+        """Leave out what names the machine's folders: tracebacks, output and paths."""
+        return replace(
+            self,
+            symptom=self.symptom and _without_paths(self.symptom),
+            reason=self.reason and _without_paths(self.reason),
+            flags=list(map(_without_paths, self.flags)),
+            figures=[
+                each | {"text": _without_paths(each["text"])}
+                if each.get("kind") == "note"
+                else each
+                for each in self.figures[-1:]
+            ],
+            detail=None,
+            location=None,
+            key=None,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """The form that `--json` prints."""
+        own = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "setup"}
+        where = {"release": self.release, "device": self.setup.device}
+        return {**own, **where, "rerun": self.rerun, "setup": asdict(self.setup)}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any], setup: Setup | None = None) -> Self:
+        """Check the types, and pass over nulls and keys that a later version has added."""
+        import msgspec
+
+        given = {key: value for key, value in data.items() if value is not None}
+        result = msgspec.convert(given | ({"setup": setup} if setup else {}), cls)
+        msgspec.convert([figure["text"] for figure in result.figures], list[str])
+        return result
+
+
+def _without_paths(text: str) -> str:
+    # 1.x messages name source files without their first slash.
+    text = re.sub(r"(?<![\w/:.])/?(?:[\w.@+-]+/){2,}(?=[\w.-]+\.py\b)", ".../", text)
+    return re.sub(r"(?<![\w/:.])/(?!job:|device:)(?:[\w.@+-]+/)+(?=[\w.-])", ".../", text)
+
+
+def overall(results: Iterable[Result]) -> Verdict:
+    """The verdict of several tests. A passing control alone makes nothing clean."""
+    verdicts = (r.verdict for r in results if not (r.control and r.verdict == Verdict.CLEAN))
+    return min(verdicts, key=list(Verdict).index, default=Verdict.UNTESTABLE)

@@ -1,0 +1,125 @@
+"""What was seen when something failed, as data."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Protocol
+
+from tfrepro.errors import TfreproError
+
+_STACK_OF_THE_OP = r" (Original stack trace|Stack trace for|Caused by op) .*"
+# What differs between runs, inputs and releases: names, values, shapes, paths and the op's label.
+_VARYING = re.compile(
+    r"\{\{.*?\}\}|\[\[.*|\[.*?\]|\(.*?\)|<.*?>|(?<!\w)'.*?'|\".*?\"|`.*?`|\S*[\d/\\]\S*"
+    r"|[^A-Za-z_' -]"
+)
+
+
+class Frame(NamedTuple):
+    """A statement of the user's code."""
+
+    file: str  # relative to the script's folder
+    line: int  # where the statement starts
+    text: str = ""
+    function: int = 0  # the line of the `def` around it
+    in_loop: bool = False
+
+
+class _Code(Protocol):
+    frame_at: Callable[[int], Frame]
+
+
+@dataclass(frozen=True)
+class Symptom:
+    kind: Literal["exception", "signal", "exit", "timeout", "memory", "bound"]
+    name: str  # AssertionError, SIGSEGV, Timeout, TooSlow, ...
+    message: str = ""
+    line: int | None = None  # where the user's innermost statement starts, in `file`
+    statement: str = ""
+    traceback: str = ""
+    bases: tuple[str, ...] = ()  # of an exception: its class and those it derives from
+    raised_by_script: bool = False  # and not by something that the user's code called
+    noisy: bool = False  # a time or an RSS, and no count
+    file: str = ""
+    stack: tuple[Frame, ...] = ()  # the user's statements, from the outermost to the innermost
+    raiser: str = ""  # the library's innermost frame, such as keras/src/ops/nn.py:relu
+    missing: str = ""  # what the run lacked, if TensorFlow is not to blame: "api", "device", ...
+    excuse: str = ""  # the same, as a sentence
+
+    def __str__(self) -> str:
+        text = self.headline or (self.statement.splitlines() or [""])[0]
+        text = text if len(text) <= 300 else text[:297] + "..."
+        return f"{self.name}: {text}" if text else self.name
+
+    @property
+    def headline(self) -> str:
+        """The message in one line, without what AutoGraph and the executor wrap around it."""
+        lines = [line.strip() for line in self.message.splitlines() if line.strip()]
+        if lines and re.match(r"in (user|converted) code", lines[0]):
+            errors = [line for line in lines if re.match(r"[\w.]+(Error|Exception):", line)]
+            lines = [errors[-1].partition(": ")[2]] if errors else lines
+        elif lines[:1] == ["Graph execution error:"]:  # the cause comes after the op's stack
+            said = [line for line in self.message.splitlines()[1:] if line[:1].strip()]
+            lines = [line for line in said if not line.startswith(("Detected at", "Node: "))]
+        return re.sub(_STACK_OF_THE_OP, "", " ".join(lines))
+
+    @property
+    def is_own_check(self) -> bool:
+        """Whether the script judged a value, rather than TensorFlow failing by itself."""
+        stops = self.raised_by_script and self.statement.startswith("raise")
+        verdicts = {"AssertionError", "SystemExit", "Failed"}  # the last is pytest's
+        return stops or self.kind == "exit" or not verdicts.isdisjoint(self.bases)
+
+    @property
+    def signature(self) -> tuple[str, ...]:
+        """What two failures with one cause share on one release, whatever their input."""
+        if self.is_own_check or self.kind in ("timeout", "memory"):
+            return (self.name,)
+        return self.name, self.raiser, *stable_words(self.headline)
+
+    def matches(self, pattern: str) -> bool:
+        return any(re.search(pattern, text) for text in (f"{self.name}: {self.message}", str(self)))
+
+    def at(self, frames: Iterable[Frame]) -> "Symptom":
+        """Place it at the last of `frames`, which run from the outermost to the innermost."""
+        if not (stack := tuple(frames)):
+            return self
+        last = stack[-1]
+        return replace(self, file=last.file, line=last.line, statement=last.text, stack=stack)
+
+    def located(self, source: _Code, lines: Iterable[int]) -> "Symptom":
+        """Place it at the last of these lines of one file."""
+        return self.at(map(source.frame_at, lines))
+
+    def precedes(self, other: "Symptom", *, surely: bool = False) -> bool:
+        """Whether a run gets past this statement on its way to the other one.
+
+        In a loop it may have got past it only so far, which is not `surely`.
+        """
+        for ours, theirs in zip(self.stack, other.stack, strict=False):
+            if (ours.file, ours.function) != (theirs.file, theirs.function):
+                return False
+            if surely and ours.in_loop:
+                return False
+            if ours.line != theirs.line:
+                return ours.line < theirs.line
+        return False
+
+
+class Reproduced(TfreproError):
+    """A trial raised, crashed or hung, or a figure went past its bound."""
+
+    exit_code = 1
+
+    def __init__(self, symptom: Symptom) -> None:
+        super().__init__(str(symptom))
+        self.symptom = symptom
+
+
+def stable_phrases(message: str) -> list[list[str]]:
+    """Split a message into the runs of words that stay the same from one failure to the next."""
+    return [words for part in _VARYING.split(message[:500]) if (words := part.split())]
+
+
+def stable_words(message: str) -> list[str]:
+    return [word for phrase in stable_phrases(message) for word in phrase if word.strip("'-_")]

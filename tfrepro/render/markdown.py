@@ -1,0 +1,65 @@
+"""The matrix as Markdown."""
+
+import re
+from collections.abc import Mapping, Sequence
+from urllib.parse import quote
+
+from tfrepro.corpus.cases import Case
+from tfrepro.model import Result, Verdict
+from tfrepro.results.grid import build_grid, fold
+
+
+def code(text: str) -> str:
+    """A code span. In one, nothing is markup, a link or a mention."""
+    text = " ".join(text.split())
+    fence = "`" * (1 + _longest_backticks(text))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`" if text else ""
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, 1 + _longest_backticks(text))
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
+
+
+def escape(text: str) -> str:
+    # GitHub finds mentions and references after rendering, so only an invisible gap stops those.
+    text = re.sub(r"(@(?=\w)|#(?=\d))", "\\1\N{WORD JOINER}", " ".join(text.split()))
+    return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", text)
+
+
+def _in_a_cell(text: str) -> str:
+    return code(text).replace("|", "\\|")
+
+
+def link_of(case: Case | None) -> str | None:
+    url = case.url if case else None
+    is_web = isinstance(url, str) and url.startswith(("https://", "http://"))
+    return quote(str(url), safe=":/?#=&%") if is_web else None
+
+
+def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
+    lines = [
+        "A range `a..b` stands for the releases in it that were measured.",
+        "",
+        "| Case | Reproduced | Clean | No verdict | Latest symptom |",
+        "|---|---|---|---|---|",
+    ]
+    for target, cells in build_grid(results).items():
+        case, ranges = cases.get(target), fold(cells)
+        name = f"[{_in_a_cell(target)}]({link})" if (link := link_of(case)) else _in_a_cell(target)
+        spans = {verdict: escape(", ".join(each)) for verdict, each in ranges.items()}
+        others = [f"{verdict}: {text}" for verdict, text in spans.items() if not verdict.is_decided]
+        symptoms = [cell.telling.symptom for cell in cells if cell.verdict == Verdict.REPRODUCED]
+        row = [
+            f"{name} {escape(case.title)}" if case else name,
+            spans.get(Verdict.REPRODUCED, ""),
+            spans.get(Verdict.CLEAN, ""),
+            "; ".join(others),
+            _in_a_cell(symptoms[-1] or "") if symptoms else "",
+        ]
+        lines.append(f"| {' | '.join(row)} |")
+    return "\n".join([*lines, ""])

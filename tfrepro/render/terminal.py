@@ -1,0 +1,113 @@
+"""Results in the terminal. Whatever a script said goes in as `plain` text, never as markup."""
+
+import io
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from tfrepro.corpus import Case
+from tfrepro.model import Result, Verdict
+from tfrepro.progress import harmless
+from tfrepro.results.grid import Cell, build_grid, fold, tally
+
+_STYLES = {
+    Verdict.ERROR: "bold magenta",
+    Verdict.REPRODUCED: "red",
+    Verdict.CLEAN: "green",
+    Verdict.INCONCLUSIVE: "yellow",
+    Verdict.UNTESTABLE: "dim",
+}
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(harmless(text), style)
+
+
+def table(*headers: str) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in headers:
+        grid.add_column(header, overflow="fold", no_wrap=header == "id")
+    return grid
+
+
+def styled(verdict: Verdict) -> Text:
+    return Text(verdict, _STYLES[verdict])
+
+
+def verdict_table(results: Sequence[Result]) -> RenderableType:
+    """Every test, under its target and release, with the figures behind its verdict."""
+    parts: list[RenderableType] = []
+    for target, cells in build_grid(results).items():
+        for cell in cells:
+            parts.append(plain(f"{target} on {cell.setup.label}: ", "bold") + styled(cell.verdict))
+            rows = Table.grid(padding=(0, 1))
+            rows.add_column(width=14, no_wrap=True)
+            rows.add_column(overflow="fold")
+            for verdict, title, seen in cell.rows():
+                lines = (plain(*part) for part in ((title, ""), (seen, "dim")) if part[0])
+                rows.add_row(Text("  ") + styled(verdict), Text("\n").join(lines))
+            parts += [rows, Text()] if rows.row_count else []
+    return Group(*parts, Text(tally(results)))
+
+
+def brief(results: Sequence[Result], cases: Mapping[str, Case]) -> RenderableType:
+    """For each target what its report claimed, and in a line or two what each release did."""
+    parts: list[RenderableType] = []
+    for target, cells in build_grid(results).items():
+        case = cases.get(target)
+        parts.append(plain(f"{target}: {case.title}." if case else target, "bold"))
+        parts += [plain(f"  {case.url}", "dim")] if case and case.url else []
+        rows = Table.grid(padding=(0, 2))
+        for width in (max(len(cell.setup.label) for cell in cells) + 2, len(Verdict.INCONCLUSIVE)):
+            rows.add_column(min_width=width, no_wrap=True)
+        for cell in cells:
+            rows.add_row(plain(f"  {cell.setup.label}"), styled(cell.verdict), plain(_gist(cell)))
+        parts += [rows, Text()]
+    return Group(*parts)
+
+
+def _gist(cell: Cell) -> str:
+    passed = Counter(r.control for r in cell.standing if r.verdict == Verdict.CLEAN)
+    if cell.verdict == Verdict.CLEAN:
+        return f"not seen: {passed.total()} of {len(cell.standing)} tests ran and passed"
+    text = cell.telling.summary.removeprefix("AssertionError: ")
+    if cell.verdict == Verdict.UNTESTABLE and passed[True]:
+        return f"{text}; {passed[True]} control{'s' * (passed[True] > 1)} passed here"
+    return text if len(text) <= 100 else f"{text[:97]}..."
+
+
+def range_table(results: Sequence[Result]) -> RenderableType:
+    """Each target's verdicts, folded into ranges of releases."""
+    rows = table("target", "verdict", "releases")
+    rows.columns[1].min_width = len(Verdict.INCONCLUSIVE)
+    for target, cells in build_grid(results).items():
+        for position, (verdict, spans) in enumerate(fold(cells).items()):
+            name = "" if position else target
+            rows.add_row(plain(name, "bold"), styled(verdict), plain(", ".join(spans)))
+    return Group(rows, Text(), Text(tally(results)))
+
+
+def explanations(results: Iterable[Result]) -> RenderableType:
+    """The tracebacks of what needs attention. One cause, such as a failed build, is told once."""
+    parts: list[RenderableType] = []
+    told = set()
+    for result in results:
+        cause = (result.release, result.summary, result.detail)
+        if (result.detail or result.verdict == Verdict.ERROR) and cause not in told:
+            told.add(cause)
+            parts.append(plain(f"{result.name} on {result.setup.label}", "bold underline"))
+            body = [result.detail, result.summary if result.test or result.reason else None]
+            parts.append(plain("\n".join([*filter(None, body), f"Rerun: {result.rerun}", ""])))
+    return Group(*parts)
+
+
+def as_text(renderable: RenderableType, width: int, encoding: str = "utf-8") -> str:
+    """Lay it out without colour or trailing spaces, and with rules that the encoding has."""
+    console = Console(file=io.TextIOWrapper(io.BytesIO(), encoding), width=width, color_system=None)
+    with console.capture() as captured:
+        console.print(renderable)
+    return "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())

@@ -1,0 +1,1 @@
+"""Reading and rewriting Python. Nothing here runs it."""

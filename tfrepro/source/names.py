@@ -1,0 +1,127 @@
+"""Where each variable of a script is bound and used."""
+
+import ast
+import builtins
+import functools
+from collections import defaultdict
+from collections.abc import Iterator
+
+Variable = tuple[ast.AST, str]  # its scope, and its name
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_PREDEFINED = {*dir(builtins), "__file__", "__class__", "__builtins__", "__annotations__"} - {"_"}
+
+
+def statements_in(node: ast.AST) -> list[ast.stmt]:
+    """Outer ones first, and `node` too if it is one."""
+    return [each for each in ast.walk(node) if isinstance(each, ast.stmt)]
+
+
+def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """A statement and its expressions, without the statements in its blocks."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.stmt):
+            yield from own_nodes(child)
+
+
+def root_of(node: ast.AST) -> ast.AST:
+    """In `a.b(c)[d]`, the node of `a`."""
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node
+
+
+def _name_bound_by(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
+            return name
+        case ast.alias():
+            return node.asname or node.name.partition(".")[0]
+    named = (*DEFINITIONS, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
+    return node.name if isinstance(node, named) else None
+
+
+class Names:
+    def __init__(self, tree: ast.Module) -> None:
+        self.tree = tree
+        self.parent = {c: node for node in ast.walk(tree) for c in ast.iter_child_nodes(node)}
+        self.variable: dict[ast.AST, Variable] = {}  # of each node that binds or uses one
+        self.bindings: dict[Variable, list[ast.AST]] = defaultdict(list)
+        self.uses: dict[Variable, list[ast.Name]] = defaultdict(list)
+        binders = [(node, name) for node in self.parent if (name := _name_bound_by(node))]
+        self._local = {(self.scope_of(node), name) for node, name in binders} - {
+            (self.scope_of(node), name)
+            for node in self.parent
+            if isinstance(node, ast.Global | ast.Nonlocal)
+            for name in node.names
+        }
+        for node, name in binders:
+            self.bindings[self._resolve(node, name)].append(node)
+        for node in self.parent:
+            if isinstance(node, ast.Name):
+                updates = isinstance(self.parent[node], ast.AugAssign)
+                if updates or not isinstance(node.ctx, ast.Store):
+                    self.uses[self._resolve(node, node.id)].append(node)
+
+    def _resolve(self, node: ast.AST, name: str) -> Variable:
+        scope = self.scope_of(node)
+        while scope is not self.tree and (scope, name) not in self._local:
+            scope = self.scope_of(scope)
+            while isinstance(scope, ast.ClassDef):  # a method does not see its class's names
+                scope = self.scope_of(scope)
+        self.variable[node] = (scope, name)
+        return scope, name
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.parent:
+            yield (node := self.parent[node])
+
+    def scope_of(self, node: ast.AST) -> ast.AST:
+        """Decorators, defaults and base classes belong to the scope outside."""
+        child = node
+        for outer in self.ancestors(node):
+            if isinstance(outer, (*DEFINITIONS, ast.Lambda)):
+                in_body = isinstance(child, ast.stmt) or child is outer.body
+                if in_body or isinstance(node, ast.arg):
+                    return outer
+            elif isinstance(outer, _COMPREHENSIONS):
+                return outer
+            child = outer
+        return self.tree
+
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        return next(each for each in (node, *self.ancestors(node)) if isinstance(each, ast.stmt))
+
+    def read_by(self, statement: ast.stmt) -> set[Variable]:
+        names = (node for node in own_nodes(statement) if isinstance(node, ast.Name))
+        return {self.variable[n] for n in names if n in self.uses.get(self.variable[n], ())}
+
+    @functools.cached_property
+    def defined(self) -> set[str]:
+        """The global names that it binds."""
+        return {name for (scope, name), by in self.bindings.items() if scope is self.tree and by}
+
+    @functools.cached_property
+    def undefined(self) -> set[str]:
+        """The names that it reads and never binds, unless by `import *`."""
+        return {name for s, name in self.uses if not self.bindings.get((s, name))} - _PREDEFINED
+
+    def module_of(self, node: ast.AST) -> str | None:
+        """The package that an expression such as `tf.nn.relu(x)` starts from, if any."""
+        variable = self.variable.get(root_of(node))
+        for binder in self.bindings.get(variable, ()) if variable else ():
+            if isinstance(binder, ast.alias):
+                module = getattr(self.parent[binder], "module", None) or binder.name
+                return module.partition(".")[0]
+        return None
+
+    def alias_of(self, *modules: str) -> str | None:
+        """The name under which the script imports one of these modules."""
+        for statement in self.tree.body:
+            for alias in statement.names if isinstance(statement, ast.Import) else ():
+                if alias.name in modules:
+                    return alias.asname or alias.name
+        return None

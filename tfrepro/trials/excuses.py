@@ -1,0 +1,210 @@
+"""Tells the failures that TensorFlow is not to blame for, and names what was missing."""
+
+import ast
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tfrepro.model.symptom import Symptom
+from tfrepro.source.names import own_nodes
+from tfrepro.source.script import Source
+
+_ADVICE = {
+    "argument": "it needs a command-line argument (give it a default)",
+    "descriptors": "the script closed a descriptor or a stream that was still in use",
+    "device": "it needs a GPU or another device that is not there (see --device)",
+    "eager mode": "it needs eager mode, which is off before TensorFlow 2.0",
+    "file": "an input file is missing (keep it beside the script, or give --data)",
+    "graph mode": "it needs graph mode, which is off from TensorFlow 2.0",
+    "input": "it needs input on stdin, and trials have none",
+    "network": "it needs the network, which is out of reach (--sandbox has none)",
+    "package": "a module is missing (--with adds packages)",
+    "python": "it needs a newer Python than this release has",
+    "script": "the script itself is at fault",
+    "variable": "it needs an environment variable (--env sets them)",
+}
+
+# Searched in "Name: message".
+_MESSAGES = {
+    "network": r"URL fetch failure|urlopen error|[Ff]ailure in name resolution|Name or service not "
+    r"known|Network is unreachable|Could(n't| not) resolve host|Max retries exceeded with url",
+    "device": r"device specification '\S*[GT]PU|assigned to \S*(?i:[GT]PU):\d+ but available|"
+    r"[GT]PU:\d+ unknown device|No matching devices found for '\S*[GT]PU|Please provide a TPU|"
+    r"Could not satisfy device specification '\S*[GT]PU|Cannot assign .* to .*GPU:\d+ but|"
+    r"Op 'Cudnn\w+'.*Registered devices: \[(XLA_)?CPU(, ?XLA_CPU)?\]|only supports? (the )?NHWC",
+    "descriptors": r"^OSError: .*Bad file descriptor",
+    "input": r"^EOFError: EOF when reading a line",
+    "file": r"^(OSError|NotFoundError): .*(No such file or directory|not found\.$|does not exist)|"
+    r"No files matched pattern|^ValueError: (File not found|No file or directory found)|"
+    r"^OSError: .*Read-only file system",
+    "python": r"^TypeError: ('(type|ABCMeta)' object is not subscriptable|\w+\(\) takes no keyword|"
+    r"unsupported operand type\(s\) for \|: '(type|\w*GenericAlias|\w*Meta)' and)|"
+    r"^AttributeError: '(str|bytes|int|dict)' object has no attribute '(remove...fix|bit_count)'",
+    "script": r"^FixtureLookupError",
+}
+_NEEDS_EAGER = re.compile(
+    r"(?i:eager (execution|mode))|'\w*Tensor' object has no attribute 'numpy'|not 'Tensor'|"
+    r"Using a `tf.Tensor` as a Python `bool`|'Tensor' object (is not iterable|cannot be interp)|"
+    r"Cannot convert a symbolic Tensor|len is not well defined|'Tensor' has no len|"
+    r"'\w*Dataset\w*' object is not iterable|^AssertionError: .*Tensor[( ]['\"]\S+:\d|"
+    r"passed to Tensor.__format__|^TypeError: ufunc 'isfinite' not supported"
+)
+_BAD_ARGUMENTS = re.compile(
+    r"(?m)^\S+: error: (the following arguments|too few arguments|one of the arguments)|"
+    r"^FATAL Flags parsing error|^Error: Missing (argument|option)"
+)
+# What a script may look at, and then stop, because something is absent.
+_QUERIES = {
+    "device": r"(?i)(_devices|DeviceCount)\(.*[gt]pu|gpu_(available|device_name)\(|built_with_cuda",
+    "argument": r"\bargv\b",
+    "input": r"\bsys\.stdin\b",
+    "variable": r"\bos\.(environ\b(?!.*\] *=[^=])|getenv\()",
+}
+_ABSENCES = {"IndexError", "KeyError", "StopIteration", "ValueError", "ZeroDivisionError"}
+_MISSING_NAME = re.compile(
+    r"has no attribute '(\w+)'|`[\w.]*?(\w+)` (?:is not available|was removed)"
+)
+_MISSING_ARGUMENT = re.compile(
+    r"(?:unexpected keyword argument|[Kk]eyword argument not understood:?|"
+    r"(?:Unrecognized|Unknown|Invalid) keyword arguments?[^:]*:)[^\w]*(\w+)"
+)
+_OTHER_SIGNATURE = r"(\w+?)(?:_v\d)?\(\) (?:missing \d+ required|takes .* positional|got multiple)"
+_OTHER_MODE = r"(\w+)(?:\(\))?`? is not (?:compatible with|supported when) eager execution"
+
+
+def excused(symptom: Symptom, source: Source | None, *, log: str, lacks_eager: bool) -> Symptom:
+    """Fill in `missing` and `excuse` if need be. `source` is the failing statement's file."""
+    for missing, excuse in _excuses(symptom, source, log, lacks_eager):
+        return replace(symptom, missing=missing, excuse=excuse)
+    return symptom
+
+
+def _excuses(
+    symptom: Symptom, source: Source | None, log: str, lacks_eager: bool
+) -> Iterator[tuple[str, str]]:
+    """Give what may be missing, with its sentence. The likeliest comes first."""
+    bases, seen = set(symptom.bases), str(symptom).partition(": ")[2] or symptom.name
+    if "SkipTest" in bases:
+        yield "skip", symptom.message or "the script skipped itself"
+    if "SyntaxError" in bases and not symptom.raiser:
+        yield "python", f"this Python cannot parse the script, and may be too old: {seen}"
+    if bases & {"SystemExit", "Exit"} and (complaint := _BAD_ARGUMENTS.search(log)):
+        line = log[complaint.start() :].partition("\n")[0]
+        yield "argument", f"{_ADVICE['argument']}: {line}"
+    for missing in _missing(symptom, source, lacks_eager):
+        yield missing, f"{_ADVICE[missing]}: {seen}"
+    for api in _missing_api(symptom):
+        yield "api", f"this release lacks {api}: {seen}"
+
+
+def _missing(symptom: Symptom, source: Source | None, lacks_eager: bool) -> Iterator[str]:
+    bases, text = set(symptom.bases), f"{symptom.name}: {symptom.headline}"
+    if lacks_eager and (_NEEDS_EAGER.search(text) or _compares_a_symbolic_tensor(symptom, source)):
+        yield "eager mode"
+    if any(_calls(symptom, name) for name in re.findall(_OTHER_MODE, text)):
+        yield "graph mode"
+    if bases & {"ImportError", "AttributeError"} and _is_in_a_newer_python(
+        f"{text} {symptom.statement}"
+    ):
+        yield "python"
+    if bases & {"ImportError", "DistributionNotFound"}:
+        yield "package"
+    if "FileNotFoundError" in bases:
+        yield "file"
+    if bases & {"ConnectionRefusedError", "URLError", "gaierror"}:
+        yield "network"
+    yield from (missing for missing, pattern in _MESSAGES.items() if re.search(pattern, text))
+    if "NameError" in bases and symptom.raised_by_script:
+        yield "script"
+    if "closed file" in text and source and re.search(r"std(out|err)\.close\(", source.text):
+        yield "descriptors"
+    is_direct = symptom.raised_by_script or re.match(r"(<frozen )?os\b", symptom.raiser)
+    stops = is_direct or bases & {"SystemExit", "JSONDecodeError"}
+    if source and stops and (symptom.is_own_check or bases & _ABSENCES):
+        looked_at = "\n".join(_looked_at(symptom, source))
+        yield from (name for name, query in _QUERIES.items() if re.search(query, looked_at))
+
+
+def _is_in_a_newer_python(text: str) -> bool:
+    """Whether our own Python may have what was asked of a standard module."""
+    module = re.search(r"(?:No module named|from|^AttributeError: module) '?(\w+)", text)
+    if not module or module[1] not in sys.stdlib_module_names - {"distutils", "imp"}:
+        return False
+    name = re.search(r"(?:attribute|import name) '(\w+)'", text)
+    return not name or module[1] not in sys.modules or hasattr(sys.modules[module[1]], name[1])
+
+
+def _calls(symptom: Symptom, name: str) -> bool:
+    return bool(re.search(rf"\b{name}\s*\(", symptom.statement))
+
+
+def _missing_api(symptom: Symptom) -> Iterator[str]:
+    bases, message = symptom.bases, symptom.headline
+    # A None where a tensor belongs, as from a lost gradient, is a finding and no missing API.
+    if "AttributeError" in bases and "'NoneType' object" not in message:
+        asker = symptom.raiser.partition("/")[0]
+        is_a_lookup = re.search(r"(module_wrapper|lazy_loader|deprecation_wrapper)", symptom.raiser)
+        from_outside = is_a_lookup or not asker.startswith(("tensorflow", "keras", "tf_keras"))
+        of_a_module = re.match(r"module '(tensorflow|keras|numpy)", message) and from_outside
+        for name in map("".join, _MISSING_NAME.findall(message)):
+            if of_a_module or re.search(rf"\.\s*{name}\b", symptom.statement):
+                yield f"`{name}`"
+    if {"TypeError", "ValueError"} & set(bases):
+        for name in _MISSING_ARGUMENT.findall(message):
+            if re.search(rf"\b{name}\s*=(?!=)", symptom.statement):
+                yield f"the argument `{name}`"
+        for name in re.findall(_OTHER_SIGNATURE, message):
+            if _calls(symptom, name):
+                yield f"this form of `{name}`"
+
+
+def _looked_at(symptom: Symptom, source: Source) -> Iterator[str]:
+    """The code whose value made the script stop, and where its variables came from.
+
+    It goes through plain assignments only: a result that was computed on a device is no device.
+    """
+    *outer, statement = source.statements_at(symptom.line or 0) or [ast.Pass()]
+    pending: list[ast.AST] = [getattr(statement, "test", statement)]
+    stops = isinstance(statement, ast.Raise) or "SystemExit" in symptom.bases
+    if stops and outer and isinstance(outer[-1], ast.If):
+        pending = [outer[-1].test]
+    for _ in range(3):
+        yield from (ast.unparse(node).partition("\n")[0] for node in pending)
+        values = [value for node in pending for value in _values_of(node, source)]
+        pending = [each for each in values if _is_a_lookup(each)]
+
+
+def _values_of(node: ast.AST, source: Source) -> Iterator[ast.expr]:
+    """What was assigned to the variables that the node reads."""
+    names = source.names
+    for name in own_nodes(node):
+        for binder in (
+            names.bindings.get(names.variable[name], ()) if name in names.variable else ()
+        ):
+            if isinstance(assignment := names.parent[binder], ast.Assign):
+                yield assignment.value
+
+
+def _is_a_lookup(value: ast.expr) -> bool:
+    functions = (ast.unparse(node.func) for node in ast.walk(value) if isinstance(node, ast.Call))
+    plain = r"len|list|bool|.*(_devices|gpu_\w+|getenv|environ\.get|stdin\.\w+)"
+    return all(re.fullmatch(plain, each) for each in functions)
+
+
+def _compares_a_symbolic_tensor(symptom: Symptom, source: Source | None) -> bool:
+    """Such as `assert tf.add(1, 1) == 2`, which is false in a graph whatever the values are."""
+    if not source or re.search(r"(?i)session|\.eval\(", source.text):
+        return False
+    match source.statements_at(symptom.line or 0)[-1:]:
+        case [ast.Assert(test=ast.Compare(left=left, ops=[ast.Eq()]))]:
+            for value in _values_of(left, source) if isinstance(left, ast.Name) else [left]:
+                while isinstance(value, ast.BinOp):
+                    value = value.left
+                is_an_op = isinstance(value, ast.Call) and re.fullmatch(
+                    r"tf\.((math|nn|linalg)\.)?(?!get_|is_|as_|executing)[a-z_]+",
+                    ast.unparse(value.func),
+                )
+                if is_an_op:
+                    return symptom.name == "AssertionError"
+    return False

@@ -1,0 +1,124 @@
+"""A trial's scratch folder: a copy of the script's own, to read and write freely."""
+
+import contextlib
+import fnmatch
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfrepro.source.script import Source
+
+# A folder of this name is a source checkout, and not what is to be tested.
+_LEFT_OUT = ("__pycache__", "keras", "numpy", "tensorflow")
+
+
+@dataclass
+class _Allowance:
+    """How much may still be copied. Whatever goes beyond it is linked."""
+
+    entries: int
+    size: int
+
+
+def named_entries(source: Source, folder: Path) -> list[str]:
+    """The names in the folder that the script, or a module beside it, may mention."""
+    names = [] if source.alone else _listing(folder)
+    return sorted({name for pattern in source.mentions for name in fnmatch.filter(names, pattern)})
+
+
+def _listing(folder: Path) -> list[str]:
+    with contextlib.suppress(OSError):
+        names = sorted(os.listdir(folder))
+        return [name for name in names if not (name in _LEFT_OUT and (folder / name).is_dir())]
+    return []
+
+
+class Workspace:
+    def __init__(self, root: Path, source: Source, data: Iterable[Path], *, sandbox: bool) -> None:
+        self.root, self.source = root, source
+        self.work, self.tmp, self.home = root / "work", root / ".tmp", root / ".home"
+        self.script = self.work / source.path.name
+        self.origin = source.path.parent.resolve()
+        self.linked: list[Path] = []  # the user's own files and folders, which a sandbox must show
+        self._sandbox = sandbox
+        self._copies: list[tuple[Path, str]] = []  # each with the name that `inputs` gives it
+        self._sources = {self.script: source}
+        for folder in (self.work, self.tmp, self.home):
+            folder.mkdir()
+        for path in data:
+            copy = shutil.copytree if path.is_dir() else shutil.copy
+            copy(path, self.work / (path.name if path.name.strip(".") else path.resolve().name))
+        self.script.write_bytes(source.content)
+        _mark_unread(self.script)
+        if not source.alone:
+            self._copy_the_folder()
+
+    def _copy_the_folder(self) -> None:
+        named, allowance = named_entries(self.source, self.origin), _Allowance(50_000, 500 * 10**6)
+        for name in named:
+            self._copy(self.origin / name, self.work / name, name, allowance)
+        if ".." in self.source.mentions and not self._sandbox:
+            for name in named_entries(self.source, self.origin.parent):
+                self._copy(self.origin.parent / name, self.root / name, f"../{name}", allowance)
+        if not (self._sandbox and Path.home().is_relative_to(self.origin)):
+            allowance = _Allowance(500, 10 * 10**6)
+            for name in _listing(self.origin):
+                self._copy(self.origin / name, self.work / name, name, allowance)
+
+    def _copy(self, origin: Path, copy: Path, name: str, allowance: _Allowance) -> None:
+        is_hidden = origin.name.startswith(".")
+        if os.path.lexists(copy) or origin == self.root.parent or (is_hidden and self._sandbox):
+            return
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            is_tooling = is_hidden or (origin / "pyvenv.cfg").exists()
+            allowance.entries -= 1
+            if origin.is_file() and allowance.entries > 0 <= allowance.size - origin.stat().st_size:
+                allowance.size -= origin.stat().st_size
+                shutil.copy2(origin, copy)
+            elif origin.is_dir() and not is_tooling and len(os.listdir(origin)) < allowance.entries:
+                copy.mkdir()
+                for child in set(os.listdir(origin)) - {"__pycache__"}:
+                    self._copy(origin / child, copy / child, name, allowance)
+            else:
+                copy.symlink_to(origin)
+                self.linked.append(origin)
+            _mark_unread(copy)
+            self._copies.append((copy, name))
+
+    def inputs(self) -> tuple[str, ...]:
+        """The entries of the script's folder that were read. All, where the disk does not tell."""
+        tells = _was_read(self.script)
+        return tuple(sorted({name for copy, name in self._copies if not tells or _was_read(copy)}))
+
+    def user_source(self, file: str) -> tuple[str, Source] | None:
+        """The name and the code of a file in a traceback, if it is the user's and no library's."""
+        path = Path(os.path.normpath(self.work / file))
+        home = next((each for each in (self.root, self.origin) if path.is_relative_to(each)), None)
+        is_library = {"site-packages", "dist-packages", ".tmp"} & set(path.parts)
+        if home is None or is_library or (home == self.origin and "/lib/python" in file):
+            return None
+        if path not in self._sources:
+            try:
+                self._sources[path] = Source(path, path.read_bytes().replace(b"\0", b""))
+            except OSError:
+                return None
+        return os.path.relpath(path, self.work if home == self.root else home), self._sources[path]
+
+    def as_seen_outside(self, text: str) -> str:
+        """Name the user's files as they would, and not by their copies."""
+        folder = self.source.path.parent
+        return text.replace(f"{self.work}/", "" if folder == Path() else f"{folder}/")
+
+
+def _mark_unread(path: Path) -> None:
+    """The kernel sets the access time at the next read, also at one by TensorFlow's C++."""
+    os.utime(path, ns=(0, path.lstat().st_mtime_ns), follow_symlinks=False)
+
+
+def _was_read(path: Path) -> bool:
+    try:
+        return path.lstat().st_atime_ns > 0
+    except OSError:
+        return True  # the script has moved or removed it
