@@ -17,6 +17,8 @@ SLOW_START = {"factor": 10, "floor": 5.0}
 PASCAL = 61  # the newest cards at the time of the report
 
 
+# The stall needs a GPU. What runs on a CPU is a control, and cannot make the case clean.
+@pytest.mark.control
 @pytest.mark.examples(5)
 @example(depth=5, width=50, train=True)
 @given(depth=st.integers(0, 3), width=st.integers(1, 64), train=st.just(False))
@@ -32,11 +34,13 @@ def test_initial_values(repro, depth, width, train):
     assert loss == pytest.approx(math.log(10), rel=1e-5)  # ten equal logits
 
 
+@pytest.mark.control
 def test_first_run_is_prompt(repro, expect):
     """Clean on a CPU, which has nothing to compile: it does not show the reported 32 s."""
     expect.no_slow_start(repro.initializer.workload(), **SLOW_START)
 
 
+@pytest.mark.control
 @pytest.mark.parametrize(("dimension", "size"), [("depth", 2), ("width", 50)])
 def test_cost_is_linear(repro, expect, dimension, size):
     model = {"depth": 2, "train": False}
@@ -76,6 +80,7 @@ def test_start_up_check_on_the_cpu(repro, expect):
 
 
 @pytest.mark.slow  # it downloads the GPU wheel
+@pytest.mark.control
 @pytest.mark.affects("<1.3", symptom="no native code")
 def test_gpu_wheel_has_native_code_for_pascal(release):
     kernels = read_kernels(select(str(release))[0])
@@ -84,6 +89,7 @@ def test_gpu_wheel_has_native_code_for_pascal(release):
 
 
 @pytest.mark.slow
+@pytest.mark.control
 @pytest.mark.affects("<1.3", symptom="ptxas needs")
 def test_pascal_has_little_to_compile(release, expect):
     """ptxas is not the driver's compiler of 2017, so this gives the order of magnitude only."""
