@@ -64,9 +64,16 @@ def unit(session: nox.Session) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """The tests of tfrepro and of the corpus, on real TensorFlow releases."""
+    """The tests of tfrepro, on real TensorFlow releases."""
     install(session, "test")
-    session.run("pytest", *SIDE_BY_SIDE, *session.posargs)
+    session.run("pytest", "-m", "not whole_corpus", *SIDE_BY_SIDE, *session.posargs)
+
+
+@nox.session
+def corpus(session: nox.Session) -> None:
+    """Every case on 1.15.5 and on the newest release, against its marks."""
+    install(session, "test")
+    session.run("pytest", "-m", "whole_corpus", *session.posargs)
 
 
 @nox.session
@@ -120,6 +127,6 @@ def calibrate(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """The speed targets, each beside what it is measured against."""
+    """The speeds of docs/speed.md, each beside its yardstick."""
     install(session, "bench")
     session.run("python", "benchmarks/speed.py", *session.posargs)

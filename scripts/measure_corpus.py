@@ -3,7 +3,7 @@
     python scripts/measure_corpus.py results.jsonl [CASE...]
 
 It takes over an hour, and carries on from the file if it is stopped. Afterwards, `tfrepro propose`
-gives the marks, and `tfrepro results --compact` writes cases/results.jsonl.gz.
+gives the marks, and `tfrepro results FILE --record` stores them with the cases.
 """
 
 import itertools

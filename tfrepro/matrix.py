@@ -129,7 +129,12 @@ class Matrix:
                 order = {script.name: number for number, script in enumerate(self._questions)}
                 found[start:] = sorted(found[start:], key=lambda r: order.get(r.target, len(order)))
         self._require_results(found)
-        return _without_lone_anchors(found) if self._settings.is_of_cost else found
+        for index in _lone_anchors(found) if self._settings.is_of_cost else ():
+            reason = "no other release could be compared with it"
+            found[index] = replace(found[index], verdict=Verdict.INCONCLUSIVE, reason=reason)
+            if writer:
+                writer.add(found[index])
+        return found
 
     def _reusable(self, lab: Lab, finished: dict[str, list[Result]]) -> list[Result]:
         """The earlier results of these targets, where nothing that they depend on has changed."""
@@ -220,13 +225,7 @@ def _for_comparing(choice: TestChoice, settings: Settings, names: Sequence[str])
     return replace(choice, jobs=1) if settings.is_of_cost else choice
 
 
-def _without_lone_anchors(results: list[Result]) -> list[Result]:
-    """The release that the others are compared with is clean only if one of them could be."""
-    decided = [result.target for result in results if result.verdict.is_decided]
-    reason = "no other release could be compared with it"
-    return [
-        replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason)
-        if result.verdict.is_decided and decided.count(result.target) == 1
-        else result
-        for result in results
-    ]
+def _lone_anchors(results: list[Result]) -> list[int]:
+    """Find the releases that others were to be compared with, where none of those could be."""
+    decided = {index: each.target for index, each in enumerate(results) if each.verdict.is_decided}
+    return [index for index, target in decided.items() if [*decided.values()].count(target) == 1]

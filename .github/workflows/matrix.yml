@@ -62,7 +62,7 @@ jobs:
       - run: |
           pipx install .
           mapfile -t parts < <(find parts -name results.jsonl)
-          tfrepro results cases/results.jsonl.gz "${parts[@]}" --compact \
+          tfrepro results cases "${parts[@]}" --compact \
             -o results.jsonl.gz -o matrix.html -o matrix.md
           cat matrix.md >> "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4

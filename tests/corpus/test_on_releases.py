@@ -1,9 +1,11 @@
 """The corpus itself, on real releases."""
 
 import functools
+import re
 
 import pytest
 from support import NEWEST, needs, real
+from support import tfrepro as command
 
 import tfrepro
 from tfrepro.corpus import list_cases
@@ -35,6 +37,7 @@ def verdict_of(case, results):
     return overall(result for result in results if result.target == case)
 
 
+@pytest.mark.whole_corpus
 @on("1.15.5", NEWEST)
 def test_the_whole_corpus_is_as_marked(release):
     results = whole_corpus(release)
@@ -47,6 +50,19 @@ def test_the_whole_corpus_is_as_marked(release):
     assert len(undecided) <= 0.02 * len(results)
 
 
+@on("1.0.1", NEWEST)
+def test_the_founding_cases_in_brief(release):
+    untimed = "values or 64 or synthetic or gpu_start or (size and reported)"
+    finished = command("matrix", *FOUNDING, "--tf", release, "--brief", "-k", untimed)
+    assert finished.returncode == 0, finished.stdout
+    verdicts = re.findall(rf"(?m)^  {release} +(\w+)", finished.stdout)
+    assert verdicts == ["reproduced", "untestable", "reproduced" if release == "1.0.1" else "clean"]
+    assert (
+        "tf7755: The variable initializer of a tiny model takes half a minute." in finished.stdout
+    )
+
+
+@pytest.mark.whole_corpus
 @on("1.0.1", "1.3.0", "1.15.5", NEWEST)
 def test_the_founding_cases(release):
     is_old = release in ("1.0.1", "1.3.0")
@@ -60,6 +76,7 @@ def test_the_founding_cases(release):
     ]
 
 
+@pytest.mark.whole_corpus
 @pytest.mark.parametrize("case", list_cases(), ids=lambda case: case.id)
 def test_the_script_alone_shows_what_the_tests_show(case, newest):
     results = [result for result in whole_corpus(NEWEST) if result.target == case.id]

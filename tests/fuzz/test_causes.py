@@ -7,8 +7,7 @@ import pytest
 from packaging.version import Version
 
 from tfrepro.corpus import list_cases
-from tfrepro.fuzz.causes import Cause
-from tfrepro.fuzz.known import known_as
+from tfrepro.fuzz.causes import Cause, known_as
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Program

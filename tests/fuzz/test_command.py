@@ -9,7 +9,7 @@ from support import OLD, command, eventually, needs, real, results_of, tfrepro
 
 from tfrepro.errors import Untestable, UsageError
 from tfrepro.fuzz import fuzz
-from tfrepro.fuzz.findings import save_script
+from tfrepro.fuzz.triage import save_script
 
 NARROW = ("--tf", "1.15.5", "--ops", "relu,argmin,negative", "--seed", 1, "--no-costs", "--json")
 

@@ -11,12 +11,11 @@ from tfrepro.fuzz.bench import Fuzzed
 from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.campaign import CampaignPlan, run_campaign
 from tfrepro.fuzz.costs import CostProbe
-from tfrepro.fuzz.findings import Campaign
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Block, Call, Input, Loop, Program
 from tfrepro.fuzz.setups import Dialect, Execution
-from tfrepro.fuzz.triage import Suspect, Triage
+from tfrepro.fuzz.triage import Campaign, Suspect, Triage
 from tfrepro.trials import Options
 from tfrepro.trials.lab import Lab
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from support import needs
 
-from tfrepro.fuzz.batches import draw_batch
 from tfrepro.fuzz.bench import Bench, Computed, Fuzzed
+from tfrepro.fuzz.campaign import draw_batch
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Oracle, is_refusal
 from tfrepro.fuzz.program import Call, Gradient, Input, Program, label, walk

@@ -9,7 +9,7 @@ from hypothesis import find, given, settings
 
 from tfrepro.errors import UsageError
 from tfrepro.fuzz import check_outputs, source_of
-from tfrepro.fuzz.batches import draw_batch
+from tfrepro.fuzz.campaign import draw_batch
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.ops.op import DTYPES
 from tfrepro.fuzz.program import Call, Cond, Loop, blocks_of, label, operands_of, walk

@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfrepro.measure.comparison import compare
-from tfrepro.measure.equality import difference
-from tfrepro.measure.expect import _confirmed
+from tfrepro.measure.expect import _confirmed, difference
 from tfrepro.measure.growth import measure_growth
 from tfrepro.measure.sequential import (
     FALSE_ALARM_RISK,

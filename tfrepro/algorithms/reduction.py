@@ -65,7 +65,7 @@ class Reducer(Generic[Program]):
         del self.steps[sound + 1 :]
 
     def _run_pass(self, edits_of: Pass[Program], pool: ThreadPoolExecutor) -> None:
-        """After a success it goes on from the same position, where other edits have moved up."""
+        """Try its edits. After a success, go on from that position, where others have moved up."""
         candidates = self._candidates(edits_of, 0)
         while batch := list(itertools.islice(candidates, self._jobs)):
             self.tries += len(batch)

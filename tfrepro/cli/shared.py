@@ -84,7 +84,7 @@ def print_json(document: object) -> None:
 
 
 def show(renderable: "RenderableType", *, wrap: bool = True) -> None:
-    """Without `wrap`, long lines stay whole, so that commands and tracebacks can be copied."""
+    """Print it. Without `wrap`, long lines stay whole, so that they can be copied."""
     from rich.console import Console
 
     from tfrepro.render.terminal import as_text

@@ -57,7 +57,7 @@ class Case:
 
     @property
     def location(self) -> str | None:
-        """Its folder, unless its id alone finds it."""
+        """Give its folder, or None if its id alone finds it."""
         return (
             None if self.folder.parent == shipped_corpus() == default_corpus() else str(self.folder)
         )
@@ -83,7 +83,7 @@ class Case:
 
     @functools.cached_property
     def _files(self) -> dict[str, bytes]:
-        """Without results, caches and hidden files."""
+        """Read its files, without results, caches and hidden files."""
         paths = (path for path in sorted(self.folder.rglob("*")) if path.is_file())
         named = {str(path.relative_to(self.folder)): path for path in paths}
         left_out = r"(^|/)(\.|__pycache__)|\.jsonl(\.gz)?$|\.(md|html|log)$|~$"

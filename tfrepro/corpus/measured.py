@@ -82,7 +82,7 @@ def _read_by_target(path: Path, changed: int) -> dict[str, list[Result]]:
 
 
 def stored_results(corpus: Path | None = None) -> list[Result]:
-    """Those of a whole corpus. Raises `UsageError` if it was never measured."""
+    """Read a whole corpus's results. Raises `UsageError` if it was never measured."""
     corpus, cases = corpus or default_corpus(), list_cases(corpus)
     shared = _shared_results(corpus.absolute())
     if not (shared or any((case.folder / MEASURED_FILE).exists() for case in cases)):
@@ -151,7 +151,7 @@ def _for_keeping(result: Result, case: Case) -> Result:
 
 
 def version_of(selector: str) -> Version:
-    """One release, without asking the index."""
+    """Name one release, without asking the index."""
     releases = select(selector, offline=True)
     if len(releases) > 1:
         raise UsageError(f"{selector!r} names {len(releases)} releases: give one.")

@@ -77,13 +77,13 @@ class Stack:
 
     @property
     def name(self) -> str:
-        """Of the cache entry that holds the wheel."""
+        """The name of the cache entry that holds the wheel."""
         suffix = {"user": "own-cuda", "conda": "conda-cuda", "wheels": f"cuda-{self.toolkit}"}
         return f"{self.wheel.name}-{suffix[self.source]}"
 
     @property
     def toolkit_name(self) -> str:
-        """Of the cache entry that holds the libraries."""
+        """The name of the cache entry that holds the libraries."""
         return f"cuda-{self.toolkit}-cudnn-{self._cudnn}" if self.source == "conda" else self.name
 
     @property

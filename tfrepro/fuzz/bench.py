@@ -63,7 +63,7 @@ class Fuzzed:
 
 
 class Bench:
-    """For one thread."""
+    """Runs programs on a release, for one thread."""
 
     def __init__(self, subject: Fuzzed) -> None:
         self.subject = subject

@@ -87,7 +87,7 @@ class Builder:
         self._operands: list[str] = []  # of the call that is being drawn
 
     def program(self) -> Program | None:
-        """None if nothing that was drawn is defined."""
+        """Build a program. None if nothing that was drawn is defined."""
         most = self._grammar.max_statements
         has_blocks = self._grammar.control_flow and self._one_in(6)
         for _ in range(self.integer(1, min(most, 4) if self._order or has_blocks else most)):

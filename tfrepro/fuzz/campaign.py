@@ -13,21 +13,23 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from hypothesis import configuration, given, settings
+from hypothesis import strategies as st
+
 from tfrepro import progress
 from tfrepro.corpus import list_cases
 from tfrepro.errors import Untestable, UsageError
-from tfrepro.fuzz.batches import draw_batch
 from tfrepro.fuzz.bench import Bench, Fuzzed
 from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.costs import CostProbe
-from tfrepro.fuzz.findings import Campaign
 from tfrepro.fuzz.ops import named
 from tfrepro.fuzz.oracles import Oracle, is_refusal
 from tfrepro.fuzz.program import Call, Program
 from tfrepro.fuzz.setups import MODES, Execution, checked_modes
 from tfrepro.fuzz.strategies import USUAL_DTYPES, USUAL_ORDERS, programs_of
-from tfrepro.fuzz.triage import Suspect, Triage
+from tfrepro.fuzz.triage import Campaign, Suspect, Triage
 from tfrepro.model import Options
+from tfrepro.storage import cache_folder
 from tfrepro.trials.lab import Lab, subjects_of
 
 _SECONDS_BETWEEN_LINES = 15
@@ -39,6 +41,9 @@ _SHARES = {
     "function-unoptimised": 1,
     "session-unoptimised": 1,
 }
+
+_BYTES_FOR_A_PROGRAM = 8192
+_TRIES_FOR_A_PROGRAM = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,7 +171,7 @@ class _Driver:
                     triages[batch.number % len(triages)].probe_cost(self._cost_probe(batch.number))
 
     def _finished_batches(self) -> Generator[_Batch, None, None]:
-        """In the order of their numbers, so that findings do not depend on the number of jobs."""
+        """Run batches and give them in order, so that findings do not depend on --jobs."""
         if self._plan.jobs == 1:
             yield from map(self._run, self._batches())
             return
@@ -250,3 +255,22 @@ class _Driver:
                 self._last_line = time.monotonic()
                 self._campaign.seconds = self.elapsed
                 progress.say(str(self._campaign))
+
+
+def draw_batch(strategy: st.SearchStrategy[Program], key: str, size: int) -> list[Program]:
+    """Hypothesis's own engine spends two examples in three on near copies of earlier ones, which
+    suits a short test and wastes a campaign. So this feeds the strategy with random bytes."""
+    configuration.set_hypothesis_home_dir(cache_folder("hypothesis"))  # no litter where we run
+    drawn: list[Program] = []
+
+    @settings(database=None, deadline=None)
+    @given(strategy)
+    def collect(program: Program) -> None:
+        drawn.append(program)
+
+    source = random.Random(key)
+    for _ in range(size * _TRIES_FOR_A_PROGRAM):
+        collect.hypothesis.fuzz_one_input(source.randbytes(_BYTES_FOR_A_PROGRAM))  # type: ignore[attr-defined]
+        if len(drawn) == size:
+            return drawn
+    raise UsageError("Hardly any valid program can be made of these ops: allow more of them.")

@@ -55,7 +55,7 @@ def is_refusal(outcome: Computed) -> bool:
 
 
 class Oracle:
-    """For one program. Raises `Undefined` if the program is not valid."""
+    """Judges the runs of one program. Raises `Undefined` if the program is not valid."""
 
     def __init__(self, program: Program) -> None:
         self.program = program

@@ -102,7 +102,7 @@ class Program:
         return next(each for each in self.inputs if each.name == name)
 
     def pruned(self) -> "Program":
-        """Without what no output depends on."""
+        """Leave out what no output depends on."""
         needed = {*self.outputs, *([self.gradient.source] if self.gradient else [])}
         statements = _prune(self.statements, needed)
         inputs = tuple(each for each in self.inputs if each.name in needed)

@@ -99,7 +99,7 @@ def _loop(loop: Loop, values: Values, arithmetic: Arithmetic) -> Array:
 
 
 def evaluate_everywhere(program: Program) -> Values:
-    """Also inside blocks that do not run, which must be valid all the same."""
+    """Evaluate it, also in blocks that do not run, which must be valid all the same."""
     values = {each.name: widened(each.value) for each in program.inputs}
     _visit(program.statements, values)
     return values
@@ -126,7 +126,7 @@ def _visit(statements: Sequence[Statement], values: Values) -> None:
 
 
 def dtypes_of(program: Program) -> dict[str, str]:
-    """Of the inputs and the outermost statements."""
+    """Give the types of the inputs and of the outermost statements."""
     inputs = {each.name: each.value.dtype.name for each in program.inputs}
     return inputs | {each.name: each.dtype for each in program.statements}
 

@@ -62,7 +62,7 @@ def _is_valid(program: Program) -> bool:
 
 
 def _renamed(statements: Sequence[Statement], names: Mapping[str, str]) -> tuple[Statement, ...]:
-    """With each read of a key of `names` turned into a read of its value."""
+    """Turn each read of a key of `names` into a read of its value."""
     result = []
     for statement in statements:
         changes: dict[str, Any] = {

@@ -1,20 +1,20 @@
 """From a failing program to a finding: shrink it, place it, group it, confirm it and write it."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from tfrepro import progress
 from tfrepro.corpus import Case
 from tfrepro.errors import ToolError
 from tfrepro.fuzz import costs, scripts, shrink
 from tfrepro.fuzz.bench import Bench, Fuzzed
-from tfrepro.fuzz.causes import Cause
+from tfrepro.fuzz.causes import Cause, known_as
 from tfrepro.fuzz.costs import CostProbe
-from tfrepro.fuzz.findings import Campaign, Finding, save_script
-from tfrepro.fuzz.known import known_as
 from tfrepro.fuzz.oracles import Fault, Oracle
 from tfrepro.fuzz.program import Program, label, walk
 from tfrepro.fuzz.render import render
@@ -23,6 +23,7 @@ from tfrepro.model import Symptom, Verdict
 from tfrepro.question import Settings
 from tfrepro.question.symptom import SymptomQuestion
 from tfrepro.source.script import Source
+from tfrepro.storage import write_atomically
 from tfrepro.targets import Script
 from tfrepro.trials.scripts import run_script
 
@@ -41,6 +42,63 @@ _COMPLAINTS = {
 }
 
 
+@dataclass
+class Finding:
+    script: Path
+    title: str
+    symptom: str  # of the script, in a new process
+    kind: str
+    release: str
+    wrong: list[str]  # the setups that fail
+    right: list[str]
+    known: str | None  # the case that it seems to repeat
+    count: int = 1  # programs that failed for this cause
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"script": str(self.script)}
+
+
+@dataclass
+class Campaign:
+    release: str
+    seed: int
+    against: str | None = None
+    programs: int = 0
+    runs: int = 0  # a program runs in several setups
+    unsupported: int = 0  # runs that TensorFlow declined
+    cost_probes: int = 0
+    unconfirmed: int = 0  # failures that did not come again alone, or in a new process
+    seconds: float = 0.0
+    interrupted: bool = False
+    findings: list[Finding] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        findings = [each.to_json() for each in self.findings]
+        return vars(self) | {"seconds": round(self.seconds, 1), "findings": findings}
+
+    def __str__(self) -> str:
+        new = sum(each.known is None for each in self.findings)
+        return (
+            f"{self.programs} programs in {self.seconds:.0f} s: "
+            f"{new} new, {len(self.findings) - new} known, {self.unconfirmed} unconfirmed"
+        )
+
+
+def save_script(folder: Path, stem: str, text: str) -> Path:
+    """Write a script beside any earlier one of that name, and never over it."""
+    for number in itertools.count(1):
+        path = folder / (f"{stem}.py" if number == 1 else f"{stem}_{number}.py")
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            if path.is_file() and path.read_bytes() == text.encode():
+                break
+        else:
+            write_atomically(path, text)
+            break
+    return path
+
+
 @dataclass(frozen=True)
 class Suspect:
     program: Program
@@ -49,7 +107,7 @@ class Suspect:
 
 
 class Triage:
-    """For one release. With `other`, a failure counts only if that release gets it right."""
+    """Follows up one release's failures. With `other`, only those that the other gets right."""
 
     def __init__(
         self,
@@ -64,7 +122,7 @@ class Triage:
         self._causes: list[tuple[Cause, Finding]] = []
 
     def look_into(self, suspect: Suspect, *, hurry: bool = False) -> None:
-        """In a `hurry`, only the program's structure is shrunk."""
+        """Shrink and publish a failure. In a `hurry`, only the program's structure is shrunk."""
         for cause, finding in self._causes:
             if cause.explains(suspect.program, suspect.fault, suspect.setup):
                 finding.count += 1
@@ -101,7 +159,7 @@ class Triage:
             self._publish(cause, f"{growth} {probe.axis}", body, costs.COMPLAINT)
 
     def _grows(self, probe: CostProbe) -> Symptom | None:
-        """Any other failure is left alone: a longer loop may reach values that are undefined."""
+        """Give the symptom if a cost grows. Other failures may come from undefined values."""
         symptom = self._probe(probe, self._subject)
         return symptom if symptom and symptom.matches(costs.COMPLAINT) else None
 
@@ -118,7 +176,7 @@ class Triage:
     def _isolate(
         self, suspect: Suspect, hurry: bool, bench: Bench, other: Bench | None = None
     ) -> Cause | None:
-        """None if it is no new finding."""
+        """Shrink the suspect to its cause. None if it is no new finding."""
         setup, fault = suspect.setup, suspect.fault
 
         def fails(program: Program) -> bool:

@@ -62,7 +62,7 @@ class Kernels:
         )
 
     def architectures(self, *, ptx: bool) -> list[int]:
-        """Those that most of the code is there for."""
+        """List the architectures that most of the code is there for."""
 
         def has(architecture: int) -> Callable[[list[Image]], bool]:
             return lambda images: any(

@@ -65,7 +65,7 @@ class Snippet:
 
     @property
     def file_name(self) -> str | None:
-        """Without .py, if the text above it gives one."""
+        """The name of its file without .py, if the text above it gives one."""
         named = re.search(r"\b(\w+)\.py\b", self.lead)
         return named[1] if named else None
 

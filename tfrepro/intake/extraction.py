@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from tfrepro.errors import UsageError
 from tfrepro.intake import assembly, line_sorting, markdown, syntax
 from tfrepro.intake.failures import Failure, reported_failure
-from tfrepro.intake.reading import tidy, without_colours
 from tfrepro.intake.repairs import mend_syntax
-from tfrepro.intake.thread import Notes, Passage, Thread, listed
+from tfrepro.intake.thread import Notes, Passage, Thread, listed, tidy, without_colours
 from tfrepro.source import notebook
 
 _NOTEBOOK_LINK = re.compile(r"colab\.(?:research\.|sandbox\.)?google\.com/|kaggle\.com/code/")
@@ -126,7 +125,7 @@ def _no_code(text: str, name: str) -> UsageError:
     return UsageError(f"{name} has no code in Python: put the script in a ``` fence.")
 
 
-def _passages(cell: notebook.Cell) -> Iterator[Passage]:
+def _passages(cell: notebook.NotebookCell) -> Iterator[Passage]:
     """Split a notebook's cell into its source and the output saved with it."""
     if cell.cell_type != "code":
         yield Passage(tidy(cell.text), language="text only")

@@ -39,7 +39,7 @@ class Failure:
 
 
 def reported_failure(texts: list[str], *, interactive: bool = False) -> Failure | None:
-    """From the first of `texts` that shows one. A log counts before a quote within a sentence.
+    """Read the failure in the first of `texts` that has one. A log counts before a quote.
 
     A script's log ends with what stopped it, and earlier errors were caught. An `interactive`
     session goes on after an error, where the script made of it will stop at the first.
@@ -67,7 +67,7 @@ def _signal_in(text: str) -> Failure | None:
 
 
 def _exception_in(lines: list[str], interactive: bool) -> tuple[Failure | None, int]:
-    """Also gives the number of the line after it."""
+    """Find the exception in a log, and the number of the line after it."""
     found, end = None, 0
     margin = min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
     is_open = True  # whether an error's line would be news, and not part of the last one's message

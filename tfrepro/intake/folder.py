@@ -59,7 +59,7 @@ def with_title(code: str, title: str) -> str:
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """All of them or none, and never over a file that is there."""
+    """Write all of the files or none, and never over a file that is there."""
     check_free(folder)
     with contextlib.ExitStack() as undo:
         for name, content in files.items():

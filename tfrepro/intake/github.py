@@ -10,8 +10,7 @@ from urllib.parse import urljoin, urlsplit
 import requests
 
 from tfrepro.errors import ToolError, UsageError
-from tfrepro.intake.reading import SIZE_LIMIT, tidy, too_large
-from tfrepro.intake.thread import Thread, quoted
+from tfrepro.intake.thread import SIZE_LIMIT, Thread, quoted, tidy, too_large
 
 _ISSUE = re.compile(
     r"(?i)(?:https?://)?(?:www\.)?github\.com/(?P<repository>[\w-]+/(?!\.+/)[\w.-]+)"

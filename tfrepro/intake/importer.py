@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfrepro.intake import folder as layout
-from tfrepro.intake import gaps, reading, repairs, versions
+from tfrepro.intake import gaps, repairs, versions
 from tfrepro.intake.extraction import Extract, extract
 from tfrepro.intake.failures import Failure
 from tfrepro.intake.github import fetch_thread, is_address
-from tfrepro.intake.thread import Notes, Thread, listed, quoted
+from tfrepro.intake.thread import Notes, Thread, decode, listed, quoted, read_bytes
 from tfrepro.source.pip_lines import read_installs
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
@@ -86,8 +86,8 @@ def _read(source: str | Path) -> tuple[Thread, str, bytes]:
         thread = fetch_thread(source)
         return thread, str(thread.url), b""
     path, name = (None, "The input") if source == "-" else (Path(source), str(source))
-    content = reading.read_bytes(path, name)
-    return Thread([reading.decode(content, name)]), name, content
+    content = read_bytes(path, name)
+    return Thread([decode(content, name)]), name, content
 
 
 def _mended(code: str, notes: Notes) -> str:

@@ -30,7 +30,7 @@ STRING_OR_COMMENT = re.compile(
 
 @functools.lru_cache(maxsize=4)  # each repair asks again
 def masked(code: str) -> str:
-    """The same length, with each string as a row of quotes and each comment as spaces."""
+    """Turn each string into a row of quotes and each comment into spaces, of equal length."""
     return STRING_OR_COMMENT.sub(lambda m: (" " if m["comment"] else '"') * len(m[0]), code)
 
 
@@ -67,5 +67,5 @@ def imported_modules(code: str) -> list[str]:
 
 
 def names_of(code: str) -> Names:
-    """A script that does not parse has none."""
+    """Find a script's names. One that does not parse has none."""
     return Names(parse(code) or ast.Module([], []))

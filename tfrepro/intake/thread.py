@@ -1,10 +1,19 @@
-"""A report as the parts of import hand it on, whichever form it came in."""
+"""A report's text, from a file or stdin, as the parts of import hand it on."""
 
+import contextlib
 import re
+import sys
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from bs4 import UnicodeDammit
+
+from tfrepro.errors import UsageError
 
 _CODE_HEADING = re.compile(r"(?i)reproduc(?!ed)|\brepro\b|(?<!custom )\bcode\b|\bexample\b")
 _LOG_HEADING = re.compile(r"(?i)\blogs?\b|\boutput\b|trace ?back|stack ?trace")
+
+SIZE_LIMIT = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -56,3 +65,36 @@ def quoted(text: str, limit: int = 70) -> str:
 def listed(texts: list[str], most: int = 6) -> str:
     more = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(map(quoted, texts[:most])) + more
+
+
+def too_large(name: str) -> UsageError:
+    return UsageError(f"{name} is over 10 MB: cut it down to the code and the error.")
+
+
+def read_bytes(path: Path | None, name: str) -> bytes:
+    """Read a file or, with no path, stdin."""
+    try:
+        with path.open("rb") if path else contextlib.nullcontext(sys.stdin.buffer) as stream:
+            content = stream.read(SIZE_LIMIT + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {name} ({error.strerror}): check the path.") from None
+    if len(content) > SIZE_LIMIT:
+        raise too_large(name)
+    return content
+
+
+def decode(content: bytes, name: str) -> str:
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise UsageError(f"{name} is not text: give Markdown, a notebook or a script, in UTF-8.")
+    return tidy(text)
+
+
+def tidy(text: str) -> str:
+    """Give it Unix line ends, and nothing that a UTF-8 source file cannot hold."""
+    text = re.sub(r"\r{1,2}\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
+
+
+def without_colours(text: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*[mK]", "", text)

@@ -47,7 +47,7 @@ def reported_release(text: str, installed: list[str]) -> str | None:
 
 
 def _mentions(text: str) -> Iterator[str]:
-    """Of releases that are not said to work."""
+    """Find mentions of releases that are not said to work."""
     for match in _MENTIONED.finditer(text):
         ends = r"[,;\n]|\. |\bbut\b|\band\b"
         before = re.split(ends, text[max(0, match.start() - 60) : match.start()])[-1]
@@ -71,7 +71,7 @@ def _version_in(answer: str) -> str | None:
 
 
 def range_of(release: str) -> str | None:
-    """For `affects`, which counts a candidate as the release that it leads to."""
+    """Write a range for `affects`, which counts a candidate as the release that it leads to."""
     if release == "nightly":
         return None
     base = Version(release).base_version

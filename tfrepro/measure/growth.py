@@ -1,17 +1,30 @@
-"""Does a quantity keep growing over a loop, or did it only warm up, or jump once?"""
+"""Does a quantity, or a step's time, keep growing over a loop? Or did it warm up, or jump once?
 
+One loop's times cannot tell, since they also show the machine's drift. So a loop that has run many
+steps races one that has just begun, and one of middle age then tells a slope from a jump.
+"""
+
+import contextlib
 import itertools
+import random
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tfrepro.measure.sequential import Side, interval, side_of
+from tfrepro.measure.comparison import Comparison, compare, one_round
+from tfrepro.measure.repro import Workload, single_steps
+from tfrepro.measure.sequential import Budget, Side, interval, sample_until_decided, side_of
 
 WINDOWS = 16
 
 # An undecided loop goes on with longer windows. That smooths a staircase into a slope, and leaves
 # a warm-up behind.
 _STRETCHES = (1, 2, 4)
+
+# On a slope, each half of the loop adds half of the slowdown. After one jump, a half adds none.
+_LEAST_SHARE_OF_A_HALF = 0.1
+_BATCH = 20  # steps in one request, each of which has its own time-out
+_NOTES = {"above": "", "below": "; one jump, and no slope", None: "; a slope or one jump"}
 
 
 @dataclass(frozen=True)
@@ -51,3 +64,62 @@ def measure_growth(
         if side := judge(rates, bound):
             break
     return Growth(side, statistics.median(rates), *interval(rates), series)
+
+
+@dataclass(frozen=True)
+class Slowdown:
+    side: Side | None
+    comparison: Comparison  # of the old loop with the young one
+    curve: list[float]
+    note: str = ""
+
+
+class _Loop(contextlib.ExitStack):
+    """A timer on a running loop. Each sample is one more step, and so ages it."""
+
+    def __init__(self, workload: Workload) -> None:
+        super().__init__()
+        self._workload = workload
+        self.curve: list[float] = []  # the seconds of each step so far
+        self.rounds = 0  # the same in all loops of a race, so that they share each round's core
+
+    def start(self, age: int) -> None:
+        self.close()
+        self._trial = self.enter_context(self._workload._started())
+        self.curve = []
+        while missing := age - len(self.curve):
+            self.curve += single_steps(self._trial, min(_BATCH, missing))
+
+    def __call__(self) -> float:
+        self.rounds += 1
+        self.curve.append(float(self._trial.request("sample", core=self.rounds, at_least=0)))
+        return self.curve[-1]
+
+
+def measure_slowdown(
+    workload: Workload, steps: int, warmup: int, factor: float, budget: Budget, order: random.Random
+) -> Slowdown:
+    with _Loop(workload) as old, _Loop(workload) as middle, _Loop(workload) as young:
+
+        def still_young() -> float:
+            if not young.curve or len(young.curve) >= warmup + max(12, steps // 4):
+                young.start(warmup)
+            return young()
+
+        old.start(warmup + steps)
+        curve = old.curve[warmup:]
+        comparison = compare(old, still_young, factor, budget, order)
+        if comparison.ratio.side != "above":
+            return Slowdown(comparison.ratio.side, comparison, curve)
+
+        # From here on all three age alike, so the middle one stays in the middle.
+        young.start(warmup)
+        middle.start((warmup + len(old.curve)) // 2)
+        middle.rounds = old.rounds
+
+        def smaller_share() -> float:
+            first, second, third = one_round([young, middle, old], order)
+            return min(second - first, third - second) / (abs(third - first) or 1e-9)
+
+        side = sample_until_decided(smaller_share, _LEAST_SHARE_OF_A_HALF, budget).side
+        return Slowdown(side, comparison, curve, _NOTES[side])

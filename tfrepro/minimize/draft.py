@@ -30,7 +30,7 @@ class Draft:
         return replace(self, culprit=self.origins_at(line))
 
     def edited(self, edit: Edit) -> "Draft | None":
-        """None if that would be no Python, or would use a name that nothing defines."""
+        """Make the edit. None if that gives no Python, or uses a name that nothing defines."""
         tree = rewritten(self.tree, edit.changes)
         try:
             text = ast.unparse(tree) + "\n"
@@ -84,7 +84,7 @@ def _origins(statement: ast.stmt) -> frozenset[int]:
 
 
 def is_literal(node: ast.AST) -> bool:
-    """Such as `[1, -2]` or `tf.ones([2], "int32")`."""
+    """Whether it is a plain value, such as `[1, -2]` or `tf.ones([2], "int32")`."""
     match node:
         case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)):
             values = [*node.args, *(keyword.value for keyword in node.keywords)]

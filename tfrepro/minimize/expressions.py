@@ -53,7 +53,7 @@ def drop_parameters(draft: Draft) -> Iterator[Edit]:
 
 
 def drop_arguments(draft: Draft) -> Iterator[Edit]:
-    """Also decorators, base classes, and the message of an assertion."""
+    """Drop arguments, decorators, base classes, and the message of an assertion."""
     for node in ast.walk(draft.tree):
         if isinstance(node, ast.Call):
             optional = node.args[2:] if _is_the_comparison(draft, node) else node.args
@@ -104,7 +104,7 @@ def _is_dotted_name(node: ast.expr) -> bool:
 
 
 def shrink_lists(draft: Draft) -> Iterator[Edit]:
-    """Data, shapes and lists of layers."""
+    """Shorten data, shapes and lists of layers."""
     lists = [node for node in ast.walk(draft.tree) if isinstance(node, ast.List | ast.Tuple)]
     by_length = defaultdict(list)
     for node in lists:
@@ -126,7 +126,7 @@ def shrink_lists(draft: Draft) -> Iterator[Edit]:
 
 
 def shrink_numbers(draft: Draft) -> Iterator[Edit]:
-    """Equal numbers first shrink together, since shapes must agree."""
+    """Make numbers smaller. Equal ones first shrink together, since shapes must agree."""
     by_value: dict[str, list[ast.Constant]] = defaultdict(list)
     for node in ast.walk(draft.tree):
         if isinstance(node, ast.Constant) and type(node.value) in (int, float):

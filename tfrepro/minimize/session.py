@@ -112,6 +112,7 @@ def open_labs(
     good: str | None,
     options: Options | None,
 ) -> Iterator[tuple[Lab, Lab | None]]:
+    settings.require_a_change()
     if settings.on != "symptom" and good is None:
         raise UsageError(f"--on {settings.on} compares two releases: give --good.")
     bad, other = one_subject(tf, python), one_subject(good, None) if good is not None else None

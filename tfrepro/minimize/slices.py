@@ -75,7 +75,7 @@ def _bindings(names: Names, variable: Variable, reader: ast.stmt) -> Iterator[as
 
 
 def _merely_calls(statement: ast.stmt, name: str) -> bool:
-    """Such as `main(3)`. Its body matters only through globals, which are followed by name."""
+    """Whether it is like `main(3)`, whose body matters only through globals."""
     named = [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
     return named == [name] and ast.unparse(statement).startswith(f"{name}(")
 
@@ -115,7 +115,7 @@ def _is_chatter(statement: ast.stmt) -> bool:
 
 
 def _is_a_setting(names: Names, statement: ast.stmt) -> bool:
-    """Such as a seed, or the default float type."""
+    """Whether it sets something global, such as a seed or the default float type."""
     match statement:
         case ast.Expr(value=ast.Call() as node) | ast.Assign(targets=[ast.Subscript() as node]):
             checks = "assert" in ast.unparse(getattr(node, "func", node))

@@ -16,7 +16,7 @@ _CALLS = ("__call__", "call")
 
 
 def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    """All, then halves, quarters and so on down to single items, each from the end."""
+    """Give all items, then halves, quarters and so on down to single ones, each from the end."""
     size = len(items)
     while size:
         yield from (items[max(0, end - size) : end] for end in range(len(items), 0, -size))
@@ -31,7 +31,7 @@ def blocks_of(tree: ast.AST) -> Iterator[list[ast.stmt]]:
 
 
 def keep_the_relevant(draft: Draft) -> Iterator[Edit]:
-    """One try often does the work of a hundred."""
+    """Drop all that the failing statement does not depend on, in one try."""
     if draft.failing:
         others = set(statements_in(draft.tree)) - draft.relevant
         yield Edit(removal(*(each for each in others if not _imports_tensorflow(each))))
@@ -42,7 +42,7 @@ def _imports_tensorflow(statement: ast.stmt) -> bool:
 
 
 def drop_unused(draft: Draft) -> Iterator[Edit]:
-    """Imports, functions and classes that nothing names."""
+    """Drop imports, functions and classes that nothing names."""
     names = draft.names
     unused = []
     for (scope, _), binders in names.bindings.items():
@@ -66,7 +66,7 @@ def drop_statements(draft: Draft) -> Iterator[Edit]:
 
 
 def _with_dependants(names: Names, statements: Sequence[ast.stmt]) -> set[ast.stmt]:
-    """And the statements that would be left with an undefined name."""
+    """Add to these the statements that would be left with an undefined name."""
     dropped: set[ast.stmt] = set()
     gone: set[ast.AST] = set()
     pending = list(statements)
@@ -114,7 +114,7 @@ def _first_of(items: ast.expr) -> ast.expr:
 
 
 def parameters_of(function: ast.FunctionDef) -> list[ast.arg] | None:
-    """None unless all are of the plain kind."""
+    """List its parameters, or give None unless all are of the plain kind."""
     given = function.args
     is_plain = not (given.vararg or given.kwarg or given.kwonlyargs or given.posonlyargs)
     return given.args if is_plain else None
@@ -133,7 +133,7 @@ def arguments_of(function: ast.FunctionDef, call: ast.Call) -> dict[str, ast.exp
 
 
 def calls_of(names: Names, function: ast.FunctionDef) -> list[ast.Call] | None:
-    """None if the function is also passed around."""
+    """List its calls, or give None if the function is also passed around."""
     uses = names.uses.get(names.variable[function], [])
     parents = [names.parent[use] for use in uses]
     calls = [each for each in parents if isinstance(each, ast.Call) and each.func in uses]
@@ -141,7 +141,7 @@ def calls_of(names: Names, function: ast.FunctionDef) -> list[ast.Call] | None:
 
 
 def inline_functions(draft: Draft) -> Iterator[Edit]:
-    """Those that are called once, and return only at their end."""
+    """Inline functions that are called once, and return only at their end."""
     names = draft.names
     for function in statements_in(draft.tree):
         if not isinstance(function, ast.FunctionDef) or function.decorator_list:
@@ -190,7 +190,7 @@ def _inlined(
 
 
 def inline_variables(draft: Draft) -> Iterator[Edit]:
-    """Those that are used once or stand for something short, while the line stays readable."""
+    """Inline variables that are used once or are short, while the line stays readable."""
     names = draft.names
     for block in blocks_of(draft.tree):
         for statement, following in zip(block, [*block[1:], None], strict=True):

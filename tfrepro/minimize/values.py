@@ -36,7 +36,7 @@ def replace_by_values(output_of: Callable[[bytes], str]) -> Callable[[Draft], It
 
 
 def _watchable(draft: Draft) -> list[ast.Call]:
-    """Not those in a decorated function, where AutoGraph would convert the probe too."""
+    """List the calls to watch. In a decorated function, AutoGraph would convert the probe."""
     names = draft.names
     return [
         node

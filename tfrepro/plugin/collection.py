@@ -28,7 +28,7 @@ def label_of(lab: Lab) -> str:
 
 
 def lab_of(item: pytest.Item | None) -> Lab | None:
-    """None for what is not a test of a case."""
+    """Give the lab that a test runs in, or None if it is not a test of a case."""
     lab = item.callspec.params.get(LAB) if item and hasattr(item, "callspec") else None
     return lab if isinstance(lab, Lab) else None
 

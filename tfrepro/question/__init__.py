@@ -52,5 +52,6 @@ def for_target(target: Target, settings: Settings) -> tuple[Target, Question]:
             settings = replace(settings, workload=default_workload(target.case))
             measured = settings.workload or "repro.py as a whole"
             progress.say(f"Measuring {measured}; --workload names another.")
+    settings.require_a_change()
     question = new_question(settings)
     return target if settings.on == "symptom" else target.script, question

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from tfrepro.errors import Inconclusive, ToolError, Untestable
+from tfrepro.errors import Inconclusive, ToolError, Untestable, UsageError
 from tfrepro.model import Outcome, Verdict
 from tfrepro.targets import Target
 from tfrepro.trials.lab import Lab
@@ -35,6 +35,11 @@ class Settings:
     factor: float = 1.5
     confidence: float = 0.99
     patience: float = 600.0  # seconds for one comparison of costs
+
+    def require_a_change(self) -> None:
+        """A search needs a factor that sets two sides apart. A matrix may have a factor of 1."""
+        if not self.factor > 1:
+            raise UsageError(f"--factor {self.factor:g} is no change: give more than 1.")
 
     @property
     def is_of_cost(self) -> bool:
@@ -86,7 +91,7 @@ class Journal:
 
 
 def key_of(lab: Lab) -> str:
-    """Also tells a release from one whose Python or packages were swapped."""
+    """Name a lab in a journal, apart from one whose Python or packages were swapped."""
     return f"{lab.subject} {getattr(lab.subject, 'wheels', '')} {lab.options.flags}"
 
 
@@ -145,7 +150,7 @@ class Question(ABC):
         return answer.state == self.answers[bad].state
 
     def is_bad(self, state: Hashable) -> bool | None:
-        """None where states are only different, and neither good nor bad."""
+        """Whether the state has the bug. None where states are only different."""
         return None
 
     def change(self, before: Hashable, after: Hashable) -> str:

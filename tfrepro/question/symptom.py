@@ -192,7 +192,7 @@ class SymptomQuestion(Question):
         )
 
     def be_stricter(self) -> None:
-        """Such as after the loss of a seed, which makes a steady bug a matter of luck."""
+        """Ask for more runs, as after the loss of a seed, which leaves the bug to luck."""
         if self._failures[True].kind == "timeout":
             self.timeout = 4 * (self.timeout or _SHORTEST_HANG)
         else:

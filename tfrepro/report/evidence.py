@@ -53,7 +53,7 @@ def candidates_of_case(repro: Source, call: FailingCall) -> Iterator[Candidate]:
 def for_posting(
     candidates: Iterable[Candidate], path: Path, variables: dict[str, str], scrub: Scrubber
 ) -> Iterator[Candidate]:
-    """With their variables written in, and what is private taken out."""
+    """Write the variables into each script, and take out what is private."""
     public = {
         name: value
         for name, value in variables.items()

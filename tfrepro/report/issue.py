@@ -1,18 +1,27 @@
 """issue.md, in the form that TensorFlow's tracker asks for."""
 
 import contextlib
+import math
 import platform
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from tfrepro.corpus import Case
-from tfrepro.model import Setup
+from tfrepro.corpus import Case, list_cases
+from tfrepro.corpus.measured import measured_results
+from tfrepro.model import Setup, Verdict
+from tfrepro.model.symptom import stable_words
 from tfrepro.render.markdown import code, escape, fenced, link_of
+from tfrepro.source.script import Source
 
 LIMIT = 65_536  # characters in the body of a GitHub issue
 
 _NOTHING = "_No response_"
 _LONGEST_LINE, _LONGEST_BISECTION, _LEAST_LOG = 1000, 12_000, 4000
+
+_MOST, _LEAST_LIKENESS = 3, 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,12 +76,12 @@ def render(facts: Facts) -> str:
 
 
 def _length(text: str) -> int:
-    """In UTF-16 units, as a browser counts, which is never less than in characters."""
+    """Count in UTF-16 units as a browser does, which is never less than in characters."""
     return len(text.encode("utf-16-le", "replace")) // 2
 
 
 def _log(text: str, room: int) -> str:
-    """Its start and, above all, its end."""
+    """Fit the log into the room, keeping its start and, above all, its end."""
     if not text.strip():
         return _NOTHING
     block, kept = fenced(text, "shell"), min(len(text), room)
@@ -115,7 +124,7 @@ def _behaviour(facts: Facts) -> list[str]:
 
 
 def _releases(bisection: str) -> list[str]:
-    """Its headings go one level down, so that the form's own stay the only ones of theirs."""
+    """Shorten a bisection, and put its headings a level below the form's own."""
     kept, length = [], 0
     for block in bisection.strip().split("\n\n"):
         if (length := length + _length(block)) < _LONGEST_BISECTION:
@@ -128,3 +137,40 @@ def _system() -> str:
     with contextlib.suppress(OSError):
         name = f"Linux, {platform.freedesktop_os_release()['PRETTY_NAME']}"
     return f"{name}, {platform.machine()}"
+
+
+def similar_cases(script: str, symptom: str, corpus: Path | None) -> list[Case]:
+    """Find cases that fail in a like way, and share rare words of the message and the API."""
+    kind, cases = _kind_of(symptom), list_cases(corpus)
+    messages: dict[str, set[str]] = defaultdict(set)
+    for result in (result for case in cases for result in measured_results(case)):
+        if result.verdict == Verdict.REPRODUCED and _kind_of(result.symptom or "") == kind:
+            messages[result.target].add(result.symptom or "")
+    terms = {
+        case: _terms(Source(case.repro).text, " ".join(messages.get(case.id, ()))) for case in cases
+    }
+    counts = Counter(term for each in terms.values() for term in each)
+    own = _terms(script, symptom)
+
+    def weight(found: set[str]) -> float:
+        return sum(math.log((len(terms) + 1) / counts[term]) ** 2 for term in found & counts.keys())
+
+    likeness = {
+        case: weight(own & theirs) / math.sqrt(weight(own) * weight(theirs) or 1)
+        for case, theirs in terms.items()
+        if case.id in messages
+    }
+    ranked = sorted(likeness, key=likeness.__getitem__, reverse=True)
+    return [case for case in ranked[:_MOST] if likeness[case] >= _LEAST_LIKENESS]
+
+
+def _kind_of(symptom: str) -> str:
+    name = symptom.partition(":")[0]
+    return "signal" if name.startswith("SIG") else name
+
+
+def _terms(script: str, symptom: str) -> set[str]:
+    """An assertion's message is its author's, so only TensorFlow's own words count."""
+    paths = re.findall(r"\b(?:tf|v1)((?:\.\w+)+)", script)
+    used = {f".{path.rpartition('.')[2]}" for path in paths}
+    return used if symptom.startswith("AssertionError") else used | set(stable_words(symptom))

@@ -15,8 +15,8 @@ from tfrepro.model.units import format_size
 from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
 from tfrepro.report import evidence, files, issue, standalone
+from tfrepro.report.issue import similar_cases
 from tfrepro.report.privacy import Scrubber
-from tfrepro.report.similar import similar_cases
 from tfrepro.source.script import Source
 from tfrepro.targets import CaseTests, Script, Target, resolve_one
 from tfrepro.trials.lab import Lab

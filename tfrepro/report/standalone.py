@@ -25,7 +25,7 @@ _MAIN = "__name__ == '__main__'"
 
 
 def scripts_for(repro: Source, failing: FailingCall) -> Iterator[bytes]:
-    """The plainest first. Each must be run to learn whether it still shows the bug."""
+    """Offer scripts, the plainest first. Only a run tells whether one still shows the bug."""
     if failing.call or failing.assertion:
         yield _assemble(repro, [], failing.call or _assertion(failing))
     if failing.arguments is not None and not failing.assertion:
@@ -83,7 +83,7 @@ def _is_the_fixture(node: ast.expr) -> bool:
 
 
 def _assemble(repro: Source, test: list[ast.stmt], main: str) -> bytes:
-    """Of repro.py, the test's file and the stand-ins, only what `main` needs."""
+    """Join what `main` needs of repro.py, the test's file and the stand-ins."""
     own = [each for each in repro.require_python().body if not _is_main(each)]
     added = [*_stand_ins(), *test]
     # repro.py's statements that define nothing are there for their effect.
@@ -108,7 +108,7 @@ def _assemble(repro: Source, test: list[ast.stmt], main: str) -> bytes:
 
 
 def _needed(roots: list[ast.stmt], statements: list[ast.stmt]) -> set[ast.stmt]:
-    """Where two statements bind a name, the later counts."""
+    """Find the statements that the roots need. Of two that bind a name, the later counts."""
     binders: dict[str, list[ast.stmt]] = {}
     for statement in statements:
         for name in _names_bound_by(statement):
@@ -138,7 +138,7 @@ def _is_main(statement: ast.stmt) -> bool:
 
 
 def _stand_ins() -> list[ast.stmt]:
-    """Without their annotations, which would only need more imports."""
+    """Read the plain assertions without their annotations, which would only need more imports."""
     tree = Source(Path(__file__).with_name("assertions.py")).require_python()
     notes = (getattr(n, "annotation", None) or getattr(n, "returns", None) for n in ast.walk(tree))
     return list(rewritten(tree, dict.fromkeys(filter(None, notes))).body)

@@ -15,7 +15,7 @@ _PREDEFINED = {*dir(builtins), "__file__", "__class__", "__builtins__", "__annot
 
 
 def statements_in(node: ast.AST) -> list[ast.stmt]:
-    """Outer ones first, and `node` too if it is one."""
+    """List the statements in a node: outer ones first, and `node` too if it is one."""
     return [each for each in ast.walk(node) if isinstance(each, ast.stmt)]
 
 

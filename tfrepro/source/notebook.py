@@ -40,7 +40,7 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Cell:
+class NotebookCell:
     cell_type: str
     source: Text = None
     outputs: list[Output] | None = None
@@ -59,9 +59,9 @@ def is_notebook(text: str) -> bool:
     return bool(re.match(r'\s*\{\s*"', text) and re.search(r'"(cells|nbformat)"\s*:', text))
 
 
-def read_cells(text: str, name: str) -> list[Cell]:
+def read_cells(text: str, name: str) -> list[NotebookCell]:
     try:
-        return msgspec.convert(json.loads(text)["cells"], list[Cell])
+        return msgspec.convert(json.loads(text)["cells"], list[NotebookCell])
     except json.JSONDecodeError as error:
         cause = f"its JSON breaks at line {error.lineno}"
     except (KeyError, TypeError, ValueError, RecursionError, msgspec.ValidationError):
@@ -69,7 +69,7 @@ def read_cells(text: str, name: str) -> list[Cell]:
     raise UsageError(f"{name} is no readable notebook ({cause}): save it again from Jupyter.")
 
 
-def as_script(cells: list[Cell]) -> str:
+def as_script(cells: list[NotebookCell]) -> str:
     """Join the code cells, each under a comment with its number. Shell commands become comments."""
     code = (cell for cell in cells if cell.cell_type == "code")
     parts = ["\n".join([f"# Cell {n}", *_python_of(cell)]) for n, cell in enumerate(code, 1)]
@@ -80,7 +80,7 @@ def as_script(cells: list[Cell]) -> str:
     return "".join(re.findall(future, script)) + re.sub(future, "", script)
 
 
-def _python_of(cell: Cell) -> Iterator[str]:
+def _python_of(cell: NotebookCell) -> Iterator[str]:
     if writes := _WRITES.match(cell.text):
         yield f"with open({writes[2]!r}, {'a' if writes[1] else 'w'!r}) as _file:"
         yield f"    _file.write({cell.text[writes.end() :]!r})"

@@ -22,7 +22,7 @@ _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 def parse(code: str | bytes) -> ast.Module | None:
-    """None if it does not parse here. An environment's Python has the last word on that."""
+    """Parse code, or give None. An environment's Python has the last word on what is valid."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(code)
@@ -62,7 +62,7 @@ class Source:
 
     @functools.cached_property
     def nodes(self) -> list[ast.AST]:
-        """Outer ones first."""
+        """All nodes of its tree, outer ones first."""
         return list(ast.walk(self.tree)) if self.tree else []
 
     @functools.cached_property
@@ -82,17 +82,17 @@ class Source:
             raise UsageError(f"{self.path} does not parse ({cause}): mend it first.") from None
 
     def defines(self, name: str) -> bool:
-        """Whether it may: any mention of the name as a function or a variable will do."""
+        """Whether it may define the name: any mention as a function or a variable will do."""
         named = (name in (getattr(n, "name", None), getattr(n, "id", None)) for n in self.nodes)
         return self.tree is None or any(named)
 
     def statements_at(self, line: int) -> list[ast.stmt]:
-        """Those that cover the line, from the outermost to the innermost."""
+        """List the statements that cover the line, from the outermost to the innermost."""
         statements = (node for node in self.nodes if isinstance(node, ast.stmt))
         return [each for each in statements if each.lineno <= line <= (each.end_lineno or 0)]
 
     def frame_at(self, line: int) -> Frame:
-        """Pythons differ in the line of a long statement that they blame, but not the statement."""
+        """Find the statement at a line. Pythons blame different lines of a long one."""
         first = last = line
         function, in_loop = 0, False
         for node in self.statements_at(line):

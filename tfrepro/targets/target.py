@@ -106,7 +106,7 @@ class Script(Target):
         return resume_key(lab, spec, contents, (folder / name for name in inputs))
 
     def result(self, lab: Lab, outcome: Outcome, flags: list[str], **fields: object) -> Result:
-        shown = outcome.log if outcome.symptom else [outcome.stdout.strip("\n")]
+        shown = outcome.log if outcome.symptom or outcome.notes else [outcome.stdout.strip("\n")]
         return lab.result(
             outcome,
             flags,
@@ -150,7 +150,7 @@ class CaseTests(Target):
         fresh: bool = False,
         timeout: float | None = None,
     ) -> Outcome:
-        """Each run is a new process with a new import, so all are `fresh`."""
+        """Run the tests, and sum them up. That always takes a new process."""
         results = self.results(lab, TestChoice())
         cell = Cell(results[0].setup, results)
         outcome = Outcome(cell.verdict, reason=cell.telling.summary)

@@ -193,7 +193,7 @@ def _is_a_lookup(value: ast.expr) -> bool:
 
 
 def _compares_a_symbolic_tensor(symptom: Symptom, source: Source | None) -> bool:
-    """Such as `assert tf.add(1, 1) == 2`, which is false in a graph whatever the values are."""
+    """Whether it is like `assert tf.add(1, 1) == 2`, which is always false in a graph."""
     if not source or re.search(r"(?i)session|\.eval\(", source.text):
         return False
     match source.statements_at(symptom.line or 0)[-1:]:

@@ -65,6 +65,7 @@ class Lab:
                 "--with, --cuda and --cuda-home cannot change your own --python: drop them."
             )
         self.card: Card | None = None  # known once a lab for a GPU is prepared
+        self._data = [path.absolute() for path in self.options.data]  # a test may change folder
         self._resources = contextlib.ExitStack()
         self._environment: Environment | None = None
         self._failure: TfreproError | None = None
@@ -127,7 +128,7 @@ class Lab:
 
     @contextlib.contextmanager
     def _remembering_failure(self) -> Iterator[None]:
-        """One failed build is enough for all the tests that need it."""
+        """Raise an earlier failure again: one failed build is enough for all tests."""
         if self._failure:
             raise self._failure.with_traceback(None)
         try:
@@ -177,13 +178,14 @@ class Lab:
 
     def result(self, outcome: Outcome, flags: Sequence[str], **fields: Any) -> Result:
         """Make the record of an outcome. `flags` repeat the run, and `fields` name the target."""
+        hide = functools.partial(without_values, variables=self.options.variables)
         symptom, setup = outcome.symptom, self.setup
+        symptom = symptom and replace(symptom, message=hide(symptom.message))  # before it is cut
         figures = [
             *fields.pop("figures", []),
             *({"kind": "note", "text": n} for n in outcome.notes),
         ]
         texts = {"symptom": symptom, "reason": outcome.reason, "detail": fields.pop("detail", None)}
-        hide = functools.partial(without_values, variables=self.options.variables)
         fields |= {name: hide(str(text)) for name, text in texts.items() if text}
         return Result(
             setup=setup,
@@ -241,7 +243,7 @@ class Lab:
         with self._starting:
             root = Path(tempfile.mkdtemp(dir=self._scratch_root()))
         try:
-            yield Workspace(root, source, self.options.data, sandbox=self.options.sandbox)
+            yield Workspace(root, source, self._data, sandbox=self.options.sandbox)
         finally:
             shutil.rmtree(root, ignore_errors=True)
 

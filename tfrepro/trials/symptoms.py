@@ -16,6 +16,7 @@ _PRINTED_TRACEBACK = re.compile(
     r"(?:.*Traceback \(most recent call last\):\n|(?=  File \"))(?P<frames>(?:[ \n].*\n|\n)+)"
     r"(?:[\w.]*\.)?(?P<name>\w+)(?:: ?(?P<message>.*))?$(?!\n\n(?:During handling|The above exc))"
 )
+_BEYOND_THE_TENSOR = r"-packages/tensorflow\w*/(?!.*/(ops|test_util)\.py)"
 _CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 
 
@@ -82,7 +83,10 @@ def of_exception(raised: Raised, workspace: Workspace, log: str = "") -> Symptom
         raiser=f"{library}:{last_function}" if in_library and not is_importing else "",
     ).at(_user_frames([*frames, *named], workspace))
     found = workspace.user_source(symptom.file) if symptom.file else None
-    symptom = excused(symptom, found and found[1], log=log, lacks_eager=raised.lacks_eager)
+    # Deep inside TensorFlow, a symbolic tensor in the wrong place is its own doing.
+    inside = [file for file, _, _ in frames if re.search(_BEYOND_THE_TENSOR, file)]
+    lacks_eager = raised.lacks_eager and len(inside) <= 2
+    symptom = excused(symptom, found and found[1], log=log, lacks_eager=lacks_eager)
     if "Traceback (most recent" in raised.message:  # from a py_function
         return excused_by(symptom, (each for _, each in printed_in(raised.message, workspace)))
     return symptom

@@ -153,7 +153,7 @@ class Trial:
         none_ran = tests and not (tests.passed or tests.failed) and (is_the_runner_s or not last)
         if last and not (none_ran or (failures and is_the_runner_s)):
             failures.append(last)
-        if ending.failure and last and not is_the_runner_s:
+        if ending.failure and last and not (last.name == "SystemExit" and last.message.isalnum()):
             stderr += f"{last.message}\n" if last.name == "SystemExit" else last.traceback
         causes = [symptom for _, symptom in beside]
         failures = [symptoms.excused_by(f, causes if _may_relay(f) else []) for f in failures]

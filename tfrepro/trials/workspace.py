@@ -25,7 +25,8 @@ class _Allowance:
 def named_entries(source: Source, folder: Path) -> list[str]:
     """The names in the folder that the script, or a module beside it, may mention."""
     names = [] if source.alone else _listing(folder)
-    return sorted({name for pattern in source.mentions for name in fnmatch.filter(names, pattern)})
+    matching = (fnmatch.filter(names, each) for each in source.mentions if {*each} & {*"*?["})
+    return sorted(source.mentions.intersection(names).union(*matching))
 
 
 def _listing(folder: Path) -> list[str]:
@@ -64,7 +65,7 @@ class Workspace:
                 self._copy(self.origin.parent / name, self.root / name, f"../{name}", allowance)
         if not (self._sandbox and Path.home().is_relative_to(self.origin)):
             allowance = _Allowance(500, 10 * 10**6)
-            for name in _listing(self.origin):
+            for name in sorted(_listing(self.origin), key=lambda n: len(_listing(self.origin / n))):
                 self._copy(self.origin / name, self.work / name, name, allowance)
 
     def _copy(self, origin: Path, copy: Path, name: str, allowance: _Allowance) -> None:
@@ -72,9 +73,11 @@ class Workspace:
         if os.path.lexists(copy) or origin == self.root.parent or (is_hidden and self._sandbox):
             return
         with contextlib.suppress(FileNotFoundError, PermissionError):
-            is_tooling = is_hidden or (origin / "pyvenv.cfg").exists()
+            is_tooling = is_hidden or os.path.exists(origin / "pyvenv.cfg")
+            is_tooling &= origin.name not in self.source.mentions
             allowance.entries -= 1
-            if origin.is_file() and allowance.entries > 0 <= allowance.size - origin.stat().st_size:
+            has_room = allowance.entries > 0
+            if origin.is_file() and has_room and origin.stat().st_size <= allowance.size:
                 allowance.size -= origin.stat().st_size
                 shutil.copy2(origin, copy)
             elif origin.is_dir() and not is_tooling and len(os.listdir(origin)) < allowance.entries:

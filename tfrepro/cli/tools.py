@@ -1,0 +1,209 @@
+"""`bisect`, `minimize`, `report`, `import` and `fuzz`."""
+
+import signal
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tfrepro.cli import shared
+from tfrepro.errors import Inconclusive
+
+bug_options = shared.stacked(
+    click.option("--tf", metavar="RELEASE", help="One with the bug.  [default: latest]"),
+    shared.python_option,
+    click.option("--good", metavar="RELEASE", help="One without the bug, older or newer."),
+    shared.question_options,
+    click.option(
+        "--minutes",
+        type=click.FloatRange(0, min_open=True),
+        default=10,
+        show_default=True,
+        help="The time budget for shrinking.",
+    ),
+    shared.trial_options,
+    shared.corpus_option,
+    shared.json_option,
+)
+
+
+if TYPE_CHECKING:
+    from tfrepro.fuzz import Campaign
+
+
+@click.command()
+@click.argument("target")
+@click.option("--good", metavar="RELEASE", help="One without the bug, older or newer.")
+@click.option("--bad", metavar="RELEASE", help="One with the bug.")
+@shared.question_options
+@click.option("--workload", metavar="CALL", help="What to measure, such as 'start_up(depth=2)'.")
+@click.option("--confidence", default=0.99, show_default=True, help="For a flaky bug.")
+@click.option("--all", "every", is_flag=True, help="Try every minor line, to find every boundary.")
+@click.option("--nightly", is_flag=True, help="Narrow down to release candidates and nightlies.")
+@click.option("--blame", is_flag=True, help="Swap Python, NumPy, Keras and protobuf across it.")
+@shared.trial_options
+@shared.corpus_option
+@shared.json_option
+def bisect(as_json: bool, **arguments: Any) -> int:
+    """Find the release that broke a script or a case, and the one that fixed it.
+
+    An end that is left out is searched for. Exits with 125 if there is no boundary.
+    """
+    from tfrepro.bisect import bisect
+
+    found = bisect(**arguments)
+    if as_json:
+        shared.print_json(found.to_json())
+    else:
+        shared.show_lines(found.to_markdown().rstrip())
+    return 0 if found.boundaries else Inconclusive.exit_code
+
+
+@click.command()
+@click.argument("script")
+@click.option("--output", "-o", type=shared.PATH, help="[default: SCRIPT_minimal.py]")
+@click.option("--jobs", "-j", type=click.IntRange(1), help="Tries at a time.")
+@bug_options
+def minimize(as_json: bool, **arguments: Any) -> None:
+    """Shrink a script while it still shows the same bug.
+
+    Exits with 125, and writes nothing, if the script does not show one.
+    """
+    from tfrepro.minimize import minimize
+
+    found = minimize(**arguments)
+    if as_json:
+        shared.print_json(asdict(found) | {"output": str(found.output)})
+        return
+    lines = [
+        found.output.read_text(errors="replace"),
+        f"Wrote {found.output}: {found.lines_before} lines to {found.lines}, "
+        f"in {found.seconds:.0f} s and {found.tries} tries.",
+        f"Confirmed in a new process: {found.symptom}",
+        *([] if found.finished else ["The time ran out: minimize the result to go on."]),
+        *found.notes,
+    ]
+    shared.show_lines(*lines)
+
+
+@click.command()
+@click.argument("target")
+@click.option("--output", "-o", type=shared.PATH, default="report", help="[default: report]")
+@click.option("--bisect", is_flag=True, help="Find the releases that bound the bug.")
+@click.option("--minimize", is_flag=True, help="Shrink the script first.")
+@click.option("--thorough", is_flag=True, help="Let hypothesis explore and shrink the example.")
+@click.option("--notebook", is_flag=True, help="Also write repro.ipynb.")
+@click.option("--nightly/--no-nightly", default=True, help="Whether to try the nightly.")
+@bug_options
+def report(as_json: bool, **arguments: Any) -> None:
+    """Write a bug report for a script, a case or one of its tests. It posts nothing.
+
+    Exits with 125, and writes nothing, if the bug does not show.
+    """
+    from tfrepro.report import report
+
+    found = report(**arguments)
+    files = [str(path) for path in found.files]
+    if as_json:
+        shared.print_json(asdict(found) | {"files": files})
+        return
+    lines = [f"Shown in a new process: {found.symptom}", f"On the nightly: {found.nightly}"]
+    lines += [*found.notes, f"Wrote {', '.join(files)}. Read them before you post."]
+    shared.show_lines(*lines)
+
+
+@click.command("import")
+@click.argument("source", metavar="FILE_OR_URL")
+@click.option(
+    "--output",
+    "-o",
+    "folder",
+    type=shared.PATH,
+    required=True,
+    metavar="DIR",
+    help="The case's folder, which must be new or empty.",
+)
+@shared.json_option
+def import_(source: str, folder: Path, as_json: bool) -> None:
+    """Turn a bug report into a case. Runs nothing.
+
+    FILE_OR_URL is a report's text, a notebook, a script, - for stdin, or the address of a GitHub
+    issue. GITHUB_TOKEN is used if it is set. Exits with 2 if there is no code.
+    """
+    from tfrepro.intake import import_report
+
+    imported = import_report(source, folder)
+    if as_json:
+        shared.print_json(asdict(imported) | {"folder": str(imported.folder)})
+        return
+    lines = [
+        f"Wrote {imported.folder}: {', '.join(imported.files)}",
+        f"Release: {imported.release or 'none is named'}",
+        f"Error: {imported.error or 'none is reported'}",
+    ]
+    for heading, sentences in (("Changed:", imported.changes), ("Left to do:", imported.todo)):
+        if sentences:
+            lines += [heading, *(f"  {sentence}" for sentence in sentences)]
+    lines.append(f"Read repro.py, then run it: {imported.command}")
+    shared.show_lines(*lines)
+
+
+def _names(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",")]
+
+
+@click.command()
+@click.option("--tf", metavar="RELEASE", help="The release to fuzz.  [default: latest]")
+@shared.python_option
+@click.option("--against", metavar="RELEASE", help="Report only where this release differs.")
+@click.option("--seed", type=int, help="The same seed gives the same programs.  [default: random]")
+@click.option("--minutes", type=float, help="Stop after this long.  [default: 5]")
+@click.option("--programs", type=int, help="Stop after this many programs.")
+@click.option(
+    "--output", "-o", type=shared.PATH, default="findings", show_default=True, help="For scripts."
+)
+@click.option("--ops", metavar="NAMES", callback=_names, help="Only these, such as relu,argmin.")
+@click.option("--list-ops", is_flag=True, help="Print the names of the ops, and stop.")
+@click.option(
+    "--modes",
+    metavar="NAMES",
+    callback=_names,
+    help="Only these of eager, function, session, xla, function-unoptimised, session-unoptimised.",
+)
+@click.option("--costs/--no-costs", default=True, help="Also probe time and memory.")
+@click.option("--jobs", "-j", default=1, show_default=True, help="Programs to run at once.")
+@shared.trial_options
+@shared.corpus_option
+@shared.json_option
+def fuzz(as_json: bool, list_ops: bool, **arguments: Any) -> int:
+    """Run random programs, and write a script for each bug that they show.
+
+    Exits with 1 if there is a finding. Ctrl-C keeps what was found.
+    """
+    from tfrepro.fuzz import fuzz
+    from tfrepro.fuzz.ops import OPS
+
+    if list_ops:
+        shared.print_json({"ops": sorted(OPS)}) if as_json else click.echo("\n".join(sorted(OPS)))
+        return 0
+    campaign = fuzz(**arguments)
+    if as_json:
+        shared.print_json(campaign.to_json())
+    else:
+        _show(campaign)
+    return 128 + signal.SIGINT if campaign.interrupted else int(bool(campaign.findings))
+
+
+def _show(campaign: "Campaign") -> None:
+
+    lines = []
+    for each in campaign.findings:
+        status = f"known as {each.known}" if each.known else "new"
+        lines += [f"{each.script} ({status}, on {each.release}, seen {each.count}x)"]
+        lines += [f"  {each.title}", f"  {each.symptom}"]
+    lines += [f"{campaign}. The seed was {campaign.seed}."]
+    shared.show_lines(*lines)
+
+
+COMMANDS = [bisect, minimize, report, import_, fuzz]
