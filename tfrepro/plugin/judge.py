@@ -70,8 +70,15 @@ class Judge:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if lab := lab_of(item):
+        lab, raised = lab_of(item), call.excinfo
+        # pytest is slow to format a traceback, and those of our own errors are never shown.
+        if lab and raised and call.when != "teardown" and isinstance(raised.value, TfreproError):
+            call.excinfo = None
+        try:
+            report = yield
+        finally:
+            call.excinfo = raised
+        if lab:
             result = None
             if call.when == "call" or (call.when == "setup" and call.excinfo):
                 result, note = _judge(item, lab, call, report)

@@ -20,6 +20,7 @@ _ADVICE = {
     "input": "it needs input on stdin, and trials have none",
     "network": "it needs the network, which is out of reach (--sandbox has none)",
     "package": "a module is missing (--with adds packages)",
+    "program": "it needs a program that is not installed",
     "python": "it needs a newer Python than this release has",
     "script": "the script itself is at fault",
     "variable": "it needs an environment variable (--env sets them)",
@@ -41,6 +42,7 @@ _MESSAGES = {
     "python": r"^TypeError: ('(type|ABCMeta)' object is not subscriptable|\w+\(\) takes no keyword|"
     r"unsupported operand type\(s\) for \|: '(type|\w*GenericAlias|\w*Meta)' and)|"
     r"^AttributeError: '(str|bytes|int|dict)' object has no attribute '(remove...fix|bit_count)'",
+    "program": r"^CalledProcessError: .*exit status 127\b",
     "script": r"^FixtureLookupError",
 }
 _NEEDS_EAGER = re.compile(
@@ -115,15 +117,31 @@ def _missing(symptom: Symptom, source: Source | None, lacks_eager: bool) -> Iter
     if bases & {"ConnectionRefusedError", "URLError", "gaierror"}:
         yield "network"
     yield from (missing for missing, pattern in _MESSAGES.items() if re.search(pattern, text))
+    if text == "SystemExit: 2" and symptom.raiser.startswith(("argparse", "optparse", "click/")):
+        yield "argument"
+    if "EOFError" in bases and symptom.raiser.startswith("getpass"):
+        yield "input"
     if "NameError" in bases and symptom.raised_by_script:
         yield "script"
-    if "closed file" in text and source and re.search(r"std(out|err)\.close\(", source.text):
-        yield "descriptors"
+    if source:
+        yield from _missing_by_the_code(symptom, source, text)
+
+
+def _missing_by_the_code(symptom: Symptom, source: Source, text: str) -> Iterator[str]:
+    """Name what the script looked for, if it failed over not finding that."""
+    bases, looked_at = set(symptom.bases), "\n".join(_looked_at(symptom, source))
+    queried = [name for name, query in _QUERIES.items() if re.search(query, looked_at)]
     is_direct = symptom.raised_by_script or re.match(r"(<frozen )?os\b", symptom.raiser)
     stops = is_direct or bases & {"SystemExit", "JSONDecodeError"}
-    if source and stops and (symptom.is_own_check or bases & _ABSENCES):
-        looked_at = "\n".join(_looked_at(symptom, source))
-        yield from (name for name, query in _QUERIES.items() if re.search(query, looked_at))
+    if stops and (symptom.is_own_check or bases & _ABSENCES):
+        yield from queried
+    if re.match(r"TypeError: .*(PathLike|int\(\)|float\(\)).* not '?NoneType", text):
+        yield from ["argument"] if "parse_args(" in looked_at else queried
+    takes_a_device = "IndexError" in bases and re.search(r"(?i)(gpu|device)\w*\[", looked_at)
+    if is_direct and takes_a_device and re.search(_QUERIES["device"], source.text):
+        yield "device"
+    if "closed file" in text and re.search(r"std(out|err)\.close\(", source.text):
+        yield "descriptors"
 
 
 def _is_in_a_newer_python(text: str) -> bool:
@@ -188,7 +206,7 @@ def _values_of(node: ast.AST, source: Source) -> Iterator[ast.expr]:
 
 def _is_a_lookup(value: ast.expr) -> bool:
     functions = (ast.unparse(node.func) for node in ast.walk(value) if isinstance(node, ast.Call))
-    plain = r"len|list|bool|.*(_devices|gpu_\w+|getenv|environ\.get|stdin\.\w+)"
+    plain = r"len|list|bool|.*(_devices|gpu_\w+|parse_args|getenv|environ\.get|stdin\.\w+)"
     return all(re.fullmatch(plain, each) for each in functions)
 
 

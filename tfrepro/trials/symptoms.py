@@ -29,6 +29,7 @@ class Raised:
     frames: list[tuple[str, int, str]]  # the file, line and function of each, outermost first
     traceback: str = ""
     remote: str = ""  # its traceback in a pool's process
+    cause: "Raised | None" = None  # the exception that was being handled
     lacks_eager: bool = False
 
 
@@ -87,6 +88,8 @@ def of_exception(raised: Raised, workspace: Workspace, log: str = "") -> Symptom
     inside = [file for file, _, _ in frames if re.search(_BEYOND_THE_TENSOR, file)]
     lacks_eager = raised.lacks_eager and len(inside) <= 2
     symptom = excused(symptom, found and found[1], log=log, lacks_eager=lacks_eager)
+    if raised.cause and re.match(r"raise\b|(sys\.)?exit\(", symptom.statement):
+        return excused_by(symptom, [of_exception(raised.cause, workspace, log)])
     if "Traceback (most recent" in raised.message:  # from a py_function
         return excused_by(symptom, (each for _, each in printed_in(raised.message, workspace)))
     return symptom

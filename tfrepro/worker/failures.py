@@ -10,7 +10,7 @@ _WORKER = os.path.dirname(__file__)
 _INHERITED_TEST = "test_session"  # a helper of tf.test.TestCase that runners take for a test
 
 
-def describe(error: BaseException, trace: Any = None) -> Dict[str, Any]:
+def describe(error: BaseException, trace: Any = None, depth: int = 3) -> Dict[str, Any]:
     trace = trace or error.__traceback__
     while trace and os.path.dirname(trace.tb_frame.f_code.co_filename) == _WORKER:
         trace = trace.tb_next
@@ -18,7 +18,7 @@ def describe(error: BaseException, trace: Any = None) -> Dict[str, Any]:
         message = str(error)
     except Exception:
         message = "<the exception's __str__ failed>"
-    cause = error.__cause__
+    cause = error.__cause__ or error.__context__
     return {
         "types": [kind.__name__ for kind in type(error).__mro__],
         "message": message,
@@ -28,6 +28,7 @@ def describe(error: BaseException, trace: Any = None) -> Dict[str, Any]:
             for frame, line in traceback.walk_tb(trace)
         ],
         "remote": str(cause) if type(cause).__name__.endswith("RemoteTraceback") else "",
+        "cause": describe(cause, None, depth - 1) if cause and depth else None,
         "lacks_eager": _lacks_eager(),
     }
 
