@@ -1,3 +1,4 @@
+import gc
 import signal
 import textwrap
 
@@ -28,6 +29,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"old", "newest"} & set(item.fixturenames):
             item.add_marker(pytest.mark.tensorflow)
+    # Files with real runs go first, so that no worker is left alone with one at the end.
+    real = {item.path for item in items if item.get_closest_marker("tensorflow")}
+    items.sort(key=lambda item: (item.path.name != "test_command.py", item.path not in real))
 
 
 @pytest.fixture(autouse=True)
@@ -73,3 +77,7 @@ def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TFREPRO_CACHE", str(folder))
     monkeypatch.delenv("TFREPRO_CACHE_SIZE", raising=False)
     return folder
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage walks through every module and test

@@ -13,7 +13,9 @@ from pathlib import Path
 
 import psutil
 import pytest
+from click.testing import CliRunner
 
+from tfrepro.cli import tfrepro as command_line
 from tfrepro.releases import catalogue
 from tfrepro.releases.release import this_platform
 from tfrepro.results import Result, Setup
@@ -47,6 +49,14 @@ def tfrepro(*arguments, cwd=None, **variables):
     return subprocess.run(
         command(*arguments), capture_output=True, text=True, cwd=cwd, env=environment
     )
+
+
+def in_process(*arguments):
+    """Give a command's stdout, without the second that a new Python takes to start."""
+    finished = CliRunner().invoke(
+        command_line, list(map(str, arguments)), catch_exceptions=False, env={"COLUMNS": "80"}
+    )
+    return finished.stdout
 
 
 def results_of(finished):

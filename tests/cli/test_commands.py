@@ -1,13 +1,27 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
-from support import OLD, ROOT, needs, real, results_of, tfrepro, write, write_case
+from support import (
+    OLD,
+    ROOT,
+    in_process,
+    local_server,
+    needs,
+    real,
+    results_of,
+    tfrepro,
+    write,
+    write_case,
+)
 from uv import find_uv_bin
 
+from tfrepro.cli import tfrepro as command_line
+from tfrepro.errors import UsageError
 from tfrepro.releases.settings import configured_index
 from tfrepro.results import read_results
 
@@ -135,26 +149,29 @@ def test_shards_split_the_work_without_overlap(tmp_path):
         (["new", "../escape"], "cannot name a case"),
     ],
 )
-def test_bad_input_gets_one_sentence(tmp_path, arguments, message):
-    finished = tfrepro(*arguments, cwd=tmp_path)
-    assert (finished.returncode, finished.stdout) == (2, "")
-    assert message in finished.stderr
-    assert finished.stderr.count("\n") == 1
+def test_bad_input_gets_one_sentence(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    with local_server(lambda path: (404, "text/plain", b"")) as index:
+        monkeypatch.setenv("UV_DEFAULT_INDEX", index)
+        with pytest.raises(UsageError, match=re.escape(message)) as refusal:
+            command_line.main(arguments, standalone_mode=False)
+    assert "\n" not in str(refusal.value)
+    assert capsys.readouterr() == ("", "")
 
 
 def test_a_malformed_keyword_is_wrong_usage():
     finished = tfrepro("run", "tf7755", "-k", "and and", "--tf", OLD)
-    assert finished.returncode == 2
+    assert (finished.returncode, finished.stdout) == (2, "")
     assert finished.stderr.endswith("is no expression: write it like 'a and not b'.\n")
 
 
 def test_list_and_show():
-    (case,) = json.loads(tfrepro("list", "tfprof", "impossible", "--json").stdout)["cases"]
+    (case,) = json.loads(in_process("list", "tfprof", "impossible", "--json"))["cases"]
     assert (case["id"], case["url"]) == (
         "tf8569",
         "https://github.com/tensorflow/tensorflow/issues/8569",
     )
-    assert case["title"] in tfrepro("show", "tf8569").stdout
+    assert case["title"] in in_process("show", "tf8569")
 
 
 @real

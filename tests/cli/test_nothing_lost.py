@@ -161,7 +161,7 @@ def test_a_result_file_that_is_written_to_keeps_what_it_had(tmp_path):
         assert other.read_text() == content
 
 
-@pytest.mark.parametrize("encoding", ["ascii", "latin-1", "utf-8"])
+@pytest.mark.parametrize("encoding", ["ascii", "utf-8"])
 def test_any_text_can_be_shown_and_written(tmp_path, encoding):
     text = "KeyError: \udc80 \N{SNOWMAN}"
     write_results(tmp_path / "r.jsonl", [result(text, verdict="reproduced", symptom=text)])

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from support import result, tfrepro, write_case
+from support import in_process, result, tfrepro, write_case
 
 from tfrepro.corpus import Case, measured
 from tfrepro.errors import UsageError
@@ -64,7 +64,7 @@ def test_a_corpus_s_shared_file_moves_into_its_cases(tmp_path):
 @pytest.mark.parametrize(("old", "new"), [("<2.1", "<2.2"), ("KeyError", "ValueError")])
 def test_propose_holds_results_against_the_marks_as_they_are_now(case, old, new):
     def proposed():
-        found = json.loads(tfrepro("propose", "--corpus", case.parent, "--json").stdout)
+        found = json.loads(in_process("propose", "--corpus", case.parent, "--json"))
         return [each["marks"] for each in found["proposals"]]
 
     assert proposed() == []
@@ -82,3 +82,10 @@ def test_a_renamed_test_goes_once_its_case_has_run_again(case):
         ("test_a", "2.0.0"),
         ("test_old", "2.4.0"),
     }
+
+
+def test_every_python_gives_a_case_the_same_fingerprint(tmp_path):
+    code = (
+        'def check(n, *, k=b"a"):\n    for a, b in [(1, 2.0)]: print(f"{a!r:>{n}} {b:.2f}", n[1:])'
+    )
+    assert Case(write_case(tmp_path / "mine1", code, TEST)).fingerprint == "2af7b2a10e81"

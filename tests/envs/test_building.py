@@ -28,6 +28,11 @@ from tfrepro.envs.installer import explain
 from tfrepro.errors import UsageError
 
 
+@pytest.fixture(scope="module")
+def old_python(old):
+    return old.environment.python.resolve()
+
+
 def start_build():
     """Start `env create`, and wait until its installer is at work."""
     process = subprocess.Popen(
@@ -61,7 +66,11 @@ def test_ctrl_c_leaves_no_process_and_no_half_built_environment(empty_cache):
 
 @linux_only
 @real
-def test_after_kill_9_two_runs_build_once_and_damage_is_mended(empty_cache, tmp_path):
+def test_after_kill_9_two_runs_build_once_and_damage_is_mended(
+    old_python, empty_cache, tmp_path, monkeypatch
+):
+    # A Python that the machine has is used, which spares building another.
+    monkeypatch.setenv("PATH", str(old_python.parent), prepend=":")
     process, installers = start_build()
     process.kill()
     process.communicate()
@@ -139,6 +148,7 @@ def test_with_adds_packages_of_the_day_and_leaves_the_shared_environment_alone()
 @pytest.mark.parametrize(
     "extra", ["--index-url=x", "tensorflow==2.0.0", "a @ file:///x", "six==0.0.0.1"]
 )
+@real
 def test_bad_extras(extra):
     with pytest.raises(UsageError), open_environment(AVAILABLE[OLD], extras=[extra]):
         pass

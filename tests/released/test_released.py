@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 import pytest
-from support import needs, real, results_of, tfrepro, write
+from support import in_process, needs, real, results_of, tfrepro, write
 
 from tfrepro.cli import tfrepro as command_line
 from tfrepro.results import read_results
@@ -104,10 +104,10 @@ def runs(line):
 
 
 @pytest.mark.parametrize("line", list(map(runs, SURFACE["json"])))
-def test_json_has_its_keys(folder, line):
-    finished = tfrepro(*line.split(), "--json", cwd=folder)
-    assert finished.stdout, finished.stderr
-    assert set(SURFACE["json"][line].split()) <= keys_of(json.loads(finished.stdout))
+def test_json_has_its_keys(folder, monkeypatch, line):
+    monkeypatch.chdir(folder)
+    printed = in_process(*line.split(), "--json")
+    assert set(SURFACE["json"][line].split()) <= keys_of(json.loads(printed))
 
 
 def test_a_result_file_opens_whole():

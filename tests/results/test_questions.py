@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from packaging.version import Version
-from support import needs, result, tfrepro
+from support import in_process, needs, result
 
 from tfrepro.corpus import measured
 from tfrepro.corpus.marks import in_ranges
@@ -66,11 +66,11 @@ def test_diff():
 
 @needs("2.15.1", "2.22.0")
 def test_the_shipped_results_answer_without_a_download(empty_cache):
-    listed = json.loads(tfrepro("list", "--affects", "2.15.1", "--json").stdout)["cases"]
+    listed = json.loads(in_process("list", "--affects", "2.15.1", "--json"))["cases"]
     assert {"sbnet7", "tf61885"} <= {case["id"] for case in listed}
     assert "tf8569" not in {case["id"] for case in listed}
     assert {case["measured"] for case in listed} == {True, False}
-    shown = tfrepro("diff", "2.15.1", "2.22.0").stdout
+    shown = in_process("diff", "2.15.1", "2.22.0")
     assert all(word in shown for word in ("Fixed: ", "Broken: ", "measured", "inferred"))
     assert [path.name for path in empty_cache.iterdir()] == []
 
@@ -78,7 +78,7 @@ def test_the_shipped_results_answer_without_a_download(empty_cache):
 def test_the_terminal_matrix_is_folded_and_fits_80_columns():
     verdicts = {str(v): "reproduced" if 1 <= v.minor <= 3 else "clean" for v in VERSIONS}
     assert "2.1.0..2.3.2" in terminal.as_text(terminal.range_table(row("tf1", verdicts)), 80)
-    lines = tfrepro("results").stdout.splitlines()
+    lines = in_process("results").splitlines()
     assert len(lines) > 100
     assert max(map(len, lines)) <= 80
 
@@ -92,3 +92,8 @@ def test_what_a_script_printed_stays_text():
     shown = terminal.as_text(terminal.verdict_table(results), 200)
     assert "[bold]" in shown
     assert "\x1b" not in shown
+
+
+def test_a_failure_beside_a_clean_script_is_shown_in_the_folded_matrix_too():
+    beside = result("a.py", test=None, figures=[{"kind": "note", "text": "a thread failed"}])
+    assert "on 2.0.0, a thread failed" in terminal.as_text(terminal.range_table([beside]), 80)

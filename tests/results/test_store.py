@@ -65,7 +65,9 @@ def test_a_truncated_archive_keeps_its_start(tmp_path, capsys):
     assert "cut short" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("content", [b"a,b\n1,2\n", b"\x89PNG\x00\xff", gzip.compress(b"text")])
+@pytest.mark.parametrize(
+    "content", [b"a,b\n1,2\n", b"\x89PNG\x00\xff", gzip.compress(b"text", mtime=0)]
+)
 def test_a_foreign_file_is_refused_and_left_alone(tmp_path, content):
     (path := tmp_path / "r.jsonl").write_bytes(content)
     with pytest.raises(UsageError, match="holds no results"):

@@ -5,7 +5,7 @@ import difflib
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -97,8 +97,7 @@ class Case:
     @functools.cached_property
     def fingerprint(self) -> str:
         """A hash of what it measures. Layout, docstrings and `affects` can change under it."""
-        trees = {n: n.endswith(".py") and parse(content) for n, content in self._files.items()}
-        return digest([[*_essence(t)] if t else (n, self._files[n]) for n, t in trees.items()])
+        return _fingerprint(tuple(self._files.items()))
 
     @functools.cached_property
     def description(self) -> str:
@@ -132,16 +131,23 @@ class Case:
         return self.marks.report or {}
 
 
-def _essence(node: object) -> Iterator[object]:
-    """Spell out a syntax tree in a way that every Python agrees on."""
-    if isinstance(node, list):
-        yield from (part for each in node for part in _essence(each))
-    elif not isinstance(node, ast.AST):
-        yield from [] if node is None else [node]
-    elif not _says_nothing(node):
-        yield type(node).__name__
-        yield from _essence([value for _, value in ast.iter_fields(node)])
-        yield ")"
+@functools.lru_cache(maxsize=4096)
+def _fingerprint(files: tuple[tuple[str, bytes], ...]) -> str:
+    trees = (name.endswith(".py") and parse(content) for name, content in files)
+    return digest([_essence([t], []) if t else file for t, file in zip(trees, files, strict=True)])
+
+
+def _essence(nodes: Iterable[object], parts: list[object]) -> list[object]:
+    """Spell out syntax trees into `parts`, in a way that every Python agrees on."""
+    for node in nodes:
+        if isinstance(node, list):
+            _essence(node, parts)
+        elif not isinstance(node, ast.AST):
+            parts += [] if node is None else [node]
+        elif not _says_nothing(node):
+            parts.append(type(node).__name__)
+            _essence([getattr(node, name, None) for name in node._fields], parts).append(")")
+    return parts
 
 
 def _says_nothing(node: ast.AST) -> bool:
@@ -165,7 +171,7 @@ def is_case(folder: Path) -> bool:
 
 
 def list_cases(corpus: Path | None = None) -> list[Case]:
-    corpus = (corpus or default_corpus()).absolute()
+    corpus = Path(os.path.abspath(corpus or default_corpus()))  # as pytest spells it
     if not corpus.is_dir():
         raise UsageError(f"The corpus {corpus} is not a folder: check the path.")
     folders = sorted(filter(is_case, corpus.iterdir()))

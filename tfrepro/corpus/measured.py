@@ -16,6 +16,8 @@ from tfrepro.model.runspec import TENSORFLOWS, parse_extra
 from tfrepro.releases import select
 from tfrepro.results import merge, read_results, write_results
 from tfrepro.results.grid import Cell, build_grid
+from tfrepro.results.resume import state_of
+from tfrepro.storage import digest
 
 _SHARED_FILE = "results.jsonl.gz"  # one file for a whole corpus, as the first release had it
 _MAIN_PACKAGES = (*TENSORFLOWS, "keras", "numpy", "protobuf")
@@ -51,9 +53,8 @@ CHANGES = {
 
 def measured_results(case: Case) -> list[Result]:
     """The case's results, without those that were measured before it last changed."""
-    path = case.folder / MEASURED_FILE
-    own = read_results(path) if path.exists() else []
-    shared = _shared_results(case.folder.parent).get(case.id, [])
+    own = _by_target(case.folder / MEASURED_FILE).get(case.id, [])
+    shared = _by_target(case.folder.parent / _SHARED_FILE).get(case.id, [])
     found = own + [result for result in shared if result.fingerprint or not own]
     current = [result for result in found if not _is_stale(result, case)]
     if stale := len(found) - len(current):
@@ -68,13 +69,13 @@ def _is_stale(result: Result, case: Case) -> bool:
     return result.fingerprint is not None and result.fingerprint != case.fingerprint
 
 
-def _shared_results(corpus: Path) -> dict[str, list[Result]]:
-    path = corpus / _SHARED_FILE
-    return _read_by_target(path, path.stat().st_mtime_ns) if path.exists() else {}
+def _by_target(path: Path) -> dict[str, list[Result]]:
+    """Read a result file, if it is there."""
+    return _read(path, digest(state_of([path]))) if path.exists() else {}
 
 
-@functools.lru_cache(maxsize=4)
-def _read_by_target(path: Path, changed: int) -> dict[str, list[Result]]:
+@functools.lru_cache(maxsize=4096)
+def _read(path: Path, state: str) -> dict[str, list[Result]]:
     found = defaultdict(list)
     for result in read_results(path):
         found[result.target].append(result)
@@ -84,7 +85,7 @@ def _read_by_target(path: Path, changed: int) -> dict[str, list[Result]]:
 def stored_results(corpus: Path | None = None) -> list[Result]:
     """Read a whole corpus's results. Raises `UsageError` if it was never measured."""
     corpus, cases = corpus or default_corpus(), list_cases(corpus)
-    shared = _shared_results(corpus.absolute())
+    shared = _by_target(corpus.absolute() / _SHARED_FILE)
     if not (shared or any((case.folder / MEASURED_FILE).exists() for case in cases)):
         raise UsageError(
             f"{corpus} has no results: store some with `tfrepro results FILE --record`."

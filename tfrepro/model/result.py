@@ -159,7 +159,8 @@ class Result:
 
         given = {key: value for key, value in data.items() if value is not None}
         result = msgspec.convert(given | ({"setup": setup} if setup else {}), cls)
-        msgspec.convert([figure["text"] for figure in result.figures], list[str])
+        if not all(isinstance(figure.get("text"), str) for figure in result.figures):
+            raise ValueError("a figure has no text")
         return result
 
 

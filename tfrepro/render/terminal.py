@@ -88,6 +88,11 @@ def range_table(results: Sequence[Result]) -> RenderableType:
         for position, (verdict, spans) in enumerate(fold(cells).items()):
             name = "" if position else target
             rows.add_row(plain(name, "bold"), styled(verdict), plain(", ".join(spans)))
+        # A clean script has a summary only if a thread or a child failed, or a test was skipped.
+        noted = [c for c in cells if c.verdict == Verdict.CLEAN and not c.telling.test]
+        if noted := [cell for cell in noted if cell.telling.summary]:
+            where = ", ".join(fold(noted)[Verdict.CLEAN])
+            rows.add_row("", "", plain(f"on {where}, {noted[-1].telling.summary}", "dim"))
     return Group(rows, Text(), Text(tally(results)))
 
 

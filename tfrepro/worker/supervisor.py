@@ -48,6 +48,9 @@ def _greet(preload: bool) -> Dict[str, Any]:
         "folders": [sys.prefix, sys.base_prefix, *sys.path],
     }
     if preload:
+        freeze = getattr(gc, "freeze", None)
+        if freeze:
+            gc.disable()  # the import makes little garbage, and looking for it takes a tenth longer
         # Nothing here may run an op: CUDA and TensorFlow's thread pools do not survive a fork.
         import tensorflow
 
@@ -57,7 +60,9 @@ def _greet(preload: bool) -> Dict[str, Any]:
         greeting["can_fork"] = not gpu.cuda_has_started()
         gpu.grow_memory_on_demand()
         # So that a collection in a trial neither walks nor copies all that was imported.
-        getattr(gc, "freeze", lambda: None)()
+        if freeze:
+            freeze()
+            gc.enable()
     return greeting
 
 
