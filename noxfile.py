@@ -1,6 +1,5 @@
 """The project's tasks. `nox -l` lists them, and arguments after `--` go to the tool inside."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -18,9 +17,12 @@ nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
 nox.options.sessions = ["lint", "types", "tests"]
 
-# One more than there are cores, since tests also wait: for downloads, time-outs and timed trials.
-WORKERS = min(5, (os.cpu_count() or 1) + 1)
-SIDE_BY_SIDE = [f"--numprocesses={WORKERS}", "--dist=loadfile", "--no-loadscope-reorder"]
+SIDE_BY_SIDE = [
+    "--numprocesses=logical",
+    "--maxprocesses=4",
+    "--dist=loadfile",
+    "--no-loadscope-reorder",
+]
 FOUNDING_CASES = ["tf7755", "tf8569", "sbnet7"]
 RELEASES = [r for r in catalogue.shipped() if r.runs_here and not r.version.is_prerelease]
 CUDA_GRID = [
@@ -62,16 +64,7 @@ def repro(session: nox.Session) -> None:
 def unit(session: nox.Session) -> None:
     """The tests that need no TensorFlow."""
     install(session, "test")
-    session.run(
-        "pytest",
-        "-m",
-        "not tensorflow",
-        "-n",
-        "logical",
-        "--maxprocesses=4",
-        "--dist=loadfile",
-        *session.posargs,
-    )
+    session.run("pytest", "-m", "not tensorflow", *SIDE_BY_SIDE, *session.posargs)
 
 
 @nox.session

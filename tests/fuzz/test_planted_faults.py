@@ -196,7 +196,7 @@ def test_memory_that_outgrows_the_trip_count(old, tmp_path):
 
 
 def test_a_step_that_slows_down(old, tmp_path):
-    ageing = at_run_time("sum(range(250 * len(pile)))")
+    ageing = at_run_time("sum(range(len(pile) ** 3 // 1200))")
     (title,) = cost_findings(old, tmp_path, ageing, unrolled=True, repeated=True)
     assert title == "slows down with repetition in a Session"
 
