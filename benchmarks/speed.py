@@ -63,7 +63,10 @@ def medians(works: Sequence[Callable[[], object]], rounds: int, warm: bool = Tru
 
 def trial() -> tuple[bool, str]:
     with Lab(select("latest")[0]) as lab:
-        python, script = lab.environment.python, Source(Path("small.py"), SMALL.encode())
+        python, script = (
+            lab.environment.python,
+            Source(Path("small.py"), SMALL.encode(), alone=True),
+        )
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         with subprocess.Popen([python, "-c", BARE_FORK, SMALL], bufsize=0, **pipes) as bare:
 
@@ -129,7 +132,9 @@ def help_() -> tuple[bool, str]:
 
 def memory() -> tuple[bool, str]:
     """On the oldest release, which forks fastest. The host does the same for each."""
-    script = Source(Path("small.py"), b"import tensorflow\nprint('x' * 10000)\nassert False\n")
+    script = Source(
+        Path("small.py"), b"import tensorflow\nprint('x' * 10000)\nassert False\n", alone=True
+    )
     readings = []
     with Lab(select("all")[0]) as lab:
         for _ in range(10):

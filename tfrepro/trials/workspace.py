@@ -64,7 +64,7 @@ class Workspace:
             for name in named_entries(self.source, self.origin.parent):
                 self._copy(self.origin.parent / name, self.root / name, f"../{name}", allowance)
         if not (self._sandbox and Path.home().is_relative_to(self.origin)):
-            allowance = _Allowance(500, 10 * 10**6)
+            allowance = _Allowance(100, 10 * 10**6)  # each trial pays for these
             for name in sorted(_listing(self.origin), key=lambda n: len(_listing(self.origin / n))):
                 self._copy(self.origin / name, self.work / name, name, allowance)
 
