@@ -1,6 +1,7 @@
 """Asks one question of every target on every release: `tfrepro run` and `tfrepro matrix`."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
@@ -13,7 +14,7 @@ from tfrepro.question import Question, Settings, new_question
 from tfrepro.question.output import OutputQuestion
 from tfrepro.results.resume import Shard, finished_in, resume_key
 from tfrepro.results.store import ResultLog
-from tfrepro.targets import CaseTests, Script, Target, resolve
+from tfrepro.targets import CaseTests, Script, resolve
 from tfrepro.targets.case_runner import TestChoice, run_cases
 from tfrepro.trials.lab import Lab, subjects_of
 
@@ -80,15 +81,15 @@ class Matrix:
         new_question(settings)  # refuses bad settings, even if there is no script to ask
         self._settings, self._compares = settings, settings.on != "symptom"
         self._choice = _for_comparing(choice, settings, names) if self._compares else choice
-        self._targets: list[Target] = resolve(names, corpus)
+        targets = resolve(names, corpus)
         if self._compares:
-            self._targets = [each.script for each in self._targets]
-        scripts = [each for each in self._targets if isinstance(each, Script)]
+            targets = [each.script for each in targets]
+        scripts = [each for each in targets if isinstance(each, Script)]
         if settings.expect is not None and not scripts:
             raise UsageError(
                 "--expect is for plain scripts: a case names its symptom in `affects`."
             )
-        self._cases = [each for each in self._targets if isinstance(each, CaseTests)]
+        self._cases = [each for each in targets if isinstance(each, CaseTests)]
         self._questions: dict[Script, Question] = {each: new_question(settings) for each in scripts}
 
     @property
@@ -114,6 +115,7 @@ class Matrix:
         self._selector = ",".join(str(lab.subject) for lab in labs)
         writer = ResultLog(log) if log else None
         finished = finished_in(self._choice.resume_from)
+        order = {script.name: number for number, script in enumerate(self._questions)}
         found: list[Result] = []
         with contextlib.ExitStack() as stack:
             for lab in map(stack.enter_context, labs):
@@ -126,7 +128,6 @@ class Matrix:
                         on_result(result)
                         found.append(result)
                 lab.close()
-                order = {script.name: number for number, script in enumerate(self._questions)}
                 found[start:] = sorted(found[start:], key=lambda r: order.get(r.target, len(order)))
         self._require_results(found)
         for index in _lone_anchors(found) if self._settings.is_of_cost else ():
@@ -142,15 +143,14 @@ class Matrix:
         for script in self._questions:
             earlier = finished.get("::".join(filter(None, [script.name, script.test])), [])
             found += [r for r in earlier if r.key == script.key(lab, spec, r.inputs)][:1]
+        by_target = defaultdict(list)
+        for earlier in finished.values():
+            by_target[earlier[0].target].append(earlier)
         for each in self._cases if finished else ():
             key = resume_key(lab, lab.spec(thorough=self._choice.thorough), each.fingerprint)
-            for earlier in finished.values():
+            for earlier in by_target[each.case.id]:
                 test = earlier[0].test or ""
-                if earlier[0].target == each.case.id and each.test in (
-                    "",
-                    test,
-                    test.split("[")[0],
-                ):
+                if each.test in ("", test, test.split("[")[0]):
                     found += [result for result in earlier if result.key == key][:1]
         return found
 

@@ -158,9 +158,8 @@ class CaseTests(Target):
             name, _, message = cell.telling.summary.partition(": ")
             return Outcome(cell.verdict, Symptom("bound", name, message))
         if cell.verdict == Verdict.ERROR and cell.telling.symptom:
-            return replace(
-                outcome, verdict=Verdict.UNTESTABLE
-            )  # it fails, but not as it is known to
+            # It fails, but not as the case knows its bug to.
+            return replace(outcome, verdict=Verdict.UNTESTABLE)
         return outcome
 
     def places_of(self, symptom: Symptom) -> set[Hashable]:
