@@ -183,9 +183,11 @@ def at_run_time(work):
     return f"tf.py_func({function}, [{{0}}], tf.float32)"
 
 
+# A shared machine's speed can swing twofold within one probe, so each of these three faults is
+# planted at least three times as far out as its probe's bound.
 def test_time_that_outgrows_the_depth(old, tmp_path):
-    quadratic = "(sum(range(1000 * len({0}.graph.get_operations()))), tf.identity({0}))[1]"
-    (title,) = cost_findings(old, tmp_path, quadratic, unrolled=True)
+    steep = "(sum(range(len({0}.graph.get_operations()) ** 3 // 8)), tf.identity({0}))[1]"
+    (title,) = cost_findings(old, tmp_path, steep, unrolled=True)
     assert title == "takes time that outgrows its depth in a Session"
 
 
@@ -196,7 +198,7 @@ def test_memory_that_outgrows_the_trip_count(old, tmp_path):
 
 
 def test_a_step_that_slows_down(old, tmp_path):
-    ageing = at_run_time("sum(range(len(pile) ** 3 // 1200))")
+    ageing = at_run_time("sum(range(len(pile) ** 3 // 200))")
     (title,) = cost_findings(old, tmp_path, ageing, unrolled=True, repeated=True)
     assert title == "slows down with repetition in a Session"
 
