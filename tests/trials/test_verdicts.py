@@ -153,6 +153,15 @@ LACKS = {
     "getattr(tf, 'Session')": "api",
     "tf.py_function(lambda: __import__('absent'), [], [])": "package",
     "import os, sys\nos.close(1)\nprint(1)": "descriptors",
+    "import os, sys\nif not os.path.exists('a.h5'):\n    sys.exit('download it')": "file",
+    "from pathlib import Path\ndata = Path('data')\nassert data.is_dir()": "file",
+    "import glob\nfiles = sorted(glob.glob('a/*.png'))\ntf.io.read_file(files[0])": "file",
+    "tf.train.load_checkpoint('model-1')": "file",
+    "tf.lite.Interpreter(model_path='a.tflite')": "file",
+    "import sys\nassert sys.version_info >= (3, 99)": "python",
+    "import subprocess\nsubprocess.run(['no-such-program'])": "program",
+    "import shutil\nif not shutil.which('no-such-program'):\n    exit(1)": "program",
+    "from absl import app\ndef main(_): raise app.UsageError('a path')\napp.run(main)": "argument",
 }
 
 
@@ -174,11 +183,55 @@ def test_what_is_missing_is_named_also_in_a_helper(run, newest, tmp_path, body, 
         "import argparse\nargs = argparse.ArgumentParser().parse_args()\nassert not args",
         "try:\n    tf.ones(2)[5]\nexcept Exception as error:\n    raise SystemExit(error)",
         "try:\n    import absent\nexcept ImportError:\n    tf.reshape(tf.ones(3), [2])",
+        "import os\ntf.train.Checkpoint().write('a')\nassert os.path.exists('a.meta')",
+        "import os\nif os.path.exists('.'):\n    raise SystemExit(1)",
+        "assert tf.io.gfile.exists('ram://')  and tf.io.gfile.glob('ram://*')",
         "@tf.function\ndef f(x):\n    return [each for each in x]\nf(tf.ones(2))",
     ],
 )
 def test_a_failure_that_is_only_near_such_a_thing_counts(run, newest, body):
     assert run(body, lab=newest).verdict == "reproduced"
+
+
+MAIN = """
+    import sys
+    from absl import app
+    def main(argv=None):
+        try:
+            import {module}
+        except ImportError:
+            print("install it first")
+            return 1
+        if len(tf.config.list_physical_devices("GPU")) < {cards}:
+            print(f"needs {{{cards}}} cards", file=sys.stderr)
+            return 1
+        if tf.add(1, 1) != 3:
+            print("a wrong sum")
+            return 1
+        return 0
+    {stop}
+"""
+
+
+@pytest.mark.parametrize(
+    ("module", "cards", "missing"), [("absent", 0, "package"), ("os", 9, "device"), ("os", 0, "")]
+)
+@pytest.mark.parametrize(
+    "stop",
+    ["sys.exit(main(sys.argv))", "code = main()\n    raise SystemExit(code)", "app.run(main)"],
+)
+def test_a_status_is_traced_to_the_return_that_gave_it(run, newest, stop, module, cards, missing):
+    outcome = run(MAIN.format(module=module, cards=cards, stop=stop), lab=newest)
+    assert outcome.symptom.missing == missing
+    assert outcome.verdict == ("untestable" if missing else "reproduced")
+
+
+def test_a_script_that_catches_a_failure_and_exits_has_that_failure(run):
+    body = "try:\n    {}[1]\nexcept Exception:\n    raise SystemExit('it failed')"
+    outcome = run(body)
+    assert (outcome.symptom.name, outcome.symptom.line) == ("KeyError", 3)
+    assert outcome.stderr.endswith("it failed\n")
+    assert run(body, expect="SystemExit: it failed").verdict == "reproduced"
 
 
 @needs("1.15.5")
@@ -253,6 +306,16 @@ def test_what_a_child_process_lacks_is_named(run, tmp_path, body, child, missing
         ),
         ("import subprocess\nsubprocess.call(['sh', '-c', 'kill -SEGV $$'])", "SIGSEGV"),
         ("import os\nos.system('kill -ABRT $$')", "SIGABRT"),
+        (
+            "import concurrent.futures as c\npool = c.ThreadPoolExecutor(1)\n"
+            "pool.submit(lambda: {}[1]).exception()\npool.submit(lambda: 1 / 0)",
+            "a task failed at script.py:5: Zero",
+        ),
+        (
+            "import asyncio as a\nasync def f(): 1 / 0\na.ensure_future(f())\n"
+            "a.get_event_loop().run_until_complete(a.sleep(0.01))",
+            "a task failed at script.py:3: Zero",
+        ),
     ],
 )
 def test_a_failure_beside_the_script_is_shown(run, body, note):

@@ -45,6 +45,7 @@ class Symptom:
     raiser: str = ""  # the library's innermost frame, such as keras/src/ops/nn.py:relu
     missing: str = ""  # what the run lacked, if TensorFlow is not to blame: "api", "device", ...
     excuse: str = ""  # the same, as a sentence
+    ended_by: str = ""  # if the script caught it and then stopped: "SystemExit: 1"
 
     def __str__(self) -> str:
         text = self.headline or (self.statement.splitlines() or [""])[0]
@@ -78,7 +79,8 @@ class Symptom:
         return self.name, self.raiser, *stable_words(self.headline)
 
     def matches(self, pattern: str) -> bool:
-        return any(re.search(pattern, text) for text in (f"{self.name}: {self.message}", str(self)))
+        texts = filter(None, (f"{self.name}: {self.message}", str(self), self.ended_by))
+        return any(re.search(pattern, text) for text in texts)
 
     def at(self, frames: Iterable[Frame]) -> "Symptom":
         """Place it at the last of `frames`, which run from the outermost to the innermost."""

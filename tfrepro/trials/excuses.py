@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tfrepro.model.symptom import Symptom
-from tfrepro.source.names import own_nodes
 from tfrepro.source.script import Source
+from tfrepro.trials.guards import looked_for, values_of
 
 _ADVICE = {
     "argument": "it needs a command-line argument (give it a default)",
@@ -38,6 +38,7 @@ _MESSAGES = {
     "input": r"^EOFError: EOF when reading a line",
     "file": r"^(OSError|NotFoundError): .*(No such file or directory|not found\.$|does not exist)|"
     r"No files matched pattern|^ValueError: (File not found|No file or directory found)|"
+    r"Failed to find any matching files for|^ValueError: Could not open '|"
     r"^OSError: .*Read-only file system",
     "python": r"^TypeError: ('(type|ABCMeta)' object is not subscriptable|\w+\(\) takes no keyword|"
     r"unsupported operand type\(s\) for \|: '(type|\w*GenericAlias|\w*Meta)' and)|"
@@ -56,14 +57,6 @@ _BAD_ARGUMENTS = re.compile(
     r"(?m)^\S+: error: (the following arguments|too few arguments|one of the arguments)|"
     r"^FATAL Flags parsing error|^Error: Missing (argument|option)"
 )
-# What a script may look at, and then stop, because something is absent.
-_QUERIES = {
-    "device": r"(?i)(_devices|DeviceCount)\(.*[gt]pu|gpu_(available|device_name)\(|built_with_cuda",
-    "argument": r"\bargv\b",
-    "input": r"\bsys\.stdin\b",
-    "variable": r"\bos\.(environ\b(?!.*\] *=[^=])|getenv\()",
-}
-_ABSENCES = {"IndexError", "KeyError", "StopIteration", "ValueError", "ZeroDivisionError"}
 _MISSING_NAME = re.compile(
     r"has no attribute '(\w+)'|`[\w.]*?(\w+)` (?:is not available|was removed)"
 )
@@ -94,13 +87,13 @@ def _excuses(
     if bases & {"SystemExit", "Exit"} and (complaint := _BAD_ARGUMENTS.search(log)):
         line = log[complaint.start() :].partition("\n")[0]
         yield "argument", f"{_ADVICE['argument']}: {line}"
-    for missing in _missing(symptom, source, lacks_eager):
+    for missing in _missing(symptom, source, log, lacks_eager):
         yield missing, f"{_ADVICE[missing]}: {seen}"
     for api in _missing_api(symptom):
         yield "api", f"this release lacks {api}: {seen}"
 
 
-def _missing(symptom: Symptom, source: Source | None, lacks_eager: bool) -> Iterator[str]:
+def _missing(symptom: Symptom, source: Source | None, log: str, lacks_eager: bool) -> Iterator[str]:
     bases, text = set(symptom.bases), f"{symptom.name}: {symptom.headline}"
     if lacks_eager and (_NEEDS_EAGER.search(text) or _compares_a_symbolic_tensor(symptom, source)):
         yield "eager mode"
@@ -113,35 +106,22 @@ def _missing(symptom: Symptom, source: Source | None, lacks_eager: bool) -> Iter
     if bases & {"ImportError", "DistributionNotFound"}:
         yield "package"
     if "FileNotFoundError" in bases:
-        yield "file"
+        yield "program" if symptom.raiser.startswith("subprocess") else "file"
     if bases & {"ConnectionRefusedError", "URLError", "gaierror"}:
         yield "network"
     yield from (missing for missing, pattern in _MESSAGES.items() if re.search(pattern, text))
     if text == "SystemExit: 2" and symptom.raiser.startswith(("argparse", "optparse", "click/")):
+        yield "argument"
+    if symptom.name == "SystemExit" and symptom.raiser == "absl/app.py:usage":
         yield "argument"
     if "EOFError" in bases and symptom.raiser.startswith("getpass"):
         yield "input"
     if "NameError" in bases and symptom.raised_by_script:
         yield "script"
     if source:
-        yield from _missing_by_the_code(symptom, source, text)
-
-
-def _missing_by_the_code(symptom: Symptom, source: Source, text: str) -> Iterator[str]:
-    """Name what the script looked for, if it failed over not finding that."""
-    bases, looked_at = set(symptom.bases), "\n".join(_looked_at(symptom, source))
-    queried = [name for name, query in _QUERIES.items() if re.search(query, looked_at)]
-    is_direct = symptom.raised_by_script or re.match(r"(<frozen )?os\b", symptom.raiser)
-    stops = is_direct or bases & {"SystemExit", "JSONDecodeError"}
-    if stops and (symptom.is_own_check or bases & _ABSENCES):
-        yield from queried
-    if re.match(r"TypeError: .*(PathLike|int\(\)|float\(\)).* not '?NoneType", text):
-        yield from ["argument"] if "parse_args(" in looked_at else queried
-    takes_a_device = "IndexError" in bases and re.search(r"(?i)(gpu|device)\w*\[", looked_at)
-    if is_direct and takes_a_device and re.search(_QUERIES["device"], source.text):
-        yield "device"
-    if "closed file" in text and re.search(r"std(out|err)\.close\(", source.text):
-        yield "descriptors"
+        yield from looked_for(symptom, source, log)
+        if "closed file" in text and re.search(r"std(out|err)\.close\(", source.text):
+            yield "descriptors"
 
 
 def _is_in_a_newer_python(text: str) -> bool:
@@ -177,46 +157,13 @@ def _missing_api(symptom: Symptom) -> Iterator[str]:
                 yield f"this form of `{name}`"
 
 
-def _looked_at(symptom: Symptom, source: Source) -> Iterator[str]:
-    """The code whose value made the script stop, and where its variables came from.
-
-    It goes through plain assignments only: a result that was computed on a device is no device.
-    """
-    *outer, statement = source.statements_at(symptom.line or 0) or [ast.Pass()]
-    pending: list[ast.AST] = [getattr(statement, "test", statement)]
-    stops = isinstance(statement, ast.Raise) or "SystemExit" in symptom.bases
-    if stops and outer and isinstance(outer[-1], ast.If):
-        pending = [outer[-1].test]
-    for _ in range(3):
-        yield from (ast.unparse(node).partition("\n")[0] for node in pending)
-        values = [value for node in pending for value in _values_of(node, source)]
-        pending = [each for each in values if _is_a_lookup(each)]
-
-
-def _values_of(node: ast.AST, source: Source) -> Iterator[ast.expr]:
-    """What was assigned to the variables that the node reads."""
-    names = source.names
-    for name in own_nodes(node):
-        for binder in (
-            names.bindings.get(names.variable[name], ()) if name in names.variable else ()
-        ):
-            if isinstance(assignment := names.parent[binder], ast.Assign):
-                yield assignment.value
-
-
-def _is_a_lookup(value: ast.expr) -> bool:
-    functions = (ast.unparse(node.func) for node in ast.walk(value) if isinstance(node, ast.Call))
-    plain = r"len|list|bool|.*(_devices|gpu_\w+|parse_args|getenv|environ\.get|stdin\.\w+)"
-    return all(re.fullmatch(plain, each) for each in functions)
-
-
 def _compares_a_symbolic_tensor(symptom: Symptom, source: Source | None) -> bool:
     """Whether it is like `assert tf.add(1, 1) == 2`, which is always false in a graph."""
     if not source or re.search(r"(?i)session|\.eval\(", source.text):
         return False
     match source.statements_at(symptom.line or 0)[-1:]:
         case [ast.Assert(test=ast.Compare(left=left, ops=[ast.Eq()]))]:
-            for value in _values_of(left, source) if isinstance(left, ast.Name) else [left]:
+            for value in values_of(left, source) if isinstance(left, ast.Name) else [left]:
                 while isinstance(value, ast.BinOp):
                     value = value.left
                 is_an_op = isinstance(value, ast.Call) and re.fullmatch(

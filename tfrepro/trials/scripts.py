@@ -50,8 +50,13 @@ def _without_secrets(outcome: Outcome, variables: Mapping[str, str]) -> Outcome:
         return without_values(text, variables)
 
     def hide_in(symptom: Symptom) -> Symptom:
-        texts = map(hide, (symptom.message, symptom.traceback, symptom.excuse))
-        return replace(symptom, message=next(texts), traceback=next(texts), excuse=next(texts))
+        return replace(
+            symptom,
+            message=hide(symptom.message),
+            traceback=hide(symptom.traceback),
+            excuse=hide(symptom.excuse),
+            ended_by=hide(symptom.ended_by),
+        )
 
     return replace(
         outcome,

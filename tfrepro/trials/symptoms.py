@@ -12,11 +12,12 @@ from tfrepro.trials.workspace import Workspace
 
 _PRINTED_FRAME = re.compile(r'File "([^"\n]+)", line (\d+),?(?: in (\S+))?')
 _PRINTED_TRACEBACK = re.compile(
-    r"(?m)^(?P<owner>Exception in thread .*:\n|Process \S+:\n)?"
+    r"(?m)^(?P<owner>Exception in thread .*:\n|Process \S+:\n|future: <Task .*\n)?"
     r"(?:.*Traceback \(most recent call last\):\n|(?=  File \"))(?P<frames>(?:[ \n].*\n|\n)+)"
     r"(?:[\w.]*\.)?(?P<name>\w+)(?:: ?(?P<message>.*))?$(?!\n\n(?:During handling|The above exc))"
 )
 _BEYOND_THE_TENSOR = r"-packages/tensorflow\w*/(?!.*/(ops|test_util)\.py)"
+_EXITS = r"raise SystemExit\b|(sys\.)?(exit|quit)\("
 _CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 
 
@@ -57,6 +58,7 @@ class Ending:
     failure: Raised | None = None
     tests: Tally | None = None
     children: list[Child] = field(default_factory=list)
+    unread: list[Raised] = field(default_factory=list)  # of futures whose result nobody asked for
 
 
 def of_exception(raised: Raised, workspace: Workspace, log: str = "") -> Symptom:
@@ -88,7 +90,12 @@ def of_exception(raised: Raised, workspace: Workspace, log: str = "") -> Symptom
     inside = [file for file, _, _ in frames if re.search(_BEYOND_THE_TENSOR, file)]
     lacks_eager = raised.lacks_eager and len(inside) <= 2
     symptom = excused(symptom, found and found[1], log=log, lacks_eager=lacks_eager)
-    if raised.cause and re.match(r"raise\b|(sys\.)?exit\(", symptom.statement):
+    if raised.cause and symptom.name == "SystemExit" and re.match(_EXITS, symptom.statement):
+        # It caught a failure and gave up. An exit alone would make all such failures one bug.
+        caught = replace(raised.cause, frames=[*raised.frames[:-1], *raised.cause.frames])
+        failure = replace(of_exception(caught, workspace, log), ended_by=str(symptom))
+        return excused_by(failure, [symptom])
+    if raised.cause and symptom.statement.startswith("raise"):
         return excused_by(symptom, [of_exception(raised.cause, workspace, log)])
     if "Traceback (most recent" in raised.message:  # from a py_function
         return excused_by(symptom, (each for _, each in printed_in(raised.message, workspace)))
@@ -138,14 +145,17 @@ def printed_in(log: str, workspace: Workspace) -> Iterator[tuple[str, Symptom]]:
 def side_failures(
     ending: Ending, stderr: str, workspace: Workspace
 ) -> Iterator[tuple[str, Symptom]]:
-    """Give the failures of threads and child processes, each with the name of its kind."""
+    """Give the failures of threads, tasks and child processes, each with the name of its kind."""
     exits = [child for child in ending.children if not _crash_of(child)]
     logs = [stderr, *(child.stderr for child in exits)]
     for owner, symptom in (each for log in logs for each in printed_in(log, workspace)):
-        if "thread" in owner:
+        if owner.startswith("future"):
+            yield "a task", symptom
+        elif "thread" in owner:
             yield "a thread", symptom
         elif owner or (exits and not ending.tests):
             yield "a child process", symptom
+    yield from (("a task", of_exception(each, workspace)) for each in ending.unread)
     for child in ending.children:
         symptom = of_exit(-_crash_of(child) or child.code, child.stderr or stderr)
         symptom = excused(symptom, None, log=child.stderr or stderr, lacks_eager=False)

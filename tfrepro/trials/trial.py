@@ -153,8 +153,9 @@ class Trial:
         none_ran = tests and not (tests.passed or tests.failed) and (is_the_runner_s or not last)
         if last and not (none_ran or (failures and is_the_runner_s)):
             failures.append(last)
-        if ending.failure and last and not (last.name == "SystemExit" and last.message.isalnum()):
-            stderr += f"{last.message}\n" if last.name == "SystemExit" else last.traceback
+        if last and (raised := ending.failure):  # add what Python prints as it ends
+            is_an_exit, said = "SystemExit" in raised.types, raised.message
+            stderr += f"{said}\n" * (not said.isalnum()) if is_an_exit else last.traceback
         causes = [symptom for _, symptom in beside]
         failures = [symptoms.excused_by(f, causes if _may_relay(f) else []) for f in failures]
         failures.sort(key=lambda each: bool(each.excuse))
@@ -329,7 +330,7 @@ class Trial:
     def _symptom_of_exception(self, raised: Raised) -> Symptom:
         if "No space left on device" in raised.message:
             raise ToolError("The disk filled up during a trial: free some space in TMPDIR.")
-        return symptoms.of_exception(raised, self.workspace, str(self.stderr))
+        return symptoms.of_exception(raised, self.workspace, f"{self.stdout}\n{self.stderr}")
 
 
 def too_little_memory(limit: int) -> Untestable:

@@ -1,4 +1,4 @@
-"""Failures as plain data: a script's own, and those of its tests and child processes."""
+"""Failures as plain data: a script's own, and those of its tests, futures and child processes."""
 
 import os
 import subprocess
@@ -7,6 +7,7 @@ import traceback
 from typing import Any, Callable, Dict, List, Optional
 
 _WORKER = os.path.dirname(__file__)
+_MOST_UNREAD = 20
 _INHERITED_TEST = "test_session"  # a helper of tf.test.TestCase that runners take for a test
 
 
@@ -106,6 +107,33 @@ class Tests:
             self._add("skipped", report.nodeid, str(reason))
         elif report.passed and getattr(report, "when", "") == "call":
             self._add("passed", report.nodeid)
+
+
+def watch_futures() -> Dict[Any, Dict[str, Any]]:
+    """From now on, record each failure of a pool's task until somebody asks for its result."""
+    import concurrent.futures
+
+    unread: Dict[Any, Dict[str, Any]] = {}
+    future: Any = concurrent.futures.Future
+    set_exception = future.set_exception
+
+    def failing(task: Any, error: Any) -> None:
+        if error and len(unread) < _MOST_UNREAD:
+            unread[task] = describe(error)
+        set_exception(task, error)
+
+    def reading(method: Any) -> Any:
+        def read(task: Any, timeout: Optional[float] = None) -> Any:
+            try:
+                return method(task, timeout)
+            finally:
+                unread.pop(task, None)
+
+        return read
+
+    future.set_exception = failing
+    future.result, future.exception = reading(future.result), reading(future.exception)
+    return unread
 
 
 def watch_children() -> Dict[Any, Dict[str, Any]]:

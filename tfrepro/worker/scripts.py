@@ -42,6 +42,7 @@ def run_and_exit(
 ) -> None:
     """`tests` is what pytest is to run, if the file is one for pytest."""
     tally, children = failures.Tests(), failures.watch_children()
+    unread = failures.watch_futures()
     tally.watch_unittest(watch_crashes)  # tf.test.main() puts its own handlers in place of ours
     module = create_module(path, "__main__")
     started = time.perf_counter()
@@ -58,6 +59,7 @@ def run_and_exit(
     ending: Dict[str, Any] = {"failure": failure, "seconds": time.perf_counter() - started}
     ending["memory"] = PeakMemory.read()
     _wind_down(module)
+    ending["unread"] = list(unread.values())
     send({"value": {**ending, "tests": tally.tally, "children": list(children.values())}})
     os._exit(status)
 

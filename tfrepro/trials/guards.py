@@ -1,0 +1,131 @@
+"""Reads the check at which a script stopped itself, to learn what it looked for and did not find.
+
+if not tf.config.list_physical_devices("GPU"):
+    sys.exit("no GPU")
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from tfrepro.model.symptom import Symptom
+from tfrepro.source.names import FUNCTIONS, own_nodes
+from tfrepro.source.script import Source
+
+_QUERIES = {
+    "device": r"(?i)(_devices|DeviceCount)\(.*[gt]pu|gpu_(available|device_name)\(|built_with_cuda",
+    "argument": r"\bargv\b",
+    "input": r"\bsys\.stdin\b",
+    "variable": r"\bos\.(environ\b(?!.*\] *=[^=])|getenv\()",
+    "python": r"\bsys\.version_info\b",
+    "package": r"^except .*\b(Import|ModuleNotFound)Error|\bfind_spec\(",
+    "program": r"\bshutil\.which\(",
+    "file": r"^except .*\bFileNotFoundError|(?<!gfile\.)\b(r?glob|listdir)\(|"
+    r"(?m:^(?!not\b).*(?<!gfile)\.(exists|is_?file|is_?dir)\()",
+}
+_LOOKUPS = (
+    r"len|list|sorted|bool|(pathlib\.)?Path|os\.path\.\w+|"
+    r".*(_devices|gpu_\w+|parse_args|getenv|environ\.get|stdin\.\w+|glob|listdir|which|find_spec)"
+)
+_WRITES = r"(?i)(save|write|export|dump|checkpoint|mkdtemp|to_?file|cache)\w*\(|open\(.*['\"][wax]"
+_ABSENCES = {"IndexError", "KeyError", "StopIteration", "ValueError", "ZeroDivisionError"}
+
+
+def looked_for(symptom: Symptom, source: Source, log: str) -> Iterator[str]:
+    """Name what the script looked for, if it failed over not finding that."""
+    bases, text = set(symptom.bases), f"{symptom.name}: {symptom.headline}"
+    *_, statement = ast.Pass(), *source.statements_at(symptom.line or 0)
+    stops = _returns_behind(statement, symptom, source, log) or [statement]
+    checks = ["\n".join(_check_at(each, symptom, source)) for each in stops]
+    # Where it may have stopped in several places, each of them needs a reason.
+    found = [[name for name, query in _QUERIES.items() if re.search(query, c)] for c in checks]
+    queried = found[0] if all(found) else []
+    if _has_written(symptom, source):  # then the file that is not there may be the bug
+        queried = [name for name in queried if name != "file"]
+    is_direct = symptom.raised_by_script or re.match(r"(<frozen )?os\b", symptom.raiser)
+    gives_up = is_direct or bases & {"SystemExit", "JSONDecodeError"}
+    if gives_up and (symptom.is_own_check or bases & _ABSENCES):
+        yield from queried
+    if re.match(r"TypeError: .*(PathLike|int\(\)|float\(\)).* not '?NoneType", text):
+        yield from ["argument"] if "parse_args(" in checks[0] else queried
+    takes_a_device = "IndexError" in bases and re.search(r"(?i)(gpu|device)\w*\[", checks[0])
+    if is_direct and takes_a_device and re.search(_QUERIES["device"], source.text):
+        yield "device"
+
+
+def values_of(node: ast.AST, source: Source) -> Iterator[ast.expr]:
+    """Give what was assigned to the variables that the node reads."""
+    names = source.names
+    for name in own_nodes(node):
+        for binder in (
+            names.bindings.get(names.variable[name], ()) if name in names.variable else ()
+        ):
+            if isinstance(assignment := names.parent[binder], ast.Assign):
+                yield assignment.value
+
+
+def _check_at(statement: ast.stmt, symptom: Symptom, source: Source) -> Iterator[str]:
+    """Give the condition that the script needed, and where its variables came from.
+
+    It goes through plain assignments only: a result that was computed on a device is no device.
+    """
+    pending: list[ast.AST] = [getattr(statement, "test", statement)]
+    block = source.names.parent.get(statement)
+    if isinstance(statement, ast.Raise) or "SystemExit" in symptom.bases:
+        if isinstance(block, ast.If):
+            pending = [block.test if statement in block.orelse else _negated(block.test)]
+        elif isinstance(block, ast.ExceptHandler) and isinstance(statement, ast.Return):
+            pending = [block]
+    for _ in range(3):
+        yield from (ast.unparse(node).strip().partition("\n")[0] for node in pending)
+        values = [value for node in pending for value in values_of(node, source)]
+        pending = [each for each in values if _is_a_lookup(each)]
+
+
+def _negated(test: ast.expr) -> ast.expr:
+    match test:
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return operand
+        case ast.BoolOp(op=ast.Or(), values=values):
+            return ast.BoolOp(ast.And(), list(map(_negated, values)))
+    return ast.UnaryOp(ast.Not(), test)
+
+
+def _is_a_lookup(value: ast.expr) -> bool:
+    functions = (ast.unparse(node.func) for node in ast.walk(value) if isinstance(node, ast.Call))
+    return all(re.fullmatch(_LOOKUPS, each) for each in functions)
+
+
+def _returns_behind(
+    statement: ast.stmt, symptom: Symptom, source: Source, log: str
+) -> list[ast.stmt]:
+    """For `sys.exit(main())` and `app.run(main)`: the returns that can have given this status."""
+    if "SystemExit" not in symptom.bases:
+        return []
+    code = "\n".join(map(ast.unparse, [statement, *values_of(statement, source)]))
+    named = set(re.findall(r"\w+", code)) | ({"main"} if "app.run()" in code else set())
+    functions = (n for n in source.nodes if isinstance(n, FUNCTIONS) and n.name in named)
+    returns = (n for each in functions for n in ast.walk(each) if isinstance(n, ast.Return))
+    return [
+        each
+        for each in returns
+        if each.value
+        and not (isinstance(each.value, ast.Constant) and str(each.value.value) != symptom.message)
+        and all(words in log for words in _printed_before(each, source))
+    ]
+
+
+def _printed_before(statement: ast.stmt, source: Source) -> Iterator[str]:
+    """Give the fixed words that its block prints on the way to the statement."""
+    block = getattr(source.names.parent[statement], "body", [])
+    for earlier in block[: block.index(statement)] if statement in block else ():
+        match earlier:
+            case ast.Expr(value=ast.Call(func=ast.Name(id="print"), args=[first, *_])):
+                parts = first.values if isinstance(first, ast.JoinedStr) else [first]
+                yield from (str(each.value) for each in parts if isinstance(each, ast.Constant))
+
+
+def _has_written(symptom: Symptom, source: Source) -> bool:
+    """Whether any code above the failure, or above a call that led to it, writes files."""
+    lines = (frame.line for frame in symptom.stack if frame.file == symptom.file)
+    return bool(re.search(_WRITES, "\n".join(source.text.split("\n")[: max(lines, default=0)])))
