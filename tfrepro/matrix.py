@@ -12,7 +12,7 @@ from tfrepro.errors import UsageError
 from tfrepro.model import Options, Outcome, Result, Verdict, overall
 from tfrepro.question import Question, Settings, new_question
 from tfrepro.question.output import OutputQuestion
-from tfrepro.results.resume import Shard, finished_in, resume_key
+from tfrepro.results.resume import Shard, case_key, finished_in
 from tfrepro.results.store import ResultLog
 from tfrepro.targets import CaseTests, Script, resolve
 from tfrepro.targets.case_runner import TestChoice, run_cases
@@ -147,7 +147,7 @@ class Matrix:
         for earlier in finished.values():
             by_target[earlier[0].target].append(earlier)
         for each in self._cases if finished else ():
-            key = resume_key(lab, lab.spec(thorough=self._choice.thorough), each.fingerprint)
+            key = case_key(lab, each.case.contents, thorough=self._choice.thorough)
             for earlier in by_target[each.case.id]:
                 test = earlier[0].test or ""
                 if each.test in ("", test, test.split("[")[0]):
@@ -161,14 +161,11 @@ class Matrix:
         due = [each for each in due if not shard or shard.takes(each.name)]
 
         def survey(script: Script) -> Result:
-            outcome, spec = (
-                self._questions[script].survey(script, lab),
-                lab.spec(self._settings.expect),
-            )
+            outcome = self._questions[script].survey(script, lab)
+            spec = lab.spec(self._settings.expect)
             if not self._compares:
-                return script.result(
-                    lab, outcome, spec.flags, key=script.key(lab, spec, outcome.inputs)
-                )
+                key = script.key(lab, spec, outcome.inputs)
+                return script.result(lab, outcome, spec.flags, key=key)
             spec = spec if isinstance(spec.tf, Path) else replace(spec, tf=self._selector)
             return self._with_cost(
                 script.result(lab, outcome, spec.flags + self._settings.flags), outcome

@@ -15,7 +15,7 @@ from tfrepro.corpus.marks import Marks
 from tfrepro.errors import UsageError
 from tfrepro.model import Result
 from tfrepro.plugin import examples, is_case_file
-from tfrepro.results.resume import Shard, resume_key
+from tfrepro.results.resume import Shard, case_key
 from tfrepro.trials.lab import Lab
 
 LAB = "_tfrepro_lab"  # the fixture that is parametrised by release
@@ -45,8 +45,8 @@ def marks_of(item: pytest.Item) -> Marks:
 
 
 def key_of(item: pytest.Item, lab: Lab) -> str:
-    spec = lab.spec(thorough=item.config.getoption("--tf-thorough"))
-    return resume_key(lab, spec, case_in(item.path.parent).contents)
+    thorough = item.config.getoption("--tf-thorough")
+    return case_key(lab, case_in(item.path.parent).contents, thorough=thorough)
 
 
 class Collector:

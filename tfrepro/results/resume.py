@@ -40,6 +40,11 @@ def resume_key(lab: Lab, spec: RunSpec, contents: object, inputs: Iterable[Path]
     return digest(spec.flags, lab.build, contents, state_of([*spec.options.data, *inputs]))
 
 
+def case_key(lab: Lab, contents: str, *, thorough: bool) -> str:
+    """The resume key that all tests of a case share."""
+    return resume_key(lab, lab.spec(thorough=thorough), contents)
+
+
 def state_of(paths: Iterable[Path]) -> list[object]:
     """Stands for the contents of these files and folders, which may be too large to read."""
     inside = (itertools.chain([path], sorted(path.rglob("*"))) for path in paths)

@@ -132,7 +132,7 @@ class CaseTests(Target):
 
     @property
     def fingerprint(self) -> str:
-        return self.case.contents
+        return self.case.contents  # with its marks, which decide what counts as its bug
 
     def results(self, lab: Lab, choice: TestChoice) -> list[Result]:
         if results := list(run_cases([(self.case, self.test)], lab, choice)):
