@@ -150,6 +150,19 @@ def test_ctrl_c_keeps_and_shows_what_had_finished(tmp_path):
     )
 
 
+@real
+def test_ctrl_c_among_a_case_s_tests_keeps_them_and_says_that_some_are_missing(tmp_path):
+    tests = "def test_a(repro): repro.nap(0)\ndef test_b(repro): repro.nap(300)"
+    case = write_case(tmp_path / "mine1", "import time\ndef nap(n): time.sleep(n)", tests)
+    stored = tmp_path / "r.jsonl"
+    line = command("run", case, "--tf", OLD, "-j", 2, "--results", stored)
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as running:
+        eventually(lambda: stored.exists() and "test_a" in stored.read_text())
+        running.send_signal(signal.SIGINT)
+        assert "Some tests did not run" in running.communicate(timeout=60)[1]
+    assert (running.returncode, [each.test for each in read_results(stored)]) == (130, ["test_a"])
+
+
 def test_a_result_file_that_is_written_to_keeps_what_it_had(tmp_path):
     write_results(tmp_path / "all.jsonl", [result("tf1")])
     write_results(tmp_path / "new.jsonl", [result("tf2")])

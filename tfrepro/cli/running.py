@@ -126,6 +126,8 @@ class View:
         except KeyboardInterrupt:
             if finished:
                 self.present(finished)
+            if any(result.test for result in finished):
+                click.echo("\nSome tests did not run, so a case's verdict may change.", err=True)
             raise
 
     def present(self, results: list[Result]) -> None:
