@@ -6,7 +6,7 @@ if not tf.config.list_physical_devices("GPU"):
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tfrepro.model.symptom import Symptom
 from tfrepro.source.names import FUNCTIONS, own_nodes
@@ -18,16 +18,19 @@ _QUERIES = {
     "input": r"\bsys\.stdin\b",
     "variable": r"\bos\.(environ\b(?!.*\] *=[^=])|getenv\()",
     "python": r"\bsys\.version_info\b",
-    "package": r"^except .*\b(Import|ModuleNotFound)Error|\bfind_spec\(",
+    "package": r"^except .*\b(Import|ModuleNotFound)Error|\bfind_spec\((?!.(tensorflow|keras))",
     "program": r"\bshutil\.which\(",
-    "file": r"^except .*\bFileNotFoundError|(?<!gfile\.)\b(r?glob|listdir)\(|"
+    "file": r"^except .*\bFileNotFoundError|(?<!gfile\.)\b(r?glob|listdir)\((?!./proc)|"
     r"(?m:^(?!not\b).*(?<!gfile)\.(exists|is_?file|is_?dir)\()",
 }
 _LOOKUPS = (
     r"len|list|sorted|bool|(pathlib\.)?Path|os\.path\.\w+|"
     r".*(_devices|gpu_\w+|parse_args|getenv|environ\.get|stdin\.\w+|glob|listdir|which|find_spec)"
 )
-_WRITES = r"(?i)(save|write|export|dump|checkpoint|mkdtemp|to_?file|cache)\w*\(|open\(.*['\"][wax]"
+_WRITES = (
+    r"(?i)(save|write|export|dump|checkpoint|mkdtemp|to_?file|cache|snapshot|profil)[\w.]*\(|"
+    r"callbacks|open\(.*['\"][wax]"
+)
 _ABSENCES = {"IndexError", "KeyError", "StopIteration", "ValueError", "ZeroDivisionError"}
 
 
@@ -36,13 +39,16 @@ def looked_for(symptom: Symptom, source: Source, log: str) -> Iterator[str]:
     bases, text = set(symptom.bases), f"{symptom.name}: {symptom.headline}"
     *_, statement = ast.Pass(), *source.statements_at(symptom.line or 0)
     stops = _returns_behind(statement, symptom, source, log) or [statement]
-    checks = ["\n".join(_check_at(each, symptom, source)) for each in stops]
+    conditions = [_condition_at(each, symptom, source) for each in stops]
+    if symptom.is_own_check and any(_judges_tensorflow(each, source) for each in conditions):
+        return
+    checks = ["\n".join(_with_lookups(each, source)) for each in conditions]
     # Where it may have stopped in several places, each of them needs a reason.
     found = [[name for name, query in _QUERIES.items() if re.search(query, c)] for c in checks]
     queried = found[0] if all(found) else []
     if _has_written(symptom, source):  # then the file that is not there may be the bug
         queried = [name for name in queried if name != "file"]
-    is_direct = symptom.raised_by_script or re.match(r"(<frozen )?os\b", symptom.raiser)
+    is_direct = symptom.raised_by_script or re.match(r"(<frozen )?os\b|unittest/", symptom.raiser)
     gives_up = is_direct or bases & {"SystemExit", "JSONDecodeError"}
     if gives_up and (symptom.is_own_check or bases & _ABSENCES):
         yield from queried
@@ -64,22 +70,42 @@ def values_of(node: ast.AST, source: Source) -> Iterator[ast.expr]:
                 yield assignment.value
 
 
-def _check_at(statement: ast.stmt, symptom: Symptom, source: Source) -> Iterator[str]:
-    """Give the condition that the script needed, and where its variables came from.
-
-    It goes through plain assignments only: a result that was computed on a device is no device.
-    """
-    pending: list[ast.AST] = [getattr(statement, "test", statement)]
+def _condition_at(statement: ast.stmt, symptom: Symptom, source: Source) -> ast.AST:
+    """Find what had to hold for the script to go on, or else give the statement itself."""
     block = source.names.parent.get(statement)
     if isinstance(statement, ast.Raise) or "SystemExit" in symptom.bases:
         if isinstance(block, ast.If):
-            pending = [block.test if statement in block.orelse else _negated(block.test)]
-        elif isinstance(block, ast.ExceptHandler) and isinstance(statement, ast.Return):
-            pending = [block]
+            return block.test if statement in block.orelse else _negated(block.test)
+        if isinstance(block, ast.ExceptHandler) and isinstance(statement, ast.Return):
+            return block
+    return getattr(statement, "test", statement)
+
+
+def _with_origins(
+    node: ast.AST, source: Source, through: Callable[[ast.expr], bool]
+) -> Iterator[ast.AST]:
+    """Give the node, and the values that its variables came from, a few assignments back."""
+    pending = [node]
     for _ in range(3):
-        yield from (ast.unparse(node).strip().partition("\n")[0] for node in pending)
-        values = [value for node in pending for value in values_of(node, source)]
-        pending = [each for each in values if _is_a_lookup(each)]
+        yield from pending
+        pending = [value for each in pending for value in values_of(each, source) if through(value)]
+
+
+def _with_lookups(condition: ast.AST, source: Source) -> Iterator[str]:
+    """It goes through lookups only: a result that was computed on a device is no device."""
+    nodes = _with_origins(condition, source, _is_a_lookup)
+    return (ast.unparse(node).strip().partition("\n")[0] for node in nodes)
+
+
+def _judges_tensorflow(condition: ast.AST, source: Source) -> bool:
+    """Whether it depends on what TensorFlow computed, and so is a test and no guard."""
+    nodes = (n for each in _with_origins(condition, source, bool) for n in ast.walk(each))
+    return any(
+        isinstance(node, ast.Call)
+        and source.names.module_of(node) in ("tensorflow", "keras")
+        and not re.search(r"(?i)device|gpu|cuda|\.app\.run$", ast.unparse(node.func))
+        for node in nodes
+    )
 
 
 def _negated(test: ast.expr) -> ast.expr:
@@ -109,10 +135,18 @@ def _returns_behind(
     return [
         each
         for each in returns
-        if each.value
-        and not (isinstance(each.value, ast.Constant) and str(each.value.value) != symptom.message)
+        if _may_be(each.value, symptom.message)
         and all(words in log for words in _printed_before(each, source))
     ]
+
+
+def _may_be(value: ast.expr | None, status: str) -> bool:
+    match value:
+        case ast.Constant():
+            return str(value.value) == status
+        case ast.IfExp():
+            return _may_be(value.body, status) or _may_be(value.orelse, status)
+    return value is not None
 
 
 def _printed_before(statement: ast.stmt, source: Source) -> Iterator[str]:

@@ -17,7 +17,7 @@ _PRINTED_TRACEBACK = re.compile(
     r"(?:[\w.]*\.)?(?P<name>\w+)(?:: ?(?P<message>.*))?$(?!\n\n(?:During handling|The above exc))"
 )
 _BEYOND_THE_TENSOR = r"-packages/tensorflow\w*/(?!.*/(ops|test_util)\.py)"
-_EXITS = r"raise SystemExit\b|(sys\.)?(exit|quit)\("
+_EXITS = r"\braise SystemExit\b|\b(exit|quit)\("
 _CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 
 
@@ -90,7 +90,7 @@ def of_exception(raised: Raised, workspace: Workspace, log: str = "") -> Symptom
     inside = [file for file, _, _ in frames if re.search(_BEYOND_THE_TENSOR, file)]
     lacks_eager = raised.lacks_eager and len(inside) <= 2
     symptom = excused(symptom, found and found[1], log=log, lacks_eager=lacks_eager)
-    if raised.cause and symptom.name == "SystemExit" and re.match(_EXITS, symptom.statement):
+    if raised.cause and symptom.name == "SystemExit" and re.search(_EXITS, symptom.statement):
         # It caught a failure and gave up. An exit alone would make all such failures one bug.
         caught = replace(raised.cause, frames=[*raised.frames[:-1], *raised.cause.frames])
         failure = replace(of_exception(caught, workspace, log), ended_by=str(symptom))
