@@ -243,6 +243,10 @@ def test_a_script_that_catches_a_failure_and_exits_has_that_failure(run):
     assert run(body, expect="SystemExit: it failed").verdict == "reproduced"
 
 
+def test_a_lone_surrogate_in_an_exit_s_message_is_spelled_out(run):
+    assert run(r"raise SystemExit('a \udcff')").stderr.endswith("a \\udcff\n")
+
+
 @needs("1.15.5")
 @real
 def test_what_an_old_release_lacks(tmp_path):

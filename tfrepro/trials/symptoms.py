@@ -79,8 +79,8 @@ def of_exception(raised: Raised, workspace: Workspace, log: str = "") -> Symptom
     symptom = Symptom(
         "exception",
         raised.types[0],
-        _printable(re.sub(scratch, "", raised.message)),
-        traceback=_printable(workspace.as_seen_outside(raised.traceback)),
+        printable(re.sub(scratch, "", raised.message)),
+        traceback=printable(workspace.as_seen_outside(raised.traceback)),
         bases=tuple(raised.types),
         raised_by_script=bool(frames) and not in_library,
         raiser=f"{library}:{last_function}" if in_library and not is_importing else "",
@@ -128,7 +128,7 @@ def with_stacks(symptom: Symptom, stacks: str, workspace: Workspace) -> Symptom:
         threads.sort(key=lambda thread: "Current thread" not in thread)
     placed = (_user_frames(_frames_in(thread)[::-1], workspace) for thread in threads)
     shown = [line for line in stacks.splitlines() if not re.search(r"/worker/|^Extension", line)]
-    traceback = _printable(workspace.as_seen_outside("\n".join(shown).strip()))
+    traceback = printable(workspace.as_seen_outside("\n".join(shown).strip()))
     return replace(symptom, traceback=traceback).at(next(filter(None, placed), []))
 
 
@@ -177,5 +177,5 @@ def _user_frames(frames: Iterable[tuple[str, int, str]], workspace: Workspace) -
     return [user[1].frame_at(line)._replace(file=user[0]) for user, line in found if user]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()  # spells out a lone surrogate

@@ -154,7 +154,7 @@ class Trial:
         if last and not (none_ran or (failures and is_the_runner_s)):
             failures.append(last)
         if last and (raised := ending.failure):  # add what Python prints as it ends
-            is_an_exit, said = "SystemExit" in raised.types, raised.message
+            is_an_exit, said = "SystemExit" in raised.types, symptoms.printable(raised.message)
             stderr += f"{said}\n" * (not said.isalnum()) if is_an_exit else last.traceback
         causes = [symptom for _, symptom in beside]
         failures = [symptoms.excused_by(f, causes if _may_relay(f) else []) for f in failures]
