@@ -38,13 +38,15 @@ def looked_for(symptom: Symptom, source: Source, log: str) -> Iterator[str]:
     """Name what the script looked for, if it failed over not finding that."""
     bases, text = set(symptom.bases), f"{symptom.name}: {symptom.headline}"
     *_, statement = ast.Pass(), *source.statements_at(symptom.line or 0)
-    stops = _returns_behind(statement, symptom, source, log) or [statement]
-    conditions = [_condition_at(each, symptom, source) for each in stops]
+    own = _condition_at(statement, symptom, source)
+    is_guarded = own is not statement and _queries_in(_with_lookups(own, source))
+    returns = [] if is_guarded else _returns_behind(statement, symptom, source, log)
+    conditions = [_condition_at(each, symptom, source) for each in returns] or [own]
     if symptom.is_own_check and any(_judges_tensorflow(each, source) for each in conditions):
         return
-    checks = ["\n".join(_with_lookups(each, source)) for each in conditions]
+    checks = [_with_lookups(each, source) for each in conditions]
     # Where it may have stopped in several places, each of them needs a reason.
-    found = [[name for name, query in _QUERIES.items() if re.search(query, c)] for c in checks]
+    found = list(map(_queries_in, checks))
     queried = found[0] if all(found) else []
     if _has_written(symptom, source):  # then the file that is not there may be the bug
         queried = [name for name in queried if name != "file"]
@@ -91,10 +93,14 @@ def _with_origins(
         pending = [value for each in pending for value in values_of(each, source) if through(value)]
 
 
-def _with_lookups(condition: ast.AST, source: Source) -> Iterator[str]:
-    """It goes through lookups only: a result that was computed on a device is no device."""
+def _queries_in(check: str) -> list[str]:
+    return [name for name, query in _QUERIES.items() if re.search(query, check)]
+
+
+def _with_lookups(condition: ast.AST, source: Source) -> str:
+    """Spell it out with the lookups behind it. A result computed on a device is no device."""
     nodes = _with_origins(condition, source, _is_a_lookup)
-    return (ast.unparse(node).strip().partition("\n")[0] for node in nodes)
+    return "\n".join(ast.unparse(node).strip().partition("\n")[0] for node in nodes)
 
 
 def _judges_tensorflow(condition: ast.AST, source: Source) -> bool:
@@ -128,8 +134,9 @@ def _returns_behind(
     """For `sys.exit(main())` and `app.run(main)`: the returns that can have given this status."""
     if "SystemExit" not in symptom.bases:
         return []
-    code = "\n".join(map(ast.unparse, [statement, *values_of(statement, source)]))
-    named = set(re.findall(r"\w+", code)) | ({"main"} if "app.run()" in code else set())
+    nodes = (n for each in (statement, *values_of(statement, source)) for n in ast.walk(each))
+    named = {node.id for node in nodes if isinstance(node, ast.Name)}
+    named |= {"main"} if "app.run()" in symptom.statement else set()
     functions = (n for n in source.nodes if isinstance(n, FUNCTIONS) and n.name in named)
     returns = (n for each in functions for n in ast.walk(each) if isinstance(n, ast.Return))
     return [
