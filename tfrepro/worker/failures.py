@@ -1,5 +1,6 @@
 """Failures as plain data: a script's own, and those of its tests, futures and child processes."""
 
+import concurrent.futures
 import os
 import subprocess
 import sys
@@ -111,8 +112,6 @@ class Tests:
 
 def watch_futures() -> Dict[Any, Dict[str, Any]]:
     """From now on, record each failure of a pool's task until somebody asks for its result."""
-    import concurrent.futures
-
     unread: Dict[Any, Dict[str, Any]] = {}
     future: Any = concurrent.futures.Future
     set_exception = future.set_exception
