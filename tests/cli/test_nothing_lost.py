@@ -135,11 +135,18 @@ def test_resume_runs_a_case_again_once_it_has_changed(tmp_path):
     assert [each.verdict for each in api.run(**arguments)] == ["reproduced"]
 
 
-@real
-def test_ctrl_c_keeps_and_shows_what_had_finished(tmp_path):
+@pytest.fixture
+def own_python(old, tmp_path, monkeypatch):
+    """With a cache of its own, a run that blocks takes no turns with other tests' timed trials."""
+    python = old.environment.python
+    monkeypatch.setenv("TFREPRO_CACHE", str(tmp_path / ".cache"))
+    return python
+
+
+def test_ctrl_c_keeps_and_shows_what_had_finished(tmp_path, own_python):
     slow = write(tmp_path / "slow.py", "import tensorflow, time\ntime.sleep(300)")
     quick, stored = write(tmp_path / "quick.py", "import tensorflow"), tmp_path / "r.jsonl"
-    line = command("run", slow, quick, "--tf", OLD, "-j", 2, "--results", stored)
+    line = command("run", slow, quick, "--python", own_python, "-j", 2, "--results", stored)
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as running:
         eventually(lambda: stored.exists() and "quick.py" in stored.read_text())
         running.send_signal(signal.SIGINT)
@@ -150,12 +157,11 @@ def test_ctrl_c_keeps_and_shows_what_had_finished(tmp_path):
     )
 
 
-@real
-def test_ctrl_c_among_a_case_s_tests_keeps_them_and_says_that_some_are_missing(tmp_path):
+def test_ctrl_c_in_a_case_keeps_its_results_and_says_that_some_are_missing(tmp_path, own_python):
     tests = "def test_a(repro): repro.nap(0)\ndef test_b(repro): repro.nap(300)"
     case = write_case(tmp_path / "mine1", "import time\ndef nap(n): time.sleep(n)", tests)
     stored = tmp_path / "r.jsonl"
-    line = command("run", case, "--tf", OLD, "-j", 2, "--results", stored)
+    line = command("run", case, "--python", own_python, "-j", 2, "--results", stored)
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as running:
         eventually(lambda: stored.exists() and "test_a" in stored.read_text())
         running.send_signal(signal.SIGINT)

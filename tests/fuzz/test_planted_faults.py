@@ -184,7 +184,7 @@ def at_run_time(work):
 
 
 # A shared machine's speed can swing twofold within one probe, so each of these three faults is
-# planted at least three times as far out as its probe's bound.
+# planted to measure some three times its probe's bound, or more.
 def test_time_that_outgrows_the_depth(old, tmp_path):
     steep = "(sum(range(len({0}.graph.get_operations()) ** 3 // 8)), tf.identity({0}))[1]"
     (title,) = cost_findings(old, tmp_path, steep, unrolled=True)
