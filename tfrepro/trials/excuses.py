@@ -20,7 +20,7 @@ _ADVICE = {
     "input": "it needs input on stdin, and trials have none",
     "network": "it needs the network, which is out of reach (--sandbox has none)",
     "package": "a module is missing (--with adds packages)",
-    "program": "it needs a program that is not installed",
+    "program": "a program that it starts, or the folder to start it in, is missing",
     "python": "it needs a newer Python than this release has",
     "script": "the script itself is at fault",
     "variable": "it needs an environment variable (--env sets them)",
