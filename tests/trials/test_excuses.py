@@ -40,6 +40,10 @@ LACKS = {
     "    return 0 if tf.ones(1) else 1\nexit(main())": "device",
     "def fit(): return tf.ones(1)\nif not tf.test.gpu_device_name(): exit('cannot fit')": "device",
     "import sys\ndef usage(): return __file__\nif not sys.argv[1:]:\n    exit(usage())": "argument",
+    "class A:\n    def go(self):\n        if not tf.test.gpu_device_name(): return 2\n"
+    "exit(A().go())": "device",
+    "def go():\n    if not tf.test.gpu_device_name(): return 2\n"
+    "def main(): return go()\nexit(main())": "device",
     "tf.train.load_checkpoint('model-1')": "file",
     "tf.lite.Interpreter(model_path='a.tflite')": "file",
     "import sys\nassert sys.version_info >= (3, 99)": "python",
@@ -70,6 +74,10 @@ def test_what_is_missing_is_named_also_in_a_helper(run, newest, tmp_path, body, 
         "import os\ntf.train.Checkpoint().write('a')\nassert os.path.exists('a.meta')",
         "import os\nif os.path.exists('.'):\n    raise SystemExit(1)",
         "def gpu(): return tf.test.gpu_device_name()\nif tf.ones(1):\n    exit('not the gpu')",
+        "def go():\n    if tf.test.gpu_device_name(): return 1\n    if tf.ones(1): return 1\n"
+        "def main(): return go()\nexit(main())",
+        "import sys\ndef exit():\n    if not tf.test.gpu_device_name(): return 1\nsys.exit(1)",
+        "def main(n=2): return main(n - 1) if n else 1\nexit(main())",
         "assert tf.io.gfile.exists('absent')",
         "import os\nassert os.path.exists(tf.sysconfig.get_include() + '/absent.h')",
         "import os\nthreads = len(os.listdir('/proc/self/task'))\nassert threads == 0",
@@ -81,6 +89,11 @@ def test_what_is_missing_is_named_also_in_a_helper(run, newest, tmp_path, body, 
 )
 def test_a_failure_that_is_only_near_such_a_thing_counts(run, newest, body):
     assert run(body, lab=newest).verdict == "reproduced"
+
+
+def test_a_bare_status_is_shown_as_an_exit(run, newest):
+    outcome = run("if not tf.test.gpu_device_name():\n    exit(3)", lab=newest)
+    assert outcome.symptom.excuse.endswith("(see --device): SystemExit: 3")
 
 
 MAIN = """

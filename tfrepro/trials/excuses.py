@@ -80,6 +80,7 @@ def _excuses(
 ) -> Iterator[tuple[str, str]]:
     """Give what may be missing, with its sentence. The likeliest comes first."""
     bases, seen = set(symptom.bases), str(symptom).partition(": ")[2] or symptom.name
+    seen = str(symptom) if seen.isdigit() else seen  # a bare status says nothing
     if "SkipTest" in bases:
         yield "skip", symptom.message or "the script skipped itself"
     if "SyntaxError" in bases and not symptom.raiser:

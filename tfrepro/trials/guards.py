@@ -38,10 +38,8 @@ def looked_for(symptom: Symptom, source: Source, log: str) -> Iterator[str]:
     """Name what the script looked for, if it failed over not finding that."""
     bases, text = set(symptom.bases), f"{symptom.name}: {symptom.headline}"
     *_, statement = ast.Pass(), *source.statements_at(symptom.line or 0)
-    own = _condition_at(statement, symptom, source)
-    is_guarded = own is not statement and _queries_in(_with_lookups(own, source))
-    returns = [] if is_guarded else _returns_behind(statement, symptom, source, log)
-    conditions = [_condition_at(each, symptom, source) for each in returns] or [own]
+    stops = _returns_behind(statement, symptom, source, log) or [statement]
+    conditions = [_condition_at(each, symptom, source) for each in stops]
     if symptom.is_own_check and any(_judges_tensorflow(each, source) for each in conditions):
         return
     checks = [_with_lookups(each, source) for each in conditions]
@@ -129,22 +127,39 @@ def _is_a_lookup(value: ast.expr) -> bool:
 
 
 def _returns_behind(
-    statement: ast.stmt, symptom: Symptom, source: Source, log: str
+    statement: ast.stmt, symptom: Symptom, source: Source, log: str, depth: int = 3
 ) -> list[ast.stmt]:
-    """For `sys.exit(main())` and `app.run(main)`: the returns that can have given this status."""
-    if "SystemExit" not in symptom.bases:
+    """For `sys.exit(main())` and `app.run(main)`: the returns that can have given this status.
+
+    A statement under a guard of its own is where the script stopped, and has none behind it.
+    """
+    guard = _condition_at(statement, symptom, source)
+    is_guarded = guard is not statement and _queries_in(_with_lookups(guard, source))
+    if "SystemExit" not in symptom.bases or is_guarded or not depth:
         return []
-    nodes = (n for each in (statement, *values_of(statement, source)) for n in ast.walk(each))
-    named = {node.id for node in nodes if isinstance(node, ast.Name)}
-    named |= {"main"} if "app.run()" in symptom.statement else set()
-    functions = (n for n in source.nodes if isinstance(n, FUNCTIONS) and n.name in named)
+    functions = _functions_named_in(statement, source)
     returns = (n for each in functions for n in ast.walk(each) if isinstance(n, ast.Return))
-    return [
-        each
-        for each in returns
-        if _may_be(each.value, symptom.message)
-        and all(words in log for words in _printed_before(each, source))
-    ]
+    origins: list[ast.stmt] = []
+    for each in returns:
+        was_announced = all(words in log for words in _printed_before(each, source))
+        if was_announced and _may_be(each.value, symptom.message):
+            passes_on = isinstance(each.value, ast.Call | ast.Name)
+            behind = _returns_behind(each, symptom, source, log, depth - 1) if passes_on else []
+            origins += behind or [each]
+    return origins
+
+
+def _functions_named_in(statement: ast.stmt, source: Source) -> list[ast.AST]:
+    """Find the script's own functions and methods that the statement may call."""
+    nodes = [n for each in (statement, *values_of(statement, source)) for n in ast.walk(each)]
+    named = {node.id for node in nodes if isinstance(node, ast.Name)}
+    named |= {
+        node.attr
+        for node in nodes
+        if isinstance(node, ast.Attribute) and not source.names.module_of(node)
+    }
+    named |= {"main"} if "app.run()" in ast.unparse(statement) else set()
+    return [node for node in source.nodes if isinstance(node, FUNCTIONS) and node.name in named]
 
 
 def _may_be(value: ast.expr | None, status: str) -> bool:
