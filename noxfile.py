@@ -36,9 +36,11 @@ CUDA_GRID = [
 def install(session: nox.Session, *extras: str) -> None:
     # uv installs no bytecode. If none may be written either, each command compiles pytest anew.
     session.env["PYTHONDONTWRITEBYTECODE"] = ""
-    index = configured_index()  # uv does not read pip's settings by itself
-    variables = {"UV_DEFAULT_INDEX": index} if index else {}
-    session.install("--editable", f".[{','.join(extras)}]" if extras else ".", env=variables)
+    # uv does not read pip's settings, and a session cannot see the pip.conf of nox's own venv.
+    if index := configured_index():
+        session.env["UV_DEFAULT_INDEX"] = index
+    unhashed = ["--no-require-hashes"] * (session.venv_backend == "uv")  # a checkout has no hash
+    session.install(*unhashed, "--editable", f".[{','.join(extras)}]" if extras else ".")
 
 
 def tfrepro(session: nox.Session, *arguments: str) -> None:

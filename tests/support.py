@@ -1,5 +1,6 @@
 """What the tests share. They run real releases, which the first run builds in the usual cache."""
 
+import base64
 import contextlib
 import http.server
 import json
@@ -18,6 +19,7 @@ from click.testing import CliRunner
 from tfrepro.cli import tfrepro as command_line
 from tfrepro.releases import catalogue
 from tfrepro.releases.release import this_platform
+from tfrepro.releases.selectors import in_baseline
 from tfrepro.results import Result, Setup
 from tfrepro.trials import Verdict
 
@@ -28,7 +30,7 @@ AVAILABLE = {
     if release.runs_here and not release.version.is_prerelease
 }
 OLD = "1.0.1" if "1.0.1" in AVAILABLE else next(iter(AVAILABLE))  # it imports in half a second
-NEWEST = list(AVAILABLE)[-1]
+NEWEST = [name for name, each in AVAILABLE.items() if in_baseline(each.version)][-1]
 
 real = pytest.mark.tensorflow
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -98,17 +100,24 @@ def is_gone(pid):
 
 
 @contextlib.contextmanager
-def local_server(respond):
-    """Serves `respond(path) -> (status, content type, body)` on loopback, and gives its address."""
+def local_server(respond, login=None):
+    """Serves `respond(path) -> (status, content type, body)` on loopback, and gives its address.
+
+    With `login`, as "name:password", it refuses all others.
+    """
+    wanted = login and f"Basic {base64.b64encode(login.encode()).decode()}"
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            status, kind, body = respond(self.path)
+            is_let_in = not wanted or self.headers["Authorization"] == wanted
+            status, kind, body = respond(self.path) if is_let_in else (401, "text/plain", b"")
             self.send_response(status)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(body if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
 
         def log_message(self, *_):
             pass

@@ -5,7 +5,7 @@ from support import local_server
 
 from tfrepro.envs import pins
 from tfrepro.errors import ToolError, Untestable, UsageError
-from tfrepro.releases import catalogue, release, select, settings
+from tfrepro.releases import catalogue, release, select
 from tfrepro.releases.selectors import choose
 
 
@@ -29,7 +29,7 @@ def names(selector):
         (">=2.8,<2.11", ["2.8.4", "2.9.3", "2.10.1"]),
         (">=2.8,<=2.9.1,1.0.1", ["1.0.1", "2.8.4", "2.9.1"]),
         ("2.9.0rc1", ["2.9.0rc1"]),
-        ("Latest", ["2.22.0"]),
+        ("Latest", ["2.22.1"]),
     ],
 )
 def test_selectors(selector, expected):
@@ -37,7 +37,7 @@ def test_selectors(selector, expected):
 
 
 def test_keywords():
-    assert [len(names(word)) for word in ("all", "minors", "baseline")] == [102, 40, 41]
+    assert [len(names(word)) for word in ("all", "minors", "baseline")] == [103, 40, 41]
 
 
 @pytest.mark.parametrize(
@@ -113,8 +113,6 @@ def test_selectors_work_while_the_index_refuses(empty_cache, monkeypatch, capsys
             select("nightly")
 
 
-def test_index_settings_are_read():
-    assert settings.index_in_pip_conf("[global]\nindex-url = http://a/%41\n") == "http://a/%41"
-    assert settings.index_in_uv_toml('[[index]]\nurl = "http://b"\ndefault = true') == "http://b"
-    assert settings.index_in_uv_toml('[[index]]\nurl = "http://extra"') is None
-    assert settings.index_in_pip_conf("not an ini file") is None
+def test_on_arm_a_line_means_its_newest_patch_that_installs(monkeypatch):
+    monkeypatch.setattr(release, "this_platform", lambda: "linux-aarch64")
+    assert names("2.11") == names(">=2.11,<2.12") == ["2.11.0"]

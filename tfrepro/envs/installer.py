@@ -31,6 +31,10 @@ class Unsolvable(ToolError):
     """The index answered, but holds no set of packages that meets the request."""
 
 
+class Undated(Unsolvable):
+    """Files were left out because the index does not say when they were uploaded."""
+
+
 def run_installer(
     command: Sequence[str], *, goal: str, cwd: Path, variables: Mapping[str, str]
 ) -> str:
@@ -58,5 +62,6 @@ def explain(log: str, goal: str) -> ToolError:
     path = cache_folder() / "last-failed-build.log"
     path.write_text(re.sub(r"://[^/\s]*@", "://", log))  # index addresses may hold a password
     if _UNSOLVABLE.search(flat):
-        return Unsolvable(f"Could not {goal}: the index has no versions that fit (see {path}).")
+        kind = Undated if re.search("missing an upload date|no publish time", flat) else Unsolvable
+        return kind(f"Could not {goal}: the index has no versions that fit (see {path}).")
     return ToolError(f"Could not {goal}: the installer failed, and its output is in {path}.")

@@ -6,18 +6,20 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
 
+import tomli_w
 from uv import find_uv_bin
 
+from tfrepro import progress
 from tfrepro.envs.cache import downloads
-from tfrepro.envs.installer import run_installer
-from tfrepro.releases.settings import configured_index
+from tfrepro.envs.installer import Undated, run_installer
+from tfrepro.releases.settings import configured_index, uv_connection_settings
 
 Pins = dict[str, str]
 
 # The user's settings for reaching an index apply. Those that would change what is installed do not.
 _CONNECTION_SETTINGS = (
     "UV_CONCURRENT",
-    "UV_CONFIG_FILE",
+    "UV_CREDENTIALS",
     "UV_EXTRA_INDEX",
     "UV_FIND_LINKS",
     "UV_HTTP",
@@ -41,7 +43,7 @@ def find_python(minor: str) -> Path | None:
     """A CPython of this minor version that is already on the machine."""
     command = [find_uv_bin(), "python", "find", f"cpython@{minor}", "--system", "--no-project"]
     found = subprocess.run(
-        [*command, "--no-python-downloads", "--no-cache"],
+        [*command, "--no-python-downloads", "--no-cache", "--no-config"],
         capture_output=True,
         text=True,
         cwd="/",
@@ -79,12 +81,18 @@ class Uv:
             self._listed("excludes", excludes),
             *_BINARY_ONLY,
         ]
-        if as_of:
-            options.append(f"--exclude-newer={as_of}T23:59:59Z")
-            options += [f"--exclude-newer-package={name}=9999-01-01T00:00:00Z" for name in undated]
-        wanted = self._file("wanted", requirements)
-        lines = self._pip("compile", wanted, "--no-header", "--no-annotate", *options).splitlines()
-        pinned = (line.split(";")[0].strip().partition("==") for line in lines)
+        dates = [f"--exclude-newer={as_of}T23:59:59Z"]
+        dates += [f"--exclude-newer-package={name}=9999-01-01T00:00:00Z" for name in undated]
+        command = ["compile", self._file("wanted", requirements), "--no-header", "--no-annotate"]
+        try:
+            output = self._pip(*command, *options, *(dates if as_of else ()))
+        except Undated:
+            output = self._pip(*command, *options)
+            progress.say(
+                f"Warning: the index gives no upload times, so to {self.goal} the newest versions "
+                f"that fit were taken, and not those of {as_of}. The result lists them."
+            )
+        pinned = (line.split(";")[0].strip().partition("==") for line in output.splitlines())
         return {name: version for name, equals, version in pinned if equals}
 
     def install(self, pins: Mapping[str, str]) -> None:
@@ -114,7 +122,10 @@ class Uv:
     def _run(self, *arguments: str) -> str:
         work = downloads(self.folder)
         common = ["--no-python-downloads", "--color=never", f"--cache-dir={work / 'uv'}"]
-        command = [find_uv_bin(), *arguments, *common]
+        settings = work / "uv.toml"  # in place of the user's, and of any in a folder above
+        settings.touch(0o600)  # it may hold a password
+        settings.write_text(tomli_w.dumps(uv_connection_settings()), "utf-8")
+        command = [find_uv_bin(), *arguments, *common, f"--config-file={settings}"]
         return run_installer(command, goal=self.goal, cwd=work, variables=_variables())
 
 

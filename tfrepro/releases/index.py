@@ -3,19 +3,21 @@
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pypi_simple
 import requests
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
+from requests import PreparedRequest as Request
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from tfrepro.errors import ToolError
 from tfrepro.releases.release import Wheel, choose_python
-from tfrepro.releases.settings import configured_index
+from tfrepro.releases.settings import configured_index, preferred_indexes
 
 STABLE_PACKAGES = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu")
 NIGHTLY_PACKAGES = ("tf-nightly", "tf-nightly-cpu")
@@ -27,9 +29,12 @@ _PLATFORMS = {
     r"macosx.*_arm64": "macos-arm64",
 }
 
+# A stub for Python 3.8 to 3.10, which requires a tensorflow-cpu-aws that exists for 3.7 alone.
+_UNINSTALLABLE = {("tensorflow==2.11.1", "linux-aarch64")}
+
 
 @contextlib.contextmanager
-def _client() -> Iterator[pypi_simple.PyPISimple]:
+def _client(address: str) -> Iterator[pypi_simple.PyPISimple]:
     # Retry-After is not obeyed: it may ask for minutes, and the shipped catalogue is at hand.
     retries = Retry(
         total=2,
@@ -38,30 +43,48 @@ def _client() -> Iterator[pypi_simple.PyPISimple]:
         respect_retry_after_header=False,
         raise_on_status=False,
     )
-    with pypi_simple.PyPISimple(configured_index() or pypi_simple.PYPI_SIMPLE_ENDPOINT) as client:
+    with pypi_simple.PyPISimple(address, auth=_login_for(address)) as client:
         for scheme in ("http://", "https://"):
             client.s.mount(scheme, HTTPAdapter(max_retries=retries))
         try:
             yield client
         except requests.HTTPError as error:
             status = f"{error.response.status_code} {error.response.reason}"
-            raise ToolError(f"The package index answered {status}: try again later.") from error
+            is_refused = error.response.status_code in (401, 403)
+            advice = "check your credentials" if is_refused else "try again later"
+            raise ToolError(f"The package index answered {status}: {advice}.") from error
         except (requests.RequestException, ValueError) as error:
             raise ToolError(
                 "The package index cannot be reached: check the network and your index settings."
             ) from error
 
 
-def fetch_files(package: str) -> list[pypi_simple.DistributionPackage]:
-    with _client() as client:
-        try:
-            return client.get_project_page(package, timeout=10).packages
-        except pypi_simple.NoSuchProjectError:
-            return []
+def _login_for(address: str) -> Callable[[Request], Request] | None:
+    """Send an index's credentials for its files too, and to no other host."""
+
+    def host_of(url: str) -> tuple[str, str]:
+        return urlsplit(url).scheme, urlsplit(url).netloc.rpartition("@")[2]
+
+    def sign(request: Request) -> Request:
+        is_its_own = host_of(request.url or "") == host_of(address)
+        return requests.auth.HTTPBasicAuth(*login)(request) if is_its_own else request
+
+    login = requests.utils.get_auth_from_url(address)
+    return sign if any(login) else None
+
+
+def _fetch_files(package: str) -> tuple[str, list[pypi_simple.DistributionPackage]]:
+    """The first index that has the package, as uv would choose it, and the files there."""
+    default = configured_index() or pypi_simple.PYPI_SIMPLE_ENDPOINT
+    for address in (*(each for each in preferred_indexes() if each.startswith("http")), default):
+        with _client(address) as client, contextlib.suppress(pypi_simple.NoSuchProjectError):
+            return address, client.get_project_page(package, timeout=10).packages
+    return default, []
 
 
 def download(wheel: Wheel, folder: Path) -> Path:
-    for file in fetch_files(wheel.package):
+    address, files = _fetch_files(wheel.package)
+    for file in files:
         for found in summarise(wheel.package, [file]):
             if (found.version, found.platform, found.python) == (
                 wheel.version,
@@ -69,14 +92,15 @@ def download(wheel: Wheel, folder: Path) -> Path:
                 wheel.python,
             ):
                 path = folder / Path(file.filename).name
-                with _client() as client:
+                with _client(address) as client:
                     client.download_package(file, path, verify=bool(file.digests), timeout=60)
                 return path
     raise ToolError(f"The package index lacks {wheel.requirement}: check your index settings.")
 
 
 def fetch_wheels(packages: Iterable[str]) -> list[Wheel]:
-    return [wheel for package in packages for wheel in summarise(package, fetch_files(package))]
+    found = (wheel for each in packages for wheel in summarise(each, _fetch_files(each)[1]))
+    return [wheel for wheel in found if (wheel.requirement, wheel.platform) not in _UNINSTALLABLE]
 
 
 def summarise(package: str, files: Iterable[pypi_simple.DistributionPackage]) -> Iterator[Wheel]:
