@@ -24,6 +24,7 @@ from support import (
 )
 
 from tfrepro.envs import cache, open_environment
+from tfrepro.envs.environment import _note_on_size
 from tfrepro.envs.installer import explain
 from tfrepro.errors import UsageError
 
@@ -152,3 +153,10 @@ def test_with_adds_packages_of_the_day_and_leaves_the_shared_environment_alone()
 def test_bad_extras(extra):
     with pytest.raises(UsageError), open_environment(AVAILABLE[OLD], extras=[extra]):
         pass
+
+
+@needs("2.22.1", "1.15.5")
+def test_a_release_without_its_cpu_wheel_says_so():
+    notes = {name: _note_on_size(release.cpu_wheel()) for name, release in AVAILABLE.items()}
+    assert "635 MB. --tf 2.22.0 is smaller" in notes["2.22.1"]
+    assert notes["2.22.0"] == notes["1.15.5"] == ""

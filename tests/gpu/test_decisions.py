@@ -1,24 +1,33 @@
 """What is decided about described cards. No test here has seen a real GPU."""
 
+import itertools
+import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
-from support import AVAILABLE, OLD, ROOT, needs, real, results_of, tfrepro, write
+from support import AVAILABLE, OLD, ROOT, in_process, needs, results_of, tfrepro, write
 
+from tfrepro.corpus import list_cases
 from tfrepro.corpus.marks import Affects, Marks
-from tfrepro.envs.cards import Card, choose_card, read_cards
+from tfrepro.envs import pins
+from tfrepro.envs.cards import Card, read_cards
 from tfrepro.envs.cuda import Stack
 from tfrepro.errors import Untestable
 from tfrepro.gpu import check
 from tfrepro.gpu.doctor import generations_of
-from tfrepro.gpu.session import announce, plan
+from tfrepro.gpu.generations import GENERATIONS
+from tfrepro.gpu.plan import choose_stacks, describe_downloads, make_plan
 from tfrepro.plugin.judge import classify
-from tfrepro.trials import Options, Reproduced, Symptom, device_check
+from tfrepro.releases.cuda import build_of, gpu_wheel, predates
+from tfrepro.trials import Options, Reproduced, Symptom
 from tfrepro.trials.lab import Lab
 
 pytestmark = needs("1.0.1")  # that is, Linux on x86-64
+ON_A_GPU = Options(device="gpu")
 
 
 def card(capability, cuda=(13, 0), **more):
@@ -65,24 +74,73 @@ def test_a_refusal_says_why():
     assert "needs capability 6.0, not 5.2" in generations_of(card((5, 2)))[-1]["why"]
 
 
-def test_the_default_set_fits_the_card_and_says_what_it_downloads(empty_cache):
-    def cells(described):
-        return plan(None, Options(device="gpu"), described)
-
-    old_driver = cells(card((6, 1), (10, 1)))
+def test_an_old_driver_gets_the_stacks_that_it_knows(empty_cache):
+    old_driver = choose_stacks(card((6, 1), (10, 1)), None, ON_A_GPU)
     assert [(str(r), o.cuda) for r, o in old_driver] == [("1.15.5", "10.0"), ("2.3.0", "10.1")]
-    assert announce(old_driver).startswith("About 2.03 GB to download")
-    assert cells(card((12, 0)))[-1][1].cuda == "12.8"  # the first whose ptxas knows Blackwell
+    assert describe_downloads(old_driver).startswith("About 2.03 GB to download")
     with pytest.raises(Untestable, match="No CUDA generation"):
-        cells(card((3, 0)))
+        choose_stacks(card((3, 0)), None, ON_A_GPU)
 
 
-def test_two_cards_and_none():
-    cards = [card((6, 1), index=0, uuid="GPU-aa"), card((8, 6), index=1, uuid="GPU-bb")]
-    assert [choose_card(cards, seen).index for seen in (None, "0", "GPU-a,1")] == [1, 0, 0]
-    for present, seen in ((cards, "-1"), (cards, ""), ([], None)):
-        with pytest.raises(Untestable):
-            choose_card(present, seen)
+def plan_for(*arguments):
+    return json.loads(in_process("doctor", *arguments, "--json"))
+
+
+@pytest.mark.parametrize(
+    ("sm", "stacks"),
+    [
+        ("61", "2.22.0/12.5 2.13.0/11.8 2.11.0/11.2 2.4.0/11.0 2.3.0/10.1 1.15.5/10.0"),
+        ("86", "2.22.0/12.5 2.13.0/11.8 2.11.0/11.2 2.4.0/11.0"),
+        ("8.9", "2.22.0/12.5 2.13.0/11.8 2.11.0/11.8"),
+        ("sm_90", "2.22.0/12.6"),
+    ],
+)
+def test_the_default_plan_is_native_and_takes_half_an_hour(empty_cache, sm, stacks):
+    found = plan_for("--sm", sm)
+    assert " ".join(f"{each['release']}/{each['cuda']}" for each in found["plan"]) == stacks
+    assert all(each["native"] for each in found["plan"])
+    assert sm == "61" or not any(each["cudnn"].startswith("7") for each in found["plan"])
+    assert found["seconds"] <= 30 * 60
+    assert all({"tf7755", "tf8569"} <= set(each["targets"]) for each in found["plan"])
+    assert "sbnet7" in found["plan"][0]["targets"]
+
+
+def test_a_card_without_native_code_needs_ptx():
+    found = plan_for("--sm", "120")
+    assert (found["plan"], "--ptx" in found["plan_text"]) == ([], True)
+    plan = plan_for("--sm", "120", "--ptx")["plan"]
+    assert [each["native"] for each in plan] == [False] * 6
+    assert plan[0]["cuda"] == "12.8"  # the first whose ptxas knows Blackwell
+    assert "44832" in plan_for("--sm", "86", "--ptx")["plan_text"]
+
+
+def test_what_is_named_is_not_cut_to_the_budget():
+    everything = len(list_cases())
+    for tf, more in (("2.4.0,2.11.0,2.13.0", {}), (None, {"everything": True})):
+        plan = make_plan(card((8, 6)), [], tf, ON_A_GPU, **more)
+        assert {len(step.targets) for step in plan.steps} == {everything}
+    assert "--cuda-home" in str(make_plan(card((6, 1)), ["sbnet7"], "1.4.1", ON_A_GPU))
+
+
+@pytest.mark.parametrize("generation", GENERATIONS, ids=lambda each: each.cuda)
+def test_trials_know_when_the_driver_will_compile(generation):
+    newest, version = max(generation.native) // 10, Version(generation.release)
+    assert [predates(version, (major, 0)) for major in (newest, newest + 1)] == [False, True]
+
+
+def test_every_stack_has_pins_and_a_sound_compiler_where_its_release_allows_one():
+    for release in AVAILABLE.values():
+        build = build_of(release.version)
+        for toolkit, home in itertools.product(build.toolkits, (None, Path())):
+            stack = Stack(gpu_wheel(release), build, toolkit, home)
+            shipped = pins.shipped_for_gpu(release, stack)
+            assert shipped[stack.wheel.package] == str(release)
+            assert "tensorflow-cpu" not in shipped
+            assert all(
+                Version(shipped[k]) in SpecifierSet(f"=={v}") for k, v in stack.overrides.items()
+            )
+            if stack.source == "wheels" and release.line >= (2, 20):
+                assert Version(shipped["nvidia-cuda-nvcc-cu12"]) >= Version("12.6.85")
 
 
 @pytest.mark.parametrize(
@@ -120,32 +178,6 @@ def test_library_names_and_versions():
         "libcublas.so.11",
     ]
     assert [check.serves(found, "8.6") for found in ("8.1", "8.9", "9.0")] == [False, True, False]
-
-
-def test_a_fall_back_names_the_library():
-    log = (
-        "W dso_loader.cc:59] Could not load dynamic library 'libnvinfer.so.7'; dlerror: no\n"
-        "W dso_loader.cc:59] Could not load dynamic library 'libcudnn.so.8'; dlerror: no\n"
-    )
-    assert (
-        device_check.fall_back_in(log + "Skipping registering GPU devices...")
-        == "libcudnn.so.8 failed to load"
-    )
-    assert device_check.fall_back_in(log) is None
-
-
-@pytest.mark.parametrize("lab", ["old", "newest"])
-@real
-def test_the_proof_holds_for_the_cpu_and_not_for_an_absent_gpu(request, lab):
-    lab = request.getfixturevalue(lab)
-
-    def prove(device):
-        with lab.workspace(device_check.probe()) as workspace, lab.trial(workspace) as trial:
-            device_check.prove(trial, device)
-
-    prove("cpu")
-    with pytest.raises(Untestable, match="cannot use the GPU"):
-        prove("gpu")
 
 
 def test_old_releases_are_made_to_take_memory_on_demand(run):

@@ -85,6 +85,18 @@ def test_a_slow_start_needs_both_the_ratio_and_the_floor(repro):
     Expect().no_slow_start(repro.nap.workload(0.01), factor=20, floor=0.001)
 
 
+def test_a_glaring_slow_start_is_decided_by_two_starts(repro):
+    expect, stalls = Expect(), repro.naps.workload("lambda step: 1.05 * (step == 0)")
+    with pytest.raises(Reproduced, match=r"SlowStart.*, 2 rounds"):
+        expect.no_slow_start(stalls, factor=5, floor=0.1)
+
+
+def test_one_stall_is_no_slow_start(repro, tmp_path):
+    mark = repr(str(tmp_path / "mark"))
+    once = f"lambda step: 0 if os.path.exists({mark}) else os.mkdir({mark}) or 1.05"
+    Expect().no_slow_start(repro.naps.workload(once), factor=5, floor=0.1)
+
+
 def test_repeatable(repro):
     Expect().repeatable(repro.draw.workload(1))
     with pytest.raises(Reproduced, match="Unrepeatable: run 2 against run 1"):

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from tfrepro.corpus import find_case
 from tfrepro.report import issue
 from tfrepro.report.issue import similar_cases
-from tfrepro.report.privacy import Scrubber
 from tfrepro.results import Setup
+from tfrepro.results.privacy import Scrubber
 from tfrepro.trials.machine import this_machine
 
 LABELS = [

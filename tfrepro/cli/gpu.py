@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,30 +12,100 @@ from tfrepro.errors import UsageError
 
 if TYPE_CHECKING:
     from tfrepro.gpu.check import StackCheck
+    from tfrepro.gpu.session import Findings
+
+
+ptx_option = click.option(
+    "--ptx", is_flag=True, help="Add the stacks without native code for the card. It takes hours."
+)
 
 
 @click.command(context_settings={"default_map": {"device": "gpu"}})
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
 @click.option("--check", is_flag=True, help="Only build the stacks and load their libraries.")
+@click.option("--all", "everything", is_flag=True, help="Every case on every stack, however long.")
+@ptx_option
 @shared.expect_option
 @running.run_options
-def gpu(check: bool, as_json: bool, **arguments: Any) -> int:
-    """Run the corpus on this machine's GPU, on one release of each CUDA generation it can use.
+@shared.output_option
+def gpu(check: bool, as_json: bool, outputs: tuple[Path, ...], **arguments: Any) -> int:
+    """Run the corpus on this machine's GPU, on the CUDA stacks that have native code for it.
 
-    Exits as `matrix` does. --check needs no GPU, and exits with 1 if a stack is faulty.
+    It says its plan first, and after Ctrl-C the same command carries on. Without -o it writes
+    tfrepro-gpu.html and tfrepro-gpu.jsonl. Exits as `matrix` does. --check needs no GPU, and exits
+    with 1 if a stack is faulty.
     """
-    from tfrepro.gpu.session import check_stacks, run_on_the_card
+    from tfrepro.gpu.session import DEFAULT_OUTPUTS, check_stacks, run_on_the_card
     from tfrepro.matrix import exit_code
 
     if check:
         return _check(
             check_stacks(*map(arguments.__getitem__, ("tf", "options", "python"))), as_json
         )
+    outputs = outputs or DEFAULT_OUTPUTS
     view = running.View(as_json=as_json, folded=not arguments["targets"])
-    with view.counting() as on_result:
-        results = run_on_the_card(**arguments, on_result=on_result)
-    view.present(results)
-    return exit_code(results)
+    try:
+        with view.counting() as on_result:
+            found = run_on_the_card(**arguments, outputs=outputs, on_result=on_result)
+    except KeyboardInterrupt:
+        again = "with --resume" if arguments["results"] else "again"
+        click.echo(f"To carry on, run the same command {again}.", err=True)
+        raise
+    if as_json:
+        shared.print_json(
+            {
+                "results": [result.to_json() for result in found.results],
+                "plan": [step.to_json() for step in found.plan.steps],
+                "differences": list(map(asdict, found.differences)),
+            }
+        )
+    else:
+        view.present(found.results)
+        _show_findings(found)
+    click.echo(f"\nTo share: {' and '.join(map(str, outputs))}", err=True)
+    return exit_code(found.results)
+
+
+def _show_findings(found: "Findings") -> None:
+    from tfrepro.render.terminal import plain, styled, table
+    from tfrepro.trials.device_check import proofs_on
+
+    planned = {(str(step.release), step.options.cuda) for step in found.plan.steps}
+    proofs = proofs_on(found.plan.card)
+    _show_proofs([each for each in proofs if (each["release"], each.get("cuda")) in planned])
+    if not found.compared:
+        click.echo("\nNo test has an outcome both on this card and among the stored CPU results.")
+        return
+    cases = len({each.case for each in found.differences})
+    click.echo(
+        f"\nOf {found.compared} tests that could be compared with the stored CPU results, "
+        + (f"{len(found.differences)} differ, in {cases} case(s):" if cases else "none differs.")
+    )
+    rows = table("test", "release", "CPU", "this card")
+    for column in rows.columns[1:]:
+        column.no_wrap = True
+    for each in found.differences:
+        name = plain(f"{each.case}::{each.test}\n") + plain(each.summary, "dim")
+        rows.add_row(name, each.release, styled(each.cpu), styled(each.gpu))
+    if cases:
+        shared.show(rows)
+
+
+def _show_proofs(proofs: list[dict[str, Any]]) -> None:
+    from tfrepro.render.terminal import table
+    from tfrepro.trials.device_check import PARTS
+
+    rows, causes = table("release", "CUDA", *PARTS), []
+    for proof in proofs:
+        parts = proof["parts"]
+        cells = ("-" if name not in parts else "FAILED" if parts[name] else "ok" for name in PARTS)
+        rows.add_row(proof["release"], proof.get("cuda", "own"), *cells)
+        causes += [f"{proof['release']}, {name}: {why}" for name, why in parts.items() if why]
+    if proofs:
+        click.echo("\nEach part of a stack, checked against NumPy on this card:")
+        shared.show(rows)
+    if causes:
+        shared.show_lines(*causes)
 
 
 def _check(checks: "Iterable[StackCheck]", as_json: bool) -> int:
@@ -59,19 +130,32 @@ def _check(checks: "Iterable[StackCheck]", as_json: bool) -> int:
 @click.command()
 @shared.tf_option
 @click.option("--sm", metavar="61", help="A card's compute capability. By default, this card's.")
+@click.option("--prove", is_flag=True, help="First build the stacks and try their parts on it.")
+@ptx_option
 @shared.json_option
-def doctor(tf: str | None, sm: str | None, as_json: bool) -> None:
-    """Say what this machine can run. With --tf, say whether a card finds native code in it."""
-    from tfrepro.gpu.doctor import examine
+def doctor(tf: str | None, sm: str | None, prove: bool, ptx: bool, as_json: bool) -> None:
+    """Say what this machine can run, and what each CUDA stack has shown on its cards.
 
-    if tf is not None:
+    With --sm, give the plan of `gpu` for such a card. With --tf, say whether a card finds native
+    code in that release.
+    """
+    from tfrepro.gpu.doctor import described_card, examine, examine_plan, prove_stacks
+
+    if prove:
+        if sm:
+            raise UsageError("--prove needs a card that is here: drop --sm.")
+        prove_stacks(tf, ptx=ptx)
+    elif tf is not None:
         _examine_wheels(tf, sm, as_json)
-    elif sm:
-        raise UsageError("--sm asks about a release's GPU wheel: name the release with --tf.")
-    elif as_json:
-        shared.print_json(examine())
-    else:
-        _show_machine(examine())
+        return
+    found = examine(ptx=ptx) if sm is None else examine_plan(described_card(sm), ptx=ptx)
+    if as_json:
+        shared.print_json(found)
+        return
+    if sm is None:
+        _show_machine(found)
+    if found["plan_text"]:
+        shared.show_lines(found["plan_text"])
 
 
 def _show_machine(found: dict[str, Any]) -> None:
@@ -90,11 +174,15 @@ def _show_machine(found: dict[str, Any]) -> None:
     for card in found["cards"]:
         capability = "{}.{}".format(*card["capability"])
         facts = f"capability {capability}, {format_size(card['memory'])}, driver {card['driver']}"
-        click.echo(f"GPU {card['index']}     {card['name']}, {facts}\n")
+        click.echo(f"GPU {card['index']}     {card['name']}, {facts}\n          {card['uuid']}\n")
         rows = table("CUDA", "as in", "support", "why")
         for generation in card["generations"]:
             rows.add_row(*generation.values())
         shared.show(rows)
+        _show_proofs(card["proofs"])
+        click.echo(
+            "" if card["proofs"] else "\nNo stack has been tried on it: --prove does that.\n"
+        )
 
 
 def _examine_wheels(tf: str, sm: str | None, as_json: bool) -> None:

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from packaging.version import Version
+
 from tfrepro.envs import cache, conda
 from tfrepro.errors import Untestable
 from tfrepro.releases.cuda import Build, build_of, choose_toolkit, gpu_wheel
 from tfrepro.releases.release import Release, Wheel
 
-# conda-forge lacks these two. A later cuDNN of the same major version serves.
-_CONDA_CUDNN = {"7.4": "7.6", "8.6": "8.9"}
+# ptxas before 12.6.85 miscompiles for Hopper and later. From 2.20 a release allows any later one.
+_SOUND_COMPILER, _ALLOWS_IT_SINCE = "12.6", Version("2.20.0.dev0")
 
 # conda-forge's toolkits have no ptxas, which releases need from 2.4 on.
 PTXAS_FOR_11 = "nvidia-cuda-nvcc-cu11"
@@ -84,11 +86,11 @@ class Stack:
     @property
     def toolkit_name(self) -> str:
         """The name of the cache entry that holds the libraries."""
-        return f"cuda-{self.toolkit}-cudnn-{self._cudnn}" if self.source == "conda" else self.name
+        return f"cuda-{self.toolkit}-cudnn-{self.cudnn}" if self.source == "conda" else self.name
 
     @property
-    def _cudnn(self) -> str:
-        return _CONDA_CUDNN.get(self.build.cudnn, self.build.cudnn)
+    def cudnn(self) -> str:
+        return self.build.cudnn if self.home else self.build.cudnn_with(self.toolkit)
 
     @property
     def library_download(self) -> int:
@@ -96,10 +98,10 @@ class Stack:
         return 10**6 * (_DOWNLOAD.get(self.toolkit, usual) if self.source == "conda" else usual)
 
     @property
-    def missing_download(self) -> int:
-        """Roughly the bytes that building it would fetch."""
-        wheel = 0 if cache.find(self.name) else self.wheel.size or 0
-        return wheel + (0 if cache.find(self.toolkit_name) else self.library_download)
+    def downloads(self) -> dict[str, int]:
+        """For each of its cache entries, roughly the bytes that building it fetches."""
+        sizes = {self.name: self.wheel.size or 0}
+        return sizes | {self.toolkit_name: sizes.get(self.toolkit_name, 0) + self.library_download}
 
     @property
     def requirements(self) -> list[str]:
@@ -116,6 +118,9 @@ class Stack:
         versions = dict.fromkeys(_NUMBERED_AS_THE_TOOLKIT, self.toolkit)
         versions |= zip(_NUMBERED_APART, _VERSIONS_APART[self.toolkit], strict=True)
         versions["cudnn"] = self.build.cudnn
+        if self.wheel.version >= _ALLOWS_IT_SINCE:
+            compiler = max(self.toolkit, _SOUND_COMPILER, key=Version)
+            versions |= dict.fromkeys(("cuda-nvcc", "nvjitlink"), compiler)
         return {f"nvidia-{name}-cu12": f"{version}.*" for name, version in versions.items()}
 
     def acquire_toolkit(self, leases: contextlib.ExitStack) -> cache.Entry | None:
@@ -123,8 +128,8 @@ class Stack:
             return None
         return conda.acquire_prefix(
             self.toolkit_name,
-            [f"cudatoolkit {self.toolkit}.*", f"cudnn {self._cudnn}.*"],
-            title=f"CUDA {self.toolkit} with cuDNN {self._cudnn}",
+            [f"cudatoolkit {self.toolkit}.*", f"cudnn {self.cudnn}.*"],
+            title=f"CUDA {self.toolkit} with cuDNN {self.cudnn}",
             expected_size=4 * self.library_download,
             leases=leases,
             finish=_lay_out_as_a_toolkit,

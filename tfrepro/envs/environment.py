@@ -10,12 +10,15 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tfrepro import progress
 from tfrepro.envs import cache, conda, pins
-from tfrepro.envs.cuda import PTXAS_FOR_11, UNWANTED, Stack
+from tfrepro.envs.cuda import Stack
 from tfrepro.envs.installer import Unsolvable
 from tfrepro.envs.uv import Pins, Uv, as_requirements
 from tfrepro.errors import UsageError
 from tfrepro.model.runspec import TENSORFLOWS, parse_extra
+from tfrepro.model.units import format_size
+from tfrepro.releases import catalogue
 from tfrepro.releases.release import Release, Wheel
 
 
@@ -68,27 +71,34 @@ def _acquire_for_cpu(wheel: Wheel, leases: contextlib.ExitStack) -> Environment:
         title=f"TensorFlow {wheel.version}",
         is_current=lambda entry: shipped in (None, entry.facts["pins"]),
         leases=leases,
+        note=_note_on_size(wheel),
+    )
+
+
+def _note_on_size(wheel: Wheel) -> str:
+    """Where a release lacks the CPU-only wheel that its line has, name one that has it."""
+    line = [each for each in catalogue.known() if each.line == wheel.version.release[:2]]
+    finals = (each for each in line if not each.version.is_prerelease)
+    small = [each for each in finals if each.find_wheel(("tensorflow-cpu",), wheel.platform)]
+    is_a_gpu_wheel = wheel.package == "tensorflow" and wheel.version.release >= (2, 1)
+    if not (is_a_gpu_wheel and small):
+        return ""
+    size = f", a download of {format_size(wheel.size)}" if wheel.size else ""
+    return (
+        f"  {wheel.version} has no CPU-only wheel, so its GPU wheel is used{size}. "
+        f"--tf {small[-1]} is smaller."
     )
 
 
 def _acquire_for_gpu(release: Release, stack: Stack, leases: contextlib.ExitStack) -> Environment:
-    def choose_pins(uv: Uv) -> Pins:
-        as_on_cpu = pins.shipped(release.cpu_wheel()) or {}  # so that only the device differs
-        return uv.resolve(
-            stack.requirements,
-            as_of=pins.day_of(stack.wheel),
-            undated=[*as_on_cpu, *stack.overrides, *pins.undated(stack.wheel), PTXAS_FOR_11],
-            constraints=as_requirements(as_on_cpu),
-            overrides=as_requirements(stack.overrides),
-            excludes=UNWANTED,
-        )
-
+    shipped = pins.shipped_for_gpu(release, stack)
     toolkit = stack.acquire_toolkit(leases)
     base = _acquire_base(
         stack.wheel,
-        choose_pins,
+        lambda uv: shipped or pins.resolve_for_gpu(release, stack, uv),
         name=stack.name,
         title=f"TensorFlow {release} for CUDA {stack.toolkit}",
+        is_current=lambda entry: shipped in (None, entry.facts["pins"]),
         more_download=stack.library_download if stack.source == "wheels" else 0,
         leases=leases,
     )
@@ -109,10 +119,13 @@ def _acquire_base(
     name: str,
     title: str,
     leases: contextlib.ExitStack,
-    is_current: Callable[[cache.Entry], bool] = lambda entry: True,
+    is_current: Callable[[cache.Entry], bool],
     more_download: int = 0,
+    note: str = "",
 ) -> Environment:
     def build(folder: Path) -> cache.Facts:
+        if note:
+            progress.say(note)
         python, needs = conda.acquire_python(wheel.python, leases)
         uv = Uv(folder, goal=f"install {title}")
         uv.create(python)

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
+from tfrepro.envs.cuda import PTXAS_FOR_11, UNWANTED, Stack
 from tfrepro.envs.uv import Pins, Uv, as_requirements
-from tfrepro.releases.release import FULL_PLATFORM, Wheel
+from tfrepro.releases.release import FULL_PLATFORM, Release, Wheel
 
 SHIPPED = Path(__file__).with_name("pins.txt")
+SHIPPED_FOR_GPUS = Path(__file__).with_name("gpu-pins.txt")  # what differs from the CPU's pins
 
 # Companion packages such as Keras and TensorBoard often follow a release by a few days.
 _SETTLING_TIME = timedelta(days=7)
@@ -34,7 +36,7 @@ def undated(wheel: Wheel) -> tuple[str, ...]:
 def shipped(wheel: Wheel) -> Pins | None:
     if wheel.platform != FULL_PLATFORM:
         return None
-    line = _shipped_lines().get(wheel.requirement)
+    line = _lines_of(SHIPPED).get(wheel.requirement)
     return dict(pin.split("==") for pin in line.split()) if line else None
 
 
@@ -52,7 +54,43 @@ def render_line(wheel: Wheel, pins: Pins) -> str:
     return " ".join([wheel.requirement, *others])
 
 
+def shipped_for_gpu(release: Release, stack: Stack) -> Pins | None:
+    line = _lines_of(SHIPPED_FOR_GPUS).get(stack.name)
+    if line is None:
+        return None
+    changes = dict(pin.split("==") for pin in line.split()[1:])  # an empty version drops a package
+    return {name: version for name, version in (_as_on_cpu(release) | changes).items() if version}
+
+
+def resolve_for_gpu(release: Release, stack: Stack, uv: Uv) -> Pins:
+    as_on_cpu = _as_on_cpu(release)
+    return uv.resolve(
+        stack.requirements,
+        as_of=day_of(stack.wheel),
+        undated=[*as_on_cpu, *stack.overrides, *undated(stack.wheel), PTXAS_FOR_11],
+        constraints=as_requirements(as_on_cpu),
+        overrides=as_requirements(stack.overrides),
+        excludes=UNWANTED,
+    )
+
+
+def render_gpu_line(release: Release, stack: Stack, pins: Pins) -> str:
+    as_on_cpu = _as_on_cpu(release)
+    changes = (dict.fromkeys(as_on_cpu, "") | pins).items() - as_on_cpu.items()
+    return " ".join([stack.name, *as_requirements(dict(changes))])
+
+
+def store(path: Path, lines: list[str]) -> None:
+    path.write_text("".join(f"{line}\n" for line in lines))
+    _lines_of.cache_clear()
+
+
+def _as_on_cpu(release: Release) -> Pins:
+    """A GPU stack keeps these, so that only the device differs."""
+    return shipped(release.cpu_wheel()) or {}
+
+
 @functools.cache
-def _shipped_lines() -> dict[str, str]:
-    lines = SHIPPED.read_text().splitlines()
+def _lines_of(path: Path) -> dict[str, str]:
+    lines = path.read_text().splitlines()
     return {line.split()[0]: line for line in lines if not line.startswith("#")}

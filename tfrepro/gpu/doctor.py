@@ -4,18 +4,25 @@ import shutil
 from dataclasses import asdict
 from typing import Any
 
+from packaging.version import Version
+
+from tfrepro import progress
 from tfrepro.envs import cache
-from tfrepro.envs.cards import Card, read_cards, this_card
+from tfrepro.envs.cards import Card, read_cards, visible_cards
 from tfrepro.errors import ToolError, Untestable, UsageError
-from tfrepro.gpu.generations import GENERATIONS, architecture_of, assess
+from tfrepro.gpu.generations import GENERATIONS, assess
 from tfrepro.gpu.kernels import Support, parse_architecture, read_kernels
+from tfrepro.gpu.plan import choose_stacks, make_plan
+from tfrepro.model import Options
 from tfrepro.releases import Release, catalogue, select
 from tfrepro.storage import cache_folder
 from tfrepro.trials import sandbox
+from tfrepro.trials.device_check import proofs_on
+from tfrepro.trials.lab import Lab
 from tfrepro.trials.machine import this_machine
 
 
-def examine() -> dict[str, Any]:
+def examine(*, ptx: bool = False) -> dict[str, Any]:
     """The JSON of `tfrepro doctor`."""
     finals = [r for r in catalogue.known() if r.runs_here and not r.version.is_prerelease]
     no_gpu = no_sandbox = None
@@ -27,6 +34,10 @@ def examine() -> dict[str, Any]:
         sandbox.require()
     except ToolError as reason:
         no_sandbox = str(reason)
+    try:
+        plan = examine_plan(visible_cards()[0], ptx=ptx)
+    except Untestable as reason:
+        plan = {"plan": [], "plan_text": str(reason) if cards else ""}
     return {
         "machine": this_machine(),
         "releases": [str(release) for release in finals],
@@ -38,14 +49,48 @@ def examine() -> dict[str, Any]:
         },
         "no_sandbox": no_sandbox,
         "no_gpu": None if cards else no_gpu or "The driver knows of no NVIDIA GPU.",
-        "cards": [asdict(card) | {"generations": generations_of(card)} for card in cards],
+        "cards": [
+            asdict(card) | {"generations": generations_of(card), "proofs": list(proofs_on(card))}
+            for card in cards
+        ],
+        **plan,
     }
+
+
+def examine_plan(card: Card, *, ptx: bool) -> dict[str, Any]:
+    """What `tfrepro gpu` would do on the card."""
+    try:
+        plan = make_plan(card, [], None, Options(device="gpu"), ptx=ptx)
+    except Untestable as reason:
+        return {"plan": [], "plan_text": str(reason)}
+    return {
+        "plan": [each.to_json() for each in plan.steps],
+        "plan_text": str(plan),
+        "download": plan.download,
+        "seconds": round(plan.seconds),
+    }
+
+
+def described_card(sm: str) -> Card:
+    """A card of this compute capability, with a driver that is new enough for anything."""
+    capability = divmod(parse_architecture(sm), 10)
+    return Card(name="A card", capability=capability, memory=0, driver="", driver_cuda=(99, 0))
+
+
+def prove_stacks(tf: str | None, *, ptx: bool) -> None:
+    """Build the stacks for this machine's card, and try their parts. `examine` has the outcome."""
+    for release, options in choose_stacks(visible_cards()[0], tf, Options(device="gpu"), ptx=ptx):
+        with Lab(release, options) as lab:
+            try:
+                lab.prepare()
+            except Untestable as reason:
+                progress.say(f"{release}: {reason}")
 
 
 def generations_of(card: Card) -> list[dict[str, str]]:
     rows = []
     for generation in GENERATIONS:
-        found = assess(card, generation)
+        found = assess(card, Version(generation.release))
         needs_toolkit = generation.needs_own_toolkit and found.support != Support.NONE
         rows.append(
             {
@@ -61,7 +106,7 @@ def generations_of(card: Card) -> list[dict[str, str]]:
 def examine_wheels(tf: str, sm: str | None) -> list[dict[str, Any]]:
     """Say for each release whether a card, by default this machine's, finds native code in it."""
     try:
-        architecture = parse_architecture(sm) if sm else architecture_of(this_card())
+        architecture = parse_architecture(sm) if sm else visible_cards()[0].architecture
     except Untestable:
         raise UsageError("There is no GPU to ask about: name a card with --sm, like 61.") from None
     return [_examine_wheel(release, architecture) for release in select(tf)]

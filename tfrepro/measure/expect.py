@@ -1,9 +1,10 @@
 """The `expect` fixture. Each assertion passes, raises `Reproduced`, or raises `Inconclusive`."""
 
+import math
 import random
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from tfrepro.errors import Inconclusive, UsageError
@@ -35,6 +36,10 @@ ALLOWED_GROWTH = {
 # until those that show it lead those that do not by this many.
 _BEYOND_LUCK = 3
 _LEAD, _MOST_PAIRS = 3, 7
+
+# A cold start can take half an hour, and no noise is that large. For each number of starts that
+# decides: the multiple of the bound, and the seconds, that all of them must reach.
+_GLARING = {1: (10, 60.0), 2: (5, 1.0)}
 
 _MOST_POINTS = 40
 
@@ -79,7 +84,11 @@ class Expect:
             laters.append(statistics.median(rest))
             return first / max(floor, factor * laters[-1])
 
-        estimate = sample_until_decided(excess, 1, self._budget)
+        def is_glaring(excesses: Sequence[float]) -> bool:
+            least_excess, least_seconds = _GLARING.get(len(excesses), (math.inf, math.inf))
+            return min(excesses) >= least_excess and min(firsts) >= least_seconds
+
+        estimate = sample_until_decided(excess, 1, self._budget, is_glaring=is_glaring)
         first, later = (format_seconds(statistics.median(each)) for each in (firsts, laters))
         text = (
             f"first run {first}, later {later}; bound {factor:g}x and {format_seconds(floor)}, "

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -62,16 +62,17 @@ class Repro:
         return "repro"
 
     @contextlib.contextmanager
-    def _trial(self, timeout: float | None = None) -> Iterator[Trial]:
+    def _trial(self, timeout: float | None = None, call: Sequence[str] = ()) -> Iterator[Trial]:
         with self._lab.trial(
-            self._workspace, extra=self._variables, fresh=self._fresh, timeout=timeout
+            self._workspace, extra=self._variables, fresh=self._fresh, timeout=timeout, call=call
         ) as trial:
             self._hash_seeds.append(trial.hash_seed)
             yield trial
 
     @contextlib.contextmanager
-    def _loaded(self) -> Iterator[Trial]:
-        with self._trial() as trial:
+    def _loaded(self, name: str, *arguments: Any) -> Iterator[Trial]:
+        words = [each for each in arguments if isinstance(each, str)]  # such as an op's name
+        with self._trial(call=[name, *words]) as trial:
             trial.load()
             trial.timeout = self._timeout or trial.timeout
             yield trial
@@ -83,7 +84,7 @@ class Function:
     _name: str
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        with self._repro._loaded() as trial:
+        with self._repro._loaded(self._name, *args, *kwargs.values()) as trial:
             return trial.call(self._name, *args, **kwargs)
 
     def workload(self, *args: Any, **kwargs: Any) -> "Workload":
@@ -104,7 +105,7 @@ class Workload:
 
     @contextlib.contextmanager
     def _started(self, watching: str | None = None) -> Iterator[Trial]:
-        with self._repro._loaded() as trial:
+        with self._repro._loaded(self.name, *self.args, *self.kwargs.values()) as trial:
             if watching:
                 trial.request("watch", quantity=watching)
             call = {"name": self.name, "args": self.args, "kwargs": dict(self.kwargs)}

@@ -91,11 +91,17 @@ def sample_until_decided(
     bound: float,
     budget: Budget,
     clock: Callable[[], float] = time.monotonic,
+    is_glaring: Callable[[Sequence[float]], bool] = lambda samples: False,
 ) -> Estimate:
+    """`is_glaring` says when samples are so far above the bound that they need no statistics."""
     started = clock()
     samples: list[float] = []
     while True:
         samples.append(draw())
+        if is_glaring(samples):
+            return Estimate(
+                "above", statistics.median(samples), min(samples), max(samples), len(samples)
+            )
         side = side_of(samples, bound)
         spent, rounds = clock() - started, len(samples)
         is_over, is_short = rounds >= budget.rounds, False

@@ -96,6 +96,7 @@ class Result:
     surprise: str | None = None  # "contradiction" or "warning", where it is not as marked
     hash_seed: str | None = None
     seconds: float = 0.0
+    trials: int = 0  # that a case's test started; on a GPU each starts CUDA
     time: str = field(default_factory=_now)
     location: str | None = None  # the folder of a case outside the corpus
     detail: str | None = None  # traceback and output, where the verdict needs explaining

@@ -12,6 +12,9 @@ from tfrepro.plugin.collection import lab_of, marks_of
 from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab
 
+# From Ampere on, float32 products keep 10 bits by default. A case would take that for its bug.
+_TF32 = "NVIDIA_TF32_OVERRIDE"
+
 
 def _lab(request: pytest.FixtureRequest) -> Lab:
     if lab := lab_of(request.node):
@@ -26,8 +29,11 @@ def _lab(request: pytest.FixtureRequest) -> Lab:
 def repro(request: pytest.FixtureRequest) -> Iterator[Repro]:
     """The functions of the case's repro.py, each run in a trial on the release under test."""
     lab, source = _lab(request), Source(request.path.with_name("repro.py"))
+    variables = marks_of(request.node).variables
+    if lab.options.device == "gpu" and _TF32 not in lab.options.variables:
+        variables = {_TF32: "0"} | variables
     with lab.workspace(source) as workspace:
-        yield Repro(lab, workspace, marks_of(request.node).variables)
+        yield Repro(lab, workspace, variables)
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ from tfrepro.releases import catalogue
 from tfrepro.releases.selectors import in_baseline
 from tfrepro.trials import machine
 from tfrepro.trials.lab import Lab
+from tfrepro.trials.stack_faults import may_be_the_stack_s
 
 _MARKS = pytest.StashKey[Marks]()
 _WAITED = pytest.StashKey[float]()
@@ -138,12 +139,13 @@ def _classify_symptom(symptom: Symptom, marks: Marks, device: str) -> Outcome:
         return Outcome(Verdict.UNTESTABLE, symptom, symptom.excuse)
     # A stray exception is likelier the case's fault than a new bug. All else is a finding.
     speaks_for_itself = symptom.kind != "exception" or "AssertionError" in symptom.bases
-    is_unknown_ground = device == "gpu" and not marks.on(device)
     is_foreseen = marks.names(symptom) or any(each.symptom is None for each in marks.affects)
-    is_unclaimed = is_unknown_ground or not (marks.affects or marks.control)
-    if is_foreseen or (speaks_for_itself and is_unclaimed):
+    if device == "gpu" and marks.control and (not is_foreseen or may_be_the_stack_s(symptom)):
+        reason = f"a control fails on this card, which shows no bug: {symptom}"
+        return Outcome(Verdict.UNTESTABLE, symptom, reason)
+    if is_foreseen or (speaks_for_itself and not (marks.affects or marks.control)):
         return Outcome(Verdict.REPRODUCED, symptom)
-    if is_unknown_ground:
+    if device == "gpu" and not marks.on(device):
         return Outcome(Verdict.UNTESTABLE, symptom, f"it fails in another way here: {symptom}")
     is_plain_control = marks.control and not marks.affects
     cause = "a control must pass, but" if is_plain_control else "no `affects` mark foresees this"
@@ -178,6 +180,7 @@ def _judge(
         target=case.id,
         test=name_of(item, lab),
         control=marks.is_control(device),
+        trials=len(seeds),
         example=examples.failing if examples else None,
         figures=fixtures["expect"].figures[-3:] if "expect" in fixtures else [],
         expected=expected,

@@ -21,6 +21,13 @@ class Build:
     cudnn: str
     source: Literal["user", "conda", "wheels"]
 
+    def cudnn_with(self, toolkit: str) -> str:
+        """The cuDNN that is installed. A later one of the same major version serves."""
+        if self.source != "conda":
+            return self.cudnn
+        # conda-forge lacks 7.4 and 8.6, and 11.8 is chosen for cards that 8.1 does not know.
+        return {"10.0": "7.6", "11.8": "8.9"}.get(toolkit, self.cudnn)
+
 
 _BUILDS = (
     Build((0, 12), ("8.0",), "5.1", "user"),
@@ -38,10 +45,19 @@ _BUILDS = (
     Build((2, 22), _TWELVE[3:], "9.10", "wheels"),
 )
 
+# By first release: the newest major compute capability in its wheel.
+_NEWEST_FAMILY = {(0, 0): 5, (1, 3): 6, (1, 5): 7, (2, 4): 8, (2, 15): 9}
+
 
 def build_of(version: Version) -> Build:
     earlier = [build for build in _BUILDS if build.since <= version.release[:2]]
     return earlier[-1] if earlier else _BUILDS[0]
+
+
+def predates(version: Version, capability: tuple[int, int]) -> bool:
+    """Whether the card is of a later family than any that the release has native code for."""
+    newest = max(major for since, major in _NEWEST_FAMILY.items() if since <= version.release[:2])
+    return capability[0] > newest
 
 
 def choose_toolkit(version: Version, wanted: str | None) -> str:

@@ -13,8 +13,8 @@ from tfrepro.model import Result, Verdict
 from tfrepro.model.secrets import is_secret
 from tfrepro.plugin.failing_call import FailingCall
 from tfrepro.report import standalone
-from tfrepro.report.privacy import Scrubber
 from tfrepro.results.grid import Cell
+from tfrepro.results.privacy import Scrubber
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source, parse
 from tfrepro.targets import CaseTests

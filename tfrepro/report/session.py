@@ -16,7 +16,7 @@ from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
 from tfrepro.report import evidence, files, issue, standalone
 from tfrepro.report.issue import similar_cases
-from tfrepro.report.privacy import Scrubber
+from tfrepro.results.privacy import Scrubber
 from tfrepro.source.script import Source
 from tfrepro.targets import CaseTests, Script, Target, resolve_one
 from tfrepro.trials.lab import Lab

@@ -56,6 +56,8 @@ def finished_in(path: Path | None) -> dict[str, list[Result]]:
     """By name, the results that a resumed run may reuse if their key still holds."""
     found: dict[str, list[Result]] = {}
     for result in read_results(path) if path and path.exists() else ():
-        if result.key and result.verdict != Verdict.ERROR:
+        # By now a busy card may be free, or a part of its stack mended.
+        may_pass = result.setup.device == "gpu" and result.verdict == Verdict.UNTESTABLE
+        if result.key and result.verdict != Verdict.ERROR and not may_pass:
             found.setdefault(result.name, []).insert(0, result)
     return found

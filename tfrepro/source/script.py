@@ -6,7 +6,7 @@ import itertools
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -86,6 +86,22 @@ class Source:
         named = (name in (getattr(n, "name", None), getattr(n, "id", None)) for n in self.nodes)
         return self.tree is None or any(named)
 
+    def sets_variable(self, name: str) -> bool:
+        """Whether it assigns to this environment variable."""
+        targets = (node for node in self.nodes if isinstance(node, ast.Subscript))
+        stored = (ast.unparse(each) for each in targets if isinstance(each.ctx, ast.Store))
+        return any(each.endswith(f"environ[{name!r}]") for each in stored)
+
+    def code_reached_by(self, words: Iterable[str]) -> str:
+        """The code that importing it runs, and the functions that this or `words` name in turn."""
+        body = [each for each in self.tree.body if not _is_main(each)] if self.tree else []
+        uncalled = {each.name: each for each in body if isinstance(each, FUNCTIONS)}
+        reached = [*words, *(_code_of(each) for each in body if not isinstance(each, FUNCTIONS))]
+        for code in reached:  # it grows meanwhile
+            named = uncalled.keys() & re.findall(r"\w+", code)
+            reached += [_code_of(uncalled.pop(name)) for name in named]
+        return "\n".join(reached)
+
     def statements_at(self, line: int) -> list[ast.stmt]:
         """List the statements that cover the line, from the outermost to the innermost."""
         statements = (node for node in self.nodes if isinstance(node, ast.stmt))
@@ -115,7 +131,7 @@ class Source:
         called = {ast.unparse(node.func) for node in self.nodes if isinstance(node, ast.Call)}
         if "pytest.main" in called:
             return True
-        has_main = any(isinstance(s, ast.If) and "__main__" in ast.unparse(s.test) for s in body)
+        has_main = any(map(_is_main, body))
         has_runner = any(re.search(r"(^|test\.)main$|TestRunner|^globals$", n) for n in called)
         if has_main or has_runner or any(names.uses.get(names.variable[each]) for each in tests):
             return False
@@ -206,6 +222,14 @@ class Source:
 
 def _readable(path: Path) -> bytes:
     return path.read_bytes().replace(b"\0", b"")  # whether it can run is for the trial to say
+
+
+def _is_main(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
+
+
+def _code_of(node: ast.stmt) -> str:
+    return re.sub(r'(?s)""".*?"""', "", ast.unparse(ast.Module([node], [])))  # without docstrings
 
 
 def _is_a_test(node: ast.stmt) -> bool:

@@ -5,28 +5,100 @@ import glob
 import os
 import re
 import shutil
-from typing import Any, Dict
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 import numpy
 import tensorflow as tf
 
+v1 = getattr(tf.compat, "v1", tf)
 
-def multiply_on(device: str) -> Dict[str, Any]:
-    """Run a product with soft placement off, and say where it ran and whether it was right."""
-    v1 = getattr(tf.compat, "v1", tf)
-    values = numpy.arange(64 * 64, dtype="float32").reshape(64, 64) % 7
+# Each part builds its ops, and gives them with NumPy's answers. What is fed is not folded away.
+Feed = Callable[[Any], Any]
+Checks = List[Tuple[Any, Any]]
+
+
+def prove(part: str, device: str, large: int) -> Optional[str]:
+    """Run a part with soft placement off, and say what is wrong with it, if anything."""
+    values = {}
+
+    def feed(value: Any) -> Any:
+        placeholder = v1.placeholder(tf.float32, value.shape)
+        values[placeholder] = value
+        return placeholder
+
+    build = {"kernel": _kernel, "product": _product, "cudnn": _cudnn, "xla": _xla, "cupti": _kernel}
+    level = v1.RunOptions.FULL_TRACE if part == "cupti" else v1.RunOptions.NO_TRACE
+    seen = v1.RunMetadata()
     with tf.Graph().as_default(), tf.device(f"/{device}:0"):
-        matrix = v1.placeholder(tf.float32, values.shape)  # fed, so that nothing folds it away
-        product = tf.matmul(matrix, matrix, name="proof")
-        seen = v1.RunMetadata()
+        outputs, wanted = zip(*build[part](feed, large))
+        tensors = [tf.identity(each, name="proof") for each in outputs]
         with v1.Session(config=v1.ConfigProto(allow_soft_placement=False)) as session:
-            options = v1.RunOptions(output_partition_graphs=True)
-            result = session.run(product, {matrix: values}, options, seen)
+            options = v1.RunOptions(output_partition_graphs=True, trace_level=level)
+            found = session.run(tensors, values, options, seen)
     nodes = [node for graph in seen.partition_graphs for node in graph.node]
-    return {
-        "devices": [node.device for node in nodes if node.name == "proof"],
-        "right": bool((result == values.dot(values)).all()),
-    }
+    places = [node.device for node in nodes if node.name == "proof"]
+    if not any(f"{device}:" in place.lower() for place in places):
+        return f"the op was placed on {places}"
+    for ours, numpys in zip(found, wanted):
+        # Wide enough for TensorFloat-32, and for a convolution by FFT.
+        if ours.shape != numpys.shape or not abs(ours - numpys).max() <= 2e-3 * abs(numpys).max():
+            return "its result differs from NumPy's"
+    timed = [
+        each for each in seen.step_stats.dev_stats if device == "cpu" or "stream" in each.device
+    ]
+    if part == "cupti" and not any(each.node_stats for each in timed):
+        return "the trace has no kernel in it"
+    return None
+
+
+def _numbers(*shape: int) -> Any:
+    return numpy.random.RandomState(sum(shape)).randint(1, 5, shape).astype("float32")
+
+
+def _kernel(feed: Feed, large: int) -> Checks:
+    """Products are cuBLAS's. These are TensorFlow's own: generated ones, and one by hand."""
+    x = _numbers(64, 64)
+    fed = feed(x)
+    return [(tf.reduce_sum(fed * fed + fed, 1), (x * x + x).sum(1))]
+
+
+def _product(feed: Feed, large: int) -> Checks:
+    """A square one, and two shapes on which a cuBLAS older than the card is known to fail."""
+    square, many = _numbers(1024, 1024), _numbers(160000, 2, 2)
+    tall, wide = _numbers(1, large, 3), _numbers(1, 3, large)
+    row_sums = tf.reduce_sum(tf.matmul(feed(tall), feed(wide)), 2)
+    return [
+        (tf.matmul(feed(square), feed(square)), square.dot(square)),
+        (tf.matmul(feed(many), feed(many)), numpy.matmul(many, many)),
+        (row_sums, tall.dot(wide[0].sum(1))),
+    ]
+
+
+def _cudnn(feed: Feed, large: int) -> Checks:
+    """With its gradient, which cuDNN keeps in a library of its own."""
+    images, weights = _numbers(4, 18, 18, 8), _numbers(3, 3, 8, 16)
+    windows = numpy.array([[images[:, i : i + 16, j : j + 16] for j in range(3)] for i in range(3)])
+    fed = feed(weights)
+    output = tf.nn.conv2d(feed(images), fed, [1, 1, 1, 1], "VALID")
+    gradient = windows.sum((2, 3, 4))[..., None].repeat(16, 3)
+    return [
+        (output, numpy.einsum("ijnhwc,ijco->nhwo", windows, weights)),
+        (tf.gradients(output, fed)[0], gradient),
+    ]
+
+
+def _xla(feed: Feed, large: int) -> Checks:
+    def wave(x: Any) -> Any:
+        return tf.sin(x) * x  # a sine takes libdevice
+
+    x = _numbers(64, 64)
+    version = [int(part) for part in tf.__version__.split(".")[:2]]
+    if version >= [2, 1]:
+        flag = "jit_compile" if version >= [2, 5] else "experimental_compile"
+        compiled = tf.function(wave, autograph=False, **{flag: True})(feed(x))
+    else:
+        (compiled,) = tf.xla.experimental.compile(wave, [feed(x)])
+    return [(compiled, numpy.sin(x) * x)]
 
 
 def build_settings() -> Dict[str, Any]:

@@ -15,15 +15,16 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from tfrepro.envs import Environment, cache, open_environment
-from tfrepro.envs.cards import Card, this_card
-from tfrepro.errors import TfreproError, ToolError, Untestable, UsageError
+from tfrepro.envs.cards import Card, read_cards, visible_cards
+from tfrepro.errors import TfreproError, ToolError, Untestable, UsageError, describe_os_error
 from tfrepro.model import Options, Outcome, Result, RunSpec, Setup
 from tfrepro.model.runspec import parse_extra
 from tfrepro.model.secrets import without_values
 from tfrepro.releases import Release, select
-from tfrepro.releases.cuda import choose_toolkit
+from tfrepro.releases.cuda import choose_toolkit, predates
 from tfrepro.source.script import Source
-from tfrepro.trials import device_check, machine, sandbox, variables
+from tfrepro.trials import machine, sandbox, stack_faults, variables
+from tfrepro.trials.device_check import Proof, probe
 from tfrepro.trials.trial import Trial, too_little_memory
 from tfrepro.trials.worker import BOOT, Worker, new_hash_seed
 from tfrepro.trials.workspace import Workspace
@@ -65,6 +66,7 @@ class Lab:
                 "--with, --cuda and --cuda-home cannot change your own --python: drop them."
             )
         self.card: Card | None = None  # known once a lab for a GPU is prepared
+        self._proof: Proof | None = None
         self._data = [path.absolute() for path in self.options.data]  # a test may change folder
         self._resources = contextlib.ExitStack()
         self._environment: Environment | None = None
@@ -82,8 +84,7 @@ class Lab:
 
     def close(self) -> None:
         """Free the workers and the environment. The lab starts again if it is used again."""
-        while self._workers:
-            self._workers.popitem()[1].close()
+        self._close_workers()
         for lab in self._with_packages.values():
             lab.close()
         self._resources.close()
@@ -110,8 +111,11 @@ class Lab:
         """Build what is missing, and raise unless trials can run on the device."""
         with machine.shared(), self._starting, self._remembering_failure():
             if self.options.device == "gpu" and self.card is None:
-                self.card = this_card(self.options.variables.get("CUDA_VISIBLE_DEVICES"))
-                self.prove_device()
+                self.card = visible_cards(self.options.variables)[0]
+                try:
+                    self._prove_stack(self.card)
+                except OSError as error:  # it must be remembered, or the next test would run
+                    raise ToolError(describe_os_error(error)) from error
             _ = self.environment
 
     def start(self) -> None:
@@ -119,12 +123,20 @@ class Lab:
         with machine.shared(), self._starting:
             self.worker()
 
-    def prove_device(self) -> None:
-        with self.workspace(device_check.probe()) as workspace:
-            # A new process, and with all of the log, since only that says what failed to load.
-            log = {"TF_CPP_MIN_LOG_LEVEL": "0"}
-            with self.unproven_trial(workspace, log, True, device_check.TIMEOUT) as trial:
-                device_check.prove(trial, self.options.device)
+    def _prove_stack(self, card: Card) -> None:
+        facts = {"release": str(self.version), **self.environment.cuda}
+        settings = [self.environment.pins, self.spec().options.variables, self.options.cuda_home]
+        self._proof = Proof(card, facts, [settings, self.build], sandboxed=self.options.sandbox)
+        compiles_ptx = predates(self.version, card.capability)
+        self._close_workers()  # one that told the version was started without the card
+        with self.workspace(probe()) as workspace:
+            start = functools.partial(self.unproven_trial, workspace)
+            self._proof.establish(start, compiles_ptx=compiles_ptx)
+        self._close_workers()
+
+    def _close_workers(self) -> None:
+        while self._workers:
+            self._workers.popitem()[1].close()
 
     @contextlib.contextmanager
     def _remembering_failure(self) -> Iterator[None]:
@@ -170,11 +182,14 @@ class Lab:
 
     @property
     def build(self) -> list[object]:
-        """What tells one build in the user's own interpreter from the next."""
-        if isinstance(self.subject, Path):
-            with contextlib.suppress(TfreproError):
-                return [self.worker().greeting[key] for key in ("tensorflow", "commit", "built")]
-        return []
+        """What tells one build in the user's own interpreter from the next, and one card."""
+        found: list[object] = []
+        with contextlib.suppress(TfreproError):
+            if self.options.device == "gpu":
+                found += visible_cards(self.options.variables)
+            if isinstance(self.subject, Path):
+                found += [self.worker().greeting[key] for key in ("tensorflow", "commit", "built")]
+        return found
 
     def result(self, outcome: Outcome, flags: Sequence[str], **fields: Any) -> Result:
         """Make the record of an outcome. `flags` repeat the run, and `fields` name the target."""
@@ -224,6 +239,8 @@ class Lab:
         if card := self.card:
             capability = "{}.{}".format(*card.capability)
             gpu |= {"card": card.name, "capability": capability, "driver": card.driver}
+        if self._proof and self._proof.failed:
+            gpu["failed"] = list(self._proof.failed)
         return gpu
 
     def worker(self, extra: Mapping[str, str] = {}, *, preload: bool = True) -> Worker:
@@ -255,16 +272,27 @@ class Lab:
         extra: Mapping[str, str] = {},
         fresh: bool = False,
         timeout: float | None = None,
+        call: Sequence[str] = (),
     ) -> Iterator[Trial]:
-        """Start a trial, with `extra` variables."""
+        """Start a trial, with `extra` variables.
+
+        If it is to run one function, `call` has its name, and then any words that it is given.
+        """
         self.prepare()
+        if self._proof:
+            self._proof.require_for(workspace.source, call)
+            if len(read_cards()) > 1 and workspace.source.sets_variable("CUDA_VISIBLE_DEVICES"):
+                raise Untestable(
+                    "the script chooses its own card, so the result might name another: "
+                    "give --env CUDA_VISIBLE_DEVICES in place of that line"
+                )
         with self.unproven_trial(workspace, extra, fresh, timeout) as trial:
             try:
                 yield trial
             finally:
                 trial.close()
-                if self.card and (cause := device_check.fall_back_in(str(trial.stderr))):
-                    raise Untestable(f"TensorFlow fell back to the CPU ({cause}): run again.")
+                if self.card:
+                    stack_faults.check_log(str(trial.stderr))
 
     @contextlib.contextmanager
     def unproven_trial(
@@ -282,7 +310,9 @@ class Lab:
                 memory = self.options.memory or psutil.virtual_memory().total // 2
                 if worker.memory > memory:
                     raise too_little_memory(memory)
-                trial = Trial(worker, launch, workspace, timeout=timeout, memory=memory)
+                trial = Trial(
+                    worker, launch, workspace, timeout=timeout, memory=memory, card=self.card
+                )
             with contextlib.closing(trial):
                 yield trial
 
@@ -290,7 +320,7 @@ class Lab:
         self, workspace: Workspace, extra: Mapping[str, str], fresh: bool
     ) -> tuple[Worker, dict[str, Any]]:
         own = {"HOME": str(workspace.home), "TMPDIR": str(workspace.tmp)}
-        own |= {**self.options.variables, **extra}
+        own |= self._given(extra)
         wanted = self._variables() | own
         command = None
         fresh = fresh or self.options.fresh or self.options.sandbox
@@ -323,13 +353,23 @@ class Lab:
         chosen["PATH"] = f"{self.environment.python.parent}:{chosen.get('PATH', '/usr/bin:/bin')}"
         if self.options.device == "cpu":
             chosen["CUDA_VISIBLE_DEVICES"] = "-1"
-        elif self.card:
-            chosen |= variables.for_card(self.card)
-        return chosen | dict(self.options.variables)
+        elif self._proof:
+            cards = visible_cards(self.options.variables)
+            chosen |= variables.for_cards(cards, self._proof.compiled)
+            chosen = variables.with_wsl_driver(chosen)
+        return chosen
+
+    def _given(self, extra: Mapping[str, str]) -> dict[str, str]:
+        """The variables that the user and the test ask for."""
+        given = {**self.options.variables, **extra}
+        if self.options.device == "cpu":
+            return given
+        return variables.keeping_the_stack(self._variables(), given)
 
     def _start_worker(self, extra: Mapping[str, str], *, preload: bool) -> Worker:
         scratch = self._scratch_root()
-        given = {"HOME": str(scratch), "TMPDIR": str(scratch), **self._variables(), **extra}
+        given = {"HOME": str(scratch), "TMPDIR": str(scratch), **self._variables()}
+        given |= self._given(extra)
         with machine.shared():
             worker = Worker(self.environment.python, given, scratch, preload=preload)
         if preload:
@@ -349,8 +389,8 @@ class Lab:
         readable = [*supervisor.greeting["folders"], str(BOOT.parent)]
         readable += [str(entry.folder) for entry in entries]
         readable += [str(self.options.cuda_home or "")]
-        gpu = self.options.device == "gpu"
-        return sandbox.command(workspace, readable, gpu=gpu) + command
+        compiled = self._proof.compiled if self._proof else None
+        return sandbox.command(workspace, readable, compiled) + command
 
     def _scratch_root(self) -> Path:
         if self._scratch is None:

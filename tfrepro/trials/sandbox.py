@@ -12,11 +12,15 @@ from tfrepro.trials.workspace import Workspace
 
 _MOST_LINKS = 1000  # bubblewrap takes only so many arguments
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys")
+_WSL_DEVICE = "/dev/dxg"
 _SETTINGS = ("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "passwd")
 
 
-def command(workspace: Workspace, readable: Iterable[str], *, gpu: bool) -> list[str]:
-    """No network, no home, `readable` read-only, and nothing writable but the workspace."""
+def command(workspace: Workspace, readable: Iterable[str], compiled: Path | None) -> list[str]:
+    """No network, no home, `readable` read-only, and nothing writable but the workspace.
+
+    With `compiled`, the driver's cache, it also gets that and the GPUs.
+    """
     arguments = [*_base(), "--bind", str(workspace.tmp), "/tmp"]
     arguments += ["--bind", str(workspace.tmp), "/dev/shm"]
     home = Path.home()
@@ -25,8 +29,10 @@ def command(workspace: Workspace, readable: Iterable[str], *, gpu: bool) -> list
             arguments += ["--ro-bind-try", str(folder), str(folder)]
     for path in map(str, workspace.linked[:_MOST_LINKS]):
         arguments += [] if home.is_relative_to(path) else ["--ro-bind-try", path, path]
-    for device in Path("/dev").glob("nvidia*") if gpu else ():
-        arguments += ["--dev-bind", str(device), str(device)]
+    if compiled:
+        arguments += ["--bind", str(compiled), str(compiled)]
+        for device in (*Path("/dev").glob("nvidia*"), _WSL_DEVICE):
+            arguments += ["--dev-bind-try", str(device), str(device)]
     arguments += ["--bind", *[str(workspace.root)] * 2, "--chdir", str(workspace.work)]
     return [*arguments, "--remount-ro", "/dev", "--remount-ro", "/", "--"]
 

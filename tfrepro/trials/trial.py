@@ -14,11 +14,12 @@ from typing import Any, TypeVar
 import msgspec
 import psutil
 
+from tfrepro.envs.cards import Card
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.model import Outcome, Reproduced, Symptom, Verdict
 from tfrepro.model.units import format_size
 from tfrepro.processes import kill_group
-from tfrepro.trials import symptoms
+from tfrepro.trials import stack_faults, symptoms
 from tfrepro.trials.symptoms import Ending, Raised
 from tfrepro.trials.worker import IMPORT_TIMEOUT, Worker, lost_worker
 from tfrepro.trials.workspace import Workspace
@@ -74,6 +75,7 @@ class Trial:
         *,
         timeout: float,
         memory: int,
+        card: Card | None = None,
     ) -> None:
         self.workspace = workspace
         self.timeout = timeout
@@ -82,6 +84,7 @@ class Trial:
         self.import_seconds = 0.0
         self._is_importing = False
         self._memory = memory
+        self._card = card
         self._sandboxed = launch["sandboxed"]
         self._family: list[psutil.Process] = []
         self._memory_checks = 0
@@ -313,7 +316,8 @@ class Trial:
                 process.send_signal(SHOW_STACK)
         self._drain(patience=0.1)
         self.close()
-        return Reproduced(symptoms.with_stacks(symptom, str(self._stacks), self.workspace))
+        symptom = symptoms.with_stacks(symptom, str(self._stacks), self.workspace)
+        return Reproduced(self._unless_the_stack_failed(symptom))
 
     def _symptom_of_ending(self, code: int) -> Symptom:
         self.close()
@@ -325,12 +329,26 @@ class Trial:
         if not stacks and re.search(r"\bcloserange\(|\bos\.close\b", self.workspace.source.text):
             raise Untestable("the script closed the descriptors through which it is watched")
         stacks = stacks or "".join(stderr.partition("Fatal Python error")[1:])  # absl moves them
-        return symptoms.with_stacks(symptoms.of_exit(code, stderr), stacks, self.workspace)
+        symptom = symptoms.with_stacks(symptoms.of_exit(code, stderr), stacks, self.workspace)
+        return self._unless_the_stack_failed(symptom)
 
     def _symptom_of_exception(self, raised: Raised) -> Symptom:
         if "No space left on device" in raised.message:
             raise ToolError("The disk filled up during a trial: free some space in TMPDIR.")
-        return symptoms.of_exception(raised, self.workspace, f"{self.stdout}\n{self.stderr}")
+        symptom = symptoms.of_exception(raised, self.workspace, f"{self.stdout}\n{self.stderr}")
+        return self._unless_the_stack_failed(symptom)
+
+    def _unless_the_stack_failed(self, symptom: Symptom) -> Symptom:
+        """Raise `Untestable` for a failure of CUDA's, so that no mark or --expect can claim it."""
+        said = symptom.message
+        if self._card:
+            self._drain()
+            said += f"\n{self.stderr}"
+        stack_faults.check_failure(said)
+        if self._card and stack_faults.is_out_of_memory(said):
+            self.close()  # what is in use after that is another's
+            stack_faults.check_memory(self._card)
+        return symptom
 
 
 def too_little_memory(limit: int) -> Untestable:

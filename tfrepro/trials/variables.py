@@ -2,9 +2,10 @@
 
 import os
 import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from tfrepro.envs.cards import Card
-from tfrepro.storage import cache_folder
+from tfrepro.envs.cards import WSL_LIBRARIES, Card
 
 # By name and not by prefix: TF_TOKEN_* and TF_VAR_*, for one, hold Terraform's secrets.
 _ABOUT_THE_MACHINE = (
@@ -34,6 +35,9 @@ _ABOUT_BEHAVIOUR = (
     "XLA_FLAGS",
 )
 
+# Those to which a CUDA stack adds, and what parts their items.
+_LISTS = {"LD_LIBRARY_PATH": os.pathsep, "PATH": os.pathsep, "XLA_FLAGS": " "}
+
 
 def behavioural() -> dict[str, str]:
     return _pick(_ABOUT_BEHAVIOUR)
@@ -54,14 +58,35 @@ def for_trials(*, own_interpreter: bool) -> dict[str, str]:
     return variables
 
 
-def for_card(card: Card) -> dict[str, str]:
+def for_cards(cards: Sequence[Card], compiled: Path) -> dict[str, str]:
     return {
-        "CUDA_VISIBLE_DEVICES": card.uuid,
+        # By UUID, since CUDA counts cards in another order than nvidia-smi.
+        "CUDA_VISIBLE_DEVICES": ",".join(card.uuid for card in cards),
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",
         # Trials have a new HOME each, so the default cache would have them compile PTX each time.
-        "CUDA_CACHE_PATH": str(cache_folder("compute-cache")),
+        "CUDA_CACHE_PATH": str(compiled),
         "CUDA_CACHE_MAXSIZE": str(2**32),
     }
+
+
+def with_wsl_driver(variables: Mapping[str, str]) -> dict[str, str]:
+    """Put it first: a libcuda for Linux, which toolkits like to install, finds no card there."""
+    if not WSL_LIBRARIES.is_dir():
+        return dict(variables)
+    folders = filter(None, [str(WSL_LIBRARIES), variables.get("LD_LIBRARY_PATH")])
+    return {**variables, "LD_LIBRARY_PATH": os.pathsep.join(folders)}
+
+
+def keeping_the_stack(ours: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
+    """Let `given` replace what `ours` inherited, but not what leads to the card and its CUDA."""
+    merged = dict(given)
+    for name in given.keys() & ours.keys():
+        if name == "CUDA_VISIBLE_DEVICES":
+            merged[name] = ours[name]
+        elif separator := _LISTS.get(name):
+            added = ours[name].removesuffix(os.environ.get(name, "")).rstrip(separator)
+            merged[name] = separator.join(filter(None, [added, given[name]]))
+    return merged
 
 
 def _pick(names: tuple[str, ...]) -> dict[str, str]:

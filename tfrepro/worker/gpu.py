@@ -15,6 +15,14 @@ def cuda_has_started() -> bool:
     return False
 
 
+def wait_for_eager_ops() -> None:
+    """`sync_devices` came with 2.12, and raises in graph mode, where nothing is left queued."""
+    tf = sys.modules["tensorflow"]
+    sync_devices = getattr(getattr(tf.test, "experimental", None), "sync_devices", None)
+    if sync_devices and tf.executing_eagerly():
+        sync_devices()
+
+
 def grow_memory_on_demand() -> None:
     """Give releases before 1.14 the TF_FORCE_GPU_ALLOW_GROWTH that they lack.
 

@@ -1,11 +1,10 @@
 """The requests that a trial answers about a case's repro.py. Each public method is one."""
 
 import os
-import sys
 import time
 from typing import Any, Callable, Dict, List, Optional
 
-from . import meters, scripts, system
+from . import gpu, meters, scripts, system
 
 
 class Session:
@@ -65,8 +64,7 @@ class Session:
         """Wait for work that the step has only queued. Session.run has waited already."""
         _fetch(result)
         if self._on_gpu:
-            experimental = getattr(sys.modules["tensorflow"].test, "experimental", None)
-            getattr(experimental, "sync_devices", lambda: None)()
+            gpu.wait_for_eager_ops()
 
 
 def _fetch(result: Any) -> None:

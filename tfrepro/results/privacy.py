@@ -1,13 +1,17 @@
-"""Takes out of a report what names the user or the machine, and what may be a secret."""
+"""Takes out of reports and results what names the user or the machine, or may be a secret."""
 
 import contextlib
+import functools
 import getpass
 import os
 import re
 import socket
 import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
+from tfrepro.model import Result
 from tfrepro.model.secrets import without_tokens, without_values
 from tfrepro.storage import cache_folder
 
@@ -15,6 +19,7 @@ _HOMES = re.compile(r"(?:(?<![\w.])/(?:home|Users)/|[A-Z]:\\+Users\\+)[^\s/\\'\"
 _LIBRARIES = re.compile(
     r"(?<![\w.])/[^\n\"'`:]*?/(?=(?:site|dist)-packages/|lib/python3\.\d+/(?!site|dist))"
 )
+_CARD_IDS = re.compile(r"\b(GPU|MIG)-[0-9a-f]{8}[0-9a-f-]*")
 _SCRATCH = r"/?{}/tfrepro-\w+/(?:tmp\w+/(?:work/)?)?"  # 1.x drops the first slash
 
 # As words these say nothing of anyone, and taking them out would garble the text.
@@ -40,7 +45,7 @@ class Scrubber:
         for folder, stand_in in ((cache_folder(), "..."), (Path.home(), "~")):
             if len(folder.parts) > 1:
                 text = re.sub(rf"(?<![\w.]){re.escape(str(folder))}(?![\w-])", stand_in, text)
-        text = _HOMES.sub("~", text)
+        text = _CARD_IDS.sub(r"\1-...", _HOMES.sub("~", text))
         for name, stand_in in self._names.items():
             word = rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])"
             if names and len(name) > 2 and not _COMMON_NAMES.fullmatch(name.lower()):
@@ -50,3 +55,24 @@ class Scrubber:
                     rf"{word}(?=@\w)" if stand_in == "USER" else rf"(?<=\w@){word}", stand_in, text
                 )
         return text
+
+
+def fit_to_share(results: Iterable[Result]) -> list[Result]:
+    """Keep the verdicts, their figures and the kind of machine, and nothing that names this one."""
+    scrub = functools.cache(Scrubber({}))
+
+    def shared(result: Result) -> Result:
+        variables = {name: scrub(value) for name, value in result.setup.variables.items()}
+        variables.pop("CUDA_VISIBLE_DEVICES", None)  # the setup names the kind of card
+        return replace(
+            result,
+            target=scrub(result.target, names=False),
+            setup=replace(result.setup, variables=variables),
+            symptom=result.symptom and scrub(result.symptom),
+            reason=result.reason and scrub(result.reason),
+            figures=[each | {"text": scrub(each["text"])} for each in result.figures],
+            flags=list(map(scrub, result.flags)),
+            inputs=[],
+        )
+
+    return [shared(result.compact()) for result in results]

@@ -1,0 +1,267 @@
+"""What `tfrepro gpu` is going to do on a card: which stacks, which cases, and for how long."""
+
+import contextlib
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+
+from tfrepro.corpus import list_cases
+from tfrepro.corpus.measured import measured_results
+from tfrepro.envs import cache
+from tfrepro.envs.cards import Card
+from tfrepro.envs.cuda import Stack
+from tfrepro.errors import Untestable
+from tfrepro.gpu.generations import GENERATIONS, Assessment, assess, toolkit_for
+from tfrepro.gpu.kernels import Support
+from tfrepro.model import Options, Result, Verdict
+from tfrepro.model.units import format_size
+from tfrepro.releases import Release, select
+from tfrepro.releases.cuda import build_of
+from tfrepro.targets import CaseTests, Target, resolve
+
+StackChoice = tuple[Release, Options]
+
+BUDGET = 29 * 60.0  # for a first run, with its downloads
+
+# A test takes its stored time on a CPU, and these on top. They are guesses: none was measured.
+_CUDA_START = 1.5  # in each trial
+_GPU_ONLY_TEST = 15.0
+_UNMEASURED_TARGET = 20.0
+_PROOF = 45.0
+_COMPILATION = 20 * 60.0  # of a stack's PTX; reports give 5 to 35 minutes
+_COMPILATIONS = 3  # the one that is kept, and the two cold starts of tf7755
+_BYTES_A_SECOND = 25 * 10**6
+
+
+@dataclass(frozen=True)
+class Step:
+    release: Release
+    options: Options
+    fit: Assessment | None  # None if the release cannot use these options
+    targets: list[str]
+    seconds: float
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "release": str(self.release),
+            "cuda": self.options.cuda,
+            "cudnn": self.fit and self.fit.cudnn,
+            "native": bool(self.fit and self.fit.is_native),
+            "targets": self.targets,
+            "seconds": round(self.seconds),
+        }
+
+
+@dataclass(frozen=True)
+class Plan:
+    card: Card
+    steps: list[Step]
+    advice: list[str]  # on what is left out
+
+    def __str__(self) -> str:
+        lines = ["{}, capability {}.{}:".format(self.card.name, *self.card.capability)]
+        for step in self.steps:
+            if fit := step.fit:
+                lines.append(
+                    f"  TensorFlow {step.release} with CUDA {fit.toolkit} and cuDNN {fit.cudnn}: "
+                    f"{_count(len(step.targets), 'target')}, {_minutes(step.seconds)}"
+                )
+                lines += [] if fit.is_native else [f"    {fit.why}"]
+        expected = f"Expected: {_minutes(self.seconds)} in all, judging by times on a CPU."
+        return "\n".join([*lines, describe_downloads(self._stacks), expected, *self.advice])
+
+    @property
+    def download(self) -> int:
+        return _missing_bytes(self._stacks)
+
+    @property
+    def seconds(self) -> float:
+        return self.download / _BYTES_A_SECOND + sum(step.seconds for step in self.steps)
+
+    @property
+    def _stacks(self) -> list[StackChoice]:
+        return [(step.release, step.options) for step in self.steps]
+
+
+def choose_stacks(
+    card: Card | None, tf: str | None, options: Options, *, ptx: bool = False
+) -> list[StackChoice]:
+    """The releases that `tf` names, or else one for each generation, with a toolkit for each."""
+    if tf is not None:
+        releases = select(tf)
+    else:
+        whole = (select(each.release)[0] for each in GENERATIONS if not each.needs_own_toolkit)
+        releases = [each for each in whole if _offers(each, options.cuda)]
+        if card:
+            fits = {each: assess(card, each.version, options.cuda) for each in releases}
+            usable = [each for each in releases if fits[each].support != Support.NONE]
+            releases = [each for each in usable if ptx or fits[each].is_native]
+            if usable and not releases:
+                raise Untestable(
+                    f"No stack has native code for this card. With {usable[-1]}, the newest: "
+                    f"{fits[usable[-1]].why}. --tf {usable[-1]} tries that one, and --ptx all."
+                )
+        if not releases:
+            raise Untestable("No CUDA generation fits this card and --cuda: see `tfrepro doctor`.")
+
+    def toolkit(release: Release) -> str | None:
+        if options.cuda or card is None:
+            return options.cuda
+        return toolkit_for(card, build_of(release.version).toolkits)
+
+    return [(release, replace(options, cuda=toolkit(release))) for release in releases]
+
+
+def make_plan(
+    card: Card,
+    targets: Sequence[str],
+    tf: str | None,
+    options: Options,
+    *,
+    corpus: Path | None = None,
+    ptx: bool = False,
+    everything: bool = False,
+) -> Plan:
+    """Whoever names targets or releases gets them all. Otherwise the plan keeps to its budget."""
+    stacks = choose_stacks(card, tf, options, ptx=ptx)
+    fits = {
+        release: assess(card, release.version, own.cuda)
+        for release, own in stacks
+        if _offers(release, own.cuda, own.cuda_home)
+    }
+    costs = _costs_of(targets, corpus)
+    chosen = {release: list(costs) for release, _ in stacks}
+    if not (everything or targets or tf):
+        # As from an empty cache, so that a run which carries on has the same plan.
+        native = [each for each in stacks if each[0] in fits and fits[each[0]].is_native]
+        downloading = sum(_downloads(native).values()) / _BYTES_A_SECOND
+        chosen |= _within_budget(costs, fits, BUDGET - downloading)
+
+    def step(release: Release, own: Options) -> Step:
+        if not (fit := fits.get(release)):
+            return Step(release, own, None, chosen[release], 0)
+        seconds = _PROOF + sum(costs[name].on(release.version) for name in chosen[release])
+        seconds += _COMPILATION * _COMPILATIONS * (fit.support == Support.PTX)
+        return Step(release, replace(own, cuda=fit.toolkit), fit, chosen[release], seconds)
+
+    # The newest first, since it has the most news for a run that is stopped.
+    steps = [step(release, own) for release, own in reversed(stacks) if chosen[release]]
+    advice = []
+    if any(len(names) < len(costs) for names in chosen.values()):
+        advice.append(f"--all runs all {len(costs)} cases on every stack.")
+    if tf is None and (more := len(choose_stacks(card, tf, options, ptx=True)) - len(stacks)):
+        advice.append(f"--ptx adds {_count(more, 'stack')} without native code for this card.")
+    return Plan(card, steps, advice)
+
+
+def _costs_of(targets: Sequence[str], corpus: Path | None) -> dict[str, "_Cost"]:
+    """By name. No targets mean the whole corpus."""
+    if not targets:
+        return {case.id: _Cost([CaseTests(case)]) for case in list_cases(corpus)}
+    return {name: _Cost(resolve([name], corpus)) for name in targets}
+
+
+class _Cost:
+    """The seconds that targets may take on a GPU, from the results that their cases carry."""
+
+    def __init__(self, targets: Sequence[Target]) -> None:
+        cases = [each for each in targets if isinstance(each, CaseTests)]
+        stored = [
+            [r for r in measured_results(each.case) if (r.test or "").startswith(each.test)]
+            for each in cases
+        ]
+        self.needs_a_gpu = any(n.device == "gpu" for each in cases for n in each.case.marks.needs)
+        self.shows_on = {
+            r.setup.version for each in stored for r in each if r.verdict == Verdict.REPRODUCED
+        }
+        self._seconds = [*map(_seconds_by_release, stored), *[{}] * (len(targets) - len(cases))]
+
+    def on(self, version: Version) -> float:
+        """As on the nearest release before it that was measured."""
+        nearest = (max((v for v in each if v <= version), default=None) for each in self._seconds)
+        return sum(
+            each[found] if found else _UNMEASURED_TARGET
+            for each, found in zip(self._seconds, nearest, strict=True)
+        )
+
+
+def _seconds_by_release(results: Sequence[Result]) -> dict[Version, float]:
+    trials: Counter[str | None] = Counter()  # not all results have the count
+    for each in results:
+        trials[each.test] = max(trials[each.test], each.trials, 1)
+    seconds: dict[Version, float] = defaultdict(float)
+    for each in (each for each in results if each.setup.is_plain):
+        starts = trials[each.test] * _CUDA_START
+        if each.reason and each.reason.startswith("needs "):  # its marks kept it from running
+            starts = _GPU_ONLY_TEST * (each.reason == "needs --device gpu")
+        seconds[each.setup.version] += each.seconds + starts
+    return seconds
+
+
+def _within_budget(
+    costs: dict[str, _Cost], fits: dict[Release, Assessment], budget: float
+) -> dict[Release, list[str]]:
+    """Every stack gets the cases that need a GPU. The others fill the time, newest stack first."""
+    chosen = {release: {n for n, cost in costs.items() if cost.needs_a_gpu} for release in fits}
+    counted = [each for each in fits if fits[each].is_native] or sorted(fits)[-1:]
+    spent = sum(_PROOF + sum(costs[n].on(each.version) for n in chosen[each]) for each in counted)
+    for release in sorted(counted, reverse=True):
+        version = release.version
+        others = costs.keys() - chosen[release]
+        # A bug that shows on a CPU is the likeliest to differ.
+        ranked = sorted((version not in costs[n].shows_on, costs[n].on(version), n) for n in others)
+        for _, seconds, name in ranked:
+            if spent + seconds > budget:
+                break
+            spent += seconds
+            chosen[release].add(name)
+    return {release: [name for name in costs if name in chosen[release]] for release in fits}
+
+
+def describe_downloads(stacks: Sequence[StackChoice]) -> str:
+    refusals = []
+    for release, options in stacks:
+        try:
+            Stack.choose(release, options.cuda, options.cuda_home)
+        except Untestable as reason:
+            refusals.append(str(reason))
+    missing = _missing_bytes(stacks)
+    text = (
+        f"About {format_size(missing)} to download ({_minutes(missing / _BYTES_A_SECOND)} at "
+        f"{_BYTES_A_SECOND * 8 // 10**6} Mbit/s), into a cache of {format_size(cache.budget())}."
+    )
+    return "\n".join([*refusals, text if missing else "Nothing to download."])
+
+
+def _missing_bytes(stacks: Sequence[StackChoice]) -> int:
+    return sum(size for name, size in _downloads(stacks).items() if not cache.find(name))
+
+
+def _downloads(stacks: Sequence[StackChoice]) -> dict[str, int]:
+    """By cache entry, since stacks may share a toolkit."""
+    sizes: dict[str, int] = {}
+    for release, options in stacks:
+        with contextlib.suppress(Untestable):
+            sizes |= Stack.choose(release, options.cuda, options.cuda_home).downloads
+    return sizes
+
+
+def _offers(release: Release, toolkit: str | None, home: Path | None = None) -> bool:
+    try:
+        Stack.choose(release, toolkit, home)
+    except Untestable:
+        return False
+    return True
+
+
+def _minutes(seconds: float) -> str:
+    return _count(math.ceil(seconds / 60), "minute")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
