@@ -15,6 +15,10 @@ pytestmark = pytest.mark.report(
 # A second run takes under 1 ms, so a ratio alone would call every release affected.
 SLOW_START = {"factor": 10, "floor": 5.0}
 PASCAL = 61  # the newest cards at the time of the report
+LONGEST_COMPILATION = 2 * 3600
+
+# No range is known on a GPU. With the symptom named, a crash or a hang is not taken for the bug.
+starts_slowly = pytest.mark.affects(symptom="SlowStart")
 
 
 # The stall needs a GPU. What runs on a CPU is a control, and cannot make the case clean.
@@ -50,25 +54,30 @@ def test_cost_is_linear(repro, expect, dimension, size):
 
 
 def check_start_up(repro, expect, cache, **variables):
-    """Session creation and the first initializer run, in new processes."""
+    """Session creation and the first initializer run. Each trial starts CUDA anew."""
     if cache == "disabled":
         variables["CUDA_CACHE_DISABLE"] = "1"
-    repro = repro.using(fresh=True, env=variables, timeout=1800)
-    arguments = {"empty_cache": cache == "empty"}
-    (session, initializer), _ = repro.time_start_up(**arguments)  # it also warms a warm cache
-    expect.note(f"once before: Session {session:.2f} s, initializer {initializer:.2f} s")
-    expect.no_slow_start(repro.start_up.workload(**arguments), **SLOW_START)
+    repro = repro.using(env=variables, timeout=LONGEST_COMPILATION)
+    if cache == "warm":
+        repro.time_start_up()
+    expect.no_slow_start(repro.start_up.workload(empty_cache=cache == "empty"), **SLOW_START)
 
 
+@starts_slowly
 @pytest.mark.needs(device="gpu")
 @pytest.mark.parametrize("cache", ["empty", "warm", "disabled"])
 def test_gpu_start_up_is_prompt(repro, expect, cache):
     check_start_up(repro, expect, cache)
 
 
+@pytest.mark.slow  # it downloads the GPU wheel, and the driver compiles for minutes
+@starts_slowly
 @pytest.mark.needs(device="gpu", tf=">=2.4")
-def test_gpu_start_up_is_prompt_without_native_code(repro, expect):
+def test_gpu_start_up_is_prompt_without_native_code(repro, expect, release, card):
     """Provokes the cause on a current release, since CUDA 8 is seldom to be had."""
+    oldest = min(read_kernels(select(str(release))[0]).architectures(ptx=True), default=math.inf)
+    if oldest > 10 * card.capability[0] + card.capability[1]:
+        pytest.skip(f"the wheel has PTX from capability {oldest / 10}, which this card cannot load")
     check_start_up(repro, expect, "empty", CUDA_FORCE_PTX_JIT="1")
 
 

@@ -72,6 +72,7 @@ def trace_products(size, pairs=5, traces=1, device="cpu"):
     names = [product.op.name for product in products]
     feed = {fed[pair][side]: inputs[pair, side] for pair in range(pairs) for side in (0, 1)}
     config = v1.ConfigProto(inter_op_parallelism_threads=1, intra_op_parallelism_threads=1)
+    config.allow_soft_placement = True  # the trace's rows say where the products ran
     seen = {"profiler": [], "rows": [], "wall": []}
     with v1.Session(graph=graph, config=config) as session:
         options = v1.RunOptions(trace_level=v1.RunOptions.FULL_TRACE)

@@ -14,6 +14,7 @@ on_cpu = pytest.mark.needs(device="cpu")
 
 # The products run on one thread, and no core comes near this in float32.
 CORE_FLOPS = 2e12
+REPORTED_SIZE = 6000
 
 
 def fastest(times):
@@ -68,11 +69,14 @@ def test_synthetic_gpu_trace_shows_kernel_time(repro, kernel_micros):
     repro.check_kernel_times(kernel_micros)
 
 
+@pytest.mark.affects(symptom="AssertionError")  # no range is known, but a crash is not this bug
 @pytest.mark.needs(device="gpu")
 def test_reported_products_on_the_gpu(repro, card):
-    seen = repro.using(timeout=600).time_products(6000, traces=3, device="gpu")
+    seen = repro.using(timeout=600).time_products(REPORTED_SIZE, traces=3, device="gpu")
+    if not seen["rows"].all():
+        pytest.skip("the trace itself lacks kernels, so the profiler had nothing to lose")
 
     assert_agreement(seen, spread=1.5)
     if card.peak_flops is None:
         pytest.skip("the driver does not tell the card's peak rate")
-    assert_possible(fastest(seen["profiler"]), 6000, card.peak_flops)
+    assert_possible(fastest(seen["profiler"]), REPORTED_SIZE, card.peak_flops)
