@@ -101,8 +101,9 @@ def test_the_default_plan_is_native_and_takes_half_an_hour(empty_cache, sm, stac
     assert all(each["native"] for each in found["plan"])
     assert sm == "61" or not any(each["cudnn"].startswith("7") for each in found["plan"])
     assert found["seconds"] <= 30 * 60
-    assert all({"tf7755", "tf8569"} <= set(each["targets"]) for each in found["plan"])
-    assert "sbnet7" in found["plan"][0]["targets"]
+    for each in found["plan"]:
+        assert {"tf7755", "tf8569"} <= {name.partition("::")[0] for name in each["targets"]}
+    assert {"tf7755", "tf8569", "sbnet7"} <= set(found["plan"][0]["targets"])
 
 
 def test_a_card_without_native_code_needs_ptx():

@@ -58,6 +58,12 @@ def test_the_shipped_matrix_can_be_searched_filtered_and_opened(show):
     assert dialog.locator("svg").count() >= 4
 
 
+def test_a_gpu_stack_that_ran_few_cases_still_shows(show):
+    results = [result(f"tf{number}", "2.22.0") for number in range(5)]
+    results += [result("tf1", "2.4.0", setup={"device": "gpu"}), result("tf1", "2.4.1")]
+    assert show(results).locator("thead span").all_inner_texts() == ["2.22.0", "2.4.0 (GPU)"]
+
+
 def test_what_a_script_printed_stays_text(show):
     text = "</script><img src=x onerror=\"document.title='taken'\"> $data <!--"
     figures = [{"text": text, "series": [[1, float("nan")], [2, 3]], "quantity": text}]

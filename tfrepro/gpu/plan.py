@@ -1,37 +1,32 @@
 """What `tfrepro gpu` is going to do on a card: which stacks, which cases, and for how long."""
 
 import contextlib
+import functools
 import math
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from packaging.version import Version
-
 from tfrepro.corpus import list_cases
-from tfrepro.corpus.measured import measured_results
 from tfrepro.envs import cache
 from tfrepro.envs.cards import Card
 from tfrepro.envs.cuda import Stack
 from tfrepro.errors import Untestable
+from tfrepro.gpu.durations import Duration, gpu_tests_of
 from tfrepro.gpu.generations import GENERATIONS, Assessment, assess, toolkit_for
 from tfrepro.gpu.kernels import Support
-from tfrepro.model import Options, Result, Verdict
+from tfrepro.model import Options
 from tfrepro.model.units import format_size
 from tfrepro.releases import Release, select
 from tfrepro.releases.cuda import build_of
-from tfrepro.targets import CaseTests, Target, resolve
+from tfrepro.targets import CaseTests, resolve
 
 StackChoice = tuple[Release, Options]
 
 BUDGET = 29 * 60.0  # for a first run, with its downloads
 
-# A test takes its stored time on a CPU, and these on top. They are guesses: none was measured.
-_CUDA_START = 1.5  # in each trial
-_GPU_ONLY_TEST = 15.0
-_UNMEASURED_TARGET = 20.0
+# In seconds. They are guesses: none was measured on a card.
 _PROOF = 45.0
 _COMPILATION = 20 * 60.0  # of a stack's PTX; reports give 5 to 35 minutes
 _COMPILATIONS = 3  # the one that is kept, and the two cold starts of tf7755
@@ -69,7 +64,7 @@ class Plan:
             if fit := step.fit:
                 lines.append(
                     f"  TensorFlow {step.release} with CUDA {fit.toolkit} and cuDNN {fit.cudnn}: "
-                    f"{_count(len(step.targets), 'target')}, {_minutes(step.seconds)}"
+                    f"{_describe_targets(step.targets)}, {_minutes(step.seconds)}"
                 )
                 lines += [] if fit.is_native else [f"    {fit.why}"]
         expected = f"Expected: {_minutes(self.seconds)} in all, judging by times on a CPU."
@@ -134,93 +129,78 @@ def make_plan(
         for release, own in stacks
         if _offers(release, own.cuda, own.cuda_home)
     }
-    costs = _costs_of(targets, corpus)
-    chosen = {release: list(costs) for release, _ in stacks}
+    if targets:
+        durations = {name: Duration(resolve([name], corpus)) for name in targets}
+    else:
+        durations = {case.id: Duration([CaseTests(case)]) for case in list_cases(corpus)}
+    wanted = list(durations)
+    chosen = {release: wanted for release, _ in stacks}
     if not (everything or targets or tf):
+        gpu_tests = {
+            case.id: {_name_of(each): Duration([each]) for each in gpu_tests_of(CaseTests(case))}
+            for case in list_cases(corpus)
+        }
         # As from an empty cache, so that a run which carries on has the same plan.
         native = [each for each in stacks if each[0] in fits and fits[each[0]].is_native]
         downloading = sum(_downloads(native).values()) / _BYTES_A_SECOND
-        chosen |= _within_budget(costs, fits, BUDGET - downloading)
+        chosen |= _within_budget(durations, gpu_tests, fits, BUDGET - downloading)
+        durations |= {name: each for tests in gpu_tests.values() for name, each in tests.items()}
 
     def step(release: Release, own: Options) -> Step:
         if not (fit := fits.get(release)):
             return Step(release, own, None, chosen[release], 0)
-        seconds = _PROOF + sum(costs[name].on(release.version) for name in chosen[release])
+        seconds = _PROOF + sum(durations[name].on(release.version) for name in chosen[release])
         seconds += _COMPILATION * _COMPILATIONS * (fit.support == Support.PTX)
         return Step(release, replace(own, cuda=fit.toolkit), fit, chosen[release], seconds)
 
     # The newest first, since it has the most news for a run that is stopped.
     steps = [step(release, own) for release, own in reversed(stacks) if chosen[release]]
     advice = []
-    if any(len(names) < len(costs) for names in chosen.values()):
-        advice.append(f"--all runs all {len(costs)} cases on every stack.")
+    if any(names != wanted for names in chosen.values()):
+        advice.append(f"--all runs all {len(wanted)} cases on every stack.")
     if tf is None and (more := len(choose_stacks(card, tf, options, ptx=True)) - len(stacks)):
         advice.append(f"--ptx adds {_count(more, 'stack')} without native code for this card.")
     return Plan(card, steps, advice)
 
 
-def _costs_of(targets: Sequence[str], corpus: Path | None) -> dict[str, "_Cost"]:
-    """By name. No targets mean the whole corpus."""
-    if not targets:
-        return {case.id: _Cost([CaseTests(case)]) for case in list_cases(corpus)}
-    return {name: _Cost(resolve([name], corpus)) for name in targets}
-
-
-class _Cost:
-    """The seconds that targets may take on a GPU, from the results that their cases carry."""
-
-    def __init__(self, targets: Sequence[Target]) -> None:
-        cases = [each for each in targets if isinstance(each, CaseTests)]
-        stored = [
-            [r for r in measured_results(each.case) if (r.test or "").startswith(each.test)]
-            for each in cases
-        ]
-        self.needs_a_gpu = any(n.device == "gpu" for each in cases for n in each.case.marks.needs)
-        self.shows_on = {
-            r.setup.version for each in stored for r in each if r.verdict == Verdict.REPRODUCED
-        }
-        self._seconds = [*map(_seconds_by_release, stored), *[{}] * (len(targets) - len(cases))]
-
-    def on(self, version: Version) -> float:
-        """As on the nearest release before it that was measured."""
-        nearest = (max((v for v in each if v <= version), default=None) for each in self._seconds)
-        return sum(
-            each[found] if found else _UNMEASURED_TARGET
-            for each, found in zip(self._seconds, nearest, strict=True)
-        )
-
-
-def _seconds_by_release(results: Sequence[Result]) -> dict[Version, float]:
-    trials: Counter[str | None] = Counter()  # not all results have the count
-    for each in results:
-        trials[each.test] = max(trials[each.test], each.trials, 1)
-    seconds: dict[Version, float] = defaultdict(float)
-    for each in (each for each in results if each.setup.is_plain):
-        starts = trials[each.test] * _CUDA_START
-        if each.reason and each.reason.startswith("needs "):  # its marks kept it from running
-            starts = _GPU_ONLY_TEST * (each.reason == "needs --device gpu")
-        seconds[each.setup.version] += each.seconds + starts
-    return seconds
+def _name_of(tests: CaseTests) -> str:
+    return "::".join(filter(None, [tests.case.id, tests.test]))
 
 
 def _within_budget(
-    costs: dict[str, _Cost], fits: dict[Release, Assessment], budget: float
+    cases: dict[str, Duration],
+    gpu_tests: dict[str, dict[str, Duration]],
+    fits: dict[Release, Assessment],
+    budget: float,
 ) -> dict[Release, list[str]]:
-    """Every stack gets the cases that need a GPU. The others fill the time, newest stack first."""
-    chosen = {release: {n for n, cost in costs.items() if cost.needs_a_gpu} for release in fits}
-    counted = [each for each in fits if fits[each].is_native] or sorted(fits)[-1:]
-    spent = sum(_PROOF + sum(costs[n].on(each.version) for n in chosen[each]) for each in counted)
-    for release in sorted(counted, reverse=True):
-        version = release.version
-        others = costs.keys() - chosen[release]
+    """Every stack gets the tests that need a GPU. Whole cases fill the time, newest stack first."""
+
+    def taken_anyway(release: Release, case: str) -> float:
+        return sum(each.on(release.version) for each in gpu_tests[case].values())
+
+    def rank(release: Release, case: str) -> tuple[bool, bool, float]:
         # A bug that shows on a CPU is the likeliest to differ.
-        ranked = sorted((version not in costs[n].shows_on, costs[n].on(version), n) for n in others)
-        for _, seconds, name in ranked:
-            if spent + seconds > budget:
-                break
-            spent += seconds
-            chosen[release].add(name)
-    return {release: [name for name in costs if name in chosen[release]] for release in fits}
+        shows = release.version in cases[case].shows_on
+        return not gpu_tests[case], not shows, cases[case].on(release.version)
+
+    counted = sorted(each for each in fits if fits[each].is_native) or sorted(fits)[-1:]
+    spent = sum(_PROOF + sum(taken_anyway(each, case) for case in cases) for each in counted)
+    whole = set()
+    newest_first = reversed(counted)
+    queue = [(r, c) for r in newest_first for c in sorted(cases, key=functools.partial(rank, r))]
+    for release, case in queue:
+        spent += cases[case].on(release.version) - taken_anyway(release, case)
+        if spent > budget:
+            break
+        whole.add((release, case))
+    return {
+        release: [
+            name
+            for case in cases
+            for name in ([case] if (release, case) in whole else gpu_tests[case])
+        ]
+        for release in fits
+    }
 
 
 def describe_downloads(stacks: Sequence[StackChoice]) -> str:
@@ -257,6 +237,12 @@ def _offers(release: Release, toolkit: str | None, home: Path | None = None) -> 
     except Untestable:
         return False
     return True
+
+
+def _describe_targets(names: Sequence[str]) -> str:
+    tests = sum("::" in name for name in names)
+    counts = {"target": len(names) - tests, "test": tests}
+    return " and ".join(_count(number, noun) for noun, number in counts.items() if number)
 
 
 def _minutes(seconds: float) -> str:

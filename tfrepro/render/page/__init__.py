@@ -27,6 +27,7 @@ def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
     data = {
         "signs": _SIGNS,
         "columns": [setup.label for setup in columns],
+        "onGpu": [setup.label for setup in columns if setup.device == "gpu"],
         "setups": {
             key: {"python": s.python, "pins": s.pins, "machine": s.machine, "gpu": s.gpu}
             for key, s in setups.items()

@@ -119,9 +119,10 @@ function draw() {
   );
   // Most patch releases were measured only for the cases that have a boundary beside them.
   const needed = byId("sparse").checked ? 1 : rows.length / 2;
-  const columns = data.columns.filter(
-    (column) => column === release || rows.filter((row) => row.cells[column]).length >= needed,
-  );
+  const columns = data.columns.filter((column) => {
+    const cells = rows.filter((row) => row.cells[column]).length;
+    return column === release || cells >= (data.onGpu.includes(column) ? 1 : needed);
+  });
   const heads = columns.map((column) => html("th", { scope: "col" }, html("span", {}, column)));
   byId("matrix").replaceChildren(
     html("thead", {}, html("tr", {}, html("th", {}), heads)),
