@@ -1,6 +1,7 @@
 """An interpreter that has one TensorFlow release, and the building of it."""
 
 import contextlib
+import functools
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -63,15 +64,13 @@ def is_built(release: Release) -> bool:
 
 
 def _acquire_for_cpu(wheel: Wheel, leases: contextlib.ExitStack) -> Environment:
-    shipped = pins.shipped(wheel)
     return _acquire_base(
         wheel,
-        lambda uv: shipped or pins.resolve(wheel, uv),
+        pins.shipped(wheel),
+        functools.partial(pins.resolve, wheel),
         name=wheel.name,
         title=f"TensorFlow {wheel.version}",
-        is_current=lambda entry: shipped in (None, entry.facts["pins"]),
         leases=leases,
-        note=_note_on_size(wheel),
     )
 
 
@@ -91,14 +90,13 @@ def _note_on_size(wheel: Wheel) -> str:
 
 
 def _acquire_for_gpu(release: Release, stack: Stack, leases: contextlib.ExitStack) -> Environment:
-    shipped = pins.shipped_for_gpu(release, stack)
     toolkit = stack.acquire_toolkit(leases)
     base = _acquire_base(
         stack.wheel,
-        lambda uv: shipped or pins.resolve_for_gpu(release, stack, uv),
+        pins.shipped_for_gpu(release, stack),
+        functools.partial(pins.resolve_for_gpu, release, stack),
         name=stack.name,
         title=f"TensorFlow {release} for CUDA {stack.toolkit}",
-        is_current=lambda entry: shipped in (None, entry.facts["pins"]),
         more_download=stack.library_download if stack.source == "wheels" else 0,
         leases=leases,
     )
@@ -114,22 +112,21 @@ def _acquire_for_gpu(release: Release, stack: Stack, leases: contextlib.ExitStac
 
 def _acquire_base(
     wheel: Wheel,
-    choose_pins: Callable[[Uv], Pins],
+    shipped: Pins | None,
+    resolve: Callable[[Uv], Pins],
     *,
     name: str,
     title: str,
     leases: contextlib.ExitStack,
-    is_current: Callable[[cache.Entry], bool],
     more_download: int = 0,
-    note: str = "",
 ) -> Environment:
     def build(folder: Path) -> cache.Facts:
-        if note:
+        if name == wheel.name and (note := _note_on_size(wheel)):  # and not a CUDA stack's
             progress.say(note)
         python, needs = conda.acquire_python(wheel.python, leases)
         uv = Uv(folder, goal=f"install {title}")
         uv.create(python)
-        chosen = choose_pins(uv)
+        chosen = shipped or resolve(uv)
         uv.install(chosen)
         return _facts(folder, wheel, chosen, needs)
 
@@ -139,7 +136,7 @@ def _acquire_base(
         title=title,
         expected_size=6 * (wheel.size or 300 * 10**6) + 2 * more_download,
         leases=leases,
-        is_current=lambda entry: _runs(entry) and is_current(entry),
+        is_current=lambda entry: _runs(entry) and shipped in (None, entry.facts["pins"]),
     )
     python = entry.folder / "bin/python"
     return Environment(python, entry.facts["python"], entry.facts["pins"], entries=(entry,))

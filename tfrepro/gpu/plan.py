@@ -129,16 +129,15 @@ def make_plan(
         for release, own in stacks
         if _offers(release, own.cuda, own.cuda_home)
     }
-    if targets:
-        durations = {name: Duration(resolve([name], corpus)) for name in targets}
-    else:
-        durations = {case.id: Duration([CaseTests(case)]) for case in list_cases(corpus)}
+    cases = {} if targets else {case.id: CaseTests(case) for case in list_cases(corpus)}
+    durations = {name: Duration(resolve([name], corpus)) for name in targets}
+    durations |= {name: Duration([whole]) for name, whole in cases.items()}
     wanted = list(durations)
     chosen = {release: wanted for release, _ in stacks}
     if not (everything or targets or tf):
         gpu_tests = {
-            case.id: {_name_of(each): Duration([each]) for each in gpu_tests_of(CaseTests(case))}
-            for case in list_cases(corpus)
+            name: {_name_of(each): Duration([each]) for each in gpu_tests_of(whole)}
+            for name, whole in cases.items()
         }
         # As from an empty cache, so that a run which carries on has the same plan.
         native = [each for each in stacks if each[0] in fits and fits[each[0]].is_native]

@@ -92,10 +92,10 @@ def run_on_the_card(
     ]
 
     on_a_cpu = _cpu_results(results, corpus)
-    shared = fit_to_share(results)
+    shared, beside = fit_to_share(results), fit_to_share(on_a_cpu)
     for path in outputs:
         is_a_page = ".jsonl" not in path.suffixes
-        export.export([*shared, *(fit_to_share(on_a_cpu) if is_a_page else ())], path, corpus)
+        export.export(shared + beside if is_a_page else shared, path, corpus)
     journal.unlink(missing_ok=True)
     return Findings(plan, results, *compare(results, on_a_cpu))
 

@@ -11,7 +11,7 @@ from typing import Any
 from packaging.version import Version
 
 from tfrepro import progress
-from tfrepro.envs.cards import Card
+from tfrepro.envs.cards import Card, read_cards
 from tfrepro.errors import Untestable
 from tfrepro.model import Reproduced
 from tfrepro.source.script import Source
@@ -127,9 +127,15 @@ class Proof:
             raise Untestable(f"TensorFlow cannot use the GPU ({cause}): see `tfrepro doctor`.")
 
     def require_for(self, source: Source, call: Sequence[str]) -> None:
+        """Raise `Untestable` if the code needs a part that failed, or may use another card."""
         for name in parts_used_by(source, call) if self.failed else ():
             if cause := self.failed.get(name):
                 raise Untestable(f"it needs {PARTS[name].title}, which fails on this card: {cause}")
+        if len(read_cards()) > 1 and source.sets_variable("CUDA_VISIBLE_DEVICES"):
+            raise Untestable(
+                "the script chooses its own card, so the result might name another: "
+                "give --env CUDA_VISIBLE_DEVICES in place of that line"
+            )
 
     def _compile(self, start: Start) -> None:
         """Have the driver compile all PTX now, and not bit by bit within trials' time limits."""

@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from tfrepro.envs import Environment, cache, open_environment
-from tfrepro.envs.cards import Card, read_cards, visible_cards
+from tfrepro.envs.cards import Card, visible_cards
 from tfrepro.errors import TfreproError, ToolError, Untestable, UsageError, describe_os_error
 from tfrepro.model import Options, Outcome, Result, RunSpec, Setup
 from tfrepro.model.runspec import parse_extra
@@ -281,11 +281,6 @@ class Lab:
         self.prepare()
         if self._proof:
             self._proof.require_for(workspace.source, call)
-            if len(read_cards()) > 1 and workspace.source.sets_variable("CUDA_VISIBLE_DEVICES"):
-                raise Untestable(
-                    "the script chooses its own card, so the result might name another: "
-                    "give --env CUDA_VISIBLE_DEVICES in place of that line"
-                )
         with self.unproven_trial(workspace, extra, fresh, timeout) as trial:
             try:
                 yield trial
@@ -319,9 +314,9 @@ class Lab:
     def _plan_launch(
         self, workspace: Workspace, extra: Mapping[str, str], fresh: bool
     ) -> tuple[Worker, dict[str, Any]]:
-        own = {"HOME": str(workspace.home), "TMPDIR": str(workspace.tmp)}
-        own |= self._given(extra)
-        wanted = self._variables() | own
+        ours, asked = self._variables(extra)
+        own = {"HOME": str(workspace.home), "TMPDIR": str(workspace.tmp), **asked}
+        wanted = ours | own
         command = None
         fresh = fresh or self.options.fresh or self.options.sandbox
         fresh = fresh or not workspace.source.can_fork(wanted)
@@ -347,29 +342,24 @@ class Lab:
             )
             return self._resources.enter_context(opened)
 
-    def _variables(self) -> dict[str, str]:
-        chosen = variables.for_trials(own_interpreter=isinstance(self.subject, Path))
-        chosen |= self.environment.variables
-        chosen["PATH"] = f"{self.environment.python.parent}:{chosen.get('PATH', '/usr/bin:/bin')}"
-        if self.options.device == "cpu":
-            chosen["CUDA_VISIBLE_DEVICES"] = "-1"
-        elif self._proof:
-            cards = visible_cards(self.options.variables)
-            chosen |= variables.for_cards(cards, self._proof.compiled)
-            chosen = variables.with_wsl_driver(chosen)
-        return chosen
-
-    def _given(self, extra: Mapping[str, str]) -> dict[str, str]:
-        """The variables that the user and the test ask for."""
+    def _variables(self, extra: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+        """Those that every process gets, and on top of them what the user and the test ask for."""
+        ours = variables.for_trials(
+            self.environment, own_interpreter=isinstance(self.subject, Path)
+        )
         given = {**self.options.variables, **extra}
         if self.options.device == "cpu":
-            return given
-        return variables.keeping_the_stack(self._variables(), given)
+            return ours | {"CUDA_VISIBLE_DEVICES": "-1"}, given
+        if self._proof:
+            cards = visible_cards(self.options.variables)
+            ours = variables.with_wsl_driver(
+                ours | variables.for_cards(cards, self._proof.compiled)
+            )
+        return ours, variables.keeping_the_stack(ours, given)
 
     def _start_worker(self, extra: Mapping[str, str], *, preload: bool) -> Worker:
-        scratch = self._scratch_root()
-        given = {"HOME": str(scratch), "TMPDIR": str(scratch), **self._variables()}
-        given |= self._given(extra)
+        scratch, (ours, asked) = self._scratch_root(), self._variables(extra)
+        given = {"HOME": str(scratch), "TMPDIR": str(scratch), **ours, **asked}
         with machine.shared():
             worker = Worker(self.environment.python, given, scratch, preload=preload)
         if preload:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tfrepro.envs import Environment
 from tfrepro.envs.cards import WSL_LIBRARIES, Card
 
 # By name and not by prefix: TF_TOKEN_* and TF_VAR_*, for one, hold Terraform's secrets.
@@ -43,7 +44,7 @@ def behavioural() -> dict[str, str]:
     return _pick(_ABOUT_BEHAVIOUR)
 
 
-def for_trials(*, own_interpreter: bool) -> dict[str, str]:
+def for_trials(environment: Environment, *, own_interpreter: bool) -> dict[str, str]:
     variables = {
         "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
         "MPLBACKEND": "Agg",  # so that `plt.show()` waits for no window
@@ -55,6 +56,8 @@ def for_trials(*, own_interpreter: bool) -> dict[str, str]:
         variables |= _pick(("PYTHONUSERBASE",))
         if path := os.environ.get("PYTHONPATH"):
             variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path.split(os.pathsep)))
+    variables |= environment.variables
+    variables["PATH"] = f"{environment.python.parent}:{variables.get('PATH', '/usr/bin:/bin')}"
     return variables
 
 
