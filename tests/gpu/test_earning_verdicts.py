@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from described_cards import GTX_1080, RTX_3090
-from support import AVAILABLE, OLD, ROOT, needs, real
+from support import AVAILABLE, OLD, ROOT, needs, real, write
 
 from tfrepro.corpus.marks import Affects, Marks
 from tfrepro.envs.cards import visible_cards
@@ -108,12 +108,17 @@ _FAULTS = {
     "log('failed call to cuInit: 999')": "fell back",
     "raise RuntimeError('OOM when allocating tensor')": "other processes held 21.5 GB",
     "os.environ['CUDA_VISIBLE_DEVICES'] = '0'": "chooses its own card",
+    "os.environ.update(CUDA_VISIBLE_DEVICES='0')": "chooses its own card",
+    "os.putenv('CUDA_VISIBLE_DEVICES', '0')": "chooses its own card",
+    "import picks_a_card": "chooses its own card",
+    "print('caught: no kernel image is available'); assert False": "no code",
 }
 _LOGGING = "import tensorflow as tf, os, sys\nlog = lambda text: print(text, file=sys.stderr)\n"
 
 
 @real
-def test_the_stack_s_failures_are_no_bug_whatever_is_expected(machine, unseen, run):
+def test_the_stack_s_failures_are_no_bug_whatever_is_expected(machine, unseen, run, tmp_path):
+    write(tmp_path / "picks_a_card.py", "import os\nos.environ['CUDA_VISIBLE_DEVICES'] = '0'")
     card = unseen(RTX_3090) | {"used": 20 << 30}
     machine(GTX_1080, card, cpu_stands_in=True)
     with on_the_card() as lab:

@@ -87,10 +87,9 @@ class Source:
         return self.tree is None or any(named)
 
     def sets_variable(self, name: str) -> bool:
-        """Whether it assigns to this environment variable."""
-        targets = (node for node in self.nodes if isinstance(node, ast.Subscript))
-        stored = (ast.unparse(each) for each in targets if isinstance(each.ctx, ast.Store))
-        return any(each.endswith(f"environ[{name!r}]") for each in stored)
+        """Whether it, or a module beside it, overwrites this environment variable."""
+        nodes = (node for source in (self, *self.local_sources) for node in source.nodes)
+        return any(name in ast.unparse(node) for node in nodes if _writes_a_variable(node))
 
     def code_reached_by(self, words: Iterable[str]) -> str:
         """The code that importing it runs, and the functions that this or `words` name in turn."""
@@ -222,6 +221,15 @@ class Source:
 
 def _readable(path: Path) -> bytes:
     return path.read_bytes().replace(b"\0", b"")  # whether it can run is for the trial to say
+
+
+def _writes_a_variable(node: ast.AST) -> bool:
+    match node:
+        case ast.Subscript(value=mapping, ctx=ast.Store()) | ast.AugAssign(target=mapping):
+            return ast.unparse(mapping).endswith("environ")
+        case ast.Call(func=function):
+            return ast.unparse(function).endswith(("environ.update", "putenv"))
+    return False
 
 
 def _is_main(node: ast.stmt) -> bool:

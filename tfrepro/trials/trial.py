@@ -343,7 +343,7 @@ class Trial:
         said = symptom.message
         if self._card:
             self._drain()
-            said += f"\n{self.stderr}"
+            said += f"\n{self.stdout}\n{self.stderr}"  # a script may print an error, and go on
         stack_faults.check_failure(said)
         if self._card and stack_faults.is_out_of_memory(said):
             self.close()  # what is in use after that is another's
