@@ -1,0 +1,40 @@
+"""What goes from a log, and what stays."""
+
+import pytest
+
+from tfrepro.report.logs import without_noise
+
+OLD, NEW = "2024-03-01 10:00:00.123456: ", "0000 00:00:1766783127.123456   41234 "
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "W tensorflow/core/platform/cpu_feature_guard.cc:45] The TensorFlow library wasn't",
+        f"{OLD}I tensorflow/core/util/port.cc:153] oneDNN custom operations are on.",
+        f"{OLD}W tensorflow/compiler/tf2tensorrt/utils/py_utils.cc:38] TF-TRT Warning: Could",
+        f"{OLD}I tensorflow/compiler/xla/service/service.cc:176]   StreamExecutor device (0)",
+        f"I{NEW}cudart_stub.cc:31] Could not find cuda drivers on your machine",
+        f"E{NEW}cuda_dnn.cc:8310] Unable to register cuDNN factory: Attempting to register",
+        f"E{NEW}cuda_platform.cc:52] failed call to cuInit: INTERNAL: CUDA error",
+        "WARNING: All log messages before absl::InitializeLog() is called are written to STDERR",
+        "To enable the following instructions: AVX2 FMA, in other operations, rebuild TensorFlow",
+    ],
+)
+def test_start_up_noise_goes(line):
+    assert without_noise(f"before\n{line}\nafter") == "before\nafter"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"F{NEW}tensor_shape.cc:45] Check failed: NDIMS == dims() (2 vs. 1)",
+        f"{OLD}F tensorflow/core/platform/cpu_feature_guard.cc:37] compiled to use AVX",
+        f"{OLD}W tensorflow/core/framework/op_kernel.cc:1841] OP_REQUIRES failed at a.cc:1",
+        f"E{NEW}cuda_dnn.cc:454] Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR",
+        "oneDNN gives 3, and cuda 4",
+        "",
+    ],
+)
+def test_the_rest_stays(line):
+    assert without_noise(f"{line}\n") == f"{line}\n"
