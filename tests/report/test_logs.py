@@ -17,6 +17,8 @@ OLD, NEW = "2024-03-01 10:00:00.123456: ", "0000 00:00:1766783127.123456   41234
         f"I{NEW}cudart_stub.cc:31] Could not find cuda drivers on your machine",
         f"E{NEW}cuda_dnn.cc:8310] Unable to register cuDNN factory: Attempting to register",
         f"E{NEW}cuda_platform.cc:52] failed call to cuInit: INTERNAL: CUDA error",
+        f"E{NEW}cuda_platform.cc:57] failed call to cuInit\n=== Source Location Trace: === \n"
+        "external/xla/xla/stream_executor/cuda/cuda_status.cc:50\n",
         "WARNING: All log messages before absl::InitializeLog() is called are written to STDERR",
         "To enable the following instructions: AVX2 FMA, in other operations, rebuild TensorFlow",
     ],

@@ -25,11 +25,27 @@ _OTHER_NOISE = re.compile(
     r"|\S*/(framework|tensorflow_stub)/dtypes\.py:\d+: FutureWarning: Passing \(type, 1\)"
     r"|\s+(_np_q\w+|np_resource) = np\.dtype\("
 )
+# A line, with the trace of C++ locations that may belong to it.
+_ENTRY = re.compile(r".*\n(?:=== Source Location Trace: === *\n(?:\S+:\d+\n)*\n?)?|.+")
+# A frame of the worker, with its source lines, as in the stack where an op was defined.
+_OWN_FRAME = re.compile(
+    r'(?m)^( *)File "[^"\n]*tfrepro/worker/\w+\.py", line .*\n(?:\1  (?! *File ").*\n)*\n?'
+)
+_TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\x08|(?m:^[^\n]*\r(?!\n))")
+
+
+def readable(log: str) -> str:
+    """Drop the noise, the worker's frames, colours, and the redrawing of progress bars."""
+    return _OWN_FRAME.sub("", without_noise(without_colours(log)) + "\n").strip("\n")
+
+
+def without_colours(text: str) -> str:
+    return _TERMINAL_CODES.sub("", text)
 
 
 def without_noise(text: str) -> str:
     """Drop what TensorFlow says of the machine as it starts. Errors of ops and crashes stay."""
-    return "".join(line for line in text.splitlines(keepends=True) if not _is_noise(line))
+    return "".join(entry for entry in _ENTRY.findall(text) if not _is_noise(entry))
 
 
 def _is_noise(line: str) -> bool:
