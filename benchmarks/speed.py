@@ -1,6 +1,6 @@
 """The speed targets, each beside what it is measured against. Run it on an idle machine.
 
-    nox -s bench [-- trial command cold help memory bisection]
+    nox -s bench [-- trial sandbox command cold help memory bisection]
 
 Exits with 1 if a target is missed.
 """
@@ -85,6 +85,27 @@ def trial() -> tuple[bool, str]:
     )
 
 
+def sandbox() -> tuple[bool, str]:
+    """The target is for the small trial. An empty one on the oldest release is the worst case."""
+
+    def pair(release: str, code: str) -> list[float]:
+        subject, script = select(release)[0], Source(Path("small.py"), code.encode(), alone=True)
+
+        def ours(lab: Lab) -> None:
+            assert run_script(lab, script).verdict == "clean"
+
+        with Lab(subject, Options(sandbox=True)) as sandboxed, Lab(subject) as plain:
+            return medians([lambda: ours(sandboxed), lambda: ours(plain)], 40)
+
+    small, empty = pair("latest", SMALL), pair("all", "import tensorflow\n")
+    texts = [
+        f"{own * 1e3:.0f} ms, {own / plain:.2f}x a plain trial's {plain * 1e3:.0f} ms"
+        for own, plain in (small, empty)
+    ]
+    text = f"{texts[0]} (target 2x); an empty script on {select('all')[0]} takes {texts[1]}"
+    return small[0] <= 2 * small[1], text
+
+
 def command() -> tuple[bool, str]:
     python = create_environment(select("latest")[0], Options()).python
     # It leaves as a worker does, so that its slow teardown does not flatter the comparison.
@@ -159,7 +180,7 @@ def bisection() -> tuple[bool, str]:
 
 
 def main(names: list[str]) -> int:
-    every = (memory, trial, command, cold, help_, bisection)  # memory first, in a host still new
+    every = (memory, trial, sandbox, command, cold, help_, bisection)  # memory in a host still new
     benchmarks = {each.__name__.strip("_"): each for each in every}
     if unknown := set(names) - set(benchmarks):
         sys.exit(f"There is no benchmark {unknown.pop()!r}: choose from {', '.join(benchmarks)}.")

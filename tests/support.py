@@ -21,7 +21,7 @@ from tfrepro.releases import catalogue
 from tfrepro.releases.release import this_platform
 from tfrepro.releases.selectors import in_baseline
 from tfrepro.results import Result, Setup
-from tfrepro.trials import Verdict
+from tfrepro.trials import Verdict, sandbox
 
 ROOT = Path(__file__).parent.parent
 AVAILABLE = {
@@ -40,6 +40,14 @@ def needs(*releases):
     missing = [release for release in releases if release not in AVAILABLE]
     reason = f"{', '.join(missing)} has no wheel for {this_platform()}"
     return pytest.mark.skipif(bool(missing), reason=reason)
+
+
+def need_a_sandbox():
+    """Skip only where no bubblewrap could work. A missing one must be fetched."""
+    try:
+        sandbox.require()
+    except sandbox.Unsupported as reason:
+        pytest.skip(str(reason))
 
 
 def command(*arguments):

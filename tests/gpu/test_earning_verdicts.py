@@ -1,10 +1,8 @@
 """A broken stack gives no verdict. The cards are described, and the CPU stands in for them."""
 
-import shutil
-
 import pytest
 from described_cards import GTX_1080, RTX_3090
-from support import AVAILABLE, OLD, ROOT, needs, real, write
+from support import AVAILABLE, OLD, ROOT, need_a_sandbox, needs, real, write
 
 from tfrepro.corpus.marks import Affects, Marks
 from tfrepro.envs.cards import visible_cards
@@ -175,8 +173,8 @@ open(kept, "w").close()
 def test_trials_get_the_named_card_libdevice_and_a_cache_that_is_kept(
     machine, unseen, run, monkeypatch, tmp_path, sandboxed
 ):
-    if sandboxed and not shutil.which("bwrap"):
-        pytest.skip("needs bubblewrap")
+    if sandboxed:
+        need_a_sandbox()
     card = unseen(GTX_1080)
     machine(RTX_3090, card, cpu_stands_in=True)
     (device := tmp_path / "dxg").touch()

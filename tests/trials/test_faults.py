@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import threading
-from pathlib import Path
 
 import psutil
 import pytest
@@ -15,15 +14,12 @@ from support import (
     eventually,
     is_gone,
     linux_only,
-    local_server,
     real,
-    tfrepro,
     write,
     write_case,
 )
 
-from tfrepro.errors import ToolError
-from tfrepro.trials import Options, machine, sandbox
+from tfrepro.trials import Options, machine
 from tfrepro.trials.lab import Lab
 
 LEAVES_CHILDREN = """
@@ -113,52 +109,3 @@ def test_timed_work_has_the_machine_to_itself(empty_cache):
     timed.join()
     newcomer.join()
     assert events == ["first", "timed", "newcomer"]
-
-
-@pytest.fixture
-def sandboxed():
-    try:
-        sandbox.require()
-    except ToolError as reason:
-        pytest.skip(str(reason))
-    with Lab(AVAILABLE[OLD], Options(sandbox=True)) as lab:
-        yield lab
-
-
-def test_the_sandbox_has_no_network_no_home_and_one_writable_folder(run, sandboxed, old, tmp_path):
-    private = write(tmp_path / "private.txt", "mine")
-    with local_server(lambda _: (200, "text/plain", b"")) as address:
-        body = f"""
-            import os, sys, urllib.request
-            def works(attempt):
-                try:
-                    attempt()
-                except OSError:
-                    return False
-                return True
-            print(works(lambda: open("own.txt", "w")))
-            print(works(lambda: urllib.request.urlopen({address!r}, timeout=5)))
-            print(works(lambda: open({str(private)!r})))
-            print(works(lambda: open({__file__!r})))
-            print(os.access(sys.prefix, os.W_OK))
-            """
-        assert run(body, lab=old).stdout.split() == ["True"] * 5
-        assert run(body, lab=sandboxed).stdout.split() == ["True"] + ["False"] * 4
-    home = set(os.listdir(Path.home()))
-    listing = f"import os\nprint(*os.listdir({str(Path.home())!r}))"
-    seen = set(run(listing, lab=sandboxed).stdout.split())
-    assert not [name for name in seen & home if (Path.home() / name).is_file()]
-
-
-def test_symptoms_survive_the_sandbox(run, sandboxed):
-    crash = run("import ctypes\nctypes.string_at(0)", lab=sandboxed).symptom
-    hang = run("import time\ntime.sleep(60)", lab=sandboxed, timeout=1).symptom
-    assert [(crash.name, crash.line), (hang.name, hang.line)] == [("SIGSEGV", 3), ("Timeout", 3)]
-
-
-def test_without_bubblewrap_the_sandbox_is_refused(tmp_path):
-    script = write(tmp_path / "a.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
-    finished = tfrepro("run", script, "--tf", OLD, "--sandbox", PATH=tmp_path)
-    assert finished.returncode == 128
-    assert "needs bubblewrap" in finished.stdout
-    assert not (tmp_path / "ran").exists()

@@ -5,12 +5,10 @@ import os
 import textwrap
 
 import pytest
-from support import AVAILABLE, OLD, real, write
+from support import AVAILABLE, OLD, need_a_sandbox, real, write
 
 from tfrepro import Options
-from tfrepro.errors import ToolError
 from tfrepro.source.script import Source
-from tfrepro.trials import sandbox
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.scripts import run_script
 
@@ -187,10 +185,7 @@ def test_memory_below_the_import_s_own_is_untestable(run, fresh):
 
 
 def test_the_sandbox_shows_the_script_s_folder_and_names_the_network(run, tmp_path):
-    try:
-        sandbox.require()
-    except ToolError as reason:
-        pytest.skip(str(reason))
+    need_a_sandbox()
     write(tmp_path / "data/a.csv", "1")
     write(tmp_path / ".env", "private")
     body = "import glob, os, urllib.request as u\nprint(glob.glob('*/*'), os.path.exists('.env'))\n"

@@ -1,8 +1,9 @@
-"""Pythons and CUDA toolkits from conda-forge, with no conda on the machine."""
+"""Pythons, CUDA toolkits and bubblewrap from conda-forge, with no conda on the machine."""
 
 import contextlib
 import json
 import os
+import shutil
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -44,3 +45,15 @@ def acquire_python(minor: str, leases: contextlib.ExitStack) -> tuple[Path, list
         leases=leases,
     )
     return entry.folder / "bin/python", [entry.name]
+
+
+def has_bubblewrap() -> bool:
+    """Whether the system or the cache has it already."""
+    return bool(shutil.which("bwrap") or cache.find("bubblewrap"))
+
+
+def acquire_bubblewrap(leases: contextlib.ExitStack) -> Path:
+    entry = acquire_prefix(
+        "bubblewrap", ["bubblewrap"], title="bubblewrap", expected_size=10**7, leases=leases
+    )
+    return entry.folder / "bin/bwrap"

@@ -31,7 +31,7 @@ def examine(*, ptx: bool = False) -> dict[str, Any]:
     except Untestable as reason:
         cards, no_gpu = (), str(reason)
     try:
-        sandbox.require()
+        sandbox.require(fetch=False)
     except ToolError as reason:
         no_sandbox = str(reason)
     try:

@@ -26,7 +26,7 @@ from tfrepro.source.script import Source
 from tfrepro.trials import machine, sandbox, stack_faults, variables
 from tfrepro.trials.device_check import Proof, probe
 from tfrepro.trials.trial import Trial, too_little_memory
-from tfrepro.trials.worker import BOOT, Worker, new_hash_seed
+from tfrepro.trials.worker import BOOT, Launch, Worker, new_hash_seed
 from tfrepro.trials.workspace import Workspace
 
 Subject = Release | Path  # a release to build, or the user's own interpreter
@@ -250,7 +250,7 @@ class Lab:
             worker.close()
             worker = None
         self._workers[key] = worker = worker or self._start_worker(extra, preload=preload)
-        if len(self._workers) > _MOST_WORKERS:
+        if len(self._workers) > _MOST_WORKERS + self.options.sandbox:  # the one that stays outside
             self._workers.pop(next(iter(self._workers))).close()
         return worker
 
@@ -298,9 +298,9 @@ class Lab:
         timeout: float | None = None,
     ) -> Iterator[Trial]:
         """A trial that needs no working device, and so can give no verdict on one."""
-        with machine.shared():
+        with machine.shared(), contextlib.ExitStack() as held:
             with self._starting:
-                worker, launch = self._plan_launch(workspace, extra, fresh)
+                worker, launch = self._plan_launch(workspace, extra, fresh, held)
                 timeout = timeout or self.options.timeout or DEFAULT_TIMEOUT
                 memory = self.options.memory or psutil.virtual_memory().total // 2
                 if worker.memory > memory:
@@ -312,20 +312,26 @@ class Lab:
                 yield trial
 
     def _plan_launch(
-        self, workspace: Workspace, extra: Mapping[str, str], fresh: bool
-    ) -> tuple[Worker, dict[str, Any]]:
+        self,
+        workspace: Workspace,
+        extra: Mapping[str, str],
+        fresh: bool,
+        held: contextlib.ExitStack,
+    ) -> tuple[Worker, Launch]:
         ours, asked = self._variables(extra)
         own = {"HOME": str(workspace.home), "TMPDIR": str(workspace.tmp), **asked}
-        wanted = ours | own
-        command = None
-        fresh = fresh or self.options.fresh or self.options.sandbox
-        fresh = fresh or not workspace.source.can_fork(wanted)
-        if fresh or not (worker := self.worker(extra)).greeting["can_fork"]:
-            worker = self.worker(preload=False)
-            command = self._command(worker, workspace)
-            own["PYTHONHASHSEED"] = wanted.get("PYTHONHASHSEED") or new_hash_seed()
-        launch = {"folder": str(workspace.work), "variables": own, "command": command}
-        return worker, launch | {"sandboxed": self.options.sandbox}
+        box = self._sandbox()
+        fresh = fresh or self.options.fresh or not workspace.source.can_fork(ours | own)
+        may_fork = not fresh and (not box or box.holds_worker)
+        if may_fork and (worker := self.worker(extra)).greeting["can_fork"]:
+            cell = box.cell(workspace, worker.pid, held) if box else None
+            return worker, Launch(workspace.work, own, cell=cell)
+        if not self.environment.entries or self._lacks_bytecode():
+            self.worker()  # it shows that a failure to import is the script's own doing
+        own["PYTHONHASHSEED"] = (ours | own).get("PYTHONHASHSEED") or new_hash_seed()
+        command = [str(self.environment.python), str(BOOT), "trial"]
+        wrapper = box.around_process(workspace, held) if box else []
+        return self.worker(preload=False), Launch(workspace.work, own, command, wrapper)
 
     def _open_environment(self) -> Environment:
         if self.options.sandbox:
@@ -343,44 +349,35 @@ class Lab:
             return self._resources.enter_context(opened)
 
     def _variables(self, extra: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
-        """Those that every process gets, and on top of them what the user and the test ask for."""
-        ours = variables.for_trials(
-            self.environment, own_interpreter=isinstance(self.subject, Path)
-        )
-        given = {**self.options.variables, **extra}
-        if self.options.device == "cpu":
-            return ours | {"CUDA_VISIBLE_DEVICES": "-1"}, given
-        if self._proof:
-            cards = visible_cards(self.options.variables)
-            ours = variables.with_wsl_driver(
-                ours | variables.for_cards(cards, self._proof.compiled)
-            )
-        return ours, variables.keeping_the_stack(ours, given)
+        is_own = isinstance(self.subject, Path)
+        ours = variables.for_trials(self.environment, own_interpreter=is_own)
+        compiled = self._proof.compiled if self._proof else None
+        return variables.on_device(ours, self.options, extra, compiled)
 
     def _start_worker(self, extra: Mapping[str, str], *, preload: bool) -> Worker:
         scratch, (ours, asked) = self._scratch_root(), self._variables(extra)
-        given = {"HOME": str(scratch), "TMPDIR": str(scratch), **ours, **asked}
+        start = functools.partial(Worker, self.environment.python, ours | asked, scratch)
+        box = self._sandbox() if preload else None
+        wrapper = box.around_worker() if box and box.holds_worker else []
         with machine.shared():
-            worker = Worker(self.environment.python, given, scratch, preload=preload)
+            if wrapper and self._lacks_bytecode():
+                start(preload=True).close()  # a sandbox cannot write it
+            worker = start(preload=preload, wrapper=wrapper)
         if preload:
             cache.count_bytecode(self.environment.entries)
         return worker
 
-    def _command(self, supervisor: Worker, workspace: Workspace) -> list[str]:
-        """How a supervisor's child becomes a new process."""
-        entries = self.environment.entries
-        # Import once out here: it shows that a failure to import is the script's own doing, and
-        # writes the bytecode that a sandbox cannot.
-        if not entries or not cache.has_bytecode(entries[-1]):
-            self.worker()
-        command = [str(self.environment.python), str(BOOT), "trial"]
+    def _lacks_bytecode(self) -> bool:
+        return not all(map(cache.has_bytecode, self.environment.entries[-1:]))
+
+    def _sandbox(self) -> sandbox.Sandbox | None:
         if not self.options.sandbox:
-            return command
-        readable = [*supervisor.greeting["folders"], str(BOOT.parent)]
-        readable += [str(entry.folder) for entry in entries]
-        readable += [str(self.options.cuda_home or "")]
+            return None
+        # That worker stays outside. It also removes the scratch folder if the host is killed.
+        folders = [*self.worker(preload=False).greeting["folders"], BOOT.parent]
+        folders += [entry.folder for entry in self.environment.entries]
         compiled = self._proof.compiled if self._proof else None
-        return sandbox.command(workspace, readable, compiled) + command
+        return sandbox.Sandbox(folders, self.options, compiled)
 
     def _scratch_root(self) -> Path:
         if self._scratch is None:
@@ -395,6 +392,6 @@ class Lab:
 def create_environment(release: Release, options: Options) -> Environment:
     """Build the release's environment and import TensorFlow there once. It needs no GPU."""
     with Lab(release, options) as lab:
-        if not cache.has_bytecode(lab.environment.entries[-1]):
+        if lab._lacks_bytecode():
             lab.worker()
         return lab.environment

@@ -7,7 +7,6 @@ import select
 import signal
 import socket
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -21,7 +20,7 @@ from tfrepro.model.units import format_size
 from tfrepro.processes import kill_group
 from tfrepro.trials import stack_faults, symptoms
 from tfrepro.trials.symptoms import Ending, Raised
-from tfrepro.trials.worker import IMPORT_TIMEOUT, Worker, lost_worker
+from tfrepro.trials.worker import IMPORT_TIMEOUT, Launch, Worker, lost_worker, unwrap
 from tfrepro.trials.workspace import Workspace
 from tfrepro.worker import wire
 from tfrepro.worker.trial import SHOW_STACK
@@ -70,7 +69,7 @@ class Trial:
     def __init__(
         self,
         worker: Worker,
-        launch: Mapping[str, Any],
+        launch: Launch,
         workspace: Workspace,
         *,
         timeout: float,
@@ -79,13 +78,13 @@ class Trial:
     ) -> None:
         self.workspace = workspace
         self.timeout = timeout
-        self.hash_seed = {**worker.variables, **launch["variables"]}["PYTHONHASHSEED"]
+        self.hash_seed = {**worker.variables, **launch.variables}["PYTHONHASHSEED"]
         self.stdout, self.stderr, self._stacks = _Output(), _Output(), _Output()
         self.import_seconds = 0.0
         self._is_importing = False
         self._memory = memory
         self._card = card
-        self._sandboxed = launch["sandboxed"]
+        self._is_wrapped, self._cell = bool(launch.wrapper), launch.cell
         self._family: list[psutil.Process] = []
         self._memory_checks = 0
         self._code: int | None = None
@@ -98,6 +97,7 @@ class Trial:
         theirs = [their_status.detach(), their_channel.detach(), *(end for _, end in pipes)]
         try:
             try:
+                theirs.extend(self._cell.open_namespaces() if self._cell else ())
                 worker.launch(theirs, launch)
             finally:
                 for descriptor in theirs:
@@ -187,6 +187,8 @@ class Trial:
                 kill_group(self._pid)
                 with contextlib.suppress(ToolError):
                     self._code = self._read_status()
+            if self._cell:
+                self._cell.close()
             self._drain()
         finally:
             self._pid = None
@@ -308,10 +310,12 @@ class Trial:
         with contextlib.suppress(psutil.Error):
             leader = psutil.Process(self._pid)
             self._family = [leader, *leader.children(recursive=True)]
+            if self._cell:  # its first process adopts the orphans that a trial disowns
+                self._family += psutil.Process(self._cell.pid).children(recursive=True)
 
     def _stop(self, symptom: Symptom) -> Reproduced:
         self._take_census()
-        for process in self._family if self._sandboxed else self._family[:1]:
+        for process in self._family if self._is_wrapped else self._family[:1]:
             with contextlib.suppress(psutil.Error):
                 process.send_signal(SHOW_STACK)
         self._drain(patience=0.1)
@@ -321,8 +325,7 @@ class Trial:
 
     def _symptom_of_ending(self, code: int) -> Symptom:
         self.close()
-        if self._sandboxed and 128 < code < 128 + signal.NSIG:
-            code = 128 - code  # bubblewrap reports signals as a shell does
+        code = unwrap(code) if self._is_wrapped else code
         if code == -signal.SIGKILL:
             raise ToolError("The trial was killed from outside, perhaps for lack of memory.")
         stderr, stacks = str(self.stderr), str(self._stacks)

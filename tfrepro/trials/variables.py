@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tfrepro.envs import Environment
-from tfrepro.envs.cards import WSL_LIBRARIES, Card
+from tfrepro.envs.cards import WSL_LIBRARIES, Card, visible_cards
+from tfrepro.model import Options
 
 # By name and not by prefix: TF_TOKEN_* and TF_VAR_*, for one, hold Terraform's secrets.
 _ABOUT_THE_MACHINE = (
@@ -59,6 +60,18 @@ def for_trials(environment: Environment, *, own_interpreter: bool) -> dict[str, 
     variables |= environment.variables
     variables["PATH"] = f"{environment.python.parent}:{variables.get('PATH', '/usr/bin:/bin')}"
     return variables
+
+
+def on_device(
+    ours: dict[str, str], options: Options, extra: Mapping[str, str], compiled: Path | None
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Those that every process gets, and on top of them what the user and the test ask for."""
+    given = {**options.variables, **extra}
+    if options.device == "cpu":
+        return ours | {"CUDA_VISIBLE_DEVICES": "-1"}, given
+    if compiled:
+        ours = with_wsl_driver(ours | for_cards(visible_cards(options.variables), compiled))
+    return ours, keeping_the_stack(ours, given)
 
 
 def for_cards(cards: Sequence[Card], compiled: Path) -> dict[str, str]:

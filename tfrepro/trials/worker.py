@@ -9,6 +9,7 @@ import socket
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ import psutil
 from tfrepro import worker
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.processes import kill_group
+from tfrepro.trials import sandbox
 from tfrepro.worker import wire
 
 BOOT = Path(worker.__file__).with_name("boot.py")
@@ -28,17 +30,38 @@ def new_hash_seed() -> str:
     return str(random.SystemRandom().randrange(1, 2**32))
 
 
+@dataclass(frozen=True)
+class Launch:
+    """How a worker's child becomes a trial."""
+
+    folder: Path
+    variables: Mapping[str, str]
+    command: Sequence[str] = ()  # of a new process, if it is to be one
+    wrapper: Sequence[str] = ()  # bubblewrap's, around that command
+    cell: sandbox.Cell | None = None  # the sandbox that it joins otherwise
+
+
 class Worker:
     def __init__(
-        self, python: Path, variables: Mapping[str, str], scratch: Path, *, preload: bool
+        self,
+        python: Path,
+        variables: Mapping[str, str],
+        scratch: Path,
+        *,
+        preload: bool,
+        wrapper: Sequence[str] = (),
     ) -> None:
-        self.variables = {"PYTHONHASHSEED": new_hash_seed(), **variables}
+        """With `wrapper`, which is bubblewrap's command, each of its trials needs a cell."""
+        home = sandbox.TMP if wrapper else str(scratch)
+        self.variables = {"PYTHONHASHSEED": new_hash_seed(), "HOME": home, "TMPDIR": home}
+        self.variables |= variables
         self._control, theirs = socket.socketpair()
-        arguments = [str(theirs.fileno()), str(scratch), "tensorflow" if preload else "nothing"]
+        arguments = [str(theirs.fileno()), "" if wrapper else str(scratch)]
+        arguments.append("tensorflow" if preload else "nothing")
         with theirs, tempfile.TemporaryFile(dir=scratch) as log:
             # It needs no parent-death signal: it ends, and cleans up, when `_control` closes.
             self._process = subprocess.Popen(
-                [python, BOOT, "supervisor", *arguments],
+                [*wrapper, python, BOOT, "supervisor", *arguments],
                 cwd=scratch,
                 env=self.variables,
                 stdin=subprocess.DEVNULL,
@@ -59,29 +82,35 @@ class Worker:
                     raise
                 log.seek(0)
                 output = log.read().decode(errors="replace")
-                raise _explain_import(python, self._process.returncode, output) from error
+                code = self._process.returncode
+                raise _explain_import(python, unwrap(code) if wrapper else code, output) from error
+        self.pid: int = self.greeting["pid"]
         self.memory: int = psutil.Process(self.pid).memory_info().rss
-
-    @property
-    def pid(self) -> int:
-        return self._process.pid
 
     @property
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def launch(self, descriptors: Sequence[int], launch: Mapping[str, Any]) -> None:
+    def launch(self, descriptors: Sequence[int], launch: Launch) -> None:
+        order = {"folder": str(launch.folder), "variables": dict(launch.variables)}
         try:
             socket.send_fds(self._control, [b"!"], descriptors)
-            self._control.sendall(wire.pack(launch))
+            self._control.sendall(
+                wire.pack({**order, "command": [*launch.wrapper, *launch.command]})
+            )
         except OSError as error:
             raise lost_worker() from error
 
     def close(self) -> None:
         if self.is_alive:
-            kill_group(self.pid)
+            kill_group(self._process.pid)
         self._process.wait()
         self._control.close()
+
+
+def unwrap(code: int) -> int:
+    """The exit code of bubblewrap's child. It reports signals as a shell does."""
+    return 128 - code if 128 < code < 128 + signal.NSIG else code
 
 
 def lost_worker() -> ToolError:

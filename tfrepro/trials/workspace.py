@@ -4,6 +4,7 @@ import contextlib
 import fnmatch
 import os
 import shutil
+import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from tfrepro.source.script import Source
 
 # A folder of this name is a source checkout, and not what is to be tested.
 _LEFT_OUT = ("__pycache__", "keras", "numpy", "tensorflow")
+_LONGEST_SOURCE = 10**7
 
 
 @dataclass
@@ -104,10 +106,27 @@ class Workspace:
             return None
         if path not in self._sources:
             try:
-                self._sources[path] = Source(path, path.read_bytes().replace(b"\0", b""))
+                self._sources[path] = Source(path, self._read(path).replace(b"\0", b""))
             except OSError:
                 return None
         return os.path.relpath(path, self.work if home == self.root else home), self._sources[path]
+
+    def _read(self, path: Path) -> bytes:
+        """A sandboxed trial names the path, and may have put a link or a pipe there."""
+        if not self._sandbox:
+            return path.read_bytes()
+        links = (each for each in self.linked if not Path.home().is_relative_to(each))
+        shown = [self.root, *(each.resolve() for each in links)]
+        descriptor = os.open(path, os.O_PATH)  # judge what was found: the trial may still run
+        try:
+            found, facts = Path(f"/proc/self/fd/{descriptor}"), os.fstat(descriptor)
+            is_source = stat.S_ISREG(facts.st_mode) and facts.st_size <= _LONGEST_SOURCE
+            if not is_source or not any(map(found.readlink().is_relative_to, shown)):
+                raise PermissionError(f"{path} is no source file that the trial could read")
+            with found.open("rb") as file:
+                return file.read(_LONGEST_SOURCE)
+        finally:
+            os.close(descriptor)
 
     def as_seen_outside(self, text: str) -> str:
         """Name the user's files as they would, and not by their copies."""

@@ -2,6 +2,7 @@
 
 For a trial the host sends five descriptors. The first is the trial's *status* socket, on which the
 supervisor reports its pid and, later, how it ended. When the host goes away, so does every trial.
+A supervisor in a sandbox also gets the namespaces of the trial's own, which the child joins.
 """
 
 import array
@@ -24,13 +25,18 @@ _DESCRIPTORS = 5  # status, channel, stacks, stdout, stderr
 
 
 def main(control_descriptor: str, scratch: str, preload: str) -> None:
+    """`scratch` is removed if the host goes away. A supervisor in a sandbox has none."""
+    is_sandboxed = not scratch
     control = socket.socket(socket.AF_UNIX, fileno=int(control_descriptor))
     control.set_inheritable(False)
     system.adopt_orphans()
     running: Dict[int, socket.socket] = {}
     try:
-        control.sendall(wire.pack(_greet(preload == "tensorflow")))
-        _serve(control, running)
+        greeting = _greet(preload == "tensorflow")
+        if is_sandboxed and not system.may_join_namespaces():
+            greeting["can_fork"] = False
+        control.sendall(wire.pack(greeting))
+        _serve(control, running, len(system.NAMESPACES) if is_sandboxed else 0)
     except (EOFError, ConnectionError):
         shutil.rmtree(scratch, ignore_errors=True)
     except BaseException:
@@ -44,6 +50,7 @@ def main(control_descriptor: str, scratch: str, preload: str) -> None:
 
 def _greet(preload: bool) -> Dict[str, Any]:
     greeting: Dict[str, Any] = {
+        "pid": os.getpid(),
         "python": platform.python_version(),
         "folders": [sys.prefix, sys.base_prefix, *sys.path],
     }
@@ -66,7 +73,7 @@ def _greet(preload: bool) -> Dict[str, Any]:
     return greeting
 
 
-def _serve(control: socket.socket, running: Dict[int, socket.socket]) -> None:
+def _serve(control: socket.socket, running: Dict[int, socket.socket], namespaces: int) -> None:
     woken, waker = socket.socketpair()
     waker.setblocking(False)
     signal.set_wakeup_fd(waker.fileno())
@@ -77,9 +84,11 @@ def _serve(control: socket.socket, running: Dict[int, socket.socket]) -> None:
             woken.recv(4096)
             _reap(running)
         if control in ready:
-            first, *descriptors = _receive_descriptors(control)
+            first, *descriptors = _receive_descriptors(control, _DESCRIPTORS + namespaces)
             status = socket.socket(socket.AF_UNIX, fileno=first)
             launch = wire.receive(control)
+            if namespaces:
+                system.join_namespace(descriptors.pop(_DESCRIPTORS - 1))
             pid = os.fork()
             if pid == 0:
                 _become_trial(
@@ -91,12 +100,14 @@ def _serve(control: socket.socket, running: Dict[int, socket.socket]) -> None:
             _report(status, pid)
 
 
-def _receive_descriptors(control: socket.socket) -> List[int]:
+def _receive_descriptors(control: socket.socket, count: int) -> List[int]:
     descriptors = array.array("i")
-    _, ancillary, _, _ = control.recvmsg(1, socket.CMSG_SPACE(_DESCRIPTORS * descriptors.itemsize))
+    _, ancillary, _, _ = control.recvmsg(1, socket.CMSG_SPACE(count * descriptors.itemsize))
     if not ancillary:
         raise EOFError
     descriptors.frombytes(ancillary[0][2])
+    if len(descriptors) != count:  # a trial must not run in a part of its sandbox
+        raise OSError(f"{len(descriptors)} of {count} descriptors arrived")
     return list(descriptors)
 
 
@@ -104,7 +115,7 @@ def _become_trial(
     launch: Dict[str, Any], descriptors: List[int], inherited: List[socket.socket]
 ) -> None:
     try:
-        channel, stacks, stdout, stderr = descriptors
+        channel, stacks, stdout, stderr, *namespaces = descriptors
         os.setsid()
         system.die_with_parent(signal.SIGKILL)
         system.adopt_orphans()  # so that strays reach the supervisor only once the trial is over
@@ -115,6 +126,10 @@ def _become_trial(
         for source, target in ((stdout, 1), (stderr, 2)):
             os.dup2(source, target)
             os.close(source)
+        for namespace in namespaces:
+            system.join_namespace(namespace)
+        if namespaces:
+            system.drop_capabilities()
         os.chdir(launch["folder"])
         os.environ.update(launch["variables"])
         command: Optional[List[str]] = launch["command"]
