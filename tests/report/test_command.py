@@ -1,17 +1,20 @@
 """Real reports. Each script is then run by a bare interpreter, as a maintainer would."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import local_server, needs, real, tfrepro, write, write_case
+from support import NEWEST, local_server, needs, real, tfrepro, write, write_case
 
 from tfrepro import Options
 from tfrepro.errors import Inconclusive, UsageError
+from tfrepro.intake import import_report
 from tfrepro.releases import select
-from tfrepro.report import report, session
+from tfrepro.report import investigation, report
 from tfrepro.storage import cache_folder
+from tfrepro.trials import lab
 
 pytestmark = [real, needs("1.0.1", "1.3.0")]
 
@@ -76,14 +79,72 @@ def test_one_command_goes_from_a_long_script_to_a_report(reported, tmp_path):
     script = write(tmp_path / "a.py", LBETA)
     _, written, text, _ = reported(script, good="1.3.0", bisect=True, minimize=True)
     assert len(written.split()) < 12
-    assert "#### repro.py: fixed in 1.1.0" in text
-    assert "tfrepro bisect repro.py --good 1.3.0 --bad 1.0.1" in text
+    assert text.startswith("# tf.lbeta raises ValueError: ")
+    assert "**Fixed in TensorFlow 1.1.0:** 1.0.1 fails with `ValueError`, and 1.1.0 works" in text
+    cited = re.findall(r'repro\.py(?:", line |:)(\d+)|line (\d+) of', text)
+    assert {"".join(each) for each in cited} == {str(len(written.splitlines()))}
+    assert not re.search(r"tfrepro|--[a-z]", text)
+
+
+NOTEBOOK = [
+    ("markdown", "# Topic model\nIt breaks on TF 1.0.1. See cell 3."),
+    ("code", "%pip install -q pytz"),
+    ("code", "import tensorflow as tf\nimport pytz\ndisplay(pytz.utc)"),
+    ("code", "tf.lbeta(tf.placeholder(tf.float32, [2, 3, None]))"),
+]
+
+
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_a_notebook_needs_no_flags_and_loses_what_it_no_longer_uses(
+    tmp_path, monkeypatch, is_imported
+):
+    """A small release without the bug stands in for the latest."""
+    monkeypatch.setattr(lab, "select", lambda name: select(name.replace("latest", "1.3.0")))
+    cells = [{"cell_type": kind, "source": text, "outputs": []} for kind, text in NOTEBOOK]
+    error = {"output_type": "error", "ename": "ValueError", "evalue": ""}
+    cells[-1]["outputs"].append(error)
+    target = write(tmp_path / "a.ipynb", json.dumps({"cells": cells, "nbformat": 4}))
+    if is_imported:
+        target = import_report(target, tmp_path / "case").folder
+    found = report(target, None, tmp_path / "out", minimize=True, nightly=False)
+    text = found.files[0].read_text()
+    assert found.release == "1.0.1"
+    assert found.title.startswith("tf.lbeta raises ValueError")
+    assert "Topic model" in text or is_imported
+    assert "cell 3" not in text
+    assert "the latest release" in text
+    for said in (*(path.read_text() for path in found.files), *found.notes):
+        assert "pytz" not in said
+
+
+def test_a_package_that_is_still_needed_stays(tmp_path):
+    script = write(tmp_path / "a.py", LBETA.replace("unrelated", "__import__('pytz')\nunrelated"))
+    found = report(
+        script, "1.0.1", tmp_path / "out", nightly=False, options=Options(extras=("pytz",))
+    )
+    assert "pytz==" in found.files[2].read_text()
+    assert re.search(r"Also installed.*pytz", found.files[0].read_text())
+
+
+@needs(NEWEST)
+def test_an_error_in_keras_goes_to_keras_with_its_frames(tmp_path):
+    code = "import tensorflow as tf\ntf.keras.layers.GRU(1)(tf.ones([2]))\n"
+    found = report(write(tmp_path / "a.py", code), NEWEST, tmp_path / "out", nightly=False)
+    text = found.files[0].read_text()
+    assert found.tracker == "https://github.com/keras-team/keras/issues"
+    assert found.title.startswith("tf.keras.layers.GRU raises ")
+    log = text.partition("### Source code / logs")[2]
+    assert log.startswith(
+        '\n\n```shell\nTraceback (most recent call last):\n  File "repro.py", line 2'
+    )
+    assert "keras/src/layers/layer.py" in log
+    assert "exec(" not in text
 
 
 @pytest.mark.parametrize(("release", "answer"), [("1.0.1", "Yes, on 1.0.1."), ("1.3.0", "No: ")])
 def test_the_nightly_answer_comes_from_a_run(reported, tmp_path, monkeypatch, release, answer):
     """A small release stands in for the nightly, which is a large download."""
-    monkeypatch.setattr(session, "select", lambda _: select(release))
+    monkeypatch.setattr(investigation, "select", lambda _: select(release))
     found, _, text, _ = reported(write(tmp_path / "a.py", LBETA), nightly=True)
     assert found.nightly.startswith(answer)
     assert f"Nightly?\n\n{answer}" in text

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tfrepro.report.logs import without_noise
+from tfrepro.report.logs import readable, without_noise
 
 OLD, NEW = "2024-03-01 10:00:00.123456: ", "0000 00:00:1766783127.123456   41234 "
 
@@ -40,3 +40,21 @@ def test_start_up_noise_goes(line):
 )
 def test_the_rest_stays(line):
     assert without_noise(f"{line}\n") == f"{line}\n"
+
+
+def test_a_log_loses_our_frames_and_a_terminal_s_codes():
+    log = (
+        "1/2\r2/2 \x1b[1mdone\x1b[0m\n"
+        '  File "/opt/tfrepro/worker/boot.py", line 9, in <module>\n    main()\n'
+        '  File "opt/tfrepro/worker/scripts.py", line 3, in execute\n\n'
+        '  File "repro.py", line 2, in <module>\n    f()'
+    )
+    assert readable(log) == '2/2 done\n  File "repro.py", line 2, in <module>\n    f()'
+
+
+def test_frames_that_autograph_repeats_are_given_once():
+    own = 'Traceback (most recent call last):\n  File "repro.py", line 9, in <module>\n    f()\n'
+    inner = '  File "/site-packages/tensorflow/cond.py", line 1, in cond\n    assert x\n'
+    message = f"AssertionError: in user code:\n\n{inner}\n    AssertionError:"
+    assert readable(f"{own}    ^^^\n{inner}{inner}{message}") == f"{own}  ...\n{message}"
+    assert readable(f"{own}{inner}AssertionError") == f"{own}{inner}AssertionError"

@@ -7,8 +7,9 @@ from dataclasses import replace
 import pytest
 from markdown_it import MarkdownIt
 
+from tfrepro.bisect.findings import Bisection, Boundary, Seen
 from tfrepro.corpus import find_case
-from tfrepro.report import issue
+from tfrepro.report import history, issue
 from tfrepro.report.issue import similar_cases
 from tfrepro.results import Setup
 from tfrepro.results.privacy import Scrubber
@@ -34,14 +35,18 @@ LABELS = [
 FACTS = issue.Facts(
     setup=Setup(release="2.22.0", python="3.13.1", machine=this_machine()),
     is_performance=False,
-    title="",
+    is_in_keras=False,
+    title="tf.cond raises AssertionError",
+    summary="It fails.",
+    description=[],
     expected="it runs",
     actual="AssertionError",
     figures=[],
     notes=[],
+    packages=[],
     nightly="Not tested.",
     card_memory=None,
-    bisection="### repro.py: fixed in 2.22.0",
+    history="",
     similar=[],
     origin=None,
     script="assert False",
@@ -60,13 +65,73 @@ def test_what_a_script_printed_stays_text():
     text = issue.render(
         replace(FACTS, expected=hostile, actual=hostile, figures=[hostile], nightly=hostile)
     ) + issue.render(replace(FACTS, script=hostile, log=hostile, notes=[hostile]))
-    assert headings(text) == 2 * LABELS
+    text += issue.render(replace(FACTS, title=hostile, description=[hostile, "- @someone", "==="]))
+    assert headings(text) == 3 * LABELS
     inline = [child for token in MarkdownIt().parse(text) for child in token.children or []]
     assert not {each.type for each in inline} & {"html_inline", "link_open"}
     # GitHub finds mentions and references in the rendered text, so a backslash is not enough.
     prose = "".join(each.content for each in inline if each.type == "text")
     assert "@someone" not in prose
     assert "#12" not in prose
+
+
+def test_a_bug_of_keras_gets_its_form_and_its_tracker():
+    setup = replace(FACTS.setup, pins={"keras": "3.16.0"})
+    text = issue.render(replace(FACTS, setup=setup, is_in_keras=True))
+    assert headings(text) == [
+        "System information",
+        "Describe the problem",
+        "Describe the current behavior",
+        "Describe the expected behavior",
+        "Standalone code to reproduce the issue",
+        "Source code / logs",
+    ]
+    assert "**Keras version:** 3.16.0" in text
+    assert "github.com/keras-team/keras/issues" in text
+    assert "github.com/tensorflow/tensorflow/issues" in issue.render(FACTS)
+
+
+def test_a_title_can_be_copied():
+    title = "tf.raw_ops.Gather raises KeyError: indices[0]"
+    assert issue.render(replace(FACTS, title=title)).startswith(f"# {title}\n")
+
+
+def test_a_case_without_an_address_is_not_named():
+    text = issue.render(replace(FACTS, similar=[find_case("fuzz7"), find_case("tf8391")]))
+    assert "issues/8391" in text
+    assert "fuzz7" not in text
+
+
+def test_a_bisection_names_releases_and_the_packages_that_matter():
+    sides = (
+        Seen("2.21.0", None, "clean", ""),
+        Seen("2.22.0", None, "reproduced", "repro.py:32: ValueError: no"),
+    )
+    differences = {"numpy": ("2.4.3", "2.4.6"), "keras": ("3.13.2", "3.16.0"), "idna": ("1", "2")}
+    boundary = Boundary(
+        before="2.21.0",
+        after="2.22.0",
+        change="introduced",
+        untestable=[],
+        sides=sides,
+        compare="https://example.org/compare",
+        differences=differences,
+    )
+    found = Bisection(
+        target="a.py",
+        boundaries=[boundary],
+        tried=list(sides),
+        notes=["`--all` checks."],
+        affects=None,
+        command="tfrepro bisect a.py",
+    )
+    assert history.describe(found, ["numpy"], is_in_keras=False) == (
+        "- **Introduced in TensorFlow 2.22.0:** 2.21.0 works, and 2.22.0 fails with `ValueError`. "
+        "Also different between the two: NumPy 2.4.3 to 2.4.6. "
+        "Commits: https://example.org/compare\n"
+        "- **Releases tried:** Works on TensorFlow 2.21.0. Fails on TensorFlow 2.22.0."
+    )
+    assert "keras/compare/v3.13.2...v3.16.0" in history.describe(found, [], is_in_keras=True)
 
 
 @pytest.mark.parametrize("script", [100, 60_000, 200_000])

@@ -99,7 +99,8 @@ def minimize(as_json: bool, **arguments: Any) -> None:
 def report(as_json: bool, **arguments: Any) -> None:
     """Write a bug report for a script, a case or one of its tests. It posts nothing.
 
-    Exits with 125, and writes nothing, if the bug does not show.
+    Without --tf it tries the latest release, then those that the target names, and with --bisect
+    searches older ones. Exits with 125, and writes nothing, if the bug does not show.
     """
     from tfrepro.report import report
 
@@ -108,8 +109,14 @@ def report(as_json: bool, **arguments: Any) -> None:
     if as_json:
         shared.print_json(asdict(found) | {"files": files})
         return
-    lines = [f"Shown in a new process: {found.symptom}", f"On the nightly: {found.nightly}"]
-    lines += [*found.notes, f"Wrote {', '.join(files)}. Read them before you post."]
+    lines = [
+        f"Shown in a new process: {found.symptom}",
+        f"On the nightly: {found.nightly}",
+        *found.notes,
+        f"Title: {found.title}",
+        f"Tracker: {found.tracker}",
+        f"Wrote {', '.join(files)}. Read them before you post.",
+    ]
     shared.show_lines(*lines)
 
 

@@ -34,9 +34,9 @@ def requirements(pins: Mapping[str, str], python: str | None) -> str:
     return "\n".join([f"# Python {python}", *lines, ""])
 
 
-def notebook(script: str, pins: Mapping[str, str]) -> str:
+def notebook(script: str, pins: Mapping[str, str], needed: Iterable[str]) -> str:
     """The script runs in a process of its own, so a crash leaves its output and the kernel."""
-    main = ("tensorflow", "tf-nightly", "keras", "numpy")
+    main = ("tensorflow", "tf-nightly", "keras", "numpy", *needed)
     wanted = [f"{name}=={version}" for name, version in pins.items() if name.startswith(main)]
     wanted = [each for each in wanted if not each.startswith(("tensorflow-io", "tensorflow-est"))]
     sources = [

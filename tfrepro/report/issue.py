@@ -1,4 +1,4 @@
-"""issue.md, in the form that TensorFlow's tracker asks for."""
+"""issue.md, in the form that TensorFlow's tracker asks for, or in Keras's."""
 
 import contextlib
 import math
@@ -18,8 +18,11 @@ from tfrepro.source.script import Source
 
 LIMIT = 65_536  # characters in the body of a GitHub issue
 
+TENSORFLOW_TRACKER = "https://github.com/tensorflow/tensorflow/issues"
+KERAS_TRACKER = "https://github.com/keras-team/keras/issues"
+
 _NOTHING = "_No response_"
-_LONGEST_LINE, _LONGEST_BISECTION, _LEAST_LOG = 1000, 12_000, 4000
+_LONGEST_LINE, _LEAST_LOG = 1000, 4000
 
 _MOST, _LEAST_LIKENESS = 3, 0.3
 
@@ -30,28 +33,55 @@ class Facts:
 
     setup: Setup
     is_performance: bool
+    is_in_keras: bool
     title: str
+    summary: str  # as Markdown
+    description: Sequence[str]  # the author's paragraphs
     expected: str
     actual: str
     figures: Sequence[str]
     notes: Sequence[str]
+    packages: Sequence[str]  # those of the pins that bear on the bug
     nightly: str
     card_memory: str | None
-    bisection: str  # as Markdown
+    history: str  # as Markdown
     similar: Sequence[Case]
     origin: Case | None
     script: str
     log: str
 
+    @property
+    def tracker(self) -> str:
+        return KERAS_TRACKER if self.is_in_keras else TENSORFLOW_TRACKER
+
 
 def render(facts: Facts) -> str:
+    sections = _keras_form(facts) if facts.is_in_keras else _tensorflow_form(facts)
+    head = f"# {_title(facts.title)}\n\n"
+    head += f"<!-- Post this at {facts.tracker}, with the line above as its title. -->\n\n"
+    head += "".join(f"### {label}\n\n{text}\n\n" for label, text in sections.items())
+    head += "### Standalone code to reproduce the issue\n\n"
+    tail = f"\n\n### {'Source code / logs' if facts.is_in_keras else 'Relevant log output'}\n\n"
+    script = fenced(facts.script, "python")
+    if _length(head + script + tail) + min(_length(facts.log) + 100, _LEAST_LOG) > LIMIT:
+        script = "The script is too long for this form: `repro.py` is attached."
+    room = LIMIT - _length(head + script + tail) - 1
+    return f"{head}{script}{tail}{_log(facts.log, room)}\n"
+
+
+def _title(text: str) -> str:
+    """It is copied as it is written, so it keeps only the escapes that it needs."""
+    title = re.sub(r"(?<=[^\W_])\\_(?=[^\W_])", "_", escape(_short(text)))
+    return title if "](" in text else re.sub(r"\\(\\)|\\([\[\]])", r"\1\1\2", title)
+
+
+def _tensorflow_form(facts: Facts) -> dict[str, str]:
     setup, gpu = facts.setup, facts.setup.gpu
-    card = gpu.get("card") and f"{gpu['card']}, {facts.card_memory}, driver {gpu['driver']}"
     answers = {
         "Issue type": "Performance" if facts.is_performance else "Bug",
         "Have you reproduced the bug with TensorFlow Nightly?": facts.nightly,
         "Source": "source" if setup.interpreter else "binary",
-        "TensorFlow version": setup.release + (f" ({setup.commit})" if setup.commit else ""),
+        "TensorFlow version": _version(setup),
         "Custom code": "Yes",
         "OS platform and distribution": _system(),
         "Mobile device": None,
@@ -59,20 +89,47 @@ def render(facts: Facts) -> str:
         "Bazel version": None,
         "GCC/compiler version": None,
         "CUDA/cuDNN version": gpu.get("cuda") and f"{gpu['cuda']} / {gpu.get('cudnn', 'unknown')}",
-        "GPU model and memory": card,
+        "GPU model and memory": _card(facts),
     }
     sections = {
         label: escape(_short(text)) if text else _NOTHING for label, text in answers.items()
     }
-    sections["Current behavior?"] = "\n\n".join(_behaviour(facts))
-    head = "".join(f"### {label}\n\n{text}\n\n" for label, text in sections.items())
-    head += "### Standalone code to reproduce the issue\n\n"
-    tail = "\n\n### Relevant log output\n\n"
-    script = fenced(facts.script, "python")
-    if _length(head + script + tail) + min(_length(facts.log) + 100, _LEAST_LOG) > LIMIT:
-        script = "The script is too long for this form: `repro.py` is attached."
-    room = LIMIT - _length(head + script + tail) - 1
-    return f"{head}{script}{tail}{_log(facts.log, room)}\n"
+    behaviour = {"Expected": escape(_short(facts.expected)), **_observed(facts)}
+    blocks = [*_problem(facts), _items(behaviour), facts.history, _items(_circumstances(facts))]
+    return sections | {"Current behavior?": _joined([*blocks, *_remarks(facts)])}
+
+
+def _keras_form(facts: Facts) -> dict[str, str]:
+    setup = facts.setup
+    answers = {
+        "Have I written custom code": "Yes",
+        "OS Platform and Distribution": _system(),
+        "Keras version": setup.pins.get("keras"),
+        "Keras backend": setup.variables.get("KERAS_BACKEND", "tensorflow"),
+        "TensorFlow installed from": "source" if setup.interpreter else "binary",
+        "TensorFlow version": _version(setup),
+        "Python version": setup.python,
+        "GPU model and memory": _card(facts) or "none was used",
+        "Reproduced with TensorFlow Nightly": facts.nightly,
+    }
+    system = {label: escape(_short(text or "")) for label, text in answers.items()}
+    system |= _circumstances(facts) | {"Exact command to reproduce": code("python repro.py")}
+    expected = facts.expected[:1].upper() + facts.expected[1:] + "."
+    return {
+        "System information": _items(system),
+        "Describe the problem": _joined([*_problem(facts), facts.history, *_remarks(facts)]),
+        "Describe the current behavior": _items(_observed(facts)),
+        "Describe the expected behavior": escape(_short(expected)),
+    }
+
+
+def _version(setup: Setup) -> str:
+    return setup.release + (f" ({setup.commit})" if setup.commit else "")
+
+
+def _card(facts: Facts) -> str | None:
+    gpu = facts.setup.gpu
+    return f"{gpu['card']}, {facts.card_memory}, driver {gpu['driver']}" if "card" in gpu else None
 
 
 def _length(text: str) -> int:
@@ -96,40 +153,57 @@ def _short(text: str) -> str:
     return text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "..."
 
 
-def _behaviour(facts: Facts) -> list[str]:
-    machine, variables = facts.setup.machine, facts.setup.variables
+def _items(items: dict[str, str]) -> str:
+    return "\n".join(f"- **{label}:** {text}" for label, text in items.items() if text)
+
+
+def _joined(blocks: Sequence[str]) -> str:
+    """Lists that follow each other become one."""
+    return re.sub(r"(?m)^(- .*\n)\n(?=- )", r"\1", "\n\n".join(filter(None, blocks)))
+
+
+def _problem(facts: Facts) -> list[str]:
+    return [facts.summary, *map(_paragraph, facts.description)]
+
+
+def _paragraph(text: str) -> str:
+    """Keep an author's code spans. All else stays text, even if it starts like a list."""
+    parts = re.split(r"`([^`]+)`", " ".join(_short(text).split()))
+    spaced = (
+        code(part) if at % 2 else re.sub(r"\S(?:.*\S)?", lambda words: escape(words[0]), part)
+        for at, part in enumerate(parts)
+    )
+    return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", "".join(spaced))
+
+
+def _observed(facts: Facts) -> dict[str, str]:
+    figures = "; ".join(code(_short(each)) for each in facts.figures)
+    return {"Actual": code(_short(facts.actual)), "Measured": figures}
+
+
+def _circumstances(facts: Facts) -> dict[str, str]:
+    machine, variables, pins = facts.setup.machine, facts.setup.variables, facts.setup.pins
     settings = [code(_short(f"{name}={value}")) for name, value in sorted(variables.items())]
     if not any("THREADS" in name for name in variables):
         settings.append("default thread counts")
     vector = f" ({', '.join(machine['vector'])})" if machine["vector"] else ""
-    pins = [f"{n} {v}" for n, v in facts.setup.pins.items() if n in ("numpy", "keras", "protobuf")]
-    items = {
-        "Expected": escape(_short(facts.expected)),
-        "Actual": code(_short(facts.actual)),
-        "Measured": "; ".join(code(_short(each)) for each in facts.figures),
+    others = set(facts.packages) - ({"keras"} if facts.is_in_keras else set())
+    return {
         "CPU": escape(f"{machine['cpu']}{vector}, {machine['cores']} cores"),
         "Settings": ", ".join(settings),
-        "Also installed": escape(", ".join(pins)),
+        "Also installed": escape(", ".join(f"{n} {pins[n]}" for n in sorted(others & pins.keys()))),
     }
-    blocks = [escape(_short(facts.title))] if facts.title else []
-    blocks.append("\n".join(f"- **{label}:** {text}" for label, text in items.items() if text))
-    blocks += [escape(_short(note)) for note in facts.notes]
+
+
+def _remarks(facts: Facts) -> list[str]:
+    """A case without an address is left out, since its id means nothing elsewhere."""
+    blocks = list(map(_paragraph, facts.notes))
     if link := link_of(facts.origin):
         blocks.append(f"First reported in {link}.")
-    if facts.bisection:
-        blocks += _releases(facts.bisection)
-    if links := [f"- {link_of(each) or each.id}: {escape(each.title)}" for each in facts.similar]:
+    known = [each for each in facts.similar if link_of(each)]
+    if links := [f"- {link_of(each)}: {escape(each.title)}" for each in known]:
         blocks.append("\n".join(["Known bugs with a like symptom:", *links]))
     return blocks
-
-
-def _releases(bisection: str) -> list[str]:
-    """Shorten a bisection, and put its headings a level below the form's own."""
-    kept, length = [], 0
-    for block in bisection.strip().split("\n\n"):
-        if (length := length + _length(block)) < _LONGEST_BISECTION:
-            kept.append("#" + block if block.startswith("### ") else block)
-    return kept
 
 
 def _system() -> str:

@@ -27,16 +27,27 @@ _OTHER_NOISE = re.compile(
 )
 # A line, with the trace of C++ locations that may belong to it.
 _ENTRY = re.compile(r".*\n(?:=== Source Location Trace: === *\n(?:\S+:\d+\n)*\n?)?|.+")
-# A frame of the worker, with its source lines, as in the stack where an op was defined.
-_OWN_FRAME = re.compile(
-    r'(?m)^( *)File "[^"\n]*tfrepro/worker/\w+\.py", line .*\n(?:\1  (?! *File ").*\n)*\n?'
+# A frame with its source lines.
+_FRAME = r'(?m)^( *)File "[^"\n]*(?:{})[^"\n]*", line .*\n(?:\1  (?! *File ").*\n)*'
+# The worker's, the traceback filter's own, and those of AutoGraph's temporary copy of the script.
+_IDLE_FRAME = re.compile(
+    _FRAME.format(r"tfrepro/worker/|/traceback_utils\.py|__autograph_generated_file")
+    + r'(?:\n(?= *File "))?'
 )
+_LIBRARY_FRAME = re.compile(_FRAME.format("-packages/"))
+_CARETS = re.compile(r"(?m)^ +[~^]+\n")
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\x08|(?m:^[^\n]*\r(?!\n))")
 
 
 def readable(log: str) -> str:
-    """Drop the noise, the worker's frames, colours, and the redrawing of progress bars."""
-    return _OWN_FRAME.sub("", without_noise(without_colours(log)) + "\n").strip("\n")
+    """Drop the noise, frames that say nothing, colours, and the redrawing of progress bars."""
+    log = _IDLE_FRAME.sub("", _CARETS.sub("", without_noise(without_colours(log)) + "\n"))
+    # AutoGraph's message has the frames that count. Above it they come again, after the tracer's.
+    before, start, last = log.rpartition("Traceback (most recent call last):\n")
+    outer, wrapper, message = last.partition(": in user code:\n")
+    if _LIBRARY_FRAME.search(message):
+        outer = re.sub("\0+", "  ...\n", _LIBRARY_FRAME.sub("\0", outer))
+    return "".join([before, start, outer, wrapper, message]).strip("\n")
 
 
 def without_colours(text: str) -> str:

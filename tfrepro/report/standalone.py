@@ -8,6 +8,7 @@ from typing import Any
 
 from tfrepro.measure.expect import ALLOWED_GROWTH
 from tfrepro.plugin.failing_call import FailingCall
+from tfrepro.source import notebook
 from tfrepro.source.names import Names
 from tfrepro.source.rewriting import as_utf8, expression, formatted, removal, rewritten
 from tfrepro.source.script import Source
@@ -157,11 +158,23 @@ def with_variables(script: Source, variables: Mapping[str, str]) -> bytes:
     due = {k: v for k, v in variables.items() if script.early_variables.get(k) != v}
     if not due:
         return script.content
-    body = script.require_python().body
-    leading = itertools.takewhile(_must_come_first, body)
+    return _starting_with(
+        script, "import os", *(f"os.environ[{k!r}] = {v!r}" for k, v in due.items())
+    )
+
+
+def with_display(script: Source) -> Source:
+    """Code that was taken from a notebook may count on Jupyter's `display`."""
+    if "display" not in script.names.undefined:
+        return script
+    return Source(script.path, _starting_with(script, notebook.DISPLAY))
+
+
+def _starting_with(script: Source, *statements: str) -> bytes:
+    leading = itertools.takewhile(_must_come_first, script.require_python().body)
     at = max((each.end_lineno or 0 for each in leading), default=0)
     lines = script.text.split("\n")
-    lines[at:at] = ["import os", *(f"os.environ[{k!r}] = {v!r}" for k, v in due.items())]
+    lines[at:at] = statements
     return formatted(as_utf8("\n".join(lines)))
 
 

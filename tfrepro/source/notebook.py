@@ -13,6 +13,8 @@ from tfrepro.source.pip_lines import read_installs
 
 Text = str | list[str] | None
 
+DISPLAY = "from builtins import print as display"  # Jupyter has it without an import
+
 _LEFT_OUT = "# Jupyter: "
 _WRITES = re.compile(r"\s*%%(?:write)?file +(?:(-a) +)?(\S+) *\n")
 TIMED = re.compile(r"(\s*)%(?:time|timeit|prun)(?: +-[nrp] ?\d+| +-[oq])* +(?=\S)")
@@ -75,7 +77,7 @@ def as_script(cells: list[NotebookCell]) -> str:
     parts = ["\n".join([f"# Cell {n}", *_python_of(cell)]) for n, cell in enumerate(code, 1)]
     script = "\n\n".join(parts) + "\n"
     if re.search(r"(?<![\w.])display\(", script):
-        script = f"from builtins import print as display\n\n{script}"
+        script = f"{DISPLAY}\n\n{script}"
     future = r"(?m)^from __future__ import [\w, ]+\n"  # a cell may have it, but a script only first
     return "".join(re.findall(future, script)) + re.sub(future, "", script)
 

@@ -1,0 +1,100 @@
+"""Titles, and whose bug it is. Nothing here runs TensorFlow."""
+
+from pathlib import Path
+
+import pytest
+from support import write
+
+from tfrepro.model import Symptom
+from tfrepro.report import claims, wording
+from tfrepro.report.culprit import find_culprit
+from tfrepro.report.last_run import unfiltered
+from tfrepro.source.script import Source
+from tfrepro.targets import resolve_one
+
+IMPORTS = "import tensorflow as tf\nimport keras\nfrom keras import ops\n"
+IN_KERAS, IN_TENSORFLOW = "keras/src/ops/numpy.py", "tensorflow/python/ops/array_ops.py"
+
+
+def failing(code, name, *files, kind="exception", message=""):
+    """The script, failing on its last line in these files of a library."""
+    script = Source(Path("repro.py"), (IMPORTS + code).encode())
+    line = len(script.text.splitlines())
+    frames = [f'  File "repro.py", line {line}, in <module>']
+    frames += [f'  File "/env/site-packages/{file}", line 1, in inner' for file in files]
+    traceback = "\n".join(frames if kind == "exception" else frames[::-1])
+    symptom = Symptom(kind, name, message, traceback=traceback, bases=(name,))
+    symptom = symptom.located(script, [line])
+    return find_culprit(script, symptom), symptom
+
+
+@pytest.mark.parametrize(
+    ("code", "name", "files", "is_in_keras"),
+    [
+        ("ops.tile(1, 2)", "KeyError", [IN_KERAS], True),
+        ("ops.tile(1, 2)", "ValueError", [IN_KERAS, IN_TENSORFLOW], True),
+        ("ops.tile(1, 2)", "InternalError", [IN_KERAS, IN_TENSORFLOW], False),
+        ("keras.Model().fit()", "ValueError", ["keras/src/trainer.py", IN_TENSORFLOW], False),
+        ("tf.tile(keras.Input([1]))", "ValueError", [IN_TENSORFLOW], False),
+        ("assert ops.tile(1, 2) == 1", "AssertionError", [], True),
+        ("assert tf.keras.ops.tile(1, 2) == 1", "AssertionError", [], True),
+        ("assert tf.tile(1, 2) == 1", "AssertionError", [], False),
+    ],
+)
+def test_whose_bug_it_is(code, name, files, is_in_keras):
+    assert failing(code, name, *files)[0].is_in_keras == is_in_keras
+
+
+def test_a_crash_is_tensorflow_s():
+    culprit, _ = failing("ops.tile(1, 2)", "SIGSEGV", IN_KERAS, IN_TENSORFLOW, kind="signal")
+    assert not culprit.is_in_keras
+    assert culprit.raiser.file == IN_TENSORFLOW
+
+
+@pytest.mark.parametrize(
+    ("code", "files", "heading", "title"),
+    [
+        (
+            "with tf.GradientTape() as tape:\n  tape.gradient(tf.constant(1), 1)",
+            [IN_TENSORFLOW],
+            "Heat equation",
+            "tf.GradientTape.gradient raises AssertionError (Heat equation)",
+        ),
+        (
+            "@tf.function\ndef f(x):\n  tf.cond(x, lambda: tf.tanh(x))",
+            [IN_TENSORFLOW],
+            "",
+            "tf.cond raises AssertionError in a tf.function",
+        ),
+        (
+            "y = ops.tile(tf.ones(2), 2)\nassert y == tf.constant(1)",
+            [],
+            "",
+            "keras.ops.tile gives a wrong result",
+        ),
+        (
+            "model = keras.Sequential()\nmodel.fit()\nmodel(1)",
+            [IN_KERAS],
+            "",
+            "keras.Sequential raises AssertionError",
+        ),
+        ("tf.cond(1)", [IN_TENSORFLOW], "A nested cond fails", "A nested cond fails"),
+    ],
+)
+def test_the_title(code, files, heading, title):
+    culprit, symptom = failing(code, "AssertionError", *files)
+    does = wording.conduct(culprit, symptom, "symptom")
+    assert wording.title(culprit, does, symptom, heading) == title
+
+
+def test_a_docstring_loses_what_is_true_only_here(tmp_path):
+    docstring = '"""A sum is wrong.\n\nIt is 3. See line 32, and run tfrepro.\nLike fuzz12."""'
+    target = resolve_one(write(tmp_path / "a.py", docstring))
+    assert claims.prose_of(target) == claims.Prose("A sum is wrong", ("It is 3.",))
+
+
+def test_turning_the_filter_off_moves_no_line():
+    code = "x = 'é'; import tensorflow as tf  # a\ndef f():\n    from keras import (\nops)\nf()\n"
+    changed = Source(Path("a.py"), unfiltered(Source(Path("a.py"), code.encode())))
+    assert changed.text.count("disable_traceback_filtering") == 2
+    assert changed.tree.body[-1].lineno == 5

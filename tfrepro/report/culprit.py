@@ -1,0 +1,141 @@
+"""Which call of a script fails, and in whose code."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tfrepro.model import Symptom
+from tfrepro.source.names import FUNCTIONS, own_nodes
+from tfrepro.source.script import Source
+
+_FRAME = re.compile(r'File "([^"\n]+)", line \d+,? in (\S+)')
+_STACK_OF_THE_OP = re.compile(r"Detected at node|Caused by op|Original stack trace for")
+_LIBRARY = re.compile(r"-packages/((?:tensorflow|keras|tf_keras)\w*/.*)")
+# These pass a failure on, or are the script's means to raise one.
+_BYSTANDERS = re.compile(r"traceback_utils|/autograph/|/test_util\.py|/platform/\w*test\.py")
+_REFUSALS = {"ValueError", "TypeError", "InvalidArgumentError"}
+# Calls that set the scene. One of them is named only if there is no other.
+_SCENERY = re.compile(
+    r"constant|convert_to_\w+|Variable|placeholder|Input|Sequential|Model|Session|Graph|Tensor\w*"
+    r"|Session\.run|function|(ones|zeros)(_like)?|a?range|array|cast|print|\w*seed|numpy|main"
+    r"|(en|dis)able_\w+|assert\w*|\w+_initializer|GradientTape(\.watch)?|uniform|normal|device"
+)
+
+
+class LibraryFrame(NamedTuple):
+    file: str  # from site-packages on
+    function: str
+
+
+@dataclass(frozen=True)
+class Culprit:
+    call: str  # such as tf.GradientTape.gradient, or empty
+    context: str  # such as "in a tf.function", or empty
+    raiser: LibraryFrame | None  # None for the script's own check, and for a cost or an output
+    uses_keras: bool
+    is_in_keras: bool
+
+
+def find_culprit(script: Source, symptom: Symptom | None) -> Culprit:
+    frames = _frames_below_the_script(symptom) if symptom else []
+    calls = dict(_library_calls(script))
+    own = [f.line for f in (symptom.stack if symptom else ()) if f.file == script.path.name]
+    own += _lines_that_made_the_op(symptom, script.path.name) if symptom else []
+    failing = script.statements_at(own[-1])[-1:] if own else []
+    near = [calls[node] for each in failing for node in own_nodes(each) if node in calls]
+    entered = {frame.function for frame in frames[:4]}
+    ranked = [
+        *(name for name in near if name.rpartition(".")[2] in entered),
+        *(name for name in near if not _is_scenery(name)),
+        *(near if frames else []),
+        *(name for name in reversed(calls.values()) if not _is_scenery(name)),
+        *near,
+    ]
+    uses_keras = any(map(_is_keras, calls.values()))
+    is_a_crash = symptom is not None and symptom.kind == "signal"
+    in_keras = _keras_raised(frames, symptom) if frames and symptom else uses_keras
+    return Culprit(
+        call=next(iter(ranked), ""),
+        context=_context([each for line in own for each in script.statements_at(line)]),
+        raiser=frames[-1] if frames else None,
+        uses_keras=uses_keras or any(_is_keras(frame.file) for frame in frames),
+        is_in_keras=in_keras and not is_a_crash,  # Keras has no native code
+    )
+
+
+def _frames_below_the_script(symptom: Symptom) -> list[LibraryFrame]:
+    """The frames of TensorFlow and Keras below the user's last, from the outermost inwards."""
+    if symptom.kind == "exception":
+        last = symptom.traceback.rpartition("Traceback (most recent call")[2]
+        found = _FRAME.findall(_STACK_OF_THE_OP.split(last)[0])
+    else:  # faulthandler starts with the innermost frame
+        threads = [each for each in symptom.traceback.split("\n\n") if symptom.file in each]
+        found = _FRAME.findall("".join(threads[-1:]))[::-1]
+    users = [at for at, (file, _) in enumerate(found) if file.endswith(symptom.file or "\0")]
+    below = ((_LIBRARY.search(file), name) for file, name in found[max(users, default=0) :])
+    frames = [LibraryFrame(file[1], name) for file, name in below if file]
+    return [frame for frame in frames if not _BYSTANDERS.search(frame.file)]
+
+
+def _lines_that_made_the_op(symptom: Symptom, name: str) -> list[int]:
+    """An op of a graph fails where the graph is run, but its message tells where it was made."""
+    stack = "".join(_STACK_OF_THE_OP.split(symptom.message)[1:2])
+    return [int(line) for line in re.findall(rf'{re.escape(name)}", line (\d+)', stack)]
+
+
+def _keras_raised(frames: list[LibraryFrame], symptom: Symptom) -> bool:
+    """If TensorFlow refuses what a layer or an op of Keras hands it, the caller is at fault."""
+    callers = [frame.file for frame in frames if _is_keras(frame.file)]
+    if not callers or _is_keras(frames[-1].file):
+        return bool(callers)
+    return symptom.name in _REFUSALS and not callers[-1].endswith("/trainer.py")
+
+
+def _is_keras(name: str) -> bool:
+    return bool(re.match(r"(tf\.)?keras[./]", name))
+
+
+def _is_scenery(name: str) -> bool:
+    parts = name.split(".")
+    return any(_SCENERY.fullmatch(".".join(parts[-count:])) for count in (1, 2))
+
+
+def _library_calls(script: Source) -> Iterator[tuple[ast.AST, str]]:
+    """Its calls of TensorFlow and Keras with their full names, in the order of their ends."""
+    calls = (node for node in script.nodes if isinstance(node, ast.Call))
+    for call in sorted(calls, key=lambda each: (each.end_lineno, each.end_col_offset)):
+        name = re.sub(r"^tensorflow\b", "tf", _full_name(script, call.func))
+        if re.match(r"(tf|keras)\.", name):
+            yield call, name
+
+
+def _full_name(script: Source, node: ast.AST, depth: int = 3) -> str:
+    """Follow imports, and variables that hold an object: `tape.gradient` is a GradientTape's."""
+    match node:
+        case ast.Attribute(value=value, attr=name):
+            return f"{_full_name(script, value, depth)}.{name}"
+        case ast.Call(func=function):
+            name = _full_name(script, function, depth)
+            return name if name.rpartition(".")[2][:1].isupper() else ""
+        case ast.Name() if depth:
+            variable = script.names.variable.get(node)
+            for binder in script.names.bindings.get(variable, [])[:1] if variable else ():
+                match binder, script.names.parent[binder]:
+                    case ast.alias(name=name), ast.ImportFrom(module=module):
+                        return f"{module}.{name}"
+                    case ast.alias(name=name, asname=alias), _:
+                        return name if alias else name.partition(".")[0]
+                    case _, ast.Assign(value=value) | ast.withitem(context_expr=value):
+                        return _full_name(script, value, depth - 1)
+    return ""
+
+
+def _context(failing: list[ast.stmt]) -> str:
+    """Only what surrounds the failing statements counts: elsewhere it may be the control."""
+    functions = (each for each in failing if isinstance(each, FUNCTIONS))
+    around = " ".join(ast.unparse(node) for each in functions for node in each.decorator_list)
+    if "jit_compile=True" in around:
+        return "under XLA"
+    return "in a tf.function" if re.search(r"\bfunction\b", around) else ""

@@ -1,0 +1,72 @@
+"""An issue's title and its first sentences, from the failing call and the symptom."""
+
+import re
+import textwrap
+
+from tfrepro.model import Symptom
+from tfrepro.render.markdown import code, escape
+from tfrepro.report.culprit import Culprit
+
+_LONGEST_TITLE = 160
+_NAMES_A_FAULT = re.compile(
+    r"(?i)error|exception|fail|crash|abort|segfault|\b(raise|hang|leak|ignore|lose|accept)s?\b"
+    r"|wrong|incorrect|slow|\bnan\b|\bnot\b|n't\b|differ|instead"
+)
+# Every kernel's failure comes out of one of these.
+_RELAYS = ("quick_execute", "raise_from_not_ok_status", "_do_call", "_call_tf_sessionrun")
+_WITHOUT_A_FAILURE = {
+    "output": "gives a different result",
+    "time": "has become slower",
+    "memory": "takes more memory",
+}
+_MEASURED = {
+    "TooSlow": "is too slow",
+    "SlowStart": "is slow to start",
+    "Growth": "costs more with every step",
+    "Unrepeatable": "gives another result each time",
+}
+
+
+def conduct(culprit: Culprit, symptom: Symptom | None, on: str, measured: str = "") -> str:
+    """What the call does, such as "raises ValueError". `measured` is the symptom of a bound."""
+    if on != "symptom" or symptom is None:
+        return _WITHOUT_A_FAILURE.get(on, "fails")
+    if measured in _MEASURED:
+        return _MEASURED[measured]
+    if symptom.is_own_check and not culprit.raiser:
+        compares = "assert" in symptom.statement and not symptom.statement.startswith("raise")
+        return "gives a wrong result" if compares else "does not behave as it should"
+    kinds = {"signal": f"crashes with {symptom.name}", "timeout": "hangs"}
+    return (kinds | {"memory": "runs out of memory"}).get(symptom.kind, f"raises {symptom.name}")
+
+
+def title(culprit: Culprit, does: str, symptom: Symptom | None, heading: str) -> str:
+    """An author's heading is the title if it names the fault. Most name only the program."""
+    if _NAMES_A_FAULT.search(heading):
+        return shortened(heading)
+    made = " ".join(filter(None, [culprit.call or "The script", does, culprit.context]))
+    says_more = symptom and symptom.kind in ("exception", "signal") and "wrong" not in does
+    message = re.split(r"(?<=\w)\. (?=[A-Z])|\[\[|\[Op:", symptom.headline)[0] if symptom else ""
+    message = re.sub(r"\{\{.*?\}\} *", "", message).rstrip(". ")
+    if says_more and message:
+        if len(made + message) > _LONGEST_TITLE:
+            message = message.partition(": ")[0]
+        return shortened(f"{made}: {message}")
+    return shortened(f"{made} ({heading})" if heading else made)
+
+
+def shortened(text: str) -> str:
+    return textwrap.shorten(text, _LONGEST_TITLE, placeholder=" ...")
+
+
+def summary(culprit: Culprit, does: str, symptom: Symptom | None, where: str) -> str:
+    """As Markdown. `where` names the release."""
+    subject = code(culprit.call) if culprit.call else "the script below"
+    sentences = [" ".join(filter(None, [f"On {escape(where)},", subject, does, culprit.context]))]
+    if symptom and symptom.line:
+        statement = code(shortened(symptom.statement))
+        sentences.append(f"It shows at line {symptom.line} of {code(symptom.file)}: {statement}")
+    if symptom and (raiser := culprit.raiser) and raiser.function not in _RELAYS:
+        verb = "It is raised" if symptom.kind == "exception" else "Python's last frame is"
+        sentences.append(f"{verb} in {code(raiser.function)}, in {code(raiser.file)}")
+    return ". ".join(sentences) + "."
