@@ -38,6 +38,7 @@ def failing(code, name, *files, kind="exception", message=""):
         ("tf.tile(keras.Input([1]))", "ValueError", [IN_TENSORFLOW], False),
         ("assert ops.tile(1, 2) == 1", "AssertionError", [], True),
         ("assert tf.keras.ops.tile(1, 2) == 1", "AssertionError", [], True),
+        ("f = tf.keras.ops.tile\nassert f(1, tf.int32) == 1", "AssertionError", [], True),
         ("assert tf.tile(1, 2) == 1", "AssertionError", [], False),
     ],
 )

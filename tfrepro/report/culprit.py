@@ -22,6 +22,7 @@ _SCENERY = re.compile(
     r"|Session\.run|function|(ones|zeros)(_like)?|a?range|array|cast|print|\w*seed|numpy|main"
     r"|(en|dis)able_\w+|assert\w*|\w+_initializer|GradientTape(\.watch)?|uniform|normal|device"
 )
+_VALUES = re.compile(r"(b?float|q?u?int|complex)\d\w*|bool|string|half|double|newaxis|[_A-Z]\w*")
 
 
 class LibraryFrame(NamedTuple):
@@ -46,11 +47,13 @@ def find_culprit(script: Source, symptom: Symptom | None) -> Culprit:
     failing = script.statements_at(own[-1])[-1:] if own else []
     near = [calls[node] for each in failing for node in own_nodes(each) if node in calls]
     entered = {frame.function for frame in frames[:4]}
+    others = [name for name in reversed(calls.values()) if not _is_scenery(name)]
+    said = re.findall(r"\w+", (ast.get_docstring(script.names.tree) or "").partition("\n")[0])
     ranked = [
         *(name for name in near if name.rpartition(".")[2] in entered),
         *(name for name in near if not _is_scenery(name)),
         *(near if frames else []),
-        *(name for name in reversed(calls.values()) if not _is_scenery(name)),
+        *sorted(others, key=lambda name: name.rpartition(".")[2] not in said),
         *near,
     ]
     uses_keras = any(map(_is_keras, calls.values()))
@@ -103,12 +106,23 @@ def _is_scenery(name: str) -> bool:
 
 
 def _library_calls(script: Source) -> Iterator[tuple[ast.AST, str]]:
-    """Its calls of TensorFlow and Keras with their full names, in the order of their ends."""
-    calls = (node for node in script.nodes if isinstance(node, ast.Call))
-    for call in sorted(calls, key=lambda each: (each.end_lineno, each.end_col_offset)):
-        name = re.sub(r"^tensorflow\b", "tf", _full_name(script, call.func))
-        if re.match(r"(tf|keras)\.", name):
-            yield call, name
+    """What it calls of TensorFlow and Keras, or hands on to be called, in the order of the ends."""
+    found: list[tuple[ast.expr, str]] = []
+    for node in script.nodes:
+        if isinstance(node, ast.Call):
+            found.append((node, _full_name(script, node.func)))
+        elif isinstance(node, ast.Attribute) and _is_handed_on(script, node):
+            found.append((node, _full_name(script, node)))
+    for node, name in sorted(found, key=lambda each: (each[0].end_lineno, each[0].end_col_offset)):
+        if re.match(r"(tensorflow|keras)\.", name):
+            yield node, re.sub(r"^tensorflow", "tf", name)
+
+
+def _is_handed_on(script: Source, node: ast.Attribute) -> bool:
+    parent = script.names.parent[node]
+    is_whole = not isinstance(parent, ast.Attribute) and getattr(parent, "func", None) is not node
+    is_of_a_module = script.names.module_of(node) and "(" not in ast.unparse(node)
+    return bool(is_whole and is_of_a_module and not _VALUES.fullmatch(node.attr))
 
 
 def _full_name(script: Source, node: ast.AST, depth: int = 3) -> str:
