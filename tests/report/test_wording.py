@@ -6,7 +6,7 @@ import pytest
 from support import write
 
 from tfrepro.model import Symptom
-from tfrepro.report import claims, wording
+from tfrepro.report import origin, wording
 from tfrepro.report.culprit import find_culprit
 from tfrepro.report.last_run import unfiltered
 from tfrepro.source.script import Source
@@ -91,7 +91,12 @@ def test_the_title(code, files, heading, title):
 def test_a_docstring_loses_what_is_true_only_here(tmp_path):
     docstring = '"""A sum is wrong.\n\nIt is 3. See line 32, and run tfrepro.\nLike fuzz12."""'
     target = resolve_one(write(tmp_path / "a.py", docstring))
-    assert claims.prose_of(target) == claims.Prose("A sum is wrong", ("It is 3.",))
+    assert origin.prose_of(target) == origin.Prose("A sum is wrong", ("It is 3.",))
+
+
+def test_the_releases_that_a_script_names(tmp_path):
+    target = resolve_one(write(tmp_path / "a.py", '"""Since TF 2.15, with NumPy 1.14."""'))
+    assert origin.releases_named_by(target) == ["2.15.1", "2.15.0"]
 
 
 def test_turning_the_filter_off_moves_no_line():

@@ -22,7 +22,9 @@ _SCENERY = re.compile(
     r"|Session\.run|function|(ones|zeros)(_like)?|a?range|array|cast|print|\w*seed|numpy|main"
     r"|(en|dis)able_\w+|assert\w*|\w+_initializer|GradientTape(\.watch)?|uniform|normal|device"
 )
-_VALUES = re.compile(r"(b?float|q?u?int|complex)\d\w*|bool|string|half|double|newaxis|[_A-Z]\w*")
+_NO_FUNCTION = re.compile(
+    r"(b?float|q?u?int|complex)\d\w*|bool|string|half|double|newaxis|compat|v[12]|[_A-Z]\w*"
+)
 
 
 class LibraryFrame(NamedTuple):
@@ -122,7 +124,7 @@ def _is_handed_on(script: Source, node: ast.Attribute) -> bool:
     parent = script.names.parent[node]
     is_whole = not isinstance(parent, ast.Attribute) and getattr(parent, "func", None) is not node
     is_of_a_module = script.names.module_of(node) and "(" not in ast.unparse(node)
-    return bool(is_whole and is_of_a_module and not _VALUES.fullmatch(node.attr))
+    return bool(is_whole and is_of_a_module and not _NO_FUNCTION.fullmatch(node.attr))
 
 
 def _full_name(script: Source, node: ast.AST, depth: int = 3) -> str:

@@ -16,7 +16,7 @@ from tfrepro.model import Result, Symptom
 from tfrepro.model.units import format_size
 from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
-from tfrepro.report import claims, evidence, history, issue, logs, standalone, wording
+from tfrepro.report import evidence, history, issue, logs, origin, standalone, wording
 from tfrepro.report.culprit import Culprit, find_culprit
 from tfrepro.report.last_run import LastRun, LastRunner, name_of
 from tfrepro.results.privacy import Scrubber
@@ -33,10 +33,10 @@ def as_asked(target: Target, settings: Settings) -> tuple[Target, Settings]:
     if isinstance(target, CaseTests):
         if target.test and not target.case.has_test(target.test):
             raise target.no_such_test()
-        if settings.on == "symptom" and not claims.only_runs_its_script(target.case):
+        if settings.on == "symptom" and not origin.only_runs_its_script(target.case):
             return target, Settings()
         if settings.on == "symptom" and settings.expect is None:
-            settings = replace(settings, expect=claims.symptom_of(target.case))
+            settings = replace(settings, expect=origin.symptom_of(target.case))
         source = standalone.with_display(target.script.source)
         content = standalone.with_variables(source, target.case.marks.variables)
         return Script(Source(source.path, content)), settings
@@ -48,7 +48,7 @@ class Investigation:
         self, target: Target, settings: Settings, bad: Lab, good: Lab | None, *, thorough: bool
     ) -> None:
         """Make the script that will be posted, and see it show the bug."""
-        self._prose = claims.prose_of(target)
+        self._prose = origin.prose_of(target)
         self._case = target.case if isinstance(target, CaseTests) else None
         target, self._settings = as_asked(target, settings)
         source = target.script.source

@@ -12,7 +12,7 @@ from tfrepro.minimize.session import open_labs
 from tfrepro.model import Options
 from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
-from tfrepro.report import claims, files, issue
+from tfrepro.report import files, issue, origin
 from tfrepro.report.investigation import SCRIPT, Investigation, as_asked
 from tfrepro.report.last_run import name_of
 from tfrepro.targets import Target, resolve_one
@@ -64,7 +64,7 @@ def report(
     files.require_room(output, _NAMES + (_NOTEBOOK,) * notebook)
     options = options or Options()
     if not python:
-        options = _with_packages(options, claims.packages_of(resolved))
+        options = _with_packages(options, origin.packages_of(resolved))
     chooser = _ReleaseChooser(resolved, settings, options, may_search=bisect and not good)
     candidates = chooser.candidates(good) if tf is None and not python else iter([tf])
     failures: list[Inconclusive] = []
@@ -124,7 +124,7 @@ class _ReleaseChooser:
     def candidates(self, good: str | None) -> Iterator[str | None]:
         yield None
         tried = {str(each) for name in ("latest", good) if name for each in select(name)}
-        for release in claims.releases_named_by(self._target):
+        for release in origin.releases_named_by(self._target):
             if release not in tried:
                 progress.say(f"The bug has not shown yet. Trying {release}, which the target names")
                 yield release

@@ -9,7 +9,6 @@ from packaging.version import Version
 from tfrepro.corpus import Case
 from tfrepro.corpus.marks import Needs, in_ranges
 from tfrepro.corpus.measured import measured_results
-from tfrepro.intake.versions import range_of, reported_release
 from tfrepro.model import Verdict
 from tfrepro.releases import select
 from tfrepro.source import notebook
@@ -23,6 +22,7 @@ _LOCAL = re.compile(
     r"(?i)\b(?:lines?|cells?) \d|\.py:\d|tfrepro|reported upstream|\b(?:tf|keras|fuzz)\d\d+\b"
     r"|copyright|licen[sc]e|^usage\b"
 )
+_RELEASE = re.compile(r"(?i)\b(?:tf|tensorflow)(?:-[cg]pu| version)?[ :=v]*([012]\.\d+(?:\.\d+)?)")
 _MOST_PARAGRAPHS = 4
 
 
@@ -66,7 +66,7 @@ def packages_of(target: Target) -> list[str]:
 
 
 def releases_named_by(target: Target) -> list[str]:
-    """Where it was last seen to fail, then the newest and the oldest release that it blames."""
+    """Where it was last seen to fail, then the newest and the oldest release that it names."""
     measured: list[Version] = []
     if isinstance(target, CaseTests):
         results = (r for r in measured_results(target.case) if r.verdict == Verdict.REPRODUCED)
@@ -77,9 +77,10 @@ def releases_named_by(target: Target) -> list[str]:
         texts = [cell.text for cell in cells if cell.cell_type == "markdown"]
         texts += [str(output) for cell in cells for output in cell.outputs or ()]
         texts.append(ast.get_docstring(source.require_python()) or "")
-        installs = read_installs(source.text.splitlines()).tensorflows
-        release = reported_release("\n".join(texts), installs)
-        ranges = list(filter(None, [release and range_of(release)]))
+        texts += read_installs(source.text.splitlines()).tensorflows
+        # One that is said to work costs only a run.
+        named = _RELEASE.findall("\n".join(texts))
+        ranges = [f"=={each}" + ".*" * (each.count(".") == 1) for each in named]
     finals = [release.version for release in select("all")]
     seen = [each for each in finals if each in measured]
     blamed = [each for each in finals if in_ranges(each, ranges)]
