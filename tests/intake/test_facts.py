@@ -3,10 +3,11 @@
 import pytest
 from support import linux_only
 
-from tfrepro.intake.failures import reported_failure
+from tfrepro.claims.failures import reported_failure
+from tfrepro.claims.claim import Line
 from tfrepro.intake.gaps import note_commands
 from tfrepro.intake.thread import Notes
-from tfrepro.intake.versions import nearest_selector, reported_release
+from tfrepro.intake.versions import mentions_in, nearest_selector
 from tfrepro.model import Symptom
 from tfrepro.source.pip_lines import read_installs
 
@@ -14,6 +15,10 @@ from tfrepro.source.pip_lines import read_installs
 def read_commands(commands, notes):
     note_commands(commands, installs := read_installs(commands), notes)
     return installs
+
+
+def reported_release(text, installed):
+    return next(iter(mentions_in(text, [Line(text)] * ("\n" not in text), installed).bad), None)
 
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    f()\n'

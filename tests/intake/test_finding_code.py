@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tfrepro.errors import UsageError
 from tfrepro.intake.extraction import extract
+from tfrepro.intake.report import read_report
 from tfrepro.intake.thread import Notes, Thread
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -100,8 +101,9 @@ PASTES = {
 
 
 @pytest.mark.parametrize("paste", PASTES)
-def test_the_code_is_found_and_nothing_else(imported, paste):
-    assert lines(imported(PASTES[paste])[1]) == lines(CODE)
+def test_the_code_is_found_and_nothing_else(tmp_path, paste):
+    (tmp_path / "report.md").write_text(PASTES[paste])
+    assert list(map(lines, read_report(tmp_path / "report.md").codes)) == [lines(CODE)]
 
 
 def test_the_issue_form(imported):
@@ -140,7 +142,7 @@ def test_utf_16_without_its_mark_is_refused(imported):
 
 def test_a_heading_declares_no_encoding(imported):
     script = IMPORT + 'tf.constant("\u00e9")\n'
-    assert imported(f"# Bad encoding: latin-1\n{fence(script)}")[1] == script
+    assert imported(f"# Bad encoding: latin-1\n{fence(script)}")[1].endswith(f"\n\n{script}")
 
 
 TRICKY_SCRIPT = '''#!/usr/bin/env python

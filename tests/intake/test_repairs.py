@@ -57,11 +57,11 @@ def test_a_changed_script_is_declared_as_what_it_is_saved_in(imported):
         ("def f(a):\n    return [a + b for b in rows]", "Define `rows`:"),
         ('np.load("weights.npy")', "It reads `weights.npy`"),
         ('p = "/content/drive/a"\nopen(p)', "It reads `/content/drive/a`"),
-        ("import pandas", "It imports `pandas`"),
+        ("import pandas", None),
+        ("import pandaz", "It imports `pandaz`"),
         ("from google.colab import drive", "only on Colab"),
         ("print 1 / 2", "Python 2 rounded down"),
         ("%env TF_ENABLE_ONEDNN_OPTS=0", "--env TF_ENABLE_ONEDNN_OPTS=0"),
-        ("try:\n    tf.ones(1)\nexcept Exception as e:\n    print(e)\nKeyError: 1", "It catches"),
         ("try:\n    tf.ones(1)\nexcept Exception:\n    raise\nKeyError: 1", None),
         ("!wget host/a", "pass them with --data"),
         ('p = "m.h5"\ntf.save(p)\ntf.load(p)', None),
@@ -79,4 +79,4 @@ def test_what_is_left_to_do(imported, body, left):
 
 def test_a_script_that_cannot_fail_is_pointed_out(imported):
     result, _ = imported(IMPORT + "print(tf.ones(1))\n")
-    assert ["--on output" in sentence for sentence in result.todo] == [True]
+    assert ["--claim" in sentence for sentence in result.todo] == [True]

@@ -1,4 +1,4 @@
-"""`bisect`, `minimize`, `report`, `import` and `fuzz`."""
+"""`bisect`, `minimize`, `report`, `triage`, `import` and `fuzz`."""
 
 import signal
 from dataclasses import asdict
@@ -120,6 +120,53 @@ def report(as_json: bool, **arguments: Any) -> None:
     shared.show_lines(*lines)
 
 
+claim_option = click.option(
+    "--claim",
+    metavar="EXPRESSION",
+    help="What should be true at the script's end, in place of what the report says.",
+)
+
+
+@click.command()
+@click.argument("source", metavar="FILE_OR_URL")
+@click.option("--tf", metavar="RELEASE", help="In place of the one that the report names.")
+@click.option("--output", "-o", type=shared.PATH, metavar="DIR", help="[default: triaged_NAME]")
+@click.option("--quick", is_flag=True, help="Stop after the first verdict.")
+@click.option("--trust", is_flag=True, help="Run the report's code outside the sandbox.")
+@claim_option
+@shared.with_options("device", "cuda", "extras", "variables", "data", "timeout", "memory", "fresh")
+@shared.corpus_option
+@shared.json_option
+def triage(as_json: bool, **arguments: Any) -> int:
+    """Say whether a bug report is true, since when, and whether it is fixed.
+
+    FILE_OR_URL is a report's text, a notebook, a script, - for stdin, or the address of a GitHub
+    issue. It writes a case and a reply, and posts nothing. Exits as `run` does.
+    """
+    from tfrepro.triage import triage
+
+    found = triage(**arguments)
+    if as_json:
+        shared.print_json(found.to_json())
+        return found.verdict.exit_code
+    packages = f" with {', '.join(found.packages)}" * bool(found.packages)
+    detail = found.detail.removeprefix("BugShows: ")
+    lines = [*_claim_lines(found.claim), f"{found.release}{packages}: {found.verdict}"]
+    lines += [f"  {detail}"] * bool(detail)
+    if found.verdict != "reproduced" and found.output:
+        lines += ["It printed:", *(f"  {line}" for line in found.output.splitlines())]
+    if found.verdict == "inconclusive":
+        lines.append("To settle it, say what should be true at its end: --claim 'EXPRESSION'")
+    lines += [f"May be the same as: {', '.join(found.duplicates)}"] * bool(found.duplicates)
+    written = ", ".join(str(each) for each in (found.script, found.minimal, found.reply) if each)
+    shared.show_lines(*lines, *found.notes, "", found.summary, f"Wrote {written}")
+    return found.verdict.exit_code
+
+
+def _claim_lines(claim: dict[str, str]) -> list[str]:
+    return [f"Claim: {claim['text']}", *[f"  from: {claim['words']}"] * bool(claim["words"])]
+
+
 @click.command("import")
 @click.argument("source", metavar="FILE_OR_URL")
 @click.option(
@@ -131,8 +178,9 @@ def report(as_json: bool, **arguments: Any) -> None:
     metavar="DIR",
     help="The case's folder, which must be new or empty.",
 )
+@claim_option
 @shared.json_option
-def import_(source: str, folder: Path, as_json: bool) -> None:
+def import_(source: str, folder: Path, claim: str | None, as_json: bool) -> None:
     """Turn a bug report into a case. Runs nothing.
 
     FILE_OR_URL is a report's text, a notebook, a script, - for stdin, or the address of a GitHub
@@ -140,7 +188,7 @@ def import_(source: str, folder: Path, as_json: bool) -> None:
     """
     from tfrepro.intake import import_report
 
-    imported = import_report(source, folder)
+    imported = import_report(source, folder, claim=claim)
     if as_json:
         shared.print_json(asdict(imported) | {"folder": str(imported.folder)})
         return
@@ -148,6 +196,7 @@ def import_(source: str, folder: Path, as_json: bool) -> None:
         f"Wrote {imported.folder}: {', '.join(imported.files)}",
         f"Release: {imported.release or 'none is named'}",
         f"Error: {imported.error or 'none is reported'}",
+        *_claim_lines(imported.claim),
     ]
     for heading, sentences in (("Changed:", imported.changes), ("Left to do:", imported.todo)):
         if sentences:
@@ -213,4 +262,4 @@ def _show(campaign: "Campaign") -> None:
     shared.show_lines(*lines)
 
 
-COMMANDS = [bisect, minimize, report, import_, fuzz]
+COMMANDS = [bisect, minimize, report, triage, import_, fuzz]

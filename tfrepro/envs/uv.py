@@ -13,6 +13,7 @@ from tfrepro import progress
 from tfrepro.envs.cache import downloads
 from tfrepro.envs.installer import Undated, run_installer
 from tfrepro.releases.settings import configured_index, uv_connection_settings
+from tfrepro.source.packages import WELL_KNOWN
 
 Pins = dict[str, str]
 
@@ -33,7 +34,8 @@ _CONNECTION_SETTINGS = (
 
 # Where the day's newest version has no wheel yet, take the one before: users need no compiler.
 _NEVER_COMPILED = ("grpcio", "h5py", "ml-dtypes", "numpy", "optree", "protobuf", "scipy")
-_BINARY_ONLY = [f"--only-binary={package}" for package in _NEVER_COMPILED]
+# A stranger's script can ask for the well-known ones, and to build one is to run its code.
+_BINARY_ONLY = [f"--only-binary={package}" for package in (*_NEVER_COMPILED, *WELL_KNOWN.values())]
 
 # A few small dependencies have only source archives, with a setup.py that must keep working.
 _BUILD_CONSTRAINTS = ["setuptools<80"]

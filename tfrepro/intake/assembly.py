@@ -102,6 +102,13 @@ class Assembly:
         self.imports_tensorflow |= block.imports_tensorflow
 
     @property
+    def is_suspect(self) -> bool:
+        """Whether it may be the one that shows the bug."""
+        return self.acts and not all(
+            each.is_said_to_work or each.only_imports for each in self.blocks
+        )
+
+    @property
     def code(self) -> str:
         parts: list[str] = []
         files: set[str | None] = set()
@@ -192,7 +199,7 @@ def _promise(script: Assembly) -> tuple[bool, ...]:
     return (
         any(block.uses_tensorflow for block in script.blocks),
         script.acts,
-        not all(block.is_said_to_work or block.only_imports for block in script.blocks),
+        script.is_suspect,
         any(block.passage.in_code_section for block in script.blocks),
         not script.lacks,
     )

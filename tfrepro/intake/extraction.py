@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from tfrepro.claims.claim import Line
+from tfrepro.claims.failures import Failure, reported_failure
 from tfrepro.errors import UsageError
 from tfrepro.intake import assembly, line_sorting, markdown, syntax
-from tfrepro.intake.failures import Failure, reported_failure
 from tfrepro.intake.repairs import mend_syntax
 from tfrepro.intake.thread import Notes, Passage, Thread, listed, tidy, without_colours
 from tfrepro.source import notebook
@@ -22,11 +23,15 @@ class Extract:
     others: list[str] = field(default_factory=list)  # the report's other scripts
     commands: list[str] = field(default_factory=list)
     failure: Failure | None = None
+    title: str = ""
+    lines: list[Line] = field(default_factory=list)  # all that is no code, the title first
+    suspects: list[str] = field(default_factory=list)  # those of `others` not said to work
+    is_a_session: bool = False  # of a console or a notebook, which shows values by itself
 
 
 class _Post:
     def __init__(self, text: str, name: str) -> None:
-        is_notebook = notebook.is_notebook(text)
+        self.is_notebook = is_notebook = notebook.is_notebook(text)
         if is_notebook:
             passages = [
                 each for cell in notebook.read_cells(text, name) for each in _passages(cell)
@@ -38,6 +43,22 @@ class _Post:
         self.parts = [(passage, line_sorting.sift(passage)) for passage in passages]
         blocks = [block for part in self.parts for block in assembly.blocks_of(*part)]
         self.scripts = (assembly.one_script if is_notebook else assembly.scripts_of)(blocks)
+
+    @property
+    def title(self) -> str:
+        heading = re.match(r"\s*#{1,2} +(\S.{0,200})", self.text)
+        has_prose = self.parts and not self.parts[0][0].fenced
+        return heading[1] if heading and has_prose else ""
+
+    def lines(self) -> Iterator[Line]:
+        for passage, sifted in self.parts:
+            # The form of 2022 put its prose into a fence.
+            is_told = re.search(
+                r"(?i)current behaviou?r\?", passage.heading
+            ) and not passage.lead.endswith(":")
+            is_output = (passage.fenced and not is_told) or passage.in_log_section
+            for text in (*sifted.rest, *(f"%timeit {each}" for each in sifted.timed)):
+                yield Line(text, passage.heading, passage.lead, is_output)
 
     def failure(self, title: str) -> Failure | None:
         parts = [part for part in self.parts if not _is_hypothetical(part[0])]
@@ -55,7 +76,7 @@ def extract(thread: Thread, name: str, notes: Notes, *, is_python: bool = False)
     """`is_python` says that the text comes from a .py file."""
     first = thread.posts[0]
     if len(thread.posts) == 1 and _is_script(first, is_python):
-        return Extract(first, first)
+        return _of_a_script(first)
     posts = [_Post(text, name) for text in thread.posts]
     found = [(post, script) for post in posts for script in post.scripts]
     if not found:
@@ -71,7 +92,18 @@ def extract(thread: Thread, name: str, notes: Notes, *, is_python: bool = False)
         [other.code for _, other in others if other.code not in script.code],
         [line for source in sources for _, sifted in source.parts for line in sifted.commands],
         next(filter(None, (source.failure(thread.title) for source in sources)), None),
+        title := thread.title or post.title,
+        [Line(title), *(line for source in sources for line in source.lines())],
+        [other.code for by, other in others if by is post and other.is_suspect],
+        post.is_notebook or any(block.sifted.has_prompts for block in script.blocks),
     )
+
+
+def _of_a_script(text: str) -> Extract:
+    """Its docstring and its opening comments are all the prose that it has."""
+    opening = re.match(r"""(?s)(?:\s*#[^\n]*\n)*(?:\s*r?("{3}|'{3}).*?\1)?""", text)
+    lines = [Line(each.strip("#\"' ")) for each in (opening[0] if opening else "").split("\n")]
+    return Extract(text, text, lines=lines)
 
 
 def _is_script(text: str, is_python: bool) -> bool:

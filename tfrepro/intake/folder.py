@@ -5,23 +5,26 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from tfrepro.claims.claim import Claim
 from tfrepro.corpus.cases import id_of
 from tfrepro.errors import UsageError
 from tfrepro.intake import syntax
 
 _TEST = """import pytest
-
+{imports}
 pytestmark = pytest.mark.report({url})
 
 
-# This is the report's claim, and `depends_on` makes a surprise only warn. Once it shows the bug,
-# run `tfrepro matrix` with --results, and take marks from `tfrepro propose`.
+# {origin}
 {needs}@pytest.mark.affects(
-{claims}    depends_on="ranges that are yet to be measured",
+{claims}    depends_on={leeway},
 )
-def test_script_runs_through(repro):
-    repro()
+def test_script_runs_through({fixtures}):
+    {body}
 """
+_AS_REPORTED = """This is the report's claim, and `depends_on` makes a surprise only warn. Once it shows the bug,
+# run `tfrepro matrix` with --results, and take marks from `tfrepro propose`."""
+_AS_MEASURED = "These ranges come from a bisection. `tfrepro matrix` tries the releases between."
 
 
 def check_free(folder: Path) -> None:
@@ -37,15 +40,31 @@ def name_of_test_file(folder: Path) -> str:
 
 
 def render_test(
-    url: str | None, affected: str | None, symptom: str | None, needs: list[str]
+    url: str | None, claim: Claim, ranges: list[str], needs: list[str], *, measured: bool = False
 ) -> str:
-    claims = [_literal(affected)] if affected else []
-    claims += [f"symptom={_literal(symptom)}"] if symptom else []
+    claims = list(map(_literal, ranges))
+    claims += [f"symptom={_literal(claim.symptom)}"] if claim.symptom else []
+    is_timed, is_for_a_gpu = claim.check.startswith("NotSlower"), "a GPU" in claim.doubt
+    claims += ['device="any"'] * is_for_a_gpu
+    body = ["expect.usually_passes(repro)" if is_timed else "repro()"]
+    imports = ""
+    if is_for_a_gpu:
+        body += ['if device == "cpu":', f"    pytest.skip({_literal(claim.doubt)})"]
+    elif claim.lacks_hardware:
+        body += [f"pytest.skip({_literal(claim.doubt)})"]
+    elif claim.doubt:
+        body += [f"raise Inconclusive({_literal(claim.doubt)})"]
+        imports = "\nfrom tfrepro.errors import Inconclusive\n"
     packages = ", ".join(map(_literal, needs))
     return _TEST.format(
+        imports=imports,
         url=_literal(url) if url else None,
+        origin=_AS_MEASURED if measured else _AS_REPORTED,
         needs=f"@pytest.mark.needs(packages=[{packages}])\n" if needs else "",
         claims="".join(f"    {claim},\n" for claim in claims),
+        leeway='"the releases between"' if measured else '"ranges that are yet to be measured"',
+        fixtures=", ".join(["repro", *["expect"] * is_timed, *["device"] * is_for_a_gpu]),
+        body="\n    ".join(body),
     )
 
 

@@ -10,16 +10,10 @@ from packaging.utils import canonicalize_name
 
 from tfrepro.intake import syntax
 from tfrepro.intake.thread import Notes, listed, quoted
+from tfrepro.source.packages import WELL_KNOWN
 from tfrepro.source.pip_lines import Installs
 
 _COME_WITH_TENSORFLOW = {"absl", "google", "h5py", "keras", "numpy", "six", "tensorflow"}
-_PACKAGE_OF_MODULE = {
-    "PIL": "pillow",
-    "cv2": "opencv-python",
-    "skimage": "scikit-image",
-    "sklearn": "scikit-learn",
-    "yaml": "pyyaml",
-}
 _PATH = re.compile(
     r"(?i)(?:/(?:content|home|users|data|mnt|kaggle|path)/|[a-z]:[\\/]|~/).*"
     r"|[\w./\\ -]*\w\.(?:csv|tsv|txt|json|np[yz]|h5|hdf5|keras|pb|pbtxt|tflite|onnx|ckpt|pkl|pickle"
@@ -44,11 +38,20 @@ def note_gaps(code: str, notes: Notes) -> None:
         notes.left(f"It reads {listed(files)}: pass data with --data, or make it in the script.")
 
 
-def hides_errors(code: str) -> bool:
-    """Whether it has an `except` that lets the script go on to succeed."""
-    tree = syntax.parse(code)
-    handlers = [n for n in ast.walk(tree) if isinstance(n, ast.ExceptHandler)] if tree else []
-    return any(not re.search(r"\b(raise|assert|exit)\b", ast.unparse(each)) for each in handlers)
+def packages_for(code: str, asked: list[Requirement], keras: str | None) -> list[str]:
+    """The well-known packages that it imports, in the versions that the report gives."""
+    modules = {name.partition(".")[0] for name in syntax.imported_modules(code)}
+    names = [
+        name for module, name in WELL_KNOWN.items() if module in modules - _COME_WITH_TENSORFLOW
+    ]
+    wanted = {name: name for name in names}
+    for package in asked:
+        if (name := canonicalize_name(package.name)) in (*names, "keras", "numpy"):
+            wanted[name] = f"{name}{package.specifier}"
+    # Until Keras 3, `tf.keras` had the version that TensorFlow gave it.
+    if keras and ("keras" in modules or (keras >= "3" and "keras" in code)):
+        wanted["keras"] = f"keras=={keras}" + ".*" * (keras.count(".") == 1)
+    return list(wanted.values())
 
 
 def needed_packages(
@@ -61,9 +64,9 @@ def needed_packages(
     for module in dict.fromkeys(name.partition(".")[0] for name in modules):
         if module in sys.stdlib_module_names or module in local:
             continue
-        name = canonicalize_name(_PACKAGE_OF_MODULE.get(module, module))
+        name = canonicalize_name(WELL_KNOWN.get(module, module))
         if name in installed:
-            needed.append(str(name))
+            needed += [str(name)] * (module not in _COME_WITH_TENSORFLOW)
         elif module not in _COME_WITH_TENSORFLOW:
             unknown.append(module)  # a guess at its package could install a stranger's
     if unknown:

@@ -11,6 +11,7 @@ import requests
 
 from tfrepro.errors import ToolError, UsageError
 from tfrepro.intake.thread import SIZE_LIMIT, Thread, quoted, tidy, too_large
+from tfrepro.intake.versions import day_in
 
 _ISSUE = re.compile(
     r"(?i)(?:https?://)?(?:www\.)?github\.com/(?P<repository>[\w-]+/(?!\.+/)[\w.-]+)"
@@ -51,7 +52,7 @@ def fetch_thread(address: str) -> Thread:
         if str(posts[0].get("id")) != named["comment"]:
             raise UsageError(f"{url} has no comment {named['comment']}: check the address.")
     bodies = [tidy(str(post.get("body") or "")) for post in posts]
-    return Thread(bodies, tidy(str(issue["title"])), url)
+    return Thread(bodies, tidy(str(issue["title"])), url, day_in(str(posts[0].get("created_at"))))
 
 
 class _Api:

@@ -1,16 +1,19 @@
 """`tfrepro import`: reads a report, mends its script, and writes the case."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tfrepro.claims.claim import Claim
+from tfrepro.claims.reading import expression_claim
 from tfrepro.intake import folder as layout
-from tfrepro.intake import gaps, repairs, versions
-from tfrepro.intake.extraction import Extract, extract
-from tfrepro.intake.failures import Failure
-from tfrepro.intake.github import fetch_thread, is_address
-from tfrepro.intake.thread import Notes, Thread, decode, listed, quoted, read_bytes
-from tfrepro.source.pip_lines import read_installs
+from tfrepro.intake import gaps, versions
+from tfrepro.intake.extraction import Extract
+from tfrepro.intake.report import BugReport, Reading, mended, read_report
+from tfrepro.intake.thread import Notes, listed, quoted
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
 
@@ -31,78 +34,82 @@ class Imported:
     changes: list[str]
     todo: list[str]
     command: str  # that runs the case
+    claim: dict[str, str] = field(
+        default_factory=dict
+    )  # its kind, its text, and the report's words
 
 
-def import_report(source: str | Path, folder: str | Path) -> Imported:
+def import_report(source: str | Path, folder: str | Path, *, claim: str | None = None) -> Imported:
     """Write a case into `folder`, which must be new or empty.
 
     `source` is a file, "-" for stdin, or the address of a GitHub issue. Nothing in it is run.
+    `claim` is an expression that should be true at the script's end, in place of what it says.
     Raises `UsageError` if it cannot be read or holds no code, and `ToolError` if GitHub fails.
     """
-    folder, notes = Path(folder), Notes()
+    folder = Path(folder)
     layout.check_free(folder)
-    thread, name, original = _read(source)
-    path = Path(source) if original and source != "-" else None
-    found = extract(thread, name, notes, is_python=path is not None and path.suffix == ".py")
-    code = _mended(found.code, notes)
-    installs = read_installs(found.commands)
-    gaps.note_commands(found.commands, installs, notes)
-    release = versions.reported_release(found.text, installs.tensorflows)
-    symptom = found.failure.pattern if found.failure else None
-    requirements = list(map(str, installs.packages))
-
-    script = as_utf8(layout.with_title(code, thread.title))
-    if code == thread.posts[0] and b"\0" not in original and Source(folder, original).tree:
-        script = original or script
-    beside = _modules_beside(Source(path, script), notes) if path and path.suffix == ".py" else {}
-    gaps.note_gaps(layout.with_title(code, thread.title), notes)
-    local = {Path(name).parts[0].removesuffix(".py") for name in beside}
-    needs = gaps.needed_packages(code, installs.packages, local, notes)
-    test = layout.render_test(thread.url, release and versions.range_of(release), symptom, needs)
-    files = {"repro.py": script, layout.name_of_test_file(folder): test.encode()}
-    if requirements:
-        files["requirements.txt"] = "".join(f"{line}\n" for line in requirements).encode()
-    files |= beside | _other_scripts(found, notes)
-    _note_if_it_cannot_fail(code, found.failure, notes)
+    report = read_report(source)
+    code, notes = report.codes[0], report.notes
+    reading = (
+        report.readings_of(code)[0] if claim is None else Reading(code, expression_claim(claim))
+    )
+    release = next(iter(report.releases.bad), None)
+    own = {canonicalize_name(each.name): str(each) for each in report.packages}
+    known = gaps.packages_for(code, report.packages, report.releases.keras)
+    requirements = list(({Requirement(each).name: each for each in known} | own).values())
+    ranges = list(filter(None, [release and versions.range_of(release)]))
+    files = case_files(report, reading, folder, ranges, requirements)
+    files |= _other_scripts(report.found, notes)
+    if reading.claim.doubt:
+        advice = "" if reading.claim.lacks_hardware else " --claim says what should be true."
+        notes.left(f"It is never `clean` on this machine, as {reading.claim.doubt}.{advice}")
     command = _command(folder, release, requirements, notes)
     layout.write_files(folder, files)
+    failure = report.failure
     return Imported(
         folder=folder,
         files=list(files),
-        url=thread.url,
+        url=report.thread.url,
         release=release,
-        error=quoted(str(found.failure), 300)[1:-1] if found.failure else None,
-        symptom=symptom,
+        error=quoted(str(failure), 300)[1:-1] if failure else None,
+        symptom=reading.claim.symptom if failure or reading.claim.check else None,
         requirements=requirements,
         changes=list(notes.changes),
         todo=list(notes.todo),
         command=command,
+        claim=described(reading.claim),
     )
 
 
-def _read(source: str | Path) -> tuple[Thread, str, bytes]:
-    """The report, its name for messages, and its bytes if it has any of its own."""
-    if isinstance(source, str) and is_address(source):
-        thread = fetch_thread(source)
-        return thread, str(thread.url), b""
-    path, name = (None, "The input") if source == "-" else (Path(source), str(source))
-    content = read_bytes(path, name)
-    return Thread([decode(content, name)]), name, content
+def described(claim: Claim) -> dict[str, str]:
+    text, words = (quoted(each, 500)[1:-1] for each in (claim.text, claim.words))
+    return {"kind": claim.kind, "text": text, "words": words}
 
 
-def _mended(code: str, notes: Notes) -> str:
-    return repairs.mend_names(repairs.mend_syntax(code, notes), notes)
-
-
-def _note_if_it_cannot_fail(code: str, failure: Failure | None, notes: Notes) -> None:
-    if failure is None:
-        if not any(word in code for word in ("assert", "raise", "exit(")):
-            notes.left(
-                "No error is reported and nothing is asserted, so any failure counts as the bug. "
-                "If it only prints, add an assertion or bisect with --on output."
-            )
-    elif not failure.name.startswith("SIG") and gaps.hides_errors(code):
-        notes.left("It catches exceptions: if the reported one is among them, let it through.")
+def case_files(
+    report: BugReport,
+    reading: Reading,
+    folder: Path,
+    ranges: list[str],
+    requirements: list[str],
+    *,
+    measured: bool = False,
+) -> dict[str, bytes]:
+    """Make the case of a reading. What it still lacks goes into the report's notes."""
+    notes, text = report.notes, report.titled(reading.script)
+    script, original = as_utf8(text), report.original
+    if text == report.thread.posts[0] and b"\0" not in original and Source(folder, original).tree:
+        script = original or script
+    path = report.path
+    beside = _modules_beside(Source(path, script), notes) if path and path.suffix == ".py" else {}
+    gaps.note_gaps(report.titled(reading.code), notes)
+    local = {Path(name).parts[0].removesuffix(".py") for name in beside}
+    needs = gaps.needed_packages(reading.code, list(map(Requirement, requirements)), local, notes)
+    test = layout.render_test(report.thread.url, reading.claim, ranges, needs, measured=measured)
+    files = {"repro.py": script, layout.name_of_test_file(folder): test.encode()}
+    if requirements:
+        files["requirements.txt"] = "".join(f"{line}\n" for line in requirements).encode()
+    return files | beside
 
 
 def _modules_beside(script: Source, notes: Notes) -> dict[str, bytes]:
@@ -123,7 +130,7 @@ def _modules_beside(script: Source, notes: Notes) -> dict[str, bytes]:
 def _other_scripts(found: Extract, notes: Notes) -> dict[str, bytes]:
     scripts = list(dict.fromkeys(found.others))
     files = {
-        f"other_{number}.py": as_utf8(_mended(code, Notes()))
+        f"other_{number}.py": as_utf8(mended(code, Notes())[0])
         for number, code in enumerate(scripts[:_MOST_OTHER_SCRIPTS], start=1)
     }
     if files:

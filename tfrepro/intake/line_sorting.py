@@ -60,6 +60,7 @@ class Sifted:
     runs: list[Run] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)  # for a shell or for IPython
     rest: list[str] = field(default_factory=list)  # output and prose
+    timed: list[str] = field(default_factory=list)  # the statements after `%timeit`
     has_prompts: bool = False
 
 
@@ -134,6 +135,7 @@ class _Sieve:
         self._in_output = False  # of a prompt, or under "Output:"
         self._in_traceback = False
         self._frame_indent: int | None = None
+        self._message_indent: int | None = None  # a message may suggest code, set in under it
         self._unclosed = 0
 
     def sift(self) -> Sifted:
@@ -170,6 +172,10 @@ class _Sieve:
     def _is_output(self, line: str, *, after_blank: bool) -> bool:
         if after_blank and re.match(r"(import|from|def|class) \w", line):
             self._in_traceback = False  # it was cut short
+        if self._message_indent is not None and _indent(line) > self._message_indent:
+            return True
+        is_an_error = re.match(r"\s*[\w.]+(?:Error|Exception): ", line)
+        self._message_indent = _indent(line) if is_an_error and self._passage.fenced else None
         quoted = self._frame_indent is not None and _indent(line) > self._frame_indent
         if not quoted:
             self._frame_indent = _indent(line) if _FRAME.match(line) else None
@@ -267,6 +273,7 @@ class _Sieve:
     def _code(self, statement: list[str]) -> None:
         if TIMED.match(statement[0]):
             self._found.commands.append(statement[0].split()[0])
+            self._found.timed.append(TIMED.sub("", "\n".join(statement), count=1))
             statement = [TIMED.sub(r"\1", statement[0], count=1), *statement[1:]]
         indent = _indent(statement[0])
         if self._run is None:

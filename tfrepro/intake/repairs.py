@@ -25,6 +25,8 @@ _IMPORTS = {
     "tf": "import tensorflow as tf",
     "tensorflow": "import tensorflow",
     "keras": "from tensorflow import keras",
+    "tnp": "import tensorflow.experimental.numpy as tnp",
+    "layers": "from tensorflow.keras import layers",
 } | {
     module: f"import {module}"
     for module in ("functools", "gc", "itertools", "math", "os", "sys", "tempfile", "time")

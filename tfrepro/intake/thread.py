@@ -4,6 +4,7 @@ import contextlib
 import re
 import sys
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -40,6 +41,7 @@ class Thread:
     posts: list[str]  # in the order in which they are searched for code
     title: str = ""
     url: str | None = None
+    day: date | None = None  # on which it was posted
 
 
 @dataclass

@@ -1,10 +1,14 @@
 """Reads the release that a report names, however it is spelt."""
 
+import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
 
 from packaging.version import Version
 
+from tfrepro.claims.claim import Line
 from tfrepro.errors import TfreproError
 from tfrepro.releases import catalogue
 from tfrepro.releases.selectors import choose
@@ -27,33 +31,98 @@ _LABELLED = re.compile(
     r"(?:\n\s{0,9}(?:```\w*\n)?(?![-*#] |\*\*|##))?(.{0,200})"
 )
 _MENTIONED = re.compile(
-    rf"(?i)(?<![\w/-]){_NAME}[ `*]*(?:version|ver\.?)?(?: is)?[ :=`*(-]*[vr]?(?=\d)"
+    rf"(?ia)(?<![\w/-]){_NAME}(?![.\w-]*[a-z_])(?:(?!keras|python|numpy|cuda)[^\d\n.,;(]){{0,14}}\(?(?=\d)"
 )
-_GOOD_NEWS = re.compile(r"(?i)\bwork(?:s|ed)\b|\bfine\b|\bfixed\b")
-_TEMPLATE = re.compile(r"(?i)TF [12]\.0: `python -c")
+_KERAS = re.compile(
+    r"(?ia)(?<![\w/.-])keras(?:[ _]version|\.__version__)?(?: is)?[\s:=`*|(v-]{0,9}([23]\.\d+(?:\.\d+)?)"
+    r"(?!\d|\.\d|-tf)"
+)
+# By itself, 2.5 is likelier a value.
+_BARE = re.compile(
+    r"(?ia)(?<![\w.=/\[-])(?:(?:v|versi\w+ |release )(?=[12]\.\d)|(?=[12]\.\d+\.\d|2\.[12]\d\b))"
+)
+_CLAUSE_END = r"[,;\n\u3001\u3002\uff0c]|\. |\b(?:but|and|while|whereas|pero|mais|aber|mas|ma)\b|\bto (?=v?\d|tf|tensor)"
+_BAD_NEWS = re.compile(
+    r"(?i)(?:\bnot|n't|no longer|never|\bno|\bn\u00e3o|\bnon|\bne|\u043d\u0435) (?:\w+ )?(?:work|fix|correct|fun[czk]|fonc|\u0440\u0430\u0431)"
+    r"|funktioniert (?:\w+ ){0,4}nicht|\u4e0d\u6b63\u5e38|\u65e0\u6cd5"
+)
+_GOOD_NEWS = re.compile(
+    r"(?i)\bwork(?:s|ed|ing)\b|\bfine\b|\bfixed\b|\bok(?:ay)?\b|\bcorrect(?:ly)?\b|\bgone\b|used to|unaffected"
+    r"|\b(?:upgrad|updat|mov|switch|migrat|go)\w* (?:\w+ )?from|\bpass(?:es|ed)\b|\bfast\b|\bright\b|\b(?:than|compared (?:to|with)) (?:\w+ ){0,2}v?\d"
+    r"|(?:\bnot|n't|never|\bno|cannot) (?:\w+ ){0,2}(?:happen|occur|reproduc|appear|affect|see|problem|issue|error)"
+    # The same in the other languages that reports most often come in.
+    r"|funciona|funziona|fonctionn|funktioniert|no (?:pasa|ocurre|sucede)|n\u00e3o (?:acontece|ocorre)"
+    r"|\u0440\u0430\u0431\u043e\u0442\u0430|\u6b63\u5e38|\u6ca1\u6709?\u95ee\u9898|\u554f\u984c(?:\u306a|\u3042\u308a\u307e\u305b)"
+)
+_IS_A_FIELD = re.compile(r"(?i)version\b|platform|cuda|gpu model")
+_TEMPLATE = re.compile(r"(?i)TF [12]\.0: `python -c|e\.g\., tf 2\.8")
 
 
-def reported_release(text: str, installed: list[str]) -> str | None:
-    """A version in its normal form, or "nightly". `installed` is from the report's pip lines."""
+@dataclass(frozen=True)
+class Mentions:
+    """Versions in their normal form, or "nightly"."""
+
+    bad: list[str]  # the likeliest first
+    good: list[str]
+    keras: str | None
+
+
+def mentions_in(text: str, lines: Sequence[Line], installed: list[str]) -> Mentions:
+    """`lines` are those of `text` that are no code, and `installed` is from its pip lines."""
     text = _TEMPLATE.sub("", text.replace("\u00a0", " "))
-    answers = [match[1] for match in _LABELLED.finditer(text)]
+    answers = [re.sub(r"^\*\s*", "", match[1]) for match in _LABELLED.finditer(text)]
     pinned = [name.partition("==")[2] for name in installed]
-    for answer in (*answers, *pinned):
-        if version := _version_in(answer):
-            return version
-    if any(re.search(r"(?i)nightly|master|\bhead\b", each) for each in (*answers, *installed)):
-        return "nightly"
-    return next(filter(None, map(_version_in, _mentions(text))), None)
+    is_nightly = re.search(r"(?i)nightly|master|\bhead\b", " ".join([*answers, *installed]))
+    told = (each.text for each in lines if not (each.is_output or _IS_A_FIELD.search(each.heading)))
+    prose = "\n".join(
+        each for each in told if not _IS_A_FIELD.search(each.rpartition(":")[0][:130])
+    )
+    prose = _OTHER_SOFTWARE.sub("", re.sub(r"https?://\S+", "", prose))
+    lines_known = {release.line for release in catalogue.shipped()}
+    bare = [each for each in _news(_BARE, prose) if Version(each[0]).release[:2] in lines_known]
+    found = [
+        *(each for answer in (*answers, *pinned) for each in _news_in_an_answer(answer)),
+        *[("nightly", False)] * bool(is_nightly),
+        *_news(_MENTIONED, text),
+    ]
+    kerases = list(_news(_KERAS, text))
+    found += bare if found or not kerases else []  # they may be Keras's
+    good = [version for version, is_good in found if is_good]
+    bad = [v for v, is_good in found if not is_good and (v not in good or v == found[0][0])]
+    keras = (version for version, is_good in kerases if not is_good)
+    return Mentions(list(dict.fromkeys(bad)), list(dict.fromkeys(good)), next(keras, None))
 
 
-def _mentions(text: str) -> Iterator[str]:
-    """Find mentions of releases that are not said to work."""
-    for match in _MENTIONED.finditer(text):
-        ends = r"[,;\n]|\. |\bbut\b|\band\b"
-        before = re.split(ends, text[max(0, match.start() - 60) : match.start()])[-1]
-        after = re.split(ends, text[match.end() : match.end() + 60])[0]
-        if _NUMBER.match(after) and not _GOOD_NEWS.search(f"{before} {after}"):
-            yield after
+def _news_in_an_answer(answer: str) -> Iterator[tuple[str, bool]]:
+    is_one = re.search(r"\d-g[0-9a-f]{6}", answer)  # a build's tag, and then its release
+    for clause in [answer] if is_one else re.split(_CLAUSE_END, _OTHER_SOFTWARE.sub("", answer)):
+        if version := _version_in(clause):
+            yield version, _is_good_news(clause) and len(_NUMBER.findall(clause)) == 1
+
+
+def _news(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, bool]]:
+    """Find versions, and whether each is said to work."""
+    for match in pattern.finditer(text):
+        start = match.start(1) if pattern.groups else match.end()
+        before = re.split(_CLAUSE_END, text[max(0, start - 80) : start])[-1]
+        after = re.split(_CLAUSE_END, text[start : start + 80])[0]
+        if version := match[1] if pattern.groups else _NUMBER.match(after) and _version_in(after):
+            yield version, _is_good_news(f"{before} {after}")
+
+
+def _is_good_news(clause: str) -> bool:
+    return bool(_GOOD_NEWS.search(clause)) and not _BAD_NEWS.search(clause)
+
+
+def day_in(text: str) -> date | None:
+    """The latest day that a log's lines, or a date field, give."""
+    days = []
+    for found in re.findall(
+        r"(?m)(?:^|(?i:date|opened|posted|created)\w*[^\d\n]{1,9})(20\d\d-\d\d-\d\d)", text
+    ):
+        with contextlib.suppress(ValueError):
+            days.append(date.fromisoformat(found))
+    return max(days, default=None)
 
 
 def _version_in(answer: str) -> str | None:

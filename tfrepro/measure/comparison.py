@@ -1,16 +1,20 @@
 """Times two things against each other, in paired rounds."""
 
 import random
+import re
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tfrepro.measure.sequential import Budget, Estimate, sample_until_decided
+from tfrepro.measure.sequential import Budget, Estimate, Side, sample_until_decided
+from tfrepro.model import Reproduced, Symptom
 from tfrepro.model.units import format_number, format_seconds
+from tfrepro.trials import machine
 
 Timer = Callable[[], float]  # takes one sample, in seconds
 
 _CLOCK_RESOLUTION = 1e-9
+_GLARING, _GLARING_RUNS = 2, 3  # this many runs, all at this multiple of the bound, need no more
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,34 @@ def compare(
 
     estimate = sample_until_decided(ratio, factor, budget)
     return Comparison(estimate, *map(list, zip(*rounds, strict=True)))
+
+
+def fails_usually(script: Callable[[], object], budget: Budget) -> tuple[Side | None, str]:
+    """Run a script that raises `Reproduced` where one of its timings is past its bound.
+
+    The median ratio is past the bound just if most runs fail, so this is the same test of signs.
+    """
+    failures: list[Symptom] = []
+
+    def fails() -> float:
+        try:
+            with machine.exclusive():
+                script()
+        except Reproduced as failure:
+            if failure.symptom.name != "BugShows":
+                raise
+            failures.append(failure.symptom)
+            return 1
+        return 0
+
+    def is_glaring(samples: Sequence[float]) -> bool:
+        figures = (re.search(r"([\d.]+) times, bound ([\d.]+)", each.message) for each in failures)
+        excesses = [float(each[1]) / float(each[2]) for each in figures if each]
+        return len(excesses) == len(samples) >= _GLARING_RUNS and min(excesses) >= _GLARING
+
+    estimate = sample_until_decided(fails, 0.5, budget, is_glaring=is_glaring)
+    last = f"{failures[-1].message}; " if failures else ""
+    return estimate.side, f"{last}past the bound in {len(failures)} of {estimate.rounds} runs"
 
 
 def format_ratio(ratio: Estimate) -> str:

@@ -11,6 +11,7 @@ from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.measure.comparison import (
     Comparison,
     compare,
+    fails_usually,
     format_ratio,
 )
 from tfrepro.measure.growth import measure_growth, measure_slowdown
@@ -156,6 +157,11 @@ class Expect:
         )
         figures = {"quantity": quantity, "effect": growth.per_step, "series": growth.series}
         self._conclude(growth.side, "Growth", text, kind="growth", bound=bound, **figures)
+
+    def usually_passes(self, script: Callable[[], object]) -> None:
+        """A script that checks its own timings passes in most runs."""
+        side, text = fails_usually(script, self._budget)
+        self._conclude(side, "BugShows", text, kind="note")
 
     def note(self, text: str) -> None:
         """Show a figure that the test measured by itself beside its verdict."""

@@ -14,6 +14,8 @@ _VARYING = re.compile(
     r"|[^A-Za-z_' -]"
 )
 
+UNDECIDED = "evidence"  # what is `missing` where a script says that its run settles nothing
+
 
 class Frame(NamedTuple):
     """A statement of the user's code."""

@@ -17,6 +17,7 @@ from tfrepro.corpus.measured import measured_results
 from tfrepro.errors import TfreproError, Untestable
 from tfrepro.model import Outcome, Reproduced, Result, Symptom, Verdict
 from tfrepro.model.runspec import parse_extra
+from tfrepro.model.symptom import UNDECIDED
 from tfrepro.plugin.collection import case_in, key_of, lab_of, marks_of, name_of
 from tfrepro.plugin.examples import Examples
 from tfrepro.releases import catalogue
@@ -135,6 +136,8 @@ def classify(error: BaseException | None, marks: Marks, device: str) -> Outcome:
 
 
 def _classify_symptom(symptom: Symptom, marks: Marks, device: str) -> Outcome:
+    if symptom.missing == UNDECIDED:
+        return Outcome(Verdict.INCONCLUSIVE, reason=symptom.excuse)
     if symptom.excuse and not marks.names(symptom):
         return Outcome(Verdict.UNTESTABLE, symptom, symptom.excuse)
     # A stray exception is likelier the case's fault than a new bug. All else is a finding.

@@ -155,7 +155,7 @@ class Source:
 
     def revised(self, content: bytes) -> "Source":
         """Another version of it, with the packages that a notebook's comments no longer name."""
-        other = Source(self.path, content)
+        other = Source(self.path, content, alone=self.alone)
         other.requirements = ["pytest"] * other.needs_pytest + notebook.installed_by(self.text)
         return other
 
@@ -187,9 +187,10 @@ class Source:
         shadows = any(path.stem in _PRELOADED for path in (self.path, *self.local_modules))
         if self.tree is None or shadows:
             return False
+        is_on_tensorflow = variables.get("KERAS_BACKEND", "tensorflow") == "tensorflow"
         for statement in self.tree.body:
             for module in _imported(statement):
-                if module == "tensorflow":
+                if module == "tensorflow" or (module == "keras" and is_on_tensorflow):
                     return True
                 if module not in _ORDER_IS_FREE:
                     return False
@@ -201,7 +202,8 @@ class Source:
     def early_variables(self) -> dict[str, str]:
         """What the script sets before it imports TensorFlow, if that is all that it does there."""
         statements = self.tree.body if self.tree else []
-        early = itertools.takewhile(lambda each: "tensorflow" not in _imported(each), statements)
+        early = itertools.takewhile(
+            lambda each: {"tensorflow", "keras"}.isdisjoint(_imported(each)), statements)
         variables = dict(filter(None, map(_variable_set_by, early)))
         return variables if self.can_fork(variables) else {}
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tfrepro.model.symptom import Symptom
+from tfrepro.model.symptom import UNDECIDED, Symptom
 from tfrepro.source.script import Source
 from tfrepro.trials.guards import looked_for, values_of
 
@@ -81,6 +81,8 @@ def _excuses(
     """Give what may be missing, with its sentence. The likeliest comes first."""
     bases, seen = set(symptom.bases), str(symptom).partition(": ")[2] or symptom.name
     seen = str(symptom) if seen.isdigit() else seen  # a bare status says nothing
+    if symptom.name == "Inconclusive" and "SystemExit" in bases:  # a claim's check
+        yield UNDECIDED, symptom.message
     if "SkipTest" in bases:
         yield "skip", symptom.message or "the script skipped itself"
     if "SyntaxError" in bases and not symptom.raiser:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.model.secrets import without_values
+from tfrepro.model.symptom import UNDECIDED
 from tfrepro.source import notebook
 from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab
@@ -31,7 +32,9 @@ def run_script(
             outcome = replace(outcome, inputs=workspace.inputs())
     except (Untestable, ToolError, OSError) as error:
         return Outcome.of_error(error)
-    if expect is not None and outcome.symptom:
+    if outcome.symptom and outcome.symptom.missing == UNDECIDED:
+        outcome = replace(outcome, verdict=Verdict.INCONCLUSIVE)
+    elif expect is not None and outcome.symptom:
         failures = (outcome.symptom, *outcome.others)
         if match := next((each for each in failures if each.matches(expect)), None):
             outcome = replace(outcome, verdict=Verdict.REPRODUCED, symptom=match, reason="")

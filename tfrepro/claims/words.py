@@ -1,0 +1,216 @@
+"""Reads a report's sentences: what went wrong, and which values it saw and expected."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tfrepro.claims.claim import Line
+
+_MOST_LINES, _LONGEST_LINE = 2000, 1500
+
+_FIELD = (
+    r"have (?:i|you)|os platform|mobile device|installed from|bazel|gcc|cuda/cudnn|gpu model"
+    r"|custom code|issue type|^source$|\bversion\b(?! *\d)"
+)
+_BOILERPLATE = re.compile(
+    rf"(?i)^\W*(?:[\w/]+ ){{0,2}}(?:{_FIELD}|os\b|platform\b)[^:]{{0,130}}:|^\W*describe the \w+( \w+)?\W*$"
+    r"|github policy|provide a reproducible|include any logs|also tell us"
+)
+_OF_THE_RIGHT = re.compile(
+    r"(?i)(?<!un)(?<!as )expect|\bshould\b|\bought\b|\bcorrect\b|desired|used to|previous"
+    r"|work-?around|after (?:the )?fix|\bworks\b|\bfine\b"
+)
+_OF_THE_WRONG = re.compile(r"(?i)actual|current|observed|\bbut\b|instead|however|\bnow\b")
+_NEGATED = re.compile(
+    r"(?i)(?:\bno|\bnot|n't|\bnever|\bwithout|\binstead of|\bthan|\bavoid\w*)\W+(?:\w+\W+){0,2}$"
+)
+
+_NUMBER = r"[-+]?(?:\d+\.\d+|\d+\.(?=[\s,\]])(?! [A-Z])|\d+)(?:e[-+]?\d+)?"
+_SPECIAL = r"(?:[-+]?\binf(?:inity|s)?\b|\bnans?\b|(?-i:\b(?:None|True|False)\b))"
+_VALUE = re.compile(
+    rf"""(?ix)
+      (?:tf\.Tensor|array)\((?:[^()]|\([^()]*\))*\)
+    | (?<![\w\]])[\[(](?=[\[\s]*(?:[-+.\d?]|nan|inf|none|true|false))
+      (?:[-+.,\d\s\[\]ej?]|nan|inf|none|true|false)*[\])]
+    | (?<![\w.^*/-])(?:{_NUMBER}|{_SPECIAL}|\bzeros?\b|\b(?:b?float|u?int|complex)\d+\b)
+      (?![\w^*/%(-]|\.\w)
+    """
+)
+# The cue that is nearest before a value says what the value is.
+_CUES = re.compile(
+    r"""(?ix)\b(?:
+      (?P<right>should|ought|must|supposed|(?<!as\ )expect\w*|instead\ of|rather\ than|correct\w*
+        |(?:true|right|exact|analytic\w*)\ (?:value|answer|result|gradient|derivative)
+        |mathematically|want(?:ed)?|used\ to|(?<!does\ )(?<!do\ )not(?=\W+[-\d\[(])
+        |(?:numpy|scipy|pytorch|torch|jax)(?=\W*(?:gives|returns|yields|prints|outputs|:))
+        |finite\ differences?)
+    | (?P<wrong>return(?:s|ed)?|gives?|gave|print(?:s|ed)?|gets?|got|see|saw|outputs?|produces?
+        |produced|yields?|comes?\ (?:out|back)|came\ (?:out|back)|actual\w*|becomes?|observed|shows?
+        |reports?|results?\ in|leads?\ to|contains?|ends?\ up|evaluates?\ to|turns?\ into)
+    | (?P<given>at|for|with|when|where|if|inputs?|given|than|between|from|of|on|in|by|since
+        |because|using|line|version|tf|tensorflow|keras|python|axis|index|rank|step|epoch|until)
+    | (?P<equal>is|are|was|be|equals?)
+    )\b"""
+)
+_AFTER_A_NUMBER = re.compile(
+    r"(?i)[`*]*(?:\s*$|\s*[,.;:!?)(\u2014]|\s+(?:and|but|for|at|because|since|as|instead|rather|while"
+    r"|whereas|when|not|in|on|with|here|there|under|whatever|regardless|everywhere|too|like|if"
+    r"|which|so|or|from|gradients?|values?)\b)"
+)
+
+
+class Sentence(NamedTuple):
+    text: str
+    is_expected: bool  # it stands under "Expected behavior", or the like
+
+
+@dataclass(frozen=True)
+class Stated:
+    """A value that a sentence gives."""
+
+    value: str
+    side: str  # "right", "wrong", or "plain" where the words do not say
+    part: str  # "values", "shape" or "type"
+    words: str
+
+
+class Words:
+    def __init__(self, lines: Iterable[Line]) -> None:
+        first = itertools.islice(lines, _MOST_LINES)
+        self.lines = list(_without_the_form(n._replace(text=n.text[:_LONGEST_LINE]) for n in first))
+
+    @functools.cached_property
+    def sentences(self) -> list[Sentence]:
+        return [
+            Sentence(text.strip(), is_of_the_right(paragraph.heading))
+            for paragraph in self._paragraphs()
+            for text in re.split(r"(?<=[^\d\s][.!?])\s+|(?<=\d[.!?])\s+(?=[A-Z])", paragraph.text)
+        ]
+
+    def _paragraphs(self) -> Iterator[Line]:
+        """Join the lines of a sentence that was wrapped."""
+        held: Line | None = None
+        for line in self.lines:
+            text = re.sub(r"https?://\S+", "", line.text).strip()
+            is_prose = (
+                bool(text) and not line.is_output and not re.fullmatch(r"\*\*[^*]*\*\*", text)
+            )
+            if held and is_prose and re.match("[a-z]", text) and re.search(r"[a-z,]$", held.text):
+                held = held._replace(text=f"{held.text} {text}"[:_LONGEST_LINE])
+                continue
+            yield from filter(None, [held])
+            held = line._replace(text=text) if is_prose else None
+        yield from filter(None, [held])
+
+    def saying(self, pattern: str, *, of_the_bug: bool = True) -> str:
+        """Find the first sentence with these words. One `of_the_bug` neither denies nor asks."""
+        for sentence in self.sentences:
+            for found in re.finditer(pattern, sentence.text, re.IGNORECASE):
+                before = sentence.text[: found.start()]
+                is_wished = sentence.is_expected or re.search(
+                    r"(?i)\b(?:should|expect\w*|ought)\b(?!.*\b(?:but|yet|instead|got)\b)", before
+                )
+                if not (of_the_bug and (is_wished or _NEGATED.search(before))):
+                    return sentence.text
+        return ""
+
+    @functools.cached_property
+    def values(self) -> list[Stated]:
+        return [each for sentence in self.sentences for each in values_stated_in(sentence)]
+
+    def output(self, *, expected: bool) -> list[str]:
+        """The lines that may be output: what is said to be right, or else all the rest."""
+        found, lead = [], ""
+        for line in self.lines:
+            if line.text.rstrip(" *").endswith(":") and len(line.text.split()) < 15:
+                lead = line.text
+            context = (line.lead if line.is_output else lead) or ""
+            is_right = is_of_the_right(context) or (
+                is_of_the_right(line.heading) and not _OF_THE_WRONG.search(context)
+            )
+            if line.text.strip() and is_right == expected:
+                found.append(line.text.strip())
+        return found
+
+
+def _without_the_form(lines: Iterable[Line]) -> Iterator[Line]:
+    """Drop what an issue form asks, and the short answers to it."""
+    answered, is_due = "", False
+    for line in lines:
+        text = line.text.strip(" *")
+        is_a_label = len(text) < 60 and re.match(rf"(?i)(?:\w+ )?(?:{_FIELD})[^\d.]*$", text)
+        is_an_answer = line.heading != answered and re.search(f"(?i){_FIELD}", line.heading)
+        if line.is_output or not text:
+            yield line
+        elif is_a_label or text.startswith(("e.g.", "If compiling")):
+            is_due = True
+        elif is_due or is_an_answer:
+            answered, is_due = line.heading, False
+        elif not _BOILERPLATE.search(line.text):
+            yield line
+
+
+def is_of_the_right(text: str) -> bool:
+    """Whether a heading or a lead announces the right behaviour. Its last words count."""
+    right, wrong = (
+        max((found.start() for found in pattern.finditer(text)), default=-1)
+        for pattern in (_OF_THE_RIGHT, _OF_THE_WRONG)
+    )
+    return right > wrong and not re.search(r"(?i)\b(?:and|vs\.?) expected", text)
+
+
+def values_stated_in(sentence: Sentence) -> Iterator[Stated]:
+    text = sentence.text
+    # Code in a span has numbers of its own.
+    plain = re.sub(r"`[^`]*`", lambda span: span[0] if _is_a_value(span[0]) else "code", text)
+    for found in _VALUE.finditer(plain):
+        before, value = plain[: found.start()], found[0].lower()
+        is_word = value[0].isalpha() and "(" not in value
+        if not (is_word or value[-1] in ")]" or _AFTER_A_NUMBER.match(plain, found.end())):
+            continue
+        side = _side_of(before, sentence.is_expected, is_special=value.startswith(("nan", "inf")))
+        is_type = bool(re.fullmatch(r"[a-z]+\d+", value))
+        if side is None or (is_type and not re.search(r"(?i)type", plain)):
+            continue
+        is_shape = value.startswith("(") or (
+            value.startswith("[") and bool(re.search(r"(?i)\bshape", before))
+        )
+        part = "type" if is_type else "shape" if is_shape else "values"
+        value = re.sub(r"^zeros?$", "0", re.sub(r"(nan|inf)(?:inity|s)$", r"\1", value))
+        yield Stated(value if is_word else found[0], side, part, text)
+
+
+def _is_a_value(span: str) -> bool:
+    return bool(_VALUE.fullmatch(span.strip("` ").removeprefix("tf.").removeprefix("np."))) or (
+        span.startswith("`tf.Tensor(")
+    )
+
+
+def _side_of(before: str, is_expected: bool, *, is_special: bool) -> str | None:
+    """Tell from the words before a value what its side is. None if it is no result."""
+    if re.search(r"\w ?[=<>]=? ?`?$", before) and not re.search(r"(?i)(expected|got) ?=", before):
+        return None
+    clause = re.split(r"(?i)[;]|\b(?:but|yet|while|whereas|however|and I)\b", before)[-1]
+    cues = [(str(cue.lastgroup), cue.end()) for cue in _CUES.finditer(clause)]
+    kinds = [kind for kind, _ in cues]
+    if kinds[-1:] == ["given"] and not re.search(r":\W*$", clause):
+        return None
+    if re.search(r"(?i)(?:\bno|\bnot|n't|\bnever|\bwithout|non-)\W*(?:[a-z]+\W+){0,2}$", clause):
+        is_denied_wish = "right" in kinds and re.search(r"(?i)should|ought|must|expect", clause)
+        if is_denied_wish:
+            return "wrong"
+        return "right" if re.search(r"(?i)\bnot\W+$", clause) and not is_special else None
+    is_wish = re.search(r"(?i)\b(?:should|ought|must|supposed|expect\w*)\b[^,]*$", clause)
+    telling = [kind for kind in kinds if kind in ("right", "wrong")]
+    if re.search(r"(?i)\b(?:got|get|actual\w*)\b[^,]*$", clause) and telling[-1:] == ["wrong"]:
+        return "right" if is_wish and re.search(r"(?i)(?:to|should) get", clause) else "wrong"
+    if is_wish or telling[-1:] == ["right"] or telling[-2:-1] == ["right"] and "," not in clause:
+        return "right"
+    if is_expected and len(clause) == len(before):
+        return "right" if kinds or not before.strip(" `*-") else None
+    if telling or is_special:
+        return "wrong"
+    return "plain" if kinds[-1:] == ["equal"] or re.search(r":\W*$", clause) else None

@@ -1,0 +1,250 @@
+"""Writes a claim into a script, so that it fails under plain Python where the bug is.
+
+The reporter's lines and comments stay. They are indented under the check, and a few gain a call.
+"""
+
+import ast
+import functools
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tfrepro.claims.claim import Claim
+from tfrepro.claims.landmarks import Landmarks, position_of
+from tfrepro.source.names import DEFINITIONS
+from tfrepro.source.rewriting import expression, formatted, rewritten
+from tfrepro.source.script import Source, parse
+
+_LONGEST_QUOTE = 90
+
+
+class _Editor:
+    """Collects edits to a script's text, by the nodes of its tree."""
+
+    def __init__(self, marks: Landmarks) -> None:
+        self._marks = marks
+        self._lines = [f"{line}\n".encode() for line in marks.code.split("\n")]
+        self._starts = [0, *itertools.accumulate(map(len, self._lines))]
+        self._edits: list[tuple[int, int, str]] = []
+        self._in_strings: dict[ast.AST, dict[ast.AST, Any]] = {}
+
+    def _span(self, node: Any) -> tuple[int, int]:
+        return (
+            self._starts[node.lineno - 1] + node.col_offset,
+            self._starts[node.end_lineno - 1] + node.end_col_offset,
+        )
+
+    def _parting(self, statement: ast.stmt) -> str:
+        before = self._lines[statement.lineno - 1][: statement.col_offset].decode()
+        return "; " if before.strip() else f"\n{before}"
+
+    def replace(self, node: ast.AST, text: str) -> None:
+        self._edits.append((*self._span(node), text))
+
+    def wrap(self, node: ast.expr, call: str, closing: str = ")") -> None:
+        """Make it the last argument of a call, which `call` is the start of."""
+        outer = [
+            each for each in self._marks.names.ancestors(node) if isinstance(each, ast.JoinedStr)
+        ]
+        if outer:  # Python 3.11 has no reliable positions in there
+            wrapped = expression(f"{call}{ast.unparse(node)}{closing}")
+            self._in_strings.setdefault(outer[-1], {})[node] = wrapped
+        else:
+            start, end = self._span(node)
+            self._edits += [(start, start, call), (end, end, closing)]
+
+    def before(self, statement: ast.stmt, text: str) -> None:
+        first = min([statement, *getattr(statement, "decorator_list", [])], key=position_of)
+        start = self._starts[first.lineno - 1] + statement.col_offset
+        self._edits.append((start, start, text + self._parting(statement)))
+
+    def after(self, statement: ast.stmt, text: str) -> None:
+        parting, end = self._parting(statement), self._span(statement)[1]
+        if parting != "; ":  # past its comment
+            end = self._starts[statement.end_lineno or 0] - 1
+        self._edits.append((end, end, parting + text))
+
+    def tolerate(self, statement: ast.stmt) -> None:
+        parting = self._parting(statement)
+        if parting != "; ":
+            self.before(statement, "try:  # it raises on purpose")
+            self._edits.append((self._span(statement)[0],) * 2 + ("    ",))
+            self.after(statement, f"except Exception:{parting}    pass")
+
+    def result(self) -> str:
+        for string, changes in self._in_strings.items():
+            self.replace(string, ast.unparse(rewritten(string, changes)))
+        content, parts, position = b"".join(self._lines), [], 0
+        for start, end, text in sorted(self._edits, key=lambda edit: edit[0]):
+            parts += [content[position:start].decode(), text]
+            position = max(position, end)
+        return "".join([*parts, content[position:].decode()]).rstrip("\n") + "\n"
+
+
+def with_check(code: str, claim: Claim) -> str | None:
+    """Give the script that checks the claim. None if the code has nothing to check it on."""
+    if not (claim.check or claim.contrasts):
+        return code
+    if not (tree := parse(code)):
+        return None
+    if claim.kind == "expression":
+        return _with_expression(code, claim.check)
+    marks = Landmarks(code, tree)
+    name = next(each for each in ("claim", "claim_", "claim__") if each not in marks.names.defined)
+    editor = _Editor(marks)
+    for statement in marks.steps:
+        if ast.unparse(statement) in claim.contrasts:
+            editor.tolerate(statement)
+    if not claim.check:
+        return editor.result()
+    if not _hook_up(claim, marks, editor, name):
+        return None
+    checked = _under_the_check(editor.result(), claim, name)
+    return checked if parse(checked) else None
+
+
+def _hook_up(claim: Claim, marks: Landmarks, editor: _Editor, name: str) -> bool:
+    """Make the script tell the check what it needs to know. False if it has no such place."""
+    check = claim.check.partition("(")[0]
+    named = [each for each in marks.nodes if isinstance(each, ast.stmt) and _is_named(each, claim)]
+    if check in ("MayRefuse", "Raises", "ShouldRaise"):
+        tries = [each for each in marks.tries if check != "ShouldRaise" or each.body[-1] in named]
+        for handler in (handler for each in tries for handler in each.handlers):
+            editor.before(handler.body[0], f"{name}.caught()")
+    if claim.kind == "hang" and marks.main_loop:
+        editor.before(marks.main_loop[0], f"{name}.goes_on()")
+    match check:
+        case "ShouldRaise":
+            for statement in named if claim.statements else marks.tree.body[-1:]:
+                if isinstance(statement, ast.Return) and statement.value:
+                    editor.wrap(statement.value, f"{name}.ran_through(")
+                else:
+                    editor.after(statement, f"{name}.ran_through()")
+            return marks.acts and bool(named or not claim.statements)
+        case "Prints":
+            for call in marks.prints:
+                if call in marks.results:
+                    editor.replace(call.func, f"{name}.print")
+                elif isinstance(call.func, ast.Attribute):
+                    editor.replace(call.func, "print")  # tf.print writes past Python
+        case "Agree":
+            groups = marks.compared or marks.may_be_compared
+            for group, sides in enumerate(groups):
+                for side, node in enumerate(sides):
+                    editor.wrap(node, f"{name}.side({group}, {side}, ")
+            return bool(groups)
+        case "NotSlower":
+            for node, timed in marks.timings:
+                editor.wrap(node, f"{name}.took({_words_of(timed)!r}, ")
+            for statement in (each for each in named if isinstance(each, ast.Expr | ast.Assign)):
+                timed = _words_of(ast.unparse(statement))
+                editor.wrap(statement.value, f"{name}.time({timed!r}, lambda: ")
+            return bool(marks.timings or named)
+        case "Steady":
+            if marks.main_loop:
+                editor.before(marks.main_loop[0], f"{name}.step()")
+            return bool(marks.main_loop)
+    return True
+
+
+def _is_named(statement: ast.stmt, claim: Claim) -> bool:
+    return bool(claim.statements) and ast.unparse(statement) in claim.statements
+
+
+def _words_of(code: str) -> str:
+    words = re.findall(r"[A-Za-z][A-Za-z\d]+", code)
+    plain = (word for word in words if word not in ("for", "in", "range", "time", "print"))
+    return " ".join(list(dict.fromkeys(plain))[:12])
+
+
+def _with_expression(code: str, condition: str) -> str:
+    failure = f"{condition} is false"
+    return (
+        f"{code.rstrip()}\n\n\n{_runtime_for('BugShows')}\n\n"
+        f"if not ({condition}\n):\n    raise BugShows({failure!r})\n"
+    ).replace(f"({condition}\n)", f"({condition})", "#" not in condition)
+
+
+def _under_the_check(code: str, claim: Claim, name: str) -> str:
+    tree = parse(code)
+    if not tree:
+        return code
+    head = list(itertools.takewhile(_comes_first, tree.body))
+    start = (head[-1].end_lineno or 0) if head else 0
+    if len(head) < len(tree.body) and tree.body[len(head)].lineno <= start:
+        start = tree.body[len(head)].lineno - 1  # `import a; f()`
+    strings = (n for n in ast.walk(tree) if isinstance(n, ast.Constant | ast.JoinedStr))
+    inside = {line for n in strings for line in range(n.lineno, n.end_lineno or 0)}
+    lines, margin = code.split("\n"), "\t" if re.search(r"(?m)^\t", code) else "    "
+    body = [
+        line if number in inside or not line.strip() else margin + line
+        for number, line in enumerate(lines[start:], start)
+    ]
+    opening = formatted(f"with {claim.check} as {name}:\n    pass\n".encode()).decode()
+    parts = [
+        "\n".join(lines[:start]),
+        _runtime_for(claim.check.partition("(")[0]).strip(),
+        "\n".join(
+            [*_comment_on(claim), opening.removesuffix("\n    pass\n"), "\n".join(body).strip("\n")]
+        ),
+    ]
+    return "\n\n\n".join(filter(None, parts)) + "\n"
+
+
+def _comes_first(statement: ast.stmt) -> bool:
+    """Imports and their variables stay on top, where they let a trial be forked."""
+    match statement:
+        case ast.Import() | ast.ImportFrom() | ast.Expr(value=ast.Constant()):
+            return True
+    return isinstance(statement, ast.Assign) and "environ[" in ast.unparse(statement.targets[0])
+
+
+def _comment_on(claim: Claim) -> Iterator[str]:
+    text = "".join(c if c.isprintable() else " " for c in f"The claim: {claim.text}.")
+    for start in re.finditer(rf"\S.{{0,{_LONGEST_QUOTE}}}(?= |$)|\S+", text):
+        yield f"# {start[0]}"
+
+
+@functools.cache
+def _runtime_for(check: str) -> str:
+    """The class, and all that it uses, without annotations."""
+    tree = Source(Path(__file__).with_name("runtime.py")).require_python()
+    changes: dict[ast.AST, Any] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.AnnAssign) and node.value:
+            changes[node] = ast.Assign([node.target], node.value)
+        elif note := getattr(node, "annotation", None) or getattr(node, "returns", None):
+            changes[note] = None
+    body = [each for each in rewritten(tree, changes).body if isinstance(each, DEFINITIONS)]
+    needed = {check}
+    for definition in reversed(body):  # each uses only those above it
+        if definition.name in needed:
+            needed |= {node.id for node in ast.walk(definition) if isinstance(node, ast.Name)}
+    text = "\n".join(ast.unparse(each) for each in body if each.name in needed)
+    return formatted(text.encode()).decode()
+
+
+def showing_its_values(code: str, *, is_a_session: bool) -> str:
+    """Print what a console or a notebook would have shown, or else the last value."""
+    if not (tree := parse(code)) or not tree.body:
+        return code
+    marks = Landmarks(code, tree)
+    editor, is_silent = _Editor(marks), not marks.results
+    for statement in tree.body:
+        if not (isinstance(statement, ast.Expr) and marks.uses_the_library(statement)):
+            continue
+        text = ast.unparse(statement)
+        has_no_value = re.search(
+            r"print\(|assert|seed\(|\.(?:set_|enable_|disable_|compile\(|build\(|summary\(|fit\(|add\()",
+            text,
+        )
+        if not has_no_value and (
+            is_a_session or is_silent or not isinstance(statement.value, ast.Call)
+        ):
+            editor.wrap(statement.value, "print(repr(", "))")
+    last = tree.body[-1]
+    if is_silent and isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
+        editor.after(last, f"print({last.targets[0].id})")
+    return editor.result()

@@ -1,0 +1,125 @@
+"""All that can be read from a report without running it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from tfrepro.claims.claim import NO_CLAIM, Claim
+from tfrepro.claims.failures import Failure
+from tfrepro.claims.reading import read_claims
+from tfrepro.claims.writing import showing_its_values, with_check
+from tfrepro.intake import folder, gaps, indentation, repairs, versions
+from tfrepro.intake.extraction import Extract, extract
+from tfrepro.intake.github import fetch_thread, is_address
+from tfrepro.intake.thread import Notes, Thread, decode, read_bytes
+from tfrepro.source.pip_lines import read_installs
+
+_MOST_SCRIPTS = 4
+GUESSED = "its indentation was lost, and more than one reading of it parses"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One of a report's scripts, indented in one way, with one claim."""
+
+    code: str  # mended, and without the check
+    claim: Claim
+
+    @property
+    def script(self) -> str:
+        return with_check(self.code, self.claim) or self.code
+
+
+@dataclass(frozen=True, kw_only=True)
+class BugReport:
+    thread: Thread
+    path: Path | None
+    original: bytes  # if it was a file or stdin
+    found: Extract
+    title: str
+    releases: versions.Mentions
+    day: date | None
+    packages: list[Requirement]  # of its pip lines
+    codes: list[str]  # the main script in each way that it may be indented
+    notes: Notes
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.found.failure
+
+    def showing(self, code: str) -> str:
+        return showing_its_values(code, is_a_session=self.found.is_a_session)
+
+    def readings_of(self, code: str) -> list[Reading]:
+        """Pair a script with each claim that can be checked on it. There is at least one."""
+        showing = self.showing(code)
+        readings = []
+        for claim in read_claims(self.found.lines, showing, self.failure):
+            if len(self.codes) > 1 and not claim.doubt:
+                claim = replace(claim, doubt=GUESSED)
+            if claim.kind in ("value", "agreement"):
+                readings.append(Reading(showing, claim))
+            else:  # what is printed there would only be in the way
+                same = (c for c in read_claims(self.found.lines, code, self.failure))
+                plain = next((c for c in same if c.text == claim.text), None)
+                readings.append(
+                    Reading(code, replace(plain, doubt=claim.doubt))
+                    if plain
+                    else Reading(showing, claim)
+                )
+        return [r for r in readings if with_check(r.code, r.claim)] or [Reading(code, NO_CLAIM)]
+
+    def other_codes(self) -> Iterator[str]:
+        """The report's other scripts that are not said to work."""
+        for code in self.found.suspects[: _MOST_SCRIPTS - 1]:
+            yield mended(code, Notes())[0]
+
+    def titled(self, script: str) -> str:
+        return folder.with_title(script, self.title)
+
+
+def read_report(source: str | Path) -> BugReport:
+    """`source` is a file, "-" for stdin, or the address of a GitHub issue."""
+    notes, (thread, name, original) = Notes(), _read(source)
+    path = Path(source) if original and source != "-" else None
+    found = extract(thread, name, notes, is_python=path is not None and path.suffix == ".py")
+    codes = mended(found.code, notes)
+    installs = read_installs(found.commands)
+    gaps.note_commands(found.commands, installs, notes)
+    return BugReport(
+        thread=thread,
+        path=path,
+        original=original,
+        found=found,
+        title=found.title,
+        releases=versions.mentions_in(found.text, found.lines, installs.tensorflows),
+        day=thread.day or versions.day_in(found.text),
+        packages=installs.packages,
+        codes=codes,
+        notes=notes,
+    )
+
+
+def _read(source: str | Path) -> tuple[Thread, str, bytes]:
+    """The report, its name for messages, and its bytes if it has any of its own."""
+    if isinstance(source, str) and is_address(source):
+        thread = fetch_thread(source)
+        return thread, str(thread.url), b""
+    path, name = (None, "The input") if source == "-" else (Path(source), str(source))
+    content = read_bytes(path, name)
+    return Thread([decode(content, name)]), name, content
+
+
+def mended(code: str, notes: Notes) -> list[str]:
+    """Mend a script. There is one result, unless its indentation is lost and has to be guessed."""
+    code = repairs.mend_syntax(code, notes)
+    readings = indentation.readings_of(code)
+    if len(readings) == 1:
+        notes.changed("Put back the indentation, in the only way that parses.")
+    elif readings:
+        notes.left("Check the indentation: it was lost, and `tfrepro triage` tries other readings.")
+    first, *others = readings or [code]
+    return [repairs.mend_names(first, notes), *(repairs.mend_names(c, Notes()) for c in others)]

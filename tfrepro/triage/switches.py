@@ -1,0 +1,70 @@
+"""Evidence for a report whose words settle nothing: other values with a part of TensorFlow off."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from tfrepro import progress
+from tfrepro.claims.claim import Claim, call
+from tfrepro.claims.runtime import are_same, is_value, tokens_of
+from tfrepro.intake.report import Reading
+from tfrepro.model import Verdict
+from tfrepro.source.rewriting import as_utf8
+from tfrepro.source.script import Source
+from tfrepro.triage.checked import Checked
+from tfrepro.trials.lab import Lab
+from tfrepro.trials.scripts import run_script
+
+_COMPILES = r"\b(jit_compile|experimental_compile)\s*=\s*True"
+_NO_OPTIMISER = (
+    "import tensorflow\n"
+    'tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})\n'
+)
+_ROUNDING = 1e-3  # another order of summing is no bug
+_MOST_LINES = 5
+
+
+def readings_against(
+    code: str, target: Callable[[Reading], Checked], lab: Lab
+) -> Iterator[Reading]:
+    """For each switch that changes what the script prints, claim that it should not."""
+    original = target(Reading(code, Claim("none", ""))).source
+
+    def lines_of(text: str, **variables: str) -> list[str]:
+        source = Source(original.path, as_utf8(text), alone=original.alone)
+        outcome = run_script(lab, source, extra=source.early_variables | variables)
+        return outcome.stdout.splitlines() if outcome.verdict == Verdict.CLEAN else []
+
+    usual = lines_of(code)
+    if not any(is_value(token) for token in tokens_of(" ".join(usual))) or lines_of(code) != usual:
+        return
+    # XLA has random numbers of its own.
+    without_xla = re.sub(_COMPILES, r"\1=False", code) if "tf.random" not in code else code
+    switches = {"XLA": (without_xla, {})} if without_xla != code else {}
+    if re.search(r"\bfunction\b|\.predict|\.fit|\.map\(", code):
+        switches["the graph optimiser"] = (_NO_OPTIMISER + code, {})
+    switches["oneDNN"] = (code, {"TF_ENABLE_ONEDNN_OPTS": "0"})
+    for name, (text, variables) in switches.items():
+        progress.say(f"Trying it without {name}")
+        other = lines_of(text, **variables)
+        pairs = zip(usual, other, strict=True) if len(other) == len(usual) else ()
+        if unlike := [pair for pair in pairs if _differ(*pair)][:_MOST_LINES]:
+            wrong, right = map(list, zip(*unlike, strict=True))
+            said = f"it prints `{' | '.join(wrong)}`, and without {name} `{' | '.join(right)}`"
+            claim = Claim("value", said, f"none: this comes from turning {name} off")
+            yield Reading(code, replace(claim, check=call("Prints", logged=wrong, right=right)))
+
+
+def _differ(line: str, other: str) -> bool:
+    ours, theirs = tokens_of(line), tokens_of(other)
+    is_small = all(
+        abs(float(each)) < _ROUNDING
+        for each in {*ours} ^ {*theirs}
+        if each[-1].isdigit() and is_value(each)
+    )
+    is_noise = (
+        is_small
+        and all(each[-1].isdigit() for each in {*ours} ^ {*theirs})
+        and {*ours} != {*theirs}
+    )
+    return not (are_same(ours, theirs, _ROUNDING) or is_noise)
