@@ -3,18 +3,21 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from tfrepro.claims.claim import Claim, call
 from tfrepro.claims.landmarks import Landmarks
 from tfrepro.claims.runtime import is_value, tokens_of, values_in
-from tfrepro.claims.words import Sentence, Stated, Words, values_stated_in
+from tfrepro.claims.vocabulary import either
+from tfrepro.claims.words import Sentence, Stated, Words, has, values_stated_in
 
 _MOST_LINES = 30
 # What differs from run to run, or comes from elsewhere than the script.
-_VARIES = re.compile(
-    r"(?i)version|0x[\da-f]{6}|\d ?(?:[mun\u00b5]?s|sec\w*)\b|^\W*(?:tf|tensorflow|keras|numpy)?\W*"
-    r"v?\d\.\d+\.\d+\S*( \d\S*)?$|^\d{4}-\d\d-\d\d|^[IWEF]\d{4} |^warning|\.\.\.$"
+_VARIES = either(
+    r"version|^\W*(?:tf|tensorflow|keras|numpy)?\W*v?\d\.\d+\.\d+\S*( \d\S*)?$",
+    r"0x[\da-f]{6}|\d ?(?:[mun\u00b5]?s|sec\w*)\b",
+    r"^\d{4}-\d\d-\d\d|^[IWEF]\d{4} |^warning|\.\.\.$",
 )
 _OF_A_TENSOR = re.compile(
     r"tf|tensor|array|shape|dtype|numpy|\w*\d+|bool|string|id|j|tensorshape|b"
@@ -23,7 +26,13 @@ _DURATION = re.compile(
     r"(?<![\w.])(\d+\.\d+(?:e-\d+)?|\d+(?= ?[mun\u00b5]?s\b)) ?([mun\u00b5]s\b)?"
 )
 _UNITS = {"ms": 1e-3, "us": 1e-6, "\u00b5s": 1e-6, "ns": 1e-9}
-_EXACT = r"precision|\bulps?\b|bit.?(?:wise|exact)|exactly|negative zero|signed zero|sign of zero|-0\.0\b|sign bit|round(?:ing|-off)"
+_EXACT = either(
+    r"precision|\bulps?\b|bit.?(?:wise|exact)|exactly|round(?:ing|-off)",
+    r"negative zero|signed zero|sign of zero|-0\.0\b|sign bit",
+)
+_BARE_RESULT = re.compile(r"^(?:[-=]+>|>>>)?\s*(?=[-\d\[(<]|tf\.Tensor|array|nan|None|True|False)")
+_DRAWN = re.compile(r"\d\.\d{3}")  # what a random number looks like
+_THAN = re.compile(r"(?i)\bthan\b|compared (?:to|with)|\btimes (?:the|that of|as long)|as slow as")
 _SHORT = {"numpy": "np", "tensorflow": "tf", "tensor": "tf", "xla": "jit", "graph": "function"}
 _FAULTS = {"nan", "inf", "-inf", "none"}
 _COMMON = {"the", "a", "is", "of", "in", "and", "to", "for", "with", "time", "line", "s", "it"}
@@ -36,206 +45,170 @@ def _is_all_values(line: str) -> bool:
 
 
 def _printable(lines: list[str], marks: Landmarks) -> list[str]:
-    """Keep the lines that the script may print."""
+    """Keep the lines that the script may print, and the spans in them that it may."""
     labels = [each for each in marks.labels if re.search(r"[^\W\d]", each)]
-    found = []
+
+    def is_labelled(text: str) -> bool:
+        words = sum(map(str.isalpha, text.split()))  # with many more, it is prose
+        return any(text.startswith(each) and words <= 3 + 2 * len(each.split()) for each in labels)
+
+    texts = []
     for line in lines:
         spans = [each for each in re.findall(r"`([^`]+)`", line) if not _is_all_values(each)]
-        for text in (line, *spans):
-            is_labelled = any(text.startswith(label) for label in labels)
-            is_prose = (
-                len([each for each in text.split() if each.isalpha()])
-                > 3
-                + max((len(label.split()) for label in labels if text.startswith(label)), default=0)
-                * 2
-            )
-            if (
-                ((is_labelled and not is_prose) or _is_all_values(text))
-                and not _VARIES.search(text)
-                and "`" not in text
-            ):
-                found.append(text)
-    return found
+        texts += spans if "`" in line else [line]
+    return [t for t in texts if (is_labelled(t) or _is_all_values(t)) and not has(_VARIES, t)]
 
 
 def logged_lines(words: Words, marks: Landmarks) -> list[str]:
     """The script's output as the report has it, less what random numbers would change."""
     lines = _printable(words.output(expected=False), marks)
     if marks.is_random:
-        lines = [each for each in lines if not re.search(r"\d\.\d{3}", each)]
-    # A line that is quoted twice was still printed once, unless the script repeats itself.
+        lines = [each for each in lines if not _DRAWN.search(each)]
+    # Prose may quote a line of the log, which was still printed once.
     in_logs = Counter(line.text.strip() for line in words.lines if line.is_output)
     if any(in_logs[each] for each in lines):
-        lines = [each for each in lines if (in_logs.subtract([each]) or in_logs[each] >= 0)]
+        lines = [each for n, each in enumerate(lines) if lines[:n].count(each) < in_logs[each]]
     return lines[:_MOST_LINES]
 
 
 def comparison(words: Words) -> dict[str, Any]:
     """How closely values are to be compared, and what of them."""
-    title = words.sentences[0].text if words.sentences else ""
-    is_of_shapes = re.search(r"(?i)\b(?:shapes?|rank|dtypes?)\b", title) and not re.search(
-        r"(?i)value|result", title
-    )
-    return {
-        "exact": bool(words.saying(_EXACT, of_the_bug=False)) or None,
-        "part": "shape" if is_of_shapes else "",
-    }
+    title = words.title
+    is_of_shapes = has(r"\b(?:shapes?|rank|dtypes?)\b", title) and not has("value|result", title)
+    return {"exact": bool(words.mentioning(_EXACT)) or None, "part": "shape" * is_of_shapes}
 
 
-def _in_comments(marks: Landmarks) -> list[Stated]:
-    found = []
+def _in_comments(marks: Landmarks) -> Iterator[Stated]:
     for statement in marks.steps:
         remark = marks.remarks_on(statement)
-        if re.search(r"(?i)as expected|\bcorrect\b|\bok\b|\bfine\b", remark) and not re.search(
-            r"(?i)should|but|wrong|got", remark
-        ):
+        is_content = has(r"as expected|\bcorrect\b|\bok\b|\bfine\b", remark)
+        if is_content and not has("should|but|wrong|got", remark):
             continue
-        is_shown = any(each in marks.results for each in ast.walk(statement))
-        bare = re.sub(
-            r"^(?:[-=]+>|>>>)?\s*(?=[-\d\[(<]|tf\.Tensor|array|nan|None|True|False)",
-            "prints ",
-            remark,
-        )
-        found += values_stated_in(Sentence(bare if is_shown else remark, False))
-    return found
+        if any(each in marks.results for each in ast.walk(statement)):
+            remark = _BARE_RESULT.sub("prints ", remark)
+        yield from values_stated_in(Sentence(remark, False))
+
+
+class _Account:
+    """What a report says that its script prints, and what it should print."""
+
+    def __init__(self, words: Words, marks: Landmarks) -> None:
+        self.logged = logged_lines(words, marks)
+        values = [*words.values, *_in_comments(marks)]
+        if expected := " ".join(_printable(words.output(expected=True), marks)[-1:]):
+            values.append(Stated(expected, "right", "values", expected))
+        self.part = _part_of(values, words)
+        self._values = [v for v in values if v.part == self.part or "Tensor(" in v.value]
+        if marks.is_random and self.part == "values":
+            self._values = [each for each in self._values if not _DRAWN.search(each.value)]
+        self.wrong = self._wrong(marks)
+        self.seen = {self.tokens(each) for each in (*self.logged, *_texts(self.wrong))}
+        self.right = [
+            each for each in self._right(marks) if self.tokens(each.value) not in self.seen
+        ]
+        if not any(is_value(token) for line in self.logged for token in tokens_of(line)):
+            self.logged = []
+        if self.logged:  # the log is the fuller account, but a fault counts wherever it turns up
+            self.wrong = [each for each in self.wrong if each.value in _FAULTS]
+
+    def tokens(self, text: str) -> tuple[str, ...]:
+        """Spell a value so that 1 and 1.0 are one."""
+        is_numeric = self.part != "type"
+        found = values_in(text, self.part)
+        return tuple(repr(float(t)) if is_numeric and t[-1] in "0123456789." else t for t in found)
+
+    def _on(self, side: str) -> list[Stated]:
+        chosen = (each for each in self._values if each.side == side and self.tokens(each.value))
+        return list({self.tokens(each.value): each for each in chosen}.values())
+
+    def _wrong(self, marks: Landmarks) -> list[Stated]:
+        wrong, has_a_right = self._on("wrong"), bool(self._on("right"))
+        feeds_faults = has(r"\b(?:nan|inf)\b", re.sub(r"#.*|print\(.*", "", marks.code))
+        if feeds_faults and not has_a_right:  # it may mean the input
+            wrong = [each for each in wrong if each.value not in _FAULTS]
+        if not (wrong or self.logged):
+            plain = self._on("plain")
+            odd = [each for each in plain if each.value in {*_FAULTS, "0"} or each.value[0] in "[("]
+            wrong = plain if has_a_right else odd
+        # "NaN" in the title and "[nan, 1]" in the text are one statement: the fuller one counts.
+        tokens = [self.tokens(each.value) for each in wrong]
+        inside = {(token,) for each in tokens if len(set(each)) > 1 for token in each}
+        return [each for each in wrong if self.tokens(each.value) not in inside]
+
+    def _right(self, marks: Landmarks) -> list[Stated]:
+        if self._on("right") or not self.seen:
+            return self._on("right")
+        constants = (node.value for node in marks.nodes if isinstance(node, ast.Constant))
+        given = {self.tokens(f"{each}") for each in constants if isinstance(each, int | float)}
+        return [each for each in self._on("plain") if self.tokens(each.value) not in given]
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether other output than the reported shows the bug to be absent."""
+        wrong = [self.tokens(each.value) for each in self.wrong]
+        is_a_fault = self.part == "values" and any(_FAULTS & {*t} or t == ("0.0",) for t in wrong)
+        seen = {token for each in self.seen for token in each}
+        is_news = any({*self.tokens(each.value)} - seen for each in self.right)
+        return is_a_fault or is_news or bool(self.right and not self.logged)
+
+
+def _texts(values: list[Stated]) -> list[str]:
+    return [each.value for each in values]
 
 
 def value_claim(words: Words, marks: Landmarks) -> Claim | None:
-    logged = logged_lines(words, marks)
-    values = [*words.values, *_in_comments(marks)]
-    if expected := " ".join(_printable(words.output(expected=True), marks)[-1:]):
-        values.append(Stated(expected, "right", "values", expected))
-    part = _part_of(values, words)
-    values = [each for each in values if each.part == part or "Tensor(" in each.value]
-    numbers = (node.value for node in marks.nodes if isinstance(node, ast.Constant))
-    given = {
-        (repr(float(each)),)
-        for each in numbers
-        if isinstance(each, int | float) and abs(each) < 1e300
-    }
-    feeds_faults = re.search(r"(?i)\b(?:nan|inf)\b", re.sub(r"#.*|print\(.*", "", marks.code))
-
-    def tokens(text: str) -> tuple[str, ...]:
-        return tuple(
-            each if not each[-1:].isdigit() or part == "type" else repr(float(each))
-            for each in values_in(text, part)
-        )
-
-    def distinct(side: str) -> list[Stated]:
-        chosen = (each for each in values if each.side == side and tokens(each.value))
-        return list({tokens(each.value): each for each in chosen}.values())
-
-    wrong, right, plain = map(distinct, ("wrong", "right", "plain"))
-    if feeds_faults and not right:  # it may mean the input
-        wrong = [each for each in wrong if each.value not in _FAULTS]
-    if not (wrong or logged):
-        wrong = [
-            each
-            for each in plain
-            if right or each.value in {*_FAULTS, "0"} or each.value[0] in "[("
-        ]
-    seen = {tokens(each) for each in (*logged, *(each.value for each in wrong))}
-    if not right and seen:
-        right = [each for each in plain if tokens(each.value) not in given]
-    right = [each for each in right if tokens(each.value) not in seen]
-    if marks.is_random and part == "values":
-        wrong, right = (
-            [each for each in side if not re.search(r"\d\.\d{3}", each.value)]
-            for side in (wrong, right)
-        )
-    # "NaN" in the title and "[nan, 1]" in the text are one statement, and the fuller one counts.
-    wrong = [
-        a
-        for a in wrong
-        if not any(
-            set(tokens(a.value)) < set(tokens(b.value)) and len(tokens(a.value)) == 1 for b in wrong
-        )
-    ]
-    has_a_value = any(is_value(token) for line in logged for token in tokens_of(line))
-    if not (wrong or right or has_a_value) or not (
-        marks.prints or logged or re.search(r"\.(?:fit|evaluate)\(", marks.code)
-    ):
+    told = _Account(words, marks)
+    logged, wrong, right = told.logged, _texts(told.wrong), _texts(told.right)
+    prints = marks.prints or has(r"\.(?:fit|evaluate)\(", marks.code)
+    if not (logged or (prints and (wrong or right))):
         return None
-    if logged and not has_a_value:
-        logged = []
-    if logged:  # the log is the fuller account, but a fault counts wherever it turns up
-        wrong = [each for each in wrong if each.value in _FAULTS]
-    shown = " | ".join(logged) or " and ".join(each.value for each in wrong)
-    wanted = " or ".join(each.value for each in right)
+    shown, wanted = " | ".join(logged) or " and ".join(wrong), " or ".join(right)
     said = [f"prints `{shown[:200]}`"] * bool(shown) + [f"should print `{wanted}`"] * bool(wanted)
-    is_of_a_fault = part == "values" and any(
-        set(tokens(each.value)) & _FAULTS or tokens(each.value) == ("0.0",) for each in wrong
-    )
-    flat = {token for each in seen for token in each}
-    is_settled = (
-        is_of_a_fault
-        or any(set(tokens(each.value)) - flat for each in right)
-        or (right and not logged)
-    )
+    how = {"part": told.part.removeprefix("values"), "exact": comparison(words)["exact"]}
     return Claim(
         "value",
         "it " + ", and ".join(said),
-        " ".join(dict.fromkeys(each.words for each in (*wrong, *right))) or " | ".join(logged),
-        check=call(
-            "Prints",
-            logged=logged,
-            wrong=[each.value for each in wrong],
-            right=[each.value for each in right],
-            part=part if part != "values" else "",
-            exact=comparison(words)["exact"],
-        ),
-        needs_a_witness=not is_settled,
+        " ".join(dict.fromkeys(each.words for each in (*told.wrong, *told.right))) or shown,
+        check=call("Prints", logged=logged, wrong=wrong, right=right, **how),
+        needs_a_witness=not told.is_settled,
     )
 
 
 def _part_of(values: list[Stated], words: Words) -> str:
     """Whether the report is about values, a shape or a type."""
-    parts = Counter(each.part for each in values if each.side != "plain") or Counter(
-        each.part for each in values
-    )
-    title = words.sentences[0].text if words.sentences else ""
-    for part, pattern in (("shape", r"(?i)shape|rank|dimension"), ("type", r"(?i)type")):
-        if parts[part] and (re.search(pattern, title) or not parts["values"]):
+    parts = {each.part for each in [v for v in values if v.side != "plain"] or values}
+    for part, pattern in (("shape", "shape|rank|dimension"), ("type", "type")):
+        if part in parts and (has(pattern, words.title) or "values" not in parts):
             return part
     return "values"
 
 
 def durations(words: Words) -> list[float]:
     """The timings in the report's log, in seconds."""
-    lines = (line.text for line in words.lines if line.is_output)
-    plain = (
-        re.sub(r"\d+\.\d+\.\d+\S*|\u00b1.*", "", each)
-        for each in lines
-        if not re.match(r"\d{4}-|[IWEF]\d{4}", each)
-    )
-    found = (
-        _DURATION.findall(each)[-1:]
-        for each in plain
-        if not re.search(r"(?i)ratio|\dx\b|speedup|slowdown", each)
-    )
-    return [float(number) * _UNITS.get(unit, 1) for each in found for number, unit in each]
+    found = []
+    for line in (each.text for each in words.lines if each.is_output):
+        if not has(r"^\d{4}-|^[IWEF]\d{4}|ratio|\dx\b|speedup|slowdown", line):
+            found += _DURATION.findall(re.sub(r"\d+\.\d+\.\d+\S*|\u00b1.*", "", line))[-1:]
+    return [float(number) * _UNITS.get(unit, 1) for number, unit in found]
+
+
+def least_factor(words: Words) -> float:
+    """The 8 of "8x slower", or 0."""
+    prose = " ".join(each.text for each in words.sentences)
+    return min(map(float, re.findall(r"(\d+(?:\.\d+)?) ?(?:x|\u00d7|times)\b", prose)), default=0)
 
 
 def slow_and_fast(words: Words) -> tuple[str, str]:
     """The words that name the slow side, and those that name the fast one."""
-    slow: list[str] = []
-    fast: list[str] = []
+    slow: set[str] = set()
+    fast: set[str] = set()
     for sentence in words.sentences:
-        sides = re.split(
-            r"(?i)\bthan\b|compared (?:to|with)|\btimes (?:the|that of|as long as)|as slow as",
-            sentence.text,
-            maxsplit=1,
-        )
-        if len(sides) == 2:
-            one, other = (
-                (fast, slow) if re.search(r"(?i)faster|quicker|less", sides[0]) else (slow, fast)
-            )
-            one += tokens_of(sides[0].replace("_", " "))
-            other += tokens_of(sides[1].replace("_", " "))
+        before, *after = _THAN.split(sentence.text.replace("_", " "), maxsplit=1)
+        if after:
+            one, other = (fast, slow) if has("faster|quicker|less", before) else (slow, fast)
+            one.update(tokens_of(before))
+            other.update(tokens_of(after[0]))
     for side in (slow, fast):
-        side += [_SHORT[word] for word in side if word in _SHORT]
-    own = (
-        {word for word in a if not is_value(word)} - {*b, *_COMMON}
-        for a, b in ((slow, fast), (fast, slow))
-    )
-    return " ".join(sorted(next(own))), " ".join(sorted(next(own)))
+        side.update([_SHORT[word] for word in side if word in _SHORT])
+        side.difference_update(_COMMON, list(filter(is_value, side)))
+    return " ".join(sorted(slow - fast)), " ".join(sorted(fast - slow))

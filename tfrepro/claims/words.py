@@ -16,7 +16,8 @@ _FIELD = (
     r"|custom code|issue type|^source$|\bversion\b(?! *\d)"
 )
 _BOILERPLATE = re.compile(
-    rf"(?i)^\W*(?:[\w/]+ ){{0,2}}(?:{_FIELD}|os\b|platform\b)[^:]{{0,130}}:|^\W*describe the \w+( \w+)?\W*$"
+    rf"(?i)^\W*(?:[\w/]+ ){{0,2}}(?:{_FIELD}|os\b|platform\b)[^:]{{0,130}}:"
+    r"|^\W*describe the \w+( \w+)?\W*$"
     r"|github policy|provide a reproducible|include any logs|also tell us"
 )
 _OF_THE_RIGHT = re.compile(
@@ -24,6 +25,7 @@ _OF_THE_RIGHT = re.compile(
     r"|work-?around|after (?:the )?fix|\bworks\b|\bfine\b"
 )
 _OF_THE_WRONG = re.compile(r"(?i)actual|current|observed|\bbut\b|instead|however|\bnow\b")
+_WISHED = re.compile(r"(?i)\b(?:should|expect\w*|ought)\b(?!.*\b(?:but|yet|instead|got)\b)")
 _NEGATED = re.compile(
     r"(?i)(?:\bno|\bnot|n't|\bnever|\bwithout|\binstead of|\bthan|\bavoid\w*)\W+(?:\w+\W+){0,2}$"
 )
@@ -56,10 +58,14 @@ _CUES = re.compile(
     )\b"""
 )
 _AFTER_A_NUMBER = re.compile(
-    r"(?i)[`*]*(?:\s*$|\s*[,.;:!?)(\u2014]|\s+(?:and|but|for|at|because|since|as|instead|rather|while"
-    r"|whereas|when|not|in|on|with|here|there|under|whatever|regardless|everywhere|too|like|if"
-    r"|which|so|or|from|gradients?|values?)\b)"
+    r"(?i)[`*]*(?:\s*$|\s*[,.;:!?)(\u2014]|\s+(?:and|but|for|at|because|since|as|instead|rather"
+    r"|while|whereas|when|not|in|on|with|here|there|under|whatever|regardless|everywhere|too|like"
+    r"|if|which|so|or|from|gradients?|values?)\b)"
 )
+
+
+def has(pattern: str, text: str) -> bool:
+    return bool(re.search(pattern, text, re.IGNORECASE))
 
 
 class Sentence(NamedTuple):
@@ -105,16 +111,25 @@ class Words:
             held = line._replace(text=text) if is_prose else None
         yield from filter(None, [held])
 
-    def saying(self, pattern: str, *, of_the_bug: bool = True) -> str:
-        """Find the first sentence with these words. One `of_the_bug` neither denies nor asks."""
-        for sentence in self.sentences:
-            for found in re.finditer(pattern, sentence.text, re.IGNORECASE):
-                before = sentence.text[: found.start()]
-                is_wished = sentence.is_expected or re.search(
-                    r"(?i)\b(?:should|expect\w*|ought)\b(?!.*\b(?:but|yet|instead|got)\b)", before
-                )
-                if not (of_the_bug and (is_wished or _NEGATED.search(before))):
-                    return sentence.text
+    @functools.cached_property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines)
+
+    @property
+    def title(self) -> str:
+        return self.sentences[0].text if self.sentences else ""
+
+    def mentioning(self, pattern: str) -> str:
+        """Find the first sentence with these words."""
+        return next((each.text for each in self.sentences if has(pattern, each.text)), "")
+
+    def saying(self, pattern: str) -> str:
+        """Find the first sentence that has these words, and neither denies nor wishes them."""
+        for text, is_expected in self.sentences:
+            for found in re.finditer(pattern, text, re.IGNORECASE):
+                before = text[: found.start()]
+                if not (is_expected or _WISHED.search(before) or _NEGATED.search(before)):
+                    return text
         return ""
 
     @functools.cached_property
@@ -207,7 +222,7 @@ def _side_of(before: str, is_expected: bool, *, is_special: bool) -> str | None:
     telling = [kind for kind in kinds if kind in ("right", "wrong")]
     if re.search(r"(?i)\b(?:got|get|actual\w*)\b[^,]*$", clause) and telling[-1:] == ["wrong"]:
         return "right" if is_wish and re.search(r"(?i)(?:to|should) get", clause) else "wrong"
-    if is_wish or telling[-1:] == ["right"] or telling[-2:-1] == ["right"] and "," not in clause:
+    if is_wish or telling[-1:] == ["right"] or (telling[-2:-1] == ["right"] and "," not in clause):
         return "right"
     if is_expected and len(clause) == len(before):
         return "right" if kinds or not before.strip(" `*-") else None

@@ -12,12 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from tfrepro.claims.claim import Claim
+from tfrepro.claims.clocks import main_loop, timings
 from tfrepro.claims.landmarks import Landmarks, position_of
+from tfrepro.claims.sides import compared, may_be_compared
 from tfrepro.source.names import DEFINITIONS
 from tfrepro.source.rewriting import expression, formatted, rewritten
 from tfrepro.source.script import Source, parse
 
 _LONGEST_QUOTE = 90
+_HAS_NO_VALUE = re.compile(
+    r"print\(|assert|seed\(|\.(?:set_|enable_|disable_)|\.(?:compile|build|summary|fit|add)\("
+)
+_PREFACE = "# These definitions check the report's claim. Its own code is at the end of the file.\n"
 
 
 class _Editor:
@@ -113,8 +119,9 @@ def _hook_up(claim: Claim, marks: Landmarks, editor: _Editor, name: str) -> bool
         tries = [each for each in marks.tries if check != "ShouldRaise" or each.body[-1] in named]
         for handler in (handler for each in tries for handler in each.handlers):
             editor.before(handler.body[0], f"{name}.caught()")
-    if claim.kind == "hang" and marks.main_loop:
-        editor.before(marks.main_loop[0], f"{name}.goes_on()")
+    loop = main_loop(marks)
+    if claim.kind == "hang" and loop:
+        editor.before(loop[0], f"{name}.goes_on()")
     match check:
         case "ShouldRaise":
             for statement in named if claim.statements else marks.tree.body[-1:]:
@@ -130,22 +137,22 @@ def _hook_up(claim: Claim, marks: Landmarks, editor: _Editor, name: str) -> bool
                 elif isinstance(call.func, ast.Attribute):
                     editor.replace(call.func, "print")  # tf.print writes past Python
         case "Agree":
-            groups = marks.compared or marks.may_be_compared
+            groups = compared(marks) or may_be_compared(marks)
             for group, sides in enumerate(groups):
                 for side, node in enumerate(sides):
                     editor.wrap(node, f"{name}.side({group}, {side}, ")
             return bool(groups)
         case "NotSlower":
-            for node, timed in marks.timings:
+            for node, timed in timings(marks):
                 editor.wrap(node, f"{name}.took({_words_of(timed)!r}, ")
             for statement in (each for each in named if isinstance(each, ast.Expr | ast.Assign)):
                 timed = _words_of(ast.unparse(statement))
                 editor.wrap(statement.value, f"{name}.time({timed!r}, lambda: ")
-            return bool(marks.timings or named)
+            return bool(timings(marks) or named)
         case "Steady":
-            if marks.main_loop:
-                editor.before(marks.main_loop[0], f"{name}.step()")
-            return bool(marks.main_loop)
+            if loop:
+                editor.before(loop[0], f"{name}.step()")
+            return bool(loop)
     return True
 
 
@@ -183,12 +190,11 @@ def _under_the_check(code: str, claim: Claim, name: str) -> str:
         for number, line in enumerate(lines[start:], start)
     ]
     opening = formatted(f"with {claim.check} as {name}:\n    pass\n".encode()).decode()
+    opening = opening.removesuffix("\n    pass\n")
     parts = [
         "\n".join(lines[:start]),
-        _runtime_for(claim.check.partition("(")[0]).strip(),
-        "\n".join(
-            [*_comment_on(claim), opening.removesuffix("\n    pass\n"), "\n".join(body).strip("\n")]
-        ),
+        _PREFACE + _runtime_for(claim.check.partition("(")[0]).strip(),
+        "\n".join([*_comment_on(claim), opening, "\n".join(body).strip("\n")]),
     ]
     return "\n\n\n".join(filter(None, parts)) + "\n"
 
@@ -236,13 +242,8 @@ def showing_its_values(code: str, *, is_a_session: bool) -> str:
         if not (isinstance(statement, ast.Expr) and marks.uses_the_library(statement)):
             continue
         text = ast.unparse(statement)
-        has_no_value = re.search(
-            r"print\(|assert|seed\(|\.(?:set_|enable_|disable_|compile\(|build\(|summary\(|fit\(|add\()",
-            text,
-        )
-        if not has_no_value and (
-            is_a_session or is_silent or not isinstance(statement.value, ast.Call)
-        ):
+        is_looked_at = is_a_session or is_silent or not isinstance(statement.value, ast.Call)
+        if is_looked_at and not _HAS_NO_VALUE.search(text):
             editor.wrap(statement.value, "print(repr(", "))")
     last = tree.body[-1]
     if is_silent and isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):

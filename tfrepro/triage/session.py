@@ -15,6 +15,7 @@ from tfrepro.bisect import Bisection
 from tfrepro.bisect.session import Bisector
 from tfrepro.claims.landmarks import Landmarks
 from tfrepro.claims.reading import expression_claim
+from tfrepro.claims.sides import compared
 from tfrepro.corpus.proposals import ranges_of
 from tfrepro.errors import Inconclusive, ToolError
 from tfrepro.intake import folder as layout
@@ -332,7 +333,7 @@ def _lines_that_matter(reading: Reading) -> frozenset[int]:
     watched = [
         *marks.results,
         *marks.own_checks,
-        *(each for group in marks.compared for each in group),
+        *(each for group in compared(marks) for each in group),
     ]
     if reading.claim.kind in ("should-raise", "expression") or not watched:
         watched = [*marks.steps]

@@ -1,0 +1,101 @@
+"""The words in which reporters say each kind of trouble, as patterns that ignore case."""
+
+
+def either(*patterns: str) -> str:
+    return f"(?:{'|'.join(patterns)})"
+
+
+ERROR_NAME = r"(?-i:\b[A-Z]\w+Error\b)"
+RAISE = r"(?:rais|throw|threw|reject|refus|complain|validat|error(?:s|ed)? out)"
+DENIAL = r"(?:\b(?:no|not|never|without|instead of|rather than)\b|n't)"
+
+CRASHES = either(
+    r"seg(?:mentation)?[ -]?fault|core ?dump|\babort(?:s|ed|ing)?\b|floating.point exception",
+    r"\bSIG(?:SEGV|ABRT|FPE)|\bFPE\b|check[ -]?fail|null ?pointer|fatal (?:python )?error",
+    r"(?:kernel|interpreter|process|python) (?:\w+ )?(?:dies|died|killed|crash)|kills? the",
+)
+HANGS = either(
+    r"\bhang(?:s|ing|ed)?\b|\bhung\b|freez|deadlock|(?:infinite|endless|dead)[ -]loop|\bstuck\b",
+    r"(?:never|(?:does not|doesn't|won't) ever) (?:return|finish|end|terminate|complete|stop|come)",
+    r"(?:blocks?|runs?|spins?|waits?) (?:forever|indefinitely)",
+)
+
+_MEMORY = r"\b(?:memory|RAM|RSS|footprint)\b"
+_RISES = (
+    r"(?:grow|increas|climb|ris(?:e|ing)|go(?:es|ing)? up|creep|accumulat|pil(?:e|ing)|balloon)"
+)
+LEAKS = either(
+    rf"\bleak(?!y)|{_MEMORY}.*{_RISES}|{_RISES}.*{_MEMORY}",
+    rf"memory.*(?:released|freed|given back)|(?:eats?|consumes?) .*{_MEMORY}",
+)
+SLOWS_DOWN = either(
+    r"slower and slower|longer and longer|slows? down (?:over|with|as|after)",
+    r"(?:progressively|increasingly|gradually|gets?|getting|becomes?) (?:\w+ )?slower",
+    rf"\b(?:time|duration|latency)\b(?: \w+){{0,6}} {_RISES}",
+    r"(?:each|every) .* (?:longer|slower) than the",
+)
+IS_SLOW = either(
+    r"\bslow|\bfaster\b|performance|\b(?:takes?|took|taking) .*(?:long|ages|time)|overhead",
+    r"\bspeed|times (?:as long|the)|\bcosts?\b|expensive|sluggish",
+)
+
+ASKS_FOR_AN_ERROR = either(
+    r"\b(?:should|ought|must|supposed|expect(?:ed|s|ing)?|want(?:ed)?|would be better)\b"
+    r"(?![^.;]{0,25}\b(?:not|no|never|without|instead of|rather than|but|got)\b|n't)[^.;]{0,60}?"
+    + either(RAISE, r"\ban? (?:[\w`-]+ ){0,2}`?[\w.]*(?:error|exception)\b", r"\bfail\b"),
+    r"should(?: not|n't) (?:be )?(?:accept|allow|possible|succeed)",
+)
+NAMES_AN_ERROR = either(RAISE, r"\ban? (?:\w+ )?(?:error|exception)", ERROR_NAME)
+RAISES_NOTHING = either(
+    rf"(?:\bnot|n't|\bnever|fails? to|nothing is)\W+(?:\w+\W+)?{RAISE}",
+    r"silently (?:accept|succe|pass)",
+    r"accept\w* (?:[\w-]+ ){0,3}(?:invalid|illegal|negative|non-|out.of|zero|bad)",
+    r"\b(?:miss\w*|lack\w*|no) (?:[\w-]+ ){0,3}(?:check(?:ing|s)?|validation)\b",
+    r"(?:invalid|illegal|out.of.(?:range|bounds)).*(?:no|without(?: an| any)?) (?:error|exception)",
+)
+ALLOWS_A_RESULT = r"\beither\b|\bor (?:at least )?(?:rais|throw|return|give|produce)"
+
+DISAGREES = either(
+    r"differ|inconsisten|mismatch|disagree|discrepan|diverge|deviat|\bagree|\bmatch|\bsame\b",
+    r"identical|consistent|\bequal|unlike|\bvs\b|whereas|while (?:eager|numpy|xla)",
+)
+IS_WRONG = r"wrong|incorrect"
+WRONG_RESULT = r"(?:wrong|incorrect) (?:result|value|output)"
+ROUNDING_ERROR = r"(?:relative|absolute|numerical|rounding|large|small|squared) error"
+FAILS = r"\b(?:errors?|exceptions?|raises|raised|throws|thrown|traceback)\b"
+MAY_FAIL = either(
+    r"\bfail|crash|(?:not|n't) (?:\w+ )?(?:work|support|run)",
+    r"\bbr(?:oke|eaks)|\bcan(?:not|'t)|unable",
+)
+
+# In the comments of a script:
+ON_PURPOSE = r"^(?=.*(?:rais|throw|threw|error|reject|fail)).*" + either(
+    r"as expected|as it should|correctly|rightly|properly",
+    r"contrast|comparison|on purpose|already",
+)
+IS_ACCEPTED = either(
+    r"accept|silent|succe|(?<!as it )\bshould|\bpass(?:es)?\b",
+    rf"\bno (?:error|exception)|(?:not|n't) {RAISE}",
+)
+IS_A_CONTROL = r"\b(?:valid|control|baseline|sanity|works|normal)\b"
+
+# Where a bug may be at home, and this machine is not:
+SANITIZER = r"\bA(?:ddress)?SAN|sanitizer|valgrind|heap.buffer|use.after.free"
+ELSEWHERE = {
+    "a GPU": r"\b(?:GPUs?|CUDA|cuDNN|cuBLAS|ROCm|TensorRT|Metal)\b",
+    "a TPU": r"\bTPUs?\b",
+    "another platform": either(
+        r"(?-i:\b(?:Windows|[mM]ac ?OS|M[1-4]|ARM|Android|iOS)\b)",
+        r"aarch64|arm64|s390x|apple silicon",
+    ),
+    "another backend of Keras": r"^(?!.*(?:tensorflow|\btf\b|\bOK\b|works)).*(?:jax|torch) backend",
+    "a build with a sanitizer": SANITIZER,
+}
+ON_THE_CPU_TOO = either(
+    r"\bboth\b.*\bCPU|\bCPU\b.*\bboth\b",
+    r"\bCPU (?:and|as well|too)|(?:and|also) (?:on )?CPU",
+)
+LOG_OF_A_GPU = either(
+    r"/device:GPU:\d+\}|\.cu\.cc|gpu_launch|_gpu\.(?:cc|h)",
+    r"cuda_(?:dnn|blas)\.cc:\d+\] (?!Unable)",
+)
