@@ -3,8 +3,8 @@
 import pytest
 from support import linux_only
 
-from tfrepro.claims.failures import reported_failure
 from tfrepro.claims.claim import Line
+from tfrepro.claims.failures import reported_failure
 from tfrepro.intake.gaps import note_commands
 from tfrepro.intake.thread import Notes
 from tfrepro.intake.versions import mentions_in, nearest_selector

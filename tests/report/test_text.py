@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 
 from tfrepro.bisect.findings import Bisection, Boundary, Seen
 from tfrepro.corpus import find_case
+from tfrepro.corpus.lookalikes import failing_alike
 from tfrepro.report import history, issue
-from tfrepro.report.issue import similar_cases
 from tfrepro.results import Setup
 from tfrepro.results.privacy import Scrubber
 from tfrepro.trials.machine import this_machine
@@ -196,6 +196,6 @@ def test_a_user_called_root_does_not_garble_the_text(monkeypatch):
 
 def test_cases_with_a_like_symptom_are_found():
     script = "crop = tf.image.central_crop(tf.constant(pixels), 0.3)"
-    assert similar_cases(script, "AssertionError: too large", None) == [find_case("tf10315")]
-    assert similar_cases(script, "SIGSEGV: Segmentation fault", None) == []
-    assert similar_cases("tf.constant(1)", "AssertionError", None) == []
+    assert failing_alike(script, "AssertionError: too large", None) == [find_case("tf10315")]
+    assert failing_alike(script, "SIGSEGV: Segmentation fault", None) == []
+    assert failing_alike("tf.constant(1)", "AssertionError", None) == []

@@ -168,7 +168,7 @@ class Landmarks:
     @functools.cached_property
     def own_checks(self) -> list[ast.stmt]:
         """Its assertions on what the library has computed, apart from those that affirm a bug."""
-        found = []
+        found: list[ast.stmt] = []
         for node in (each for each in self.nodes if isinstance(each, ast.stmt)):
             match node:
                 case ast.Assert(test=test) if not _affirms_a_bug(ast.unparse(test)):

@@ -332,7 +332,7 @@ class Agree(Check):
         if self.exact:
             return list(map(repr, one)) != list(map(repr, other))
         rounding = 0.03 if "float16" in types else 1e-4
-        scale = np.abs(other[np.isfinite(other)].tolist() + [0]).max()
+        scale = np.abs([0, *other[np.isfinite(other)]]).max()
         if np.allclose(one, other, rounding, 0, equal_nan=True):
             return False
         return None if np.allclose(one, other, 0, rounding * scale, equal_nan=True) else True

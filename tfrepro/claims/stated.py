@@ -52,7 +52,7 @@ def _printable(lines: list[str], marks: Landmarks) -> list[str]:
         words = sum(map(str.isalpha, text.split()))  # with many more, it is prose
         return any(text.startswith(each) and words <= 3 + 2 * len(each.split()) for each in labels)
 
-    texts = []
+    texts: list[str] = []
     for line in lines:
         spans = [each for each in re.findall(r"`([^`]+)`", line) if not _is_all_values(each)]
         texts += spans if "`" in line else [line]
@@ -210,5 +210,5 @@ def slow_and_fast(words: Words) -> tuple[str, str]:
             other.update(tokens_of(after[0]))
     for side in (slow, fast):
         side.update([_SHORT[word] for word in side if word in _SHORT])
-        side.difference_update(_COMMON, list(filter(is_value, side)))
+        side.difference_update(_COMMON, [each for each in side if is_value(each)])
     return " ".join(sorted(slow - fast)), " ".join(sorted(fast - slow))

@@ -150,9 +150,8 @@ def triage(as_json: bool, **arguments: Any) -> int:
         shared.print_json(found.to_json())
         return found.verdict.exit_code
     packages = f" with {', '.join(found.packages)}" * bool(found.packages)
-    detail = found.detail.removeprefix("BugShows: ")
     lines = [*_claim_lines(found.claim), f"{found.release}{packages}: {found.verdict}"]
-    lines += [f"  {detail}"] * bool(detail)
+    lines += [f"  {found.detail}"] * bool(found.detail)
     if found.verdict != "reproduced" and found.output:
         lines += ["It printed:", *(f"  {line}" for line in found.output.splitlines())]
     if found.verdict == "inconclusive":

@@ -22,8 +22,10 @@ pytestmark = pytest.mark.report({url})
 def test_script_runs_through({fixtures}):
     {body}
 """
-_AS_REPORTED = """This is the report's claim, and `depends_on` makes a surprise only warn. Once it shows the bug,
-# run `tfrepro matrix` with --results, and take marks from `tfrepro propose`."""
+_AS_REPORTED = (
+    "This is the report's claim, and `depends_on` makes a surprise only warn. Once it shows the"
+    "\n# bug, run `tfrepro matrix` with --results, and take marks from `tfrepro propose`."
+)
 _AS_MEASURED = "These ranges come from a bisection. `tfrepro matrix` tries the releases between."
 
 

@@ -38,9 +38,13 @@ def note_gaps(code: str, notes: Notes) -> None:
         notes.left(f"It reads {listed(files)}: pass data with --data, or make it in the script.")
 
 
-def packages_for(code: str, asked: list[Requirement], keras: str | None) -> list[str]:
-    """The well-known packages that it imports, in the versions that the report gives."""
-    modules = {name.partition(".")[0] for name in syntax.imported_modules(code)}
+def top_modules(code: str) -> list[str]:
+    return list(dict.fromkeys(name.partition(".")[0] for name in syntax.imported_modules(code)))
+
+
+def packages_for(codes: list[str], asked: list[Requirement], keras: str | None) -> list[str]:
+    """The well-known packages that they import, in the versions that the report gives."""
+    modules = {name for code in codes for name in top_modules(code)}
     names = [
         name for module, name in WELL_KNOWN.items() if module in modules - _COME_WITH_TENSORFLOW
     ]
@@ -49,7 +53,7 @@ def packages_for(code: str, asked: list[Requirement], keras: str | None) -> list
         if (name := canonicalize_name(package.name)) in (*names, "keras", "numpy"):
             wanted[name] = f"{name}{package.specifier}"
     # Until Keras 3, `tf.keras` had the version that TensorFlow gave it.
-    if keras and ("keras" in modules or (keras >= "3" and "keras" in code)):
+    if keras and ("keras" in modules or (keras >= "3" and "keras" in codes[0])):
         wanted["keras"] = f"keras=={keras}" + ".*" * (keras.count(".") == 1)
     return list(wanted.values())
 
@@ -59,9 +63,8 @@ def needed_packages(
 ) -> list[str]:
     """The names of those `packages` that it imports."""
     installed = [canonicalize_name(package.name) for package in packages]
-    modules = syntax.imported_modules(code)
     needed, unknown = [], []
-    for module in dict.fromkeys(name.partition(".")[0] for name in modules):
+    for module in top_modules(code):
         if module in sys.stdlib_module_names or module in local:
             continue
         name = canonicalize_name(WELL_KNOWN.get(module, module))

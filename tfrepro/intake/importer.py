@@ -34,9 +34,7 @@ class Imported:
     changes: list[str]
     todo: list[str]
     command: str  # that runs the case
-    claim: dict[str, str] = field(
-        default_factory=dict
-    )  # its kind, its text, and the report's words
+    claim: dict[str, str] = field(default_factory=dict)  # as `described` gives it
 
 
 def import_report(source: str | Path, folder: str | Path, *, claim: str | None = None) -> Imported:
@@ -55,7 +53,7 @@ def import_report(source: str | Path, folder: str | Path, *, claim: str | None =
     )
     release = next(iter(report.releases.bad), None)
     own = {canonicalize_name(each.name): str(each) for each in report.packages}
-    known = gaps.packages_for(code, report.packages, report.releases.keras)
+    known = gaps.packages_for([code], report.packages, report.releases.keras)
     requirements = list(({Requirement(each).name: each for each in known} | own).values())
     ranges = list(filter(None, [release and versions.range_of(release)]))
     files = case_files(report, reading, folder, ranges, requirements)

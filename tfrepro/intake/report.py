@@ -55,21 +55,14 @@ class BugReport:
 
     def readings_of(self, code: str) -> list[Reading]:
         """Pair a script with each claim that can be checked on it. There is at least one."""
-        showing = self.showing(code)
-        readings = []
-        for claim in read_claims(self.found.lines, showing, self.failure):
-            if len(self.codes) > 1 and not claim.doubt:
-                claim = replace(claim, doubt=GUESSED)
-            if claim.kind in ("value", "agreement"):
-                readings.append(Reading(showing, claim))
-            else:  # what is printed there would only be in the way
-                same = (c for c in read_claims(self.found.lines, code, self.failure))
-                plain = next((c for c in same if c.text == claim.text), None)
-                readings.append(
-                    Reading(code, replace(plain, doubt=claim.doubt))
-                    if plain
-                    else Reading(showing, claim)
-                )
+        lines, showing = self.found.lines, self.showing(code)
+        # Values are printed only for a check of values. To any other they would be in the way.
+        silent = {each.text: each for each in read_claims(lines, code, self.failure)}
+        doubt, readings = GUESSED * (len(self.codes) > 1), []
+        for claim in read_claims(lines, showing, self.failure):
+            needs_values = claim.kind in ("value", "agreement") or claim.text not in silent
+            text, chosen = (showing, claim) if needs_values else (code, silent[claim.text])
+            readings.append(Reading(text, replace(chosen, doubt=claim.doubt or doubt)))
         return [r for r in readings if with_check(r.code, r.claim)] or [Reading(code, NO_CLAIM)]
 
     def other_codes(self) -> Iterator[str]:

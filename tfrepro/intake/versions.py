@@ -9,6 +9,8 @@ from datetime import date
 from packaging.version import Version
 
 from tfrepro.claims.claim import Line
+from tfrepro.claims.vocabulary import either
+from tfrepro.claims.words import has
 from tfrepro.errors import TfreproError
 from tfrepro.releases import catalogue
 from tfrepro.releases.selectors import choose
@@ -31,28 +33,36 @@ _LABELLED = re.compile(
     r"(?:\n\s{0,9}(?:```\w*\n)?(?![-*#] |\*\*|##))?(.{0,200})"
 )
 _MENTIONED = re.compile(
-    rf"(?ia)(?<![\w/-]){_NAME}(?![.\w-]*[a-z_])(?:(?!keras|python|numpy|cuda)[^\d\n.,;(]){{0,14}}\(?(?=\d)"
+    rf"(?ia)(?<![\w/-]){_NAME}(?![.\w-]*[a-z_])"
+    r"(?:(?!keras|python|numpy|cuda)[^\d\n.,;(]){0,14}\(?(?=\d)"
 )
 _KERAS = re.compile(
-    r"(?ia)(?<![\w/.-])keras(?:[ _]version|\.__version__)?(?: is)?[\s:=`*|(v-]{0,9}([23]\.\d+(?:\.\d+)?)"
-    r"(?!\d|\.\d|-tf)"
+    r"(?ia)(?<![\w/.-])keras(?:[ _]version|\.__version__)?(?: is)?[\s:=`*|(v-]{0,9}"
+    r"([23]\.\d+(?:\.\d+)?)(?!\d|\.\d|-tf)"
 )
 # By itself, 2.5 is likelier a value.
 _BARE = re.compile(
     r"(?ia)(?<![\w.=/\[-])(?:(?:v|versi\w+ |release )(?=[12]\.\d)|(?=[12]\.\d+\.\d|2\.[12]\d\b))"
 )
-_CLAUSE_END = r"[,;\n\u3001\u3002\uff0c]|\. |\b(?:but|and|while|whereas|pero|mais|aber|mas|ma)\b|\bto (?=v?\d|tf|tensor)"
-_BAD_NEWS = re.compile(
-    r"(?i)(?:\bnot|n't|no longer|never|\bno|\bn\u00e3o|\bnon|\bne|\u043d\u0435) (?:\w+ )?(?:work|fix|correct|fun[czk]|fonc|\u0440\u0430\u0431)"
-    r"|funktioniert (?:\w+ ){0,4}nicht|\u4e0d\u6b63\u5e38|\u65e0\u6cd5"
+_CLAUSE_END = either(
+    r"[,;\n\u3001\u3002\uff0c]|\. |\bto (?=v?\d|tf|tensor)",
+    r"\b(?:but|and|while|whereas|pero|mais|aber|mas|ma)\b",
 )
-_GOOD_NEWS = re.compile(
-    r"(?i)\bwork(?:s|ed|ing)\b|\bfine\b|\bfixed\b|\bok(?:ay)?\b|\bcorrect(?:ly)?\b|\bgone\b|used to|unaffected"
-    r"|\b(?:upgrad|updat|mov|switch|migrat|go)\w* (?:\w+ )?from|\bpass(?:es|ed)\b|\bfast\b|\bright\b|\b(?:than|compared (?:to|with)) (?:\w+ ){0,2}v?\d"
-    r"|(?:\bnot|n't|never|\bno|cannot) (?:\w+ ){0,2}(?:happen|occur|reproduc|appear|affect|see|problem|issue|error)"
-    # The same in the other languages that reports most often come in.
-    r"|funciona|funziona|fonctionn|funktioniert|no (?:pasa|ocurre|sucede)|n\u00e3o (?:acontece|ocorre)"
-    r"|\u0440\u0430\u0431\u043e\u0442\u0430|\u6b63\u5e38|\u6ca1\u6709?\u95ee\u9898|\u554f\u984c(?:\u306a|\u3042\u308a\u307e\u305b)"
+# Each ends with the same in the other languages that reports most often come in.
+_BAD_NEWS = either(
+    r"(?:\bnot|n't|no longer|never|\bno) (?:\w+ )?(?:work|fix|correct)",
+    r"\b(?:no|n\u00e3o|non|ne) (?:\w+ )?(?:fun[czk]|fonc)|funktioniert (?:\w+ ){0,4}nicht",
+    r"\u043d\u0435 (?:\w+ )?\u0440\u0430\u0431|\u4e0d\u6b63\u5e38|\u65e0\u6cd5",
+)
+_GOOD_NEWS = either(
+    r"\b(?:work(?:s|ed|ing)|fine|fixed|ok(?:ay)?|correct(?:ly)?|gone|pass(?:es|ed)|fast|right)\b",
+    r"used to|unaffected|\b(?:upgrad|updat|mov|switch|migrat|go)\w* (?:\w+ )?from",
+    r"\b(?:than|compared (?:to|with)) (?:\w+ ){0,2}v?\d",
+    r"(?:\bnot|n't|never|\bno|cannot) (?:\w+ ){0,2}"
+    r"(?:happen|occur|reproduc|appear|affect|see|problem|issue|error)",
+    r"funciona|funziona|fonctionn|funktioniert|no (?:pasa|ocurre|sucede)",
+    r"n\u00e3o (?:acontece|ocorre)|\u0440\u0430\u0431\u043e\u0442\u0430|\u6b63\u5e38",
+    r"\u6ca1\u6709?\u95ee\u9898|\u554f\u984c(?:\u306a|\u3042\u308a\u307e\u305b)",
 )
 _IS_A_FIELD = re.compile(r"(?i)version\b|platform|cuda|gpu model")
 _TEMPLATE = re.compile(r"(?i)TF [12]\.0: `python -c|e\.g\., tf 2\.8")
@@ -111,7 +121,7 @@ def _news(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, bool]]:
 
 
 def _is_good_news(clause: str) -> bool:
-    return bool(_GOOD_NEWS.search(clause)) and not _BAD_NEWS.search(clause)
+    return has(_GOOD_NEWS, clause) and not has(_BAD_NEWS, clause)
 
 
 def day_in(text: str) -> date | None:

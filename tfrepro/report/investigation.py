@@ -9,6 +9,7 @@ from tfrepro import progress
 from tfrepro.bisect import Bisection
 from tfrepro.bisect.session import Bisector
 from tfrepro.corpus import Case
+from tfrepro.corpus.lookalikes import failing_alike
 from tfrepro.errors import ToolError, Untestable, UsageError
 from tfrepro.minimize.bug import Bug
 from tfrepro.minimize.session import Shrinking
@@ -234,7 +235,7 @@ class Investigation:
     def _similar(self, seen: str, culprit: Culprit, corpus: Path | None) -> list[Case]:
         """A case that lacks the failing call would only lead a reader astray."""
         function = culprit.call.rpartition(".")[2]
-        found = issue.similar_cases(self._posted.text, seen, corpus)
+        found = failing_alike(self._posted.text, seen, corpus)
         return [c for c in found if c != self._case and function in Source(c.repro).text]
 
     def _has_keras_3(self, last: LastRun) -> bool:

@@ -1,20 +1,14 @@
 """issue.md, in the form that TensorFlow's tracker asks for, or in Keras's."""
 
 import contextlib
-import math
 import platform
 import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from tfrepro.corpus import Case, list_cases
-from tfrepro.corpus.measured import measured_results
-from tfrepro.model import Setup, Verdict
-from tfrepro.model.symptom import stable_words
+from tfrepro.corpus import Case
+from tfrepro.model import Setup
 from tfrepro.render.markdown import code, escape, fenced, link_of
-from tfrepro.source.script import Source
 
 LIMIT = 65_536  # characters in the body of a GitHub issue
 
@@ -23,8 +17,6 @@ KERAS_TRACKER = "https://github.com/keras-team/keras/issues"
 
 _NOTHING = "_No response_"
 _LONGEST_LINE, _LEAST_LOG = 1000, 4000
-
-_MOST, _LEAST_LIKENESS = 3, 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,40 +203,3 @@ def _system() -> str:
     with contextlib.suppress(OSError):
         name = f"Linux, {platform.freedesktop_os_release()['PRETTY_NAME']}"
     return f"{name}, {platform.machine()}"
-
-
-def similar_cases(script: str, symptom: str, corpus: Path | None) -> list[Case]:
-    """Find cases that fail in a like way, and share rare words of the message and the API."""
-    kind, cases = _kind_of(symptom), list_cases(corpus)
-    messages: dict[str, set[str]] = defaultdict(set)
-    for result in (result for case in cases for result in measured_results(case)):
-        if result.verdict == Verdict.REPRODUCED and _kind_of(result.symptom or "") == kind:
-            messages[result.target].add(result.symptom or "")
-    terms = {
-        case: _terms(Source(case.repro).text, " ".join(messages.get(case.id, ()))) for case in cases
-    }
-    counts = Counter(term for each in terms.values() for term in each)
-    own = _terms(script, symptom)
-
-    def weight(found: set[str]) -> float:
-        return sum(math.log((len(terms) + 1) / counts[term]) ** 2 for term in found & counts.keys())
-
-    likeness = {
-        case: weight(own & theirs) / math.sqrt(weight(own) * weight(theirs) or 1)
-        for case, theirs in terms.items()
-        if case.id in messages
-    }
-    ranked = sorted(likeness, key=likeness.__getitem__, reverse=True)
-    return [case for case in ranked[:_MOST] if likeness[case] >= _LEAST_LIKENESS]
-
-
-def _kind_of(symptom: str) -> str:
-    name = symptom.partition(":")[0]
-    return "signal" if name.startswith("SIG") else name
-
-
-def _terms(script: str, symptom: str) -> set[str]:
-    """An assertion's message is its author's, so only TensorFlow's own words count."""
-    paths = re.findall(r"\b(?:tf|v1)((?:\.\w+)+)", script)
-    used = {f".{path.rpartition('.')[2]}" for path in paths}
-    return used if symptom.startswith("AssertionError") else used | set(stable_words(symptom))

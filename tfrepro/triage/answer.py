@@ -1,6 +1,7 @@
 """What a triage found: as data, for the terminal, and as a reply that a maintainer can post."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,16 @@ from tfrepro.bisect import Boundary
 from tfrepro.corpus import Case
 from tfrepro.model import Verdict
 from tfrepro.render.markdown import code, escape, fenced, link_of
+from tfrepro.report.logs import without_noise
+from tfrepro.results.privacy import Scrubber
+from tfrepro.triage.hearing import Finding
 
 _MOST_OUTPUT_LINES, _LONGEST_LINE = 12, 300
+_IN_WORDS = {
+    Verdict.REPRODUCED: "reproduces on",
+    Verdict.CLEAN: "does not reproduce on",
+    Verdict.UNTESTABLE: "cannot be tested on",
+}
 
 
 @dataclass(frozen=True)
@@ -43,9 +52,14 @@ class Triage:
         return asdict(self) | {name: path and str(path) for name, path in paths.items()}
 
 
-def last_lines(output: str) -> str:
+def seen_in(found: Finding) -> Seen:
+    """Keep of a run what may be posted."""
+    scrub, outcome = Scrubber(dict(found.lab.options.variables)), found.outcome
+    output = re.sub(r"(?m)^Inconclusive: .*\n?", "", without_noise(outcome.stdout))
     lines = [line[:_LONGEST_LINE] for line in output.strip("\n").splitlines()]
-    return "\n".join(["..."] * (len(lines) > _MOST_OUTPUT_LINES) + lines[-_MOST_OUTPUT_LINES:])
+    end = "\n".join(["..."] * (len(lines) > _MOST_OUTPUT_LINES) + lines[-_MOST_OUTPUT_LINES:])
+    detail = (outcome.summary or "; ".join(outcome.notes)).removeprefix("BugShows: ")
+    return Seen(found.release, found.verdict, scrub(detail, names=False), scrub(end, names=False))
 
 
 def summary_of(
@@ -53,79 +67,52 @@ def summary_of(
 ) -> str:
     """`showing` has the releases on which the bug was seen, the oldest first."""
     parts = [] if first.verdict == Verdict.REPRODUCED else [_in_words(first)]
-    if boundaries and showing:
-        if boundaries[0].change != "introduced":
-            parts.append(
-                f"reproduces back to {showing[0]} at least"
-                if showing[1:]
-                else f"reproduces on {showing[0]}"
-            )
-        for number, boundary in enumerate(boundaries):
-            verb = (
-                "fixed in"
-                if boundary.change == "fixed"
-                else "again from"
-                if number
-                else "reproduces from"
-            )
-            span = (
-                f" (or from {boundary.untestable[0]}, which cannot be tested)"
-                if boundary.untestable
-                else ""
-            )
-            parts.append(f"{verb} {boundary.after}{span}")
-    elif first.verdict == Verdict.REPRODUCED:
-        is_older = showing and showing[0] != first.release
-        parts.append(
-            f"reproduces on {first.release}"
-            + f", and back to {showing[0]} at least" * bool(is_older)
-        )
-    is_told = (
-        boundaries
-        and boundaries[-1].change == "fixed"
-        and latest
-        and latest.verdict == Verdict.CLEAN
-    )
-    if latest and latest.release != first.release and not is_told:
-        is_still = latest.verdict == Verdict.REPRODUCED and first.verdict == Verdict.REPRODUCED
-        parts.append(f"still does on {latest.release}" if is_still else _in_words(latest))
-    text = "; ".join(parts)
+    parts += _history(showing, boundaries)
+    is_fixed = bool(boundaries) and boundaries[-1].change == "fixed"
+    if latest and latest.verdict == Verdict.REPRODUCED:
+        is_told = latest.release in (showing[0], *(each.after for each in boundaries))
+        parts += [f"still does on {latest.release}, the newest"] * (not is_told)
+    elif latest and not (is_fixed and latest.verdict == Verdict.CLEAN):
+        parts.append(_in_words(latest))
+    text = "; ".join(dict.fromkeys(parts))
     return f"{text[0].upper()}{text[1:]}."
 
 
+def _history(showing: Sequence[str], boundaries: Sequence[Boundary]) -> Iterator[str]:
+    if showing and not (boundaries and boundaries[0].change == "introduced"):
+        yield f"reproduces {'as far back as' if showing[1:] else 'on'} {showing[0]}"
+    for number, boundary in enumerate(boundaries):
+        begins = "again from" if number else "reproduces from"
+        text = f"{'fixed in' if boundary.change == 'fixed' else begins} {boundary.after}"
+        gap = boundary.untestable
+        yield f"{text} (or as early as {gap[0]}, which cannot be tested)" if gap else text
+
+
 def _in_words(seen: Seen) -> str:
-    return {
-        Verdict.REPRODUCED: "reproduces on",
-        Verdict.CLEAN: "does not reproduce on",
-        Verdict.UNTESTABLE: "cannot be tested on",
-    }.get(seen.verdict, "is undecided on") + f" {seen.release}"
+    return f"{_IN_WORDS.get(seen.verdict, 'is undecided on')} {seen.release}"
 
 
 def reply_of(
-    found: Triage, sides: Sequence[Seen], script: str, setting: str, duplicates: Sequence[Case]
+    found: Triage, runs: Sequence[Finding], script: str, duplicates: Sequence[Case]
 ) -> str:
-    """Write the reply. `sides` are runs of `script`, and `setting` says where they ran."""
-    blocks = [
-        f"**{escape(found.summary)}**",
-        f"What was checked: {code(found.claim['text'].replace('`', ''))}",
-    ]
+    """Write the reply. `runs` are those of `script`, if the report's own was shrunk to that."""
+    claim = found.claim["text"].replace("`", "")
+    blocks = [f"**{escape(found.summary)}**", f"The claim that was checked: {code(claim)}"]
     if not found.verdict.is_decided:
-        blocks.append(f"There is no answer on {found.release}, as {code(found.detail)}")
+        blocks.append(f"There is no answer on {found.release}: {code(found.detail)}")
     if script:
         count = sum(bool(line.strip()) for line in script.splitlines())
         blocks += [f"These {count} lines show it:", fenced(script, "python")]
-    for side in sides:
-        is_a_failure = side.verdict == Verdict.REPRODUCED and not side.detail.startswith(
-            "BugShows: it prints"
-        )
-        lines = [side.output, side.detail.removeprefix("BugShows: ") * is_a_failure]
-        if text := "\n".join(filter(None, lines)):
-            blocks += [f"On {side.release} ({side.verdict}):", fenced(text, "text")]
-    for boundary in found.boundaries:
-        if boundary.compare:
-            blocks.append(f"Commits from {boundary.before} to {boundary.after}: {boundary.compare}")
-    if links := [
-        f"- {link}: {escape(case.title)}" for case in duplicates if (link := link_of(case))
-    ]:
-        blocks.append("\n".join(["This may be the same as:", *links]))
-    return "\n\n".join([*blocks, escape(setting)]) + "\n"
+    for seen in dict.fromkeys(map(seen_in, runs)):
+        is_news = seen.verdict == Verdict.REPRODUCED and not seen.detail.startswith("it prints")
+        if text := f"{seen.output}\n{seen.detail * is_news}".strip("\n"):
+            blocks += [f"On {seen.release} ({seen.verdict}):", fenced(text, "text")]
+    for each in found.boundaries:
+        if each.compare:
+            blocks.append(f"Commits from {each.before} to {each.after}: {each.compare}")
+    links = [f"- {link_of(case)}: {escape(case.title)}" for case in duplicates if link_of(case)]
+    blocks += ["\n".join(["This may be the same as:", *links])] * bool(links)
+    lab = runs[0].lab
+    setting = [f"Run on the {lab.options.device.upper()}", lab.setup.machine["platform"]]
+    setting += [f"with {', '.join(found.packages)}"] * bool(found.packages)
+    return "\n\n".join([*blocks, escape(", ".join(setting) + ".")]) + "\n"

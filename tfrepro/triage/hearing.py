@@ -2,17 +2,17 @@
 
 import re
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfrepro import progress
-from tfrepro.claims.claim import Claim
+from tfrepro.claims.claim import NO_CLAIM, Claim
 from tfrepro.claims.failures import Failure
+from tfrepro.claims.reading import failure_claim
 from tfrepro.errors import ToolError
 from tfrepro.intake import syntax
 from tfrepro.intake.report import GUESSED, BugReport, Reading
-from tfrepro.model import Outcome, Verdict
+from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.model.symptom import stable_words
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
@@ -20,23 +20,35 @@ from tfrepro.triage import switches
 from tfrepro.triage.checked import Checked
 from tfrepro.trials.lab import Lab
 
-# A bug may need luck, with random inputs or in memory that it has spoilt.
 _MOST_RUNS, _SECONDS_FOR_LUCK = 20, 4.0
-_FEWEST_WORDS = 4
+_FEWEST_WORDS, _MOST_WORDS = 4, 8  # of a message, by which a quote of it is known
 
 
 @dataclass(frozen=True)
 class Finding:
     reading: Reading
     outcome: Outcome
-    release: str
+    lab: Lab
 
     @property
     def verdict(self) -> Verdict:
         return self.outcome.verdict
 
+    @property
+    def release(self) -> str:
+        return str(self.lab.subject)
+
     def undecided(self, reason: str, verdict: Verdict = Verdict.INCONCLUSIVE) -> "Finding":
         return replace(self, outcome=replace(self.outcome, verdict=verdict, reason=reason))
+
+    def proven(self) -> "Finding":
+        """Once it has shown, a claim is rid of its doubts, and a vague one means this failure."""
+        claim, symptom = self.reading.claim, self.outcome.symptom
+        if claim.kind == "exception" and claim.symptom is None and symptom:
+            claim = replace(_claim_of(symptom), words=claim.words)
+        if claim.kind != "slow" or claim.check:
+            claim = replace(claim, doubt="", needs_a_witness=False)
+        return replace(self, reading=replace(self.reading, claim=claim))
 
 
 class Hearing:
@@ -58,64 +70,55 @@ class Hearing:
         """Run one reading, and hold a clean run against the claim's doubt."""
         if problem := syntax.syntax_error(reading.code):
             outcome = Outcome(Verdict.UNTESTABLE, reason=f"the script does not parse ({problem})")
-            return Finding(reading, outcome, str(lab.subject))
-        target, claim = self.target(reading), reading.claim
-        outcome = target.run(lab)
-        needs_luck = not target.repeats_itself and (
-            claim.kind == "crash" or "random" in reading.code
-        )
-        deadline = time.monotonic() + _SECONDS_FOR_LUCK
-        for _ in range(_MOST_RUNS - 1 if needs_luck and claim.kind != "none" else 0):
+            return Finding(reading, outcome, lab)
+        found, claim = Finding(reading, self._run(reading, lab), lab), reading.claim
+        if found.verdict == Verdict.ERROR:
+            raise ToolError(f"On {lab.subject}: {found.outcome.reason}")
+        if claim.lacks_hardware and found.verdict in (Verdict.CLEAN, Verdict.INCONCLUSIVE):
+            is_at_hand = "a GPU" in claim.doubt and lab.options.device == "gpu"
+            return found if is_at_hand else found.undecided(claim.doubt, Verdict.UNTESTABLE)
+        is_doubtful = found.verdict == Verdict.CLEAN and claim.doubt not in ("", GUESSED)
+        return found.undecided(claim.doubt) if is_doubtful else found
+
+    def _run(self, reading: Reading, lab: Lab) -> Outcome:
+        """A bug may need luck, with random inputs or in memory that it has spoilt."""
+        target, kind = self.target(reading), reading.claim.kind
+        is_measured = kind in ("slow", "growth", "none")
+        needs_luck = kind == "crash" or ("random" in reading.code and not is_measured)
+        outcome, deadline = target.run(lab), time.monotonic() + _SECONDS_FOR_LUCK
+        for _ in range(_MOST_RUNS - 1 if needs_luck else 0):
             if outcome.verdict != Verdict.CLEAN or time.monotonic() + outcome.seconds > deadline:
                 break
             outcome = target.run(lab)
-        if outcome.verdict == Verdict.ERROR:
-            raise ToolError(f"On {lab.subject}: {outcome.reason}")
-        found = Finding(reading, outcome, str(lab.subject))
-        if claim.lacks_hardware and outcome.verdict in (Verdict.CLEAN, Verdict.INCONCLUSIVE):
-            is_at_hand = "a GPU" in claim.doubt and lab.options.device == "gpu"
-            return found if is_at_hand else found.undecided(claim.doubt, Verdict.UNTESTABLE)
-        is_doubtful = outcome.verdict == Verdict.CLEAN and claim.doubt not in ("", GUESSED)
-        return found.undecided(claim.doubt) if is_doubtful else found
+        return outcome
 
     def hear(self, lab: Lab) -> Finding:
         """Try the report's scripts and claims until one shows. Otherwise the likeliest speaks."""
         first = self._hear_script(self._report.codes[0], lab)
         if first.verdict == Verdict.REPRODUCED or self._claim:
             return first
-        unclear = []
-        for code, is_another in self._rivals():
-            progress.say(
-                "Trying another script of the report"
-                if is_another
-                else "Trying another indentation"
-            )
-            found = self._hear_script(code, lab)
-            if found.verdict == Verdict.REPRODUCED and _is_unmistakable(found.reading.claim):
-                return found
-            unclear += [found] * (
-                is_another
-                and found.verdict != Verdict.CLEAN
-                and not syntax.names_of(code).undefined
-            )
-        if first.verdict == Verdict.CLEAN and unclear:
-            return first.undecided(
-                f"one script passes, but of another: {unclear[0].outcome.summary}"
-            )
+        if any(_is_unmistakable(each.claim) for each in self.readings_of(self._report.codes[0])):
+            first = self._hear_rivals(first)
         is_open = first.verdict == Verdict.INCONCLUSIVE and not first.outcome.symptom
         if is_open and first.reading.claim.kind in ("none", "value", "agreement", "exception"):
-            for reading in switches.readings_against(
-                self._report.showing(self._report.codes[0]), self.target, lab
-            ):
+            code = self._report.showing(self._report.codes[0])
+            for reading in switches.readings_against(self.target(Reading(code, NO_CLAIM)), lab):
                 if (found := self.ask(reading, lab)).verdict == Verdict.REPRODUCED:
                     return found
         return first
 
-    def _rivals(self) -> Iterator[tuple[str, bool]]:
-        """The other indentations, and then the other scripts, which it marks as such."""
-        if any(_is_unmistakable(each.claim) for each in self.readings_of(self._report.codes[0])):
-            yield from ((code, False) for code in self._report.codes[1:])
-            yield from ((code, True) for code in self._report.other_codes())
+    def _hear_rivals(self, first: Finding) -> Finding:
+        """Try the other indentations, and then the other scripts."""
+        others = list(self._report.other_codes())
+        for code in (*self._report.codes[1:], *others):
+            progress.say(f"Trying another {'script' if code in others else 'indentation'}")
+            found = self._hear_script(code, first.lab)
+            if found.verdict == Verdict.REPRODUCED and _is_unmistakable(found.reading.claim):
+                return found
+            is_whole = code in others and not syntax.names_of(code).undefined
+            if is_whole and first.verdict == Verdict.CLEAN != found.verdict:
+                first = first.undecided(f"one script passes, and another: {found.outcome.summary}")
+        return first
 
     def _hear_script(self, code: str, lab: Lab) -> Finding:
         findings = []
@@ -128,32 +131,26 @@ class Hearing:
             if (symptom := found.outcome.symptom) and symptom.kind in ("timeout", "memory"):
                 break
         # That a script does not fail says nothing of its values.
-        telling = [
-            each
-            for each in findings
-            if each is findings[0] or each.reading.claim.kind != "exception"
-        ]
-        return next((each for each in telling if each.verdict == Verdict.CLEAN), findings[0])
+        first, *others = findings
+        telling = [first, *(each for each in others if each.reading.claim.kind != "exception")]
+        return next((each for each in telling if each.verdict == Verdict.CLEAN), first)
 
     def _as_quoted(self, found: Finding) -> Reading | None:
         """Make a claim of a failure whose message the report has, though not as an error's line."""
         symptom, claim = found.outcome.symptom, found.reading.claim
-        if found.verdict != Verdict.INCONCLUSIVE or not symptom or self._claim:
+        is_open = found.verdict == Verdict.INCONCLUSIVE and not self._claim
+        if not (is_open and symptom) or claim.kind == "should-raise":
             return None
-        words = stable_words(symptom.headline)[:8]
-        text = " ".join(line.text for line in self._report.found.lines)
+        words = stable_words(symptom.headline)[:_MOST_WORDS]
         pattern = r"\W+(?:\S+\s+){0,6}?\W*".join(map(re.escape, words))
-        if (
-            claim.kind == "should-raise"
-            or len(words) < _FEWEST_WORDS
-            or not re.search(pattern, text)
-        ):
+        text = " ".join(line.text for line in self._report.found.lines)
+        if len(words) < _FEWEST_WORDS or not re.search(pattern, text):
             return None
-        failure = Failure(symptom.name, symptom.headline[:300])
-        quoted = Claim(
-            "exception", f"it raises {failure}", failure.message, failure.pattern, doubt=claim.doubt
-        )
-        return Reading(found.reading.code, quoted)
+        return Reading(found.reading.code, replace(_claim_of(symptom), doubt=claim.doubt))
+
+
+def _claim_of(symptom: Symptom) -> Claim:
+    return failure_claim(Failure(symptom.name, symptom.headline[:300]))
 
 
 def _is_unmistakable(claim: Claim) -> bool:

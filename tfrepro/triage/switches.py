@@ -1,7 +1,7 @@
 """Evidence for a report whose words settle nothing: other values with a part of TensorFlow off."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tfrepro import progress
@@ -11,7 +11,7 @@ from tfrepro.intake.report import Reading
 from tfrepro.model import Verdict
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
-from tfrepro.triage.checked import Checked
+from tfrepro.targets import Script
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.scripts import run_script
 
@@ -24,11 +24,9 @@ _ROUNDING = 1e-3  # another order of summing is no bug
 _MOST_LINES = 5
 
 
-def readings_against(
-    code: str, target: Callable[[Reading], Checked], lab: Lab
-) -> Iterator[Reading]:
+def readings_against(script: Script, lab: Lab) -> Iterator[Reading]:
     """For each switch that changes what the script prints, claim that it should not."""
-    original = target(Reading(code, Claim("none", ""))).source
+    original, code = script.source, script.source.text
 
     def lines_of(text: str, **variables: str) -> list[str]:
         source = Source(original.path, as_utf8(text), alone=original.alone)
@@ -40,7 +38,9 @@ def readings_against(
         return
     # XLA has random numbers of its own.
     without_xla = re.sub(_COMPILES, r"\1=False", code) if "tf.random" not in code else code
-    switches = {"XLA": (without_xla, {})} if without_xla != code else {}
+    switches: dict[str, tuple[str, dict[str, str]]] = {}
+    if without_xla != code:
+        switches["XLA"] = (without_xla, {})
     if re.search(r"\bfunction\b|\.predict|\.fit|\.map\(", code):
         switches["the graph optimiser"] = (_NO_OPTIMISER + code, {})
     switches["oneDNN"] = (code, {"TF_ENABLE_ONEDNN_OPTS": "0"})
@@ -57,14 +57,6 @@ def readings_against(
 
 def _differ(line: str, other: str) -> bool:
     ours, theirs = tokens_of(line), tokens_of(other)
-    is_small = all(
-        abs(float(each)) < _ROUNDING
-        for each in {*ours} ^ {*theirs}
-        if each[-1].isdigit() and is_value(each)
-    )
-    is_noise = (
-        is_small
-        and all(each[-1].isdigit() for each in {*ours} ^ {*theirs})
-        and {*ours} != {*theirs}
-    )
-    return not (are_same(ours, theirs, _ROUNDING) or is_noise)
+    unlike = {*ours} ^ {*theirs}
+    is_noise = all(is_value(t) and t[-1].isdigit() and abs(float(t)) < _ROUNDING for t in unlike)
+    return not (are_same(ours, theirs, _ROUNDING) or (unlike and is_noise))

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from tfrepro.envs import pins
 from tfrepro.errors import TfreproError, Untestable, UsageError
-from tfrepro.intake import gaps, syntax, versions
+from tfrepro.intake import gaps, versions
 from tfrepro.intake.report import BugReport
 from tfrepro.model import Options
 from tfrepro.releases import Release, select
@@ -24,7 +24,7 @@ _GRAPH_MODE = re.compile(r"\btf\.(?:Session|placeholder|contrib|get_variable|Int
 @dataclass(frozen=True)
 class Venues:
     releases: list[Release]  # the likeliest first
-    why: str
+    why: str = ""  # if it is not just what was asked for
     is_a_search: bool = False
 
 
@@ -32,33 +32,35 @@ def venues_of(report: BugReport, tf: str | None) -> Venues:
     if tf is not None:
         release = one_subject(tf, None)
         assert isinstance(release, Release)
-        return Venues([release], "as --tf says")
+        return Venues([release])
     named = [each for each in report.releases.bad if each != "nightly"][:_MOST_NAMED]
     if found := list(dict.fromkeys(filter(None, (nearest(each, report.day) for each in named)))):
         if Version(named[0]).is_devrelease:  # it lies between two lines
             found += [each for each in first_of_each_line() if each.line < found[0].line][-1:]
         is_exact = str(found[0]).startswith(named[0])
-        return Venues(
-            list(dict.fromkeys(found)),
-            "as reported" if is_exact else f"the nearest to the reported {named[0]}",
-        )
+        why = "" if is_exact else f"the nearest to the reported {named[0]}"
+        return Venues(list(dict.fromkeys(found)), why)
     firsts = first_of_each_line()
     if keras := report.releases.keras:
-        fitting = [
-            each for each in firsts if Version("0") < _keras_of(each) <= Version(f"{keras}.99")
-        ]
+        fitting = [r for r in firsts if Version("0") < _keras_of(r) <= Version(f"{keras}.99")]
         if fitting:
             return Venues(fitting[-1:], f"of the time of Keras {keras}")
     if report.day and (out := [r for r in select("all") if r.date and r.date <= report.day]):
-        ahead = [each for each in firsts if each > max(out)][:1] * (
-            "nightly" in report.releases.bad
-        )
-        return Venues([*ahead, max(out)], f"of the report's date, {report.day}")
+        ahead = [each for each in firsts if each > max(out) and "nightly" in report.releases.bad]
+        return Venues([*ahead[:1], max(out)], f"of the report's date, {report.day}")
     lines = [each for each in firsts if each.line >= (1, 15) and not _is_good(each, report)][::-1]
     if _GRAPH_MODE.search(report.codes[0]) and "compat.v1" not in report.codes[0]:
         lines = [each for each in firsts if each.line <= (1, 15)][::-1]
     chosen = [lines[stride] for stride in _STRIDES if stride < len(lines)]
     return Venues(chosen, "found by a search, as the report names none", is_a_search=True)
+
+
+def witnesses(report: BugReport, clean: Version) -> list[Release]:
+    """The releases on which a bug is likeliest to show, given one on which it does not."""
+    named = (nearest(each) for each in report.releases.bad[:1] if each != "nightly")
+    earlier = [each for each in first_of_each_line() if each.line < clean.release[:2]]
+    found = dict.fromkeys([*filter(None, named), *earlier[-1:], *earlier[-4:-3]])
+    return [each for each in found if each.version != clean]
 
 
 def first_of_each_line() -> list[Release]:
@@ -71,7 +73,7 @@ def _is_good(release: Release, report: BugReport) -> bool:
 
 
 def nearest(version: str, day: date | None = None) -> Release | None:
-    """Who writes "2.8" has the patch of their day, or most likely the first: later ones fix crashes."""
+    """Who writes "2.8" has the patch of their day, or else the first: later ones fix crashes."""
     line = [each for each in select("all") if each.line == Version(version).release]
     out = [each for each in line if day and each.date and each.date <= day]
     if line:
@@ -86,55 +88,61 @@ def _keras_of(release: Release) -> Version:
     return Version((pins.shipped(release.cpu_wheel()) or {}).get("keras", "0"))
 
 
-def with_packages(
-    options: Options, report: BugReport, release: Release, *, as_reported: bool
-) -> Options:
-    """Add the well-known packages that the scripts import. What --with names stays as given.
+class Labs(contextlib.ExitStack):
+    """Opens releases with the well-known packages that a report's scripts import."""
 
-    The report's own versions of them go only with the release `as_reported`.
-    """
-    code = (
-        "\n".join(
-            f"import {name}"
-            for each in (report.codes[0], *report.other_codes())
-            for name in syntax.imported_modules(each)
+    def __init__(self, report: BugReport, options: Options) -> None:
+        super().__init__()
+        self._report, self._options = report, options
+        self._codes = [report.codes[0], *report.other_codes()]
+        self._labs: dict[tuple[Release, tuple[str, ...]], Lab] = {}
+        self.notes: list[str] = []
+
+    def plain(self, release: Release) -> Lab:
+        """With the packages of the release's own day."""
+        return self._open(release, self._packages(release, [], None)) or self._lab(release, ())
+
+    def as_reported(self, release: Release) -> Lab:
+        """With the versions that the report gives, if they can be installed."""
+        packages = self._packages(release, self._report.packages, self._report.releases.keras)
+        return self._open(release, packages) or self.plain(release)
+
+    def rest(self) -> None:
+        """Stop the workers, to make room for others."""
+        for lab in self._labs.values():
+            lab.close()
+
+    def _packages(
+        self, release: Release, asked: list[Requirement], keras: str | None
+    ) -> tuple[str, ...]:
+        wanted = gaps.packages_for(self._codes, asked, keras)
+        imports_keras = any("keras" in gaps.top_modules(code) for code in self._codes)
+        names = {Requirement(each).name for each in wanted}
+        if imports_keras and release.line < (2, 6) and "keras" not in names:  # it came apart
+            wanted.append("keras")
+        own = pins.shipped(release.cpu_wheel()) or {}
+        given = {Requirement(each).name for each in self._options.extras}
+        return tuple(
+            str(each)
+            for each in map(Requirement, wanted)
+            if each.name not in given
+            and not (each.name in own and own[each.name] in each.specifier)
         )
-        + "\n"
-        + "# keras" * ("keras" in report.codes[0])
-    )
-    asked, keras = (report.packages, report.releases.keras) if as_reported else ([], None)
-    wanted = gaps.packages_for(code, asked, keras)
-    own = pins.shipped(release.cpu_wheel()) or {}
-    if re.search(r"(?m)^import keras\b", code) and not any(
-        re.match(r"keras\b(?!-)", each) for each in wanted
-    ):
-        wanted += ["keras"] * (release.line < (2, 6))
-    given = {Requirement(each).name for each in options.extras}
-    added = [
-        str(each)
-        for each in map(Requirement, wanted)
-        if each.name not in given and not (each.name in own and own[each.name] in each.specifier)
-    ]
-    return replace(options, extras=(*options.extras, *added))
 
+    def _lab(self, release: Release, packages: tuple[str, ...]) -> Lab:
+        if (release, packages) not in self._labs:
+            options = replace(self._options, extras=(*self._options.extras, *packages))
+            self._labs[release, packages] = self.enter_context(Lab(release, options))
+        return self._labs[release, packages]
 
-def open_lab(
-    release: Release, options: Options, report: BugReport, *, as_reported: bool
-) -> tuple[Lab, str]:
-    """Open a lab with the report's packages, and say which of its versions had to yield."""
-    note = ""
-    for keeps_versions in dict.fromkeys([as_reported, False]):
-        wanted = with_packages(options, report, release, as_reported=keeps_versions)
-        lab = Lab(release, wanted)
-        if wanted == options:
-            break
+    def _open(self, release: Release, packages: tuple[str, ...]) -> Lab | None:
+        lab = self._lab(release, packages)
         try:
-            lab.prepare()
-            break
+            if packages:
+                lab.prepare()
         except UsageError as reason:
-            note = str(reason).partition(": check")[0]
+            self.notes.append(f"{str(reason).partition(': check')[0]}, so it ran without.")
+            return None
         except TfreproError:
-            break  # the first trial will say so
-    else:
-        lab = Lab(release, options)
-    return lab, note
+            pass  # the first trial will say so
+        return lab
