@@ -169,7 +169,7 @@ def _words_of(code: str) -> str:
 def _with_expression(code: str, condition: str) -> str:
     failure = f"{condition} is false"
     return (
-        f"{code.rstrip()}\n\n\n{_runtime_for('BugShows')}\n\n"
+        f"{code.rstrip()}\n\n\n{source_of_check('BugShows')}\n\n"
         f"if not ({condition}\n):\n    raise BugShows({failure!r})\n"
     ).replace(f"({condition}\n)", f"({condition})", "#" not in condition)
 
@@ -193,7 +193,7 @@ def _under_the_check(code: str, claim: Claim, name: str) -> str:
     opening = opening.removesuffix("\n    pass\n")
     parts = [
         "\n".join(lines[:start]),
-        _PREFACE + _runtime_for(claim.check.partition("(")[0]).strip(),
+        _PREFACE + source_of_check(claim.check.partition("(")[0]).strip(),
         "\n".join([*_comment_on(claim), opening, "\n".join(body).strip("\n")]),
     ]
     return "\n\n\n".join(filter(None, parts)) + "\n"
@@ -214,7 +214,7 @@ def _comment_on(claim: Claim) -> Iterator[str]:
 
 
 @functools.cache
-def _runtime_for(check: str) -> str:
+def source_of_check(check: str) -> str:
     """The class, and all that it uses, without annotations."""
     tree = Source(Path(__file__).with_name("runtime.py")).require_python()
     changes: dict[ast.AST, Any] = {}

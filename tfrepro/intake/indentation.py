@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from tfrepro.intake import syntax
 
-_BEAM, _MOST_READINGS, _MOST_STATEMENTS = 200, 8, 400
+_BEAM, MOST_READINGS, _MOST_STATEMENTS = 200, 8, 400
 _CONTINUES = {
     "elif": ("if", "elif"),
     "else": ("if", "elif", "for", "while", "except"),
@@ -124,7 +124,7 @@ def readings_of(code: str) -> list[str]:
     texts = [text for each in beam if not syntax.syntax_error(text := _text(statements, each))]
     # A name that a function binds is lost to whatever is put after the function.
     lacks = {text: len(syntax.names_of(text).undefined) for text in texts}
-    return [text for text in texts if lacks[text] == min(lacks.values())][:_MOST_READINGS]
+    return [text for text in texts if lacks[text] == min(lacks.values())][:MOST_READINGS]
 
 
 def _statements(code: str) -> Iterator[_Statement]:

@@ -114,7 +114,7 @@ def _news(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, bool]]:
     """Find versions, and whether each is said to work."""
     for match in pattern.finditer(text):
         start = match.start(1) if pattern.groups else match.end()
-        before = re.split(_CLAUSE_END, text[max(0, start - 80) : start])[-1]
+        before = re.split(_CLAUSE_END, text[max(0, start - 80) : start + 1])[-1][:-1]
         after = re.split(_CLAUSE_END, text[start : start + 80])[0]
         if version := match[1] if pattern.groups else _NUMBER.match(after) and _version_in(after):
             yield version, _is_good_news(f"{before} {after}")

@@ -1,0 +1,36 @@
+import pytest
+
+from tfrepro.bisect import Boundary
+from tfrepro.model import Verdict
+from tfrepro.triage.answer import Seen, summary_of
+
+
+def seen(text):
+    release, verdict = text.split()
+    return Seen(release, Verdict(verdict), "", "")
+
+
+def boundary(change, after, *untestable):
+    unused = dict.fromkeys(["before", "sides", "compare", "backport_of", "differences", "swaps"])
+    return Boundary(after=after, change=change, untestable=untestable, inconclusive=[], **unused)
+
+
+@pytest.mark.parametrize(
+    ("first", "latest", "showing", "boundaries", "summary"),
+    [
+        ("2.9 reproduced", None, ["2.9"], [], "Reproduces on 2.9."),
+        ("2.9 untestable", None, [], [], "Cannot be tested on 2.9."),
+        ("2.9 clean", "2.9 clean", [], [], "Does not reproduce on 2.9."),
+        ("2.9 reproduced", "3.0 clean", ["2.4", "2.9"], [("introduced", "2.4"), ("fixed", "3.0")],
+         "Reproduces from 2.4; fixed in 3.0."),
+        ("2.9 reproduced", "3.0 reproduced", ["2.0", "2.9", "3.0"], [],
+         "Reproduces as far back as 2.0; still does on 3.0, the newest."),
+        ("2.9 reproduced", "3.0 inconclusive", ["2.9"], [("introduced", "2.9", "2.8")],
+         "Reproduces from 2.9 (or as early as 2.8, which cannot be tested); is undecided on 3.0."),
+        ("2.9 clean", "3.0 clean", ["2.8"], [("fixed", "2.9")],
+         "Does not reproduce on 2.9; reproduces on 2.8; fixed in 2.9."),
+    ],
+)  # fmt: skip
+def test_the_summary_says_what_was_seen(first, latest, showing, boundaries, summary):
+    found = [boundary(*each) for each in boundaries]
+    assert summary_of(seen(first), latest and seen(latest), showing, found) == summary

@@ -1,0 +1,55 @@
+"""Which release and which packages a report is tried with."""
+
+import pytest
+from support import needs
+
+from tfrepro.intake import gaps
+from tfrepro.intake.report import read_report
+from tfrepro.triage.venues import venues_of
+
+pytestmark = needs("2.4.0", "2.21.0", "1.15.5")
+
+
+@pytest.fixture
+def report(tmp_path):
+    def report(words, code="tf.ones(1)"):
+        (path := tmp_path / "r.md").write_text(
+            f"{words}\n\n```\nimport tensorflow as tf\n{code}\n```"
+        )
+        return read_report(path)
+
+    return report
+
+
+@pytest.mark.parametrize(
+    ("words", "release"),
+    [
+        ("This does not happen with TensorFlow 2.22. We are on 2.21.0.", "2.21.0"),
+        ("It worked in TF 2.3.0, but fails in TF 2.4.0.", "2.4.0"),
+        ("After upgrading from 2.10.0 to 2.11.0 it breaks.", "2.11.0"),
+        ("It does not work with tensorflow 2.13.", "2.13.0"),
+        ("Con TensorFlow 2.22 funciona, pero con TensorFlow 2.19.0 falla.", "2.19.0"),
+        ("\u5728tensorflow 2.10.0\u4e0a\u51fa\u9519\uff0c2.4.0\u6b63\u5e38", "2.10.0"),
+        ("Keras version: 3.0.5", "2.16.1"),
+        ("```\n2021-01-05 10:00:00.1: F tensorflow/core/a.cc:1] Check failed\n```", "2.4.0"),
+    ],
+)
+def test_the_release_is_the_one_that_is_said_to_fail(report, words, release):
+    assert str(venues_of(report(words), None).releases[0]) == release
+
+
+def test_with_no_release_it_searches_and_skips_one_that_is_said_to_work(report):
+    found = venues_of(report("It works on TensorFlow 2.21."), None)
+    assert found.is_a_search
+    assert found.releases == sorted(found.releases, reverse=True)
+    assert (2, 21) not in [each.line for each in found.releases]
+    assert venues_of(report("Odd.", "tf.Session()"), None).releases[0].line == (1, 15)
+
+
+def test_a_name_is_not_installed_because_a_stranger_wrote_it(report):
+    found = report(
+        "Keras version: 3.3.2\n\n```\npip install reqeusts scipy==1.11.0\n```",
+        "import keras, reqeusts, scipy.stats, sklearn",
+    )
+    packages = gaps.packages_for(found.codes, found.packages, found.releases.keras)
+    assert sorted(packages) == ["keras==3.3.2", "scikit-learn", "scipy==1.11.0"]
