@@ -12,6 +12,7 @@ from tfrepro.source.names import DEFINITIONS, FUNCTIONS, Names, root_of
 
 LIBRARIES = ("tensorflow", "keras", "tf_keras", "keras_core", "tensorflow_probability")
 
+_PRINTS = ("print", "tf.print", "display")
 _MAKES_AN_INPUT = re.compile(r"\.(?:constant|Variable|convert_to_tensor|ones|zeros|range|random)\b")
 _IS_NO_RESULT = re.compile(
     r"(?i)expect|should|\binputs?\b|numpy(?!\()|\bnp\b(?!\.)|reference|version|\bref\b|scipy|torch"
@@ -113,7 +114,7 @@ class Landmarks:
 
     @functools.cached_property
     def prints(self) -> list[ast.Call]:
-        calls = (call for call in self.calls if ast.unparse(call.func) in ("print", "tf.print"))
+        calls = (call for call in self.calls if ast.unparse(call.func) in _PRINTS)
         return [call for call in calls if not self.is_traced(call)]
 
     def shown_by(self, call: ast.Call) -> Iterator[Shown]:

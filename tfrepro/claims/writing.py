@@ -21,7 +21,7 @@ from tfrepro.source.script import Source, parse
 
 _LONGEST_QUOTE = 90
 _HAS_NO_VALUE = re.compile(
-    r"print\(|assert|seed\(|\.(?:set_|enable_|disable_)|\.(?:compile|build|summary|fit|add)\("
+    r"print\(|display\(|assert|seed\(|\.(?:set_|enable_|disable_)|\.(?:compile|build|summary|fit|add)\("
 )
 _PREFACE = "# These definitions check the report's claim. Its own code is at the end of the file.\n"
 

@@ -67,10 +67,10 @@ def _terms(script: str, symptom: str) -> set[str]:
 
 
 def with_the_same_history(
-    script: str, shows: Mapping[Version, bool], corpus: Path | None, *, crashes: bool
+    script: str, shows: Mapping[Version, bool], cases: Iterable[Case], *, crashes: bool
 ) -> list[Case]:
     """Find cases that are about the script's calls, and show on the releases that it `shows` on."""
-    calls = {case: _calls_in(Source(case.repro).text) for case in list_cases(corpus)}
+    calls = {case: _calls_in(Source(case.repro).text) for case in cases}
     rarity, own = _Rarity(calls.values()), _calls_in(script)
     shares = {
         case: rarity.weight(own & theirs) / rarity.weight(own)

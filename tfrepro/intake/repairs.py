@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from tfrepro.intake import syntax
 from tfrepro.intake.thread import Notes
+from tfrepro.source.notebook import DISPLAY
 
 _ODD_SPACE = "[\u00a0\u2000-\u200a\u202f\u205f\u3000]"
 _INVISIBLE = "[\u00ad\u200b-\u200f\u2060\ufeff]"
@@ -18,6 +19,7 @@ _OLD_SYNTAX = {
     r"\b(\d++)[lL]\b": r"\1",
     r"<>": "!=",
 }
+_JUPYTERS_DISPLAY = r"(?m)^from IPython(?:\.core)?\.display import display(?= *$)"
 _OLD_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "basestring": "str"}
 _IMPORTS = {
     "np": "import numpy as np",
@@ -27,6 +29,7 @@ _IMPORTS = {
     "keras": "from tensorflow import keras",
     "tnp": "import tensorflow.experimental.numpy as tnp",
     "layers": "from tensorflow.keras import layers",
+    "display": DISPLAY,
 } | {
     module: f"import {module}"
     for module in ("functools", "gc", "itertools", "math", "os", "sys", "tempfile", "time")
@@ -62,6 +65,9 @@ def _with_future_first(code: str, notes: Notes) -> str:
 
 
 def mend_names(code: str, notes: Notes) -> str:
+    if (plain := _replace(code, _JUPYTERS_DISPLAY, DISPLAY)) != code:
+        code = plain
+        notes.changed("Replaced IPython's `display` by `print`.")
     undefined = syntax.names_of(code).undefined
     for old in sorted(undefined & _OLD_NAMES.keys()):
         if not re.search(r"\bNameError\b|\bversion_info\b|\bPY2\b", code):  # it serves both
@@ -70,7 +76,8 @@ def mend_names(code: str, notes: Notes) -> str:
     if any("Python 2" in change for change in notes.changes):
         code = _mend_python_2_meaning(code, notes)
     for name in reversed(_IMPORTS):
-        if name in undefined and re.search(rf"(?<![\w.]){name}\s*\.", code):
+        use = r"\(" if name == "display" else r"\s*\."
+        if name in undefined and re.search(rf"(?<![\w.]){name}{use}", code):
             code = _with_import(code, name)
             notes.changed(f"Added `{_IMPORTS[name]}`.")
     return code

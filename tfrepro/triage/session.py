@@ -37,6 +37,7 @@ def triage(
     """Decide whether a report's claim holds, and write a case and a reply into `output`."""
     folder = Path(output) if output is not None else _new_folder(str(source))
     layout.check_free(folder)
+    cases = list_cases(corpus)  # a wrong path must not cost a verdict
     own = None if claim is None else expression_claim(claim)
     report, given = read_report(source), options or Options()
     options = replace(given, sandbox=given.sandbox or not trust, timeout=given.timeout or _TIMEOUT)
@@ -49,7 +50,7 @@ def triage(
                 inquiry.shrink()
             except ToolError as error:  # the verdict stands
                 inquiry.notes.append(f"It stopped early. {error}")
-        return _write(report, inquiry, folder, _duplicates(report, inquiry, corpus))
+        return _write(report, inquiry, folder, _duplicates(report, inquiry, cases))
 
 
 def _new_folder(source: str) -> Path:
@@ -58,12 +59,12 @@ def _new_folder(source: str) -> Path:
     return next(path for path in map(Path, names) if not path.exists())
 
 
-def _duplicates(report: BugReport, inquiry: Inquiry, corpus: Path | None) -> list[Case]:
-    found = [each for each in list_cases(corpus) if each.url and each.url == report.thread.url]
+def _duplicates(report: BugReport, inquiry: Inquiry, cases: list[Case]) -> list[Case]:
+    found = [each for each in cases if each.url and each.url == report.thread.url]
     if inquiry.shown:
         code = [*inquiry.shrunk, inquiry.shown][0].reading.code
         crashes = inquiry.reading.claim.kind == "crash"
-        found += with_the_same_history(code, inquiry.shows, corpus, crashes=crashes)
+        found += with_the_same_history(code, inquiry.shows, cases, crashes=crashes)
     return list(dict.fromkeys(found))
 
 

@@ -43,6 +43,8 @@ def readings_against(script: Script, lab: Lab) -> Iterator[Reading]:
         switches["XLA"] = (without_xla, {})
     if re.search(r"\bfunction\b|\.predict|\.fit|\.map\(", code):
         switches["the graph optimiser"] = (_NO_OPTIMISER + code, {})
+    if without_xla != code:  # they may make the same wrong rewrite
+        switches["XLA and the graph optimiser"] = (_NO_OPTIMISER + without_xla, {})
     switches["oneDNN"] = (code, {"TF_ENABLE_ONEDNN_OPTS": "0"})
     for name, (text, variables) in switches.items():
         progress.say(f"Trying it without {name}")
