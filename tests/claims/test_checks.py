@@ -89,7 +89,8 @@ def test_an_array_is_known_however_it_is_printed(values):
         (np.float16([1000]), np.float32([1001]), "clean"),
         ([1e6, 1e-3], [1e6, 2e-3], "inconclusive"),
         ([2**60], [2**60 + 1], "reproduced"),
-        ([1, 2, 3], [1, 2], "inconclusive"),
+        ([1, 2, 3], [1, 2], "reproduced"),
+        ([1, 2, 3], 6, "inconclusive"),
     ],
 )
 def test_two_sides_agree_up_to_rounding(one, other, right):

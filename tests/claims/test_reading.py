@@ -15,6 +15,7 @@ def f(x):
     return tf.exp(x)
 print("eager:", f(x))
 print("xla:", tf.function(f, jit_compile=True)(x))"""
+STEPS = "print('before', tf.exp(1.0))\nprint('after', tf.exp(2.0))"
 LOOP = "for step in range(1000):\n    tf.constant(step)"
 TIMES = """import time
 for kind in (tf.float32, tf.int32):
@@ -55,6 +56,14 @@ def reading(tmp_path):
         ("Each step is slower than the last.", LOOP, "", "growth", "Steady('time')"),
         ("int32 is 9x slower than float32.", TIMES, "", "slow",
          "NotSlower(3.0, slow='int32 slower x', fast='float32')"),
+        ("Debería lanzar un ValueError.", CALLS, "", "should-raise", "ShouldRaise('ValueError')"),
+        ("Мы ждём здесь ValueError.", CALLS, "", "none", ""),
+        ("# No check of size\nIt may crash. I expect an error.", CALLS, "", "should-raise",
+         "ShouldRaise()"),
+        ("I expect an error below 1e-9.", CALLS, "", "none", ""),
+        ("Muito estranho.", TIMES, "", "slow", "NotSlower(1.5)"),
+        ("Wrong.", STEPS, "", "none", ""),
+        ("They differ.", STEPS, "", "agreement", "Agree()"),
         ("Look.", "assert tf.add(1, 1) == 2", "", "assertion", ""),
         ("Is this right?", PRINTS, "", "none", ""),
         ("It does not crash or hang.", PRINTS, "", "none", ""),
@@ -84,6 +93,8 @@ def test_a_line_that_raises_for_contrast_is_not_the_bug(reading):
         ("NaN.", f"with tf.device('/gpu:0'):\n    {CALLS}", "a GPU"),
         ("It crashes on my GPU with a segfault.", CALLS, "a GPU"),
         ("It segfaults on Windows.", CALLS, "another platform"),
+        ("CPU and GPU differ.", SIDES, "a GPU"),
+        ("### OS platform\n\nWindows 11\n\n### Current behavior?\n\nA segfault.", CALLS, None),
         ("It segfaults on both CPU and GPU.", CALLS, None),
     ],
 )

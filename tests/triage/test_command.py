@@ -44,6 +44,7 @@ def quickly(tmp_path):
         ("It fails.", BAD_SHAPE, "TypeError: Expected a list here", "exception", "inconclusive"),
         ("It aborts.", "import os\nrun(tf.size(1))\nos.abort()", "", "crash", "reproduced"),
         ("It segfaults.", BAD_SHAPE, "", "crash", "clean"),
+        ("It segfaults.", f"type = str = any = 1\n{BAD_SHAPE}", "", "crash", "clean"),
         ("It hangs.", SUM, "", "hang", "clean"),
         ("It should raise a ValueError.", SUM, "", "should-raise", "reproduced"),
         ("It should raise a ValueError.", BAD_SHAPE, "", "should-raise", "clean"),
@@ -78,6 +79,11 @@ def test_what_a_script_lacks_is_named(quickly, code, lack):
     assert found.verdict == "untestable"
     assert lack in found.detail
     assert found.packages == []
+
+
+def test_another_framework_is_not_needed_for_comparison(quickly):
+    code = f"import torch\ntheirs = torch.add(2, 4)\n{SUM}\nprint('torch:', theirs)"
+    assert quickly(text_of("Wrong.", code, "sum: 5\ntorch: tensor(6)")).verdict == "reproduced"
 
 
 def test_the_user_may_settle_what_the_words_do_not(quickly):

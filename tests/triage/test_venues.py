@@ -30,6 +30,12 @@ def report(tmp_path):
         ("It does not work with tensorflow 2.13.", "2.13.0"),
         ("Con TensorFlow 2.22 funciona, pero con TensorFlow 2.19.0 falla.", "2.19.0"),
         ("\u5728tensorflow 2.10.0\u4e0a\u51fa\u9519\uff0c2.4.0\u6b63\u5e38", "2.10.0"),
+        ("TensorFlow version: 2 .4.1", "2.4.1"),
+        ("# Worked in TF 2.21.0\nWe had TF 2.21.0 until a bot moved us to 2.22.0.", "2.22.0"),
+        (
+            "```\n$ pip list\nnumpy           2.0.2\ntensorflow                  2.18.0\n```",
+            "2.18.0",
+        ),
         ("Keras version: 3.0.5", "2.16.1"),
         ("```\n2021-01-05 10:00:00.1: F tensorflow/core/a.cc:1] Check failed\n```", "2.4.0"),
     ],

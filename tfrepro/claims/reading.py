@@ -19,7 +19,8 @@ from tfrepro.source.script import parse
 
 CRASH = r"^SIG(?:SEGV|ABRT|FPE|BUS|ILL|TRAP)\b"
 
-_PINS_A_GPU = r"""(?m)^[^#\n]*(?:device\(\s*f?["'][^"']*gpu|MirroredStrategy\()"""
+_PINS_A_GPU = r"""(?m)^[^#\n]*(?:device\(\s*f?["'][^"']*gpu|["'/:]gpu:\d["']|MirroredStrategy\()"""
+_READS_ITS_MEMORY = r"ru_maxrss|memory_info\(|/proc/self/stat|VmRSS|get_traced_memory"
 _TIMED_IN_A_CONSOLE = re.compile(r"(?m)^(?:In \[\d*\]: )?%time(?:it)?(?: +-\w ?\d*)* +(.+)")
 _FACTOR = 1.5  # as for `--on time`
 _TIMES_NOTHING = (
@@ -102,8 +103,10 @@ class _Reader:
         if claim := next(filter(None, (read() for read in (*readers, self._slowness))), None):
             yield claim
         else:
-            yield from self._wrong_values()
-            yield from filter(None, [self._unnamed_failure()])
+            yield from (values := list(self._wrong_values()))
+            # A script whose output is in the report ran through, so its failure is not the bug.
+            if not any("logged=" in each.check for each in values):
+                yield from filter(None, [self._unnamed_failure(is_alone=not values)])
 
     def _growth(self) -> Claim | None:
         if self._failure and not has("Memory|Exhausted|SIGABRT", self._failure.name):
@@ -112,7 +115,10 @@ class _Reader:
         if len(timings(self._marks)) < 2:  # two timings are there to be compared
             patterns["time"] = say.SLOWS_DOWN
         for quantity, pattern in patterns.items():
-            if (words := self._words.mentioning(pattern)) and main_loop(self._marks):
+            words = self._words.mentioning(pattern)
+            if quantity == "memory" and has(_READS_ITS_MEMORY, self._marks.code):
+                words = words or "the script, which watches its memory"
+            if words and main_loop(self._marks):
                 text = f"its {quantity} keeps growing over the loop's steps"
                 return Claim("growth", text, words, check=call("Steady", quantity))
         return None
@@ -122,8 +128,12 @@ class _Reader:
         if failure and not failure.name.startswith("SIG"):
             return None
         words = self._words.saying(say.CRASHES)
-        if not words and self._asked_for_an_error():  # else "crash" may well mean an exception
-            words = self._words.saying(r"\bcrash")
+        if (
+            not words
+            and self._asked_for_an_error()
+            and not has(say.RAISES_NOTHING, self._words.title)
+        ):
+            words = self._words.saying(say.MAY_CRASH)
         if not (words or failure):
             return None
         logged = re.search(rf"(?im)^.*{say.CRASHES}.*", self._words.text)
@@ -154,6 +164,8 @@ class _Reader:
         """The words which say that an error is wanted, and that there is none."""
         asked, silent = self._asked_for_an_error(), self._words.mentioning(say.RAISES_NOTHING)
         remark = next((self._remarks[s] for s in self._remarked(say.ASKS_FOR_AN_ERROR)), "")
+        if self.contrasts and not (self._failure or self._words.saying(say.IS_WRONG)):
+            remark = remark or self._marks.remarks_on(self.contrasts[0])
         if not silent and (has(say.ALLOWS_A_RESULT, asked) or (self._failure and not remark)):
             return ""
         is_of_another_fault = self._words.saying(say.WRONG_RESULT) or (
@@ -210,13 +222,15 @@ class _Reader:
         """An exception of which the prose or a comment gives only the class."""
         remarks = (self._remarks[each] for each in self._remarked(say.ERROR_NAME))
         words = self._words.saying(say.ERROR_NAME) or next(remarks, "")
-        if not words or self.contrasts or has("numpy|torch|jax|as expected|correctly", words):
+        is_another = self.contrasts or has("numpy|torch|jax|as expected|correctly", words)
+        if is_another or not has(say.IN_ENGLISH, words):
             return None
         return replace(failure_claim(Failure(re.findall(say.ERROR_NAME, words)[0])), words=words)
 
     def _slowness(self) -> Claim | None:
         words, logged = self._words.mentioning(say.IS_SLOW), stated.durations(self._words)
-        if not words and (len(logged) < 2 or self._words.saying(f"{say.DISAGREES}|{say.IS_WRONG}")):
+        has_timings = len(logged) > 1 or len(timings(self._marks)) > 1
+        if not words and (not has_timings or self._words.saying(f"{say.DISAGREES}|{say.IS_WRONG}")):
             return None
         magics = map(parse, _TIMED_IN_A_CONSOLE.findall(self._words.text))
         timed = tuple(ast.unparse(tree) for tree in magics if tree)
@@ -235,7 +249,7 @@ class _Reader:
         return Claim(
             "slow",
             f"one of its timings is over {factor:g} times another",
-            words or "the timings in its log",
+            words or "the script's timings",
             check=call("NotSlower", factor, slow=slow, fast=fast),
             statements=timed,
         )
@@ -266,11 +280,11 @@ class _Reader:
             "agreement", text, words, check=call("Agree", **stated.comparison(self._words))
         )
 
-    def _unnamed_failure(self) -> Claim | None:
+    def _unnamed_failure(self, *, is_alone: bool) -> Claim | None:
         words = self._words.saying(say.FAILS)
         if words and not self._words.saying(say.ROUNDING_ERROR):
             return Claim("exception", "it fails, with an error that is not named", words, None)
-        if not (words := self._words.saying(say.MAY_FAIL)):
+        if not (is_alone and (words := self._words.saying(say.MAY_FAIL))):
             return None
         doubt = "it raises nothing, and the report does not say what else goes wrong"
         text = "it fails, in a way that is not named"

@@ -319,7 +319,7 @@ class Agree(Check):
         if self.part != "values" and one.ndim + other.ndim > 2:
             one, other = (np.array([*each.shape, each.dtype.name]) for each in (one, other))
         if one.shape != other.shape and one.size != other.size:
-            return True if self.part == "shape" else None
+            return True if self.part == "shape" or one.ndim == other.ndim else None
         types = f"{one.dtype} {other.dtype}"
         one, other = one.ravel(), other.ravel()
         if "object" in types:

@@ -3,18 +3,23 @@
 import ast
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 from tfrepro.claims.landmarks import Landmarks, Shown
 from tfrepro.source.names import FUNCTIONS, own_nodes, root_of
 
 _COMPARES = re.compile(r".*\.(?:allclose|isclose|array_equal|equal)")
 # The ways of computing a value that reports set against each other.
-_SIDE = re.compile(
+_WAY = (
     r"eager(?:ly)?|graph|static|symbolic|dynamic|function|func|xla|jit|jitted|compiled?|autograph"
     r"|numpy|np|scipy|torch|pytorch|jax|python|py|reference|ref|expected|actual|got|manual|tf"
     r"|tensorflow|keras|(?:b?float|fp|f|bf|u?int|complex)\d+|half|double|cpu|gpu|tflite|lite"
-    r"|with|without|no|non|on|off|before|after|original|orig|loaded|restored|reloaded|forward|fwd"
-    r"|backward|reverse|rev|numerical|theoretical|analytical|mode|true|false"
+    r"|loaded|restored|reloaded|numerical|theoretical|analytical"
+)
+# Values that are told apart by these alone may well be meant to differ.
+_CASE = (
+    r"with|without|no|non|on|off|before|after|original|orig|forward|fwd|backward|reverse|rev"
+    r"|mode|true|false"
 )
 _FILLERS = {"result", "output", "out", "res", "value", "execution"}
 
@@ -27,11 +32,13 @@ def compared(marks: Landmarks) -> list[list[ast.expr]]:
         for pair in filter(None, map(_operands_of, on_top))
         if all(_is_a_result(marks, each) for each in pair)
     }
-    return list(pairs.values()) if len(pairs) == 1 else _by_their_labels(marks)
+    return list(pairs.values()) if len(pairs) == 1 else _by_their_labels(marks, _WAY)
 
 
 def may_be_compared(marks: Landmarks) -> list[list[ast.expr]]:
     """The two values that it prints, or the one that it prints for two cases."""
+    if groups := _by_their_labels(marks, _CASE):
+        return groups
     nodes, names = [each.node for each in _printed(marks)], marks.names
     if len(nodes) != 1:
         return [nodes] if len(nodes) == 2 and any(map(marks.uses_the_library, nodes)) else []
@@ -58,16 +65,25 @@ def _is_a_result(marks: Landmarks, node: ast.expr) -> bool:
     return is_a_name and not re.search(r"__name__|\blen\(", ast.unparse(node))
 
 
-def _by_their_labels(marks: Landmarks) -> list[list[ast.expr]]:
-    """Group values whose labels differ only in words such as "eager" and "xla"."""
+def _by_their_labels(marks: Landmarks, telling: str) -> list[list[ast.expr]]:
+    """Group values whose labels differ only in words such as "eager", one of them `telling`."""
     groups: dict[frozenset[str], dict[tuple[str, ...], ast.expr]] = defaultdict(dict)
     for each in _printed(marks):
         name = each.label if re.search(r"[A-Za-z]", each.label) else _name_in(each.node)
         words = re.findall(r"[a-z]+\d*", name.lower())
-        if side := tuple(filter(_SIDE.fullmatch, words)):
+        if side := tuple(word for word in words if re.fullmatch(f"{_WAY}|{_CASE}", word)):
             groups[frozenset(words) - {*side, *_FILLERS}].setdefault(side, each.node)
-    sides = (list(group.values()) for group in groups.values())
+    sides = (
+        list(group.values())
+        for group in groups.values()
+        if any(re.fullmatch(telling, word) for word in _unshared(group))
+    )
     return [each for each in sides if len(each) > 1 and any(map(marks.uses_the_library, each))]
+
+
+def _unshared(labels: Iterable[tuple[str, ...]]) -> set[str]:
+    words = list(map(set, labels))
+    return set.union(*words) - set.intersection(*words)
 
 
 def _printed(marks: Landmarks) -> list[Shown]:

@@ -31,6 +31,7 @@ _EXACT = either(
     r"negative zero|signed zero|sign of zero|-0\.0\b|sign bit",
 )
 _BARE_RESULT = re.compile(r"^(?:[-=]+>|>>>)?\s*(?=[-\d\[(<]|tf\.Tensor|array|nan|None|True|False)")
+_REMARK = re.compile(r"(?i)(?<=\S) +(?:(?:#|<-|←).*|\((?:correct|right|expected|ok|wrong\w*)\))$")
 _DRAWN = re.compile(r"\d\.\d{3}")  # what a random number looks like
 _THAN = re.compile(r"(?i)\bthan\b|compared (?:to|with)|\btimes (?:the|that of|as long)|as slow as")
 _SHORT = {"numpy": "np", "tensorflow": "tf", "tensor": "tf", "xla": "jit", "graph": "function"}
@@ -55,7 +56,9 @@ def _printable(lines: list[str], marks: Landmarks) -> list[str]:
     texts: list[str] = []
     for line in lines:
         spans = [each for each in re.findall(r"`([^`]+)`", line) if not _is_all_values(each)]
-        texts += spans if "`" in line else [line]
+        remark = _REMARK.search(line)
+        plain = line[: remark.start()] if remark and remark[0].strip() not in marks.code else line
+        texts += spans if "`" in line else [plain]
     return [t for t in texts if (is_labelled(t) or _is_all_values(t)) and not has(_VARIES, t)]
 
 

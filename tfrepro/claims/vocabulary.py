@@ -1,4 +1,8 @@
-"""The words in which reporters say each kind of trouble, as patterns that ignore case."""
+"""The words in which reporters say each kind of trouble, as patterns that ignore case.
+
+Some end with the same in Spanish, Portuguese, French, German, Russian, Chinese and Japanese.
+"""
+# ruff: noqa: RUF001
 
 
 def either(*patterns: str) -> str:
@@ -14,10 +18,13 @@ CRASHES = either(
     r"\bSIG(?:SEGV|ABRT|FPE)|\bFPE\b|check[ -]?fail|null ?pointer|fatal (?:python )?error",
     r"(?:kernel|interpreter|process|python) (?:\w+ )?(?:dies|died|killed|crash)|kills? the",
 )
+MAY_CRASH = r"(?<!future )(?<!later )\bcrash"  # which may well mean an exception
 HANGS = either(
     r"\bhang(?:s|ing|ed)?\b|\bhung\b|freez|deadlock|(?:infinite|endless|dead)[ -]loop|\bstuck\b",
     r"(?:never|(?:does not|doesn't|won't) ever) (?:return|finish|end|terminate|complete|stop|come)",
     r"(?:blocks?|runs?|spins?|waits?) (?:forever|indefinitely)",
+    "se cuelga|bucle infinito|loop infinito|boucle infinie|endlosschleife|завис(?:ает|ани)",
+    "卡死|卡住|死循环|ハング",
 )
 
 _MEMORY = r"\b(?:memory|RAM|RSS|footprint)\b"
@@ -27,28 +34,38 @@ _RISES = (
 LEAKS = either(
     rf"\bleak(?!y)|{_MEMORY}.*{_RISES}|{_RISES}.*{_MEMORY}",
     rf"memory.*(?:released|freed|given back)|(?:eats?|consumes?) .*{_MEMORY}",
+    "fuga de memoria|vazamento|fuite (?:de )?mémoire|speicherleck|утечк|泄[漏露]|リーク",
 )
 SLOWS_DOWN = either(
     r"slower and slower|longer and longer|slows? down (?:over|with|as|after)",
-    r"(?:progressively|increasingly|gradually|gets?|getting|becomes?) (?:\w+ )?slower",
+    r"(?:progressively|increasingly|gradually|gets?|getting|becomes?) (?:\w+ )?(?:slower|longer)",
     rf"\b(?:time|duration|latency)\b(?: \w+){{0,6}} {_RISES}",
     r"(?:each|every) .* (?:longer|slower) than the",
 )
 IS_SLOW = either(
     r"\bslow|\bfaster\b|performance|\b(?:takes?|took|taking) .*(?:long|ages|time)|overhead",
     r"\bspeed|times (?:as long|the)|\bcosts?\b|expensive|sluggish",
+    r"\blent[oae]?s?\b|langsam|медленн|慢|遅",
 )
 
+# "A small error" and "an error below 1e-9" are numbers.
+_AN_ERROR = r"(?<!small )(?<!tive )(?<!lute )(?<!ding )error\b(?! (?:\w+ ){0,2}[<~]? ?\d)"
 ASKS_FOR_AN_ERROR = either(
-    r"\b(?:should|ought|must|supposed|expect(?:ed|s|ing)?|want(?:ed)?|would be better)\b"
+    r"\b(?:should|ought|must|supposed|expect(?:ed|s|ing)?|want(?:ed)?|would be better|please"
+    r"|(?:needs?|has|have) to)\b"
     r"(?![^.;]{0,25}\b(?:not|no|never|without|instead of|rather than|but|got)\b|n't)[^.;]{0,60}?"
-    + either(RAISE, r"\ban? (?:[\w`-]+ ){0,2}`?[\w.]*(?:error|exception)\b", r"\bfail\b"),
+    + either(RAISE, rf"\ban? (?:[\w`-]+ ){{0,2}}`?[\w.]*(?:{_AN_ERROR}|exception\b)", r"\bfail\b"),
     r"should(?: not|n't) (?:be )?(?:accept|allow|possible|succeed)",
+    r"(?<!no )(?<!não )(?<!ne )(?:debería|deveria|devrait) "
+    r"(?:lanzar|lançar|gerar|lever|rechaz|rejet)",
+    r"sollte(?:(?!kein|nicht)[^.])*(?:werfen|auslösen|ablehnen|abgelehnt)",
+    r"(?<!не )должн?\w+ (?:\w+ )?(?:выбр[ао]|броса|выда\w+ ошибк)|(?<!不)应[该当]?(?:抛出|报错)",
 )
-NAMES_AN_ERROR = either(RAISE, r"\ban? (?:\w+ )?(?:error|exception)", ERROR_NAME)
+NAMES_AN_ERROR = either(RAISE, rf"\ban? (?:\w+ )?(?:{_AN_ERROR}|exception)", ERROR_NAME)
 RAISES_NOTHING = either(
     rf"(?:\bnot|n't|\bnever|fails? to|nothing is)\W+(?:\w+\W+)?{RAISE}",
-    r"silently (?:accept|succe|pass)",
+    r"silently (?:accept|succe|pass)|\blets? [^,]{1,40} through|inconsistent\w* validat",
+    r"nothing (?:checks|enforces|validates)|\bno (?:error|exception) is (?:raised|thrown)",
     r"accept\w* (?:[\w-]+ ){0,3}(?:invalid|illegal|negative|non-|out.of|zero|bad)",
     r"\b(?:miss\w*|lack\w*|no) (?:[\w-]+ ){0,3}(?:check(?:ing|s)?|validation)\b",
     r"(?:invalid|illegal|out.of.(?:range|bounds)).*(?:no|without(?: an| any)?) (?:error|exception)",
@@ -65,11 +82,15 @@ ROUNDING_ERROR = r"(?:relative|absolute|numerical|rounding|large|small|squared) 
 FAILS = r"\b(?:errors?|exceptions?|raises|raised|throws|thrown|traceback)\b"
 MAY_FAIL = either(
     r"\bfail|crash|(?:not|n't) (?:\w+ )?(?:work|support|run)",
-    r"\bbr(?:oke|eaks)|\bcan(?:not|'t)|unable",
+    r"\bbr(?:oke|eaks)|\bcan(?:not|'t)(?! be right)|unable",
+)
+# An error's bare name says too little in a sentence that is not understood.
+IN_ENGLISH = (
+    r"^\W*\S+\W*$|\b(?:the|is|it|with|when|of|on|for|and|to|by|from|instead|rais\w+|throws|gets?)\b"
 )
 
 # In the comments of a script:
-ON_PURPOSE = r"^(?=.*(?:rais|throw|threw|error|reject|fail)).*" + either(
+ON_PURPOSE = r"^(?=.*(?:rais|throw|threw|error|reject|refus|fail)).*" + either(
     r"as expected|as it should|correctly|rightly|properly",
     r"contrast|comparison|on purpose|already",
 )
@@ -91,7 +112,7 @@ ELSEWHERE = {
     "another backend of Keras": r"^(?!.*(?:tensorflow|\btf\b|\bOK\b|works)).*(?:jax|torch) backend",
     "a build with a sanitizer": SANITIZER,
 }
-ON_THE_CPU_TOO = either(
+ON_THE_CPU_TOO = r"^(?!.*(?:differ|inconsisten|mismatch|disagree|discrepan|\bvs\b)).*" + either(
     r"\bboth\b.*\bCPU|\bCPU\b.*\bboth\b",
     r"\bCPU (?:and|as well|too)|(?:and|also) (?:on )?CPU",
 )

@@ -23,8 +23,10 @@ _BOILERPLATE = re.compile(
 _OF_THE_RIGHT = re.compile(
     r"(?i)(?<!un)(?<!as )expect|\bshould\b|\bought\b|\bcorrect\b|desired|used to|previous"
     r"|work-?around|after (?:the )?fix|\bworks\b|\bfine\b"
+    r"|esperad|attendu|erwartet|ожида|期望|预期|期待"
 )
 _OF_THE_WRONG = re.compile(r"(?i)actual|current|observed|\bbut\b|instead|however|\bnow\b")
+_MARKED_AS_RIGHT = re.compile(r"(?i)(?:\(|<-+ ?|← ?|# ?)(?:correct|right|expected|ok)\)?[ |*]*$")
 _WISHED = re.compile(r"(?i)\b(?:should|expect\w*|ought)\b(?!.*\b(?:but|yet|instead|got)\b)")
 _NEGATED = re.compile(
     r"(?i)(?:\bno|\bnot|n't|\bnever|\bwithout|\binstead of|\bthan|\bavoid\w*)\W+(?:\w+\W+){0,2}$"
@@ -46,16 +48,19 @@ _CUES = re.compile(
     r"""(?ix)\b(?:
       (?P<right>should|ought|must|supposed|(?<!as\ )expect\w*|instead\ of|rather\ than|correct\w*
         |(?:true|right|exact|analytic\w*)\ (?:value|answer|result|gradient|derivative)
-        |mathematically|want(?:ed)?|used\ to|(?<!does\ )(?<!do\ )not(?=\W+[-\d\[(])
+        |has\ to|mathematically|want(?:ed)?|used\ to|(?<!does\ )(?<!do\ )not(?=\W+[-\d\[(])
         |(?:numpy|scipy|pytorch|torch|jax)(?=\W*(?:gives|returns|yields|prints|outputs|:))
         |finite\ differences?)
     | (?P<wrong>return(?:s|ed)?|gives?|gave|print(?:s|ed)?|gets?|got|see|saw|outputs?|produces?
         |produced|yields?|comes?\ (?:out|back)|came\ (?:out|back)|actual\w*|becomes?|observed|shows?
-        |reports?|results?\ in|leads?\ to|contains?|ends?\ up|evaluates?\ to|turns?\ into)
+        |says?|reports?|results?\ in|leads?\ to|contains?|ends?\ up|evaluates?\ to|turns?\ into)
     | (?P<given>at|for|with|when|where|if|inputs?|given|than|between|from|of|on|in|by|since
         |because|using|line|version|tf|tensorflow|keras|python|axis|index|rank|step|epoch|until)
     | (?P<equal>is|are|was|be|equals?)
     )\b"""
+)
+_CLAUSE_END = re.compile(
+    r"(?i);|\b(?:but|yet|while|whereas|however|and(?= (?:I|says|prints|gives|returns)\b))\b"
 )
 _AFTER_A_NUMBER = re.compile(
     r"(?i)[`*]*(?:\s*$|\s*[,.;:!?)(\u2014]|\s+(?:and|but|for|at|because|since|as|instead|rather"
@@ -146,6 +151,7 @@ class Words:
             is_right = is_of_the_right(context) or (
                 is_of_the_right(line.heading) and not _OF_THE_WRONG.search(context)
             )
+            is_right |= bool(_MARKED_AS_RIGHT.search(line.text))
             if line.text.strip() and is_right == expected:
                 found.append(line.text.strip())
         return found
@@ -208,7 +214,7 @@ def _side_of(before: str, is_expected: bool, *, is_special: bool) -> str | None:
     """Tell from the words before a value what its side is. None if it is no result."""
     if re.search(r"\w ?[=<>]=? ?`?$", before) and not re.search(r"(?i)(expected|got) ?=", before):
         return None
-    clause = re.split(r"(?i)[;]|\b(?:but|yet|while|whereas|however|and I)\b", before)[-1]
+    clause = _CLAUSE_END.split(before)[-1]
     cues = [(str(cue.lastgroup), cue.end()) for cue in _CUES.finditer(clause)]
     kinds = [kind for kind, _ in cues]
     if kinds[-1:] == ["given"] and not re.search(r":\W*$", clause):
@@ -218,7 +224,7 @@ def _side_of(before: str, is_expected: bool, *, is_special: bool) -> str | None:
         if is_denied_wish:
             return "wrong"
         return "right" if re.search(r"(?i)\bnot\W+$", clause) and not is_special else None
-    is_wish = re.search(r"(?i)\b(?:should|ought|must|supposed|expect\w*)\b[^,]*$", clause)
+    is_wish = re.search(r"(?i)\b(?:should|ought|must|supposed|has to|expect\w*)\b[^,]*$", clause)
     telling = [kind for kind in kinds if kind in ("right", "wrong")]
     if re.search(r"(?i)\b(?:got|get|actual\w*)\b[^,]*$", clause) and telling[-1:] == ["wrong"]:
         return "right" if is_wish and re.search(r"(?i)(?:to|should) get", clause) else "wrong"

@@ -18,6 +18,7 @@ _HEADING = re.compile(r" {0,3}#{2,6}\s+(.{1,200})|\*\*([^*]{1,200})\*\*:? *")
 _SECTION_WORDS = re.compile(
     r"(?i)behaviou?r|reproduc|\bcode\b|\blogs?\b|output|version|info|workaround|problem"
     r"|expected|actual|description|summary|environment|traceback|solution"
+    r"|platform|mobile device|gpu model|issue type|^source$"
 )
 _LANGUAGE = r"[\w+#.-]{0,20}"
 _FORM_FIELD = re.compile(r"(?ms)^```shell\n(.*?)\n```(?=\s*(?:</details>\s*)?(?:^### |\Z))")

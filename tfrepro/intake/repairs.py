@@ -6,8 +6,10 @@ import re
 import sys
 from collections.abc import Callable
 
+from tfrepro.claims.landmarks import LIBRARIES
 from tfrepro.intake import syntax
 from tfrepro.intake.thread import Notes
+from tfrepro.source.names import Names
 from tfrepro.source.notebook import DISPLAY
 
 _ODD_SPACE = "[\u00a0\u2000-\u200a\u202f\u205f\u3000]"
@@ -20,6 +22,7 @@ _OLD_SYNTAX = {
     r"<>": "!=",
 }
 _JUPYTERS_DISPLAY = r"(?m)^from IPython(?:\.core)?\.display import display(?= *$)"
+_OTHER_FRAMEWORKS = re.compile(r"(?:import|from) (?:torch|jax)\b")
 _OLD_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "basestring": "str"}
 _IMPORTS = {
     "np": "import numpy as np",
@@ -81,6 +84,29 @@ def mend_names(code: str, notes: Notes) -> str:
             code = _with_import(code, name)
             notes.changed(f"Added `{_IMPORTS[name]}`.")
     return code
+
+
+def without_other_frameworks(code: str) -> str | None:
+    """Drop the lines that run PyTorch or JAX for comparison. None if TensorFlow's need them."""
+    if not (tree := syntax.parse(code)):
+        return None
+    names, lines = Names(tree), dict(enumerate(code.split("\n"), start=1))
+    foreign: set[str] = set()
+    for statement in tree.body:
+        nodes = list(ast.walk(statement))
+        used = [node for node in nodes if isinstance(node, ast.Name)]
+        is_an_import = isinstance(statement, ast.Import | ast.ImportFrom)
+        if is_an_import and _OTHER_FRAMEWORKS.match(ast.unparse(statement)):
+            foreign |= syntax.names_of(ast.unparse(statement)).defined
+        elif foreign.intersection(node.id for node in used):
+            if any(names.module_of(node) in LIBRARIES for node in used):
+                return None
+            foreign |= syntax.names_of(ast.unparse(statement)).defined
+        else:
+            continue
+        for number in range(statement.lineno, (statement.end_lineno or 0) + 1):
+            lines.pop(number, None)
+    return "\n".join(lines.values()) if foreign else None
 
 
 def _mend_python_2_meaning(code: str, notes: Notes) -> str:

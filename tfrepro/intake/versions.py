@@ -1,4 +1,5 @@
 """Reads the release that a report names, however it is spelt."""
+# ruff: noqa: RUF001
 
 import contextlib
 import re
@@ -45,24 +46,25 @@ _BARE = re.compile(
     r"(?ia)(?<![\w.=/\[-])(?:(?:v|versi\w+ |release )(?=[12]\.\d)|(?=[12]\.\d+\.\d|2\.[12]\d\b))"
 )
 _CLAUSE_END = either(
-    r"[,;\n\u3001\u3002\uff0c]|\. |\bto (?=v?\d|tf|tensor)",
+    r"[,;\n、。，]|\. |\bto (?=v?\d|tf|tensor)",
     r"\b(?:but|and|while|whereas|pero|mais|aber|mas|ma)\b",
 )
 # Each ends with the same in the other languages that reports most often come in.
 _BAD_NEWS = either(
     r"(?:\bnot|n't|no longer|never|\bno) (?:\w+ )?(?:work|fix|correct)",
-    r"\b(?:no|n\u00e3o|non|ne) (?:\w+ )?(?:fun[czk]|fonc)|funktioniert (?:\w+ ){0,4}nicht",
-    r"\u043d\u0435 (?:\w+ )?\u0440\u0430\u0431|\u4e0d\u6b63\u5e38|\u65e0\u6cd5",
+    r"\b(?:no|não|non|ne) (?:\w+ )?(?:fun[czk]|fonc)|funktioniert (?:\w+ ){0,4}nicht",
+    r"не (?:\w+ )?раб|不正常|无法",
 )
 _GOOD_NEWS = either(
     r"\b(?:work(?:s|ed|ing)|fine|fixed|ok(?:ay)?|correct(?:ly)?|gone|pass(?:es|ed)|fast|right)\b",
+    r"without (?:any )?(?:trouble|problem|issue|error)",
     r"used to|unaffected|\b(?:upgrad|updat|mov|switch|migrat|go)\w* (?:\w+ )?from",
     r"\b(?:than|compared (?:to|with)) (?:\w+ ){0,2}v?\d",
     r"(?:\bnot|n't|never|\bno|cannot) (?:\w+ ){0,2}"
     r"(?:happen|occur|reproduc|appear|affect|see|problem|issue|error)",
     r"funciona|funziona|fonctionn|funktioniert|no (?:pasa|ocurre|sucede)",
-    r"n\u00e3o (?:acontece|ocorre)|\u0440\u0430\u0431\u043e\u0442\u0430|\u6b63\u5e38",
-    r"\u6ca1\u6709?\u95ee\u9898|\u554f\u984c(?:\u306a|\u3042\u308a\u307e\u305b)",
+    r"não (?:acontece|ocorre)|работа|正常",
+    r"没有?问题|問題(?:な|ありませ)",
 )
 _IS_A_FIELD = re.compile(r"(?i)version\b|platform|cuda|gpu model")
 _TEMPLATE = re.compile(r"(?i)TF [12]\.0: `python -c|e\.g\., tf 2\.8")
@@ -75,12 +77,13 @@ class Mentions:
     bad: list[str]  # the likeliest first
     good: list[str]
     keras: str | None
+    in_fields: int = 0  # so many of the bad ones answer a form, and are no mere mentions
 
 
 def mentions_in(text: str, lines: Sequence[Line], installed: list[str]) -> Mentions:
     """`lines` are those of `text` that are no code, and `installed` is from its pip lines."""
-    text = _TEMPLATE.sub("", text.replace("\u00a0", " "))
-    answers = [re.sub(r"^\*\s*", "", match[1]) for match in _LABELLED.finditer(text)]
+    text = _TEMPLATE.sub("", re.sub("[ \u00a0]+", " ", text))
+    answers = [re.sub(r"^\*\s*| (?=\.\d)", "", match[1]) for match in _LABELLED.finditer(text)]
     pinned = [name.partition("==")[2] for name in installed]
     is_nightly = re.search(r"(?i)nightly|master|\bhead\b", " ".join([*answers, *installed]))
     told = (each.text for each in lines if not (each.is_output or _IS_A_FIELD.search(each.heading)))
@@ -90,17 +93,20 @@ def mentions_in(text: str, lines: Sequence[Line], installed: list[str]) -> Menti
     prose = _OTHER_SOFTWARE.sub("", re.sub(r"https?://\S+", "", prose))
     lines_known = {release.line for release in catalogue.shipped()}
     bare = [each for each in _news(_BARE, prose) if Version(each[0]).release[:2] in lines_known]
+    answered = [each for answer in answers for each in _news_in_an_answer(answer)]
     found = [
-        *(each for answer in (*answers, *pinned) for each in _news_in_an_answer(answer)),
+        *answered,
+        *(each for pin in pinned for each in _news_in_an_answer(pin)),
         *[("nightly", False)] * bool(is_nightly),
         *_news(_MENTIONED, text),
     ]
     kerases = list(_news(_KERAS, text))
     found += bare if found or not kerases else []  # they may be Keras's
     good = [version for version, is_good in found if is_good]
-    bad = [v for v, is_good in found if not is_good and (v not in good or v == found[0][0])]
+    sure = dict.fromkeys(version for version, is_good in answered if not is_good)
+    bad = sure | dict.fromkeys(version for version, _ in found if version not in good)
     keras = (version for version, is_good in kerases if not is_good)
-    return Mentions(list(dict.fromkeys(bad)), list(dict.fromkeys(good)), next(keras, None))
+    return Mentions(list(bad), list(dict.fromkeys(good)), next(keras, None), len(sure))
 
 
 def _news_in_an_answer(answer: str) -> Iterator[tuple[str, bool]]:

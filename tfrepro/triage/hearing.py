@@ -11,6 +11,7 @@ from tfrepro.claims.failures import Failure
 from tfrepro.claims.reading import failure_claim
 from tfrepro.errors import ToolError
 from tfrepro.intake import syntax
+from tfrepro.intake.repairs import without_other_frameworks
 from tfrepro.intake.report import GUESSED, BugReport, Reading
 from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.model.symptom import stable_words
@@ -74,19 +75,21 @@ class Hearing:
         found, claim = Finding(reading, self._run(reading, lab), lab), reading.claim
         if found.verdict == Verdict.ERROR:
             raise ToolError(f"On {lab.subject}: {found.outcome.reason}")
-        if claim.lacks_hardware and found.verdict in (Verdict.CLEAN, Verdict.INCONCLUSIVE):
+        if claim.lacks_hardware:
             is_at_hand = "a GPU" in claim.doubt and lab.options.device == "gpu"
-            return found if is_at_hand else found.undecided(claim.doubt, Verdict.UNTESTABLE)
+            shows_here = found.verdict == Verdict.REPRODUCED and not _compares_devices(reading)
+            stands = is_at_hand or shows_here or found.verdict == Verdict.UNTESTABLE
+            return found if stands else found.undecided(claim.doubt, Verdict.UNTESTABLE)
         is_doubtful = found.verdict == Verdict.CLEAN and claim.doubt not in ("", GUESSED)
         return found.undecided(claim.doubt) if is_doubtful else found
 
     def _run(self, reading: Reading, lab: Lab) -> Outcome:
         """A bug may need luck, with random inputs or in memory that it has spoilt."""
         target, kind = self.target(reading), reading.claim.kind
-        is_measured = kind in ("slow", "growth", "none")
-        needs_luck = kind == "crash" or ("random" in reading.code and not is_measured)
         outcome, deadline = target.run(lab), time.monotonic() + _SECONDS_FOR_LUCK
-        for _ in range(_MOST_RUNS - 1 if needs_luck else 0):
+        is_drawn = "random" in reading.code and kind not in ("slow", "growth", "none")
+        may_have_spoilt = kind == "crash" and not re.search(r"(?m)^Raised ", outcome.stdout)
+        for _ in range(_MOST_RUNS - 1 if is_drawn or may_have_spoilt else 0):
             if outcome.verdict != Verdict.CLEAN or time.monotonic() + outcome.seconds > deadline:
                 break
             outcome = target.run(lab)
@@ -97,6 +100,12 @@ class Hearing:
         first = self._hear_script(self._report.codes[0], lab)
         if first.verdict == Verdict.REPRODUCED or self._claim:
             return first
+        if "No module named" in first.outcome.reason and (
+            code := without_other_frameworks(self._report.codes[0])
+        ):
+            progress.say("Trying it without the lines that run another framework")
+            found = self._hear_script(code, lab)
+            return found if found.verdict.is_decided else first
         if any(_is_unmistakable(each.claim) for each in self.readings_of(self._report.codes[0])):
             first = self._hear_rivals(first)
         is_open = first.verdict == Verdict.INCONCLUSIVE and not first.outcome.symptom
@@ -151,6 +160,12 @@ class Hearing:
 
 def _claim_of(symptom: Symptom) -> Claim:
     return failure_claim(Failure(symptom.name, symptom.headline[:300]))
+
+
+def _compares_devices(reading: Reading) -> bool:
+    """With no GPU, TensorFlow silently runs both sides on the CPU."""
+    names_both = all(re.search(rf"""(?i)["'/:]{each}""", reading.code) for each in ("cpu", "gpu"))
+    return names_both and reading.claim.kind in ("value", "agreement", "slow")
 
 
 def _is_unmistakable(claim: Claim) -> bool:

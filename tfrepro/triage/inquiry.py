@@ -89,8 +89,9 @@ class Inquiry(contextlib.ExitStack):
 
     def _look_for_a_witness(self) -> None:
         """Other output than the report's may be another machine's, unless its own shows here."""
-        for release in venues.witnesses(self._report, Version(self.first.release)):
-            self._noted(self._hearing.ask(self.first.reading, self._labs.plain(release)))
+        for release in venues.witnesses(self._report, *select(self.first.release)):
+            if (lab := self._labs.plain(release)) is not self.first.lab:
+                self._noted(self._hearing.ask(self.first.reading, lab))
             if self.shown:
                 return
         self.first = self.first.undecided(

@@ -33,7 +33,8 @@ def venues_of(report: BugReport, tf: str | None) -> Venues:
         release = one_subject(tf, None)
         assert isinstance(release, Release)
         return Venues([release])
-    named = [each for each in report.releases.bad if each != "nightly"][:_MOST_NAMED]
+    bad, in_fields = report.releases.bad, report.releases.in_fields
+    named = [each for each in bad if each != "nightly"][: in_fields or _MOST_NAMED]
     if found := list(dict.fromkeys(filter(None, (nearest(each, report.day) for each in named)))):
         if Version(named[0]).is_devrelease:  # it lies between two lines
             found += [each for each in first_of_each_line() if each.line < found[0].line][-1:]
@@ -55,12 +56,11 @@ def venues_of(report: BugReport, tf: str | None) -> Venues:
     return Venues(chosen, "found by a search, as the report names none", is_a_search=True)
 
 
-def witnesses(report: BugReport, clean: Version) -> list[Release]:
-    """The releases on which a bug is likeliest to show, given one on which it does not."""
-    named = (nearest(each) for each in report.releases.bad[:1] if each != "nightly")
-    earlier = [each for each in first_of_each_line() if each.line < clean.release[:2]]
-    found = dict.fromkeys([*filter(None, named), *earlier[-1:], *earlier[-4:-3]])
-    return [each for each in found if each.version != clean]
+def witnesses(report: BugReport, clean: Release) -> list[Release]:
+    """Where a bug that `clean` does not show is likeliest to. That one may have other packages."""
+    named = (nearest(each) for each in report.releases.bad[:2] if each != "nightly")
+    earlier = [each for each in first_of_each_line() if each.line < clean.line]
+    return list(dict.fromkeys([clean, *filter(None, named), *earlier[-1:], *earlier[-4:-3]]))
 
 
 def first_of_each_line() -> list[Release]:
