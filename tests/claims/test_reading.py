@@ -61,7 +61,7 @@ def reading(tmp_path):
         ("# No check of size\nIt may crash. I expect an error.", CALLS, "", "should-raise",
          "ShouldRaise()"),
         ("I expect an error below 1e-9.", CALLS, "", "none", ""),
-        ("Muito estranho.", TIMES, "", "slow", "NotSlower(1.5)"),
+        ("Muito estranho.", f"{TIMES}\n{TIMES}", "", "slow", "NotSlower(1.5)"),
         ("Wrong.", STEPS, "", "none", ""),
         ("They differ.", STEPS, "", "agreement", "Agree()"),
         ("Look.", "assert tf.add(1, 1) == 2", "", "assertion", ""),

@@ -144,11 +144,13 @@ def test_by_default_it_reads_stdin_in_a_sandbox(tmp_path):
 def test_an_imported_script_that_checks_nothing_is_never_clean(tmp_path):
     report, case = write(tmp_path / "r.md", text_of("Is this right?", SUM)), tmp_path / "case"
     assert tfrepro("import", report, "-o", case).returncode == 0
-    (result,) = results_of(tfrepro("run", case, "--tf", "1.0.1", "--json"))
-    assert result["verdict"] == "inconclusive"
+    results = results_of(tfrepro("run", case, case / "repro.py", "--tf", "1.0.1", "--json"))
+    assert [each["verdict"] for each in results] == ["inconclusive"] * 2
     found = tfrepro("bisect", case, "--good", "1.0.1", "--bad", "1.3.0", "--json")
     assert found.returncode == 125
     assert "clean" not in [each["verdict"] for each in json.loads(found.stdout)["tried"]]
+    by_output = tfrepro("matrix", case / "repro.py", "--tf", "1.0.1,1.3.0", "--on", "output")
+    assert "sum: 5" in by_output.stdout
 
 
 def test_a_whole_triage_ends_in_a_case_and_a_reply(tmp_path, monkeypatch):

@@ -55,7 +55,8 @@ _CUES = re.compile(
         |produced|yields?|comes?\ (?:out|back)|came\ (?:out|back)|actual\w*|becomes?|observed|shows?
         |says?|reports?|results?\ in|leads?\ to|contains?|ends?\ up|evaluates?\ to|turns?\ into)
     | (?P<given>at|for|with|when|where|if|inputs?|given|than|between|from|of|on|in|by|since
-        |because|using|line|version|tf|tensorflow|keras|python|axis|index|rank|step|epoch|until)
+        |because|using|line|version|tf|tensorflow|keras|python|axis|index|rank|step|epoch|until
+        |below|under|above|over|within|least|most|around)
     | (?P<equal>is|are|was|be|equals?)
     )\b"""
 )

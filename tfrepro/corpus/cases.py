@@ -121,6 +121,15 @@ class Case:
         """Whether it is a mistake in usage, and not a defect of the library."""
         return bool(self._report.get("pitfall"))
 
+    @property
+    def doubt(self) -> str:
+        """Why a pass of its script says nothing, if `import` found no check and none was added."""
+        if any(isinstance(node, ast.Assert) for node in Source(self.repro).nodes):
+            return ""
+        written = "".join(source.text for source in self._test_sources)
+        found = re.search(r'(?m)^    repro\(\)\n    raise Inconclusive\("(.*)"\)$', written)
+        return found[1] if found else ""
+
     def matches(self, words: Iterable[str], area: str | None = None) -> bool:
         text = f"{self.folder.name} {self.area} {self.description}".lower()
         in_area = area is None or area.lower() in (self.area or "").lower()

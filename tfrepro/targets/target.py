@@ -57,10 +57,11 @@ class Script(Target):
     test: str = ""
     # If it was edited: from the first line of a statement to the lines that it came from.
     origins: Callable[[int], Iterable[int]] | None = None
+    doubt: str = ""  # why a pass is not `clean`
 
     @property
     def script(self) -> "Script":
-        return self
+        return replace(self, doubt="") if self.doubt else self
 
     @property
     def name(self) -> str:
@@ -81,7 +82,7 @@ class Script(Target):
     ) -> Outcome:
         # With these set already, a script that sets them before its import can be forked.
         extra = self.source.early_variables if self.origins and not fresh else {}
-        return run_script(
+        outcome = run_script(
             lab,
             self.source,
             test=self.test,
@@ -91,6 +92,9 @@ class Script(Target):
             extra=extra,
             whole_output=whole_output,
         )
+        if self.doubt and outcome.verdict == Verdict.CLEAN:
+            return replace(outcome, verdict=Verdict.INCONCLUSIVE, reason=self.doubt)
+        return outcome
 
     def places_of(self, symptom: Symptom) -> set[Hashable]:
         """The innermost statement of the user's code, or without one the symptom's name."""
@@ -193,7 +197,7 @@ def _resolve(name: str, corpus: Path | None) -> list[Target]:
             return [CaseTests(case, test)]
         if test and not source.needs_pytest:
             raise UsageError(f"{where} is a plain script, and has no test {test!r}: drop the `::`.")
-        return [Script(source, test)]
+        return [Script(source, test, doubt=case.doubt if path.name == "repro.py" else "")]
     if path.is_dir() and not is_case(path) and (cases := list_cases(path.resolve())):
         return [CaseTests(case, test) for case in cases]
     if path.suffix or "/" in where:
