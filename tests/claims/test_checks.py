@@ -13,6 +13,7 @@ from tfrepro.claims.runtime import (
     Agree,
     Announces,
     BugShows,
+    FareAlike,
     Inconclusive,
     MayRefuse,
     NotSlower,
@@ -55,6 +56,7 @@ def raising(error):
         ({"wrong": ["0"], "right": ["2.996"]}, "7.0", "inconclusive"),
         ({"wrong": ["nan"]}, "[1. nan 0.]", "reproduced"),
         ({"wrong": ["nan"]}, "[1. 2. 0.]", "clean"),
+        ({"wrong": ["0", "nan"]}, "[nan]", "inconclusive"),
         ({"wrong": ["none"]}, "gradient: None", "reproduced"),
         ({"wrong": ["nan"]}, 'Tensor("add:0", shape=(2,))', "inconclusive"),
         ({"right": ["[1, 2]"]}, "[2 1]", "reproduced"),
@@ -95,6 +97,35 @@ def test_an_array_is_known_however_it_is_printed(values):
 )
 def test_two_sides_agree_up_to_rounding(one, other, right):
     assert verdict(Agree(), lambda c: (c.side(0, 0, one), c.side(0, 1, other))) == right
+
+
+def test_an_unknown_batch_size_fits_any_shape():
+    def judged(*shapes):
+        return verdict(Agree(part="shape"), lambda c: [c.side(0, *n) for n in enumerate(shapes)])
+
+    assert judged((5, 3), (None, 3)) == "clean"
+    assert judged((5, 3), (None, 4)) == "reproduced"
+    assert judged((None, 3), (None, None)) == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("errors", "right"),
+    [
+        ([None, ValueError("bad")], "reproduced"),
+        ([None, None], "clean"),
+        ([ValueError("bad"), ValueError("bad")], "clean"),
+        ([None, NameError("x")], "inconclusive"),
+    ],
+)
+def test_two_cases_should_both_raise_or_both_run(errors, right):
+    def block(claim):
+        for error in errors:
+            try:
+                raising(error)(claim) if error else claim.ran_through()
+            except Exception:
+                claim.caught()
+
+    assert verdict(FareAlike(""), block) == right
 
 
 def test_a_side_that_never_ran_is_no_agreement():

@@ -15,6 +15,7 @@ def f(x):
     return tf.exp(x)
 print("eager:", f(x))
 print("xla:", tf.function(f, jit_compile=True)(x))"""
+TRIES = f"try:\n    {CALLS}\nexcept Exception as error:\n    print(error)"
 STEPS = "print('before', tf.exp(1.0))\nprint('after', tf.exp(2.0))"
 LOOP = "for step in range(1000):\n    tf.constant(step)"
 TIMES = """import time
@@ -62,6 +63,12 @@ def reading(tmp_path):
          "ShouldRaise()"),
         ("I expect an error below 1e-9.", CALLS, "", "none", ""),
         ("Muito estranho.", f"{TIMES}\n{TIMES}", "", "slow", "NotSlower(1.5)"),
+        ("It crashes.", CALLS, "", "crash", ""),
+        ("Crash.", TRIES, "", "crash", "MayRefuse()"),
+        ("I get an error.", TRIES, "", "exception", "Raises('')"),
+        ("They are inconsistent.", f"{TRIES}\n{TRIES}", "Error: bad", "agreement", "FareAlike('')"),
+        ("# Wrong result: NaN", PRINTS, "AttributeError: not of this script", "value",
+         "Prints(wrong=['nan'])"),
         ("Wrong.", STEPS, "", "none", ""),
         ("They differ.", STEPS, "", "agreement", "Agree()"),
         ("Look.", "assert tf.add(1, 1) == 2", "", "assertion", ""),

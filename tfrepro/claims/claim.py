@@ -18,6 +18,8 @@ Kind = Literal[
 ]
 
 OUR_CHECK = "^BugShows"
+# With no GPU, TensorFlow silently runs both sides on the CPU, so no run of this counts.
+COMPARES_DEVICES = "it needs a GPU, to compare with the CPU"
 
 
 class Line(NamedTuple):

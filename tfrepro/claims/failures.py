@@ -32,6 +32,8 @@ class Failure:
     @property
     def pattern(self) -> str:
         """The class, and the first words of the message that are likely to stay the same."""
+        if lacked := re.search(r"has no attribute '\w+'", self.message):
+            return f"(?s)^{self.name}: .*{lacked[0]}"
         phrases = stable_phrases(self.message)
         words = next((words for words in phrases if len(words) > 1), [])[:_MOST_WORDS]
         # The words hold letters, hyphens and apostrophes only, and so need no escapes.

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from tfrepro.source.names import DEFINITIONS, FUNCTIONS, Names, root_of
 
 LIBRARIES = ("tensorflow", "keras", "tf_keras", "keras_core", "tensorflow_probability")
+# A comment that is just a value.
+BARE_RESULT = re.compile(r"^(?:[-=]+>|>>>)?\s*(?=[-\d\[(<]|tf\.Tensor|array|nan|None|True|False)")
 
 _PRINTS = ("print", "tf.print", "display")
 _MAKES_AN_INPUT = re.compile(r"\.(?:constant|Variable|convert_to_tensor|ones|zeros|range|random)\b")

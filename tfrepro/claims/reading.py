@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tfrepro.claims import stated
 from tfrepro.claims import vocabulary as say
-from tfrepro.claims.claim import NO_CLAIM, Claim, Line, call
+from tfrepro.claims.claim import COMPARES_DEVICES, NO_CLAIM, Claim, Line, call
 from tfrepro.claims.clocks import main_loop, timings
 from tfrepro.claims.failures import Failure
 from tfrepro.claims.landmarks import Landmarks
@@ -75,7 +75,7 @@ class _Reader:
 
     def _is_in_the_log(self, statement: ast.stmt) -> bool:
         line = self._marks.code.split("\n")[statement.lineno - 1].partition("#")[0].strip()
-        return any(line in each.text for each in self._words.lines if each.is_output)
+        return any(line in each for each in self._words.logs)
 
     def _remarked(self, pattern: str) -> list[ast.stmt]:
         return [statement for statement, text in self._remarks.items() if has(pattern, text)]
@@ -85,28 +85,36 @@ class _Reader:
         words = self._words
         if not self._marks.acts:
             return "the script only defines things, and runs nothing"
+        is_on_both = words.saying(say.ON_THE_CPU_TOO)
+        if words.mentioning(say.NAMES_BOTH_DEVICES) and not is_on_both:
+            return COMPARES_DEVICES
         if has(_PINS_A_GPU, self._marks.code):
             return "it needs a GPU, on which the script puts its ops"
         if has(say.LOG_OF_A_GPU, words.text):
             return "it needs a GPU, from which the report's log comes"
+        is_here_too = {"a GPU": is_on_both, "another platform": has(say.ON_LINUX, words.title)}
         for place, pattern in say.ELSEWHERE.items():
-            is_said = (
-                has(pattern, words.text) if pattern == say.SANITIZER else words.saying(pattern)
-            )
-            if is_said and not (place == "a GPU" and words.saying(say.ON_THE_CPU_TOO)):
+            is_logged = pattern == say.SANITIZER and has(pattern, words.text)
+            if (is_logged or words.saying(pattern)) and not is_here_too.get(place):
                 return f"it needs {place}, which the report is about"
         return ""
 
     def claims(self) -> Iterator[Claim]:
         """One kind of trouble rules out the rest. Only wrong values can show in several ways."""
-        readers = (self._growth, self._crash, self._hang, self._should_raise, self._exception)
-        if claim := next(filter(None, (read() for read in (*readers, self._slowness))), None):
-            yield claim
-        else:
-            yield from (values := list(self._wrong_values()))
-            # A script whose output is in the report ran through, so its failure is not the bug.
-            if not any("logged=" in each.check for each in values):
-                yield from filter(None, [self._unnamed_failure(is_alone=not values)])
+        readers = (self._growth, self._crash, self._hang, self._unlike_fates, self._should_raise)
+        found = (read() for read in (*readers, self._exception, self._slowness))
+        claim = next(filter(None, found), None)
+        is_an_aside = claim and claim.kind == "exception" and self._is_of_values_alone()
+        values = [] if claim and not is_an_aside else list(self._wrong_values())
+        # A script whose output is in the report ran through, so its failure is not the bug.
+        if not (claim or any("logged=" in each.check for each in values)):
+            claim = self._unnamed_failure(is_alone=not values)
+        yield from filter(None, [*values, claim])
+
+    def _is_of_values_alone(self) -> bool:
+        """Whether an error in the log is something that the words never speak of."""
+        speaks_of_it = self._words.mentioning(say.either(say.FAILS, say.MAY_FAIL, say.ERROR_NAME))
+        return has(say.WRONG_RESULT, self._words.title) and not speaks_of_it
 
     def _growth(self) -> Claim | None:
         if self._failure and not has("Memory|Exhausted|SIGABRT", self._failure.name):
@@ -147,6 +155,15 @@ class _Reader:
         seconds = 60 if has(r"\.fit\w*\(|applications\.", self._marks.code) else 10
         text = f"it hangs, which is to make no progress for {seconds} s"
         return Claim("hang", text, words, "^SIGALRM", call("MayRefuse", seconds=seconds))
+
+    def _unlike_fates(self) -> Claim | None:
+        words, tries = self._words.saying(say.DISAGREES), self._marks.tries
+        if not (words and len(tries) == 2 and has("error|exception", " ".join(self._words.logs))):
+            return None
+        text = "one of its two cases raises an error, and the other does not"
+        check = call("FareAlike", self._failure.pattern if self._failure else "")
+        statements = _written([each.body[-1] for each in tries])
+        return Claim("agreement", text, words, check=check, statements=statements)
 
     def _asked_for_an_error(self) -> str:
         for text, is_expected in self._words.sentences:
@@ -281,14 +298,22 @@ class _Reader:
         )
 
     def _unnamed_failure(self, *, is_alone: bool) -> Claim | None:
+        check = call("Raises", "") if self._marks.tries else ""
         words = self._words.saying(say.FAILS)
         if words and not self._words.saying(say.ROUNDING_ERROR):
-            return Claim("exception", "it fails, with an error that is not named", words, None)
+            return Claim(
+                "exception", "it fails, with an error that is not named", words, None, check
+            )
+        if words := self._words.saying(say.MAY_CRASH):
+            # That may mean an exception or a signal, unless the script catches exceptions.
+            return Claim(
+                "crash", "it crashes the process", words, CRASH, check and call("MayRefuse")
+            )
         if not (is_alone and (words := self._words.saying(say.MAY_FAIL))):
             return None
         doubt = "it raises nothing, and the report does not say what else goes wrong"
         text = "it fails, in a way that is not named"
-        return Claim("exception", text, words, None, doubt="" if has("crash", words) else doubt)
+        return Claim("exception", text, words, None, check, doubt=doubt)
 
 
 def _written(statements: list[ast.stmt]) -> tuple[str, ...]:

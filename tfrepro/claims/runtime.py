@@ -44,7 +44,8 @@ def is_refusal(error: BaseException, asked: Sequence[str] = ()) -> bool:
 
     usual = "Value Type Index Overflow InvalidArgument OutOfRange FailedPrecondition Internal"
     wanted = asked or [name + "Error" for name in usual.split()]
-    lack = r"(keyword|positional) argument|\bdevice\b(?!:)|No such file|[Ee]ager|multiple values"
+    lack = r"(keyword|positional) argument|multiple values|No such file"
+    lack += r"|\bdevice\b(?![:_])|[Ee]ager (?:exec|mode)"
     is_wanted = any(kind.__name__ in wanted for kind in type(error).__mro__)
     return is_wanted and not re.search(lack, str(error).partition("\n\n")[0])
 
@@ -108,6 +109,28 @@ class ShouldRaise(MayRefuse):
             raise Inconclusive("the line that should raise did not run")
         if self.contrast and any(re.search(self.contrast, each) for each in seen):
             raise Inconclusive("it raises what the report shows, but maybe only for contrast")
+
+
+class FareAlike(ShouldRaise):
+    """Of the script's two cases, both run through or both are refused."""
+
+    def __init__(self, reported: str) -> None:
+        super().__init__()
+        self.reported = reported
+
+    def __exit__(self, kind: Any, error: Any, trace: Any) -> Optional[bool]:
+        return Check.__exit__(self, kind, error, trace)
+
+    def judge(self) -> None:
+        import re
+
+        for error in self.errors:
+            seen = f"{type(error).__name__}: {error}"
+            is_reported = re.search(self.reported, seen) if self.reported else is_refusal(error)
+            if self.is_accepted and is_reported:
+                raise BugShows(f"one case runs through, and the other raises {seen}")
+            if self.is_accepted or not is_refusal(error):
+                raise Inconclusive(f"the script caught another error: {seen}")
 
 
 class Raises(Check):
@@ -274,7 +297,10 @@ class Prints(Listening):
         if may_be_wrong and not is_shape and right and not any(is_right):
             raise BugShows(f"{said}, and not {right}")
         if logged or self.wrong:
-            if not (any(is_right) if self.right else is_shape or not may_be_wrong):
+            faults = (each for each in self.wrong if each in ("nan", "inf", "-inf", "none", "0"))
+            has_a_fault = any(any(self.holds(each, whole=each == "0")) for each in faults)
+            is_gone = is_shape or not (may_be_wrong or has_a_fault)
+            if not (any(is_right) if self.right else is_gone):
                 raise Inconclusive(
                     f"{said}, which is neither what is reported nor what is expected"
                 )
@@ -323,8 +349,11 @@ class Agree(Check):
         types = f"{one.dtype} {other.dtype}"
         one, other = one.ravel(), other.ravel()
         if "object" in types:
-            unlike = [(a, b) for a, b in zip(one, other) if str(a) != str(b)]
-            is_plain = all(isinstance(each, (int, bytes, str)) for pair in unlike for each in pair)
+            is_a_batch = self.part == "shape" and None in [*one[:1], *other[:1]]  # of any size
+            unlike = [(a, b) for a, b in list(zip(one, other))[is_a_batch:] if str(a) != str(b)]
+            is_plain = all(
+                isinstance(each, (int, bytes, str, np.integer)) for pair in unlike for each in pair
+            )
             return bool(unlike) if is_plain else None
         if "float" not in types and "complex" not in types:
             return bool((one != other).any())

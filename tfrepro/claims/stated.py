@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tfrepro.claims.claim import Claim, call
-from tfrepro.claims.landmarks import Landmarks
+from tfrepro.claims.landmarks import BARE_RESULT, Landmarks
 from tfrepro.claims.runtime import is_value, tokens_of, values_in
 from tfrepro.claims.vocabulary import either
 from tfrepro.claims.words import Sentence, Stated, Words, has, values_stated_in
@@ -30,7 +30,6 @@ _EXACT = either(
     r"precision|\bulps?\b|bit.?(?:wise|exact)|exactly|round(?:ing|-off)",
     r"negative zero|signed zero|sign of zero|-0\.0\b|sign bit",
 )
-_BARE_RESULT = re.compile(r"^(?:[-=]+>|>>>)?\s*(?=[-\d\[(<]|tf\.Tensor|array|nan|None|True|False)")
 _REMARK = re.compile(r"(?i)(?<=\S) +(?:(?:#|<-|←).*|\((?:correct|right|expected|ok|wrong\w*)\))$")
 _DRAWN = re.compile(r"\d\.\d{3}")  # what a random number looks like
 _THAN = re.compile(r"(?i)\bthan\b|compared (?:to|with)|\btimes (?:the|that of|as long)|as slow as")
@@ -68,7 +67,7 @@ def logged_lines(words: Words, marks: Landmarks) -> list[str]:
     if marks.is_random:
         lines = [each for each in lines if not _DRAWN.search(each)]
     # Prose may quote a line of the log, which was still printed once.
-    in_logs = Counter(line.text.strip() for line in words.lines if line.is_output)
+    in_logs = Counter(map(str.strip, words.logs))
     if any(in_logs[each] for each in lines):
         lines = [each for n, each in enumerate(lines) if lines[:n].count(each) < in_logs[each]]
     return lines[:_MOST_LINES]
@@ -88,7 +87,7 @@ def _in_comments(marks: Landmarks) -> Iterator[Stated]:
         if is_content and not has("should|but|wrong|got", remark):
             continue
         if any(each in marks.results for each in ast.walk(statement)):
-            remark = _BARE_RESULT.sub("prints ", remark)
+            remark = BARE_RESULT.sub("prints ", remark)
         yield from values_stated_in(Sentence(remark, False))
 
 
@@ -121,8 +120,11 @@ class _Account:
         return tuple(repr(float(t)) if is_numeric and t[-1] in "0123456789." else t for t in found)
 
     def _on(self, side: str) -> list[Stated]:
-        chosen = (each for each in self._values if each.side == side and self.tokens(each.value))
-        return list({self.tokens(each.value): each for each in chosen}.values())
+        first: dict[tuple[str, ...], Stated] = {}
+        for each in self._values:
+            if each.side == side and self.tokens(each.value):
+                first.setdefault(self.tokens(each.value), each)
+        return list(first.values())
 
     def _wrong(self, marks: Landmarks) -> list[Stated]:
         wrong, has_a_right = self._on("wrong"), bool(self._on("right"))
@@ -189,7 +191,7 @@ def _part_of(values: list[Stated], words: Words) -> str:
 def durations(words: Words) -> list[float]:
     """The timings in the report's log, in seconds."""
     found = []
-    for line in (each.text for each in words.lines if each.is_output):
+    for line in words.logs:
         if not has(r"^\d{4}-|^[IWEF]\d{4}|ratio|\dx\b|speedup|slowdown", line):
             found += _DURATION.findall(re.sub(r"\d+\.\d+\.\d+\S*|\u00b1.*", "", line))[-1:]
     return [float(number) * _UNITS.get(unit, 1) for number, unit in found]

@@ -64,8 +64,9 @@ ASKS_FOR_AN_ERROR = either(
 NAMES_AN_ERROR = either(RAISE, rf"\ban? (?:\w+ )?(?:{_AN_ERROR}|exception)", ERROR_NAME)
 RAISES_NOTHING = either(
     rf"(?:\bnot|n't|\bnever|fails? to|nothing is)\W+(?:\w+\W+)?{RAISE}",
-    r"silently (?:accept|succe|pass)|\blets? [^,]{1,40} through|inconsistent\w* validat",
-    r"nothing (?:checks|enforces|validates)|\bno (?:error|exception) is (?:raised|thrown)",
+    r"silently (?:accept|succe|pass|construct|build)|\blets? [^,]{1,40} through",
+    r"inconsistent\w* validat|nothing (?:checks|enforces|validates)",
+    r"\bno (?:error|exception) is (?:raised|thrown)",
     r"accept\w* (?:[\w-]+ ){0,3}(?:invalid|illegal|negative|non-|out.of|zero|bad)",
     r"\b(?:miss\w*|lack\w*|no) (?:[\w-]+ ){0,3}(?:check(?:ing|s)?|validation)\b",
     r"(?:invalid|illegal|out.of.(?:range|bounds)).*(?:no|without(?: an| any)?) (?:error|exception)",
@@ -112,6 +113,8 @@ ELSEWHERE = {
     "another backend of Keras": r"^(?!.*(?:tensorflow|\btf\b|\bOK\b|works)).*(?:jax|torch) backend",
     "a build with a sanitizer": SANITIZER,
 }
+ON_LINUX = r"\b(?:linux|ubuntu|debian|colab)\b"
+NAMES_BOTH_DEVICES = r"^(?=.*\bCPU).*\b(?:GPU|CUDA)"
 ON_THE_CPU_TOO = r"^(?!.*(?:differ|inconsisten|mismatch|disagree|discrepan|\bvs\b)).*" + either(
     r"\bboth\b.*\bCPU|\bCPU\b.*\bboth\b",
     r"\bCPU (?:and|as well|too)|(?:and|also) (?:on )?CPU",

@@ -49,7 +49,7 @@ _CUES = re.compile(
       (?P<right>should|ought|must|supposed|(?<!as\ )expect\w*|instead\ of|rather\ than|correct\w*
         |(?:true|right|exact|analytic\w*)\ (?:value|answer|result|gradient|derivative)
         |has\ to|mathematically|want(?:ed)?|used\ to|(?<!does\ )(?<!do\ )not(?=\W+[-\d\[(])
-        |(?:numpy|scipy|pytorch|torch|jax)(?=\W*(?:gives|returns|yields|prints|outputs|:))
+        |(?:numpy|scipy|pytorch|torch|jax)(?=\W*(?:give|return|yield|print|output|:))
         |finite\ differences?)
     | (?P<wrong>return(?:s|ed)?|gives?|gave|print(?:s|ed)?|gets?|got|see|saw|outputs?|produces?
         |produced|yields?|comes?\ (?:out|back)|came\ (?:out|back)|actual\w*|becomes?|observed|shows?
@@ -120,6 +120,10 @@ class Words:
     @functools.cached_property
     def text(self) -> str:
         return "\n".join(line.text for line in self.lines)
+
+    @property
+    def logs(self) -> list[str]:
+        return [line.text for line in self.lines if line.is_output]
 
     @property
     def title(self) -> str:

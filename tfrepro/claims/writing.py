@@ -14,7 +14,7 @@ from typing import Any
 
 from tfrepro.claims.claim import Claim
 from tfrepro.claims.clocks import main_loop, timings
-from tfrepro.claims.landmarks import Landmarks, position_of
+from tfrepro.claims.landmarks import BARE_RESULT, Landmarks, position_of
 from tfrepro.claims.sides import compared, may_be_compared
 from tfrepro.source.names import DEFINITIONS, Names
 from tfrepro.source.rewriting import expression, formatted, rewritten
@@ -116,7 +116,7 @@ def _hook_up(claim: Claim, marks: Landmarks, editor: _Editor, name: str) -> bool
     """Make the script tell the check what it needs to know. False if it has no such place."""
     check = claim.check.partition("(")[0]
     named = [each for each in marks.nodes if isinstance(each, ast.stmt) and _is_named(each, claim)]
-    if check in ("MayRefuse", "Raises", "ShouldRaise"):
+    if check in ("MayRefuse", "Raises", "ShouldRaise", "FareAlike"):
         tries = [each for each in marks.tries if check != "ShouldRaise" or each.body[-1] in named]
         for handler in (handler for each in tries for handler in each.handlers):
             editor.before(handler.body[0], f"{name}.caught()")
@@ -124,7 +124,7 @@ def _hook_up(claim: Claim, marks: Landmarks, editor: _Editor, name: str) -> bool
     if claim.kind == "hang" and loop:
         editor.before(loop[0], f"{name}.goes_on()")
     match check:
-        case "ShouldRaise":
+        case "ShouldRaise" | "FareAlike":
             for statement in named if claim.statements else marks.tree.body[-1:]:
                 if isinstance(statement, ast.Return) and statement.value:
                     editor.wrap(statement.value, f"{name}.ran_through(")
@@ -255,7 +255,8 @@ def showing_its_values(code: str, *, is_a_session: bool) -> str:
         is_looked_at = is_a_session or is_silent or not isinstance(statement.value, ast.Call)
         if is_looked_at and not _HAS_NO_VALUE.search(text):
             editor.wrap(statement.value, "print(repr(", "))")
-    last = tree.body[-1]
-    if is_silent and isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
-        editor.after(last, f"print({last.targets[0].id})")
+    for statement in (each for each in tree.body if isinstance(each, ast.Assign) and is_silent):
+        is_told = statement is tree.body[-1] or BARE_RESULT.match(marks.remarks_on(statement))
+        if is_told and isinstance(name := statement.targets[0], ast.Name):
+            editor.after(statement, f"print({name.id})")
     return editor.result()

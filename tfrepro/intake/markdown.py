@@ -62,6 +62,8 @@ def _fenced(fence: Token, heading: str, lead: str, nested: bool) -> list[Passage
     language, content = fence.info.strip(), fence.content
     if re.match(r"(import|from) \w|\w[\w.]* ?[=(]|>>> ", language):  # the code starts on that line
         language, content = "", f"{language}\n{content}"
+    if stray := re.match(r"(?:python3?|py) *\n", content):  # the label slipped onto the next line
+        content = content[stray.end() :]
     may_nest = language == "shell" and not (nested or Passage("", heading=heading).in_log_section)
     if may_nest and re.search(r"(?m)^```py", content):
         inner = passages_of(content, nested=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfrepro import progress
-from tfrepro.claims.claim import NO_CLAIM, Claim
+from tfrepro.claims.claim import COMPARES_DEVICES, NO_CLAIM, Claim
 from tfrepro.claims.failures import Failure
 from tfrepro.claims.reading import failure_claim
 from tfrepro.errors import ToolError
@@ -21,6 +21,7 @@ from tfrepro.triage import switches
 from tfrepro.triage.checked import Checked
 from tfrepro.trials.lab import Lab
 
+_FAILURES = ("exception", "crash", "hang")
 _MOST_RUNS, _SECONDS_FOR_LUCK = 20, 4.0
 _FEWEST_WORDS, _MOST_WORDS = 4, 8  # of a message, by which a quote of it is known
 
@@ -77,7 +78,8 @@ class Hearing:
             raise ToolError(f"On {lab.subject}: {found.outcome.reason}")
         if claim.lacks_hardware:
             is_at_hand = "a GPU" in claim.doubt and lab.options.device == "gpu"
-            shows_here = found.verdict == Verdict.REPRODUCED and not _compares_devices(reading)
+            is_moot = claim.doubt == COMPARES_DEVICES and claim.kind not in _FAILURES
+            shows_here = found.verdict == Verdict.REPRODUCED and not is_moot
             stands = is_at_hand or shows_here or found.verdict == Verdict.UNTESTABLE
             return found if stands else found.undecided(claim.doubt, Verdict.UNTESTABLE)
         is_doubtful = found.verdict == Verdict.CLEAN and claim.doubt not in ("", GUESSED)
@@ -160,12 +162,6 @@ class Hearing:
 
 def _claim_of(symptom: Symptom) -> Claim:
     return failure_claim(Failure(symptom.name, symptom.headline[:300]))
-
-
-def _compares_devices(reading: Reading) -> bool:
-    """With no GPU, TensorFlow silently runs both sides on the CPU."""
-    names_both = all(re.search(rf"""(?i)["'/:]{each}""", reading.code) for each in ("cpu", "gpu"))
-    return names_both and reading.claim.kind in ("value", "agreement", "slow")
 
 
 def _is_unmistakable(claim: Claim) -> bool:

@@ -84,7 +84,13 @@ class Inquiry(contextlib.ExitStack):
         self.first = tried[-1] if self.shown else next(decided, tried[0])
         if where.why:
             self.notes.append(f"The release {self.first.release} is {where.why}.")
-        if self.first.verdict == Verdict.CLEAN and self.first.reading.claim.needs_a_witness:
+        if self.first.verdict != Verdict.CLEAN:
+            return
+        if where.is_a_search:  # the reporter's may lie between those that were tried
+            clean = ", ".join(each.release for each in tried if each.verdict == Verdict.CLEAN)
+            reason = f"the report names no release, and it does not show on {clean}: give --tf"
+            self.first = self.first.undecided(reason)
+        elif self.first.reading.claim.needs_a_witness:
             self._look_for_a_witness()
 
     def _look_for_a_witness(self) -> None:
