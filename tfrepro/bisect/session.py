@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 import shlex
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from tfrepro.model.symptom import stable_words
 from tfrepro.question import Answer, Question, Settings, for_target
 from tfrepro.question.base import Journal
 from tfrepro.question.symptom import SymptomQuestion
-from tfrepro.releases import catalogue, select
+from tfrepro.releases import Release, catalogue, select
 from tfrepro.results.resume import state_of
 from tfrepro.storage import cache_folder, digest
 from tfrepro.targets import CaseTests, Target, resolve_one
@@ -72,7 +72,10 @@ class Bisector:
         every: bool = False,
         nightly: bool = False,
         blame: bool = False,
+        lab_of: Callable[[Release], Lab] | None = None,
     ) -> None:
+        """With `lab_of` the labs are the caller's, whose workers may be running already."""
+        self._lab_of = lab_of or (lambda release: self._stack.enter_context(Lab(release, options)))
         self._target, self._question, self._options = target, question, options
         self._every, self._nightly, self._blame = every, nightly, blame
         self._labs: dict[Version, Lab] = {}
@@ -133,7 +136,7 @@ class Bisector:
     def _lab(self, version: Version) -> Lab:
         """The latest few keep their workers."""
         lab = self._labs.pop(version, None)
-        lab = lab or self._stack.enter_context(Lab(self._releases[version], self._options))
+        lab = lab or self._lab_of(self._releases[version])
         self._labs[version] = lab
         for idle in list(self._labs.values())[:-_MOST_OPEN_LABS]:
             idle.close()

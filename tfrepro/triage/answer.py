@@ -8,6 +8,7 @@ from typing import Any
 
 from tfrepro.bisect import Boundary
 from tfrepro.corpus import Case
+from tfrepro.intake.thread import without_colours
 from tfrepro.model import Verdict
 from tfrepro.render.markdown import code, escape, fenced, link_of
 from tfrepro.report.logs import without_noise
@@ -59,7 +60,8 @@ def seen_in(found: Finding) -> Seen:
     lines = [line[:_LONGEST_LINE] for line in output.strip("\n").splitlines()]
     end = "\n".join(["..."] * (len(lines) > _MOST_OUTPUT_LINES) + lines[-_MOST_OUTPUT_LINES:])
     detail = (outcome.summary or "; ".join(outcome.notes)).removeprefix("BugShows: ")
-    return Seen(found.release, found.verdict, scrub(detail, names=False), scrub(end, names=False))
+    texts = (scrub(without_colours(each), names=False) for each in (detail, end))
+    return Seen(found.release, found.verdict, *texts)
 
 
 def summary_of(

@@ -133,13 +133,14 @@ class Inquiry(contextlib.ExitStack):
     def bisect(self) -> None:
         if not (self.shown and (start := self._start_of_a_bisection(self.shown))):
             return
-        self._labs.rest()
         progress.say("Bisecting")
-        target, options = self._hearing.target(self.reading), start.lab.options
-        if self._good:
-            search = Bisector(Script(target.source), new_question(_BY_TIME), options)
-        else:
-            search = Bisector(target, new_question(Settings()), options)
+        checked = self._hearing.target(self.reading)
+        target, settings = (
+            (Script(checked.source), _BY_TIME) if self._good else (checked, Settings())
+        )
+        search = Bisector(
+            target, new_question(settings), start.lab.options, lab_of=self._labs.plain
+        )
         good = str(self._good) if self._good else None
         self.bisection = search.run("repro.py", good, start.release, [])
 

@@ -107,11 +107,6 @@ class Labs(contextlib.ExitStack):
         packages = self._packages(release, self._report.packages, self._report.releases.keras)
         return self._open(release, packages) or self.plain(release)
 
-    def rest(self) -> None:
-        """Stop the workers, to make room for others."""
-        for lab in self._labs.values():
-            lab.close()
-
     def _packages(
         self, release: Release, asked: list[Requirement], keras: str | None
     ) -> tuple[str, ...]:
