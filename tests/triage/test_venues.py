@@ -3,7 +3,7 @@
 import pytest
 from support import needs
 
-from tfrepro.intake import gaps
+from tfrepro.intake import gaps, import_report
 from tfrepro.intake.report import read_report
 from tfrepro.triage.venues import venues_of
 
@@ -50,6 +50,12 @@ def test_with_no_release_it_searches_and_skips_one_that_is_said_to_work(report):
     assert found.releases == sorted(found.releases, reverse=True)
     assert (2, 21) not in [each.line for each in found.releases]
     assert venues_of(report("Odd.", "tf.Session()"), None).releases[0].line == (1, 15)
+
+
+def test_a_script_for_2x_is_not_judged_where_it_only_builds_a_graph(report, tmp_path):
+    assert min(venues_of(report("It segfaults."), None).releases).line >= (2, 0)
+    case = import_report(tmp_path / "r.md", tmp_path / "case").folder
+    assert 'needs(tf=">=2")' in (case / "test_case.py").read_text()
 
 
 def test_a_name_is_not_installed_because_a_stranger_wrote_it(report):

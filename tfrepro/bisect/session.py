@@ -72,9 +72,11 @@ class Bisector:
         every: bool = False,
         nightly: bool = False,
         blame: bool = False,
+        oldest: str = "0",
         lab_of: Callable[[Release], Lab] | None = None,
     ) -> None:
         """With `lab_of` the labs are the caller's, whose workers may be running already."""
+        self._stack, self._oldest = contextlib.ExitStack(), Version(oldest)
         self._lab_of = lab_of or (lambda release: self._stack.enter_context(Lab(release, options)))
         self._target, self._question, self._options = target, question, options
         self._every, self._nightly, self._blame = every, nightly, blame
@@ -87,7 +89,7 @@ class Bisector:
         good_end, bad_end = (_one_release(each) for each in (good, bad))
         if good_end and good_end == bad_end:
             raise UsageError(f"--good and --bad are both {good_end}: give two releases.")
-        finals = [release.version for release in select("all")]
+        finals = [each.version for each in select("all") if each.version >= self._oldest]
         if self._nightly:
             select("nightly")  # makes sure that the catalogue has them
         self._releases = {each.version: each for each in catalogue.known() if each.runs_here}
@@ -110,7 +112,7 @@ class Bisector:
         )
         journal = cache_folder("bisections") / f"{identity}-2.jsonl"  # 2 is the format's version
         self._question.journal = Journal(journal)
-        with contextlib.ExitStack() as self._stack:
+        with self._stack:
             try:
                 self._check_ends(good_end, bad_end)
                 self._narrow()

@@ -42,7 +42,13 @@ def name_of_test_file(folder: Path) -> str:
 
 
 def render_test(
-    url: str | None, claim: Claim, ranges: list[str], needs: list[str], *, measured: bool = False
+    url: str | None,
+    claim: Claim,
+    ranges: list[str],
+    packages: list[str],
+    *,
+    is_eager: bool,
+    measured: bool,
 ) -> str:
     claims = list(map(_literal, ranges))
     claims += [f"symptom={_literal(claim.symptom)}"] if claim.symptom else []
@@ -57,12 +63,13 @@ def render_test(
     elif claim.doubt:
         body += [f"raise Inconclusive({_literal(claim.doubt)})"]
         imports = "\nfrom tfrepro.errors import Inconclusive\n"
-    packages = ", ".join(map(_literal, needs))
+    needs = ['tf=">=2"'] * (is_eager and bool(claim.check))
+    needs += [f"packages=[{', '.join(map(_literal, packages))}]"] * bool(packages)
     return _TEST.format(
         imports=imports,
         url=_literal(url) if url else None,
         origin=_AS_MEASURED if measured else _AS_REPORTED,
-        needs=f"@pytest.mark.needs(packages=[{packages}])\n" if needs else "",
+        needs=f"@pytest.mark.needs({', '.join(needs)})\n" if needs else "",
         claims="".join(f"    {claim},\n" for claim in claims),
         leeway='"the releases between"' if measured else '"ranges that are yet to be measured"',
         fixtures=", ".join(["repro", *["expect"] * is_timed, *["device"] * is_for_a_gpu]),

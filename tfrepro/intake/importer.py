@@ -103,7 +103,10 @@ def case_files(
     gaps.note_gaps(report.titled(reading.code), notes)
     local = {Path(name).parts[0].removesuffix(".py") for name in beside}
     needs = gaps.needed_packages(reading.code, list(map(Requirement, requirements)), local, notes)
-    test = layout.render_test(report.thread.url, reading.claim, ranges, needs, measured=measured)
+    is_eager = report.is_eager and not any(each.startswith(("==0", "==1")) for each in ranges)
+    test = layout.render_test(
+        report.thread.url, reading.claim, ranges, needs, is_eager=is_eager, measured=measured
+    )
     files = {"repro.py": script, layout.name_of_test_file(folder): test.encode()}
     if requirements:
         files["requirements.txt"] = "".join(f"{line}\n" for line in requirements).encode()

@@ -1,5 +1,6 @@
 """All that can be read from a report without running it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
@@ -18,6 +19,7 @@ from tfrepro.intake.thread import Notes, Thread, decode, read_bytes
 from tfrepro.source.pip_lines import read_installs
 
 _MOST_SCRIPTS = 4
+_GRAPH_MODE = r"Session\(|placeholder\(|tf\.contrib|tf\.get_variable|enable_eager_execution"
 GUESSED = "its indentation was lost, and more than one reading of it parses"
 
 
@@ -49,6 +51,12 @@ class BugReport:
     @property
     def failure(self) -> Failure | None:
         return self.found.failure
+
+    @property
+    def is_eager(self) -> bool:
+        """Whether its script counts on 2.x. On 1.x that only builds a graph, and proves nothing."""
+        is_of_1x = any(each < "2" for each in self.releases.bad[:1])
+        return not is_of_1x and not re.search(_GRAPH_MODE, self.codes[0])
 
     def showing(self, code: str) -> str:
         return showing_its_values(code, is_a_session=self.found.is_a_session)

@@ -57,8 +57,9 @@ class Checked(Script):
         outcomes: list[Outcome] = []
 
         def run_once() -> None:
-            extra = {} if fresh else source.early_variables
-            seen = run_script(lab, source, fresh=fresh, timeout=timeout, extra=extra)
+            is_new = fresh and not outcomes  # the rounds of a timing would each pay for an import
+            extra = {} if is_new else source.early_variables
+            seen = run_script(lab, source, fresh=is_new, timeout=timeout, extra=extra)
             outcomes.append(outcome := self._judged(seen))
             if outcome.verdict != Verdict.CLEAN:
                 failure = outcome.symptom if outcome.verdict.is_decided else None

@@ -138,9 +138,9 @@ class Inquiry(contextlib.ExitStack):
         target, settings = (
             (Script(checked.source), _BY_TIME) if self._good else (checked, Settings())
         )
-        search = Bisector(
-            target, new_question(settings), start.lab.options, lab_of=self._labs.plain
-        )
+        oldest = "2" if self._report.is_eager and start.release >= "2" else "0"
+        question, options = new_question(settings), start.lab.options
+        search = Bisector(target, question, options, oldest=oldest, lab_of=self._labs.plain)
         good = str(self._good) if self._good else None
         self.bisection = search.run("repro.py", good, start.release, [])
 

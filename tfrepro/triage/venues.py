@@ -1,7 +1,6 @@
 """The releases on which a report is tried, and the packages that go with it."""
 
 import contextlib
-import re
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -18,7 +17,6 @@ from tfrepro.trials.lab import Lab, one_subject
 
 _MOST_NAMED = 3
 _STRIDES = (0, 1, 2, 4, 6, 9, 12, 15, 18, 21)  # in minor lines, back from the newest
-_GRAPH_MODE = re.compile(r"\btf\.(?:Session|placeholder|contrib|get_variable|InteractiveSession)\b")
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,8 @@ def venues_of(report: BugReport, tf: str | None) -> Venues:
     if report.day and (out := [r for r in select("all") if r.date and r.date <= report.day]):
         ahead = [each for each in firsts if each > max(out) and "nightly" in report.releases.bad]
         return Venues([*ahead[:1], max(out)], f"of the report's date, {report.day}")
-    lines = [each for each in firsts if each.line >= (1, 15) and not _is_good(each, report)][::-1]
-    if _GRAPH_MODE.search(report.codes[0]) and "compat.v1" not in report.codes[0]:
-        lines = [each for each in firsts if each.line <= (1, 15)][::-1]
+    is_of_2x = report.is_eager or "compat.v1" in report.codes[0]
+    lines = [r for r in firsts[::-1] if (r.line >= (2, 0)) == is_of_2x and not _is_good(r, report)]
     chosen = [lines[stride] for stride in _STRIDES if stride < len(lines)]
     return Venues(chosen, "found by a search, as the report names none", is_a_search=True)
 
@@ -59,7 +56,8 @@ def venues_of(report: BugReport, tf: str | None) -> Venues:
 def witnesses(report: BugReport, clean: Release) -> list[Release]:
     """Where a bug that `clean` does not show is likeliest to. That one may have other packages."""
     named = (nearest(each) for each in report.releases.bad[:2] if each != "nightly")
-    earlier = [each for each in first_of_each_line() if each.line < clean.line]
+    oldest = (2, 0) if report.is_eager else (0, 0)
+    earlier = [each for each in first_of_each_line() if oldest <= each.line < clean.line]
     return list(dict.fromkeys([clean, *filter(None, named), *earlier[-1:], *earlier[-4:-3]]))
 
 
@@ -100,12 +98,16 @@ class Labs(contextlib.ExitStack):
 
     def plain(self, release: Release) -> Lab:
         """With the packages of the release's own day."""
-        return self._open(release, self._packages(release, [], None)) or self._lab(release, ())
+        packages = self._packages(release, [], None)
+        return self._lab(release, () if self._refusal(release, packages) else packages)
 
     def as_reported(self, release: Release) -> Lab:
         """With the versions that the report gives, if they can be installed."""
         packages = self._packages(release, self._report.packages, self._report.releases.keras)
-        return self._open(release, packages) or self.plain(release)
+        if refusal := self._refusal(release, packages):
+            self.notes.append(f"{refusal}, so it ran without.")
+            return self.plain(release)
+        return self._lab(release, packages)
 
     def _packages(
         self, release: Release, asked: list[Requirement], keras: str | None
@@ -130,14 +132,11 @@ class Labs(contextlib.ExitStack):
             self._labs[release, packages] = self.enter_context(Lab(release, options))
         return self._labs[release, packages]
 
-    def _open(self, release: Release, packages: tuple[str, ...]) -> Lab | None:
-        lab = self._lab(release, packages)
+    def _refusal(self, release: Release, packages: tuple[str, ...]) -> str:
+        """Say why the packages do not fit. Any other trouble is for the first trial to tell."""
         try:
             if packages:
-                lab.prepare()
-        except UsageError as reason:
-            self.notes.append(f"{str(reason).partition(': check')[0]}, so it ran without.")
-            return None
-        except TfreproError:
-            pass  # the first trial will say so
-        return lab
+                self._lab(release, packages).prepare()
+        except TfreproError as reason:
+            return str(reason).partition(": check")[0] * isinstance(reason, UsageError)
+        return ""
