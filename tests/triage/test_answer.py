@@ -1,6 +1,9 @@
 import pytest
+from packaging.version import Version
 
 from tfrepro.bisect import Boundary
+from tfrepro.corpus import list_cases
+from tfrepro.corpus.lookalikes import with_the_same_history
 from tfrepro.model import Verdict
 from tfrepro.triage.answer import Seen, summary_of
 
@@ -34,3 +37,15 @@ def boundary(change, after, *untestable):
 def test_the_summary_says_what_was_seen(first, latest, showing, boundaries, summary):
     found = [boundary(*each) for each in boundaries]
     assert summary_of(seen(first), latest and seen(latest), showing, found) == summary
+
+
+def test_a_duplicate_has_the_same_calls_the_same_trouble_and_the_same_history():
+    def found(kind, shows):
+        script = "tf.function(lambda x: tf.argmin(tf.nn.relu(x)))"
+        history = {Version(release): does for release, does in shows.items()}
+        cases = with_the_same_history("Another index", script, kind, history, list_cases())
+        return [case.id for case in cases]
+
+    assert found("agreement", {"2.21.0": True, "2.22.0": False}) == ["tf116436"]
+    assert found("agreement", {"2.21.0": True, "2.22.0": True}) == []
+    assert found("crash", {"2.21.0": True, "2.22.0": False}) == []

@@ -15,9 +15,9 @@ from tfrepro.model.symptom import stable_words
 from tfrepro.source.script import Source
 
 _MOST = 3
-_LEAST_LIKENESS = 0.3
+_LEAST_LIKENESS, _LEAST_WITH_A_HISTORY = 0.3, 0.2
 _RARE = 4  # a call that more cases make than this says little
-_LEAST_SHARE = 0.3  # of the weight of the script's calls
+_FAMILIES = {"signal": "crash", "Timeout": "hang", "TooSlow": "slow", "Growth": "growth"}
 
 
 class _Rarity:
@@ -25,7 +25,10 @@ class _Rarity:
         every = list(documents)
         self._size, self.counts = len(every), Counter(term for each in every for term in each)
 
-    def weight(self, terms: Iterable[str]) -> float:
+    def cosine(self, one: set[str], other: set[str]) -> float:
+        return self._weight(one & other) / math.sqrt(self._weight(one) * self._weight(other) or 1)
+
+    def _weight(self, terms: Iterable[str]) -> float:
         return sum(math.log((self._size + 1) / max(1, self.counts[t])) ** 2 for t in terms)
 
 
@@ -45,12 +48,8 @@ def failing_alike(script: str, symptom: str, corpus: Path | None) -> list[Case]:
         case: _terms(Source(case.repro).text, " ".join(messages.get(case.id, ()))) for case in cases
     }
     rarity = _Rarity(terms.values())
-    own, weight = _terms(script, symptom) & rarity.counts.keys(), rarity.weight
-    likeness = {
-        case: weight(own & theirs) / math.sqrt(weight(own) * weight(theirs) or 1)
-        for case, theirs in terms.items()
-        if case.id in messages
-    }
+    own = _terms(script, symptom) & rarity.counts.keys()
+    likeness = {case: rarity.cosine(own, terms[case]) for case in cases if case.id in messages}
     return _best(likeness, _LEAST_LIKENESS)
 
 
@@ -67,38 +66,37 @@ def _terms(script: str, symptom: str) -> set[str]:
 
 
 def with_the_same_history(
-    script: str, shows: Mapping[Version, bool], cases: Iterable[Case], *, crashes: bool
+    words: str, script: str, kind: str, shows: Mapping[Version, bool], cases: Iterable[Case]
 ) -> list[Case]:
-    """Find cases that are about the script's calls, and show on the releases that it `shows` on."""
-    calls = {case: _calls_in(Source(case.repro).text) for case in cases}
-    rarity, own = _Rarity(calls.values()), _calls_in(script)
-    shares = {
-        case: rarity.weight(own & theirs) / rarity.weight(own)
-        for case, theirs in calls.items()
-        if any(rarity.counts[call] <= _RARE and _is_about(case, call) for call in own & theirs)
-        and _behaves_alike(case, shows, crashes=crashes)
-    }
-    return _best(shares, _LEAST_SHARE)
+    """Find the likest case of those that fail in this `kind` of way just where it `shows`."""
+    terms = {c: _topic(f"{c.folder.name} {c.title}", Source(c.repro).text) for c in cases}
+    rarity, own = _Rarity(terms.values()), _topic(words, script)
+
+    def likeness(case: Case) -> float:
+        calls = (term for term in own & terms[case] if f"{term}(" in script and "." in term)
+        rare = (call[1:] for call in calls if rarity.counts[call] <= _RARE)
+        is_about_a_call = any(re.search(rf"\b{name}\b", case.title) for name in rare)
+        return rarity.cosine(own, terms[case]) * (2 if is_about_a_call else 1)
+
+    alike = {case: likeness(case) for case in terms if _behaves_alike(case, shows, kind)}
+    return _best(alike, _LEAST_WITH_A_HISTORY)[:1]
 
 
-def _calls_in(code: str) -> set[str]:
-    names = set(re.findall(r"\.(\w+)\(", code))
-    return names - {"numpy", "constant", "Variable", "format", "append", "array", "round"}
+def _topic(words: str, script: str) -> set[str]:
+    """The attributes that it uses, each with its dot, and the stems of the words."""
+    stems = {each[:5] for each in re.findall(r"[a-z]{3,}\d*", words.lower())}
+    return stems | set(re.findall(r"\.\w+", script.rpartition('"""')[2]))
 
 
-def _is_about(case: Case, call: str) -> bool:
-    told = f"{case.folder.name} {case.description}".lower().replace("_", " ")
-    return call.lower().replace("_", " ") in told
-
-
-def _behaves_alike(case: Case, shows: Mapping[Version, bool], *, crashes: bool) -> bool:
+def _behaves_alike(case: Case, shows: Mapping[Version, bool], kind: str) -> bool:
     """Whether one of its tests fails in a like way where the bug shows, and passes where not."""
     decided = (each for each in measured_results(case) if each.verdict.is_decided)
     results = [each for each in decided if each.setup.version in shows]
     for test in {each.test for each in results}:
         own = [each for each in results if each.test == test]
         failed = [each for each in own if each.verdict == Verdict.REPRODUCED]
-        is_alike = any((_kind_of(each.symptom or "") == "signal") == crashes for each in failed)
+        families = {_FAMILIES.get(_kind_of(each.symptom or "")) for each in failed}
+        is_alike = (kind if kind in _FAMILIES.values() else None) in families
         if is_alike and all((each in failed) == shows[each.setup.version] for each in own):
             return True
     return False

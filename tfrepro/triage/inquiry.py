@@ -23,7 +23,7 @@ from tfrepro.targets import Script
 from tfrepro.triage import venues
 from tfrepro.triage.hearing import Finding, Hearing
 
-_SECONDS, _LEAST_TO_SHRINK, _MOST_TO_SHRINK = 140, 10, 45
+_SECONDS, _LEAST_TO_SHRINK, _MOST_TO_SHRINK = 120, 10, 45
 _TOO_SLOW_TO_SEARCH = 10  # seconds a run
 _BY_TIME = Settings(on="time", patience=30)
 

@@ -62,9 +62,9 @@ def _new_folder(source: str) -> Path:
 def _duplicates(report: BugReport, inquiry: Inquiry, cases: list[Case]) -> list[Case]:
     found = [each for each in cases if each.url and each.url == report.thread.url]
     if inquiry.shown:
-        code = [*inquiry.shrunk, inquiry.shown][0].reading.code
-        crashes = inquiry.reading.claim.kind == "crash"
-        found += with_the_same_history(code, inquiry.shows, cases, crashes=crashes)
+        code, claim = inquiry.reading.code, inquiry.reading.claim
+        words = f"{report.title} {claim.words}"
+        found += with_the_same_history(words, code, claim.kind, inquiry.shows, cases)
     return list(dict.fromkeys(found))
 
 
