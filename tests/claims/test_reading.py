@@ -69,6 +69,8 @@ def reading(tmp_path):
         ("They are inconsistent.", f"{TRIES}\n{TRIES}", "Error: bad", "agreement", "FareAlike('')"),
         ("# Wrong result: NaN", PRINTS, "AttributeError: not of this script", "value",
          "Prints(wrong=['nan'])"),
+        ("It raises NaN for inf.", "print(tf.sigmoid(np.inf))", "", "value",
+         "Prints(wrong=['nan'])"),
         ("Wrong.", STEPS, "", "none", ""),
         ("They differ.", STEPS, "", "agreement", "Agree()"),
         ("Look.", "assert tf.add(1, 1) == 2", "", "assertion", ""),
@@ -85,6 +87,11 @@ def test_each_kind_of_complaint_gets_its_check(reading, words, code, log, kind, 
 def test_the_claim_keeps_the_words_that_it_came_from(reading):
     claim = reading("Hello. The call never returns. Thanks.", CALLS).claim
     assert claim.words == "The call never returns."
+
+
+def test_a_passing_mention_of_an_error_cannot_make_a_report_clean(reading):
+    assert reading("# Odd sums\n\nI think this is an error.", PRINTS).claim.doubt
+    assert not reading("# cumsum throws\n\nSee below.", PRINTS).claim.doubt
 
 
 def test_a_line_that_raises_for_contrast_is_not_the_bug(reading):

@@ -14,6 +14,7 @@ pytestmark = [real, needs("1.0.1", "1.3.0")]
 START = "import tensorflow as tf\nrun = tf.Session().run\n"
 SUM = "total = run(tf.add(2, 3))\nprint('sum:', total)"
 BAD_SHAPE = "tf.reshape(tf.ones([6]), [2, 4])"
+CAUGHT = "try:\n    assert run(tf.add(2, 3)) == 6\nexcept AssertionError:\n    print('oh')"
 GROWS = "kept = []\nwhile True:\n    kept.append(run(tf.constant(1)) * b'x' * 10**6)"
 TIMES = """import time
 for name, pause in (("small", 0.002), ("large", 0.05)):
@@ -53,6 +54,7 @@ def quickly(tmp_path):
         ("Memory grows and grows.", GROWS, "", "growth", "reproduced"),
         ("The large one is slower than the small one.", TIMES, "", "slow", "reproduced"),
         ("The small one is slower than the large one.", TIMES, "", "slow", "clean"),
+        ("Look.", CAUGHT, "", "assertion", "reproduced"),
         ("Is this right?", SUM, "", "none", "inconclusive"),
     ],
 )

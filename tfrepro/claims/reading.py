@@ -23,6 +23,7 @@ _PINS_A_GPU = r"""(?m)^[^#\n]*(?:device\(\s*f?["'][^"']*gpu|["'/:]gpu:\d["']|Mir
 _READS_ITS_MEMORY = r"ru_maxrss|memory_info\(|/proc/self/stat|VmRSS|get_traced_memory"
 _TIMED_IN_A_CONSOLE = re.compile(r"(?m)^(?:In \[\d*\]: )?%time(?:it)?(?: +-\w ?\d*)* +(.+)")
 _FACTOR = 1.5  # as for `--on time`
+_RAISES_NOTHING = "it raises nothing, and the report does not say what else goes wrong"
 _TIMES_NOTHING = (
     "the script times nothing to compare: name a good release in the report, "
     "or use `tfrepro bisect --on time`"
@@ -275,10 +276,11 @@ class _Reader:
         marks, words = self._marks, self._words
         if marks.own_checks:
             check = ast.unparse(marks.own_checks[-1]).partition("\n")[0]
-            yield Claim("assertion", "its own check fails", check, None)
+            yield Claim("assertion", "its own check fails", check, None, self._uncatching)
         if marks.alarms:
             text = f"it finds the bug itself, and prints `{marks.alarms[0]}`"
-            yield Claim("assertion", text, marks.alarms[0], check=call("Announces", *marks.alarms))
+            check, may_miss = call("Announces", *marks.alarms), bool(marks.tries)
+            yield Claim("assertion", text, marks.alarms[0], check=check, needs_a_witness=may_miss)
         value, groups = stated.value_claim(words, marks), compared(marks)
         said = words.mentioning(f"{say.DISAGREES}|{say.IS_WRONG}")
         if groups and (said or not value):
@@ -298,22 +300,23 @@ class _Reader:
         )
 
     def _unnamed_failure(self, *, is_alone: bool) -> Claim | None:
-        check = call("Raises", "") if self._marks.tries else ""
-        words = self._words.saying(say.FAILS)
-        if words and not self._words.saying(say.ROUNDING_ERROR):
-            return Claim(
-                "exception", "it fails, with an error that is not named", words, None, check
-            )
-        if words := self._words.saying(say.MAY_CRASH):
+        words, check = self._words, self._uncatching
+        said = "" if words.saying(say.ROUNDING_ERROR) else words.saying(say.FAILS)
+        if not said and (crash := words.saying(say.MAY_CRASH)):
             # That may mean an exception or a signal, unless the script catches exceptions.
-            return Claim(
-                "crash", "it crashes the process", words, CRASH, check and call("MayRefuse")
-            )
-        if not (is_alone and (words := self._words.saying(say.MAY_FAIL))):
+            return Claim("crash", "it crashes", crash, CRASH, check and call("MayRefuse"))
+        if not (said := said or words.saying(say.MAY_FAIL) * is_alone):
             return None
-        doubt = "it raises nothing, and the report does not say what else goes wrong"
-        text = "it fails, in a way that is not named"
-        return Claim("exception", text, words, None, check, doubt=doubt)
+        is_the_point = is_alone and has(say.FAILS, words.title)
+        doubt = "" if is_the_point else _RAISES_NOTHING
+        return Claim(
+            "exception", "it fails, in a way that is not named", said, None, check, doubt=doubt
+        )
+
+    @property
+    def _uncatching(self) -> str:
+        """The check that keeps a script from swallowing its failure."""
+        return call("Raises", "") if self._marks.tries else ""
 
 
 def _written(statements: list[ast.stmt]) -> tuple[str, ...]:

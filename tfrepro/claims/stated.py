@@ -128,9 +128,11 @@ class _Account:
 
     def _wrong(self, marks: Landmarks) -> list[Stated]:
         wrong, has_a_right = self._on("wrong"), bool(self._on("right"))
-        feeds_faults = has(r"\b(?:nan|inf)\b", re.sub(r"#.*|print\(.*", "", marks.code))
-        if feeds_faults and not has_a_right:  # it may mean the input
-            wrong = [each for each in wrong if each.value not in _FAULTS]
+        code = re.sub(r"#.*|print\(.*", "", marks.code.lower())
+        fed = set(re.findall(r"\b(?:nan|inf)\b", code))
+        others = [each for each in wrong if each.value.lstrip("-+") not in fed]
+        if others or not has_a_right:  # a NaN that the script is given may mean the input
+            wrong = others
         if not (wrong or self.logged):
             plain = self._on("plain")
             odd = [each for each in plain if each.value in {*_FAULTS, "0"} or each.value[0] in "[("]

@@ -80,7 +80,7 @@ DISAGREES = either(
 IS_WRONG = r"wrong|incorrect"
 WRONG_RESULT = r"(?:wrong|incorrect) (?:result|value|output)"
 ROUNDING_ERROR = r"(?:relative|absolute|numerical|rounding|large|small|squared) error"
-FAILS = r"\b(?:errors?|exceptions?|raises|raised|throws|thrown|traceback)\b"
+FAILS = r"\b(?:errors?|exceptions?|raise[sd]|throw[sn]|traceback)\b(?!\W+(?:an? )?(?:nan|inf)\b)"
 MAY_FAIL = either(
     r"\bfail|crash|(?:not|n't) (?:\w+ )?(?:work|support|run)",
     r"\bbr(?:oke|eaks)|\bcan(?:not|'t)(?! be right)|unable",

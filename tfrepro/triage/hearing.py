@@ -7,12 +7,13 @@ from pathlib import Path
 
 from tfrepro import progress
 from tfrepro.claims.claim import COMPARES_DEVICES, NO_CLAIM, Claim
-from tfrepro.claims.failures import Failure
+from tfrepro.claims.failures import Failure, reported_failure
 from tfrepro.claims.reading import failure_claim
 from tfrepro.errors import ToolError
 from tfrepro.intake import syntax
 from tfrepro.intake.repairs import without_other_frameworks
 from tfrepro.intake.report import GUESSED, BugReport, Reading
+from tfrepro.intake.thread import without_colours
 from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.model.symptom import stable_words
 from tfrepro.source.rewriting import as_utf8
@@ -161,7 +162,10 @@ class Hearing:
 
 
 def _claim_of(symptom: Symptom) -> Claim:
-    return failure_claim(Failure(symptom.name, symptom.headline[:300]))
+    told = reported_failure([without_colours(f"{symptom.name}: {symptom.message}")])
+    if not (told and symptom.matches(told.pattern)):
+        told = Failure(symptom.name, symptom.headline[:300])
+    return failure_claim(told)
 
 
 def _is_unmistakable(claim: Claim) -> bool:
