@@ -50,8 +50,17 @@ def tfrepro(session: nox.Session, *arguments: str) -> None:
 
 
 @nox.session
+def triage(session: nox.Session) -> None:
+    """The main job: is a report true? With no arguments, the example's first verdict."""
+    install(session)
+    arguments = session.posargs or [str(Path("docs/examples/report.md").resolve()), "--quick"]
+    with session.chdir(session.invoked_from):
+        session.run("tfrepro", "triage", *arguments, success_codes=[0, 1])  # both are answers
+
+
+@nox.session
 def repro(session: nox.Session) -> None:
-    """The main job: the founding reports on 1.0.1 and on the newest release. -v adds detail."""
+    """The founding reports on 1.0.1 and on the newest release. -v adds detail."""
     oldest = "1.0.1"
     if oldest not in map(str, RELEASES):
         oldest = str(RELEASES[0])
