@@ -272,3 +272,10 @@ def test_any_jumble_gives_code_or_a_refusal(pieces):
     except UsageError as refusal:
         outcome = str(refusal)
     assert outcome.strip()
+
+
+def test_a_comment_may_share_the_line_of_the_fence(imported):
+    _, script = imported(
+        "See:\n```#!/usr/bin/env python3\nimport tensorflow as tf\ntf.ones(1)\n```"
+    )
+    assert script.endswith("import tensorflow as tf\ntf.ones(1)\n")

@@ -83,6 +83,10 @@ def test_what_a_script_lacks_is_named(quickly, code, lack):
     assert found.packages == []
 
 
+def test_what_the_cpu_prints_is_no_answer_about_a_gpu(quickly):
+    assert quickly(text_of("On a GPU it gives 5 instead of 6.", SUM)).verdict == "untestable"
+
+
 def test_another_framework_is_not_needed_for_comparison(quickly):
     code = f"import torch\ntheirs = torch.add(2, 4)\n{SUM}\nprint('torch:', theirs)"
     assert quickly(text_of("Wrong.", code, "sum: 5\ntorch: tensor(6)")).verdict == "reproduced"

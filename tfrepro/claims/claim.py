@@ -18,8 +18,8 @@ Kind = Literal[
 ]
 
 OUR_CHECK = "^BugShows"
-# With no GPU, TensorFlow silently runs both sides on the CPU, so no run of this counts.
-COMPARES_DEVICES = "it needs a GPU, to compare with the CPU"
+# With no GPU, TensorFlow silently uses the CPU, whose values say nothing either way.
+ABOUT_A_GPU = "it needs a GPU, which the report is about"
 
 
 class Line(NamedTuple):

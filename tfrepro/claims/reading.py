@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tfrepro.claims import stated
 from tfrepro.claims import vocabulary as say
-from tfrepro.claims.claim import COMPARES_DEVICES, NO_CLAIM, Claim, Line, call
+from tfrepro.claims.claim import ABOUT_A_GPU, NO_CLAIM, Claim, Line, call
 from tfrepro.claims.clocks import main_loop, timings
 from tfrepro.claims.failures import Failure
 from tfrepro.claims.landmarks import Landmarks
@@ -86,17 +86,17 @@ class _Reader:
         words = self._words
         if not self._marks.acts:
             return "the script only defines things, and runs nothing"
-        is_on_both = words.saying(say.ON_THE_CPU_TOO)
-        if words.mentioning(say.NAMES_BOTH_DEVICES) and not is_on_both:
-            return COMPARES_DEVICES
+        is_of_a_gpu = words.saying(say.A_GPU) or words.mentioning(say.NAMES_BOTH_DEVICES)
+        if is_of_a_gpu and not words.saying(say.ON_THE_CPU_TOO):
+            return ABOUT_A_GPU
         if has(_PINS_A_GPU, self._marks.code):
             return "it needs a GPU, on which the script puts its ops"
         if has(say.LOG_OF_A_GPU, words.text):
             return "it needs a GPU, from which the report's log comes"
-        is_here_too = {"a GPU": is_on_both, "another platform": has(say.ON_LINUX, words.title)}
         for place, pattern in say.ELSEWHERE.items():
             is_logged = pattern == say.SANITIZER and has(pattern, words.text)
-            if (is_logged or words.saying(pattern)) and not is_here_too.get(place):
+            is_here_too = place == "another platform" and has(say.ON_LINUX, words.title)
+            if (is_logged or words.saying(pattern)) and not is_here_too:
                 return f"it needs {place}, which the report is about"
         return ""
 

@@ -198,7 +198,8 @@ def tokens_of(text: str) -> List[str]:
 
 
 def is_value(token: str) -> bool:
-    return token[0] in "-.0123456789" or token in ("nan", "inf", "none", "true", "false")
+    words = ("nan", "inf", "none", "true", "false", "unknown")
+    return token[0] in "-.0123456789" or token in words
 
 
 def is_same(stated: str, seen: str, tolerance: float) -> bool:

@@ -103,8 +103,8 @@ IS_A_CONTROL = r"\b(?:valid|control|baseline|sanity|works|normal)\b"
 
 # Where a bug may be at home, and this machine is not:
 SANITIZER = r"\bA(?:ddress)?SAN|sanitizer|valgrind|heap.buffer|use.after.free"
+A_GPU = r"\b(?:GPUs?|CUDA|cuDNN|cuBLAS|ROCm|TensorRT|Metal)\b(?! is (?:not |un)available)"
 ELSEWHERE = {
-    "a GPU": r"\b(?:GPUs?|CUDA|cuDNN|cuBLAS|ROCm|TensorRT|Metal)\b",
     "a TPU": r"\bTPUs?\b",
     "another platform": either(
         r"(?-i:\b(?:Windows|[mM]ac ?OS|M[1-4]|ARM|Android|iOS)\b)",

@@ -60,7 +60,7 @@ def _fences(text: str) -> list[Token]:
 
 def _fenced(fence: Token, heading: str, lead: str, nested: bool) -> list[Passage]:
     language, content = fence.info.strip(), fence.content
-    if re.match(r"(import|from) \w|\w[\w.]* ?[=(]|>>> ", language):  # the code starts on that line
+    if re.match(r"(import|from) \w|\w[\w.]* ?[=(]|>>> |#", language):  # the code starts there
         language, content = "", f"{language}\n{content}"
     if stray := re.match(r"(?:python3?|py) *\n", content):  # the label slipped onto the next line
         content = content[stray.end() :]

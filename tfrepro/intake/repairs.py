@@ -32,6 +32,9 @@ _IMPORTS = {
     "keras": "from tensorflow import keras",
     "tnp": "import tensorflow.experimental.numpy as tnp",
     "layers": "from tensorflow.keras import layers",
+    "ops": "from keras import ops",
+    "scipy": "import scipy.special",
+    "torch": "import torch",
     "display": DISPLAY,
 } | {
     module: f"import {module}"

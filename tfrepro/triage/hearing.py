@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfrepro import progress
-from tfrepro.claims.claim import COMPARES_DEVICES, NO_CLAIM, Claim
+from tfrepro.claims.claim import ABOUT_A_GPU, NO_CLAIM, Claim
 from tfrepro.claims.failures import Failure, reported_failure
 from tfrepro.claims.reading import failure_claim
 from tfrepro.errors import ToolError
@@ -79,7 +79,7 @@ class Hearing:
             raise ToolError(f"On {lab.subject}: {found.outcome.reason}")
         if claim.lacks_hardware:
             is_at_hand = "a GPU" in claim.doubt and lab.options.device == "gpu"
-            is_moot = claim.doubt == COMPARES_DEVICES and claim.kind not in _FAILURES
+            is_moot = claim.doubt == ABOUT_A_GPU and claim.kind not in _FAILURES
             shows_here = found.verdict == Verdict.REPRODUCED and not is_moot
             stands = is_at_hand or shows_here or found.verdict == Verdict.UNTESTABLE
             return found if stands else found.undecided(claim.doubt, Verdict.UNTESTABLE)
