@@ -7,10 +7,13 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from support import needs
 
 from tfrepro.corpus.cases import Case
 from tfrepro.errors import ToolError, UsageError
 from tfrepro.intake import import_report
+from tfrepro.intake.report import read_report
+from tfrepro.triage.venues import venues_of
 
 URL = "https://github.com/some/project/issues/7"
 PATH = "/repos/some/project/issues/7"
@@ -68,6 +71,12 @@ def test_an_issue_becomes_a_case_with_its_title_and_address(api, tmp_path):
     assert (case.id, case.title, case.url) == ("tf7", "Ones are odd", URL)
     assert case.repro.read_text().endswith(CODE)
     assert api.seen == [(PATH, None)]
+
+
+@needs("2.4.0")
+def test_an_issue_that_names_no_release_gets_that_of_its_day(api):
+    api.pages[PATH] = issue(created_at="2021-01-10T09:00:00Z")
+    assert list(map(str, venues_of(read_report(URL), None).releases)) == ["2.4.0"]
 
 
 def test_comments_are_paged_with_the_token(api, tmp_path, monkeypatch):

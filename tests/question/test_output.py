@@ -2,7 +2,7 @@ import time
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tfrepro.question.output import Printed
@@ -55,6 +55,7 @@ def test_a_difference_is_seen(one, other):
     assert not alike(one, other)
 
 
+@example([1.401298464324817e-45])
 @given(st.lists(st.floats(width=32), min_size=1, max_size=40))
 def test_an_array_reads_the_same_in_numpy_s_old_and_new_format(values):
     array = np.array(values, "float32")

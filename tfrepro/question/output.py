@@ -74,7 +74,9 @@ def same(one: Sequence[Token], other: Sequence[Token]) -> bool:
 def _same_token(one: Token, other: Token) -> bool:
     if isinstance(one, str) or isinstance(other, str) or type(one) is type(other) is int:
         return one == other
-    last_decimal = 1.01e-8 if min(abs(one), abs(other)) >= 1e-4 else 0  # as NumPy rounds these
+    # NumPy rounds to eight decimals, and gives the tiniest float32 values as few digits as one.
+    size = min(abs(one), abs(other))
+    last_decimal = 1.01e-8 if size >= 1e-4 else 7.1e-46 if size >= 1e-45 else 0
     return math.isclose(one, other, rel_tol=_RELATIVE, abs_tol=last_decimal)
 
 

@@ -19,6 +19,7 @@ from tfrepro.triage import venues
 from tfrepro.triage.answer import Triage, reply_of, seen_in, summary_of
 from tfrepro.triage.hearing import Hearing
 from tfrepro.triage.inquiry import Inquiry
+from tfrepro.trials import sandbox
 
 _TIMEOUT = 90.0  # above the 60 s that a hang may be given
 
@@ -41,6 +42,8 @@ def triage(
     own = None if claim is None else expression_claim(claim)
     report, given = read_report(source), options or Options()
     options = replace(given, sandbox=given.sandbox or not trust, timeout=given.timeout or _TIMEOUT)
+    if not trust:
+        _require_a_sandbox()
     with Inquiry(report, Hearing(report, own), options) as inquiry:
         inquiry.decide(venues.venues_of(report, tf))
         if not quick:
@@ -51,6 +54,13 @@ def triage(
             except ToolError as error:  # the verdict stands
                 inquiry.notes.append(f"It stopped early. {error}")
         return _write(report, inquiry, folder, _duplicates(report, inquiry, cases))
+
+
+def _require_a_sandbox() -> None:
+    try:
+        sandbox.require()
+    except sandbox.Unsupported as reason:
+        raise ToolError(f"{reason} Or read the report's code, and give --trust.") from None
 
 
 def _new_folder(source: str) -> Path:
