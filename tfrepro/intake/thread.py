@@ -86,6 +86,8 @@ def read_bytes(path: Path | None, name: str) -> bytes:
 
 
 def decode(content: bytes, name: str) -> str:
+    if not content:  # of which the library would warn
+        return ""
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise UsageError(f"{name} is not text: give Markdown, a notebook or a script, in UTF-8.")
