@@ -72,6 +72,9 @@ def reading(tmp_path):
         ("It raises NaN for inf.", "print(tf.sigmoid(np.inf))", "", "value",
          "Prints(wrong=['nan'])"),
         ("Lost.", PRINTS, "(3,)\n<unknown>", "value", "Prints(logged=['(3,)', '<unknown>'])"),
+        ("It would be good to have an error.", CALLS, "", "should-raise", "ShouldRaise()"),
+        ("Wrong.", "tf.exp(0.)  # <tf.Tensor: shape=(), numpy=2.0>", "", "value",
+         "Prints(wrong=['<tf.Tensor: shape=(), numpy=2.0>'])"),
         ("Wrong.", STEPS, "", "none", ""),
         ("They differ.", STEPS, "", "agreement", "Agree()"),
         ("Look.", "assert tf.add(1, 1) == 2", "", "assertion", ""),
@@ -90,9 +93,15 @@ def test_the_claim_keeps_the_words_that_it_came_from(reading):
     assert claim.words == "The call never returns."
 
 
-def test_a_passing_mention_of_an_error_cannot_make_a_report_clean(reading):
-    assert reading("# Odd sums\n\nI think this is an error.", PRINTS).claim.doubt
-    assert not reading("# cumsum throws\n\nSee below.", PRINTS).claim.doubt
+def test_an_error_that_is_not_named_cannot_make_a_report_clean(reading):
+    assert reading("# An additional error message", PRINTS).claim.doubt
+
+
+def test_a_remark_on_a_print_is_about_the_line_before(reading):
+    code = "print(tf.ones(-1))\ny = tf.exp(-1)\nprint(y)  # TypeError: negative"
+    claim = reading("`ones` lacks checking.", code).claim
+    assert "y = tf.exp(-1)" in claim.contrasts
+    assert claim.needs_a_witness
 
 
 def test_a_line_that_raises_for_contrast_is_not_the_bug(reading):

@@ -1,6 +1,7 @@
 """From a report's words and its script to the claims that it may be making, the likeliest first."""
 
 import ast
+import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -197,6 +198,13 @@ class _Reader:
         marks, controls = self._marks, self._remarked(say.IS_A_CONTROL)
         accepted = [each for each in self._remarked(say.IS_ACCEPTED) if each not in controls]
         raising = [s for s in self._remarked("rais|throw|threw|error") if s not in accepted]
+        # A comment on `print(y)` is about the line that computes y.
+        raising += [
+            before
+            for before, step in itertools.pairwise(marks.steps)
+            if step in raising and isinstance(before, ast.Assign)
+            if ast.unparse(step) == f"print({ast.unparse(before.targets[0])})"
+        ]
         statements, guessed = accepted[:1], ""
         if marks.tries:
             tries = [
@@ -206,10 +214,8 @@ class _Reader:
             ]
             logged = stated.logged_lines(self._words, marks)
             if logged and (len(tries) > 1 or any(map(marks.may_repeat, tries))):
-                text, check = (
-                    "it runs through as in the report's log",
-                    call("Prints", logged=logged),
-                )
+                text = "it runs through as in the report's log"
+                check = call("Prints", logged=logged)
                 return Claim("should-raise", text, words, check=check, needs_a_witness=True)
             statements = [each.body[-1] for each in tries]
         elif self._failure and not (statements or raising):
@@ -225,6 +231,8 @@ class _Reader:
             check=call("ShouldRaise", *classes, contrast=guessed),
             statements=_written(statements),
             contrasts=_written(raising),
+            # Of several results, the one that is refused may be there for contrast.
+            needs_a_witness=not statements and len(marks.results) > 1,
         )
 
     def _exception(self) -> Claim | None:
@@ -307,10 +315,13 @@ class _Reader:
             return Claim("crash", "it crashes", crash, CRASH, check and call("MayRefuse"))
         if not (said := said or words.saying(say.MAY_FAIL) * is_alone):
             return None
-        is_the_point = is_alone and has(say.FAILS, words.title)
-        doubt = "" if is_the_point else _RAISES_NOTHING
         return Claim(
-            "exception", "it fails, in a way that is not named", said, None, check, doubt=doubt
+            "exception",
+            "it fails, in a way that is not named",
+            said,
+            None,
+            check,
+            doubt=_RAISES_NOTHING,
         )
 
     @property

@@ -100,7 +100,7 @@ class _Account:
         if expected := " ".join(_printable(words.output(expected=True), marks)[-1:]):
             values.append(Stated(expected, "right", "values", expected))
         self.part = _part_of(values, words)
-        self._values = [v for v in values if v.part == self.part or "Tensor(" in v.value]
+        self._values = [v for v in values if v.part == self.part or "Tensor" in v.value]
         if marks.is_random and self.part == "values":
             self._values = [each for each in self._values if not _DRAWN.search(each.value)]
         self.wrong = self._wrong(marks)

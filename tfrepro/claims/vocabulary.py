@@ -51,8 +51,8 @@ IS_SLOW = either(
 # "A small error" and "an error below 1e-9" are numbers.
 _AN_ERROR = r"(?<!small )(?<!tive )(?<!lute )(?<!ding )error\b(?! (?:\w+ ){0,2}[<~]? ?\d)"
 ASKS_FOR_AN_ERROR = either(
-    r"\b(?:should|ought|must|supposed|expect(?:ed|s|ing)?|want(?:ed)?|would be better|please"
-    r"|(?:needs?|has|have) to)\b"
+    r"\b(?:should|ought|must|supposed|expect(?:ed|s|ing)?|want(?:ed)?|please"
+    r"|would be (?:better|good|nice|great|helpful)|(?:needs?|has|have) to)\b"
     r"(?![^.;]{0,25}\b(?:not|no|never|without|instead of|rather than|but|got)\b|n't)[^.;]{0,60}?"
     + either(RAISE, rf"\ban? (?:[\w`-]+ ){{0,2}}`?[\w.]*(?:{_AN_ERROR}|exception\b)", r"\bfail\b"),
     r"should(?: not|n't) (?:be )?(?:accept|allow|possible|succeed)",
@@ -97,7 +97,7 @@ ON_PURPOSE = r"^(?=.*(?:rais|throw|threw|error|reject|refus|fail)).*" + either(
 )
 IS_ACCEPTED = either(
     r"accept|silent|succe|(?<!as it )\bshould|\bpass(?:es)?\b",
-    rf"\bno (?:error|exception)|(?:not|n't) {RAISE}",
+    rf"\bno (?:error|exception)|(?:not|n't) {RAISE}|raises? nothing",
 )
 IS_A_CONTROL = r"\b(?:valid|control|baseline|sanity|works|normal)\b"
 

@@ -36,7 +36,7 @@ _NUMBER = r"[-+]?(?:\d+\.\d+|\d+\.(?=[\s,\]])(?! [A-Z])|\d+)(?:e[-+]?\d+)?"
 _SPECIAL = r"(?:[-+]?\binf(?:inity|s)?\b|\bnans?\b|(?-i:\b(?:None|True|False)\b))"
 _VALUE = re.compile(
     rf"""(?ix)
-      (?:tf\.Tensor|array)\((?:[^()]|\([^()]*\))*\)
+      (?:tf\.Tensor|array)\((?:[^()]|\([^()]*\))*\) | <tf\.Tensor:[^<>]*>
     | (?<![\w\]])[\[(](?=[\[\s]*(?:[-+.\d?]|nan|inf|none|true|false))
       (?:[-+.,\d\s\[\]ej?]|nan|inf|none|true|false)*[\])]
     | (?<![\w.^*/-])(?:{_NUMBER}|{_SPECIAL}|\bzeros?\b|\b(?:b?float|u?int|complex)\d+\b)
@@ -195,7 +195,7 @@ def values_stated_in(sentence: Sentence) -> Iterator[Stated]:
     for found in _VALUE.finditer(plain):
         before, value = plain[: found.start()], found[0].lower()
         is_word = value[0].isalpha() and "(" not in value
-        if not (is_word or value[-1] in ")]" or _AFTER_A_NUMBER.match(plain, found.end())):
+        if not (is_word or value[-1] in ")]>" or _AFTER_A_NUMBER.match(plain, found.end())):
             continue
         side = _side_of(before, sentence.is_expected, is_special=value.startswith(("nan", "inf")))
         is_type = bool(re.fullmatch(r"[a-z]+\d+", value))

@@ -25,6 +25,7 @@ from tfrepro.triage.hearing import Finding, Hearing
 
 _SECONDS, _LEAST_TO_SHRINK, _MOST_TO_SHRINK = 120, 10, 45
 _TOO_SLOW_TO_SEARCH = 10  # seconds a run
+_UNWITNESSED = "it passes a check that was guessed, and that no release was seen to fail"
 _BY_TIME = Settings(on="time", patience=30)
 
 
@@ -94,15 +95,13 @@ class Inquiry(contextlib.ExitStack):
             self._look_for_a_witness()
 
     def _look_for_a_witness(self) -> None:
-        """Other output than the report's may be another machine's, unless its own shows here."""
+        """A check that was guessed earns its pass by failing on another release."""
         for release in venues.witnesses(self._report, *select(self.first.release)):
             if (lab := self._labs.plain(release)) is not self.first.lab:
                 self._noted(self._hearing.ask(self.first.reading, lab))
             if self.shown:
                 return
-        self.first = self.first.undecided(
-            "it does not print what the report shows, and the report does not say what is right"
-        )
+        self.first = self.first.undecided(_UNWITNESSED)
 
     def _against_a_good_release(self, found: Finding) -> Finding:
         """A script that is slow as a whole has nothing to be held against but another release."""
@@ -127,7 +126,7 @@ class Inquiry(contextlib.ExitStack):
         progress.say(f"Trying the newest release, {newest}")
         found = self._against_a_good_release(self._hearing.ask(self.reading, lab))
         if found.verdict == Verdict.CLEAN and self.reading.claim.needs_a_witness:
-            found = found.undecided("it does not print what the report shows")
+            found = found.undecided(_UNWITNESSED)
         self.latest = self._noted(found)
 
     def bisect(self) -> None:
