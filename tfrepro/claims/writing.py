@@ -22,7 +22,8 @@ from tfrepro.source.script import Source, parse
 
 _LONGEST_QUOTE = 90
 _HAS_NO_VALUE = re.compile(
-    r"print\(|display\(|assert|seed\(|\.(?:set_|enable_|disable_)|\.(?:compile|build|summary|fit|add)\("
+    r"print\(|display\(|assert|seed\(|\.(?:set_|enable_|disable_)|\.(?:compile|build|summary|fit)\("
+    r"|(?<!tf)(?<!np)(?<!ops)(?<!math)\.add\("
 )
 _PREFACE = "# These definitions check the report's claim. Its own code is at the end of the file.\n"
 

@@ -79,7 +79,7 @@ class BugReport:
             yield mended(code, Notes())[0]
 
     def titled(self, script: str) -> str:
-        return folder.with_title(script, self.title)
+        return folder.with_title(script, self.thread.title)
 
 
 def read_report(source: str | Path) -> BugReport:
