@@ -142,7 +142,7 @@ def test_utf_16_without_its_mark_is_refused(imported):
 
 def test_a_heading_declares_no_encoding(imported):
     script = IMPORT + 'tf.constant("\u00e9")\n'
-    assert imported(f"# Bad encoding: latin-1\n{fence(script)}")[1].endswith(f"\n\n{script}")
+    assert imported(f"# Bad encoding: latin-1\n{fence(script)}")[1] == script
 
 
 TRICKY_SCRIPT = '''#!/usr/bin/env python
