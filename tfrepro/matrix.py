@@ -14,13 +14,14 @@ from tfrepro.question import Question, Settings, new_question
 from tfrepro.question.output import OutputQuestion
 from tfrepro.results.resume import Shard, case_key, finished_in
 from tfrepro.results.store import ResultLog
-from tfrepro.targets import CaseTests, Script, resolve
+from tfrepro.targets import CaseTests, Name, Project, Script, resolve
 from tfrepro.targets.case_runner import TestChoice, run_cases
+from tfrepro.trials.commands import AFTERWARDS, WHOLE
 from tfrepro.trials.lab import Lab, subjects_of
 
 
 def run(
-    targets: Iterable[str] = (),
+    targets: Iterable[Name] = (),
     tf: str | None = None,
     *,
     python: str | Path | None = None,
@@ -38,11 +39,12 @@ def run(
 ) -> list[Result]:
     """The verdicts of `targets` (by default, the whole corpus) on the releases that `tf` names.
 
-    The arguments are those of `tfrepro run`. `on_result` sees each new result as it arrives.
+    The arguments are those of `tfrepro run`. A list of words among the targets is a command.
+    `on_result` sees each new result as it arrives.
     """
     choice = choose_tests(keyword, slow, thorough, jobs, shard, results, resume)
-    matrix = Matrix(list(targets), corpus, Settings(expect=expect), choice)
-    return matrix.run(tf, python, options, results, on_result)
+    matrix = Matrix(list(targets), corpus, Settings(expect=expect), choice, options)
+    return matrix.run(tf, python, results, on_result)
 
 
 def choose_tests(
@@ -76,21 +78,31 @@ def exit_code(results: Sequence[Result]) -> int:
 
 class Matrix:
     def __init__(
-        self, names: Sequence[str], corpus: Path | None, settings: Settings, choice: TestChoice
+        self,
+        names: Sequence[Name],
+        corpus: Path | None,
+        settings: Settings,
+        choice: TestChoice,
+        options: Options | None,
     ) -> None:
         new_question(settings)  # refuses bad settings, even if there is no script to ask
         self._settings, self._compares = settings, settings.on != "symptom"
         self._choice = _for_comparing(choice, settings, names) if self._compares else choice
-        targets = resolve(names, corpus)
+        self._options = options
+        targets = resolve(names, corpus, in_project=bool(options and options.requirements) or None)
         if self._compares:
-            targets = [each.script for each in targets]
-        scripts = [each for each in targets if isinstance(each, Script)]
+            targets = [each.script if isinstance(each, CaseTests) else each for each in targets]
+        scripts = [_chosen(each, choice) for each in targets if isinstance(each, Script | Project)]
         if settings.expect is not None and not scripts:
             raise UsageError(
                 "--expect is for plain scripts: a case names its symptom in `affects`."
             )
         self._cases = [each for each in targets if isinstance(each, CaseTests)]
-        self._questions: dict[Script, Question] = {each: new_question(settings) for each in scripts}
+        # A project's tests each have a result, unless it is compared as a whole.
+        self._projects = [p for p in scripts if isinstance(p, Project) and not self._compares]
+        self._questions: dict[Script | Project, Question] = {
+            each: new_question(settings) for each in scripts if each not in self._projects
+        }
 
     @property
     def groups(self) -> list[dict[str, object]]:
@@ -105,11 +117,10 @@ class Matrix:
         self,
         tf: str | None,
         python: str | Path | None,
-        options: Options | None,
         log: Path | None,
         on_result: Callable[[Result], None],
     ) -> list[Result]:
-        labs = [Lab(subject, options) for subject in subjects_of(tf, python)]
+        labs = [Lab(subject, self._options) for subject in subjects_of(tf, python)]
         if self._settings.is_of_cost and len(labs) < 2:
             raise UsageError(f"--on {self._settings.on} compares releases: give --tf two or more.")
         self._selector = ",".join(str(lab.subject) for lab in labs)
@@ -121,7 +132,12 @@ class Matrix:
             for lab in map(stack.enter_context, labs):
                 start = len(found)
                 found += self._reusable(lab, finished)
-                for stream in (self._run_scripts(lab, found[start:]), self._run_cases(lab)):
+                done = found[start:]
+                for stream in (
+                    self._run_scripts(lab, done),
+                    self._run_projects(lab, done),
+                    self._run_cases(lab),
+                ):
                     for result in stack.enter_context(contextlib.closing(stream)):
                         if writer:
                             writer.add(result)
@@ -140,12 +156,16 @@ class Matrix:
     def _reusable(self, lab: Lab, finished: dict[str, list[Result]]) -> list[Result]:
         """The earlier results of these targets, where nothing that they depend on has changed."""
         found, spec = [], lab.spec(self._settings.expect)
-        for script in self._questions:
+        for script in (each for each in self._questions if isinstance(each, Script)):
             earlier = finished.get("::".join(filter(None, [script.name, script.test])), [])
             found += [r for r in earlier if r.key == script.key(lab, spec, r.inputs)][:1]
         by_target = defaultdict(list)
         for earlier in finished.values():
             by_target[earlier[0].target].append(earlier)
+        for project in self._projects if finished else ():
+            key = project.key(lab, spec)
+            for earlier in by_target[project.name]:
+                found += [r for r in earlier if r.key == key and r.test != AFTERWARDS][:1]
         for each in self._cases if finished else ():
             key = case_key(lab, each.case.contents, thorough=self._choice.thorough)
             for earlier in by_target[each.case.id]:
@@ -160,10 +180,10 @@ class Matrix:
         due = [each for each in self._questions if (each.name, each.test) not in names]
         due = [each for each in due if not shard or shard.takes(each.name)]
 
-        def survey(script: Script) -> Result:
+        def survey(script: Script | Project) -> Result:
             outcome = self._questions[script].survey(script, lab)
             spec = lab.spec(self._settings.expect)
-            if not self._compares:
+            if isinstance(script, Script) and not self._compares:
                 key = script.key(lab, spec, outcome.inputs)
                 return script.result(lab, outcome, spec.flags, key=key)
             spec = spec if isinstance(spec.tf, Path) else replace(spec, tf=self._selector)
@@ -179,6 +199,14 @@ class Matrix:
             yield from (each.result() for each in as_completed(pool.submit(survey, s) for s in due))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # closing the lab ends what still runs
+
+    def _run_projects(self, lab: Lab, done: Sequence[Result]) -> Generator[Result, None, None]:
+        shard, spec = self._choice.shard, lab.spec(self._settings.expect)
+        for project in (each for each in self._projects if not shard or shard.takes(each.name)):
+            finished = [each.test or WHOLE for each in done if each.target == project.name]
+            fields = {"key": project.key(lab, spec), "fingerprint": project.fingerprint}
+            for test, outcome in project.runner.run(lab, done=finished, expect=spec.expect):
+                yield project.runner.result(lab, test, outcome, spec.flags, **fields)
 
     def _with_cost(self, result: Result, outcome: Outcome) -> Result:
         if not (self._settings.is_of_cost and outcome.verdict.is_decided):
@@ -202,7 +230,13 @@ class Matrix:
                 raise each.no_such_test()
 
 
-def _for_comparing(choice: TestChoice, settings: Settings, names: Sequence[str]) -> TestChoice:
+def _chosen(target: Script | Project, choice: TestChoice) -> Script | Project:
+    if isinstance(target, Project) and target.has_tests and choice.keyword:
+        return Project.running([*target.command.words, "-k", choice.keyword])
+    return target
+
+
+def _for_comparing(choice: TestChoice, settings: Settings, names: Sequence[Name]) -> TestChoice:
     """`--on` runs a file as a whole, and every release is compared with the others."""
     given = {
         "-k": choice.keyword,

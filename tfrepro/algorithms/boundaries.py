@@ -41,7 +41,9 @@ class Search:
         *,
         is_built: Callable[[Version], bool] = lambda version: False,
         on_step: Callable[[Gap, int], None] = lambda gap, steps: None,
+        has_late_line: bool = True,
     ) -> None:
+        self._has_late_line = has_late_line  # only TensorFlow has
         self.seen: dict[Version, State] = {}
         self.finals = sorted(finals)
         self.mainline = first_of_each_line(finals)
@@ -59,7 +61,8 @@ class Search:
         last = {line_of(version): known[version] for version in sorted(known)}
         earlier = [state for line, state in last.items() if line < _LATE_LINE]
         late, early, following = map(last.get, (_LATE_LINE, _EARLY_LINE, _NEXT_LINE))
-        return None not in (late, early) and late == following != early and earlier[-1:] == [early]
+        is_ahead = late == following != early and earlier[-1:] == [early]
+        return self._has_late_line and None not in (late, early) and is_ahead
 
     def gaps(self) -> list[Gap]:
         aside = _LATE_LINE if self.late_line_is_ahead else None
@@ -109,7 +112,8 @@ class Search:
         self.narrow(self.mainline)
 
     def narrow_by_patches(self) -> None:
-        self._look_around_the_late_line()
+        if self._has_late_line:
+            self._look_around_the_late_line()
         while due := [version for gap in self.gaps() for version in self._patches_beside(gap)]:
             self.probe(due[0])
 

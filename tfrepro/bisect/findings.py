@@ -6,6 +6,7 @@ from typing import Any
 from tfrepro.render.markdown import code, escape, fenced
 
 SUSPECTS = ("python", "numpy", "keras", "protobuf")
+_TITLES = {"python": "Python", "numpy": "NumPy", "keras": "Keras", "tensorflow": "TensorFlow"}
 
 Differences = dict[str, tuple[str | None, str | None]]
 
@@ -38,6 +39,8 @@ class Boundary:
     backport_of: str | None = None  # the later line that a change in a patch release also is in
     differences: Differences = field(default_factory=dict)
     swaps: list[Swap] = field(default_factory=list)
+    package: str | None = None  # whose versions `before` and `after` are, if not TensorFlow's
+    within: list["Boundary"] = field(default_factory=list)  # the same change, in a blamed package
 
     @property
     def blamed(self) -> list[str]:
@@ -53,6 +56,8 @@ class Bisection:
     notes: list[str]  # with no boundary, the first says why
     affects: str | None
     command: str
+    package: str | None = None
+    departures: dict[str, list[str]] = field(default_factory=dict)  # from a project's pins
 
     @property
     def probes(self) -> int:
@@ -64,11 +69,17 @@ class Bisection:
 
     def to_markdown(self) -> str:
         blocks = [block for each in self.boundaries for block in _describe(self.target, each)]
-        blocks += self.notes
+        blocks += [escape(note) if "::" in note else note for note in self.notes]
+        pins = [f"- On {at}, {'; '.join(map(code, each))}" for at, each in self.departures.items()]
+        blocks += ["\n".join(["Pins that did not hold:", *pins])] * bool(pins)
         blocks.append("\n".join([f"Releases tried: {self.probes}", *map(_item, self.tried)]))
         if self.affects:
             blocks.append(fenced(self.affects, "python"))
         return "\n\n".join([*blocks, fenced(self.command, "sh")]) + "\n"
+
+
+def title_of(package: str) -> str:
+    return _TITLES.get(package, package)
 
 
 def _item(seen: Seen) -> str:
@@ -80,6 +91,7 @@ def _item(seen: Seen) -> str:
 def _describe(target: str, boundary: Boundary) -> list[str]:
     after = boundary.after
     where = f"one of {', '.join([*boundary.untestable, after])}" if boundary.untestable else after
+    where = f"{title_of(boundary.package)} {where}" if boundary.package else where
     blocks = [
         f"### {escape(target)}: {boundary.change} in {where}",
         "\n".join(map(_item, boundary.sides)),
@@ -96,12 +108,13 @@ def _describe(target: str, boundary: Boundary) -> list[str]:
             f"{name} {old or 'none'} to {new or 'none'}"
             for name, (old, new) in boundary.differences.items()
         ]
-        suspects = boundary.differences.keys() & SUSPECTS
+        suspects = not boundary.package and boundary.differences.keys() & SUSPECTS
         hint = (
             " `--blame` tests whether that is the cause." if suspects and not boundary.swaps else ""
         )
         blocks.append(f"Also different: {', '.join(changes)}.{hint}")
-    return blocks + (_describe_swaps(boundary) if boundary.swaps else [])
+    blocks += _describe_swaps(boundary) if boundary.swaps else []
+    return blocks + [block for each in boundary.within for block in _describe(target, each)]
 
 
 def _describe_swaps(boundary: Boundary) -> list[str]:
@@ -115,9 +128,7 @@ def _describe_swaps(boundary: Boundary) -> list[str]:
         f"- {s.release} with {s.package} {s.version}: {outcomes[s.outcome]}" for s in boundary.swaps
     ]
     if boundary.blamed:
-        names = " and ".join(
-            {"numpy": "NumPy"}.get(name, name.capitalize()) for name in boundary.blamed
-        )
+        names = " and ".join(map(title_of, boundary.blamed))
         verdict = f"**The change is in {names}, not in TensorFlow.**"
     else:
         cleared = {swap.package for swap in boundary.swaps if swap.outcome == "same"}

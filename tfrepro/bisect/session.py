@@ -12,30 +12,29 @@ from packaging.version import Version
 
 from tfrepro import progress
 from tfrepro.algorithms.boundaries import Gap, Search, State, line_of
+from tfrepro.bisect.axes import Axis, PackageVersions, Releases, one_release
 from tfrepro.bisect.findings import SUSPECTS, Bisection, Boundary, Differences, Seen, Swap
+from tfrepro.bisect.swaps import differences, swapped, why_unusable
 from tfrepro.corpus.measured import measured_results
 from tfrepro.corpus.proposals import mark_of, ranges_of
-from tfrepro.envs.environment import is_built
-from tfrepro.envs.installer import Unsolvable
-from tfrepro.errors import Inconclusive, ToolError, Untestable, UsageError
+from tfrepro.errors import Inconclusive, ToolError, UsageError
 from tfrepro.model import Options, Verdict
-from tfrepro.model.runspec import TENSORFLOWS
 from tfrepro.model.symptom import stable_words
 from tfrepro.question import Answer, Question, Settings, for_target
 from tfrepro.question.base import Journal
 from tfrepro.question.symptom import SymptomQuestion
-from tfrepro.releases import Release, catalogue, select
+from tfrepro.releases import Release
 from tfrepro.results.resume import state_of
 from tfrepro.storage import cache_folder, digest
-from tfrepro.targets import CaseTests, Target, resolve_one
-from tfrepro.trials.lab import Lab, one_subject
+from tfrepro.targets import CaseTests, Name, Project, Target, resolve_one
+from tfrepro.targets.naming import spelled
+from tfrepro.trials.lab import Lab
 
-_REPOSITORY = "https://github.com/tensorflow/tensorflow"
 _MOST_OPEN_LABS = 4
 
 
 def bisect(
-    target: str | Path,
+    target: Name,
     good: str | None = None,
     bad: str | None = None,
     *,
@@ -50,16 +49,32 @@ def bisect(
     blame: bool = False,
     options: Options | None = None,
     corpus: Path | None = None,
+    package: str | None = None,
+    tf: str | None = None,
 ) -> Bisection:
     """Find the releases at which the target changes, as `tfrepro bisect` does."""
-    settings = Settings(on, expect, workload, factor, confidence, patience)
-    asked, question = for_target(resolve_one(target, corpus), settings)
-    asked.script.source.require_python()
-    search = Bisector(
-        asked, question, options or Options(), every=every, nightly=nightly, blame=blame
+    settings, options = (
+        Settings(on, expect, workload, factor, confidence, patience),
+        options or Options(),
     )
-    named = str(target) if Path(str(target).partition("::")[0]).exists() else None
-    return search.run(str(target), good, bad, [f"--corpus={corpus}"] * bool(corpus and not named))
+    if tf and not package:
+        raise UsageError("--tf holds TensorFlow still: add --package, or give --good and --bad.")
+    if package and blame:
+        raise UsageError("--blame finds the package, and --package names it: give one of them.")
+    resolved = resolve_one(target, corpus, in_project=bool(options.requirements) or None)
+    asked, question = for_target(resolved, settings)
+    if not isinstance(asked, Project):
+        asked.script.source.require_python()
+    axis = None
+    if package:
+        wants_nightlies = nightly or bool(re.search("nightly|dev", f"{package} {good} {bad}"))
+        axis = PackageVersions(package, one_release(tf), options, nightly=wants_nightlies)
+    search = Bisector(
+        asked, question, options, every=every, nightly=nightly, blame=blame, axis=axis
+    )
+    name = spelled(target)
+    is_a_path = Path(name.partition("::")[0]).exists()
+    return search.run(name, good, bad, [f"--corpus={corpus}"] * bool(corpus and not is_a_path))
 
 
 class Bisector:
@@ -74,49 +89,45 @@ class Bisector:
         blame: bool = False,
         oldest: str = "0",
         lab_of: Callable[[Release], Lab] | None = None,
+        axis: Axis | None = None,
     ) -> None:
         """With `lab_of` the labs are the caller's, whose workers may be running already."""
-        self._stack, self._oldest = contextlib.ExitStack(), Version(oldest)
-        self._lab_of = lab_of or (lambda release: self._stack.enter_context(Lab(release, options)))
+        self._stack, self._owns_the_labs = contextlib.ExitStack(), lab_of is None
+        lab_of = lab_of or (lambda release: Lab(release, options))
+        self._axis = axis or Releases(lab_of, oldest=oldest, nightly=nightly)
         self._target, self._question, self._options = target, question, options
         self._every, self._nightly, self._blame = every, nightly, blame
         self._labs: dict[Version, Lab] = {}
         self._bad_end: Version | None = None
         self._notes: list[str] = []
-
-    def run(self, name: str, good: str | None, bad: str | None, more: list[str]) -> Bisection:
-        """`name` and the flags in `more` are what finds the target again."""
-        good_end, bad_end = (_one_release(each) for each in (good, bad))
-        if good_end and good_end == bad_end:
-            raise UsageError(f"--good and --bad are both {good_end}: give two releases.")
-        finals = [each.version for each in select("all") if each.version >= self._oldest]
-        if self._nightly:
-            select("nightly")  # makes sure that the catalogue has them
-        self._releases = {each.version: each for each in catalogue.known() if each.runs_here}
+        self._departures: dict[Version, tuple[str, ...]] = {}
         self._search = Search(
-            finals,
+            self._axis.finals,
             self._ask,
-            is_built=lambda version: is_built(self._releases[version]),
+            is_built=self._axis.is_built,
             on_step=lambda gap, steps: progress.say(
                 f"Between {gap.before} and {gap.after}: about {steps} more step{'s' * (steps > 1)}"
             ),
+            has_late_line=not self._axis.package,
         )
+
+    def run(self, name: str, good: str | None, bad: str | None, more: list[str]) -> Bisection:
+        """`name` and the flags in `more` are what finds the target again."""
+        good_end, bad_end = (None if end is None else self._axis.find(end) for end in (good, bad))
+        if good_end and good_end == bad_end:
+            raise UsageError(f"--good and --bad are both {good_end}: give two releases.")
         ends = {"--good": good_end, "--bad": bad_end}
         flags = [part for flag, end in ends.items() if end for part in (flag, str(end))]
-        flags += (
-            self._question.settings.flags
-            + Lab(self._releases[finals[-1]], self._options).spec().options.flags
-        )
-        identity = digest(
-            self._target.fingerprint, self._target.test, flags, state_of(self._options.data)
-        )
+        flags = [*self._axis.flags, *flags, *self._question.settings.flags]
+        flags += Lab(one_release(None), self._options).spec().options.flags
+        files = state_of([*self._options.data, *self._options.requirements])
+        identity = digest(self._target.fingerprint, self._target.test, flags, files)
         journal = cache_folder("bisections") / f"{identity}-2.jsonl"  # 2 is the format's version
         self._question.journal = Journal(journal)
         with self._stack:
             try:
                 self._check_ends(good_end, bad_end)
-                self._narrow()
-                boundaries = list(map(self._explain, self._search.gaps()))
+                boundaries = self._boundaries()
                 notes = list(self._closing_notes())
             except Inconclusive as reason:
                 boundaries, notes = [], [str(reason)]
@@ -126,19 +137,34 @@ class Bisector:
         switches = {"--all": self._every, "--nightly": self._nightly, "--blame": self._blame}
         flags += [flag for flag, given in switches.items() if given]
         is_of_symptom = isinstance(self._question, SymptomQuestion)
+        has_marks = is_of_symptom and not (self._axis.package or isinstance(self._target, Project))
+        words = [name, *flags, *more]
+        if isinstance(self._target, Project) and not self._target.command.notebook:
+            words = [*flags, "--", *self._target.command.words]
         return Bisection(
             target=name,
             boundaries=boundaries,
             tried=[self._seen(version) for version in sorted(self._search.seen)],
             notes=notes,
-            affects=self._affects() if boundaries and is_of_symptom else None,
-            command=shlex.join(["tfrepro", "bisect", name, *flags, *more]),
+            affects=self._affects() if boundaries and has_marks else None,
+            command=shlex.join(["tfrepro", "bisect", *words]),
+            package=self._axis.package,
+            departures={
+                str(version): list(self._departures[version])
+                for version in sorted(self._departures)
+            },
         )
+
+    def _boundaries(self) -> list[Boundary]:
+        self._narrow()
+        return list(map(self._explain, self._search.gaps()))
 
     def _lab(self, version: Version) -> Lab:
         """The latest few keep their workers."""
-        lab = self._labs.pop(version, None)
-        lab = lab or self._lab_of(self._releases[version])
+        if not (lab := self._labs.pop(version, None)):
+            lab = self._axis.lab(version)
+            if self._owns_the_labs:
+                self._stack.enter_context(lab)
         self._labs[version] = lab
         for idle in list(self._labs.values())[:-_MOST_OPEN_LABS]:
             idle.close()
@@ -148,20 +174,32 @@ class Bisector:
         return self._question.answers[self._labs[version]]
 
     def _ask(self, version: Version) -> State:
-        is_bad_end = version == self._bad_end
-        answer = self._question.ask(self._target, self._lab(version), is_bad_end=is_bad_end)
-        progress.say(f"{version}: {answer.verdict}")
+        lab, question = self._lab(version), self._question
+        if reason := self._axis.package and why_unusable(lab):
+            answer = question.answers[lab] = Answer(None, Verdict.UNTESTABLE, reason)
+        else:
+            answer = question.ask(self._target, lab, is_bad_end=version == self._bad_end)
+        if lab.is_open and lab.environment.departures:
+            self._departures[version] = lab.environment.departures
+        progress.say(f"{lab.title}: {answer.verdict}")
         return answer.state
+
+    def _read_the_answers(self) -> None:
+        """The question may have corrected them."""
+        self._search.seen |= {version: self._answer(version).state for version in self._search.seen}
 
     def _check_ends(self, good: Version | None, bad: Version | None) -> None:
         search = self._search
         # The bad end goes first, since its failure says what the bug is.
         self._bad_end = bad or self._known_to_show() or search.finals[-1]
         ends = [end for end in (bad, good) if end] or [self._bad_end]
-        if earlier := self._question.journal.releases:
+        if earlier := [] if self._axis.package else self._question.journal.releases:
             progress.say(f"Carrying on from {len(earlier)} releases that were tried before")
         for version in ends:
             search.probe(version)
+        if good and bad:
+            self._question.compare_ends(self._target, self._lab(good), self._lab(bad))
+            self._read_the_answers()
         is_an_upgrade = good and bad and good < bad and search.seen[good] is False
         if bad and is_an_upgrade and isinstance(self._question, SymptomQuestion):
             self._question.counts_removals = True
@@ -185,7 +223,8 @@ class Bisector:
         """Where a case was last seen to fail. The search starts there, and still tests it."""
         results = measured_results(self._target.case) if isinstance(self._target, CaseTests) else []
         showing = (r.setup for r in results if r.verdict == Verdict.REPRODUCED and r.setup.is_plain)
-        return max((s.version for s in showing if s.version in self._releases), default=None)
+        versions = () if self._axis.package else self._axis.versions
+        return max((s.version for s in showing if s.version in versions), default=None)
 
     def _kind_of(self, version: Version) -> Hashable:
         answer = self._answer(version)
@@ -239,27 +278,29 @@ class Bisector:
         while True:
             search.narrow_by_lines()
             search.narrow_by_patches()
-            search.narrow([each for each in self._releases if self._nightly and each.is_prerelease])
+            search.narrow(
+                [each for each in self._axis.versions if self._nightly and each.is_prerelease]
+            )
             if not (gap := next((each for each in search.gaps() if each not in confirmed), None)):
                 break
             progress.say(f"Confirming {gap.before} and {gap.after} in new processes")
             confirmed.add(gap)
             self._question.confirm_change(self._target, self._lab(gap.before), self._lab(gap.after))
-            search.seen |= {side: self._answer(side).state for side in (gap.before, gap.after)}
+            self._read_the_answers()
         if not search.gaps():
             raise Inconclusive("No boundary: the bug is flaky, and showed at both ends in the end.")
 
     def _seen(self, version: Version) -> Seen:
-        date, answer = self._releases[version].date, self._answer(version)
+        date, answer = self._axis.date(version), self._answer(version)
         return Seen(str(version), str(date) if date else None, str(answer.verdict), answer.detail)
 
     def _explain(self, gap: Gap) -> Boundary:
         seen, sides = self._search.seen, (gap.before, gap.after)
         before, after = self._question.contrast(*map(self._lab, sides))
-        differences = _differences(*map(self._lab, sides))
-        start, end = map(self._reference, sides)
+        changed = differences(*map(self._lab, sides))
+        changed.pop(self._axis.package or "", None)
         skipped = [self._seen(version) for version in gap.within(seen) if seen[version] is None]
-        return Boundary(
+        boundary = Boundary(
             before=str(gap.before),
             after=str(gap.after),
             change=self._question.change(seen[gap.before], seen[gap.after]),
@@ -269,18 +310,16 @@ class Bisector:
                 replace(self._seen(gap.before), detail=before),
                 replace(self._seen(gap.after), detail=after),
             ),
-            compare=f"{_REPOSITORY}/compare/{start}...{end}" if start and end else None,
+            compare=self._axis.commits({side: self._lab(side) for side in sides}),
             backport_of=self._backport_of(gap),
-            differences=differences,
-            swaps=list(self._swaps(gap, differences)) if self._blame else [],
+            differences=changed,
+            swaps=list(self._swaps(gap, changed)) if self._blame else [],
+            package=self._axis.package,
         )
-
-    def _reference(self, version: Version) -> str | None:
-        """A release's commit has a tag. A nightly knows its own."""
-        if not version.is_devrelease:
-            return f"v{version.base_version}" + (f"-rc{version.pre[1]}" if version.pre else "")
-        commit = re.search(r"-g([0-9a-f]+)", self._lab(version).worker().greeting["commit"])
-        return commit[1] if commit else None
+        blamed = (package for package in boundary.blamed if package != "python")
+        return replace(
+            boundary, within=[b for each in blamed for b in self._inside(each, boundary)]
+        )
 
     def _backport_of(self, gap: Gap) -> str | None:
         is_patch = gap.after.micro and not gap.after.is_prerelease
@@ -290,37 +329,37 @@ class Bisector:
         following = next((each for each in self._search.mainline if each > gap.after), None)
         return str(following) if following in seen and seen[following] == seen[gap.after] else None
 
-    def _swaps(self, gap: Gap, differences: Differences) -> Iterator[Swap]:
-        """Releases differ in more than TensorFlow. Give each side the other's Python, NumPy, ..."""
+    def _swaps(self, gap: Gap, changed: Differences) -> Iterator[Swap]:
+        """Give each side the other's Python, NumPy, and so on."""
         seen = self._search.seen
         for package in SUSPECTS:
-            old, new = differences.get(package, (None, None))
-            pairs = (
-                ((gap.before, gap.after, new), (gap.after, gap.before, old)) if old and new else ()
-            )
-            for host, guest, version in pairs:
+            old, new = changed.get(package, (None, None))
+            pairs = ((gap.before, gap.after, new), (gap.after, gap.before, old))
+            for host, guest, version in pairs if old and new else ():
                 progress.say(f"Trying {host} with {package} {version}")
-                state = self._ask_with(host, package, str(version))
-                outcomes = {seen[guest]: "flips", seen[host]: "same", Unsolvable: "uninstallable"}
-                yield Swap(package, str(version), str(host), outcomes.get(state, "untestable"))
+                with swapped(self._lab(host), {package: str(version)}) as lab:
+                    outcome = "uninstallable"
+                    if not why_unusable(lab):
+                        state = self._question.ask(self._target, lab).state
+                        outcome = {seen[guest]: "flips", seen[host]: "same"}.get(
+                            state, "untestable"
+                        )
+                yield Swap(package, str(version), str(host), outcome)
 
-    def _ask_with(self, host: Version, package: str, version: str) -> State:
-        release, options = self._releases[host], self._options
-        if package == "python":
-            release = release.on_python(version)
-        else:
-            others = tuple(each for each in options.extras if not each.startswith(f"{package}="))
-            options = replace(options, extras=(*others, f"{package}=={version}"))
-        with Lab(release, options) as lab:
-            try:
-                lab.prepare()
-            except (Unsolvable, Untestable, UsageError):
-                return Unsolvable
-            try:
-                lab.worker()
-            except ToolError:
-                return Unsolvable  # TensorFlow does not import beside it
-            return self._question.ask(self._target, lab).state
+    def _inside(self, package: str, boundary: Boundary) -> list[Boundary]:
+        """Search the versions of a blamed package, on a release that a swap of it has moved."""
+        swaps = (s for s in boundary.swaps if s.package == package and s.outcome == "flips")
+        host = one_release(next(swaps).release)
+        progress.say(f"Going on into {package}, on {host}")
+        axis = PackageVersions(package, host, self._options, nightly=self._nightly)
+        inner = Bisector(
+            self._target, self._question, self._options, nightly=self._nightly, axis=axis
+        )
+        with inner._stack, contextlib.suppress(Inconclusive, UsageError):  # an end may be yanked
+            for version in boundary.differences[package]:
+                inner._search.probe(axis.find(f"{version}"))
+            return inner._boundaries()
+        return []
 
     def _closing_notes(self) -> Iterator[str]:
         yield from (*self._notes, *self._question.notes)
@@ -338,23 +377,3 @@ class Bisector:
         seen = self._search.seen.items()
         shows = {v: bool(state) for v, state in seen if state is not None and not v.is_prerelease}
         return mark_of(ranges_of(shows), device=self._options.device)
-
-
-def _one_release(selector: str | None) -> Version | None:
-    if selector is None:
-        return None
-    release = one_subject(selector, None)
-    assert not isinstance(release, Path)
-    release.cpu_wheel()  # says so if there is none
-    return release.version
-
-
-def _differences(*labs: Lab) -> Differences:
-    """The packages that differ, the usual suspects first."""
-    old, new = (
-        {"python": lab.environment.python_version.rpartition(".")[0], **lab.environment.pins}
-        for lab in labs
-    )
-    names = dict.fromkeys([*SUSPECTS, *sorted(old.keys() | new.keys())])
-    pairs = {name: (old.get(name), new.get(name)) for name in names if name not in TENSORFLOWS}
-    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}

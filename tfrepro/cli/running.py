@@ -34,16 +34,16 @@ run_options = shared.stacked(
 )
 
 
-@click.command()
-@click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
+@click.command(cls=shared.TakesACommand)
+@click.argument("targets", nargs=-1, required=True, metavar="TARGET... | -- COMMAND")
 @shared.expect_option
 @run_options
 def run(as_json: bool, **arguments: Any) -> int:
-    """Say whether cases or scripts show their bug on a release.
+    """Say whether cases, scripts or a project show a bug on a release.
 
-    A TARGET is a case's id or folder, a test such as ID::test_name, a Python script, a file of
-    tests or a notebook. Exits with 0 if clean, 1 if reproduced, 125 if untestable or inconclusive,
-    and 128 on an error.
+    A TARGET is a case's id or folder, a test such as ID::test_name, a Python script, a file or
+    folder of tests, or a notebook. A COMMAND, such as pytest, runs in a copy of the current folder.
+    Exits with 0 if clean, 1 if reproduced, 125 if untestable or inconclusive, and 128 on an error.
     """
     from tfrepro.matrix import run
 
@@ -54,8 +54,8 @@ def run(as_json: bool, **arguments: Any) -> int:
     return overall(results).exit_code
 
 
-@click.command()
-@click.argument("targets", nargs=-1, metavar="[TARGET]...")
+@click.command(cls=shared.TakesACommand)
+@click.argument("targets", nargs=-1, metavar="[TARGET... | -- COMMAND]")
 @shared.question_options
 @run_options
 @shared.output_option
@@ -81,9 +81,10 @@ def matrix(as_json: bool, brief: bool, outputs: tuple[Path, ...], **given: Any) 
         export.check_destination(path)
     settings, corpus = Settings(**pick("on expect factor patience")), given["corpus"]
     choice = choose_tests(**pick("keyword slow thorough jobs shard results resume"))
-    grid, view = Matrix(given["targets"], corpus, settings, choice), View(as_json=as_json)
+    grid = Matrix(given["targets"], corpus, settings, choice, given["options"])
+    view = View(as_json=as_json)
     with view.counting() as on_result:
-        results = grid.run(**pick("tf python options"), log=given["results"], on_result=on_result)
+        results = grid.run(**pick("tf python"), log=given["results"], on_result=on_result)
     for path in outputs:
         export.export(results, path, corpus)
     if settings.on == "output":
@@ -139,6 +140,8 @@ class View:
         # Across many releases, a script's failures are the answer, and need no explaining.
         self.explain([r for r in results if not self.folded or r.surprise or r.verdict == "error"])
         shared.show((terminal.range_table if self.folded else terminal.verdict_table)(results))
+        if departures := terminal.departures(each.setup for each in results):
+            shared.show_lines(*departures)
 
     def explain(self, results: list[Result]) -> None:
         from tfrepro.render import terminal

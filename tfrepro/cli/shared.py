@@ -36,6 +36,25 @@ tf_option = click.option(
 )
 
 
+class TakesACommand(click.Command):
+    """What follows `--` becomes one value of the last argument: the list of its words."""
+
+    _PLACEHOLDER = "-- COMMAND"
+
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        if "--" not in args:
+            return super().parse_args(context, args)
+        end = args.index("--")
+        words = args[end + 1 :]
+        rest = super().parse_args(context, [*args[:end], "--", self._PLACEHOLDER])
+        for name, value in context.params.items():
+            if value == self._PLACEHOLDER:
+                context.params[name] = words
+            elif isinstance(value, tuple) and self._PLACEHOLDER in value:
+                context.params[name] = (*value[:-1], words)
+        return rest
+
+
 def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
     return lambda command: functools.reduce(lambda c, add: add(c), reversed(decorators), command)
 
@@ -52,14 +71,15 @@ def with_options(*names: str) -> Callable[[Command], Command]:
 
         for flag in reversed(flags):
             kind: dict[str, Any] = {"metavar": flag.metavar} if flag.metavar else {"is_flag": True}
-            click.option(f"--{flag.name}", multiple=flag.repeats, help=flag.help, **kind)(parsing)
+            spellings = [f"--{flag.name}", *(f"-{letter}" for letter in flag.letter)]
+            click.option(*spellings, multiple=flag.repeats, help=flag.help, **kind)(parsing)
         return parsing
 
     return decorate
 
 
 trial_options = with_options()
-stack_options = with_options("device", "cuda", "cuda_home", "extras")
+stack_options = with_options("device", "cuda", "cuda_home", "extras", "requirements")
 python_option = click.option("--python", metavar="PATH", help="Your own interpreter, for --tf.")
 expect_option = click.option(
     "--expect", metavar="REGEX", help="The symptom. Others are untestable."

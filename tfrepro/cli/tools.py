@@ -32,10 +32,12 @@ if TYPE_CHECKING:
     from tfrepro.fuzz import Campaign
 
 
-@click.command()
-@click.argument("target")
+@click.command(cls=shared.TakesACommand)
+@click.argument("target", metavar="TARGET | -- COMMAND")
 @click.option("--good", metavar="RELEASE", help="One without the bug, older or newer.")
 @click.option("--bad", metavar="RELEASE", help="One with the bug.")
+@click.option("--package", metavar="NAME", help="Search this package's releases instead.")
+@click.option("--tf", metavar="RELEASE", help="The TensorFlow for --package.  [default: latest]")
 @shared.question_options
 @click.option("--workload", metavar="CALL", help="What to measure, such as 'start_up(depth=2)'.")
 @click.option("--confidence", default=0.99, show_default=True, help="For a flaky bug.")
@@ -46,7 +48,7 @@ if TYPE_CHECKING:
 @shared.corpus_option
 @shared.json_option
 def bisect(as_json: bool, **arguments: Any) -> int:
-    """Find the release that broke a script or a case, and the one that fixed it.
+    """Find the release that broke a script, a case or a project, and the one that fixed it.
 
     An end that is left out is searched for. Exits with 125 if there is no boundary.
     """
@@ -87,8 +89,8 @@ def minimize(as_json: bool, **arguments: Any) -> None:
     shared.show_lines(*lines)
 
 
-@click.command()
-@click.argument("target")
+@click.command(cls=shared.TakesACommand)
+@click.argument("target", metavar="TARGET | -- COMMAND")
 @click.option("--output", "-o", type=shared.PATH, default="report", help="[default: report]")
 @click.option("--bisect", is_flag=True, help="Find the releases that bound the bug.")
 @click.option("--minimize", is_flag=True, help="Shrink the script first.")
@@ -97,7 +99,7 @@ def minimize(as_json: bool, **arguments: Any) -> None:
 @click.option("--nightly/--no-nightly", default=True, help="Whether to try the nightly.")
 @bug_options
 def report(as_json: bool, **arguments: Any) -> None:
-    """Write a bug report for a script, a case or one of its tests. It posts nothing.
+    """Write a bug report for a script, a case, a test or a project's command. It posts nothing.
 
     Without --tf it tries the latest release, then those that the target names, and with --bisect
     searches older ones. Exits with 125, and writes nothing, if the bug does not show.

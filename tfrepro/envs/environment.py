@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import importlib.metadata
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,15 +13,16 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tfrepro import progress
-from tfrepro.envs import cache, conda, pins
+from tfrepro.envs import cache, conda, layer, pins
 from tfrepro.envs.cuda import Stack
-from tfrepro.envs.installer import Unsolvable
-from tfrepro.envs.uv import Pins, Uv, as_requirements
-from tfrepro.errors import UsageError
-from tfrepro.model.runspec import TENSORFLOWS, parse_extra
+from tfrepro.envs.requirements import Requirements
+from tfrepro.envs.uv import Pins, Uv
+from tfrepro.model.runspec import parse_extra
 from tfrepro.model.units import format_size
 from tfrepro.releases import catalogue
-from tfrepro.releases.release import Release, Wheel
+from tfrepro.releases.release import Release, Wheel, choose_python
+
+_SITE = "lib/python*/site-packages"
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,16 @@ class Environment:
     variables: Mapping[str, str] = field(default_factory=dict)  # what its processes must be given
     cuda: Mapping[str, str] = field(default_factory=dict)  # the versions of CUDA and cuDNN
     entries: tuple[cache.Entry, ...] = field(default=(), repr=False)
+    departures: tuple[str, ...] = ()  # the pins of a project that it does not have, in words
+    projects: tuple[Path, ...] = ()  # the folders that its requirements install, as with `-e .`
+
+    def addresses_of(self, package: str) -> str:
+        """The home page and the other links in an installed package's metadata."""
+        sites = [str(site) for entry in self.entries[::-1] for site in entry.folder.glob(_SITE)]
+        for found in importlib.metadata.distributions(name=package, path=sites):
+            links = (found.metadata.get_all(key) or [] for key in ("Home-page", "Project-URL"))
+            return " ".join(link for each in links for link in each)
+        return ""
 
 
 @contextlib.contextmanager
@@ -41,12 +53,18 @@ def open_environment(
     device: str = "cpu",
     cuda: str | None = None,
     cuda_home: Path | None = None,
+    requirements: Sequence[Path] = (),
+    may_build: bool = True,
 ) -> Iterator[Environment]:
     """The release's environment, built if need be, and safe from eviction inside the block.
 
-    `extras` are requirements to add, in the versions of the release's day.
+    `extras` are requirements to add, in the versions of the release's day, and `requirements` are
+    files of them. Without `may_build`, those files get wheels alone, so no code of theirs runs.
     """
-    requirements = [parse_extra(text) for text in extras]
+    added = [parse_extra(text) for text in extras]
+    project = Requirements.read(requirements, may_build=may_build) if requirements else None
+    if project and device == "cpu":
+        release = _on_a_python_for(project, release)
     with contextlib.ExitStack() as leases:
         if device == "gpu":
             stack = Stack.choose(release, cuda, cuda_home and cuda_home.absolute())
@@ -54,8 +72,8 @@ def open_environment(
         else:
             wheel = release.cpu_wheel()
             environment = _acquire_for_cpu(wheel, leases)
-        if requirements:
-            environment = _acquire_overlay(environment, wheel, requirements, leases)
+        if added or project:
+            environment = _acquire_overlay(environment, wheel, added, project, leases)
         yield environment
 
 
@@ -143,23 +161,38 @@ def _acquire_base(
 
 
 def _acquire_overlay(
-    base: Environment, wheel: Wheel, extras: list[Requirement], leases: contextlib.ExitStack
+    base: Environment,
+    wheel: Wheel,
+    extras: list[Requirement],
+    project: Requirements | None,
+    leases: contextlib.ExitStack,
 ) -> Environment:
-    """A small environment that holds only the extras, and finds the rest in `base`."""
+    """A small environment that holds only what is added, and finds the rest in `base`."""
     wanted = sorted(map(str, extras))
-    title = f"{', '.join(wanted)} for TensorFlow {wheel.version}"
+    given = [pin for pin in project.pins if pin.applies_on(base.python_version)] if project else []
+    named = ["the requirements"] * bool(project) + wanted
+    title = f"{', '.join(named)} for TensorFlow {wheel.version}"
     below = base.entries[-1]
 
     def build(folder: Path) -> cache.Facts:
-        uv = Uv(folder, goal=f"add {title}")
+        uv = Uv(folder, f"add {title}", project.installer_options if project else ())
         uv.create(base.python.resolve())
-        added = _resolve_extras(extras, base, wheel, uv)
+        if project:
+            site, python = site_packages(below.folder), base.python_version
+            added = layer.Fitting(wheel, base.pins, site, python, uv).resolve(given, extras)
+        else:
+            added = layer.resolve_extras(extras, base.pins, wheel, uv)
         uv.install(dict(added.items() - base.pins.items()))
+        installed = importlib.metadata.distributions(path=[str(site_packages(folder))])
+        versions: Pins = {canonicalize_name(each.name): each.version for each in installed}
         link = f"import site; site.addsitedir({str(site_packages(below.folder))!a})\n"
         (site_packages(folder) / "tfrepro-base.pth").write_text(link)
-        return _facts(folder, wheel, {**base.pins, **added}, [below.name]) | {"with": wanted}
+        return _facts(folder, wheel, {**base.pins, **versions}, [below.name]) | {"with": named}
 
-    digest = hashlib.sha256(json.dumps([wanted, base.pins], sort_keys=True).encode()).hexdigest()
+    identity: list[object] = [wanted, base.pins]
+    if project:
+        identity += [[(str(pin), pin.is_constraint) for pin in given], project.installer_options]
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
     entry = cache.acquire(
         f"{below.name}-with-{digest[:10]}",
         build,
@@ -168,34 +201,29 @@ def _acquire_overlay(
         leases=leases,
         is_current=lambda entry: _runs(entry) and entry.facts["python"] == base.python_version,
     )
-    python = entry.folder / "bin/python"
-    return replace(base, python=python, pins=entry.facts["pins"], entries=(*base.entries, entry))
-
-
-def _resolve_extras(extras: list[Requirement], base: Environment, wheel: Wheel, uv: Uv) -> Pins:
-    # What the user gives a version for may replace the base's; all else there stays as it is.
-    versioned = {canonicalize_name(extra.name) for extra in extras if extra.specifier}
-    kept = as_requirements({name: pin for name, pin in base.pins.items() if name not in versioned})
-    day = pins.day_of(wheel)
-    # A version that the user asks for may be younger than the release, and so may what it needs.
-    attempts = [(day, ()), (day, versioned), (None, ())] if versioned else [(day, ())]
-    for as_of, exempt in attempts:
-        with contextlib.suppress(Unsolvable):
-            return uv.resolve(
-                map(str, extras),
-                as_of=as_of,
-                undated=[*pins.undated(wheel), *exempt],
-                constraints=kept,
-                excludes=TENSORFLOWS,
-            )
-    raise UsageError(
-        f"No version of {', '.join(map(str, extras))} fits TensorFlow {wheel.version} (Python "
-        f"{wheel.python}, packages as of {day}): check the name, or ask for one as NAME==VERSION."
+    return replace(
+        base,
+        python=entry.folder / "bin/python",
+        pins=entry.facts["pins"],
+        entries=(*base.entries, entry),
+        projects=tuple(project.projects if project else ()),
+        departures=tuple(
+            dict.fromkeys(layer.departures(given, entry.facts["pins"], wheel.version, extras))
+        ),
     )
 
 
+def _on_a_python_for(project: Requirements, release: Release) -> Release:
+    """Leave the release's usual Python for the nearest that the project runs on, if any."""
+    wheel = release.cpu_wheel()
+    fitting = tuple(each for each in wheel.pythons if f"{each}.99" in project.pythons)
+    if wheel.other_python or wheel.python in fitting or not fitting:
+        return release
+    return release.on_python(choose_python(release.version, fitting))
+
+
 def site_packages(folder: Path) -> Path:
-    return next(folder.glob("lib/python*/site-packages"))
+    return next(folder.glob(_SITE))
 
 
 def _runs(entry: cache.Entry) -> bool:

@@ -64,4 +64,6 @@ def explain(log: str, goal: str) -> ToolError:
     if _UNSOLVABLE.search(flat):
         kind = Undated if re.search("missing an upload date|no publish time", flat) else Unsolvable
         return kind(f"Could not {goal}: the index has no versions that fit (see {path}).")
+    if unbuilt := re.search(r"Failed to (?:download and )?build `([\w.=+-]+)`", flat):
+        return Unsolvable(f"Could not {goal}: {unbuilt[1]} does not build (see {path}).")
     return ToolError(f"Could not {goal}: the installer failed, and its output is in {path}.")

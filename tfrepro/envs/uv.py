@@ -1,8 +1,9 @@
 """The few things that tfrepro asks of uv."""
 
 import os
+import re
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
@@ -57,9 +58,10 @@ def find_python(minor: str) -> Path | None:
 class Uv:
     """uv at work on the virtual environment in `folder`."""
 
-    def __init__(self, folder: Path, goal: str) -> None:
+    def __init__(self, folder: Path, goal: str, options: Sequence[str] = ()) -> None:
         self.folder = folder
         self.goal = goal
+        self._options = options  # for resolving and installing
 
     def create(self, python: Path) -> None:
         self._run(
@@ -75,9 +77,14 @@ class Uv:
         constraints: Iterable[str] = (),
         overrides: Iterable[str] = (),
         excludes: Iterable[str] = (),
+        preferences: Mapping[str, str] = {},
     ) -> Pins:
-        """Versions as they stood on `as_of`, except for the packages in `undated`."""
+        """Versions as they stood on `as_of`, except for the packages in `undated`.
+
+        A package that comes from an address has "@ ADDRESS" for a version.
+        """
         options = [
+            self._listed("output-file", as_requirements(preferences)),  # uv starts from that
             self._listed("constraints", constraints),
             self._listed("overrides", overrides),
             self._listed("excludes", excludes),
@@ -94,8 +101,7 @@ class Uv:
                 f"Warning: the index gives no upload times, so to {self.goal} the newest versions "
                 f"that fit were taken, and not those of {as_of}. The result lists them."
             )
-        pinned = (line.split(";")[0].strip().partition("==") for line in output.splitlines())
-        return {name: version for name, equals, version in pinned if equals}
+        return dict(re.findall(r"(?m)^([\w.-]+)(?:==| (?=@ ))((?:@ )?[^\s;]+)", output))
 
     def install(self, pins: Mapping[str, str]) -> None:
         if pins:
@@ -108,10 +114,18 @@ class Uv:
                 *_BINARY_ONLY,
             )
 
+    def build_wheel(self, project: Path, python: Path) -> Path:
+        # The copy has no version control, from which many projects take their version.
+        versions = {"SETUPTOOLS_SCM_PRETEND_VERSION": "0", "PBR_VERSION": "0"}
+        builds = self._listed("build-constraints", _BUILD_CONSTRAINTS)
+        command = ["build", "--wheel", "--out-dir=wheel", f"--python={python}", builds]
+        self._run(*command, str(project), more=versions)
+        return next(downloads(self.folder).glob("wheel/*.whl"))
+
     def _pip(self, *arguments: str) -> str:
         python = f"--python={self.folder / 'bin/python'}"
         builds = self._listed("build-constraints", _BUILD_CONSTRAINTS)
-        return self._run("pip", *arguments, python, builds)
+        return self._run("pip", *arguments, python, builds, *self._options)
 
     def _listed(self, option: str, lines: Iterable[str]) -> str:
         return f"--{option}={self._file(option, lines)}"
@@ -121,18 +135,18 @@ class Uv:
         (downloads(self.folder) / f"{name}.txt").write_text("".join(f"{line}\n" for line in lines))
         return f"{name}.txt"
 
-    def _run(self, *arguments: str) -> str:
+    def _run(self, *arguments: str, more: Mapping[str, str] = {}) -> str:
         work = downloads(self.folder)
         common = ["--no-python-downloads", "--color=never", f"--cache-dir={work / 'uv'}"]
         settings = work / "uv.toml"  # in place of the user's, and of any in a folder above
         settings.touch(0o600)  # it may hold a password
         settings.write_text(tomli_w.dumps(uv_connection_settings()), "utf-8")
         command = [find_uv_bin(), *arguments, *common, f"--config-file={settings}"]
-        return run_installer(command, goal=self.goal, cwd=work, variables=_variables())
+        return run_installer(command, goal=self.goal, cwd=work, variables={**more, **_variables()})
 
 
 def as_requirements(pins: Mapping[str, str]) -> list[str]:
-    return [f"{name}=={version}" for name, version in sorted(pins.items())]
+    return [f"{n} {v}" if v.startswith("@") else f"{n}=={v}" for n, v in sorted(pins.items())]
 
 
 def _variables() -> dict[str, str]:

@@ -56,7 +56,7 @@ def minimize(
     """Shrink a script, or a case's repro.py, as `tfrepro minimize` does."""
     started = time.monotonic()
     target, settings = (
-        resolve_one(script, corpus).script,
+        resolve_one(script, corpus, in_project=False).script,
         Settings(on, expect, None, factor, patience=patience),
     )
     target.source.require_python()

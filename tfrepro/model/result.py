@@ -31,6 +31,8 @@ class Setup:
     commit: str | None = None
     machine: Mapping[str, Any] = field(default_factory=dict)
     gpu: Mapping[str, Any] = field(default_factory=dict)
+    requirements: list[str] = field(default_factory=list)  # the files that -r named
+    departures: list[str] = field(default_factory=list)  # the pins in them that did not hold
 
     def __post_init__(self) -> None:
         hidden = dict.fromkeys(secrets_among(self.variables), HIDDEN)
@@ -62,7 +64,8 @@ class Setup:
             parts.append("own build")
         if self.device != "cpu":
             parts.append(f"GPU, CUDA {self.gpu['cuda']}" if "cuda" in self.gpu else "GPU")
-        parts += [*self.extras, *(f"{k}={v}" for k, v in sorted(self.variables.items()))]
+        parts += [*self.requirements, *self.extras]
+        parts += [f"{name}={value}" for name, value in sorted(self.variables.items())]
         return self.release if len(parts) == 1 else f"{self.release} ({', '.join(parts[1:])})"
 
     @functools.cached_property
@@ -104,6 +107,7 @@ class Result:
     fingerprint: str | None = None  # of the target as it was then
     key: str | None = None  # of all that the verdict depends on, for --resume
     inputs: list[str] = field(default_factory=list)  # what a script read of its folder
+    command: list[str] = field(default_factory=list)  # that repeats it, if it ran in a project
 
     @property
     def release(self) -> str:
@@ -123,11 +127,14 @@ class Result:
 
     @property
     def rerun(self) -> str:
+        command = "matrix" if "--on" in self.flags else "run"
+        flags = self.flags or self.setup.flags
+        if self.command:
+            return shlex.join(["tfrepro", command, *flags, "--", *self.command])
         target = self.location or self.target
         selected = f"{target}::{self.test}" if self.test else target
-        command = "matrix" if "--on" in self.flags else "run"
         selected = f"./{selected}" if selected.startswith("-") else selected
-        return shlex.join(["tfrepro", command, selected, *(self.flags or self.setup.flags)])
+        return shlex.join(["tfrepro", command, selected, *flags])
 
     def compact(self) -> Self:
         """Leave out what names the machine's folders: tracebacks, output and paths."""
@@ -136,6 +143,7 @@ class Result:
             symptom=self.symptom and _without_paths(self.symptom),
             reason=self.reason and _without_paths(self.reason),
             flags=list(map(_without_paths, self.flags)),
+            command=list(map(_without_paths, self.command)),
             figures=[
                 each | {"text": _without_paths(each["text"])}
                 if each.get("kind") == "note"
@@ -172,6 +180,13 @@ def _without_paths(text: str) -> str:
 
 
 def overall(results: Iterable[Result]) -> Verdict:
-    """The verdict of several tests. A passing control alone makes nothing clean."""
-    verdicts = (r.verdict for r in results if not (r.control and r.verdict == Verdict.CLEAN))
+    """The verdict of several tests. A passing control alone makes nothing clean.
+
+    Nor is a project clean while one of its tests is unsettled, or fails for what the machine lacks.
+    """
+    results = list(results)
+    is_open = any(r.command and (r.symptom or r.verdict == Verdict.INCONCLUSIVE) for r in results)
+    verdicts = (
+        r.verdict for r in results if r.verdict != Verdict.CLEAN or not (r.control or is_open)
+    )
     return min(verdicts, key=list(Verdict).index, default=Verdict.UNTESTABLE)

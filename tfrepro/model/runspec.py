@@ -26,11 +26,19 @@ def parse_extra(text: str) -> "Requirement":
         requirement = Requirement(text)
     except InvalidRequirement:
         requirement = None
+    if text.endswith((".txt", ".toml")) and (requirement is None or os.path.isfile(text)):
+        raise UsageError(f"--with names one package, and {text} is a file: give -r {text}.")
     if requirement is None or requirement.url:
         raise UsageError(f"--with {text!r} is not a package: write it like scipy or numpy==1.19.4.")
     if canonicalize_name(requirement.name) in TENSORFLOWS:
         raise UsageError(f"--with cannot add {requirement.name}: choose the release with --tf.")
     return requirement
+
+
+def name_of(requirement: str) -> str:
+    from packaging.utils import canonicalize_name
+
+    return canonicalize_name(parse_extra(requirement).name)
 
 
 def _parse_variables(assignments: Iterable[str]) -> dict[str, str]:
@@ -45,6 +53,10 @@ def _parse_variables(assignments: Iterable[str]) -> dict[str, str]:
 
 def _spell_variables(variables: Mapping[str, str]) -> list[str]:
     return [k if is_secret(k, v) else f"{k}={v}" for k, v in sorted(variables.items())]
+
+
+def _paths(texts: Iterable[str]) -> tuple[Path, ...]:
+    return tuple(map(Path, texts))
 
 
 def _parse_seconds(text: str) -> float:
@@ -62,6 +74,7 @@ class Flag:
     parse: Callable[[Any], Any] = str
     spell: Callable[[Any], Iterable[object]] = lambda value: [value]
     repeats: bool = False
+    letter: str = ""  # of its short form
 
 
 # For each field of `Options`.
@@ -70,12 +83,13 @@ FLAGS = {
     "cuda": Flag("cuda", "VERSION", "The CUDA toolkit, where several serve."),
     "cuda_home": Flag("cuda-home", "PATH", "Your own CUDA toolkit, before 1.13.", Path),
     "extras": Flag("with", "PACKAGE", "Add a package.", tuple, list, True),
+    "requirements": Flag(
+        "requirements", "FILE", "Add a requirements.txt or pyproject.toml.", _paths, list, True, "r"
+    ),
     "variables": Flag(
         "env", "NAME[=VALUE]", "Set a variable in trials.", _parse_variables, _spell_variables, True
     ),
-    "data": Flag(
-        "data", "PATH", "Copy this beside the script.", lambda x: tuple(map(Path, x)), list, True
-    ),
+    "data": Flag("data", "PATH", "Copy this beside the script.", _paths, list, True),
     "timeout": Flag(
         "timeout", "SECONDS", "For a trial. [default: 120]", _parse_seconds, lambda s: [f"{s:.15g}"]
     ),
@@ -107,6 +121,7 @@ class Options:
     cuda: str | None = None  # the toolkit, where several serve the release
     cuda_home: Path | None = None  # the user's own toolkit
     extras: tuple[str, ...] = ()  # packages to add
+    requirements: tuple[Path, ...] = ()  # files that list more
     variables: Mapping[str, str] = field(default_factory=dict)
     data: tuple[Path, ...] = ()  # copied beside the script
     timeout: float | None = None  # seconds for a script, or for one request to a case
@@ -123,7 +138,7 @@ class Options:
             raise UsageError(f"A time-out of {self.timeout} s leaves no time: give more than 0.")
         for text in self.extras:
             parse_extra(text)
-        for path in (*self.data, *filter(None, [self.cuda_home])):
+        for path in (*self.data, *self.requirements, *filter(None, [self.cuda_home])):
             if not path.exists():
                 raise UsageError(f"{path} does not exist: check the path.")
 

@@ -1,6 +1,6 @@
 """The five answers, and what one run gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
@@ -42,6 +42,7 @@ class Outcome:
     memory: int | None = None  # the peak, also without the import
     hash_seed: str | None = None
     inputs: tuple[str, ...] = ()  # what it read of the script's folder
+    tests: dict[str, "Outcome"] = field(default_factory=dict)  # by name, in a project
 
     @classmethod
     def of_error(cls, error: Exception) -> Self:

@@ -28,6 +28,7 @@ _VALUES = {
 }
 _LISTS = {
     "--tf-with": ("PACKAGE", "add a package"),
+    "--tf-requirements": ("FILE", "add a requirements.txt or pyproject.toml"),
     "--tf-env": ("NAME[=VALUE]", "set a variable in trials"),
     "--tf-data": ("PATH", "copy this beside repro.py"),
 }

@@ -11,8 +11,9 @@ from tfrepro.errors import UsageError
 from tfrepro.question.base import MODES, Answer, Question, Settings
 from tfrepro.question.cost import CostQuestion, default_workload
 from tfrepro.question.output import OutputQuestion
+from tfrepro.question.suite import SuiteQuestion
 from tfrepro.question.symptom import SymptomQuestion
-from tfrepro.targets import CaseTests, Target
+from tfrepro.targets import CaseTests, Project, Target
 
 __all__ = ["Answer", "Question", "Settings", "for_target", "new_question"]
 
@@ -54,4 +55,7 @@ def for_target(target: Target, settings: Settings) -> tuple[Target, Question]:
             progress.say(f"Measuring {measured}; --workload names another.")
     settings.require_a_change()
     question = new_question(settings)
+    if isinstance(target, Project):
+        is_of_tests = target.has_tests and settings.on == "symptom"
+        return target, SuiteQuestion(settings) if is_of_tests else question
     return target if settings.on == "symptom" else target.script, question

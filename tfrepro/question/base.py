@@ -121,6 +121,9 @@ class Question(ABC):
     def ask(self, target: Target, lab: Lab, *, is_bad_end: bool = False) -> Answer:
         """Find the target's state in this lab, and keep it in `answers`."""
 
+    def compare_ends(self, target: Target, good: Lab, bad: Lab) -> None:  # noqa: B027
+        """Learn what is to be searched for, once both ends are known. It may correct `answers`."""
+
     @abstractmethod
     def confirm_change(self, target: Target, one: Lab, other: Lab) -> None:
         """Check two answers in new processes. Corrects them, or raises `Inconclusive`."""
@@ -173,7 +176,7 @@ class Question(ABC):
         def run() -> Outcome:
             outcome = target.run(lab, expect=self.settings.expect, **how)
             if outcome.verdict == Verdict.ERROR:
-                raise ToolError(f"On {lab.subject}: {outcome.reason}")
+                raise ToolError(f"On {lab.title}: {outcome.reason}")
             return outcome
 
         return run() if how.get("fresh") else self.journal.recall(key_of(lab), Outcome, run)
@@ -183,4 +186,4 @@ class Question(ABC):
 
     @staticmethod
     def _no_bug(lab: Lab, what: str) -> Inconclusive:
-        return Inconclusive(f"On {lab.subject}, the script {what}")
+        return Inconclusive(f"On {lab.title}, the script {what}")

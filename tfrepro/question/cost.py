@@ -53,7 +53,7 @@ class CostQuestion(Question):
                 self._take_as_anchor(target, lab)
                 return Outcome(Verdict.CLEAN, notes=(_IS_THE_ANCHOR,))
             found = self._compare(target, lab, anchor, self._factor)
-            text = f"{format_ratio(found.ratio)} the {self._cost} of {anchor.subject}"
+            text = f"{format_ratio(found.ratio)} the {self._cost} of {anchor.title}"
             text += f", bound {self._factor:g}x"
             if found.ratio.side is None:
                 raise Inconclusive(f"{text}: {self._advice(found, self._factor)}")
@@ -82,7 +82,7 @@ class CostQuestion(Question):
             (cheap, costly, f"{format_number(1 / ratio.median)}x"),
             (costly, cheap, format_ratio(ratio)),
         ):
-            detail = f"{text} the {self._cost} of {against.subject}"
+            detail = f"{text} the {self._cost} of {against.title}"
             self.answers[lab] = Answer(self.answers[lab].state, self.answers[lab].verdict, detail)
 
     def is_bad(self, state: Hashable) -> bool:
@@ -101,12 +101,12 @@ class CostQuestion(Question):
             raise self._no_bug(
                 bad,
                 f"takes {format_ratio(found.ratio)} the {self._cost} that it takes on "
-                f"{good.subject}, which is not clearly over --factor {self._factor:g}.{advice}",
+                f"{good.title}, which is not clearly over --factor {self._factor:g}.{advice}",
             )
         self._allow_for(self.shown.seconds, bad)
         # Well clear of the factor, so that what is left is this effect and not some lesser one.
         self._kept = math.sqrt(found.ratio.median * self._factor)
-        self.answers[bad] = Answer(_UNLIKE, f"{_UNLIKE} {good.subject}")
+        self.answers[bad] = Answer(_UNLIKE, f"{_UNLIKE} {good.title}")
         self._describe(found, good)
 
     def holds(self, variant: Target, bad: Lab, good: Lab | None) -> bool:
@@ -142,7 +142,7 @@ class CostQuestion(Question):
         with self._sampling(target, lab) as sample:
             sample()
         self._anchor = lab
-        self.answers[lab] = Answer(_LIKE, f"{_LIKE} {lab.subject}", _IS_THE_ANCHOR)
+        self.answers[lab] = Answer(_LIKE, f"{_LIKE} {lab.title}", _IS_THE_ANCHOR)
 
     def _against(self, target: Target, lab: Lab, anchor: Lab) -> Answer:
         def measure(bound: float, *, costlier: bool) -> Comparison:
@@ -156,13 +156,13 @@ class CostQuestion(Question):
         if not change and found.ratio.median < 1:
             found = measure(bound, costlier=(costlier := False))
         ratio = found.ratio.median if costlier else 1 / found.ratio.median
-        detail = f"{format_number(ratio)}x the {self._cost} of {anchor.subject}"
+        detail = f"{format_number(ratio)}x the {self._cost} of {anchor.title}"
         if found.ratio.side is None:
             return Answer(None, Verdict.INCONCLUSIVE, f"{detail}: {self._advice(found, bound)}")
         state = _UNLIKE if found.ratio.side == "above" else _LIKE
         if state == _UNLIKE:
             self._change = change or ratio
-        return Answer(state, f"{state} {anchor.subject}", detail)
+        return Answer(state, f"{state} {anchor.title}", detail)
 
     def _advice(self, found: Comparison, bound: float) -> str:
         """Say what an undecided comparison lacked."""
@@ -180,14 +180,13 @@ class CostQuestion(Question):
             advice = "" if found.ratio.side else f" So far {self._advice(found, bound)}."
             raise Inconclusive(
                 f"The {self._cost} changes gradually, or by chance: in new processes "
-                f"{costly.subject} takes {format_ratio(found.ratio)} that of {cheap.subject}."
-                + advice
+                f"{costly.title} takes {format_ratio(found.ratio)} that of {cheap.title}." + advice
             )
         return found
 
     def _compare(self, target: Target, subject: Lab, control: Lab, bound: float) -> Comparison:
         for lab in (subject, control):  # a build need not have the machine to itself
-            lab.with_packages(target.script.source.requirements).prepare()
+            lab.with_packages(target.requirements).prepare()
         with (
             machine.exclusive(),
             self._sampling(target, subject) as one,
@@ -198,11 +197,11 @@ class CostQuestion(Question):
     @contextlib.contextmanager
     def _sampling(self, target: Target, lab: Lab) -> Iterator[Timer]:
         """Give what takes one sample of the cost. Raises `Untestable` if the work fails there."""
-        source = target.script.source
         if self._call is None:
             self._sample(target, lab)  # a first run also pays for reading from disk
             yield lambda: self._sample(target, lab)
             return
+        source = target.script.source
         if not source.defines(self._call[0]):
             raise UsageError(f"{source.path} has no workload {self._call[0]}: check the name.")
         with lab.workspace(source) as workspace:

@@ -164,7 +164,7 @@ class OutputQuestion(Question):
     def confirm_change(self, target: Target, one: Lab, other: Lab) -> None:
         for lab in (one, other):
             if not self._printed[lab].is_like(self._print(target, lab, fresh=True)):
-                raise Inconclusive(f"On {lab.subject} the script {_UNSTEADY}.")
+                raise Inconclusive(f"On {lab.title} the script {_UNSTEADY}.")
 
     def contrast(self, one: Lab, other: Lab) -> tuple[str, str]:
         return self._printed[one].first_lines_unlike(self._printed[other])
@@ -180,7 +180,7 @@ class OutputQuestion(Question):
         self._endings = [self._printed[lab].ending for lab in (bad, good)]
         self._difference = self._printed[bad].first_tokens_unlike(self._printed[good])
         if not self._difference:
-            raise self._no_bug(bad, f"prints the same as on {good.subject}.")
+            raise self._no_bug(bad, f"prints the same as on {good.title}.")
         self._allow_for(seconds, bad)
         self._describe(bad, good)
 

@@ -58,11 +58,11 @@ class SymptomQuestion(Question):
                 tries = max(_TO_LOOK[1], repeater.passes_needed)
                 if not any(repeater.attempt(lab, again) for _ in range(tries)):
                     raise Inconclusive(
-                        f"On {lab.subject} only forks fail, and no new process: try --fresh."
+                        f"On {lab.title} only forks fail, and no new process: try --fresh."
                     )
             elif not repeater.attempt(lab, again) and self._last.state != state:
                 raise Inconclusive(
-                    f"On {lab.subject} it behaves otherwise in a new process "
+                    f"On {lab.title} it behaves otherwise in a new process "
                     f"({self._last.detail or self._last.verdict}): try --fresh."
                 )
         looks = functools.partial(self._trials, *_TO_LOOK)

@@ -1,14 +1,17 @@
-"""Reads TensorFlow's wheels from the user's package index."""
+"""Reads TensorFlow's wheels, and other packages' versions, from the user's package index."""
 
 import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from datetime import date
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pypi_simple
 import requests
+from packaging import tags
+from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 from requests import PreparedRequest as Request
@@ -103,15 +106,39 @@ def fetch_wheels(packages: Iterable[str]) -> list[Wheel]:
     return [wheel for wheel in found if (wheel.requirement, wheel.platform) not in _UNINSTALLABLE]
 
 
+def versions_of(package: str, python: str) -> dict[Version, date | None]:
+    """The versions with a wheel for this Python and machine, and their dates.
+
+    A package that never had one is pure Python, as a rule, and its source archives count.
+    """
+    usable = {
+        *tags.cpython_tags(Version(python).release),
+        *tags.compatible_tags(Version(python).release),
+    }
+    found: dict[bool, dict[Version, date | None]] = {True: {}, False: {}}
+    for file in _fetch_files(package)[1]:
+        is_a_wheel = file.filename.endswith(".whl")
+        with contextlib.suppress(ValueError):  # a name or a range that is no longer valid
+            fits = not is_a_wheel or not usable.isdisjoint(parse_wheel_filename(file.filename)[3])
+            if (
+                fits
+                and not file.is_yanked
+                and f"{python}.99" in SpecifierSet(file.requires_python or "")
+            ):
+                uploaded = file.upload_time and file.upload_time.date()
+                found[is_a_wheel].setdefault(Version(file.version or ""), uploaded)
+    return found[True] or found[False]
+
+
 def summarise(package: str, files: Iterable[pypi_simple.DistributionPackage]) -> Iterator[Wheel]:
     """Fold a project's files into one entry for each version and platform."""
     found: dict[tuple[Version, str], dict[str, pypi_simple.DistributionPackage]] = defaultdict(dict)
     for file in files:
         try:
-            _, version, _, tags = parse_wheel_filename(file.filename)
+            _, version, _, wheel_tags = parse_wheel_filename(file.filename)
         except InvalidWheelFilename:
             continue
-        for tag in tags:
+        for tag in wheel_tags:
             python = re.fullmatch(r"cp3(\d+)", tag.interpreter)
             if not python or int(python[1]) < 6 or tag.abi.endswith("t"):
                 continue

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tfrepro.corpus import Case
-from tfrepro.model import Result, Verdict
+from tfrepro.model import Result, Setup, Verdict
 from tfrepro.progress import harmless
 from tfrepro.results.grid import Cell, build_grid, fold, tally
 
@@ -101,13 +101,23 @@ def explanations(results: Iterable[Result]) -> RenderableType:
     parts: list[RenderableType] = []
     told = set()
     for result in results:
-        cause = (result.release, result.summary, result.detail)
+        # Many tests of a project may fail at one line, each on its own way there.
+        where = (result.file, result.line) if result.command and result.line else result.detail
+        cause = (result.release, result.summary, where)
         if (result.detail or result.verdict == Verdict.ERROR) and cause not in told:
             told.add(cause)
-            parts.append(plain(f"{result.name} on {result.setup.label}", "bold underline"))
-            body = [result.detail, result.summary if result.test or result.reason else None]
+            name = (result.command and result.test) or result.name
+            parts.append(plain(f"{name} on {result.setup.label}", "bold underline"))
+            is_told = not result.reason and (result.command or not result.test)
+            body = [result.detail, None if is_told else result.summary]
             parts.append(plain("\n".join([*filter(None, body), f"Rerun: {result.rerun}", ""])))
     return Group(*parts)
+
+
+def departures(setups: Iterable[Setup]) -> list[str]:
+    """Say for each release which of a project's pins did not hold."""
+    found = {setup.release: setup.departures for setup in setups if setup.departures}
+    return [f"On {release}, {'; '.join(pins)}." for release, pins in found.items()]
 
 
 def as_text(renderable: RenderableType, width: int, encoding: str = "utf-8") -> str:

@@ -5,12 +5,11 @@ from collections.abc import Collection
 
 from packaging.version import Version
 
-from tfrepro.bisect.findings import Bisection, Boundary, Seen
+from tfrepro.bisect.findings import Bisection, Boundary, Seen, title_of
 from tfrepro.render.markdown import code, escape
 
 _CHANGES = {"introduced": "Introduced in", "fixed": "Fixed in", "changed": "Changed in"}
 _VERDICTS = {"clean": "Works on", "reproduced": "Fails on"}
-_NAMES = {"python": "Python", "numpy": "NumPy", "keras": "Keras"}
 _MOST_BOUNDARIES = 6
 
 
@@ -37,7 +36,7 @@ def _boundary(boundary: Boundary, packages: Collection[str], is_in_keras: bool) 
     sentences = [f"**{_CHANGES[boundary.change]} TensorFlow {where}:** {before}, and {after}."]
     changes = {name: pair for name, pair in boundary.differences.items() if all(pair)}
     named = [
-        f"{_NAMES.get(name, name)} {old} to {new}"
+        f"{title_of(name)} {old} to {new}"
         for name, (old, new) in changes.items()
         if name in packages
     ]

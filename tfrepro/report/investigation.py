@@ -14,12 +14,13 @@ from tfrepro.errors import ToolError, Untestable, UsageError
 from tfrepro.minimize.bug import Bug
 from tfrepro.minimize.session import Shrinking
 from tfrepro.model import Result, Symptom
+from tfrepro.model.runspec import name_of
 from tfrepro.model.units import format_size
 from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
 from tfrepro.report import evidence, history, issue, logs, origin, standalone, wording
 from tfrepro.report.culprit import Culprit, find_culprit
-from tfrepro.report.last_run import LastRun, LastRunner, name_of
+from tfrepro.report.last_run import LastRun, LastRunner
 from tfrepro.results.privacy import Scrubber
 from tfrepro.source.script import Source
 from tfrepro.targets import CaseTests, Script, Target

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from packaging.utils import canonicalize_name
 
 from tfrepro.model import Outcome
-from tfrepro.model.runspec import parse_extra
+from tfrepro.model.runspec import name_of
 from tfrepro.report.files import pins_of
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
@@ -86,10 +86,6 @@ class LastRunner:
             script = Script(source, self._script.test)
             runs = (script.run(lab, fresh=True) for _ in range(self._tries))
             return next((each for each in runs if _is_alike(each, self._shown)), None)
-
-
-def name_of(requirement: str) -> str:
-    return canonicalize_name(parse_extra(requirement).name)
 
 
 def _is_alike(one: Outcome, other: Outcome) -> bool:

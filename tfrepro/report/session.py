@@ -10,11 +10,11 @@ from tfrepro.bisect.session import Bisector
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.minimize.session import open_labs
 from tfrepro.model import Options
+from tfrepro.model.runspec import name_of
 from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
 from tfrepro.report import files, issue, origin
 from tfrepro.report.investigation import SCRIPT, Investigation, as_asked
-from tfrepro.report.last_run import name_of
 from tfrepro.targets import Target, resolve_one
 
 _NOTEBOOK = "repro.ipynb"

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 from tfrepro.model import Result, Setup, Verdict, overall
 
+_MOST_PASSING_ROWS = 20
+
 
 def in_order(name: str) -> list[str]:
     """A sort key that puts tf7755 before tf10315."""
@@ -46,10 +48,16 @@ class Cell:
         return min(self.standing, key=lambda r: (r.verdict != verdict, r.control, not r.summary))
 
     def rows(self) -> Iterator[tuple[Verdict, str, str]]:
-        """Give each test's verdict, title and figures. Like untestable ones share a row."""
+        """Give each test's verdict, title and figures. Like untestable ones share a row.
+
+        So do a project's passing tests, if they are many.
+        """
         groups: dict[object, list[Result]] = defaultdict(list)
+        passed = sum(bool(r.command) and r.verdict == Verdict.CLEAN for r in self.results)
+        folds = passed > _MOST_PASSING_ROWS
         for each in self.results:
-            groups[each.reason if each.verdict == Verdict.UNTESTABLE else id(each)].append(each)
+            alike = each.reason if each.verdict == Verdict.UNTESTABLE else id(each)
+            groups[None if folds and each.verdict == Verdict.CLEAN else alike].append(each)
         for result, *more in groups.values():
             notes = [
                 f"and {len(more)} more" if more else "",
@@ -57,6 +65,8 @@ class Cell:
                 "(not as marked)" if result.surprise else "",
             ]
             seen = result.summary + (f" (with {result.example})" if result.example else "")
+            if result.command and result.line:
+                seen = f"{result.file}:{result.line}: {seen}"
             if result.test or seen:
                 yield result.verdict, " ".join(filter(None, [result.test, *notes])), seen
 

@@ -37,7 +37,8 @@ class Shard:
 
 def resume_key(lab: Lab, spec: RunSpec, contents: object, inputs: Iterable[Path] = ()) -> str:
     """Hash all that a verdict depends on: how it ran, the target's `contents`, and its data."""
-    return digest(spec.flags, lab.build, contents, state_of([*spec.options.data, *inputs]))
+    files = [*spec.options.data, *spec.options.requirements, *inputs]
+    return digest(spec.flags, lab.build, contents, state_of(files))
 
 
 def case_key(lab: Lab, contents: str, *, thorough: bool) -> str:

@@ -1,5 +1,7 @@
-"""What runs: a script, a notebook, a file of tests, or the tests of a case."""
+"""What runs: a script, a notebook, a file of tests, a project's command, or a case's tests."""
 
-from tfrepro.targets.target import CaseTests, Script, Target, resolve, resolve_one
+from tfrepro.targets.naming import Name, resolve, resolve_one
+from tfrepro.targets.project import Project
+from tfrepro.targets.target import CaseTests, Script, Target
 
-__all__ = ["CaseTests", "Script", "Target", "resolve", "resolve_one"]
+__all__ = ["CaseTests", "Name", "Project", "Script", "Target", "resolve", "resolve_one"]

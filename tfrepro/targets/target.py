@@ -1,11 +1,10 @@
-"""The kinds of target, and the way to one from what the user typed."""
+"""What every target can do, and the two kinds that are one file or one case."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from tfrepro.corpus.cases import Case, find_case, is_case, list_cases, require_unique_ids
+from tfrepro.corpus.cases import Case
 from tfrepro.errors import UsageError
 from tfrepro.model import Outcome, Result, RunSpec, Symptom, Verdict
 from tfrepro.results.grid import Cell
@@ -14,10 +13,8 @@ from tfrepro.source.script import Source
 from tfrepro.storage import digest
 from tfrepro.targets.case_runner import TestChoice, run_cases
 from tfrepro.trials.lab import Lab
-from tfrepro.trials.scripts import run_script
+from tfrepro.trials.scripts import detail_of, run_script
 from tfrepro.trials.workspace import named_entries
-
-_DETAIL_LIMIT = 20_000
 
 
 class Target(ABC):
@@ -28,6 +25,11 @@ class Target(ABC):
     @abstractmethod
     def script(self) -> "Script":
         """Its code as one file, which for a case is repro.py."""
+
+    @property
+    def requirements(self) -> list[str]:
+        """The packages that running it takes."""
+        return self.script.source.requirements
 
     @property
     @abstractmethod
@@ -110,13 +112,12 @@ class Script(Target):
         return resume_key(lab, spec, contents, (folder / name for name in inputs))
 
     def result(self, lab: Lab, outcome: Outcome, flags: list[str], **fields: object) -> Result:
-        shown = outcome.log if outcome.symptom or outcome.notes else [outcome.stdout.strip("\n")]
         return lab.result(
             outcome,
             flags,
             target=self.name,
             test=self.test or None,
-            detail="\n".join(part[-_DETAIL_LIMIT:] for part in shown),
+            detail=detail_of(outcome),
             fingerprint=self.fingerprint,
             **fields,
         )
@@ -169,40 +170,3 @@ class CaseTests(Target):
     def places_of(self, symptom: Symptom) -> set[Hashable]:
         """The marks have said already that a failure is this case's bug."""
         return {self.case.id}
-
-
-def resolve(names: Iterable[str], corpus: Path | None = None) -> list[Target]:
-    """No names stand for the whole corpus."""
-    names = list(dict.fromkeys(map(str, names)))
-    if not names:
-        return [CaseTests(case) for case in list_cases(corpus)]
-    targets = [target for name in names for target in _resolve(name, corpus)]
-    require_unique_ids(each.case.folder for each in targets if isinstance(each, CaseTests))
-    return targets
-
-
-def resolve_one(name: str | Path, corpus: Path | None = None) -> Target:
-    target, *more = _resolve(str(name), corpus)
-    if more:
-        raise UsageError(f"{name} holds {1 + len(more)} cases: name one.")
-    return target
-
-
-def _resolve(name: str, corpus: Path | None) -> list[Target]:
-    where, _, test = name.partition("::")
-    path = Path(where)
-    if path.is_file():
-        source, case = Source(path), Case(path.parent.resolve())
-        if is_case(path.parent) and path.match("test_*.py") and "tensorflow" not in source.packages:
-            return [CaseTests(case, test)]
-        if test and not source.needs_pytest:
-            raise UsageError(f"{where} is a plain script, and has no test {test!r}: drop the `::`.")
-        return [Script(source, test, doubt=case.doubt if path.name == "repro.py" else "")]
-    if path.is_dir() and not is_case(path) and (cases := list_cases(path.resolve())):
-        return [CaseTests(case, test) for case in cases]
-    if path.suffix or "/" in where:
-        if not path.exists():
-            raise UsageError(f"{where} does not exist: check the path.")
-        if not is_case(path):
-            raise UsageError(f"{where} is no case: a case's folder has repro.py and test_*.py.")
-    return [CaseTests(find_case(where, corpus), test)]

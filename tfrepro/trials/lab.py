@@ -11,20 +11,22 @@ from pathlib import Path
 from typing import Any, Self
 
 import psutil
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from tfrepro.envs import Environment, cache, open_environment
 from tfrepro.envs.cards import Card, visible_cards
+from tfrepro.envs.layer import PYTEST
 from tfrepro.errors import TfreproError, ToolError, Untestable, UsageError, describe_os_error
 from tfrepro.model import Options, Outcome, Result, RunSpec, Setup
-from tfrepro.model.runspec import parse_extra
+from tfrepro.model.runspec import name_of
 from tfrepro.model.secrets import without_values
 from tfrepro.releases import Release, select
 from tfrepro.releases.cuda import choose_toolkit, predates
+from tfrepro.source.command import Command
 from tfrepro.source.script import Source
 from tfrepro.trials import machine, sandbox, stack_faults, variables
 from tfrepro.trials.device_check import Proof, probe
+from tfrepro.trials.project_copy import ProjectCopy
 from tfrepro.trials.trial import Trial, too_little_memory
 from tfrepro.trials.worker import BOOT, Launch, Worker, new_hash_seed
 from tfrepro.trials.workspace import Workspace
@@ -59,15 +61,18 @@ class Lab:
     def __init__(self, subject: Subject, options: Options | None = None) -> None:
         self.subject = subject
         self.options = options or Options()
+        self.title = str(subject)  # how messages name it
+        given = self.options
         if isinstance(subject, Path) and (
-            self.options.extras or self.options.cuda or self.options.cuda_home
+            given.extras or given.requirements or given.cuda or given.cuda_home
         ):
             raise UsageError(
-                "--with, --cuda and --cuda-home cannot change your own --python: drop them."
+                "-r, --with, --cuda and --cuda-home cannot change your own --python: drop them."
             )
         self.card: Card | None = None  # known once a lab for a GPU is prepared
         self._proof: Proof | None = None
         self._data = [path.absolute() for path in self.options.data]  # a test may change folder
+        self._requirements = [path.absolute() for path in self.options.requirements]
         self._resources = contextlib.ExitStack()
         self._environment: Environment | None = None
         self._failure: TfreproError | None = None
@@ -89,6 +94,10 @@ class Lab:
             lab.close()
         self._resources.close()
         self._environment = self._scratch = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._environment is not None
 
     @property
     def version(self) -> Version:
@@ -154,12 +163,13 @@ class Lab:
 
         What --with names stays as given. In a sandbox, a notebook has no say in what is installed.
         """
-        given = {canonicalize_name(parse_extra(each).name) for each in self.options.extras}
+        given = set(map(name_of, self.options.extras))
         added = tuple(
             each
             for each in requirements
-            if canonicalize_name(parse_extra(each).name) not in given
-            and (each == "pytest" or not self.options.sandbox)
+            if name_of(each) not in given
+            and (each in ("pytest", PYTEST) or not self.options.sandbox)
+            and not (each in ("pytest", PYTEST) and self.options.requirements)  # it has that
         )
         if not added or isinstance(self.subject, Path):
             return self
@@ -221,6 +231,7 @@ class Lab:
         facts: dict[str, Any] = {"release": str(self.subject), "device": self.options.device}
         if self._environment:
             facts |= {"python": self._environment.python_version, "pins": self._environment.pins}
+            facts["departures"] = list(self._environment.departures)
         if isinstance(self.subject, Path):
             greetings = (worker.greeting for worker in self._workers.values())
             if greeting := next((each for each in greetings if "tensorflow" in each), None):
@@ -229,6 +240,7 @@ class Lab:
         if self.options.device == "gpu":
             facts["gpu"] = self._describe_gpu()
         facts |= {"extras": list(self.options.extras), "variables": self.spec().options.variables}
+        facts["requirements"] = list(map(str, self.options.requirements))
         return Setup(**facts, machine=machine.this_machine())
 
     def _describe_gpu(self) -> dict[str, Any]:
@@ -257,10 +269,22 @@ class Lab:
     @contextlib.contextmanager
     def workspace(self, source: Source) -> Iterator[Workspace]:
         """A scratch folder for trials of the source, which goes with the block."""
+        with self._scratch_folder() as root:
+            yield Workspace(root, source, self._data, sandbox=self.options.sandbox)
+
+    @contextlib.contextmanager
+    def project_copy(self, command: Command) -> Iterator[ProjectCopy]:
+        self.prepare()
+        with self._scratch_folder() as root:
+            sandboxed = self.options.sandbox
+            yield ProjectCopy(root, command, self.environment, self._data, sandbox=sandboxed)
+
+    @contextlib.contextmanager
+    def _scratch_folder(self) -> Iterator[Path]:
         with self._starting:
             root = Path(tempfile.mkdtemp(dir=self._scratch_root()))
         try:
-            yield Workspace(root, source, self._data, sandbox=self.options.sandbox)
+            yield root
         finally:
             shutil.rmtree(root, ignore_errors=True)
 
@@ -320,16 +344,18 @@ class Lab:
     ) -> tuple[Worker, Launch]:
         ours, asked = self._variables(extra)
         own = {"HOME": str(workspace.home), "TMPDIR": str(workspace.tmp), **asked}
+        own |= workspace.variables(ours | own)
         box = self._sandbox()
-        fresh = fresh or self.options.fresh or not workspace.source.can_fork(ours | own)
+        fresh = fresh or self.options.fresh or not workspace.can_fork(ours | own)
         may_fork = not fresh and (not box or box.holds_worker)
-        if may_fork and (worker := self.worker(extra)).greeting["can_fork"]:
+        worker = self.worker(extra) if may_fork else None
+        if worker and worker.can_fork and workspace.modules.isdisjoint(worker.greeting["modules"]):
             cell = box.cell(workspace, worker.pid, held) if box else None
             return worker, Launch(workspace.work, own, cell=cell)
         if not self.environment.entries or self._lacks_bytecode():
             self.worker()  # it shows that a failure to import is the script's own doing
         own["PYTHONHASHSEED"] = (ours | own).get("PYTHONHASHSEED") or new_hash_seed()
-        command = [str(self.environment.python), str(BOOT), "trial"]
+        command = [str(self.environment.python), *workspace.python_flags, str(BOOT), "trial"]
         wrapper = box.around_process(workspace, held) if box else []
         return self.worker(preload=False), Launch(workspace.work, own, command, wrapper)
 
@@ -345,6 +371,8 @@ class Lab:
                 device=self.options.device,
                 cuda=self.options.cuda,
                 cuda_home=self.options.cuda_home,
+                requirements=self._requirements,
+                may_build=not self.options.sandbox,
             )
             return self._resources.enter_context(opened)
 

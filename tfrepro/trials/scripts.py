@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.model import Outcome, Symptom, Verdict
@@ -10,6 +11,8 @@ from tfrepro.model.symptom import UNDECIDED
 from tfrepro.source import notebook
 from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab
+
+_DETAIL_LIMIT = 20_000
 
 
 def run_script(
@@ -32,6 +35,11 @@ def run_script(
             outcome = replace(outcome, inputs=workspace.inputs())
     except (Untestable, ToolError, OSError) as error:
         return Outcome.of_error(error)
+    return concluded(outcome, expect, lab, source)
+
+
+def concluded(outcome: Outcome, expect: str | None, lab: Lab, source: Source | None) -> Outcome:
+    """Hold an outcome against what is expected, name a notebook's cell, and hide secrets."""
     if outcome.symptom and outcome.symptom.missing == UNDECIDED:
         outcome = replace(outcome, verdict=Verdict.INCONCLUSIVE)
     elif expect is not None and outcome.symptom:
@@ -41,11 +49,18 @@ def run_script(
         else:
             reason = f"it fails in another way: {failures[0].excuse or failures[0]}"
             outcome = replace(outcome, verdict=Verdict.UNTESTABLE, reason=reason)
-    if source.path.suffix == ".ipynb":
+    if source and source.path.suffix == ".ipynb":
         stack = outcome.symptom.stack if outcome.symptom else ()
-        line = next((each.line for each in reversed(stack) if each.file == source.path.name), None)
+        own = [each.line for each in stack if Path(each.file).name == source.path.name]
+        line = own[-1] if own else None
         outcome = replace(outcome, notes=(*notebook.notes_on(source.text, line), *outcome.notes))
     return _without_secrets(outcome, lab.options.variables)
+
+
+def detail_of(outcome: Outcome) -> str:
+    """What a result keeps of the output."""
+    shown = outcome.log if outcome.symptom or outcome.notes else [outcome.stdout.strip("\n")]
+    return "\n".join(part[-_DETAIL_LIMIT:] for part in shown)
 
 
 def _without_secrets(outcome: Outcome, variables: Mapping[str, str]) -> Outcome:

@@ -90,6 +90,7 @@ def of_exception(raised: Raised, workspace: Workspace, log: str = "") -> Symptom
     inside = [file for file, _, _ in frames if re.search(_BEYOND_THE_TENSOR, file)]
     lacks_eager = raised.lacks_eager and len(inside) <= 2
     symptom = excused(symptom, found and found[1], log=log, lacks_eager=lacks_eager)
+    symptom = workspace.judged(symptom)
     if raised.cause and symptom.name == "SystemExit" and re.search(_EXITS, symptom.statement):
         # It caught a failure and gave up. An exit alone would make all such failures one bug.
         caught = replace(raised.cause, frames=[*raised.frames[:-1], *raised.cause.frames])
@@ -127,7 +128,11 @@ def with_stacks(symptom: Symptom, stacks: str, workspace: Workspace) -> Symptom:
     if symptom.kind == "signal":
         threads.sort(key=lambda thread: "Current thread" not in thread)
     placed = (_user_frames(_frames_in(thread)[::-1], workspace) for thread in threads)
-    shown = [line for line in stacks.splitlines() if not re.search(r"/worker/|^Extension", line)]
+    shown = [
+        line
+        for line in stacks.splitlines()
+        if not re.search(r"/(worker|_pytest|pluggy)/|^Extension", line)
+    ]
     traceback = printable(workspace.as_seen_outside("\n".join(shown).strip()))
     return replace(symptom, traceback=traceback).at(next(filter(None, placed), []))
 
@@ -146,7 +151,7 @@ def side_failures(
     ending: Ending, stderr: str, workspace: Workspace
 ) -> Iterator[tuple[str, Symptom]]:
     """Give the failures of threads, tasks and child processes, each with the name of its kind."""
-    exits = [child for child in ending.children if not _crash_of(child)]
+    exits = [child for child in ending.children if not crash_of(child)]
     logs = [stderr, *(child.stderr for child in exits)]
     for owner, symptom in (each for log in logs for each in printed_in(log, workspace)):
         if owner.startswith("future"):
@@ -157,13 +162,13 @@ def side_failures(
             yield "a child process", symptom
     yield from (("a task", of_exception(each, workspace)) for each in ending.unread)
     for child in ending.children:
-        symptom = of_exit(-_crash_of(child) or child.code, child.stderr or stderr)
+        symptom = of_exit(-crash_of(child) or child.code, child.stderr or stderr)
         symptom = excused(symptom, None, log=child.stderr or stderr, lacks_eager=False)
-        if _crash_of(child) or symptom.excuse:
+        if crash_of(child) or symptom.excuse:
             yield "a child process", symptom
 
 
-def _crash_of(child: Child) -> int:
+def crash_of(child: Child) -> int:
     """The signal of a crash, also as a shell reports it, or else 0."""
     return next((each for each in _CRASHES if child.code in (-each, 128 + each)), 0)
 

@@ -7,6 +7,7 @@ import select
 import signal
 import socket
 import time
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -50,6 +51,11 @@ class _Output:
         excess = max(0, len(self._tail) - self.kept_at_each_end)
         del self._tail[:excess]
         self.dropped += excess
+
+    def take(self) -> str:
+        text = str(self)
+        self._head, self._tail, self.dropped = bytearray(), bytearray(), 0
+        return text
 
     def __str__(self) -> str:
         gap = f"\n[... {self.dropped} bytes left out ...]\n".encode() if self.dropped else b""
@@ -123,26 +129,49 @@ class Trial:
 
     def run_script(self, test: str = "", *, whole_output: bool = False) -> Outcome:
         """Run the source as a program, or under pytest. That is the end of the trial."""
-        script, started = self.workspace.script, time.monotonic()
+        script = self.workspace.script
         tests = f"{script.name}::{test}" if test else f"./{script.name}"
         order = {"path": str(script), "tests": self.workspace.source.needs_pytest and tests}
         if whole_output:
             self.stdout.kept_at_each_end = LONGEST_OUTPUT // 2
-        death = None
+        started = time.monotonic()
         try:
-            ending = _checked(self._exchange("run_script", order), Ending)
+            return self._outcome(checked(self._exchange("run_script", order), Ending))
         except (Exited, Reproduced) as stop:
-            ending = Ending(time.monotonic() - started)
-            if isinstance(stop, Reproduced):
-                death = stop.symptom
-            elif stop.code:
-                death = self._symptom_of_ending(stop.code)
+            return self._outcome_of_death(stop, time.monotonic() - started)
+
+    def run_command(self, order: Mapping[str, Any]) -> Iterator[Any]:
+        """Give a command's news, and last its `Outcome`. The time-out starts anew with each."""
+        started = time.monotonic()
+        try:
+            message = self._exchange("run_command", order)
+            while isinstance(message, dict) and "kind" in message:
+                self._poll([], 0)
+                yield message
+                started = time.monotonic() if message["kind"] == "started" else started
+                message = self._exchange("go_on", {})
+            outcome = self._outcome(checked(message, Ending))
+        except (Exited, Reproduced) as stop:
+            outcome = self._outcome_of_death(stop, time.monotonic() - started)
+        yield outcome
+
+    def take_output(self) -> tuple[str, str]:
+        """Give stdout and stderr since they were last taken."""
+        return self.stdout.take(), self.stderr.take()
+
+    def _outcome_of_death(self, stop: Exited | Reproduced, seconds: float) -> Outcome:
+        if isinstance(stop, Reproduced):
+            return self._outcome(Ending(seconds), stop.symptom)
+        death = self._symptom_of_ending(stop.code) if stop.code else None
+        return self._outcome(Ending(seconds), death)
+
+    def _outcome(self, ending: Ending, death: Symptom | None = None) -> Outcome:
         self.close()
         return replace(
             self._judge(ending, death),
             stdout=str(self.stdout),
             is_cut=bool(self.stdout.dropped),
-            seconds=ending.seconds - self.import_seconds,
+            seconds=max(0, ending.seconds - self.import_seconds),
             memory=ending.memory,
             hash_seed=self.hash_seed,
         )
@@ -150,8 +179,8 @@ class Trial:
     def _judge(self, ending: Ending, death: Symptom | None) -> Outcome:
         tests, stderr = ending.tests, str(self.stderr)
         beside = list(symptoms.side_failures(ending, stderr, self.workspace))
-        failures = list(map(self._symptom_of_exception, tests.failed if tests else []))
-        last = self._symptom_of_exception(ending.failure) if ending.failure else death
+        failures = list(map(self.symptom_of_exception, tests.failed if tests else []))
+        last = self.symptom_of_exception(ending.failure) if ending.failure else death
         is_the_runner_s = tests and last and last.name == "SystemExit"  # it only sums up its tests
         none_ran = tests and not (tests.passed or tests.failed) and (is_the_runner_s or not last)
         if last and not (none_ran or (failures and is_the_runner_s)):
@@ -205,14 +234,16 @@ class Trial:
             cause = str(self.stderr).strip().rpartition("\n")[2]
             raise ToolError(f"A trial could not start ({cause}): run again.") from error
 
-    def _exchange(self, action: str, arguments: dict[str, Any]) -> Any:
+    def _exchange(self, action: str, arguments: Mapping[str, Any]) -> Any:
         self._channel.settimeout(_PATIENCE)
         with contextlib.suppress(OSError):  # if it has died, its status says how
-            self._channel.sendall(wire.pack((action, arguments)))
+            self._channel.sendall(wire.pack((action, dict(arguments))))
         return self._receive(self.timeout)
 
     def _receive(self, timeout: float) -> Any:
         self._deadline = deadline = time.monotonic() + timeout
+        if self._is_importing:
+            self._deadline += IMPORT_TIMEOUT
         import_started = time.monotonic()
         while True:
             try:
@@ -223,7 +254,7 @@ class Trial:
                 case {"value": value}:
                     return value
                 case {"failure": failure}:
-                    raise Reproduced(self._symptom_of_exception(_checked(failure, Raised)))
+                    raise Reproduced(self.symptom_of_exception(checked(failure, Raised)))
                 case {"importing": True} if not self.import_seconds:
                     self._is_importing = True
                     import_started = time.monotonic()
@@ -335,7 +366,7 @@ class Trial:
         symptom = symptoms.with_stacks(symptoms.of_exit(code, stderr), stacks, self.workspace)
         return self._unless_the_stack_failed(symptom)
 
-    def _symptom_of_exception(self, raised: Raised) -> Symptom:
+    def symptom_of_exception(self, raised: Raised) -> Symptom:
         if "No space left on device" in raised.message:
             raise ToolError("The disk filled up during a trial: free some space in TMPDIR.")
         symptom = symptoms.of_exception(raised, self.workspace, f"{self.stdout}\n{self.stderr}")
@@ -358,7 +389,7 @@ def too_little_memory(limit: int) -> Untestable:
     return Untestable(f"TensorFlow's import alone needs over {format_size(limit)}: raise --memory")
 
 
-def _checked(message: Any, kind: type[Described]) -> Described:
+def checked(message: Any, kind: type[Described]) -> Described:
     try:
         return msgspec.convert(message, kind)
     except msgspec.ValidationError as error:

@@ -88,6 +88,10 @@ class Worker:
         self.memory: int = psutil.Process(self.pid).memory_info().rss
 
     @property
+    def can_fork(self) -> bool:
+        return bool(self.greeting["can_fork"])
+
+    @property
     def is_alive(self) -> bool:
         return self._process.poll() is None
 

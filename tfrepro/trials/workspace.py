@@ -5,10 +5,11 @@ import fnmatch
 import os
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfrepro.model import Symptom
 from tfrepro.source.script import Source
 
 # A folder of this name is a source checkout, and not what is to be tested.
@@ -39,9 +40,14 @@ def _listing(folder: Path) -> list[str]:
 
 
 class Workspace:
-    def __init__(self, root: Path, source: Source, data: Iterable[Path], *, sandbox: bool) -> None:
+    python_flags: Sequence[str] = ()
+    modules: frozenset[str] = frozenset()  # of its own, which a worker must not have imported
+
+    def __init__(
+        self, root: Path, source: Source, data: Iterable[Path], *, sandbox: bool, name: str = "work"
+    ) -> None:
         self.root, self.source = root, source
-        self.work, self.tmp, self.home = root / "work", root / ".tmp", root / ".home"
+        self.work, self.tmp, self.home = root / name, root / ".tmp", root / ".home"
         self.script = self.work / source.path.name
         self.origin = source.path.parent.resolve()
         self.linked: list[Path] = []  # the user's own files and folders, which a sandbox must show
@@ -53,10 +59,24 @@ class Workspace:
         for path in data:
             copy = shutil.copytree if path.is_dir() else shutil.copy
             copy(path, self.work / (path.name if path.name.strip(".") else path.resolve().name))
-        self.script.write_bytes(source.content)
-        _mark_unread(self.script)
-        if not source.alone:
+        self._fill()
+
+    def _fill(self) -> None:
+        self.script.write_bytes(self.source.content)
+        mark_unread(self.script)
+        if not self.source.alone:
             self._copy_the_folder()
+
+    def can_fork(self, variables: Mapping[str, str]) -> bool:
+        return self.source.can_fork(variables)
+
+    def variables(self, given: Mapping[str, str]) -> dict[str, str]:
+        """What a trial here needs on top of the variables that it is given."""
+        return {}
+
+    def judged(self, symptom: Symptom) -> Symptom:
+        """Take away an excuse that does not hold here."""
+        return symptom
 
     def _copy_the_folder(self) -> None:
         named, allowance = named_entries(self.source, self.origin), _Allowance(50_000, 500 * 10**6)
@@ -89,13 +109,13 @@ class Workspace:
             else:
                 copy.symlink_to(origin)
                 self.linked.append(origin)
-            _mark_unread(copy)
+            mark_unread(copy)
             self._copies.append((copy, name))
 
     def inputs(self) -> tuple[str, ...]:
         """The entries of the script's folder that were read. All, where the disk does not tell."""
-        tells = _was_read(self.script)
-        return tuple(sorted({name for copy, name in self._copies if not tells or _was_read(copy)}))
+        tells = was_read(self.script)
+        return tuple(sorted({name for copy, name in self._copies if not tells or was_read(copy)}))
 
     def user_source(self, file: str) -> tuple[str, Source] | None:
         """The name and the code of a file in a traceback, if it is the user's and no library's."""
@@ -134,12 +154,12 @@ class Workspace:
         return text.replace(f"{self.work}/", "" if folder == Path() else f"{folder}/")
 
 
-def _mark_unread(path: Path) -> None:
+def mark_unread(path: Path) -> None:
     """The kernel sets the access time at the next read, also at one by TensorFlow's C++."""
     os.utime(path, ns=(0, path.lstat().st_mtime_ns), follow_symlinks=False)
 
 
-def _was_read(path: Path) -> bool:
+def was_read(path: Path) -> bool:
     try:
         return path.lstat().st_atime_ns > 0
     except OSError:

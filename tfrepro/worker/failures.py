@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import os
+import re
 import subprocess
 import sys
 import traceback
@@ -14,6 +15,8 @@ _INHERITED_TEST = "test_session"  # a helper of tf.test.TestCase that runners ta
 
 def describe(error: BaseException, trace: Any = None, depth: int = 3) -> Dict[str, Any]:
     trace = trace or error.__traceback__
+    while trace and trace.tb_next and _only_starts_it(trace.tb_frame.f_code.co_filename):
+        trace = trace.tb_next
     while trace and os.path.dirname(trace.tb_frame.f_code.co_filename) == _WORKER:
         trace = trace.tb_next
     try:
@@ -28,11 +31,16 @@ def describe(error: BaseException, trace: Any = None, depth: int = 3) -> Dict[st
         "frames": [
             (frame.f_code.co_filename, line or 0, frame.f_code.co_name)
             for frame, line in traceback.walk_tb(trace)
+            if not frame.f_code.co_filename.endswith("worker/op_log.py")
         ],
         "remote": str(cause) if type(cause).__name__.endswith("RemoteTraceback") else "",
         "cause": describe(cause, None, depth - 1) if cause and depth else None,
         "lacks_eager": _lacks_eager(),
     }
+
+
+def _only_starts_it(file: str) -> bool:
+    return file.startswith(_WORKER) or bool(re.search(r"/(_pytest|pluggy)/|\brunpy(\.py|>)$", file))
 
 
 def _lacks_eager() -> bool:

@@ -10,10 +10,13 @@ import sys
 import threading
 import time
 import types
-from typing import Any, Callable, Dict, Optional
+from typing import Any, Callable, Dict, List, Optional
 
 from . import failures, gpu, system
 from .meters import PeakMemory
+
+# Each is called with True as TensorFlow's import starts, and with False as it ends.
+import_listeners: List[Callable[[bool], None]] = []
 
 
 def create_module(path: str, name: str) -> types.ModuleType:
@@ -41,15 +44,28 @@ def run_and_exit(
     tests: Optional[str],
 ) -> None:
     """`tests` is what pytest is to run, if the file is one for pytest."""
+    module = create_module(path, "__main__")
+
+    def start(tally: failures.Tests) -> None:
+        tally.watch_unittest(watch_crashes)  # tf.test.main() puts its own handlers in place of ours
+        tally.run_pytest(tests) if tests else execute(module)
+
+    run_as_main(send, module, start)
+
+
+def run_as_main(
+    send: Callable[[Dict[str, Any]], None],
+    module: types.ModuleType,
+    start: Callable[[failures.Tests], None],
+) -> None:
+    """Start a program, tell how it ended, and exit."""
     tally, children = failures.Tests(), failures.watch_children()
     unread = failures.watch_futures()
-    tally.watch_unittest(watch_crashes)  # tf.test.main() puts its own handlers in place of ours
-    module = create_module(path, "__main__")
     started = time.perf_counter()
     failure = None
     status = 0
     try:
-        tally.run_pytest(tests) if tests else execute(module)
+        start(tally)
     except SystemExit as stop:
         status = stop.code & 0xFF if isinstance(stop.code, int) else int(stop.code is not None)
         if status:
@@ -80,8 +96,12 @@ def _wind_down(module: types.ModuleType) -> None:
     system.flush_c_streams()
 
 
-def announce_import(announce: Callable[[bool], None]) -> None:
-    """Tell when TensorFlow's import starts and ends, so that it counts towards no time-out."""
+def watch_for_the_import() -> None:
+    """From now on, tell the `import_listeners`."""
+
+    def announce(is_starting: bool) -> None:
+        for listener in import_listeners:
+            listener(is_starting)
 
     class Finder:
         def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:

@@ -64,6 +64,7 @@ def _greet(preload: bool) -> Dict[str, Any]:
         greeting["tensorflow"] = str(tensorflow.__version__)
         greeting["commit"] = str(getattr(tensorflow, "__git_version__", ""))
         greeting["built"] = os.path.getmtime(tensorflow.__file__)
+        greeting["modules"] = [name for name in sys.modules if "." not in name]
         greeting["can_fork"] = not gpu.cuda_has_started()
         gpu.grow_memory_on_demand()
         # So that a collection in a trial neither walks nor copies all that was imported.

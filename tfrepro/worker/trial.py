@@ -10,7 +10,7 @@ import sys
 import tempfile
 from typing import Any, Dict, Optional
 
-from . import failures, scripts, wire
+from . import commands, failures, op_log, scripts, wire
 from .workloads import Session
 
 # The host sends it to learn where a trial hangs. Scripts have no use for it, and by default it is
@@ -33,21 +33,33 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
     faulthandler.register(SHOW_STACK, stacks)
     pid, identity = os.getpid(), _identity_of(channel)
 
+    def is_ours() -> bool:
+        """Not in a copy that the script forked, nor once a file has taken our number."""
+        return os.getpid() == pid and _identity_of(channel) == identity
+
     def send(message: Dict[str, Any]) -> None:
-        # Not from a copy that the script forked, and not into a file that has taken our number.
-        if os.getpid() == pid and _identity_of(channel) == identity:
+        if is_ours():
             channel.sendall(wire.pack(message))
 
-    scripts.announce_import(lambda importing: send({"importing": importing}))
+    def tell(kind: str, news: Dict[str, Any]) -> None:
+        if is_ours():
+            send({"value": {"kind": kind, "ops": list(op_log.take()), **news}})
+            wire.receive(channel)  # by then the host has read what was printed so far
+
+    # So that the import counts towards no time-out.
+    scripts.import_listeners.append(lambda importing: send({"importing": importing}))
+    scripts.watch_for_the_import()
     send({"value": "ready"})
     session = Session()
-    while os.getpid() == pid and _identity_of(channel) == identity:
+    while is_ours():
         try:
             action, arguments = wire.receive(channel)
         except EOFError:
             break
         if action == "run_script":
             scripts.run_and_exit(send, watch_crashes, **arguments)
+        if action == "run_command":
+            commands.run_and_exit(send, tell, watch_crashes, **arguments)
         try:
             value = getattr(session, action)(**arguments)
         except BaseException as error:

@@ -1,0 +1,204 @@
+"""What a bisection runs along: TensorFlow's releases, or one package's on a single TensorFlow."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from datetime import date
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from tfrepro.bisect.swaps import altered
+from tfrepro.envs.environment import is_built
+from tfrepro.errors import UsageError
+from tfrepro.model import Options
+from tfrepro.model.runspec import TENSORFLOWS
+from tfrepro.releases import Release, catalogue, index, select
+from tfrepro.trials.lab import Lab, one_subject
+
+_NIGHTLIES = {
+    "keras": "keras-nightly",
+    "tf-keras": "tf-keras-nightly",
+    "tensorflow-probability": "tfp-nightly",
+    "tensorflow-text": "tensorflow-text-nightly",
+    "tensorflow-datasets": "tfds-nightly",
+    "tensorboard": "tb-nightly",
+}
+# On GitHub, with what goes before a version in its tags.
+_REPOSITORIES = {
+    "absl-py": ("abseil/abseil-py", "v"),
+    "grpcio": ("grpc/grpc", "v"),
+    "h5py": ("h5py/h5py", ""),
+    "keras": ("keras-team/keras", "v"),
+    "ml-dtypes": ("jax-ml/ml_dtypes", "v"),
+    "numpy": ("numpy/numpy", "v"),
+    "pandas": ("pandas-dev/pandas", "v"),
+    "pillow": ("python-pillow/Pillow", ""),
+    "protobuf": ("protocolbuffers/protobuf", "v"),
+    "scikit-learn": ("scikit-learn/scikit-learn", ""),
+    "scipy": ("scipy/scipy", "v"),
+    "tensorboard": ("tensorflow/tensorboard", ""),
+    "tensorflow-addons": ("tensorflow/addons", "v"),
+    "tensorflow-datasets": ("tensorflow/datasets", "v"),
+    "tensorflow-probability": ("tensorflow/probability", "v"),
+    "tensorflow-text": ("tensorflow/text", "v"),
+    "tf-keras": ("keras-team/tf-keras", "v"),
+    "wrapt": ("GrahamDumpleton/wrapt", ""),
+}
+
+
+class Axis(ABC):
+    package: str | None = None  # None for TensorFlow itself
+    finals: list[Version]
+    versions: list[Version]  # with candidates and nightlies, as far as they were asked for
+
+    @property
+    def flags(self) -> list[str]:
+        """What chooses it on the command line."""
+        return []
+
+    @abstractmethod
+    def find(self, selector: str) -> Version: ...
+
+    @abstractmethod
+    def lab(self, version: Version) -> Lab: ...
+
+    @abstractmethod
+    def date(self, version: Version) -> date | None: ...
+
+    @abstractmethod
+    def commits(self, labs: dict[Version, Lab]) -> str | None:
+        """Link what was changed between two versions."""
+
+    def is_built(self, version: Version) -> bool:
+        return False
+
+
+class Releases(Axis):
+    def __init__(
+        self, lab_of: Callable[[Release], Lab], *, oldest: str = "0", nightly: bool = False
+    ) -> None:
+        self._lab_of = lab_of
+        self.finals = [each.version for each in select("all") if each.version >= Version(oldest)]
+        if nightly:
+            select("nightly")  # makes sure that the catalogue has them
+        self._releases = {each.version: each for each in catalogue.known() if each.runs_here}
+        self.versions = list(self._releases)
+
+    def find(self, selector: str) -> Version:
+        release = one_release(selector)
+        self._releases.setdefault(release.version, release)
+        return release.version
+
+    def lab(self, version: Version) -> Lab:
+        return self._lab_of(self._releases[version])
+
+    def date(self, version: Version) -> date | None:
+        return self._releases[version].date
+
+    def is_built(self, version: Version) -> bool:
+        return is_built(self._releases[version])
+
+    def commits(self, labs: dict[Version, Lab]) -> str | None:
+        start, end = (self._reference(*each) for each in labs.items())
+        link = f"https://github.com/tensorflow/tensorflow/compare/{start}...{end}"
+        return link if start and end else None
+
+    @staticmethod
+    def _reference(version: Version, lab: Lab) -> str | None:
+        """A release's commit has a tag. A nightly knows its own."""
+        if not version.is_devrelease:
+            return f"v{version.base_version}" + (f"-rc{version.pre[1]}" if version.pre else "")
+        commit = re.search(r"-g([0-9a-f]+)", lab.worker().greeting["commit"])
+        return commit[1] if commit else None
+
+
+class PackageVersions(Axis):
+    package: str
+
+    def __init__(self, name: str, release: Release, options: Options, *, nightly: bool) -> None:
+        self.package, self._release, self._options = _package_name(name), release, options
+        python = release.cpu_wheel().python
+        self._offered = index.versions_of(self.package, python)
+        if not self._offered:
+            raise UsageError(
+                f"The package index has no {name} for Python {python}, which TensorFlow {release} "
+                "runs on: check the name."
+            )
+        self._nightlies: dict[Version, date | None] = {}
+        if nightly and self.package in _NIGHTLIES:
+            self._nightlies = index.versions_of(_NIGHTLIES[self.package], python)
+        self.versions = sorted({*self._offered, *self._nightlies})
+        self.finals = [each for each in sorted(self._offered) if not each.is_prerelease]
+        self.finals = self.finals or self.versions
+
+    @property
+    def flags(self) -> list[str]:
+        return ["--tf", str(self._release), "--package", self.package]
+
+    def find(self, selector: str) -> Version:
+        """As with TensorFlow, 3.11 stands for the last of its line."""
+        named = {"latest": self.finals, "nightly": sorted(self._nightlies)}.get(selector)
+        try:
+            wanted = SpecifierSet(f"=={Version(selector)}") if named is None else None
+        except InvalidVersion:
+            raise UsageError(f"{selector!r} is no version: write it like 3.11.2.") from None
+        if wanted and re.fullmatch(r"v?\d+(\.\d+)?", selector):
+            named = list(SpecifierSet(f"=={Version(selector)}.*").filter(self.finals))
+        elif wanted:
+            named = list(wanted.filter(self.versions, prereleases=True))
+        if not named:
+            raise UsageError(
+                f"The package index has no {self.package} {selector} for TensorFlow "
+                f"{self._release}'s Python: it has {self.finals[0]} to {self.finals[-1]}."
+            )
+        return named[-1]
+
+    def lab(self, version: Version) -> Lab:
+        name = self.package if version in self._offered else _NIGHTLIES[self.package]
+        lab = altered(Lab(self._release, self._options), f"{name}=={version}")
+        lab.title = f"{self.package} {version}"
+        return lab
+
+    def date(self, version: Version) -> date | None:
+        return self._offered.get(version) or self._nightlies.get(version)
+
+    def commits(self, labs: dict[Version, Lab]) -> str | None:
+        old, new = labs
+        if self.package not in _REPOSITORIES:
+            return _history_in(labs[new], self.package, self.date(old), self.date(new))
+        repository, prefix = _REPOSITORIES[self.package]
+        if old.is_devrelease or new.is_devrelease:
+            return _history(f"https://github.com/{repository}", self.date(old), self.date(new))
+        tags = (prefix + self._tagged(each) for each in labs)
+        return f"https://github.com/{repository}/compare/{'...'.join(tags)}"
+
+    def _tagged(self, version: Version) -> str:
+        """Since 4.21, protobuf's tags leave out the number that only its Python package has."""
+        is_short = self.package == "protobuf" and version.major > 3
+        return str(version).partition(".")[2] if is_short else str(version)
+
+
+def _history(repository: str, since: date | None, until: date | None) -> str:
+    return f"{repository}/commits" + f"?since={since}&until={until}" * bool(since and until)
+
+
+def _history_in(lab: Lab, package: str, since: date | None, until: date | None) -> str | None:
+    """Its metadata may name its repository, but not how it writes its tags."""
+    found = re.search(r"https://github\.com/[\w.-]+/[\w-]+", lab.environment.addresses_of(package))
+    return _history(found[0], since, until) if found else None
+
+
+def _package_name(text: str) -> str:
+    name = canonicalize_name(text)
+    if name in (*TENSORFLOWS, "python") or not re.fullmatch(r"[a-z0-9-]+", name):
+        raise UsageError(f"--package {text} is no package to search: name one such as keras.")
+    return next((package for package, nightly in _NIGHTLIES.items() if nightly == name), name)
+
+
+def one_release(selector: str | None) -> Release:
+    release = one_subject(selector, None)
+    assert isinstance(release, Release)
+    release.cpu_wheel()  # says so if there is none
+    return release

@@ -1,0 +1,117 @@
+"""A project's folder: which of its files count, where its code starts, and the copying of it."""
+
+import functools
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from tfrepro.errors import UsageError
+from tfrepro.model.units import format_size
+from tfrepro.source.script import Source
+from tfrepro.storage import digest
+
+MOST_BYTES, MOST_FILES = 2 * 10**9, 100_000
+
+_SIGNS = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"),
+    *("pytest.ini", "tox.ini", "conftest.py"),
+)
+_TOOLING = {".git", ".hg", ".svn", ".nox", ".tox", ".eggs", "__pycache__", "node_modules"}
+_MARKERS_OF_TOOLING = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+
+
+def import_roots(folder: Path) -> list[Path]:
+    """Where its packages lie. A `src` with an __init__.py is a package itself."""
+    source = folder / "src"
+    return (
+        [folder, source] if source.is_dir() and not (source / "__init__.py").exists() else [folder]
+    )
+
+
+def has_project_files(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in _SIGNS)
+
+
+def modules_named(name: str, folders: list[Path]) -> Iterator[Path]:
+    """The modules and packages of this top-level name."""
+    for folder in folders:
+        if (folder / f"{name}.py").is_file():
+            yield folder / f"{name}.py"
+        elif any((folder / name).glob("*.py")):
+            yield folder / name
+
+
+class Tree:
+    """The files of a project, without version control, caches and virtual environments."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+
+    @functools.cached_property
+    def entries(self) -> list[Path]:
+        """Each folder comes before what it holds. Links are not followed."""
+        found: list[Path] = []
+        folders, size = [self.root], 0
+        for folder in folders:  # it grows meanwhile
+            for entry in sorted(folder.iterdir()) if os.access(folder, os.R_OK | os.X_OK) else ():
+                if entry.name in _TOOLING or not (entry.is_symlink() or os.access(entry, os.R_OK)):
+                    continue
+                if entry.is_dir() and not entry.is_symlink():
+                    if not any(os.path.exists(entry / name) for name in _MARKERS_OF_TOOLING):
+                        folders.append(entry)
+                        found.append(entry)
+                elif entry.is_symlink() or entry.is_file():
+                    size += entry.lstat().st_size
+                    found.append(entry)
+                if size > MOST_BYTES or len(found) > MOST_FILES:
+                    raise self._too_large(entry)
+        return found
+
+    def _too_large(self, last: Path) -> UsageError:
+        return UsageError(
+            f"The project in {self.root} is copied for each run, and has over "
+            f"{format_size(MOST_BYTES)} or {MOST_FILES:,} files (reached in "
+            f"{last.relative_to(self.root).parts[0]}): run in the project's own folder, or move "
+            "large data out of it and leave a symbolic link."
+        )
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """It changes with any file but results and reports, which a run may itself write there."""
+        files = (each for each in self.entries if each.is_file())
+        return digest(
+            [
+                (str(each.relative_to(self.root)), each.stat().st_size, each.stat().st_mtime_ns)
+                for each in files
+                if not _is_a_record(each)
+            ]
+        )
+
+    @functools.cached_property
+    def code(self) -> list[Source]:
+        files = (each for each in self.entries if each.suffix == ".py" and each.is_file())
+        return [Source(each, each.read_bytes().replace(b"\0", b""), alone=True) for each in files]
+
+    def copy_to(self, folder: Path) -> Iterator[tuple[Path, Path]]:
+        """Give each entry with its copy. A link within the project leads to the copy."""
+        for entry in self.entries:
+            copy = folder / entry.relative_to(self.root)
+            if os.path.lexists(copy) or not os.path.lexists(entry):
+                continue
+            if entry.is_symlink():
+                target = entry.resolve()
+                is_inside = target.is_relative_to(self.root)
+                copy.symlink_to(folder / target.relative_to(self.root) if is_inside else target)
+            elif entry.is_dir():
+                copy.mkdir()
+            else:
+                shutil.copy2(entry, copy)
+            yield entry, copy
+
+
+def _is_a_record(file: Path) -> bool:
+    if file.suffix != ".jsonl":
+        return file.suffix in (".md", ".html", ".log")
+    with file.open("rb") as lines:
+        return b'{"tfrepro"'.startswith(lines.read(10))
