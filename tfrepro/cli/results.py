@@ -1,4 +1,4 @@
-"""`results`, `diff` and `propose`: questions to stored results. None of them runs TensorFlow."""
+"""`results` and `propose`: questions to stored results. Neither runs TensorFlow."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -47,38 +47,6 @@ def results(
 
 
 @click.command()
-@click.argument("old")
-@click.argument("new")
-@click.option("--results", "files", multiple=True, type=PATH, help="Use these, not the corpus's.")
-@shared.corpus_option
-@shared.json_option
-def diff(old: str, new: str, files: tuple[Path, ...], corpus: Path | None, as_json: bool) -> None:
-    """Say which known bugs moving from release OLD to NEW fixes, and which it brings."""
-    from tfrepro.corpus import list_cases, measured
-    from tfrepro.render.terminal import plain, table
-
-    changes = measured.diff(old, new, measured.load(files, corpus))
-    old, new = (str(measured.version_of(each)) for each in (old, new))
-    if as_json:
-        shared.print_json({"old": old, "new": new, "changes": [asdict(each) for each in changes]})
-        return
-    titles = {case.id: case.title for case in list_cases(corpus)}
-    click.echo(f"From {old} to {new}")
-    for kind, heading in measured.CHANGES.items():
-        chosen = [change for change in changes if change.change == kind]
-        if kind == "remains":
-            click.echo(f"\n{heading}: {len(chosen)}. See `tfrepro list --affects {new}`.")
-        elif chosen or kind in ("fixed", "introduced"):
-            click.echo(f"\n{heading}: {len(chosen)}")
-            rows = table("id", "title", f"on {old}", f"on {new}")
-            for each in chosen:
-                cells = (each.case, titles.get(each.case, ""), each.before, each.after)
-                rows.add_row(*(plain(str(cell)) for cell in cells))
-            if chosen:
-                shared.show(rows)
-
-
-@click.command()
 @files_argument
 @click.option("--all", "everything", is_flag=True, help="Also where the marks already fit.")
 @shared.corpus_option
@@ -102,4 +70,4 @@ def propose(files: tuple[Path, ...], everything: bool, corpus: Path | None, as_j
         click.echo("The marks fit the results.")
 
 
-COMMANDS = [results, diff, propose]
+COMMANDS = [results, propose]

@@ -84,6 +84,12 @@ python_option = click.option("--python", metavar="PATH", help="Your own interpre
 expect_option = click.option(
     "--expect", metavar="REGEX", help="The symptom. Others are untestable."
 )
+cost_options = stacked(
+    click.option("--factor", default=1.5, show_default=True, help="The least change in a cost."),
+    click.option(
+        "--patience", default=600.0, show_default=True, help="Seconds to compare two costs."
+    ),
+)
 question_options = stacked(
     click.option(
         "--on",
@@ -92,10 +98,7 @@ question_options = stacked(
         help="What to compare between releases.",
     ),
     expect_option,
-    click.option("--factor", default=1.5, show_default=True, help="The least change in a cost."),
-    click.option(
-        "--patience", default=600.0, show_default=True, help="Seconds to compare two costs."
-    ),
+    cost_options,
 )
 
 

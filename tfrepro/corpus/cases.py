@@ -5,7 +5,7 @@ import difflib
 import functools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -120,6 +120,11 @@ class Case:
     def pitfall(self) -> bool:
         """Whether it is a mistake in usage, and not a defect of the library."""
         return bool(self._report.get("pitfall"))
+
+    def ops_among(self, ran: Set[str]) -> list[str]:
+        """Those in which its bug is silent. In the mark, "XLA+Max" needs both to have run."""
+        groups = (str(each).split("+") for each in self._report.get("ops") or ())
+        return list(dict.fromkeys(op for group in groups if ran >= {*group} for op in group))
 
     @property
     def doubt(self) -> str:

@@ -35,6 +35,7 @@ class Environment:
     entries: tuple[cache.Entry, ...] = field(default=(), repr=False)
     departures: tuple[str, ...] = ()  # the pins of a project that it does not have, in words
     projects: tuple[Path, ...] = ()  # the folders that its requirements install, as with `-e .`
+    added: tuple[str, ...] = ()  # the packages that the release alone would not have
 
     def addresses_of(self, package: str) -> str:
         """The home page and the other links in an installed package's metadata."""
@@ -206,6 +207,7 @@ def _acquire_overlay(
         python=entry.folder / "bin/python",
         pins=entry.facts["pins"],
         entries=(*base.entries, entry),
+        added=tuple(name for name in entry.facts["pins"] if name not in base.pins),
         projects=tuple(project.projects if project else ()),
         departures=tuple(
             dict.fromkeys(layer.departures(given, entry.facts["pins"], wheel.version, extras))

@@ -4,6 +4,7 @@ pytest loads this in every project where tfrepro is installed. So it imports not
 prefixes all its options, and registers marks and fixtures only once it meets a case.
 """
 
+import os
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,15 @@ def is_case_file(path: Path) -> bool:
     if not (path.match("test_*.py") and path.with_name("repro.py").is_file()):
         return False
     return b"mark.report(" in path.read_bytes()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    given = early_config.known_args_namespace
+    if (given.tf is not None or given.tf_python) and "TFREPRO_ORDERS" not in os.environ:
+        from tfrepro.plugin.ordinary import spare_the_host
+
+        spare_the_host(early_config)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -13,6 +13,7 @@ from tfrepro.model import Options
 from tfrepro.plugin import fixtures
 from tfrepro.plugin.collection import Collector, case_in
 from tfrepro.plugin.judge import Judge
+from tfrepro.plugin.ordinary import Sender
 from tfrepro.plugin.reporter import Reporter
 from tfrepro.results.resume import Shard, finished_in
 from tfrepro.trials.early_import import lab_for
@@ -45,6 +46,8 @@ def activate(config: pytest.Config) -> None:
     config.pluginmanager.register(Collector(labs, orders, shard, finished), "tfrepro-cases")
     config.pluginmanager.register(Judge(orders.get("failing_calls")), "tfrepro-judge")
     config.pluginmanager.register(fixtures, "tfrepro-fixtures")
+    if not orders and (get("--tf") is not None or get("--tf-python")):
+        config.pluginmanager.register(Sender(config, labs), "tfrepro-sender")
 
 
 def _show_progress(config: pytest.Config) -> None:

@@ -27,7 +27,7 @@ from tfrepro.trials import machine
 from tfrepro.trials.lab import Lab
 
 # Added to both sides, so that a ratio of two trifles, such as a fork's page faults, is near 1.
-_TRIFLE = {"time": 0.02, "memory": 30e6}
+TRIFLE = {"time": 0.02, "memory": 30e6}
 _LIKE, _UNLIKE = "like", "unlike"
 _IS_THE_ANCHOR = "the others are compared with it"
 
@@ -208,7 +208,7 @@ class CostQuestion(Question):
             workload = Workload(Repro(lab, workspace), *self._call)
             try:
                 if self._cost == "memory":
-                    yield lambda: _peak_memory(workload) + _TRIFLE["memory"]
+                    yield lambda: _peak_memory(workload) + TRIFLE["memory"]
                 else:
                     with workload._started() as trial:
                         yield warmed_timer(trial)
@@ -223,7 +223,7 @@ class CostQuestion(Question):
             raise Untestable(outcome.reason or f"it fails: {outcome.symptom}")
         if (cost := outcome.seconds if self._cost == "time" else outcome.memory) is None:
             raise Untestable("its memory cannot be measured here")
-        return cost + _TRIFLE[self._cost]
+        return cost + TRIFLE[self._cost]
 
 
 def _peak_memory(workload: Workload) -> float:

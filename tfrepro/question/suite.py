@@ -9,14 +9,15 @@ from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.question.base import Answer, Settings
 from tfrepro.question.symptom import SymptomQuestion
 from tfrepro.targets import Project, Target
-from tfrepro.trials.commands import AFTERWARDS, WHOLE
+from tfrepro.trials.commands import AFTERWARDS, holds
 from tfrepro.trials.lab import Lab
 
 PASSES = False
 
 # A test that changes is run again on both ends, this often at least and at most, and in between for
-# these seconds. One that is a coin's toss then passes for steady with a chance of 1 in 64 or less.
-_FEWEST_REPEATS, _MOST_REPEATS, _REPEATING_SECONDS = 2, 10, 4.0
+# these seconds. One that is a coin's toss then passes for steady with a chance of under 1%.
+_FEWEST_REPEATS, _MOST_REPEATS, _REPEATING_SECONDS = 3, 10, 4.0
+_WHOLE_REPEATS = 2
 _MOST_NAMED = 5
 
 
@@ -30,10 +31,6 @@ def outcome_of(run: Outcome, test: str) -> Outcome:
     if test == AFTERWARDS or any(holds(test, name) for name in run.tests):
         return Outcome(Verdict.CLEAN)
     return Outcome(Verdict.UNTESTABLE, reason="there is no such test on this release")
-
-
-def holds(outer: str, test: str) -> bool:
-    return outer == WHOLE or test.startswith((f"{outer}::", f"{outer}/"))
 
 
 def tests_in(runs: Iterable[Outcome]) -> list[str]:
@@ -100,7 +97,6 @@ class SuiteQuestion(SymptomQuestion):
         self._set_apart = [test for test, (a, b) in states.items() if a and a == b]
         for lab in (other, one):
             self._weed_out_the_flaky(project, lab)
-        project.runner.trusts_forks = not self._runs_whole
 
     def _weed_out_the_flaky(self, project: Project, lab: Lab) -> None:
         seen: dict[str, list[Hashable]] = {test: [] for test in self.watched or ()}
@@ -121,7 +117,7 @@ class SuiteQuestion(SymptomQuestion):
             t for t, states in seen.items() if len({*states}) == 1 and first[t] not in states
         ]
         if doubtful and not self._runs_whole:
-            wholes = [self.run(project, lab, None, fresh=True) for _ in range(_FEWEST_REPEATS)]
+            wholes = [self.run(project, lab, None, fresh=True) for _ in range(_WHOLE_REPEATS)]
             seen |= {test: [self.state_of(run, test) for run in wholes] for test in doubtful}
             self._runs_whole = any({*seen[test]} == {first[test]} for test in doubtful)
         for test, states in seen.items():

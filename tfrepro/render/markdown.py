@@ -31,7 +31,7 @@ def escape(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", text)
 
 
-def _in_a_cell(text: str) -> str:
+def in_a_cell(text: str) -> str:
     return code(text).replace("|", "\\|")
 
 
@@ -50,7 +50,7 @@ def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
     ]
     for target, cells in build_grid(results).items():
         case, ranges = cases.get(target), fold(cells)
-        name = f"[{_in_a_cell(target)}]({link})" if (link := link_of(case)) else _in_a_cell(target)
+        name = f"[{in_a_cell(target)}]({link})" if (link := link_of(case)) else in_a_cell(target)
         spans = {verdict: escape(", ".join(each)) for verdict, each in ranges.items()}
         others = [f"{verdict}: {text}" for verdict, text in spans.items() if not verdict.is_decided]
         symptoms = [cell.telling.symptom for cell in cells if cell.verdict == Verdict.REPRODUCED]
@@ -59,7 +59,7 @@ def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
             spans.get(Verdict.REPRODUCED, ""),
             spans.get(Verdict.CLEAN, ""),
             "; ".join(others),
-            _in_a_cell(symptoms[-1] or "") if symptoms else "",
+            in_a_cell(symptoms[-1] or "") if symptoms else "",
         ]
         lines.append(f"| {' | '.join(row)} |")
     return "\n".join([*lines, ""])

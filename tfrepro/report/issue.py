@@ -3,8 +3,8 @@
 import contextlib
 import platform
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from tfrepro.corpus import Case
 from tfrepro.model import Setup
@@ -41,6 +41,7 @@ class Facts:
     origin: Case | None
     script: str
     log: str
+    sources: Mapping[str, str] = field(default_factory=dict)  # of a project, by file
 
     @property
     def tracker(self) -> str:
@@ -55,6 +56,7 @@ def render(facts: Facts) -> str:
     head += "### Standalone code to reproduce the issue\n\n"
     tail = f"\n\n### {'Source code / logs' if facts.is_in_keras else 'Relevant log output'}\n\n"
     script = fenced(facts.script, "python")
+    script += "".join(f"\n\n{code(n)}:\n\n{fenced(t, 'python')}" for n, t in facts.sources.items())
     if _length(head + script + tail) + min(_length(facts.log) + 100, _LEAST_LOG) > LIMIT:
         script = "The script is too long for this form: `repro.py` is attached."
     room = LIMIT - _length(head + script + tail) - 1

@@ -15,7 +15,8 @@ from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
 from tfrepro.report import files, issue, origin
 from tfrepro.report.investigation import SCRIPT, Investigation, as_asked
-from tfrepro.targets import Target, resolve_one
+from tfrepro.report.project import FOLDER, ProjectInvestigation
+from tfrepro.targets import Name, Project, Target, resolve_one
 
 _NOTEBOOK = "repro.ipynb"
 _NAMES = ("issue.md", SCRIPT, "requirements.txt")
@@ -33,7 +34,7 @@ class Report:
 
 
 def report(
-    target: str | Path,
+    target: Name,
     tf: str | None = None,
     output: Path = Path("report"),
     *,
@@ -53,16 +54,23 @@ def report(
     corpus: Path | None = None,
 ) -> Report:
     """Write issue.md, repro.py and requirements.txt into a folder, as `tfrepro report` does."""
-    resolved, settings = (
-        resolve_one(target, corpus),
-        Settings(on, expect, None, factor, patience=patience),
-    )
-    resolved.script.source.require_python()
+    options, settings = options or Options(), Settings(on, expect, None, factor, patience=patience)
+    resolved = resolve_one(target, corpus, in_project=bool(options.requirements) or None)
+    if isinstance(resolved, Project) and (minimize or notebook):  # a file may do by itself
+        resolved = resolve_one(target, corpus, in_project=False)
+    if not isinstance(resolved, Project) or minimize or notebook:
+        resolved.script.source.require_python()
     new_question(settings)  # refuses bad settings before anything is built
     if bisect and python:
         raise UsageError("--bisect searches among releases: give --tf in place of --python.")
     files.require_room(output, _NAMES + (_NOTEBOOK,) * notebook)
-    options = options or Options()
+    if isinstance(resolved, Project):
+        files.require_room(output, [FOLDER])
+        with open_labs(settings, tf, python, good, options) as labs:
+            inquiry = ProjectInvestigation(resolved, settings, *labs)
+            if bisect:
+                inquiry.bisect()
+            return _summary(*inquiry.write(output, nightly=nightly), inquiry.notes)
     if not python:
         options = _with_packages(options, origin.packages_of(resolved))
     chooser = _ReleaseChooser(resolved, settings, options, may_search=bisect and not good)
@@ -93,11 +101,15 @@ def report(
     if notebook:
         texts[_NOTEBOOK] = files.notebook(facts.script, pins, facts.packages)
     encoded = {name: text.encode(errors="replace") for name, text in texts.items()}
+    return _summary(facts, files.write(output, encoded, bug.companions), bug.notes)
+
+
+def _summary(facts: issue.Facts, written: list[Path], notes: list[str]) -> Report:
     return Report(
-        files=files.write(output, encoded, bug.companions),
+        files=written,
         symptom=facts.actual,
         nightly=facts.nightly,
-        notes=bug.notes,
+        notes=notes,
         title=facts.title,
         tracker=facts.tracker,
         release=facts.setup.release,

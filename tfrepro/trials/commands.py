@@ -25,6 +25,11 @@ AFTERWARDS = "(after the tests)"
 Named = tuple[str, Outcome]
 
 
+def holds(outer: str, test: str) -> bool:
+    """Whether a test lies in this folder, file or class."""
+    return outer == WHOLE or test.startswith((f"{outer}::", f"{outer}/"))
+
+
 @dataclass(frozen=True)
 class _News:
     """What a trial tells while it runs. Each kind has some of these fields."""
@@ -54,7 +59,6 @@ class Runner:
     def __init__(self, command: Command, files: Sequence[str] = ()) -> None:
         """With `files`, the command is that of a pytest on the host, which sends only these."""
         self.command, self._files = command, list(files)
-        self.trusts_forks = False  # once they were seen to agree with new processes
         self.early_variables: Mapping[str, str] | None = None  # None where no fork would do
         self.marks: dict[str, list[str]] = {}  # of each test that the last run collected
         self.ops: set[str] = set()  # of the runs that were to log them
@@ -87,8 +91,7 @@ class Runner:
             with lab.project_copy(self.command) as copy:
                 goes_on = WHOLE not in finished
                 while goes_on:
-                    forks = self.early_variables is not None and not fresh
-                    forks &= self.trusts_forks or lab in self._visited
+                    forks = self.early_variables is not None and lab in self._visited and not fresh
                     self._visited.add(lab)
                     extra = (forks and self.early_variables) or {}
                     with lab.trial(copy, extra=extra, fresh=not forks, timeout=timeout) as trial:
@@ -114,12 +117,16 @@ class Runner:
             "choice": {"only": only and list(only), "done": list(done), "files": self._files},
         }
 
+    def words_for(self, test: str) -> list[str]:
+        """The command that runs one of its tests."""
+        if self._files:
+            return ["pytest", test]
+        is_all = test in (WHOLE, AFTERWARDS)
+        return self.command.words if is_all else self.command.for_test(test, self._selection)
+
     def result(
         self, lab: Lab, test: str, outcome: Outcome, flags: Sequence[str], **fields: Any
     ) -> Result:
-        words = ["pytest"] if self._files else self.command.words
-        if test not in (WHOLE, AFTERWARDS):
-            words = [*words, test] if self._files else self.command.for_test(test, self._selection)
         is_told = not test or outcome.symptom  # what a passing test prints is of no interest
         with contextlib.suppress(Untestable, ToolError):
             lab = lab.with_packages(self.requirements) if lab.is_open else lab
@@ -129,7 +136,7 @@ class Runner:
             target="pytest" if self._files else str(self.command),
             test=test or None,
             detail=detail_of(outcome) if is_told else None,
-            command=words,
+            command=self.words_for(test),
             **fields,
         )
 

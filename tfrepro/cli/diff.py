@@ -1,0 +1,90 @@
+"""`diff`: what an upgrade does, to the corpus's cases or to a project."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tfrepro.cli import shared
+from tfrepro.cli.shared import PATH
+from tfrepro.errors import UsageError
+from tfrepro.model import Options
+
+
+@click.command(cls=shared.TakesACommand)
+@click.argument("old")
+@click.argument("new")
+@click.argument("command", required=False, metavar="[TARGET | -- COMMAND]")
+@click.option(
+    "--on",
+    type=click.Choice(["symptom", "time"]),
+    default="symptom",
+    help="With time, also find the tests that got slower.",
+)
+@shared.cost_options
+@click.option(
+    "--output", "-o", "outputs", multiple=True, type=PATH, help="Write .md, .xml (JUnit) or .json."
+)
+@shared.trial_options
+@click.option("--results", "files", multiple=True, type=PATH, help="Use these, not the corpus's.")
+@shared.corpus_option
+@shared.json_option
+def diff(
+    command: Any, outputs: tuple[Path, ...], files: tuple[Path, ...], as_json: bool, **given: Any
+) -> int:
+    """Say what moving from release OLD to NEW breaks, and what it fixes.
+
+    With a COMMAND such as pytest, that is asked of the project in the current folder, and it exits
+    with 1 if anything breaks. Without one it lists the known bugs, and runs nothing.
+    """
+    from tfrepro.upgrade import formats, upgrade
+
+    if command is None:
+        if outputs or given["options"] != Options() or given["on"] != "symptom":
+            raise UsageError("Those options are for a project: add its command, as in `-- pytest`.")
+        _of_the_corpus(given["old"], given["new"], files, given["corpus"], as_json)
+        return 0
+    if files:
+        raise UsageError("--results is for the corpus, and a command is run anew: drop one.")
+    for path in outputs:
+        formats.check_destination(path)
+    found = upgrade(command=command, **given)
+    shared.print_json(found.to_json()) if as_json else shared.show_lines(formats.as_text(found))
+    for path in outputs:
+        formats.export(found, path)
+    return found.exit_code
+
+
+def _of_the_corpus(
+    old: str, new: str, files: tuple[Path, ...], corpus: Path | None, as_json: bool
+) -> None:
+    from tfrepro.corpus import list_cases, measured
+    from tfrepro.releases import select
+    from tfrepro.render.terminal import plain, table
+    from tfrepro.upgrade import majors
+
+    changes = measured.diff(old, new, measured.load(files, corpus))
+    ends = [select(each, offline=True)[0] for each in (old, new)]
+    (old, new), packages = map(str, ends), majors.between(*ends)
+    if as_json:
+        rows = [asdict(each) for each in changes]
+        shared.print_json({"old": old, "new": new, "changes": rows, "packages": packages})
+        return
+    titles = {case.id: case.title for case in list_cases(corpus)}
+    click.echo(f"From {old} to {new}\n{majors.in_words(packages)}")
+    for kind, heading in measured.CHANGES.items():
+        chosen = [change for change in changes if change.change == kind]
+        if kind == "remains":
+            click.echo(f"\n{heading}: {len(chosen)}. See `tfrepro list --affects {new}`.")
+        elif chosen or kind in ("fixed", "introduced"):
+            click.echo(f"\n{heading}: {len(chosen)}")
+            grid = table("id", "title", f"on {old}", f"on {new}")
+            for each in chosen:
+                cells = (each.case, titles.get(each.case, ""), each.before, each.after)
+                grid.add_row(*(plain(str(cell)) for cell in cells))
+            if chosen:
+                shared.show(grid)
+
+
+COMMANDS = [diff]

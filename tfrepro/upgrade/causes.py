@@ -1,0 +1,179 @@
+"""Finds the package behind a change, and a way out of it. Each answer comes from a run."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from packaging.utils import canonicalize_name
+
+from tfrepro import progress
+from tfrepro.bisect.swaps import altered, differences
+from tfrepro.errors import TfreproError
+from tfrepro.model import Symptom
+from tfrepro.question.suite import PASSES, SuiteQuestion, outcome_of
+from tfrepro.targets import Project
+from tfrepro.trials.lab import Lab
+from tfrepro.upgrade.findings import Change
+from tfrepro.upgrade.majors import major_of
+
+_DISTRIBUTIONS = {"google": "protobuf", "absl": "absl-py", "pkg_resources": "setuptools"}
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """Something to alter in a release's environment."""
+
+    requirements: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
+    python: str | None = None
+
+    @classmethod
+    def pinning(cls, versions: Mapping[str, str | None]) -> "Remedy":
+        pins = (f"{name}=={v}" for name, v in versions.items() if v and name != "python")
+        return cls(tuple(pins), python=versions.get("python"))
+
+    def __add__(self, other: "Remedy") -> "Remedy":
+        requirements = (*self.requirements, *other.requirements)
+        return Remedy(
+            requirements, (*self.variables, *other.variables), self.python or other.python
+        )
+
+    def __str__(self) -> str:
+        python = [f"Python {self.python}"] * bool(self.python)
+        return " and ".join([*python, *self.requirements, *map("=".join, self.variables)])
+
+
+_LEGACY_KERAS = Remedy(("tf-keras",), (("TF_USE_LEGACY_KERAS", "1"),))
+_WITHOUT_ONEDNN = Remedy(variables=(("TF_ENABLE_ONEDNN_OPTS", "0"),))
+
+
+class Causes:
+    def __init__(self, project: Project, question: SuiteQuestion) -> None:
+        self._project, self._question = project, question
+        self._states: dict[tuple[Lab, Remedy], dict[str, Hashable]] = defaultdict(dict)
+        self._cures: dict[tuple[str, str], Remedy] = {}  # by test and release that changed it
+
+    def _try(self, lab: Lab, remedy: Remedy, tests: Sequence[str]) -> dict[str, Hashable]:
+        known = self._states[lab, remedy]
+        if due := [test for test in tests if test not in known]:
+            progress.say(f"Trying {lab.title} with {remedy}")
+            python, variables = remedy.python, dict(remedy.variables)
+            with altered(lab, *remedy.requirements, python=python, variables=variables) as other:
+                try:
+                    run = self._question.run(self._project, other, due, fresh=True)
+                    known |= {test: self._question.state_of(run, test) for test in due}
+                except TfreproError:  # it cannot be installed, or TensorFlow does not import
+                    known |= dict.fromkeys(due)
+        return {test: known[test] for test in tests}
+
+    def blame(self, before: Lab, after: Lab, changes: Sequence[Change]) -> list[Change]:
+        """A package is to blame if its version alone moves a test across the boundary.
+
+        TensorFlow is, if the versions of all suspects were seen to make no difference.
+        """
+        changed, question = differences(before, after), self._question
+        sides = {
+            lab: {c.test: question.state_of(question.runs[lab], c.test) for c in changes}
+            for lab in (before, after)
+        }
+        suspects = {c.test: self._suspects(c, before, after) for c in changes}
+        blamed: dict[str, str] = {}
+        for package in dict.fromkeys(name for rank in _by_rank(suspects) for name in rank):
+            for host, remedy, may_clear in _experiments(package, *changed[package], before, after):
+                tests = [t for t, names in suspects.items() if package in names and t not in blamed]
+                for test, state in self._try(host, remedy, tests).items():
+                    if state == sides[before if host is after else after][test]:
+                        blamed[test] = package
+                        self._cures |= {(test, after.title): remedy} if host is after else {}
+                    elif may_clear and state == sides[host][test]:
+                        suspects[test].remove(package)
+        ends = {"tensorflow": (before.title, after.title), **changed}
+        blamed = {test: "tensorflow" for test, names in suspects.items() if not names} | blamed
+        return [
+            replace(each, package=blamed[each.test], versions=ends[blamed[each.test]])
+            if each.test in blamed
+            else replace(each, suspects=["tensorflow", *suspects[each.test]])
+            for each in changes
+        ]
+
+    def _suspects(self, change: Change, before: Lab, after: Lab) -> list[str]:
+        """The packages that differ and may bear on the test, the likeliest first."""
+        runs = (self._question.runs[lab] for lab in (after, before))
+        symptoms = [s for run in runs if (s := outcome_of(run, change.test).symptom)]
+        named = [name for symptom in symptoms for name in _packages_named_by(symptom)]
+        imported = (name for each in self._project.command.tree.code for name in each.packages)
+        added = [*after.environment.added, *before.environment.added]
+        own = {*map(canonicalize_name, imported), *added} - {"pytest", "exceptiongroup", "tomli"}
+        # Another Python means another gigabyte, and cannot explain what TensorFlow itself refuses.
+        python = ["python"] * ("tensorflow" not in named)
+        changed = differences(before, after)
+        rest = [name for name, versions in changed.items() if name in own and all(versions)]
+        return [
+            n for n in dict.fromkeys([*named, "keras", "numpy", *rest, *python]) if n in changed
+        ]
+
+    def with_ways_out(self, changes: Sequence[Change], new: Lab) -> list[Change]:
+        """Try on the new release what cured each break where it began, alone and together."""
+        breaks = [each for each in changes if each.change == "introduced"]
+        cures: dict[str, list[Remedy]] = defaultdict(list)
+        for each in breaks:
+            symptom = outcome_of(self._question.runs[new], each.test).symptom
+            is_numerical = each.package == "tensorflow" and symptom and symptom.is_own_check
+            cure = self._cures.get(
+                (each.test, each.after), _WITHOUT_ONEDNN if is_numerical else None
+            )
+            cures[each.test] += [cure] if cure else []
+        found = self._passing(new, {t: sum(c, Remedy()) for t, c in cures.items() if c})
+        # One break may hide another, which other tests have shown.
+        everything = sum(dict.fromkeys(c for each in cures.values() for c in each), Remedy())
+        found |= self._passing(
+            new, {t: everything for t, c in cures.items() if c and t not in found}
+        )
+        return [replace(c, way_out=self._way_out(c, found)) if c in breaks else c for c in changes]
+
+    def _passing(self, lab: Lab, remedies: Mapping[str, Remedy]) -> dict[str, Remedy]:
+        found: dict[str, Remedy] = {}
+        for remedy in dict.fromkeys(remedies.values()):
+            states = self._try(lab, remedy, [t for t, each in remedies.items() if each == remedy])
+            found |= {test: remedy for test, state in states.items() if state is PASSES}
+        return found
+
+    def _way_out(self, change: Change, on_the_new: Mapping[str, Remedy]) -> str | None:
+        if remedy := on_the_new.get(change.test):
+            return f"passes with {remedy}"
+        for (lab, tried), states in self._states.items():
+            if lab.title == change.after and states.get(change.test) is PASSES:
+                return f"passes on {change.after} with {tried}"
+        return None
+
+
+def _by_rank(suspects: Mapping[str, list[str]]) -> Iterator[list[str]]:
+    """Every test's first suspect, then every second one, and so on. Python comes last."""
+    lists = [[name for name in names if name != "python"] for names in suspects.values()]
+    for rank in range(max(map(len, lists), default=0)):
+        yield [names[rank] for names in lists if rank < len(names)]
+    yield ["python"] * any("python" in names for names in suspects.values())
+
+
+def _experiments(
+    package: str, old: str | None, new: str | None, before: Lab, after: Lab
+) -> Iterator[tuple[Lab, Remedy, bool]]:
+    """Give each lab and what to alter there, and whether no difference clears the package."""
+    majors = major_of(package, old), major_of(package, new)
+    if package == "keras" and majors == ("2", "3"):
+        yield after, _LEGACY_KERAS, False  # it has no effect on `import keras`
+    if package == "numpy" and majors == ("1", "2"):
+        yield after, Remedy(("numpy<2",)), True
+    elif old:
+        yield after, Remedy.pinning({package: old}), True
+    if new:
+        yield before, Remedy.pinning({package: new}), True
+
+
+def _packages_named_by(symptom: Symptom) -> list[str]:
+    """From the message, and then from the innermost frame outwards."""
+    said = re.findall(r"(?i)keras|numpy|tensorflow", symptom.headline)
+    said += re.findall(r"(?:No module named|module) '(\w+)", symptom.headline)
+    frames = re.findall(r"-packages/(\w+)/", symptom.traceback)[::-1]
+    return [canonicalize_name(_DISTRIBUTIONS.get(name, name)) for name in (*said, *frames)]

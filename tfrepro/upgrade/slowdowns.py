@@ -1,0 +1,79 @@
+"""Finds the tests that got slower, by the sequential test of signs over interleaved rounds."""
+
+import math
+import random
+import statistics
+import time
+from collections.abc import Sequence
+
+from tfrepro import progress
+from tfrepro.measure.sequential import side_of
+from tfrepro.model import Verdict
+from tfrepro.model.units import format_number, format_seconds
+from tfrepro.question import Settings
+from tfrepro.question.cost import TRIFLE
+from tfrepro.targets import Project
+from tfrepro.trials import machine
+from tfrepro.trials.lab import Lab
+
+Rounds = list[tuple[float, float]]  # the seconds on the old release, and on the new
+
+_ROUNDS_TO_SCREEN = 2  # a test that is never near the factor in these is not timed further
+
+
+def slowdowns(
+    project: Project, tests: Sequence[str], old: Lab, new: Lab, settings: Settings
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Give the figures of the tests that got slower, and of those that could not be told."""
+    with machine.exclusive():
+        rounds = _time(project, tests, old, new, settings.factor, settings.patience)
+        slower = [t for t, each in rounds.items() if _side(each, settings.factor) == "above"]
+        # Two workers can differ by luck all their lives, so a difference must show again.
+        for lab in (old, new):
+            lab.close()
+        bound = math.sqrt(settings.factor)
+        again = _time(project, slower, old, new, bound, settings.patience)
+    confirmed = {
+        t: _figures(rounds[t]) for t, each in again.items() if _side(each, bound) == "above"
+    }
+    unclear = (t for t, each in rounds.items() if _side(each, settings.factor) != "below")
+    return confirmed, {test: _figures(rounds[test]) for test in unclear if test not in confirmed}
+
+
+def _time(
+    project: Project, tests: Sequence[str], old: Lab, new: Lab, bound: float, patience: float
+) -> dict[str, Rounds]:
+    """All that are still undecided run together, so that they share each round's start-up."""
+    rounds: dict[str, Rounds] = {test: [] for test in tests}
+    deadline, count = time.monotonic() + patience, 0
+    while due := [test for test, each in rounds.items() if not _side(each, bound)]:
+        if count and time.monotonic() > deadline:
+            break
+        if count % 10 == 0:
+            progress.say(f"Timing {len(due)} on both releases, round {count + 1}")
+        runs = {lab: project.narrowed(due).run(lab).tests for lab in random.sample([old, new], 2)}
+        count += 1
+        for test in due:
+            pair = [runs[lab].get(test) for lab in (old, new)]
+            seconds = [each.seconds for each in pair if each and each.verdict == Verdict.CLEAN]
+            rounds[test] += [(seconds[0], seconds[1])] if len(seconds) == 2 else []
+            is_far = max(_ratios(rounds[test]), default=0) < math.sqrt(bound)
+            if count >= _ROUNDS_TO_SCREEN and is_far:
+                del rounds[test]
+    return rounds
+
+
+def _ratios(rounds: Rounds) -> list[float]:
+    return [(new + TRIFLE["time"]) / (old + TRIFLE["time"]) for old, new in rounds]
+
+
+def _side(rounds: Rounds, bound: float) -> str | None:
+    return side_of(_ratios(rounds), bound)
+
+
+def _figures(rounds: Rounds) -> str:
+    if not rounds:
+        return "it did not pass again"
+    old, new = (statistics.median(each) for each in zip(*rounds, strict=True))
+    times = f"{format_seconds(new)} against {format_seconds(old)}"
+    return f"{times}: {format_number(new / old)}x in {len(rounds)} rounds"
