@@ -1,6 +1,6 @@
 import pytest
 
-pytestmark = pytest.mark.report(None, area="optimiser")
+pytestmark = pytest.mark.report(None, area="optimiser", ops=["Asin+Min"])
 
 
 @pytest.mark.affects(">=2.4", symptom="the minimum is given as")

@@ -3,7 +3,10 @@ from hypothesis import example, given
 
 from tfrepro.fuzz.strategies import tensors
 
-pytestmark = [pytest.mark.report(None, area="math"), pytest.mark.needs(tf=">=2.4")]
+pytestmark = [
+    pytest.mark.report(None, area="math", ops=["gelu()+Erf", "gelu()+Erfc"]),
+    pytest.mark.needs(tf=">=2.4"),
+]
 
 
 @pytest.mark.affects(">=2.4", symptom=r"off by \d\.\de-\d\d")

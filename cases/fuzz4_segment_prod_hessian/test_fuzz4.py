@@ -1,6 +1,9 @@
 import pytest
 
-pytestmark = [pytest.mark.report(None, area="gradients"), pytest.mark.needs(tf=">=1.7")]
+pytestmark = [
+    pytest.mark.report(None, area="gradients", ops=["UnsortedSegmentProd", "SegmentProd"]),
+    pytest.mark.needs(tf=">=1.7"),
+]
 
 
 @pytest.mark.affects(">=1.7", symptom=r"the Hessian is .*nan")

@@ -1,6 +1,6 @@
 import pytest
 
-pytestmark = pytest.mark.report(None, area="gradients")
+pytestmark = pytest.mark.report(None, area="gradients", ops=["Cumprod"])
 
 
 @pytest.mark.affects(">=0.12", symptom=r"the Hessian is \[\[(nan|-?0\.0), (nan|-?0\.0)\]")

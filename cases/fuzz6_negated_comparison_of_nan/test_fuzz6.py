@@ -3,7 +3,7 @@ from hypothesis import example, given
 
 from tfrepro.fuzz.strategies import shapes, tensors
 
-pytestmark = pytest.mark.report(None, area="optimiser")
+pytestmark = pytest.mark.report(None, area="optimiser", ops=["LogicalNot+Greater"])
 
 
 @pytest.mark.affects(">=1.9", symptom=r"got .*nan.* for")

@@ -1,6 +1,9 @@
 import pytest
 
-pytestmark = [pytest.mark.report(None, area="gradients"), pytest.mark.needs(tf=">=1.3")]
+pytestmark = [
+    pytest.mark.report(None, area="gradients", ops=["ResizeBilinearGrad"]),
+    pytest.mark.needs(tf=">=1.3"),
+]
 
 
 @pytest.mark.affects(">=2.18", symptom=r"got 2\.0 for")

@@ -5,7 +5,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/keras-team/keras/pull/23434", area="keras"),
+    pytest.mark.report(
+        "https://github.com/keras-team/keras/pull/23434",
+        area="keras",
+        ops=["unravel_index()+FloorMod"],
+    ),
     pytest.mark.needs(tf=">=2.19"),
 ]
 

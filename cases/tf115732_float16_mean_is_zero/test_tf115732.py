@@ -3,7 +3,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/115732", area="math"
+    "https://github.com/tensorflow/tensorflow/issues/115732", area="math", ops=["float16()+Mean"]
 )
 
 

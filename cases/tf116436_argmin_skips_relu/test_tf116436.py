@@ -1,7 +1,7 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/116436", area="optimiser"
+    "https://github.com/tensorflow/tensorflow/issues/116436", area="optimiser", ops=["Relu+ArgMin"]
 )
 
 

@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/117644", area="random"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/117644",
+        area="random",
+        ops=["XLA+StatelessRandomUniformV2"],
+    ),
     pytest.mark.needs(tf=">=2.7"),
 ]
 

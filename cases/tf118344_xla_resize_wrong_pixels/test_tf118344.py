@@ -1,7 +1,11 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/118344", area="image"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/118344",
+        area="image",
+        ops=["XLA+ResizeBilinear"],
+    ),
     pytest.mark.needs(tf=">=2.9"),
 ]
 

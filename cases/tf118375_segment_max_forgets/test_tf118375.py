@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/118375", area="math"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/118375",
+        area="math",
+        ops=["UnsortedSegmentMax"],
+    ),
     pytest.mark.needs(tf=">=1.1"),
 ]
 

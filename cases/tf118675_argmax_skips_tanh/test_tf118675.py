@@ -1,7 +1,7 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/118675", area="optimiser"
+    "https://github.com/tensorflow/tensorflow/issues/118675", area="optimiser", ops=["Tanh+ArgMax"]
 )
 
 

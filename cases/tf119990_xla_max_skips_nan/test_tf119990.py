@@ -1,7 +1,9 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/119990", area="xla"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/119990", area="xla", ops=["XLA+Max"]
+    ),
     pytest.mark.needs(tf=["==1.15.*", ">=2.1"]),
 ]
 

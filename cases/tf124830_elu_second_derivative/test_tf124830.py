@@ -1,7 +1,7 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/124830", area="gradients"
+    "https://github.com/tensorflow/tensorflow/issues/124830", area="gradients", ops=["EluGrad"]
 )
 
 

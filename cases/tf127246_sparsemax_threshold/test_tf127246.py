@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/127246", area="keras"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/127246",
+        area="keras",
+        ops=["sparsemax()+TopKV2"],
+    ),
     pytest.mark.needs(tf=">=2.19"),
 ]
 

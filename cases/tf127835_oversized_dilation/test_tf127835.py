@@ -1,7 +1,9 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/pull/127835", area="shapes"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/pull/127835", area="shapes", ops=["Conv2D"]
+    ),
     pytest.mark.needs(tf=">=2.5", device="cpu"),
     pytest.mark.env(TF_ENABLE_ONEDNN_OPTS="1"),
 ]

@@ -1,7 +1,11 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/16163", area="data"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/16163",
+        area="data",
+        ops=["GeneratorDataset"],
+    ),
     pytest.mark.needs(tf=">=1.4"),
 ]
 

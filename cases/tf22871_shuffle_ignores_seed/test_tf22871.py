@@ -3,7 +3,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/22871", area="data"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/22871", area="data", ops=["ShuffleDataset"]
+    ),
     pytest.mark.needs(tf=">=1.4"),
 ]
 

@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/27492", area="gradients"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/27492",
+        area="gradients",
+        ops=["custom_gradient()+IdentityN"],
+    ),
     pytest.mark.needs(tf=">=1.7"),
 ]
 

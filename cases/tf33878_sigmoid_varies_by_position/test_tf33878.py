@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/33878", area="math"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/33878", area="math", ops=["Sigmoid"]
+    ),
     pytest.mark.needs(device="cpu"),
 ]
 

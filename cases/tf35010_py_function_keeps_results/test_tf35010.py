@@ -3,7 +3,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/35010", area="eager"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/35010", area="eager", ops=["EagerPyFunc"]
+    ),
     pytest.mark.needs(tf=">=1.13"),
 ]
 

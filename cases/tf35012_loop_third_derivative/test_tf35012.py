@@ -1,7 +1,11 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/35012", area="gradients"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/35012",
+        area="gradients",
+        ops=["StatelessWhile+TensorListPopBack"],
+    ),
     pytest.mark.needs(tf=">=1.15"),
 ]
 

@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/37167", area="random"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/37167",
+        area="random",
+        ops=["If+RandomUniform"],
+    ),
     pytest.mark.needs(tf=">=1.14"),
 ]
 

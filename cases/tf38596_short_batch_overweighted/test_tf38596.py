@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/38596", area="keras"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/38596",
+        area="keras",
+        ops=["evaluate()+DivNoNan"],
+    ),
     pytest.mark.needs(tf=">=1.4"),
 ]
 

@@ -4,7 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/41445", area="optimiser"
+    "https://github.com/tensorflow/tensorflow/issues/41445", area="optimiser", ops=["Sigmoid+Max"]
 )
 
 FUNCTIONS = {"sigmoid": lambda x: 1 / (1 + np.exp(-x)), "tanh": np.tanh}

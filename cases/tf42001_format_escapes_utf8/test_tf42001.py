@@ -1,7 +1,11 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/42001", area="strings"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/42001",
+        area="strings",
+        ops=["StringFormat"],
+    ),
     pytest.mark.needs(tf=">=1.12"),
 ]
 

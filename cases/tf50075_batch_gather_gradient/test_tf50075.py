@@ -4,7 +4,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/50075", area="gradients"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/50075",
+        area="gradients",
+        ops=["GatherV2+UnsortedSegmentSum"],
+    ),
     pytest.mark.needs(tf=["==1.15.*", ">=2.1"]),
 ]
 

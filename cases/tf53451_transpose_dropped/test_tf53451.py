@@ -3,7 +3,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/53451", area="optimiser"
+    "https://github.com/tensorflow/tensorflow/issues/53451", area="optimiser", ops=["Pad+Transpose"]
 )
 
 

@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/57690", area="data"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/57690",
+        area="data",
+        ops=["GeneratorDataset"],
+    ),
     pytest.mark.needs(tf=">=1.8"),
 ]
 

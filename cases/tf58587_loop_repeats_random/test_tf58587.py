@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/58587", area="random"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/58587",
+        area="random",
+        ops=["While+RandomUniform"],
+    ),
     pytest.mark.needs(tf=">=1.14"),
 ]
 

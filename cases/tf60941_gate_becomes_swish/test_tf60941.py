@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/60941", area="optimiser"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/60941",
+        area="optimiser",
+        ops=["Split+Sigmoid+Mul"],
+    ),
     pytest.mark.needs(tf=">=2.5", device="cpu"),
     pytest.mark.env(TF_ENABLE_ONEDNN_OPTS="1"),
 ]

@@ -1,7 +1,7 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/61117", area="gradients"
+    "https://github.com/tensorflow/tensorflow/issues/61117", area="gradients", ops=["Prod+Cumprod"]
 )
 
 

@@ -1,7 +1,9 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/62521", area="xla"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/62521", area="xla", ops=["XLA+Abs+Mul"]
+    ),
     pytest.mark.needs(tf=["==1.15.*", ">=2.1"]),
 ]
 

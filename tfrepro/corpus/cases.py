@@ -122,7 +122,7 @@ class Case:
         return bool(self._report.get("pitfall"))
 
     def ops_among(self, ran: Set[str]) -> list[str]:
-        """Those in which its bug is silent. In the mark, "XLA+Max" needs both to have run."""
+        """Those in which its bug is silent. In the mark, "XLA+Max" needs both."""
         groups = (str(each).split("+") for each in self._report.get("ops") or ())
         return list(dict.fromkeys(op for group in groups if ran >= {*group} for op in group))
 

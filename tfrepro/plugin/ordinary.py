@@ -19,7 +19,7 @@ import pytest
 
 from tfrepro.model import Outcome, Result, Verdict
 from tfrepro.plugin import is_case_file
-from tfrepro.plugin.collection import label_of
+from tfrepro.plugin.collection import lab_of, label_of
 from tfrepro.source.command import Command
 from tfrepro.source.project import Tree, import_roots, modules_named
 from tfrepro.source.script import Source
@@ -30,7 +30,7 @@ _IS_TENSORFLOW = re.compile(r"tensorflow|keras|tf_")
 
 
 def needs_a_release(path: Path, root: Path) -> bool:
-    """Whether a file, or the project's code that it imports, uses TensorFlow or what is not here."""
+    """Whether a file, or code of the project that it imports, needs what the host lacks."""
     folders = [*(each for each in path.parents if each.is_relative_to(root)), *import_roots(root)]
     files = [path]
     for file in files:  # it grows meanwhile
@@ -65,11 +65,14 @@ def spare_the_host(config: pytest.Config) -> None:
     import_conftest = manager._importconftest
 
     def unless_it_needs_one(path: Path, *args: Any, **kwargs: Any) -> Any:
+        variables = dict(os.environ)
         try:
             return import_conftest(path, *args, **kwargs)
         except Exception as failure:
             is_an_import = isinstance(failure.__cause__, ImportError)
             if is_an_import and needs_a_release(Path(path), config.rootpath):
+                os.environ.clear()  # what it set before it failed must not reach the cases
+                os.environ.update(variables)
                 return types.ModuleType("conftest")
             raise
 
@@ -149,6 +152,10 @@ class Sender:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._selected = [each for each in session.items if isinstance(each, Test)]
+
+    def pytest_report_collectionfinish(self, items: Sequence[pytest.Item]) -> list[str]:
+        staying = sum(not (isinstance(each, Test) or lab_of(each)) for each in items)
+        return [f"tfrepro: {staying} stay on the host, as they use no TensorFlow"] * bool(staying)
 
     def result_of(self, item: "Test") -> Result:
         lab, outcomes = item.lab, self._outcomes[item.lab]

@@ -36,9 +36,9 @@ import sys
 
 project = os.path.join(os.path.dirname(os.path.abspath(__file__)), {folder!r})
 roots = [os.path.join(project, each) for each in {roots!r}]
-variables = dict(os.environ, PYTHONPATH=os.pathsep.join(roots), **{variables!r})
-command = {command}
-sys.exit(subprocess.call(command, cwd=os.path.join(project, {start!r}), env=variables))
+os.environ["PYTHONPATH"] = os.pathsep.join(roots)
+{variables}command = {command}
+sys.exit(subprocess.call(command, cwd=os.path.join(project, {start!r})))
 '''
 
 
@@ -47,7 +47,7 @@ class ProjectInvestigation:
         """Pick one failure, and see it show in a new process."""
         self._settings, self._bad, self._good = settings, bad, good
         self.notes: list[str] = []
-        self._scrub = Scrubber(bad.spec().options.variables)
+        self._scrub = Scrubber(dict(bad.spec().options.variables))
         self._history = ""
         candidates = [project]
         if project.has_tests and settings.on == "symptom":
@@ -81,7 +81,8 @@ class ProjectInvestigation:
 
     def bisect(self) -> None:
         search = Bisector(self._project, new_question(self._settings), self._bad.options)
-        found = search.run(self._project.name, self._good and self._good.title, self._bad.title, [])
+        good = self._good.title if self._good else None
+        found = search.run(self._project.name, good, self._bad.title, [])
         self._history = history.describe(found, ["python", "numpy", "keras"], is_in_keras=False)
         self.notes += [] if found.boundaries else found.notes[:1]
 
@@ -211,7 +212,9 @@ class ProjectInvestigation:
         return _LAUNCHER.format(
             folder=FOLDER,
             roots=[str(each.relative_to(root)) for each in import_roots(root)],
-            variables={k: v for k, v in variables.items() if not is_secret(k, v)},
+            variables="".join(
+                f"os.environ[{k!r}] = {v!r}\n" for k, v in variables.items() if not is_secret(k, v)
+            ),
             command=words,
             start=str(start),
         )

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
@@ -209,14 +210,15 @@ class _Inquiry:
                 yield self._aside(test, self._outcome(test, silent[-1]), f"on {where}: ")
 
     def _silent_bugs(self, corpus: Path | None) -> Iterator[SilentBug]:
-        cases = {
-            case.id: case for case in list_cases(corpus) if case.ops_among(self._project.runner.ops)
-        }
+        code = self._project.command.source
+        words = re.findall(r"\w+", " ".join(each.text for each in (code, *code.local_sources)))
+        ran = self._project.runner.ops | {f"{word}()" for word in words}
+        cases = {case.id: case for case in list_cases(corpus) if case.ops_among(ran)}
         results = [result for case in cases.values() for result in measured.measured_results(case)]
         for change in measured.diff(str(self._old), str(self._new), results):
             if change.change in ("introduced", "appears"):
                 case = cases[change.case]
-                ops = case.ops_among(self._project.runner.ops)
+                ops = case.ops_among(ran)
                 yield SilentBug(case=case.id, title=case.title, url=case.url, ops=ops)
 
     def _furthest_unchanged(self, tests: list[str]) -> str | None:

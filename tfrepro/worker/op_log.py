@@ -35,10 +35,12 @@ def _listen(module: str, name: str, note: Callable[..., None]) -> None:
 
 def _eager_op(*args: Any) -> None:
     # The op's type follows the context, and in some releases the device's name.
-    _unreported.update(each for each in args[1:3] if isinstance(each, str) and each[:1].isupper())
+    _unreported.update([each for each in args[1:3] if isinstance(each, str) and each.isalnum()][:1])
 
 
 def _graph_op(graph: Any = None, node: Any = None, *_: Any) -> None:
     _unreported.add(getattr(node, "op", ""))
-    if "XLA" in type(getattr(graph, "_control_flow_context", None)).__name__:
-        _unreported.add(XLA)
+    while graph is not None:
+        if "XLA" in type(getattr(graph, "_control_flow_context", None)).__name__:
+            _unreported.add(XLA)
+        graph = getattr(graph, "outer_graph", None)
