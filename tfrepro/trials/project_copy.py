@@ -20,7 +20,8 @@ _MOST_NEIGHBOURS = 1000
 # In a report these excuse a failure. In a project they are what an upgrade breaks.
 _NO_EXCUSES = ("api", "eager mode", "graph mode", "file", "script", "descriptors")
 _IS_NOT_INSTALLED = re.compile(
-    r"No module named '?(?!tensorflow_estimator)(google\.)?\w+'?$|(?i:\binstall\b|\brequires\b)"
+    r"No module named '?(?!tensorflow_estimator)(google\.)?\w+'?$|"
+    r"^(?!.*(Keras 3|supported|removed)).*(?i:\binstall|\brequires\b)"
 )
 
 

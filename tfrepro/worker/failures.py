@@ -9,6 +9,7 @@ import traceback
 from typing import Any, Callable, Dict, List, Optional
 
 _WORKER = os.path.dirname(__file__)
+_STARTERS = re.compile(r"/(_pytest|pluggy)/|\b(runpy|importlib)\b|/unittest/case\.py")
 _MOST_UNREAD = 20
 _INHERITED_TEST = "test_session"  # a helper of tf.test.TestCase that runners take for a test
 
@@ -40,7 +41,7 @@ def describe(error: BaseException, trace: Any = None, depth: int = 3) -> Dict[st
 
 
 def _only_starts_it(file: str) -> bool:
-    return file.startswith(_WORKER) or bool(re.search(r"/(_pytest|pluggy)/|\brunpy(\.py|>)$", file))
+    return file.startswith(_WORKER) or bool(_STARTERS.search(file))
 
 
 def _lacks_eager() -> bool:
