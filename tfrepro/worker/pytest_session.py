@@ -3,11 +3,13 @@
 import os
 import sys
 import time
-from typing import Any, Callable, Dict, Iterator, List, Optional
+from typing import Any, Callable, Dict, Generator, List, Optional
 
 import pytest
 
 from . import failures
+
+Wrapper = Generator[None, Any, None]  # of a hook, whose outcome it is sent
 
 # Output goes to the host as it is written, or a crash would take its last words with it.
 _FLAGS = ["--capture=no", "--tb=no", "--continue-on-collection-errors", "--maxfail=0"]
@@ -59,8 +61,8 @@ class Recorder:
         self._tell("finished", {"test": test, "failure": failures.describe(error)})
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_load_initial_conftests(self, parser: Any, args: List[str]) -> Iterator[None]:
-        outcome: Any = yield
+    def pytest_load_initial_conftests(self, parser: Any, args: List[str]) -> Wrapper:
+        outcome = yield
         if outcome.excinfo:
             self._fail("", outcome.excinfo[1])
         elif self._files:
@@ -68,7 +70,7 @@ class Recorder:
             args[:] = [each for each in args if each not in unknown]
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_cmdline_main(self, config: Any) -> Iterator[None]:
+    def pytest_cmdline_main(self, config: Any) -> Wrapper:
         vars(config.option).update(_SETTINGS)
         if self._files:
             vars(config.option).update(keyword="", markexpr="", deselect=None, collectonly=False)
@@ -109,7 +111,7 @@ class Recorder:
         self._root = str(getattr(session.config, "rootpath", None) or session.config.rootdir)
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_collection_modifyitems(self, config: Any, items: List[Any]) -> Iterator[None]:
+    def pytest_collection_modifyitems(self, config: Any, items: List[Any]) -> Wrapper:
         yield
         named = {self._name(item): item for item in items}
         tests = {
@@ -130,11 +132,11 @@ class Recorder:
         self._tell("started", {"test": self._name(node)})
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
+    def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         self._reports = []
         self._start(item)
         started = time.perf_counter()
-        outcome: Any = yield
+        outcome = yield
         if outcome.excinfo:  # such as pytest.exit()
             return
         news: Dict[str, Any] = {"test": self._name(item), "seconds": time.perf_counter() - started}
@@ -148,8 +150,8 @@ class Recorder:
         self._tell("finished", news)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
-        outcome: Any = yield
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
+        outcome = yield
         report = outcome.get_result()
         # On the report, so that it comes back from a plugin that forks for each test.
         if report.failed and call.excinfo:

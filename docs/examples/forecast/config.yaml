@@ -1,0 +1,3 @@
+window: 6
+units: 16
+sales: data/sales.csv
