@@ -1,11 +1,15 @@
 """The speed targets, each beside what it is measured against. Run it on an idle machine.
 
-    nox -s bench [-- trial sandbox command cold help memory bisection]
+    nox -s bench [-- trial sandbox command cold help memory bisection project upgrade]
 
 Exits with 1 if a target is missed.
 """
 
+import contextlib
+import functools
+import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -41,6 +45,7 @@ for _ in sys.stdin:
 """
 
 BISECTED = find_case("tf22530").repro  # fixed in the middle of the 2.x releases
+PROJECT = Path(__file__).parent.parent / "docs/examples/forecast"  # 50 tests
 
 
 def run(*command: object, cwd: str | None = None, **variables: str) -> None:
@@ -179,8 +184,43 @@ def bisection() -> tuple[bool, str]:
     )
 
 
+def project() -> tuple[bool, str]:
+    """Without the tests of the models too, where what tfrepro adds weighs most."""
+    options = Options(requirements=(PROJECT / "requirements.txt",))
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(PROJECT):
+        python = create_environment(select("2.15.1")[0], options).python
+        folder = shutil.copytree(PROJECT, f"{scratch}/forecast")
+        ours = [TFREPRO, "run", "--tf", "2.15.1", "-r", "requirements.txt", "--"]
+
+        def pair(*selection: str) -> list[float]:
+            words = ["pytest", "-k", "not sensitivity", *selection]  # the rest pass there
+            plain = functools.partial(run, python, "-m", *words, cwd=folder, PYTHONPATH="src")
+            return medians([lambda: run(*ours, *words, cwd=folder), plain], 7)
+
+        whole, short = pair(), pair("tests/test_metrics.py")
+    texts = [
+        f"{own:.1f} s, {own / plain:.2f}x plain pytest's {plain:.1f} s"
+        for own, plain in (whole, short)
+    ]
+    return whole[0] <= 1.2 * whole[1], f"{texts[0]} (target 1.2x); its shortest file {texts[1]}"
+
+
+def upgrade() -> tuple[bool, str]:
+    words = [TFREPRO, "diff", "2.15.1", "2.22.0", "--json", "-rrequirements.txt", "--", "pytest"]
+    reports = []
+
+    def ours() -> None:
+        reports.append(json.loads(subprocess.run(words, cwd=PROJECT, capture_output=True).stdout))
+
+    (seconds,) = medians([ours], 3)
+    causes = {(each["after"], each["package"]) for each in reports[-1]["changes"]}
+    assert causes == {("2.16.1", "keras"), ("2.18.0", "numpy"), ("2.22.0", "tensorflow")}, causes
+    return seconds < 180, f"{seconds:.0f} s for 50 tests and 3 boundaries (target 180 s)"
+
+
 def main(names: list[str]) -> int:
-    every = (memory, trial, sandbox, command, cold, help_, bisection)  # memory in a host still new
+    # Memory goes first, in a host that is still new.
+    every = (memory, trial, sandbox, command, cold, help_, bisection, project, upgrade)
     benchmarks = {each.__name__.strip("_"): each for each in every}
     if unknown := set(names) - set(benchmarks):
         sys.exit(f"There is no benchmark {unknown.pop()!r}: choose from {', '.join(benchmarks)}.")

@@ -58,6 +58,11 @@ class Axis(ABC):
         """What chooses it on the command line."""
         return []
 
+    @property
+    def distributions(self) -> set[str | None]:
+        """The names under which its versions are installed."""
+        return {self.package, _NIGHTLIES.get(self.package or "")}
+
     @abstractmethod
     def find(self, selector: str) -> Version: ...
 

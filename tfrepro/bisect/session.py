@@ -295,10 +295,10 @@ class Bisector:
         return Seen(str(version), str(date) if date else None, str(answer.verdict), answer.detail)
 
     def _explain(self, gap: Gap) -> Boundary:
-        seen, sides = self._search.seen, (gap.before, gap.after)
+        axis, seen, sides = self._axis, self._search.seen, (gap.before, gap.after)
         before, after = self._question.contrast(*map(self._lab, sides))
         changed = differences(*map(self._lab, sides))
-        changed.pop(self._axis.package or "", None)
+        changed = {name: pair for name, pair in changed.items() if name not in axis.distributions}
         skipped = [self._seen(version) for version in gap.within(seen) if seen[version] is None]
         boundary = Boundary(
             before=str(gap.before),
@@ -310,11 +310,11 @@ class Bisector:
                 replace(self._seen(gap.before), detail=before),
                 replace(self._seen(gap.after), detail=after),
             ),
-            compare=self._axis.commits({side: self._lab(side) for side in sides}),
+            compare=axis.commits({side: self._lab(side) for side in sides}),
             backport_of=self._backport_of(gap),
             differences=changed,
             swaps=list(self._swaps(gap, changed)) if self._blame else [],
-            package=self._axis.package,
+            package=axis.package,
         )
         blamed = (package for package in boundary.blamed if package != "python")
         return replace(

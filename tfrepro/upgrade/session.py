@@ -204,10 +204,11 @@ class _Inquiry:
 
     def _without_a_verdict(self, tests: list[str]) -> Iterator[Aside]:
         for test in tests:
-            silent = [end for end in (self._old, self._new) if self._state(test, end) is None]
-            if silent:
-                where = " and ".join(map(str, silent))
-                yield self._aside(test, self._outcome(test, silent[-1]), f"on {where}: ")
+            states = {end: self._state(test, end) for end in (self._old, self._new)}
+            if silent := [end for end, state in states.items() if state is None]:
+                failing = "".join(f"it fails on {end}, and " for end in states if states[end])
+                where = f"{failing}on {' and '.join(map(str, silent))}: "
+                yield self._aside(test, self._outcome(test, silent[-1]), where)
 
     def _silent_bugs(self, corpus: Path | None) -> Iterator[SilentBug]:
         code = self._project.command.source
