@@ -60,10 +60,13 @@ def explain(log: str, goal: str) -> ToolError:
         if re.search(pattern, flat):
             return ToolError(f"Could not {goal}: {cause}.")
     path = cache_folder() / "last-failed-build.log"
-    path.write_text(re.sub(r"://[^/\s]*@", "://", log))  # index addresses may hold a password
+    log = re.sub(r"://[^/\s]*@", "://", log)  # index addresses may hold a password
+    path.write_text(log)
     if _UNSOLVABLE.search(flat):
         kind = Undated if re.search("missing an upload date|no publish time", flat) else Unsolvable
         return kind(f"Could not {goal}: the index has no versions that fit (see {path}).")
     if unbuilt := re.search(r"Failed to (?:download and )?build `([\w.=+-]+)`", flat):
         return Unsolvable(f"Could not {goal}: {unbuilt[1]} does not build (see {path}).")
+    if raised := re.findall(r"(?m)^\s*(\w+Error: .*)", log):  # by a project's setup.py
+        return ToolError(f"Could not {goal}: it raised {raised[-1]} (see {path}).")
     return ToolError(f"Could not {goal}: the installer failed, and its output is in {path}.")

@@ -62,12 +62,14 @@ def resolve_extras(
 
 
 def companions_of(version: Version) -> dict[str, str]:
-    """The versions that go with a release, of the packages that the date alone picks wrongly."""
+    """The versions that go with a release, of the packages that dates and metadata get wrong."""
     major, minor = version.major, version.minor
     line = f"<{major}.{minor + 1}" if version.is_prerelease else f"=={major}.{minor}.*"
     found = {"tf-keras": line, "tensorflow-text": line}
     if major == 2:  # 0.24 serves 2.16 and 2.17
         found["tensorflow-probability"] = f"<0.{minor + 9 - (minor >= 17)}"
+    if (major, minor) >= (2, 22):  # it allows NumPy 1.26, and crashes there on any array
+        found["numpy"] = ">=2"
     return found
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
 
 from tfrepro import progress
 from tfrepro.errors import Inconclusive, ToolError
@@ -73,7 +74,7 @@ class SuiteQuestion(SymptomQuestion):
             return place_of(symptom)
         return None
 
-    def run(self, project: Project, lab: Lab, tests: Sequence[str] | None, **how: bool) -> Outcome:
+    def run(self, project: Project, lab: Lab, tests: Sequence[str] | None, **how: Any) -> Outcome:
         """Run these tests, or all."""
         if self._runs_whole or AFTERWARDS in (tests or ()):
             tests, how = None, how | {"fresh": True}

@@ -1,7 +1,8 @@
 """A command in the current folder's project, and the telling of which files belong to one."""
 
+import contextlib
 import os
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -72,11 +73,18 @@ class Project(Target):
         timeout: float | None = None,
         whole_output: bool = True,
         logs_ops: bool = False,
+        until_one_fails_of: Collection[str] = (),
     ) -> Outcome:
+        tests = {}
         named = self.runner.run(
             lab, only=self.only, expect=expect, fresh=fresh, timeout=timeout, logs_ops=logs_ops
         )
-        return replace(summed_up(dict(named)), inputs=self.runner.inputs)
+        with contextlib.closing(named):
+            for test, outcome in named:
+                tests[test] = outcome
+                if outcome.symptom and test in until_one_fails_of:
+                    break
+        return replace(summed_up(tests), inputs=self.runner.inputs)
 
     def places_of(self, symptom: Symptom) -> set[Hashable]:
         return {(symptom.file, symptom.line) if symptom.line else symptom.name}

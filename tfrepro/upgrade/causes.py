@@ -1,5 +1,6 @@
 """Finds the package behind a change, and a way out of it. Each answer comes from a run."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from packaging.utils import canonicalize_name
 from tfrepro import progress
 from tfrepro.bisect.swaps import altered, differences
 from tfrepro.errors import TfreproError
-from tfrepro.model import Symptom
+from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.question.suite import PASSES, SuiteQuestion, outcome_of
 from tfrepro.targets import Project
 from tfrepro.trials.lab import Lab
@@ -54,17 +55,25 @@ class Causes:
         self._states: dict[tuple[Lab, Remedy], dict[str, Hashable]] = defaultdict(dict)
         self._cures: dict[tuple[str, str], Remedy] = {}  # by test and release that changed it
 
+    def _run(
+        self, lab: Lab, remedy: Remedy, tests: Sequence[str], sound: Sequence[str] = ()
+    ) -> Outcome:
+        """Run the tests with a remedy, and the `sound` ones too, until one of those fails."""
+        progress.say(f"Trying {lab.title} with {remedy}")
+        python, variables = remedy.python, dict(remedy.variables)
+        with altered(lab, *remedy.requirements, python=python, variables=variables) as other:
+            try:
+                return self._question.run(
+                    self._project, other, [*tests, *sound], fresh=True, until_one_fails_of=sound
+                )
+            except TfreproError as error:  # it cannot be installed, or TensorFlow does not import
+                return Outcome.of_error(error)
+
     def _try(self, lab: Lab, remedy: Remedy, tests: Sequence[str]) -> dict[str, Hashable]:
         known = self._states[lab, remedy]
         if due := [test for test in tests if test not in known]:
-            progress.say(f"Trying {lab.title} with {remedy}")
-            python, variables = remedy.python, dict(remedy.variables)
-            with altered(lab, *remedy.requirements, python=python, variables=variables) as other:
-                try:
-                    run = self._question.run(self._project, other, due, fresh=True)
-                    known |= {test: self._question.state_of(run, test) for test in due}
-                except TfreproError:  # it cannot be installed, or TensorFlow does not import
-                    known |= dict.fromkeys(due)
+            run = self._run(lab, remedy, due)
+            known |= {test: self._question.state_of(run, test) for test in due}
         return {test: known[test] for test in tests}
 
     def blame(self, before: Lab, after: Lab, changes: Sequence[Change]) -> list[Change]:
@@ -77,17 +86,33 @@ class Causes:
             lab: {c.test: question.state_of(question.runs[lab], c.test) for c in changes}
             for lab in (before, after)
         }
-        suspects = {c.test: self._suspects(c, before, after) for c in changes}
+        named = {c.test: self._named_by(c, before, after) for c in changes}
+        suspects = {test: self._suspects(names, before, after) for test, names in named.items()}
         blamed: dict[str, str] = {}
-        for package in dict.fromkeys(name for rank in _by_rank(suspects) for name in rank):
+
+        def open_about(package: str) -> list[str]:
+            return [t for t, names in suspects.items() if package in names and t not in blamed]
+
+        def swap(package: str) -> None:
             for host, remedy, may_clear in _experiments(package, *changed[package], before, after):
-                tests = [t for t, names in suspects.items() if package in names and t not in blamed]
-                for test, state in self._try(host, remedy, tests).items():
+                for test, state in self._try(host, remedy, open_about(package)).items():
                     if state == sides[before if host is after else after][test]:
                         blamed[test] = package
                         self._cures |= {(test, after.title): remedy} if host is after else {}
                     elif may_clear and state == sides[host][test]:
                         suspects[test].remove(package)
+
+        for package in filter(changed.__contains__, _by_rank(named)):
+            swap(package)
+        # Those that no symptom names are mostly innocent, and one run can clear them all.
+        rest = {p: changed[p][0] for p in _by_rank(suspects) if p != "python" and open_about(p)}
+        if len(rest) > 1 and all(rest.values()):
+            tests = [test for test in suspects if test not in blamed]
+            for test, state in self._try(after, Remedy.pinning(rest), tests).items():
+                if state == sides[after][test]:
+                    suspects[test] = [name for name in suspects[test] if name not in rest]
+        for package in _by_rank(suspects):
+            swap(package)
         ends = {"tensorflow": (before.title, after.title), **changed}
         blamed = {test: "tensorflow" for test, names in suspects.items() if not names} | blamed
         return [
@@ -97,11 +122,13 @@ class Causes:
             for each in changes
         ]
 
-    def _suspects(self, change: Change, before: Lab, after: Lab) -> list[str]:
-        """The packages that differ and may bear on the test, the likeliest first."""
+    def _named_by(self, change: Change, before: Lab, after: Lab) -> list[str]:
         runs = (self._question.runs[lab] for lab in (after, before))
         symptoms = [s for run in runs if (s := outcome_of(run, change.test).symptom)]
-        named = [name for symptom in symptoms for name in _packages_named_by(symptom)]
+        return [name for symptom in symptoms for name in _packages_named_by(symptom)]
+
+    def _suspects(self, named: list[str], before: Lab, after: Lab) -> list[str]:
+        """The packages that differ and may bear on a test, the likeliest first."""
         imported = (name for each in self._project.command.tree.code for name in each.packages)
         added = [*after.environment.added, *before.environment.added]
         own = {*map(canonicalize_name, imported), *added} - {"pytest", "exceptiongroup", "tomli"}
@@ -132,28 +159,37 @@ class Causes:
         )
         return [replace(c, way_out=self._way_out(c, found)) if c in breaks else c for c in changes]
 
-    def _passing(self, lab: Lab, remedies: Mapping[str, Remedy]) -> dict[str, Remedy]:
-        found: dict[str, Remedy] = {}
+    def _passing(self, new: Lab, remedies: Mapping[str, Remedy]) -> dict[str, str]:
+        """Give the way out of each test that its remedy cures, with what else that breaks."""
+        question = self._question
+        found: dict[str, str] = {}
+        sound = [t for t, each in question.runs[new].tests.items() if each.verdict == Verdict.CLEAN]
+        sound = [test for test in sound if test not in question.flaky]
         for remedy in dict.fromkeys(remedies.values()):
-            states = self._try(lab, remedy, [t for t, each in remedies.items() if each == remedy])
-            found |= {test: remedy for test, state in states.items() if state is PASSES}
+            tests, harm = [t for t, each in remedies.items() if each == remedy], ""
+            if sound:
+                run = self._run(new, remedy, tests, sound)
+                harmed = next((test for test in sound if outcome_of(run, test).symptom), None)
+                harm = f", but then {harmed} fails" * bool(harmed)
+                reached = [test for test in tests if test in run.tests or not harmed]
+                self._states[new, remedy] |= {t: question.state_of(run, t) for t in reached}
+            cured = (t for t, state in self._try(new, remedy, tests).items() if state is PASSES)
+            found |= dict.fromkeys(cured, f"passes with {remedy}{harm}")
         return found
 
-    def _way_out(self, change: Change, on_the_new: Mapping[str, Remedy]) -> str | None:
-        if remedy := on_the_new.get(change.test):
-            return f"passes with {remedy}"
+    def _way_out(self, change: Change, on_the_new: Mapping[str, str]) -> str | None:
+        if change.test in on_the_new:
+            return on_the_new[change.test]
         for (lab, tried), states in self._states.items():
             if lab.title == change.after and states.get(change.test) is PASSES:
-                return f"passes on {change.after} with {tried}"
+                return f"passes with {tried} on {change.after}"
         return None
 
 
-def _by_rank(suspects: Mapping[str, list[str]]) -> Iterator[list[str]]:
+def _by_rank(suspects: Mapping[str, list[str]]) -> list[str]:
     """Every test's first suspect, then every second one, and so on. Python comes last."""
-    lists = [[name for name in names if name != "python"] for names in suspects.values()]
-    for rank in range(max(map(len, lists), default=0)):
-        yield [names[rank] for names in lists if rank < len(names)]
-    yield ["python"] * any("python" in names for names in suspects.values())
+    ranks = itertools.chain(*itertools.zip_longest(*suspects.values()))
+    return sorted(dict.fromkeys(filter(None, ranks)), key=lambda name: name == "python")
 
 
 def _experiments(

@@ -110,7 +110,10 @@ def _closing(found: Upgrade) -> str:
     doubts = ", by the tests that have a verdict" * bool(found.undecided and not stays)
     which = "newest" if Version(found.old) < Version(found.new) else "oldest"
     move = f"The {which} release that the project can use unchanged{doubts}"
-    return f"{tally}.\n{move}: {found.newest_unchanged}."
+    pins = found.departures.get(found.newest_unchanged, [])
+    has_a_misfit = any(" yields to " not in each for each in pins)
+    condition = ", without the pins that cannot be kept there" * has_a_misfit
+    return f"{tally}.\n{move}: {found.newest_unchanged}{condition}."
 
 
 def as_text(found: Upgrade) -> str:
