@@ -16,3 +16,8 @@ def project(tmp_path, monkeypatch):
         return root
 
     return add
+
+
+@pytest.fixture(autouse=True)
+def fewest_repeats(monkeypatch):
+    monkeypatch.setattr("tfrepro.question.suite._REPEATING_SECONDS", 0)

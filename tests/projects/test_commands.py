@@ -74,6 +74,8 @@ def test_two_failures_of_a_command_stay_two(project, start):
         ("shop.tf.no_such_api()", "reproduced", 1),
         ("import tensorflow.no_such_module", "reproduced", 1),
         ("raise ImportError('X is not supported in Keras 3. You can install Y')", "reproduced", 1),
+        ("raise ImportError('It requires tf.keras to be Keras version 2')", "reproduced", 1),
+        ("raise ImportError('Plots need matplotlib: please install it')", "untestable", 125),
         ("import no_such_package", "untestable", 125),
     ],
 )

@@ -20,6 +20,9 @@ PASSES = False
 _FEWEST_REPEATS, _MOST_REPEATS, _REPEATING_SECONDS = 3, 10, 4.0
 _WHOLE_REPEATS = 2
 _MOST_NAMED = 5
+# Each release is given the same of these. If a test that passed on one misses them on another,
+# that release is the cause, as when it no longer brings a package along.
+_SAME_FOR_ALL = ("package", "python", "variable", "argument", "input", "program")
 
 
 def outcome_of(run: Outcome, test: str) -> Outcome:
@@ -68,8 +71,8 @@ class SuiteQuestion(SymptomQuestion):
         if outcome.verdict == Verdict.CLEAN:
             return PASSES
         symptom = outcome.symptom
-        # A package that came with another release, and does not with this one, is a break.
-        is_lost = symptom and symptom.missing == "package" and test in self._passed_somewhere
+        passed = (each == test or holds(test, each) for each in self._passed_somewhere)
+        is_lost = symptom and symptom.missing in _SAME_FOR_ALL and any(passed)
         if symptom and (outcome.verdict.is_decided or is_lost):
             return place_of(symptom)
         return None

@@ -19,9 +19,10 @@ _MOST_NEIGHBOURS = 1000
 
 # In a report these excuse a failure. In a project they are what an upgrade breaks.
 _NO_EXCUSES = ("api", "eager mode", "graph mode", "file", "script", "descriptors")
+# An ImportError may ask for a package. One that speaks of versions or removals is about those.
 _IS_NOT_INSTALLED = re.compile(
-    r"No module named '?(?!tensorflow_estimator)(google\.)?\w+'?$|"
-    r"^(?!.*(Keras 3|supported|removed)).*(?i:\binstall|\brequires\b)"
+    r"(?i)No module named '?(?!tensorflow_estimator)(google\.)?\w+'?$|"
+    r"^(?!.*((keras|tensorflow|numpy)\W*\d|version|supported|removed)).*\b(install|requires\b)"
 )
 
 
