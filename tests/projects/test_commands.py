@@ -221,3 +221,17 @@ def test_a_sandboxed_project_cannot_write_home(project):
     assert not (root / "x").exists()
     run("pytest")
     assert (root / "x").exists()
+
+
+@pytest.mark.parametrize("words", ["pytest", "python -m test_a", "python test_a.py"])
+def test_a_spawned_child_finds_the_project(project, words):
+    tests = """
+        import multiprocessing, shop
+        def release(): return shop.tf.__version__
+        def test_a():
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                assert pool.apply(release) == release()
+        if __name__ == "__main__": test_a()
+    """
+    project({"test_a.py": tests})
+    assert [*verdicts(run(*words.split(), flags=["--timeout", "30"])).values()] == ["clean"]

@@ -38,6 +38,8 @@ def run_and_exit(
     _watch_the_import(tell, logs_ops)
     script = words[0] if kind == "script" else _python_program(words[0]) * (kind == "program")
     module = scripts.create_module(os.path.abspath(script or "-c"), "__main__")
+    if not script:
+        del module.__file__  # multiprocessing would run it in each child that it spawns
     sys.argv[:] = words
 
     def start(tally: failures.Tests) -> None:
