@@ -235,3 +235,16 @@ def test_a_spawned_child_finds_the_project(project, words):
     """
     project({"test_a.py": tests})
     assert [*verdicts(run(*words.split(), flags=["--timeout", "30"])).values()] == ["clean"]
+
+
+def test_a_failure_that_main_logs_is_the_symptom(project):
+    code = """
+        import logging, sys, shop
+        def main():
+            try: shop.tf.gone
+            except Exception: return logging.exception("it failed") or 1
+        sys.exit(main())
+    """
+    project({"main.py": code})
+    (result,) = run("python", "main.py").values()
+    assert (result["symptom"].partition(":")[0], result["line"]) == ("AttributeError", 3)

@@ -38,6 +38,7 @@ def test_a_command_is_read_as_python_would(tree, line, kind, argv, flags):
         ("python gone.py", "gone.py does not exist"),
         ("uv run pytest", "environment of its own"),
         ("python -m tox", "environment of its own"),
+        ("--epochs 1", "no program"),
         ("SEED=1 pytest", "--env"),
         ("pytest 'a", "quotes"),
     ],

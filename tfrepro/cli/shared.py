@@ -40,8 +40,19 @@ class TakesACommand(click.Command):
     """What follows `--` becomes one value of the last argument: the list of its words."""
 
     _PLACEHOLDER = "-- COMMAND"
+    _ADVICE = "A command goes after `--` as a whole, as in `-- python train.py --epochs 1`."
 
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        try:
+            return self._parse(context, args)
+        except click.UsageError as error:
+            if isinstance(error, click.NoSuchOption) or self._PLACEHOLDER in error.message:
+                raise click.UsageError(
+                    f"{error.format_message()}\n{self._ADVICE}", context
+                ) from None
+            raise
+
+    def _parse(self, context: click.Context, args: list[str]) -> list[str]:
         if "--" not in args:
             return super().parse_args(context, args)
         end = args.index("--")

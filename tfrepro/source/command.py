@@ -43,6 +43,8 @@ class Command:
         first, *rest = self.words
         if re.match(r"\w+=", first):
             raise UsageError(f"{first.partition('=')[0]}=... is no program: set it with --env.")
+        if first.startswith("-") and not os.path.exists(first):
+            raise UsageError(f"{first} is no program: start with one, as in `-- python a.py -x`.")
         if _PYTEST.fullmatch(Path(first).name):
             return "pytest", ["pytest", *rest]
         if not _PYTHON.fullmatch(Path(first).name):

@@ -67,6 +67,10 @@ def _resolve(
                 f"{where} is no case: a case's folder has repro.py and test_*.py. "
                 "Run a project's tests from that project's folder."
             )
+    if where in ("python", "pytest"):
+        raise UsageError(
+            f"{where} is a command: run, matrix, bisect, diff and report take `-- {where}`."
+        )
     return [CaseTests(find_case(where, corpus), test)]
 
 

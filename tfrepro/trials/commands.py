@@ -231,6 +231,9 @@ class _Run:
     def _of_a_command(self, outcome: Outcome) -> Outcome:
         if self._last and self._last.code:
             return self._of_a_program(outcome, self._last.code)
+        if outcome.symptom and outcome.symptom.name == "SystemExit" and not outcome.symptom.excuse:
+            # As in sys.exit(main()), where main logs what failed and returns 1.
+            return self._failing_with(self._last_printed() or outcome.symptom, outcome)
         if outcome.symptom and outcome.symptom.kind == "timeout" and not self._options.timeout:
             reason = (
                 f"it has {outcome.symptom.message}, and may only be long: give --timeout, "
@@ -244,16 +247,21 @@ class _Run:
         log = str(self._trial.stderr)
         crash = symptoms.crash_of(symptoms.Child(code, ""))
         symptom = symptoms.of_exit(-crash or code, log)
-        printed = [each for _, each in symptoms.printed_in(log, self._copy)]
-        if printed and not crash:
-            symptom = printed[-1]
+        if not crash and (printed := self._last_printed()):
+            symptom = printed
         elif code in (126, 127):
             reason = f"a program cannot be started: {log.strip().rpartition(os.linesep)[2]}"
             symptom = replace(symptom, missing="program", excuse=reason)
+        return replace(self._failing_with(symptom, outcome), notes=())
+
+    def _last_printed(self) -> Symptom | None:
+        printed = [each for _, each in symptoms.printed_in(str(self._trial.stderr), self._copy)]
+        return printed[-1] if printed else None
+
+    @staticmethod
+    def _failing_with(symptom: Symptom, outcome: Outcome) -> Outcome:
         failing = _failing(symptom)
-        return replace(
-            outcome, verdict=failing.verdict, symptom=symptom, reason=failing.reason, notes=()
-        )
+        return replace(outcome, verdict=failing.verdict, symptom=symptom, reason=failing.reason)
 
 
 def _failing(symptom: Symptom) -> Outcome:

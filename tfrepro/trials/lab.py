@@ -239,7 +239,8 @@ class Lab:
                 facts |= {"interpreter": str(self.subject), "commit": greeting["commit"]}
         if self.options.device == "gpu":
             facts["gpu"] = self._describe_gpu()
-        facts |= {"extras": list(self.options.extras), "variables": self.spec().options.variables}
+        facts["extras"] = [each for each in self.options.extras if each != PYTEST]
+        facts["variables"] = self.spec().options.variables
         facts["requirements"] = list(map(str, self.options.requirements))
         return Setup(**facts, machine=machine.this_machine())
 
