@@ -68,9 +68,7 @@ def _resolve(
                 "Run a project's tests from that project's folder."
             )
     if where in ("python", "pytest"):
-        raise UsageError(
-            f"{where} is a command: run, matrix, bisect, diff and report take `-- {where}`."
-        )
+        raise UsageError(f"{where} is no case: where a command is taken, it goes after `--`.")
     return [CaseTests(find_case(where, corpus), test)]
 
 

@@ -231,12 +231,15 @@ class _Run:
     def _of_a_command(self, outcome: Outcome) -> Outcome:
         if self._last and self._last.code:
             return self._of_a_program(outcome, self._last.code)
-        if outcome.symptom and outcome.symptom.name == "SystemExit" and not outcome.symptom.excuse:
-            # As in sys.exit(main()), where main logs what failed and returns 1.
-            return self._failing_with(self._last_printed() or outcome.symptom, outcome)
-        if outcome.symptom and outcome.symptom.kind == "timeout" and not self._options.timeout:
+        if not (symptom := outcome.symptom):
+            return outcome
+        if re.fullmatch(r"SystemExit: \d+", str(symptom)) and not symptom.excuse:
+            is_passed_on = re.search(r"(?i)exit\(\s*[^\d\s]", symptom.statement)  # exit(main())
+            printed = self._last_printed() if is_passed_on else None
+            return self._failing_with(printed or symptom, outcome)
+        if symptom.kind == "timeout" and not self._options.timeout:
             reason = (
-                f"it has {outcome.symptom.message}, and may only be long: give --timeout, "
+                f"it has {symptom.message}, and may only be long: give --timeout, "
                 "past which it counts as a hang"
             )
             return replace(outcome, verdict=Verdict.INCONCLUSIVE, symptom=None, reason=reason)
