@@ -22,13 +22,15 @@ SHOP = """
 """
 
 
-@pytest.mark.parametrize("words", ["pytest", "python -m shop.main"])
+@pytest.mark.parametrize("words", ["pytest", "python -m shop.main", "shop-total", "sh total.sh"])
 def test_a_report_shows_the_bug_without_the_project(project, old, tmp_path, words):
     root = project(
         {
             "src/shop/__init__.py": SHOP,
             "src/shop/main.py": "import shop\nshop.total()",
             "tests/test_a.py": "import shop\ndef test_fine(): pass\ndef test_a(): shop.total()",
+            "pyproject.toml": '[project]\nname = "shop"\nscripts = {shop-total = "shop:total"}',
+            "total.sh": "python -m shop.main",
             "size.txt": "2",
             "customers.csv": "never read",
         }
@@ -115,3 +117,11 @@ def test_pytest_sends_ordinary_tests_beside_cases(project):
         "test_old[1.3.0]": False,
     }, finished.stdout.decode()
     assert finished.returncode == 1
+
+
+def test_a_report_accuses_no_call_that_did_not_fail(project, tmp_path):
+    project({"main.py": "import numpy, tensorflow as tf\ndef f(x): tf.sigmoid(x)\nnumpy.gone"})
+    words = ["--tf", "1.0.1", "--no-nightly", "-o", tmp_path / "out", "--", "python", "main.py"]
+    printed = in_process("report", *words)
+    assert "Title: The script raises AttributeError" in printed
+    assert "Neither TensorFlow nor Keras raised this" in printed

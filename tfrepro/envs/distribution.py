@@ -36,6 +36,17 @@ class Distribution:
     requires: list[str] = field(default_factory=list)  # with `extra` markers, as in a wheel
     entry_points: dict[str, dict[str, str]] = field(default_factory=dict)  # by group and name
 
+    @property
+    def scripts(self) -> dict[str, str]:
+        """Each console script, as a line of Python."""
+        named = self.entry_points.get("console_scripts", {}).items()
+        points = (importlib.metadata.EntryPoint(name, value, "") for name, value in named)
+        return {
+            each.name: f"import sys; from {each.module} import {each.attr.partition('.')[0]}; "
+            f"sys.exit({each.attr}())"
+            for each in points
+        }
+
     def register(self, site: Path) -> None:
         """Write what `pip install -e` would leave for importlib.metadata, and the scripts."""
         info = site / f"{self.name.replace('-', '_')}-{self.version}.dist-info"
@@ -47,15 +58,10 @@ class Distribution:
             for group, points in self.entry_points.items()
         )
         (info / "entry_points.txt").write_text("".join(groups))
-        for name, value in self.entry_points.get("console_scripts", {}).items():
-            point = importlib.metadata.EntryPoint(name, value, "console_scripts")
+        for name, code in self.scripts.items():
             script = site / "bin" / Path(name).name
             script.parent.mkdir(exist_ok=True)
-            script.write_text(
-                "#!/usr/bin/env python\nimport sys\n"
-                f"from {point.module} import {point.attr.partition('.')[0]}\n"
-                f"if __name__ == '__main__':\n    sys.exit({point.attr}())\n"
-            )
+            script.write_text(f"#!/usr/bin/env python\nif __name__ == '__main__':\n    {code}\n")
             script.chmod(0o755)
 
 

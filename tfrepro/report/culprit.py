@@ -41,7 +41,8 @@ class Culprit:
     is_in_keras: bool
 
 
-def find_culprit(script: Source, symptom: Symptom | None) -> Culprit:
+def find_culprit(script: Source, symptom: Symptom | None, *, is_whole: bool = True) -> Culprit:
+    """In one module of many, a call is named only if it raised: the rest may be unrelated."""
     frames = _frames_below_the_script(symptom) if symptom else []
     calls = dict(_library_calls(script))
     own = [f.line for f in (symptom.stack if symptom else ()) if f.file == script.path.name]
@@ -55,9 +56,11 @@ def find_culprit(script: Source, symptom: Symptom | None) -> Culprit:
         *(name for name in near if name.rpartition(".")[2] in entered),
         *(name for name in near if not _is_scenery(name)),
         *(near if frames else []),
-        *sorted(others, key=lambda name: name.rpartition(".")[2] not in said),
-        *near,
     ]
+    if is_whole:
+        ranked += [*sorted(others, key=lambda name: name.rpartition(".")[2] not in said), *near]
+    elif not frames:
+        ranked = []
     uses_keras = any(map(_is_keras, calls.values()))
     is_a_crash = symptom is not None and symptom.kind == "signal"
     in_keras = _keras_raised(frames, symptom) if frames and symptom else uses_keras

@@ -1,5 +1,6 @@
 """A report on a project's command. Its repro.py starts the command among the files that it read."""
 
+import contextlib
 import re
 import shutil
 import tempfile
@@ -8,7 +9,8 @@ from pathlib import Path
 
 from tfrepro import progress
 from tfrepro.bisect.session import Bisector
-from tfrepro.errors import Inconclusive, ToolError, Untestable, UsageError
+from tfrepro.envs.distribution import distribution_in
+from tfrepro.errors import Inconclusive, TfreproError, ToolError, Untestable, UsageError
 from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.model.secrets import is_secret
 from tfrepro.model.units import format_size
@@ -37,6 +39,7 @@ import sys
 project = os.path.join(os.path.dirname(os.path.abspath(__file__)), {folder!r})
 roots = [os.path.join(project, each) for each in {roots!r}]
 os.environ["PYTHONPATH"] = os.pathsep.join(roots)
+os.environ["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
 {variables}command = {command}
 sys.exit(subprocess.call(command, cwd=os.path.join(project, {start!r})))
 '''
@@ -49,7 +52,7 @@ class ProjectInvestigation:
         self.notes: list[str] = []
         self._scrub = Scrubber(dict(bad.spec().options.variables))
         self._history = ""
-        candidates = [project]
+        candidates = [_without_a_console_script(project, may_build=not bad.options.sandbox)]
         if project.has_tests and settings.on == "symptom":
             candidates = self._down_to_one_test(project)
         for self._project in candidates:
@@ -159,7 +162,9 @@ class ProjectInvestigation:
             symptom, message=plain(symptom.message), statement=plain(symptom.statement)
         )
         failing = Source(root / symptom.file) if symptom and symptom.file else Source(root, b"")
-        culprit = find_culprit(failing, symptom and _by_file_name(symptom))
+        culprit = find_culprit(failing, symptom and _by_file_name(symptom), is_whole=False)
+        if symptom and symptom.kind == "exception" and not (culprit.raiser or symptom.is_own_check):
+            self.notes.append("Neither TensorFlow nor Keras raised this: check whose bug it is.")
         lab = self._bad.with_packages(self._project.requirements)
         lab.worker()  # an interpreter of the user's own is described by its worker
         variables = {name: plain(value) for name, value in lab.setup.variables.items()}
@@ -218,6 +223,16 @@ class ProjectInvestigation:
             command=words,
             start=str(start),
         )
+
+
+def _without_a_console_script(project: Project, *, may_build: bool) -> Project:
+    """Whoever gets the report has not installed the project."""
+    command = project.command
+    with contextlib.suppress(TfreproError):
+        own = command.kind == "program" and distribution_in(command.tree.root, may_build=may_build)
+        if own and (code := own.scripts.get(command.argv[0])):
+            return Project.running(["python", "-c", code, *command.argv[1:]])
+    return project
 
 
 def _by_file_name(symptom: Symptom) -> Symptom:

@@ -234,7 +234,8 @@ class _Run:
         if not (symptom := outcome.symptom):
             return outcome
         if re.fullmatch(r"SystemExit: \d+", str(symptom)) and not symptom.excuse:
-            is_passed_on = re.search(r"(?i)exit\(\s*[^\d\s]", symptom.statement)  # exit(main())
+            # As by exit(main()), which is also all that a console script does.
+            is_passed_on = re.search(r"(?i)^$|exit\(\s*[^\d\s]", symptom.statement)
             printed = self._last_printed() if is_passed_on else None
             return self._failing_with(printed or symptom, outcome)
         if symptom.kind == "timeout" and not self._options.timeout:

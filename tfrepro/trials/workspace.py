@@ -121,7 +121,7 @@ class Workspace:
         """The name and the code of a file in a traceback, if it is the user's and no library's."""
         path = Path(os.path.normpath(self.work / file))
         home = next((each for each in (self.root, self.origin) if path.is_relative_to(each)), None)
-        is_library = {"site-packages", "dist-packages", ".tmp"} & set(path.parts)
+        is_library = {"site-packages", "dist-packages", ".tmp", ".site"} & set(path.parts)
         if home is None or is_library or (home == self.origin and "/lib/python" in file):
             return None
         if path not in self._sources:
