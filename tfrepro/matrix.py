@@ -91,7 +91,7 @@ class Matrix:
         self._options = options
         targets = resolve(names, corpus, in_project=bool(options and options.requirements) or None)
         if self._compares:
-            targets = [each.script if isinstance(each, CaseTests) else each for each in targets]
+            targets = [each if isinstance(each, Project) else each.script for each in targets]
         scripts = [_chosen(each, choice) for each in targets if isinstance(each, Script | Project)]
         if settings.expect is not None and not scripts:
             raise UsageError(

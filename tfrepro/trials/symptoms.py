@@ -143,7 +143,7 @@ def printed_in(log: str, workspace: Workspace) -> Iterator[tuple[str, Symptom]]:
         known = getattr(builtins, found["name"], None)
         types = [each.__name__ for each in known.__mro__] if isinstance(known, type) else []
         frames = _frames_in(found["frames"])
-        raised = Raised(types or [found["name"]], found["message"] or "", frames)
+        raised = Raised(types or [found["name"]], found["message"] or "", frames, found[0])
         yield found["owner"] or "", of_exception(raised, workspace)
 
 
