@@ -138,17 +138,23 @@ def test_a_way_back_is_a_move_too(project):
     assert found.newest_unchanged == "1.1.0"
 
 
-def test_a_slower_test_is_found_and_its_neighbour_is_not(project):
+def test_a_slower_test_is_found_but_not_the_one_that_pays_for_the_start(project):
     tests = """
-        import time, shop
-        def test_slower(): time.sleep(0.01 if shop.tf.__version__ < "1.1" else 0.3)
-        def test_alike(): time.sleep(0.05)
+        import functools, time, shop
+        def work(): time.sleep(0.01 if shop.tf.__version__ < "1.1" else 0.2)
+        start = functools.lru_cache()(work)
+        def test_first(): start()
+        def test_alike(): start()
+        def test_slower(): work()
     """
     project({"test_a.py": tests})
     assert upgrade("1.0.1", "1.1.0", ["pytest"]).exit_code == 0
     found = upgrade("1.0.1", "1.1.0", ["pytest"], on="time")
     assert [(c.test, c.is_slowdown) for c in found.changes] == [("test_a.py::test_slower", True)]
-    assert (found.unchanged, found.exit_code) == (["test_a.py::test_alike"], 1)
+    assert (found.unchanged, found.exit_code) == (
+        ["test_a.py::test_first", "test_a.py::test_alike"],
+        1,
+    )
 
 
 def test_nothing_is_claimed_where_nothing_ran(project):

@@ -73,11 +73,18 @@ class Project(Target):
         timeout: float | None = None,
         whole_output: bool = True,
         logs_ops: bool = False,
+        first: str | None = None,
         until_one_fails_of: Collection[str] = (),
     ) -> Outcome:
         tests = {}
         named = self.runner.run(
-            lab, only=self.only, expect=expect, fresh=fresh, timeout=timeout, logs_ops=logs_ops
+            lab,
+            only=self.only,
+            first=first,
+            expect=expect,
+            fresh=fresh,
+            timeout=timeout,
+            logs_ops=logs_ops,
         )
         with contextlib.closing(named):
             for test, outcome in named:

@@ -79,6 +79,7 @@ class Runner:
         *,
         only: Collection[str] | None = None,
         done: Collection[str] = (),
+        first: str | None = None,
         expect: str | None = None,
         fresh: bool = False,
         timeout: float | None = None,
@@ -95,7 +96,7 @@ class Runner:
                     self._visited.add(lab)
                     extra = (forks and self.early_variables) or {}
                     with lab.trial(copy, extra=extra, fresh=not forks, timeout=timeout) as trial:
-                        order = self._order(copy, only, finished) | {"logs_ops": logs_ops}
+                        order = self._order(copy, only, finished, first) | {"logs_ops": logs_ops}
                         run = _Run(self, trial, copy, lab, learns=not forks)
                         for test, outcome in run.follow(order, is_empty_right=only is not None):
                             finished.add(test)
@@ -106,7 +107,11 @@ class Runner:
             yield AFTERWARDS if finished - {*done} else WHOLE, Outcome.of_error(error)
 
     def _order(
-        self, copy: ProjectCopy, only: Collection[str] | None, done: Collection[str]
+        self,
+        copy: ProjectCopy,
+        only: Collection[str] | None,
+        done: Collection[str],
+        first: str | None,
     ) -> dict[str, Any]:
         words = list(map(copy.as_copied, self.command.argv))
         return {
@@ -114,7 +119,12 @@ class Runner:
             "words": [str(copy.script), *words[1:]] if self.command.notebook else words,
             "folder": str(copy.work / self.command.folder),
             "roots": list(map(str, copy.roots)),
-            "choice": {"only": only and list(only), "done": list(done), "files": self._files},
+            "choice": {
+                "only": only and list(only),
+                "done": list(done),
+                "first": first,
+                "files": self._files,
+            },
         }
 
     def words_for(self, test: str) -> list[str]:

@@ -113,7 +113,8 @@ class ProjectCopy(Workspace):
             stands = symptom.missing not in _NO_EXCUSES or symptom.name == "FixtureLookupError"
         if not stands:
             return replace(symptom, missing="", excuse="")
-        excuse = symptom.excuse.replace("--with adds", "-r and --with add")
+        advice = "-r and --with add" if self._environment.entries else "install its"
+        excuse = symptom.excuse.replace("--with adds", advice)
         excuse = excuse.replace(" (give it a default)", "").replace("the script", "the project")
         return replace(symptom, excuse=excuse)
 

@@ -32,16 +32,24 @@ def slowdowns(
         for lab in (old, new):
             lab.close()
         bound = math.sqrt(settings.factor)
-        again = _time(project, slower, old, new, bound, settings.patience)
-    confirmed = {
-        t: _figures(rounds[t]) for t, each in again.items() if _side(each, bound) == "above"
-    }
+        # Whichever test comes first pays for TensorFlow's first use, so another one leads.
+        followers = tests[tests.index(slower[0]) :] if slower else []
+        lead = next((test for test in (*followers, *tests) if test not in slower), None)
+        again = _time(project, slower, old, new, bound, settings.patience, lead)
+    confirmed = {t: _figures(each) for t, each in again.items() if _side(each, bound) == "above"}
     unclear = (t for t, each in rounds.items() if _side(each, settings.factor) != "below")
-    return confirmed, {test: _figures(rounds[test]) for test in unclear if test not in confirmed}
+    settled = [test for test in slower if test not in again or _side(again[test], bound)]
+    return confirmed, {test: _figures(rounds[test]) for test in unclear if test not in settled}
 
 
 def _time(
-    project: Project, tests: Sequence[str], old: Lab, new: Lab, bound: float, patience: float
+    project: Project,
+    tests: Sequence[str],
+    old: Lab,
+    new: Lab,
+    bound: float,
+    patience: float,
+    lead: str | None = None,
 ) -> dict[str, Rounds]:
     """All that are still undecided run together, so that they share each round's start-up."""
     rounds: dict[str, Rounds] = {test: [] for test in tests}
@@ -51,7 +59,8 @@ def _time(
             break
         if count % 10 == 0:
             progress.say(f"Timing {len(due)} on both releases, round {count + 1}")
-        runs = {lab: project.narrowed(due).run(lab).tests for lab in random.sample([old, new], 2)}
+        chosen = project.narrowed([*due, lead] if lead else due)
+        runs = {lab: chosen.run(lab, first=lead).tests for lab in random.sample([old, new], 2)}
         count += 1
         for test in due:
             pair = [runs[lab].get(test) for lab in (old, new)]

@@ -41,10 +41,12 @@ class Recorder:
         only: Optional[List[str]],
         done: List[str],
         files: Optional[List[str]],
+        first: Optional[str],
     ) -> None:
         """With `files`, the arguments are those of another pytest, which does the selecting."""
         self._project, self._tell, self._watch_crashes = project, tell, watch_crashes
         self._only, self._done, self._files = only, set(done), files
+        self._first = first
         self._stdout = sys.stdout
         self._root = project
         self._reports: List[Any] = []
@@ -123,6 +125,7 @@ class Recorder:
         below = tuple(each + gap for each in only - tests.keys() for gap in ("::", "/"))
         due = [name for name in tests if name in only or name.startswith(below) or "" in only]
         due = [name for name in due if name not in self._done]
+        due.sort(key=lambda name: name != self._first)
         selection = [str(each) for each in config.option.file_or_dir]
         self._tell("collected", {"marks": tests, "due": due, "selection": selection})
         items[:] = [named[name] for name in due]
