@@ -5,7 +5,6 @@
 Exits with 1 if a target is missed.
 """
 
-import contextlib
 import functools
 import json
 import os
@@ -185,9 +184,9 @@ def bisection() -> tuple[bool, str]:
 
 
 def project() -> tuple[bool, str]:
-    """Without the tests of the models too, where what tfrepro adds weighs most."""
+    """The target is for the whole suite. In a short file, what tfrepro adds weighs more."""
     options = Options(requirements=(PROJECT / "requirements.txt",))
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(PROJECT):
+    with tempfile.TemporaryDirectory() as scratch:
         python = create_environment(select("2.15.1")[0], options).python
         folder = shutil.copytree(PROJECT, f"{scratch}/forecast")
         ours = [TFREPRO, "run", "--tf", "2.15.1", "-r", "requirements.txt", "--"]

@@ -247,7 +247,7 @@ class _Run:
             # As by exit(main()), which is also all that a console script does.
             is_passed_on = re.search(r"(?i)^$|exit\(\s*[^\d\s]", symptom.statement)
             printed = self._last_printed() if is_passed_on else None
-            return self._failing_with(printed or symptom, outcome)
+            return _failing(printed or symptom, outcome)
         if symptom.kind == "timeout" and not self._options.timeout:
             reason = (
                 f"it has {symptom.message}, and may only be long: give --timeout, "
@@ -266,22 +266,17 @@ class _Run:
         elif code in (126, 127):
             reason = f"a program cannot be started: {log.strip().rpartition(os.linesep)[2]}"
             symptom = replace(symptom, missing="program", excuse=reason)
-        return replace(self._failing_with(symptom, outcome), notes=())
+        return replace(_failing(symptom, outcome), notes=())
 
     def _last_printed(self) -> Symptom | None:
         printed = [each for _, each in symptoms.printed_in(str(self._trial.stderr), self._copy)]
         return printed[-1] if printed else None
 
-    @staticmethod
-    def _failing_with(symptom: Symptom, outcome: Outcome) -> Outcome:
-        failing = _failing(symptom)
-        return replace(outcome, verdict=failing.verdict, symptom=symptom, reason=failing.reason)
 
-
-def _failing(symptom: Symptom) -> Outcome:
-    return Outcome(
-        Verdict.UNTESTABLE if symptom.excuse else Verdict.REPRODUCED, symptom, symptom.excuse
-    )
+def _failing(symptom: Symptom, outcome: Outcome | None = None) -> Outcome:
+    verdict = Verdict.UNTESTABLE if symptom.excuse else Verdict.REPRODUCED
+    outcome = outcome or Outcome(verdict)
+    return replace(outcome, verdict=verdict, symptom=symptom, reason=symptom.excuse)
 
 
 def _why_none_ran(stderr: str) -> str:
