@@ -248,3 +248,10 @@ def test_a_failure_that_main_logs_is_the_symptom(project):
     project({"main.py": code})
     (result,) = run("python", "main.py").values()
     assert (result["symptom"].partition(":")[0], result["line"]) == ("AttributeError", 3)
+
+
+def test_a_fixture_of_a_missing_plugin_is_named(project):
+    project({"test_a.py": "def test_a(mocker): pass"})
+    (result,) = run("pytest").values()
+    assert result["verdict"] == "untestable"
+    assert result["reason"] == "there is no fixture 'mocker' (-r and --with add plugins)"

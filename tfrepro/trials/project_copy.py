@@ -106,14 +106,17 @@ class ProjectCopy(Workspace):
 
     def judged(self, symptom: Symptom) -> Symptom:
         """In a project a failure is a failure, unless the machine lacks something."""
+        advice = "-r and --with add" if self._environment.entries else "install its"
+        if symptom.name == "FixtureLookupError":  # its message is a tuple, with the name first
+            fixture = "".join(re.findall(r"'\w+'", symptom.message)[:1])
+            return replace(symptom, excuse=f"there is no fixture {fixture} ({advice} plugins)")
         if symptom.missing == "package":
             is_an_import = "ImportError" in symptom.bases and "PackageNotFound" not in symptom.name
             stands = not is_an_import or bool(_IS_NOT_INSTALLED.search(symptom.headline))
         else:
-            stands = symptom.missing not in _NO_EXCUSES or symptom.name == "FixtureLookupError"
+            stands = symptom.missing not in _NO_EXCUSES
         if not stands:
             return replace(symptom, missing="", excuse="")
-        advice = "-r and --with add" if self._environment.entries else "install its"
         excuse = symptom.excuse.replace("--with adds", advice)
         excuse = excuse.replace(" (give it a default)", "").replace("the script", "the project")
         return replace(symptom, excuse=excuse)

@@ -14,6 +14,7 @@ from tfrepro.errors import TfreproError
 from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.question.suite import PASSES, SuiteQuestion, outcome_of
 from tfrepro.targets import Project
+from tfrepro.trials.commands import WHOLE, summed_up
 from tfrepro.trials.lab import Lab
 from tfrepro.upgrade.findings import Change
 from tfrepro.upgrade.majors import major_of
@@ -67,7 +68,7 @@ class Causes:
                     self._project, other, [*tests, *sound], fresh=True, until_one_fails_of=sound
                 )
             except TfreproError as error:  # it cannot be installed, or TensorFlow does not import
-                return Outcome.of_error(error)
+                return summed_up({WHOLE: Outcome.of_error(error)})
 
     def _try(self, lab: Lab, remedy: Remedy, tests: Sequence[str]) -> dict[str, Hashable]:
         known = self._states[lab, remedy]
