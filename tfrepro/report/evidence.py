@@ -1,25 +1,20 @@
 """From a target to the script that will be posted, seen to show its bug."""
 
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfrepro import progress
-from tfrepro.errors import Inconclusive, ToolError
+from tfrepro.errors import Inconclusive
 from tfrepro.minimize.bug import Bug
-from tfrepro.model import Result, Verdict
+from tfrepro.model import Result
 from tfrepro.model.secrets import is_secret
 from tfrepro.plugin.failing_call import FailingCall
-from tfrepro.report import standalone
-from tfrepro.results.grid import Cell
 from tfrepro.results.privacy import Scrubber
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source, parse
-from tfrepro.targets import CaseTests
-from tfrepro.targets.case_runner import TestChoice
-from tfrepro.trials.lab import Lab
+from tfrepro.standalone import scripts as standalone
 
 # Python and the loader have read these before a script can set them.
 _READ_AT_START = re.compile(r"PYTHON\w+|LD_\w+|MALLOC_\w+|PATH")
@@ -29,19 +24,6 @@ _READ_AT_START = re.compile(r"PYTHON\w+|LD_\w+|MALLOC_\w+|PATH")
 class Candidate:
     content: bytes
     notes: list[str] = field(default_factory=list)  # for the user, and not for the issue
-
-
-def failing_test(selection: CaseTests, lab: Lab, *, thorough: bool) -> tuple[Result, FailingCall]:
-    with tempfile.TemporaryDirectory() as folder:
-        results = selection.results(lab, TestChoice(thorough=thorough, failing_calls=Path(folder)))
-        if shown := next((each for each in results if each.verdict == Verdict.REPRODUCED), None):
-            return shown, FailingCall.load(Path(folder), shown)
-    cell = Cell(results[0].setup, results)
-    seen = f"On {lab.subject}, {selection.case.id} is {cell.verdict}"
-    if cell.verdict == Verdict.ERROR:
-        raise ToolError(f"{seen}: {cell.telling.summary}")
-    cause = "" if cell.verdict == Verdict.CLEAN else f" ({cell.telling.summary})"
-    raise Inconclusive(f"{seen}{cause}: `tfrepro show` says where its bug is.")
 
 
 def candidates_of_case(repro: Source, call: FailingCall) -> Iterator[Candidate]:
@@ -90,14 +72,3 @@ def expectation_of(result: Result) -> str:
     name, _, parameters = (result.test or "").partition("[")
     words = name.removeprefix("test_").replace("_", " ")
     return f"{words} ({parameters[:-1]})" if parameters else words
-
-
-def symptom_pattern(result: Result, call: FailingCall) -> str:
-    name = re.escape((result.symptom or "").partition(":")[0])
-    return rf"^(?:AssertionError|{name})\b" if call.assertion else rf"^{name}\b"
-
-
-def with_timeout(lab: Lab, call: FailingCall) -> None:
-    """A test's own time-out starts once repro.py is loaded, and a script's before."""
-    if call.timeout and not lab.options.timeout:
-        lab.options = replace(lab.options, timeout=call.timeout + 2)

@@ -18,11 +18,13 @@ from tfrepro.model.runspec import name_of
 from tfrepro.model.units import format_size
 from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
-from tfrepro.report import evidence, history, issue, logs, origin, standalone, wording
+from tfrepro.report import evidence, history, issue, logs, origin, wording
 from tfrepro.report.culprit import Culprit, find_culprit
 from tfrepro.report.last_run import LastRun, LastRunner
 from tfrepro.results.privacy import Scrubber
 from tfrepro.source.script import Source
+from tfrepro.standalone import scripts as standalone
+from tfrepro.standalone.failing_test import failing_test, symptom_pattern, with_timeout
 from tfrepro.targets import CaseTests, Script, Target
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.workspace import named_entries
@@ -65,12 +67,12 @@ class Investigation:
         self._remarks: list[str] = []  # for the issue, where `notes` are for the user
         candidates = [evidence.Candidate(standalone.running_its_tests(source))]
         if isinstance(target, CaseTests):
-            self._result, call = evidence.failing_test(target, bad, thorough=thorough)
+            self._result, call = failing_test(target, bad, thorough=thorough)
             self._tests = CaseTests(target.case, self._result.test or "")
-            self._settings = replace(settings, expect=evidence.symptom_pattern(self._result, call))
+            self._settings = replace(settings, expect=symptom_pattern(self._result, call))
             self._is_measured = bool(call.assertion)
             self._variables |= call.variables
-            evidence.with_timeout(bad, call)
+            with_timeout(bad, call)
             candidates = list(evidence.candidates_of_case(source, call))
         self._bug, self.notes = evidence.first_that_shows(
             evidence.for_posting(candidates, self._path, self._variables, self._scrub),
