@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 import shlex
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -75,6 +75,27 @@ def bisect(
     name = spelled(target)
     is_a_path = Path(name.partition("::")[0]).exists()
     return search.run(name, good, bad, [f"--corpus={corpus}"] * bool(corpus and not is_a_path))
+
+
+def search_inside(
+    target: Target,
+    question: Question,
+    options: Options,
+    package: str,
+    host: str,
+    ends: Iterable[str],
+    *,
+    nightly: bool = False,
+) -> list[Boundary]:
+    """Carry a question on into a package's versions, on the release `host`."""
+    progress.say(f"Going on into {package}, on {host}")
+    axis = PackageVersions(package, one_release(host), options, nightly=nightly)
+    inner = Bisector(target, question, options, nightly=nightly, axis=axis)
+    with inner._stack, contextlib.suppress(Inconclusive, UsageError):  # an end may be yanked
+        for version in ends:
+            inner._search.probe(axis.find(version))
+        return inner._boundaries()
+    return []
 
 
 class Bisector:
@@ -349,17 +370,9 @@ class Bisector:
     def _inside(self, package: str, boundary: Boundary) -> list[Boundary]:
         """Search the versions of a blamed package, on a release that a swap of it has moved."""
         swaps = (s for s in boundary.swaps if s.package == package and s.outcome == "flips")
-        host = one_release(next(swaps).release)
-        progress.say(f"Going on into {package}, on {host}")
-        axis = PackageVersions(package, host, self._options, nightly=self._nightly)
-        inner = Bisector(
-            self._target, self._question, self._options, nightly=self._nightly, axis=axis
-        )
-        with inner._stack, contextlib.suppress(Inconclusive, UsageError):  # an end may be yanked
-            for version in boundary.differences[package]:
-                inner._search.probe(axis.find(f"{version}"))
-            return inner._boundaries()
-        return []
+        host, versions = next(swaps).release, map(str, boundary.differences[package])
+        asked = self._target, self._question, self._options
+        return search_inside(*asked, package, host, versions, nightly=self._nightly)
 
     def _closing_notes(self) -> Iterator[str]:
         yield from (*self._notes, *self._question.notes)

@@ -3,12 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from packaging.utils import canonicalize_name
+
 from tfrepro.bisect.findings import SUSPECTS, Differences
 from tfrepro.envs.installer import Unsolvable
 from tfrepro.errors import ToolError, Untestable, UsageError
 from tfrepro.model.runspec import TENSORFLOWS, name_of
 from tfrepro.releases import Release
 from tfrepro.trials.lab import Lab
+
+_DISTRIBUTIONS = {"google": "protobuf", "absl": "absl-py", "pkg_resources": "setuptools"}
+
+
+def distribution_of(module: str) -> str:
+    """The name under which a top-level module is most likely installed."""
+    return _DISTRIBUTIONS.get(module, canonicalize_name(module))
 
 
 def differences(*labs: Lab) -> Differences:

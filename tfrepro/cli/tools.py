@@ -1,4 +1,4 @@
-"""`bisect`, `minimize`, `report`, `triage`, `import` and `fuzz`."""
+"""`bisect`, `explain`, `minimize`, `report`, `triage`, `import` and `fuzz`."""
 
 import signal
 from dataclasses import asdict
@@ -60,6 +60,43 @@ def bisect(as_json: bool, **arguments: Any) -> int:
     else:
         shared.show_lines(found.to_markdown().rstrip())
     return 0 if found.boundaries else Inconclusive.exit_code
+
+
+@click.command(cls=shared.TakesACommand)
+@click.argument("target", metavar="TARGET | -- COMMAND")
+@click.option(
+    "--good", required=True, metavar="RELEASE", help="One without the bug, older or newer."
+)
+@click.option("--bad", required=True, metavar="RELEASE", help="One with the bug.")
+@click.option(
+    "--output", "-o", type=shared.PATH, default=".", metavar="DIR", help="For patch.py and op.py."
+)
+@shared.question_options
+@click.option("--workload", metavar="CALL", help="What to measure, such as 'start_up(depth=2)'.")
+@click.option(
+    "--minutes",
+    type=click.FloatRange(0, min_open=True),
+    default=5,
+    show_default=True,
+    help="The time budget for grafting functions.",
+)
+@click.option("--record", is_flag=True, help="Store the cause in the case's folder.")
+@shared.trial_options
+@shared.corpus_option
+@shared.json_option
+def explain(as_json: bool, **arguments: Any) -> int:
+    """Find the function, package, switch or op that makes two releases differ, and write a patch.
+
+    With --on output it also names the first tensor that differs. Exits with 125 without a cause.
+    """
+    from tfrepro.explain import explain
+
+    found = explain(**arguments)
+    if as_json:
+        shared.print_json(found.to_json())
+    else:
+        shared.show_lines(*found.lines)
+    return Inconclusive.exit_code if found.cause.kind == "unknown" else 0
 
 
 @click.command()
@@ -263,4 +300,4 @@ def _show(campaign: "Campaign") -> None:
     shared.show_lines(*lines)
 
 
-COMMANDS = [bisect, minimize, report, triage, import_, fuzz]
+COMMANDS = [bisect, explain, minimize, report, triage, import_, fuzz]

@@ -37,10 +37,16 @@ class Environment:
     projects: tuple[Path, ...] = ()  # the folders that its requirements install, as with `-e .`
     added: tuple[str, ...] = ()  # the packages that the release alone would not have
 
+    @property
+    def sites(self) -> list[Path]:
+        """Its folders of packages, in the order of Python's search."""
+        return [site for entry in self.entries[::-1] for site in entry.folder.glob(_SITE)]
+
     def addresses_of(self, package: str) -> str:
         """The home page and the other links in an installed package's metadata."""
-        sites = [str(site) for entry in self.entries[::-1] for site in entry.folder.glob(_SITE)]
-        for found in importlib.metadata.distributions(name=package, path=sites):
+        for found in importlib.metadata.distributions(
+            name=package, path=list(map(str, self.sites))
+        ):
             links = (found.metadata.get_all(key) or [] for key in ("Home-page", "Project-URL"))
             return " ".join(link for each in links for link in each)
         return ""

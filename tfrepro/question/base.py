@@ -67,6 +67,18 @@ class Answer:
         return cls(None, outcome.verdict, outcome.summary)
 
 
+@dataclass(frozen=True)
+class Side:
+    is_good: bool | None  # None if the target fails in a way of its own
+    log: str = ""  # of that failure
+
+    @classmethod
+    def neither(cls, outcome: Outcome) -> "Side":
+        failure = outcome.symptom
+        said = [failure.traceback, failure.message] if failure else []
+        return cls(None, "\n".join([outcome.stderr, *said]))
+
+
 class Journal:
     """What an unfinished search has seen, so that the same command can carry on."""
 
@@ -139,6 +151,17 @@ class Question(ABC):
     @abstractmethod
     def confirm(self, variant: Target, bad: Lab, good: Lab | None) -> bool:
         """Check that thoroughly, and in new processes."""
+
+    @abstractmethod
+    def side_of(self, target: Target, lab: Lab, bad: Lab, good: Lab, *, fresh: bool) -> Side:
+        """Ask a lab that was tampered with, which may be `bad` or `good` itself.
+
+        With `fresh`, the answer is a thorough one, from new processes.
+        """
+
+    def run_once(self, target: Target, lab: Lab) -> None:
+        """Run what is asked about, for the sake of a prelude that watches it."""
+        self._run(target, lab, timeout=self.timeout)
 
     def shows_on(self, target: Target, lab: Lab, bad: Lab, good: Lab | None) -> bool:
         """Ask a third release. Raises `Untestable` if it behaves like neither of the others."""

@@ -20,7 +20,7 @@ from tfrepro.measure.repro import Repro, Workload, warmed_timer
 from tfrepro.measure.sequential import Budget
 from tfrepro.model import Outcome, Reproduced, Symptom, Verdict
 from tfrepro.model.units import format_number
-from tfrepro.question.base import Answer, Question, Settings, key_of
+from tfrepro.question.base import Answer, Question, Settings, Side, key_of
 from tfrepro.source.script import Source
 from tfrepro.targets import Target
 from tfrepro.trials import machine
@@ -45,6 +45,7 @@ class CostQuestion(Question):
         self._anchor: Lab | None = None
         self._change: float | None = None  # the other side's cost over the anchor's
         self._rounds = 2  # for a variant
+        self._cheap = 0.0  # the cost on the good release
 
     def survey(self, target: Target, lab: Lab) -> Outcome:
         """It is reproduced where it costs over the factor more than in the first lab."""
@@ -129,6 +130,37 @@ class CostQuestion(Question):
         self.shown = self._run(variant, bad, fresh=True)
         return True
 
+    def side_of(self, target: Target, lab: Lab, bad: Lab, good: Lab, *, fresh: bool) -> Side:
+        """It goes with the end that it is nearer to, and is measured against the one it is not."""
+        assert self._change, "the change is established"
+        bound = math.sqrt(self._change)
+        try:
+            if fresh:
+                lab.close()
+                pair = (bad, lab) if lab.subject == good.subject else (lab, good)
+                side = self._compare(target, *pair, bound).ratio.side
+                return Side(side and (side == "below") == (pair[0] is lab))
+            with machine.exclusive():
+                self._cheap = self._cheap or self._least_cost(target, good, 0)
+                enough = bound * self._cheap
+                return Side(self._least_cost(target, lab, enough) < enough)
+        except Untestable as reason:
+            failure = reason.__cause__
+            return Side(None, failure.symptom.traceback if isinstance(failure, Reproduced) else "")
+
+    def _least_cost(self, target: Target, lab: Lab, enough: float) -> float:
+        """Noise only adds, so the least of a few samples is near the truth."""
+        least = math.inf
+        with self._sampling(target, lab, warm=False) as sample:
+            for _ in range(3):
+                if (least := min(least, sample())) < enough or least > 3 * enough > 0:
+                    break
+        return least
+
+    def run_once(self, target: Target, lab: Lab) -> None:
+        with contextlib.suppress(Untestable), self._sampling(target, lab):
+            pass  # warming up has run it
+
     def be_stricter(self) -> None:
         self._rounds *= 3
 
@@ -195,10 +227,11 @@ class CostQuestion(Question):
             return compare(one, other, bound, self._budget, random.Random())
 
     @contextlib.contextmanager
-    def _sampling(self, target: Target, lab: Lab) -> Iterator[Timer]:
+    def _sampling(self, target: Target, lab: Lab, warm: bool = True) -> Iterator[Timer]:
         """Give what takes one sample of the cost. Raises `Untestable` if the work fails there."""
         if self._call is None:
-            self._sample(target, lab)  # a first run also pays for reading from disk
+            if warm:
+                self._sample(target, lab)  # a first run also pays for reading from disk
             yield lambda: self._sample(target, lab)
             return
         source = target.script.source
@@ -220,7 +253,8 @@ class CostQuestion(Question):
         if outcome.verdict == Verdict.ERROR:
             raise ToolError(outcome.reason)
         if outcome.verdict != Verdict.CLEAN:
-            raise Untestable(outcome.reason or f"it fails: {outcome.symptom}")
+            failure = Reproduced(outcome.symptom) if outcome.symptom else None
+            raise Untestable(outcome.reason or f"it fails: {outcome.symptom}") from failure
         if (cost := outcome.seconds if self._cost == "time" else outcome.memory) is None:
             raise Untestable("its memory cannot be measured here")
         return cost + TRIFLE[self._cost]

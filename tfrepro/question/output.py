@@ -11,7 +11,7 @@ from typing import Self
 from tfrepro.errors import Inconclusive, ToolError
 from tfrepro.model import Outcome, Verdict
 from tfrepro.model.units import format_size
-from tfrepro.question.base import Answer, Question, Settings
+from tfrepro.question.base import Answer, Question, Settings, Side
 from tfrepro.targets import Target
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.trial import LONGEST_OUTPUT
@@ -196,6 +196,15 @@ class OutputQuestion(Question):
             self._keep(lab, printed)
         self._describe(bad, good)
         return True
+
+    def side_of(self, target: Target, lab: Lab, bad: Lab, good: Lab, *, fresh: bool) -> Side:
+        """A third output is no cure, but may be a part of one."""
+        printed = self._print(target, lab, fresh=fresh, timeout=None if fresh else self.timeout)
+        if printed is None or printed.ending not in self._endings:
+            return Side.neither(self._last)
+        if printed.is_like(self._printed[good]):
+            return Side(True)
+        return Side(False) if lab is bad or printed.is_like(self._printed[bad]) else Side(None)
 
     def _differing(
         self, variant: Target, bad: Lab, good: Lab, fresh: bool = False

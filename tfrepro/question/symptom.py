@@ -12,7 +12,7 @@ from dataclasses import replace
 from tfrepro.algorithms.repetition import Repeater, shows_often
 from tfrepro.errors import Inconclusive
 from tfrepro.model import Outcome, Symptom, Verdict
-from tfrepro.question.base import Answer, Question, Settings
+from tfrepro.question.base import Answer, Question, Settings, Side
 from tfrepro.targets import Target
 from tfrepro.trials.lab import Lab
 
@@ -205,6 +205,18 @@ class SymptomQuestion(Question):
     def shows(self, variant: Target, lab: Lab, *, fresh: bool = False) -> bool | None:
         """Run a variant once. None if it fails, but not with the established bug."""
         outcome = self._run(variant, lab, fresh=fresh, timeout=None if fresh else self.timeout)
+        return self._shown_by(outcome, variant, fresh)
+
+    def side_of(self, target: Target, lab: Lab, bad: Lab, good: Lab, *, fresh: bool) -> Side:
+        # A hang gets as long as the good release may take, and then counts.
+        timeout = None if fresh else max(self.timeout or 0, (self._seconds_when_good - 5) / 3 + 1)
+        for attempt in range(self._passes + 2 * fresh):
+            outcome = self._run(target, lab, fresh=fresh and not attempt, timeout=timeout)
+            if (shown := self._shown_by(outcome, target, fresh=False)) is not False:
+                return Side(False) if shown else Side.neither(outcome)
+        return Side(True)
+
+    def _shown_by(self, outcome: Outcome, variant: Target, fresh: bool) -> bool | None:
         if outcome.verdict == Verdict.CLEAN:
             return False
         for failure in self._breaks_in(outcome):

@@ -27,7 +27,7 @@ from tfrepro.source.script import Source
 from tfrepro.trials import machine, sandbox, stack_faults, variables
 from tfrepro.trials.device_check import Proof, probe
 from tfrepro.trials.project_copy import ProjectCopy
-from tfrepro.trials.trial import Trial, too_little_memory
+from tfrepro.trials.trial import Prelude, Trial, too_little_memory
 from tfrepro.trials.worker import BOOT, Launch, Worker, new_hash_seed
 from tfrepro.trials.workspace import Workspace
 
@@ -71,6 +71,7 @@ class Lab:
             )
         self.card: Card | None = None  # known once a lab for a GPU is prepared
         self._proof: Proof | None = None
+        self._prelude: Prelude | None = None
         self._data = [path.absolute() for path in self.options.data]  # a test may change folder
         self._requirements = [path.absolute() for path in self.options.requirements]
         self._resources = contextlib.ExitStack()
@@ -176,6 +177,7 @@ class Lab:
         self.prepare()
         options = replace(self.options, extras=(*self.options.extras, *added))
         lab = self._with_packages.setdefault(added, Lab(self.subject, options))
+        lab._prelude = self._prelude
         try:
             lab.prepare()
         except UsageError as reason:
@@ -290,6 +292,15 @@ class Lab:
             shutil.rmtree(root, ignore_errors=True)
 
     @contextlib.contextmanager
+    def beginning_with(self, prelude: Prelude) -> Iterator[None]:
+        """Have each trial that starts inside the block run it first."""
+        self._prelude = prelude
+        try:
+            yield
+        finally:
+            self._prelude = None
+
+    @contextlib.contextmanager
     def trial(
         self,
         workspace: Workspace,
@@ -308,6 +319,8 @@ class Lab:
             self._proof.require_for(workspace.source, call)
         with self.unproven_trial(workspace, extra, fresh, timeout) as trial:
             try:
+                if self._prelude:
+                    trial.begin_with(self._prelude)
                 yield trial
             finally:
                 trial.close()

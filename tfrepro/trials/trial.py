@@ -7,8 +7,8 @@ import select
 import signal
 import socket
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import msgspec
@@ -62,6 +62,14 @@ class _Output:
         return (self._head + gap + self._tail).decode(errors="replace")
 
 
+@dataclass(frozen=True)
+class Prelude:
+    """Code that a trial runs ahead of the user's, once TensorFlow is imported."""
+
+    code: str
+    listener: Callable[[Any], None] = lambda value: None  # gets what the code gives to `note`
+
+
 class Exited(Exception):
     """The trial's process ended, with this code, before it answered."""
 
@@ -88,6 +96,7 @@ class Trial:
         self.stdout, self.stderr, self._stacks = _Output(), _Output(), _Output()
         self.import_seconds = 0.0
         self._is_importing = False
+        self._prelude = Prelude("")
         self._memory = memory
         self._card = card
         self._is_wrapped, self._cell = bool(launch.wrapper), launch.cell
@@ -119,6 +128,10 @@ class Trial:
             return self._exchange(action, arguments)
         except Exited as exited:
             raise Reproduced(self._symptom_of_ending(exited.code)) from None
+
+    def begin_with(self, prelude: Prelude) -> None:
+        self._prelude = prelude
+        self.request("prelude", code=prelude.code)
 
     def load(self) -> None:
         """Import the source as a module, for `call` and the other requests."""
@@ -255,6 +268,10 @@ class Trial:
                     return value
                 case {"failure": failure}:
                     raise Reproduced(self.symptom_of_exception(checked(failure, Raised)))
+                case {"noted": value} if time.monotonic() < self._deadline:
+                    self._prelude.listener(value)
+                case {"noted": _}:  # an endless loop that takes notes is never silent
+                    raise self._stop_for_time()
                 case {"importing": True} if not self.import_seconds:
                     self._is_importing = True
                     import_started = time.monotonic()
@@ -286,7 +303,7 @@ class Trial:
                 self._code = self._read_status()
                 raise Exited(self._code)
             elif time.monotonic() > self._deadline:
-                raise self._stop(Symptom("timeout", "Timeout", f"no end after {self.timeout:g} s"))
+                raise self._stop_for_time()
             elif time.monotonic() > next_check:
                 next_check = time.monotonic() + _MEMORY_CHECK_INTERVAL
                 if self._rss() > self._memory:
@@ -343,6 +360,9 @@ class Trial:
             self._family = [leader, *leader.children(recursive=True)]
             if self._cell:  # its first process adopts the orphans that a trial disowns
                 self._family += psutil.Process(self._cell.pid).children(recursive=True)
+
+    def _stop_for_time(self) -> Reproduced:
+        return self._stop(Symptom("timeout", "Timeout", f"no end after {self.timeout:g} s"))
 
     def _stop(self, symptom: Symptom) -> Reproduced:
         self._take_census()

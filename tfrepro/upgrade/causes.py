@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from packaging.utils import canonicalize_name
 
 from tfrepro import progress
-from tfrepro.bisect.swaps import altered, differences
+from tfrepro.bisect.swaps import altered, differences, distribution_of
 from tfrepro.errors import TfreproError
 from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.question.suite import PASSES, SuiteQuestion, outcome_of
@@ -18,8 +18,6 @@ from tfrepro.trials.commands import WHOLE, summed_up
 from tfrepro.trials.lab import Lab
 from tfrepro.upgrade.findings import Change
 from tfrepro.upgrade.majors import major_of
-
-_DISTRIBUTIONS = {"google": "protobuf", "absl": "absl-py", "pkg_resources": "setuptools"}
 
 
 @dataclass(frozen=True)
@@ -213,4 +211,4 @@ def _packages_named_by(symptom: Symptom) -> list[str]:
     said = re.findall(r"(?i)keras|numpy|tensorflow", symptom.headline)
     said += re.findall(r"(?:No module named|module) '(\w+)", symptom.headline)
     frames = re.findall(r"-packages/(\w+)/", symptom.traceback)[::-1]
-    return [canonicalize_name(_DISTRIBUTIONS.get(name, name)) for name in (*said, *frames)]
+    return [distribution_of(name) for name in (*said, *frames)]

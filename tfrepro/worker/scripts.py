@@ -12,7 +12,7 @@ import time
 import types
 from typing import Any, Callable, Dict, List, Optional
 
-from . import failures, gpu, system
+from . import failures, gpu, prelude, system
 from .meters import PeakMemory
 
 # Each is called with True as TensorFlow's import starts, and with False as it ends.
@@ -25,6 +25,7 @@ def create_module(path: str, name: str) -> types.ModuleType:
     loader = importlib.machinery.SourceFileLoader(name, path)
     vars(module).update(__file__=path, __loader__=loader, __builtins__=builtins, __cached__=None)
     sys.modules[name] = module
+    prelude.start()
     PeakMemory.reset()
     sys.argv[:] = [path]
     sys.path.insert(0, os.path.dirname(path))

@@ -8,9 +8,10 @@ import signal
 import socket
 import sys
 import tempfile
+import threading
 from typing import Any, Dict, Optional
 
-from . import commands, failures, op_log, scripts, wire
+from . import commands, failures, op_log, prelude, scripts, wire
 from .workloads import Session
 
 # The host sends it to learn where a trial hangs. Scripts have no use for it, and by default it is
@@ -37,9 +38,12 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
         """Not in a copy that the script forked, nor once a file has taken our number."""
         return os.getpid() == pid and _identity_of(channel) == identity
 
+    sending = threading.RLock()  # a prelude may take notes in any thread
+
     def send(message: Dict[str, Any]) -> None:
         if is_ours():
-            channel.sendall(wire.pack(message))
+            with sending:
+                channel.sendall(wire.pack(message))
 
     def tell(kind: str, news: Dict[str, Any]) -> None:
         if is_ours():
@@ -56,6 +60,10 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
             action, arguments = wire.receive(channel)
         except EOFError:
             break
+        if action == "prelude":
+            prelude.keep(arguments["code"], lambda value: send({"noted": value}))
+            send({"value": None})
+            continue
         if action == "run_script":
             scripts.run_and_exit(send, watch_crashes, **arguments)
         if action == "run_command":

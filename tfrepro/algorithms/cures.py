@@ -1,0 +1,72 @@
+"""Finds a smallest set of changes that cures a bug, where some of them break something else."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+Change = TypeVar("Change", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Broke:
+    """The run failed in another way. Its traceback may point at some of the changes."""
+
+    suspects: frozenset[Hashable] = frozenset()
+
+
+class CureSearch(Generic[Change]):
+    """`attempt` says whether these changes cure the bug. It may raise, to end the search."""
+
+    def __init__(self, attempt: Callable[[Sequence[Change]], bool | Broke]) -> None:
+        self.cure: list[Change] | None = None  # the smallest so far
+        self.cleared: set[Change] = set()  # they ran, and the bug still showed
+        self._attempt = attempt
+        self._seen: dict[frozenset[Change], bool | Broke] = {}
+
+    def run(self, groups: Iterable[Sequence[Change]]) -> list[Change] | None:
+        """Try each group, unless all of it is cleared. Within one, the likeliest come first."""
+        for group in groups:
+            if not self.cleared.issuperset(group):
+                self._try_what_works_of(list(group))
+            if self.cure is not None:
+                self._reduce()
+                break
+        return self.cure
+
+    def _try(self, changes: Sequence[Change]) -> bool | Broke:
+        if (key := frozenset(changes)) not in self._seen:
+            self._seen[key] = self._attempt(changes)
+        result = self._seen[key]
+        if result is False:
+            self.cleared |= key
+        elif result is True and (self.cure is None or len(changes) < len(self.cure)):
+            self.cure = list(changes)
+        return result
+
+    def _try_what_works_of(self, changes: list[Change]) -> None:
+        while changes and self.cure is None and isinstance(result := self._try(changes), Broke):
+            suspects = result.suspects.intersection(changes) or {self._first_to_break(changes)}
+            changes = [each for each in changes if each not in suspects]
+
+    def _first_to_break(self, changes: list[Change]) -> Change:
+        """In log2 n attempts. The first `works` of them work, and the first `breaks` do not."""
+        works, breaks = 0, len(changes)
+        while breaks - works > 1 and self.cure is None:
+            middle = (works + breaks) // 2
+            is_broken = isinstance(self._try(changes[:middle]), Broke)
+            works, breaks = (works, middle) if is_broken else (middle, breaks)
+        return changes[breaks - 1]
+
+    def _reduce(self) -> None:
+        """Drop ever shorter runs, from the end, until no single change can go.
+
+        For k changes that matter, that takes about 2k log2 n attempts.
+        """
+        size = len(self.cure or ())
+        while cure := self.cure:
+            size = (min(size, len(cure)) + 1) // 2
+            for end in range(len(cure), 0, -size):
+                dropped = set(cure[max(0, end - size) : end])
+                self._try([each for each in self.cure or () if each not in dropped])
+            if size == 1 and self.cure == cure:
+                return

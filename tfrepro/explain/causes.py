@@ -1,0 +1,173 @@
+"""Tries each kind of cause between two neighbouring releases.
+
+A graft is tried first: it costs a fork where a package costs an environment, and if it cures the
+bug it names the package too.
+"""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from packaging.version import Version
+
+from tfrepro.bisect.findings import title_of
+from tfrepro.bisect.swaps import differences, swapped
+from tfrepro.corpus.causes import Cause
+from tfrepro.errors import Inconclusive
+from tfrepro.explain import packages
+from tfrepro.explain.divergence import Comparison, Lead
+from tfrepro.explain.experiment import Experiment, versions_in
+from tfrepro.explain.functions import Cure, FunctionSearch
+from tfrepro.explain.history import history_of_file, history_of_kernel
+from tfrepro.explain.switches import LEGACY_KERAS, find_switch
+
+_CONFIRMED = "(confirmed in a new process)"
+
+
+@dataclass(frozen=True)
+class Found:
+    cause: Cause
+    evidence: list[str]  # the first is the headline
+    cure: Cure | None = None  # for the experiment's bad release
+    diff: str = ""
+    lead: Lead | None = None
+
+
+class CauseSearch:
+    def __init__(
+        self, experiment: Experiment, seconds: float, compare: Callable[[Experiment], Comparison]
+    ) -> None:
+        """Each search among functions may take so many seconds."""
+        self._experiment, self._seconds, self._compare = experiment, seconds, compare
+        self._functions = FunctionSearch(experiment)
+        self._suspects = packages.suspects(experiment)
+        kerases = (versions_in(lab).get("keras", "2") for lab in (experiment.good, experiment.bad))
+        # Until Keras 3, its version is tied to TensorFlow's.
+        self._keras_is_free = "keras" in self._suspects and min(kerases) >= "3"
+
+    def run(self) -> Found:
+        experiment = self._experiment
+        others = [each for each in self._suspects if each != "keras"]
+        python = ["python"] * ("python" in differences(experiment.good, experiment.bad))
+        return (
+            self._function()
+            or self._package(["keras"] * self._keras_is_free)
+            or self._switch()
+            or self._package(others)
+            or self._native()
+            or self._package(python)
+            or Found(Cause(kind="unknown"), ["No cause was found.", self._on_python()])
+        )
+
+    def _function(self) -> Found | None:
+        if not (cure := self._functions.run(self._seconds)):
+            return None
+        blamed = None
+        if self._keras_is_free and any(each.home.file.startswith("keras/") for each in cure.grafts):
+            blamed = packages.narrowed(self._experiment, "keras", self._experiment.bad)
+        return replace(_of_cure(cure, self._functions, self._experiment, blamed), cure=cure)
+
+    def _package(self, names: Sequence[str]) -> Found | None:
+        if not (blamed := packages.blame(self._experiment, names)):
+            return None
+        name, host = blamed.package, blamed.host
+        if name == "keras":  # few functions differ between two of its neighbours
+            with (
+                contextlib.suppress(Inconclusive),
+                swapped(host, {name: blamed.good}) as good,
+                swapped(host, {name: blamed.bad}) as bad,
+            ):
+                inner = Experiment(
+                    self._experiment.target, self._experiment.question.settings, good, bad
+                )
+                search = FunctionSearch(inner)
+                if cure := search.run(self._seconds):
+                    return _of_cure(cure, search, inner, blamed)
+        versions = blamed.good, blamed.bad
+        cause = Cause(kind="package", package=name, versions=versions, link=blamed.compare)
+        lines = [
+            f"Cause: {title_of(name)}, and not TensorFlow.",
+            f"On {host.title}, it shows with {name} {blamed.bad} and not with {blamed.good} "
+            f"{_CONFIRMED}.",
+        ]
+        return Found(cause, lines + [f"Commits: {cause.link}"] * bool(cause.link))
+
+    def _switch(self) -> Found | None:
+        if not (switch := find_switch(self._experiment)):
+            return None
+        cause = Cause(
+            kind="switch",
+            switch=switch.name,
+            workaround=switch.workaround or None,
+            package="keras" if switch.name == LEGACY_KERAS.name else None,
+        )
+        seen = f"Workaround on {self._experiment.bad.title}: {switch.workaround}"
+        if not switch.workaround:
+            seen = f"With legacy Keras it shows on {self._experiment.good.title} too"
+        return Found(cause, [f"Cause: {cause}.", f"{seen} {_CONFIRMED}."])
+
+    def _native(self) -> Found | None:
+        experiment = self._experiment
+        if (on := experiment.question.settings.on) == "memory":
+            return None
+        comparison = self._compare(experiment)
+        if on == "time":
+            lead, is_sure = comparison.slowed_op() or (None, False)
+            proof = "It has most of the time that ops have gained."
+        else:
+            lead = comparison.lead
+            is_sure = bool(lead and lead.parting.is_one_op and comparison.is_all_of_it(lead))
+            proof = f"Given the other release's results there, the bug goes {_CONFIRMED}."
+        if not lead or lead.parting.bad.is_call or not lead.script:
+            return None
+        op = lead.parting.bad.op
+        link = history_of_kernel(
+            op, experiment.good, experiment.bad, is_compiled=lead.script.is_compiled
+        )
+        cause = Cause(kind="native", ops=[op], link=link, is_guess=not is_sure)
+        doubt = "That this is all of the difference is a guess: no experiment has shown it."
+        lines = [f"Cause: {cause}.", proof if is_sure else doubt, self._on_python()]
+        return Found(cause, lines + [f"History: {link}"] * bool(link), lead=lead)
+
+    def _on_python(self) -> str:
+        search = self._functions
+        count, untried = len(search.grafts), len(search.untried)
+        if not count:
+            return "No Python change explains it: the functions that ran are the same in both."
+        text = f"No Python change explains it, of the {count - untried} that ran and were grafted."
+        if not search.is_finished:
+            return f"{text} The time ran out for {untried} more: raise --minutes."
+        return text + f" {untried} more could not be grafted." * bool(untried)
+
+
+def _of_cure(
+    cure: Cure, search: FunctionSearch, between: Experiment, blamed: packages.Blamed | None
+) -> Found:
+    first = cure.grafts[0]
+    file, package = first.home.file, first.home.name.partition(".")[0]
+    cause = Cause(
+        kind="function",
+        file=file,
+        functions=[each.name for each in cure.grafts],
+        files=[each.home.file for each in cure.grafts],
+        package="keras" if blamed else package,
+        versions=(blamed.good, blamed.bad) if blamed else None,
+        link=blamed.compare if blamed else history_of_file(file, between.good, between.bad),
+    )
+    places: dict[str, list[str]] = {}
+    for each in cure.grafts:
+        places.setdefault(each.home.file, []).append(each.name)
+    named = "; ".join(", ".join([file, *names]) for file, names in places.items())
+    share = f"{len(cure.grafts)} of the {len(search.grafts)} changed functions that ran"
+    lines = [f"Cause: {named} ({share})"]
+    if blamed:
+        lines.append(
+            f"It is in Keras, between {' and '.join(sorted(cause.versions or (), key=Version))}."
+        )
+    if not cure.is_smallest:
+        lines.append("The time ran out, so fewer may do: raise --minutes.")
+    lines += [f"History: {cause.link}"] * bool(cause.link)
+    bad, good = (
+        f"{package} {versions_in(lab).get(package)}" for lab in (between.bad, between.good)
+    )
+    return Found(cause, lines, diff="\n".join(each.diff(bad, good) for each in cure.grafts))

@@ -1,0 +1,116 @@
+"""Grafts the good release's Python into the bad one, until the smallest cure is left."""
+
+import contextlib
+import functools
+import itertools
+import re
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from tfrepro import progress
+from tfrepro.algorithms.cures import Broke, CureSearch
+from tfrepro.explain.experiment import Experiment, versions_in
+from tfrepro.explain.grafts import Differences, Graft
+from tfrepro.explain.patch import patch_of
+from tfrepro.targets import Script
+
+# Every program runs these, and they are the most entangled with native code.
+_MACHINERY = re.compile(
+    r"python/(framework|eager|util|client|platform|autograph|profiler|distribute|track\w+|types)/"
+    r"|/core/function/|/(tree|common)/"
+)
+_FILES_TRIED_FIRST = 2
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Cure:
+    grafts: list[Graft]
+    patch: str
+    is_smallest: bool
+
+
+class FunctionSearch:
+    def __init__(self, experiment: Experiment, likeliest: Collection[str] = ()) -> None:
+        """`likeliest` names the functions that cured the bug between two other releases."""
+        self._experiment, self._likeliest = experiment, likeliest
+        self._differences = Differences(*experiment.libraries)
+        self._versions = versions_in(experiment.bad), versions_in(experiment.good)
+        bad, good = (each.get("keras", "2")[0] for each in self._versions)
+        grafts = self._differences.grafts
+        if bad != good:  # Keras 3 is another library under the same names
+            grafts = [each for each in grafts if not each.home.name.startswith("keras")]
+        self.grafts = sorted(grafts, key=self._unlikeliness)
+        self.is_finished = True
+        self._search = CureSearch(self._attempt)
+
+    @property
+    def untried(self) -> list[Graft]:
+        """Those that no run got through with."""
+        return [each for each in self.grafts if each not in self._search.cleared]
+
+    def run(self, seconds: float) -> Cure | None:
+        """Give a cure that was confirmed in a new process."""
+        if self.grafts:
+            progress.say(f"Grafting the {len(self.grafts)} changed definitions that ran")
+        self._deadline, self.is_finished = time.monotonic() + seconds, False
+        with contextlib.suppress(_OutOfTime):
+            self._search.run(self._groups())
+            self.is_finished = True
+        if not (grafts := self._search.cure):
+            return None
+        progress.say(f"Confirming {len(grafts)} of them in a new process")
+        patch = self._patch(grafts)
+        return Cure(grafts, patch, self.is_finished) if self._experiment.confirms(patch) else None
+
+    def _groups(self) -> Iterator[Sequence[Graft]]:
+        by_file = defaultdict(list)
+        for each in self.grafts:
+            by_file[each.home.file].append(each)
+        yield [each for each in self.grafts if each.name in self._likeliest]
+        yield from itertools.islice(by_file.values(), _FILES_TRIED_FIRST)
+        yield [each for each in self.grafts if not _MACHINERY.search(each.home.file)]
+        yield self.grafts
+        yield from by_file.values()
+        yield from ([each] for each in self.grafts)
+
+    def _attempt(self, grafts: Sequence[Graft]) -> bool | Broke:
+        if time.monotonic() > self._deadline:
+            raise _OutOfTime
+        side = self._experiment.side(self._patch(grafts))
+        if side.is_good is not None:
+            return side.is_good
+        frames = re.findall(r"<patch (\S+) (\S*)>", side.log)
+        is_innermost_first = "most recent call first" in side.log  # as after a crash
+        for place in frames[:1] if is_innermost_first else frames[-1:]:
+            needing = (
+                graft
+                for graft in grafts
+                if any((p.module, p.name) == place for p in self._differences.pieces_of(graft))
+            )
+            return Broke(frozenset(needing))
+        return Broke()
+
+    def _patch(self, grafts: Sequence[Graft]) -> str:
+        return patch_of(self._differences.pieces(grafts), *self._versions)
+
+    def _unlikeliness(self, graft: Graft) -> tuple[float, str]:
+        """Only the order of the experiments depends on this."""
+        target, symptom = self._experiment.target, self._experiment.symptom
+        said = target.source.text if isinstance(target, Script) else ""
+        failure = symptom.traceback + symptom.message if symptom else ""
+        words = _words(graft.definition.attribute)
+        score = 2 * len(words & _words(said + failure)) / max(1, len(words))
+        score += f"in {graft.definition.attribute}\n" in failure and graft.home.file in failure
+        score += 2 * (not _MACHINERY.search(graft.home.file)) + bool(graft.good and graft.bad)
+        return -score, graft.home.file
+
+
+@functools.lru_cache(maxsize=8)
+def _words(text: str) -> set[str]:
+    return {word.lower()[:4] for word in re.findall(r"[A-Z]?[a-z]{3,}", text)}

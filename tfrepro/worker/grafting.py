@@ -1,0 +1,151 @@
+"""Puts another release's definitions into a running TensorFlow. Every patch starts with a copy."""
+
+import ast
+import contextlib
+import gc
+import importlib
+import linecache
+import sys
+import types
+from typing import Any, Dict, Iterator, List, Tuple
+
+_LIBRARIES = ("tensorflow", "keras", "tf_keras")
+_live: Dict[int, Dict[Tuple[str, int], List[Any]]] = {}
+
+
+def require(**versions: str) -> None:
+    for package, wanted in versions.items():
+        found = importlib.import_module(package).__version__
+        if found.replace("-", "").replace(".", "") != wanted.replace(".", ""):  # 2.1.0-rc0
+            raise ImportError(f"This patch is for {package} {wanted}, not {found}: remove it.")
+
+
+def replace(module: str, name: str, line: int, source: str) -> None:
+    """Change the function at that line in place, so that all who hold it get the change."""
+    new = _execute(module, name, source, decorated=False)
+    for old in _functions_at(_module(module).__file__, line):
+        if old.__code__.co_name != new.__code__.co_name:
+            continue
+        if old.__code__.co_freevars != new.__code__.co_freevars:  # only one of them calls super()
+            define(module, name, source)
+            return
+        _swap_closures(old.__code__, new.__code__)
+        old.__code__, old.__defaults__ = new.__code__, new.__defaults__
+        old.__kwdefaults__ = new.__kwdefaults__
+
+
+def define(module: str, name: str, source: str) -> None:
+    """Run a definition with its decorators, and put it wherever the old one was exported."""
+    owner, attribute = _owner(module, name)
+    old = vars(owner).get(attribute)
+    with _registering_anew():
+        new = _execute(module, name, source, decorated=True)
+    setattr(owner, attribute, new)
+    if isinstance(old, (types.FunctionType, type)):
+        for other in [m for key, m in list(sys.modules.items()) if key.startswith(_LIBRARIES)]:
+            names = getattr(other, "__dict__", {})
+            names.update({key: new for key, value in names.items() if value is old})
+
+
+def provide(module: str, name: str, source: str) -> None:
+    """Define what the other definitions use, if this release lacks it."""
+    owner, attribute = _owner(module, name)
+    if attribute and attribute not in vars(owner):
+        with contextlib.suppress(ImportError):  # native code, which may never be called
+            define(module, name, source)
+
+
+def remove(module: str, name: str) -> None:
+    """Take away a method that overrides another."""
+    owner, attribute = _owner(module, name)
+    if attribute.startswith("__") or any(hasattr(base, attribute) for base in owner.__bases__):
+        delattr(owner, attribute)
+
+
+def _module(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        package, _, last = name.rpartition(".")
+        sys.modules[name] = created = types.ModuleType(name)
+        created.__path__ = []
+        setattr(_module(package), last, created)
+        return created
+
+
+def _owner(module: str, name: str) -> Tuple[Any, str]:
+    owner = _module(module)
+    *classes, attribute = name.split(".")
+    for each in classes:
+        owner = getattr(owner, each)
+    return owner, attribute
+
+
+def _execute(module: str, name: str, source: str, decorated: bool) -> Any:
+    names, (owner, attribute) = vars(_module(module)), _owner(module, name)
+    if "." in name:  # with the class's name for private attributes, and its cell for super()
+        header = f"class {name.split('.')[-2]}:\n def _body(__class__):\n"
+    else:
+        header = "if True:\n" * source.lstrip("\n").startswith(" ")
+    file, text = f"<patch {module} {name}>", header + source
+    linecache.cache[file] = (len(text), None, text.splitlines(True), file)  # AutoGraph reads it
+    tree: Any = ast.parse(text, file)
+    for node in ast.walk(tree):  # annotations may name what this release lacks
+        if isinstance(node, (ast.arg, ast.FunctionDef)):
+            setattr(node, "annotation" if isinstance(node, ast.arg) else "returns", None)
+    body = tree.body[0].body[0].body if "." in name else tree.body[0].body if header else tree.body
+    if not decorated:
+        body[0].decorator_list = []
+    if "." not in name:
+        made = names if decorated else {}
+        exec(compile(tree, file, "exec"), names, made)
+        return made[attribute]
+    # Decorators, defaults and constants see the class's names, and the method's own code does not.
+    outer = [*getattr(body[0], "decorator_list", ()), getattr(body[0], "args", body[0])]
+    used = {node.id for each in outer for node in ast.walk(each) if isinstance(node, ast.Name)}
+    known = "".join(f"{each} = vars(__class__)[{each!r}]\n" for each in used & set(vars(owner)))
+    body[:] = [*ast.parse(known).body, *body, *ast.parse("return locals()").body]
+    made = {}
+    exec(compile(tree, file, "exec"), names, made)
+    found = vars(made.popitem()[1])["_body"](owner)
+    return found.get(attribute, found.get(f"_{owner.__name__.lstrip('_')}{attribute}"))
+
+
+def _functions_at(file: str, line: int) -> List[Any]:
+    if len(sys.modules) not in _live:
+        _live.clear()
+        found = _live[len(sys.modules)] = {}
+        for each in gc.get_objects():
+            if type(each) is types.FunctionType:
+                place = (each.__code__.co_filename, each.__code__.co_firstlineno)
+                found.setdefault(place, []).append(each)
+    return _live[len(sys.modules)].get((file, line), [])
+
+
+def _swap_closures(old: types.CodeType, new: types.CodeType) -> None:
+    """A decorator has made its wrappers already."""
+    inner = {each.co_name: each for each in new.co_consts if isinstance(each, types.CodeType)}
+    for code in old.co_consts:
+        if isinstance(code, types.CodeType) and code.co_name in inner:
+            other = inner[code.co_name]
+            _swap_closures(code, other)
+            for function in _functions_at(code.co_filename, code.co_firstlineno):
+                if function.__code__ is code and code.co_freevars == other.co_freevars:
+                    function.__code__ = other
+
+
+@contextlib.contextmanager
+def _registering_anew() -> Iterator[None]:
+    """TensorFlow refuses a second gradient for an op."""
+    registry = _module("tensorflow.python.framework.registry").Registry
+    register = registry.register
+
+    def replacing(self: Any, candidate: Any, name: Any = None) -> None:
+        self._registry.pop(name or candidate.__name__, None)
+        register(self, candidate, name)
+
+    registry.register = replacing
+    try:
+        yield
+    finally:
+        registry.register = register

@@ -1,0 +1,52 @@
+"""Runs the host's code ahead of the user's, as soon as TensorFlow is imported."""
+
+import builtins
+import gc
+import os
+import sys
+from typing import Any, Callable, List
+
+_LIBRARIES = ("tensorflow", "keras", "tf_keras")
+
+_due: List[Callable[[], None]] = []
+
+
+def keep(code: str, note: Callable[[Any], None]) -> None:
+    """The code gets `note`, which hands a value to the host, and the user's `folder`."""
+    names = {"__name__": "patch", "note": note, "folder": os.getcwd()}
+
+    def run() -> None:
+        is_frozen = getattr(gc, "get_freeze_count", lambda: 0)()
+        if is_frozen:
+            gc.unfreeze()  # a patch looks for live functions, and would not see frozen ones
+        exec(compile(code, "<prelude>", "exec"), names)
+        if is_frozen:
+            gc.freeze()
+
+    _due.append(run)
+
+
+def start() -> None:
+    """Run it now, or else at the end of the import statement that completes TensorFlow."""
+    if not _due:
+        return
+    if _is_imported():
+        _due.pop()()
+        return
+    original = builtins.__import__
+
+    def importing(*args: Any, **kwargs: Any) -> Any:
+        module = original(*args, **kwargs)
+        if _due and _is_imported():
+            builtins.__import__ = original
+            _due.pop()()
+        return module
+
+    builtins.__import__ = importing
+
+
+def _is_imported() -> bool:
+    """Keras and TensorFlow import each other, so neither may be half-way."""
+    loaded = [sys.modules[name] for name in _LIBRARIES if name in sys.modules]
+    specs = (vars(module).get("__spec__") for module in loaded)
+    return "tensorflow" in sys.modules and not any(getattr(s, "_initializing", 0) for s in specs)

@@ -1,0 +1,71 @@
+"""Sets TensorFlow's switches from outside a program, for functions and for Sessions alike."""
+
+import os
+import sys
+from typing import Any, Callable, Dict
+
+_OFF = 2  # RewriterConfig.OFF
+
+
+def without_xla() -> None:
+    import tensorflow as tf
+
+    function = type(tf.function(lambda: None))
+
+    def uncompiled(kwargs: Dict[str, Any]) -> None:
+        kwargs.update({k: False for k in ("jit_compile", "experimental_compile") if kwargs.get(k)})
+
+    _edit_arguments(function, uncompiled)
+
+
+def without_passes(*passes: str) -> None:
+    """Grappler's, by the names of `set_experimental_options`. A release may lack any of them."""
+    import tensorflow as tf
+
+    options = {name: name.startswith("disable_") for name in passes}
+    if hasattr(getattr(tf, "config", None), "optimizer"):
+        tf.config.optimizer.set_experimental_options(options)
+
+    def edit(config: Any) -> None:
+        rewrites = getattr(config.graph_options, "rewrite_options", None)
+        for name, disables in options.items():
+            if hasattr(rewrites, name):
+                setattr(rewrites, name, disables or _OFF)
+
+    _edit_sessions(edit)
+
+
+def with_threads(count: int) -> None:
+    os.environ["TF_NUM_INTEROP_THREADS"] = os.environ["TF_NUM_INTRAOP_THREADS"] = str(count)
+
+    def edit(config: Any) -> None:
+        config.inter_op_parallelism_threads = config.intra_op_parallelism_threads = count
+
+    _edit_sessions(edit)
+
+
+def deterministic() -> None:
+    import tensorflow as tf
+
+    tf.config.experimental.enable_op_determinism()
+
+
+def _edit_sessions(edit: Callable[[Any], None]) -> None:
+    def configured(kwargs: Dict[str, Any]) -> None:
+        config = sys.modules["tensorflow.core.protobuf.config_pb2"].ConfigProto()
+        if kwargs.get("config") is not None:
+            config.CopyFrom(kwargs["config"])
+        edit(config)
+        kwargs["config"] = config
+
+    _edit_arguments(sys.modules["tensorflow.python.client.session"].BaseSession, configured)
+
+
+def _edit_arguments(kind: Any, edit: Callable[[Dict[str, Any]], None]) -> None:
+    create = kind.__init__
+
+    def edited(self: Any, *args: Any, **kwargs: Any) -> None:
+        edit(kwargs)
+        create(self, *args, **kwargs)
+
+    kind.__init__ = edited
