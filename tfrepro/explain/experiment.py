@@ -1,8 +1,10 @@
 """One bug between two labs, and the ways to tamper with them or to watch them."""
 
 import contextlib
+import copy
 import functools
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from tfrepro.explain.library import Library
@@ -29,6 +31,7 @@ class Experiment:
         if isinstance(self.question, SymptomQuestion):
             self.question.counts_removals = good.version < bad.version
         self.question.establish(target, bad, good)
+        self._is_real: bool | None = None  # whether it shows outside a fork too
         shown = self.question.shown
         self.symptom = shown.symptom if shown and settings.on == "symptom" else None
 
@@ -40,11 +43,25 @@ class Experiment:
 
     def confirms(self, code: str = "", lab: Lab | None = None) -> bool:
         """Whether it cures the bug in a new process, where the bug shows without it."""
-        return bool(self.side(code, lab, fresh=True).is_good and self._shows_in_a_new_process)
+        if self._is_real is None and self.question.can_share_the_machine:
+            with ThreadPoolExecutor() as pool:  # each import takes seconds, and one core
+                control = pool.submit(self._shows_in_a_new_process)
+                is_cured = self.side(code, lab, fresh=True).is_good
+                self._is_real = control.result()
+        else:
+            is_cured = self.side(code, lab, fresh=True).is_good
+            if is_cured and self._is_real is None:
+                self._is_real = self._shows_in_a_new_process()
+        return bool(is_cured and self._is_real)
 
-    @functools.cached_property
     def _shows_in_a_new_process(self) -> bool:
-        return any(self.side(fresh=True).is_good is False for _ in range(3))
+        question = copy.copy(self.question)
+        with Lab(self.bad.subject, self.bad.options) as lab:
+            sides = (
+                question.side_of(self.target, lab, self.bad, self.good, fresh=True)
+                for _ in range(3)
+            )
+            return any(each.is_good is False for each in sides)
 
     def watch(self, lab: Lab, code: str, listener: Callable[[Any], None]) -> None:
         with self._with_slack(), lab.beginning_with(Prelude(code, listener)):

@@ -80,12 +80,12 @@ class Differences:
             home = self._home_of(good)
             if home and (not good.owner or good.owner in home.definitions):
                 bad = home.definitions.get(good.key)
-                if bad is None or (bad.is_function and _essence(good) != _essence(bad)):
+                if bad is None or (bad.is_function and _differ(good, bad)):
                     yield Graft(good, bad, home)
         for bad in self._ran(self._bad):
             donor = self._good.module(bad.module.name)
             other = donor.definitions.get(bad.key) if donor else None
-            if other and other.is_function and _essence(other) != _essence(bad):
+            if other and other.is_function and _differ(other, bad):
                 yield Graft(other, bad, bad.module)
             elif donor and not other and bad.owner in donor.definitions and "#" not in bad.key:
                 yield Graft(None, bad, bad.module)
@@ -98,7 +98,7 @@ class Differences:
             for bad in home.definitions.values() if home else ():
                 good = self._good.find(name, bad.key) if bad.attribute in used else None
                 is_constant = good and _is_constant(good) and _is_constant(bad)
-                if good and is_constant and _essence(good) != _essence(bad):
+                if good and is_constant and _differ(good, bad):
                     yield Graft(good, bad, bad.module)
 
     @functools.cached_property
@@ -215,6 +215,10 @@ def _is_constant(definition: Definition) -> bool:
 def _decorators(definition: Definition) -> list[str]:
     spelled = map(ast.unparse, getattr(definition.node, "decorator_list", ()))
     return [each for each in spelled if not _COSMETIC.search(each.partition("(")[0])]
+
+
+def _differ(one: Definition, other: Definition) -> bool:
+    return one.source != other.source and _essence(one) != _essence(other)
 
 
 def _essence(definition: Definition) -> object:

@@ -30,9 +30,10 @@ def patch_of(pieces: Sequence[Piece], bad: Mapping[str, str], good: Mapping[str,
     runtime = Path(worker.__file__).with_name("grafting.py").read_text().partition("\n")[2]
     versions = ", ".join(f"{name}={bad[name]!r}" for name in packages)
     notices = dict.fromkeys(_notice(each.origin.lines) for each in pieces if each.origin)
+    replaced = dict.fromkeys(repr(each.module) for each in pieces if each.how == "replace")
     blocks = [
         '"""' + "\n\n".join(textwrap.fill(each, 100) for each in about) + f'\n"""\n{runtime}',
-        f"require({versions})",
+        f"require({versions})" + f"\nfind_functions({', '.join(replaced)})" * bool(replaced),
         *filter(None, notices),
         *map(_call, pieces),
     ]

@@ -10,7 +10,7 @@ import types
 from typing import Any, Dict, Iterator, List, Tuple
 
 _LIBRARIES = ("tensorflow", "keras", "tf_keras")
-_live: Dict[int, Dict[Tuple[str, int], List[Any]]] = {}
+_live: Dict[Tuple[str, int], List[Any]] = {}  # functions, by file and line
 
 
 def require(**versions: str) -> None:
@@ -20,10 +20,18 @@ def require(**versions: str) -> None:
             raise ImportError(f"This patch is for {package} {wanted}, not {found}: remove it.")
 
 
+def find_functions(*modules: str) -> None:
+    """Find theirs, wherever a decorator or a registry has put them."""
+    for each in gc.get_referrers(*(vars(_module(name)) for name in modules)):
+        if type(each) is types.FunctionType:
+            place = (each.__code__.co_filename, each.__code__.co_firstlineno)
+            _live.setdefault(place, []).append(each)
+
+
 def replace(module: str, name: str, line: int, source: str) -> None:
     """Change the function at that line in place, so that all who hold it get the change."""
     new = _execute(module, name, source, decorated=False)
-    for old in _functions_at(_module(module).__file__, line):
+    for old in _live.get((_module(module).__file__, line), ()):
         if old.__code__.co_name != new.__code__.co_name:
             continue
         if old.__code__.co_freevars != new.__code__.co_freevars:  # only one of them calls super()
@@ -111,17 +119,6 @@ def _execute(module: str, name: str, source: str, decorated: bool) -> Any:
     return found.get(attribute, found.get(f"_{owner.__name__.lstrip('_')}{attribute}"))
 
 
-def _functions_at(file: str, line: int) -> List[Any]:
-    if len(sys.modules) not in _live:
-        _live.clear()
-        found = _live[len(sys.modules)] = {}
-        for each in gc.get_objects():
-            if type(each) is types.FunctionType:
-                place = (each.__code__.co_filename, each.__code__.co_firstlineno)
-                found.setdefault(place, []).append(each)
-    return _live[len(sys.modules)].get((file, line), [])
-
-
 def _swap_closures(old: types.CodeType, new: types.CodeType) -> None:
     """A decorator has made its wrappers already."""
     inner = {each.co_name: each for each in new.co_consts if isinstance(each, types.CodeType)}
@@ -129,7 +126,7 @@ def _swap_closures(old: types.CodeType, new: types.CodeType) -> None:
         if isinstance(code, types.CodeType) and code.co_name in inner:
             other = inner[code.co_name]
             _swap_closures(code, other)
-            for function in _functions_at(code.co_filename, code.co_firstlineno):
+            for function in _live.get((code.co_filename, code.co_firstlineno), ()):
                 if function.__code__ is code and code.co_freevars == other.co_freevars:
                     function.__code__ = other
 

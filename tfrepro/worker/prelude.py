@@ -18,10 +18,12 @@ def keep(code: str, note: Callable[[Any], None]) -> None:
     def run() -> None:
         is_frozen = getattr(gc, "get_freeze_count", lambda: 0)()
         if is_frozen:
+            gc.disable()  # a collection would copy every page of the parent's
             gc.unfreeze()  # a patch looks for live functions, and would not see frozen ones
         exec(compile(code, "<prelude>", "exec"), names)
         if is_frozen:
             gc.freeze()
+            gc.enable()
 
     _due.append(run)
 
