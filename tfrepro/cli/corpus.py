@@ -63,20 +63,22 @@ def list_(
 def show(name: str, corpus: Path | None, as_json: bool) -> None:
     """Describe a case, its tests, and the releases that it was measured on."""
     from tfrepro.corpus import find_case
+    from tfrepro.corpus.causes import causes_of
     from tfrepro.corpus.measured import measured_results
     from tfrepro.results.grid import build_grid, fold
 
     case = find_case(name, corpus)
     cells = build_grid(measured_results(case)).get(case.id, [])
-    ranges = fold(cells)
+    ranges, causes = fold(cells), causes_of(case)
     if as_json:
         more = {"description": case.description, "tests": case.tests, "ranges": ranges}
-        shared.print_json({"cases": [_as_json(case) | more]})
+        explained = {"causes": [each.to_json() for each in causes]}
+        shared.print_json({"cases": [_as_json(case) | more | explained]})
         return
     lines = [f"{case.id}: {case.description}", "", f"Report: {case.url or 'none'}"]
     lines += [f"Script: {case.repro}", "Tests:", *(f"  {test}" for test in case.tests)]
     lines += [f"{verdict.capitalize()}: {', '.join(spans)}" for verdict, spans in ranges.items()]
-    shared.show_lines(*lines)
+    shared.show_lines(*lines, *map(str, causes))
 
 
 @click.command()

@@ -1,8 +1,8 @@
 """What changed at each boundary of a case. Only names are kept, and none of TensorFlow's code."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
 import msgspec
 from packaging.version import InvalidVersion, Version
@@ -42,7 +42,7 @@ class Cause:
             + f"; and {more} more" * (more > 0)
             + f" ({release})" * bool(release),
             "package": release,
-            "switch": f"the switch for {self.switch}",
+            "switch": str(self.switch),
             "native": f"the native code of {' and '.join(self.ops)}",
             "unknown": "unknown",
         }[self.kind]
@@ -65,10 +65,16 @@ class CaseCause:
     def change(self) -> str:
         return "fixed" if Version(self.good) > Version(self.bad) else "introduced"
 
+    def to_json(self) -> dict[str, Any]:
+        sides = {"change": self.change, "good": self.good, "bad": self.bad}
+        return sides | {"cause": asdict(self.cause)}
+
     def __str__(self) -> str:
-        through = "it goes with" if self.cause.kind == "switch" else "by a change of"
-        joined = f"{': ' if self.cause.kind == 'switch' else ' '}{through} {self.cause}"
-        return f"{self.change.capitalize()} in {self.ends[1]}{joined}"
+        when, cause = f"{self.change.capitalize()} in {self.ends[1]}", self.cause
+        if cause.kind != "switch":
+            return f"{when} by a change of {cause}."
+        workaround = f" On {self.bad}, {cause.workaround}." * bool(cause.workaround)
+        return f"{when}. It depends on {cause}.{workaround}"
 
 
 def causes_of(case: Case) -> list[CaseCause]:

@@ -104,7 +104,7 @@ class CauseSearch:
         seen = f"Workaround on {self._experiment.bad.title}: {switch.workaround}"
         if not switch.workaround:
             seen = f"With legacy Keras it shows on {self._experiment.good.title} too"
-        return Found(cause, [f"Cause: {cause}.", f"{seen} {_CONFIRMED}."])
+        return Found(cause, [f"Cause: it depends on {cause}.", f"{seen} {_CONFIRMED}."])
 
     def _native(self) -> Found | None:
         experiment = self._experiment

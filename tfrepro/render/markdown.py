@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 from tfrepro.corpus.cases import Case
+from tfrepro.corpus.causes import causes_of
 from tfrepro.model import Result, Verdict
 from tfrepro.results.grid import build_grid, fold
 
@@ -33,6 +34,19 @@ def escape(text: str) -> str:
 
 def in_a_cell(text: str) -> str:
     return code(text).replace("|", "\\|")
+
+
+def list_of_cases(cases: Sequence[Case]) -> list[str]:
+    """Each with its causes. One without an address is left out: its id means nothing elsewhere."""
+    return [
+        line
+        for case in filter(link_of, cases)
+        for line in (f"- {link_of(case)}: {escape(case.title)}", *list_of_causes(case, "  "))
+    ]
+
+
+def list_of_causes(case: Case, indent: str = "") -> list[str]:
+    return [f"{indent}- {escape(str(each))}" for each in causes_of(case)]
 
 
 def link_of(case: Case | None) -> str | None:

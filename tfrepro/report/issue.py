@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from tfrepro.corpus import Case
 from tfrepro.model import Setup
-from tfrepro.render.markdown import code, escape, fenced, link_of
+from tfrepro.render.markdown import code, escape, fenced, link_of, list_of_cases, list_of_causes
 
 LIMIT = 65_536  # characters in the body of a GitHub issue
 
@@ -190,12 +190,12 @@ def _circumstances(facts: Facts) -> dict[str, str]:
 
 
 def _remarks(facts: Facts) -> list[str]:
-    """A case without an address is left out, since its id means nothing elsewhere."""
     blocks = list(map(_paragraph, facts.notes))
     if link := link_of(facts.origin):
         blocks.append(f"First reported in {link}.")
-    known = [each for each in facts.similar if link_of(each)]
-    if links := [f"- {link_of(each)}: {escape(each.title)}" for each in known]:
+    if facts.origin and (causes := list_of_causes(facts.origin)):
+        blocks.append("\n".join(["What changed, as experiments on the wheels show:", *causes]))
+    if links := list_of_cases(facts.similar):
         blocks.append("\n".join(["Known bugs with a like symptom:", *links]))
     return blocks
 

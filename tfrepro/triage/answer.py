@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from tfrepro.bisect import Boundary
 from tfrepro.corpus import Case
 from tfrepro.intake.thread import without_colours
 from tfrepro.model import Verdict
-from tfrepro.render.markdown import code, escape, fenced, link_of
+from tfrepro.render.markdown import code, escape, fenced, list_of_cases
 from tfrepro.report.logs import without_noise
 from tfrepro.results.privacy import Scrubber
 from tfrepro.triage.hearing import Finding
@@ -43,6 +43,7 @@ class Triage:
     latest: Seen | None
     boundaries: list[Boundary]
     duplicates: list[str]  # the ids of cases
+    causes: dict[str, list[str]] = field(default_factory=dict)  # by id, what is known of theirs
     script: Path
     minimal: Path | None
     reply: Path
@@ -112,7 +113,7 @@ def reply_of(
     for each in found.boundaries:
         if each.compare:
             blocks.append(f"Commits from {each.before} to {each.after}: {each.compare}")
-    links = [f"- {link_of(case)}: {escape(case.title)}" for case in duplicates if link_of(case)]
+    links = list_of_cases(duplicates)
     blocks += ["\n".join(["This may be the same as:", *links])] * bool(links)
     lab = runs[0].lab
     setting = [f"Run on the {lab.options.device.upper()}", lab.setup.machine["platform"]]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tfrepro.claims.reading import expression_claim
 from tfrepro.corpus import Case, list_cases
+from tfrepro.corpus.causes import causes_of
 from tfrepro.corpus.lookalikes import with_the_same_history
 from tfrepro.corpus.proposals import ranges_of
 from tfrepro.errors import ToolError
@@ -99,6 +100,7 @@ def _write(report: BugReport, inquiry: Inquiry, folder: Path, duplicates: list[C
         latest=latest,
         boundaries=inquiry.boundaries,
         duplicates=[case.id for case in duplicates],
+        causes={case.id: list(map(str, causes_of(case))) for case in duplicates},
         script=folder / "repro.py",
         minimal=folder / "minimal.py" if minimal else None,
         reply=folder / "reply.md",

@@ -13,6 +13,7 @@ from string import Template
 from typing import Any
 
 from tfrepro.corpus.cases import Case
+from tfrepro.corpus.causes import causes_of
 from tfrepro.model import Result
 from tfrepro.render.markdown import link_of
 from tfrepro.results.grid import Cell, build_grid, column_order
@@ -49,7 +50,10 @@ def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
 
 
 def _row(target: str, cells: Sequence[Cell], case: Case | None) -> dict[str, Any]:
-    about = {"title": case.title, "area": case.area, "url": link_of(case)} if case else {}
+    about: dict[str, Any] = {}
+    if case:
+        about = {"title": case.title, "area": case.area, "url": link_of(case)}
+        about["causes"] = list(map(str, causes_of(case)))
     described = {
         cell.setup.label: {"verdict": cell.verdict, "tests": [_test(each) for each in cell.results]}
         for cell in cells

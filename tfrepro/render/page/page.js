@@ -90,6 +90,7 @@ function openCell(row, column) {
   byId("cell-body").replaceChildren(
     html("h2", { id: "cell-title" }, `${row.id} on ${column}: ${cell.verdict}`),
     html("p", {}, row.title, " ", row.url && html("a", { href: row.url }, "Report")),
+    ...(row.causes ?? []).map((cause) => html("p", { class: "cause" }, cause)),
     ...sections,
     ...[...new Set(tests.map((test) => test.setup))].map((id) => describeSetup(data.setups[id])),
   );
@@ -133,7 +134,7 @@ function draw() {
 
 for (const row of data.rows) {
   const failures = Object.values(row.cells).flatMap((cell) => cell.tests.filter((test) => test.verdict === "reproduced"));
-  row.text = [row.id, row.title, row.area, ...failures.map((test) => test.summary)].join(" ").toLowerCase();
+  row.text = [row.id, row.title, row.area, ...(row.causes ?? []), ...failures.map((test) => test.summary)].join(" ").toLowerCase();
 }
 const options = (values) => values.map((value) => html("option", { value }, value));
 byId("area").append(...options([...new Set(data.rows.map((row) => row.area).filter(Boolean))].sort()));
