@@ -38,7 +38,7 @@ def explained(case: Case, good: str, bad: str) -> dict[str, object]:
     started = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
         flags = [f"--good={good}", f"--bad={bad}", "--record", "--json", f"--output={folder}"]
-        command = [*tfrepro, "explain", case.id, "--minutes=2", *flags]
+        command = [*tfrepro, "explain", case.id, "--minutes=1", *flags]
         run = subprocess.run(command, capture_output=True, text=True)
     found = json.loads(run.stdout or '{"cause": {"kind": "unknown"}}')
     facts = {"boundary": [case.id, good, bad], "seconds": time.monotonic() - started}

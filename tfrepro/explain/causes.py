@@ -53,6 +53,7 @@ class CauseSearch:
             self._function()
             or self._package(["keras"] * self._keras_is_free)
             or self._switch()
+            or self._function_backwards()
             or self._package(others)
             or self._native()
             or self._package(python)
@@ -66,6 +67,21 @@ class CauseSearch:
         if self._keras_is_free and any(each.home.file.startswith("keras/") for each in cure.grafts):
             blamed = packages.narrowed(self._experiment, "keras", self._experiment.bad)
         return replace(_of_cure(cure, self._functions, self._experiment, blamed), cure=cure)
+
+    def _function_backwards(self) -> Found | None:
+        """A function that needs its own release's native code can still be taken away from it."""
+        if not (untried := [each.name for each in self._functions.untried]):
+            return None
+        search = FunctionSearch(self._experiment, untried, backwards=True)
+        if not (cure := search.run(self._seconds / 2)):
+            return None
+        found = _of_cure(cure, search, self._experiment, None)
+        good, bad = self._experiment.good.title, self._experiment.bad.title
+        seen = (
+            f"With that code of {bad}, the bug shows on {good} too {_CONFIRMED}. "
+            f"There is no patch, since the code of {good} did not run on {bad}."
+        )
+        return replace(found, evidence=[*found.evidence, seen], cure=cure)
 
     def _package(self, names: Sequence[str]) -> Found | None:
         if not (blamed := packages.blame(self._experiment, names)):
@@ -118,12 +134,14 @@ class CauseSearch:
             lead = comparison.lead
             is_sure = bool(lead and lead.parting.is_one_op and comparison.is_all_of_it(lead))
             proof = f"Given the other release's results there, the bug goes {_CONFIRMED}."
-        if not lead or lead.parting.bad.is_call or not lead.script:
+        if not lead or lead.parting.bad.is_call:
             return None
-        op = lead.parting.bad.op
-        link = history_of_kernel(
-            op, experiment.good, experiment.bad, is_compiled=lead.script.is_compiled
-        )
+        if not lead.script:  # it has a state, or differs only among its neighbours
+            if not (is_sure and lead.parting.bad.inputs == lead.parting.good.inputs):
+                return None
+            is_sure = False
+        op, is_compiled = lead.parting.bad.op, bool(lead.script and lead.script.is_compiled)
+        link = history_of_kernel(op, experiment.good, experiment.bad, is_compiled=is_compiled)
         cause = Cause(kind="native", ops=[op], link=link, is_guess=not is_sure)
         doubt = "That this is all of the difference is a guess: no experiment has shown it."
         lines = [f"Cause: {cause}.", proof if is_sure else doubt, self._on_python()]

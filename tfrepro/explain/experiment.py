@@ -54,6 +54,11 @@ class Experiment:
                 self._is_real = self._shows_in_a_new_process()
         return bool(is_cured and self._is_real)
 
+    def brings_it_back(self, code: str, lab: Lab) -> bool:
+        """Whether the bug shows in a new process there, where it does not on the good release."""
+        shows = self.side(code, lab, fresh=True).is_good is False
+        return shows and bool(self.side(lab=self.good, fresh=True).is_good)
+
     def _shows_in_a_new_process(self) -> bool:
         question = copy.copy(self.question)
         with Lab(self.bad.subject, self.bad.options) as lab:

@@ -31,16 +31,23 @@ class _OutOfTime(Exception):
 @dataclass(frozen=True)
 class Cure:
     grafts: list[Graft]
-    patch: str
+    patch: str  # empty if the grafts only work the other way, and bring the bug back
     is_smallest: bool
 
 
 class FunctionSearch:
-    def __init__(self, experiment: Experiment, likeliest: Collection[str] = ()) -> None:
-        """`likeliest` names the functions that cured the bug between two other releases."""
-        self._experiment, self._likeliest = experiment, likeliest
-        self._differences = Differences(*experiment.libraries)
-        self._versions = versions_in(experiment.bad), versions_in(experiment.good)
+    def __init__(
+        self, experiment: Experiment, likeliest: Collection[str] = (), *, backwards: bool = False
+    ) -> None:
+        """`likeliest` names the functions to try first.
+
+        `backwards`, it grafts the bad release's into the good one until the bug comes back.
+        """
+        self._experiment, self._likeliest, self._backwards = experiment, likeliest, backwards
+        order = -1 if backwards else 1
+        self._host, donor = (experiment.bad, experiment.good)[::order]
+        self._differences = Differences(*experiment.libraries[::order])
+        self._versions = versions_in(self._host), versions_in(donor)
         bad, good = (each.get("keras", "2")[0] for each in self._versions)
         grafts = self._differences.grafts
         if bad != good:  # Keras 3 is another library under the same names
@@ -66,13 +73,23 @@ class FunctionSearch:
             return None
         progress.say(f"Confirming {len(grafts)} of them in a new process")
         patch = self._patch(grafts)
-        return Cure(grafts, patch, self.is_finished) if self._experiment.confirms(patch) else None
+        if not self._backwards:
+            is_confirmed = self._experiment.confirms(patch)
+        else:
+            is_confirmed = self._experiment.brings_it_back(patch, self._host)
+            grafts, patch = [each.reversed() for each in grafts], ""
+        return Cure(grafts, patch, self.is_finished) if is_confirmed else None
 
     def _groups(self) -> Iterator[Sequence[Graft]]:
         by_file = defaultdict(list)
         for each in self.grafts:
             by_file[each.home.file].append(each)
-        yield [each for each in self.grafts if each.name in self._likeliest]
+        yield (likeliest := [each for each in self.grafts if each.name in self._likeliest])
+        if self._backwards:  # the others were cleared on the way there
+            files = dict.fromkeys(each.home.file for each in likeliest)
+            yield from (by_file[file] for file in files)
+            yield [each for file in files for each in by_file[file]]
+            return
         yield from itertools.islice(by_file.values(), _FILES_TRIED_FIRST)
         yield [each for each in self.grafts if not _MACHINERY.search(each.home.file)]
         yield self.grafts
@@ -82,9 +99,9 @@ class FunctionSearch:
     def _attempt(self, grafts: Sequence[Graft]) -> bool | Broke:
         if time.monotonic() > self._deadline:
             raise _OutOfTime
-        side = self._experiment.side(self._patch(grafts))
+        side = self._experiment.side(self._patch(grafts), self._host)
         if side.is_good is not None:
-            return side.is_good
+            return side.is_good is not self._backwards
         frames = re.findall(r"<patch (\S+) (\S*)>", side.log)
         is_innermost_first = "most recent call first" in side.log  # as after a crash
         for place in frames[:1] if is_innermost_first else frames[-1:]:

@@ -21,7 +21,7 @@ _COSMETIC = re.compile(r"export|deprecat|doc_controls|add_dispatch_support|__doc
 class Piece:
     """One call in a patch. See worker/grafting.py for what each does."""
 
-    how: Literal["replace", "define", "provide", "remove"]
+    how: Literal["replace", "define", "provide", "renew", "remove"]
     module: str
     name: str
     source: str = ""
@@ -47,6 +47,9 @@ class Graft:
     def name(self) -> str:
         return self.definition.name
 
+    def reversed(self) -> "Graft":
+        return Graft(self.bad, self.good, self.good.module if self.good else self.home)
+
     def diff(self, bad: str, good: str) -> str:
         """From the bad release's text to the good one's."""
         sides = [textwrap.dedent(each.source) if each else "" for each in (self.bad, self.good)]
@@ -68,7 +71,7 @@ class Differences:
     @functools.cached_property
     def grafts(self) -> list[Graft]:
         found: dict[tuple[str, str], Graft] = {}
-        for graft in (*self._functions(), *self._constants()):
+        for graft in (*self._functions(), *self._made_at_import()):
             found.setdefault((graft.home.name, graft.definition.key), graft)
         return list(found.values())
 
@@ -80,17 +83,20 @@ class Differences:
             home = self._home_of(good)
             if home and (not good.owner or good.owner in home.definitions):
                 bad = home.definitions.get(good.key)
-                if bad is None or (bad.is_function and _differ(good, bad)):
+                if bad is None or (_can_stand_for_a_function(bad) and _differ(good, bad)):
                     yield Graft(good, bad, home)
         for bad in self._ran(self._bad):
             donor = self._good.module(bad.module.name)
             other = donor.definitions.get(bad.key) if donor else None
-            if other and other.is_function and _differ(other, bad):
+            if other and _can_stand_for_a_function(other) and _differ(other, bad):
                 yield Graft(other, bad, bad.module)
+            elif not bad.owner and (op := self._good.binding(bad.module.name, bad.name)):
+                yield Graft(op, bad, bad.module)
             elif donor and not other and bad.owner in donor.definitions and "#" not in bad.key:
                 yield Graft(None, bad, bad.module)
 
-    def _constants(self) -> Iterator[Graft]:
+    def _made_at_import(self) -> Iterator[Graft]:
+        """The constants that what ran mentions, and the constructors of such objects."""
         ran = (*self._ran(self._good), *self._ran(self._bad))
         used = {name for each in ran for chain in each.mentions for name in chain}
         for name in self._changed:
@@ -100,6 +106,10 @@ class Differences:
                 is_constant = good and _is_constant(good) and _is_constant(bad)
                 if good and is_constant and _differ(good, bad):
                     yield Graft(good, bad, bad.module)
+                elif good and is_constant:
+                    new, old = _constructor_of(good), _constructor_of(bad)
+                    if new and old and _differ(new, old):
+                        yield Graft(new, old, bad.module)
 
     @functools.cached_property
     def _only_in_bad(self) -> dict[str, list[Module]]:
@@ -145,10 +155,13 @@ class Differences:
             yield Piece("remove", home, graft.name)
             return
         yield from self._needs(good, home, {(home, good.key)})
-        if bad and good.is_function and _decorators(good) == _decorators(bad):
+        if bad and bad.is_function and good.is_function and _decorators(good) == _decorators(bad):
             yield Piece("replace", home, good.name, good.source, bad.line, good.module)
         else:
             yield Piece("define", home, good.name, good.source, origin=good.module)
+        for each in graft.home.definitions.values() if good.attribute == "__init__" else ():
+            if bad and _constructor_of(each) is bad:
+                yield Piece("renew", home, each.name, each.source)
 
     def _needs(self, user: Definition, home: str, seen: set[tuple[str, str]]) -> Iterator[Piece]:
         """What a definition mentions and the bad release lacks, each after what it needs itself."""
@@ -210,6 +223,18 @@ def _target(definition: Definition) -> str:
 
 def _is_constant(definition: Definition) -> bool:
     return isinstance(definition.node, ast.Assign | ast.AnnAssign)
+
+
+def _constructor_of(definition: Definition) -> Definition | None:
+    """Of a module's object whose class is in that module too."""
+    match definition.node:
+        case ast.Assign(value=ast.Call(func=ast.Name(id=name))) if not definition.owner:
+            return definition.module.definitions.get(f"{name}.__init__")
+    return None
+
+
+def _can_stand_for_a_function(definition: Definition) -> bool:
+    return definition.is_function or _is_constant(definition)
 
 
 def _decorators(definition: Definition) -> list[str]:

@@ -141,6 +141,20 @@ class Library:
         found = self.module(module)
         return found.definitions.get(key) if found else None
 
+    def binding(self, module: str, name: str) -> Definition | None:
+        """The import by which a module takes a function straight from the generated ops."""
+        if not (found := self.module(module)) or not found.source.tree:
+            return None
+        for node in found.source.tree.body:
+            match node:
+                case ast.ImportFrom(module=str(origin), names=[ast.alias(name=taken)]):
+                    files = self._candidates(origin) if taken in ("*", name) else ()
+                    if _BINDINGS.search(origin) and any(
+                        f"\ndef {name}(" in each.source.text for each in files
+                    ):
+                        return Definition(found, name, node, ast.alias(name))
+        return None
+
     def functions_that_ran(self, module: str) -> list[Definition]:
         found = self.module(module)
         return found.functions_at(self.ran[module]) if found and module in self.ran else []

@@ -30,7 +30,8 @@ def prepare():
     v1, feeds = getattr(tf.compat, "v1", tf), {{}}
 
     def fed(value, dtype):
-        placeholder = v1.placeholder(dtype, value.shape)  # a constant could be folded away
+        # A constant could be folded away.
+        placeholder = v1.placeholder(dtype, value.shape)
         feeds[placeholder] = value
         return placeholder
 
@@ -44,9 +45,12 @@ _WITHOUT_RAW_OPS = """
 def raw_op(**arguments):
     from tensorflow.python.framework import op_def_library, op_def_registry
 
-    library = op_def_library.OpDefLibrary()
-    library.add_op(op_def_registry.get_registered_ops()["{op}"])
-    return library.apply_op("{op}", **arguments)
+    op, library = op_def_registry.get_registered_ops()["{op}"], op_def_library.OpDefLibrary()
+    library.add_op(op)
+    inferred = {{name for arg in op.input_arg for name in (arg.type_attr, arg.number_attr)}}
+    optional = {{attr.name for attr in op.attr if attr.HasField("default_value")}}
+    defaults = dict.fromkeys(optional - inferred)
+    return library.apply_op(op.name, **{{**defaults, **arguments}})
 """
 _MAIN = """
 def result():

@@ -41,6 +41,7 @@ class Event:
     layer: str = ""
     weight: str = ""
     is_call: bool = False
+    callee: str = ""
     is_random: bool = False
     error: str = "no result"
     seconds: float = 0.0
@@ -51,7 +52,7 @@ class Event:
 
     @property
     def task(self) -> Hashable:
-        return self.place, self.op, *self.inputs
+        return self.place, self.op, self.callee, *self.inputs
 
 
 @dataclass(frozen=True)
@@ -118,15 +119,20 @@ def _matched(
 
 def twins(bad: Sequence[Event], good: Sequence[Event]) -> list[tuple[Event, Event]]:
     """The same op at the same line: on the same inputs where there is such a one, else in turn."""
-    exact = list(_matched(bad, good, key=lambda event: event.task))
-    taken = {event for pair in exact for event in pair}
 
     def likeness(event: Event) -> Hashable:
-        types = () if event.is_call else (each and each.type for each in event.inputs)
-        return event.place, event.op, *types
+        types = (each and each.type for each in event.inputs if not event.is_call)
+        return event.place, event.op, event.callee, *types
 
-    rest = ([event for event in side if event not in taken] for side in (bad, good))
-    return sorted([*exact, *_matched(*rest, key=likeness)], key=lambda pair: pair[0].number)
+    def calls_alike(event: Event) -> Hashable:
+        """Another release of Keras has other names for its functions."""
+        return event.place if event.is_call else event
+
+    pairs: list[tuple[Event, Event]] = []
+    for key in (lambda event: event.task, likeness, calls_alike):
+        taken = {event for pair in pairs for event in pair}
+        pairs += _matched(*([e for e in side if e not in taken] for side in (bad, good)), key=key)
+    return sorted(pairs, key=lambda pair: pair[0].number)
 
 
 def find_partings(bad: Sequence[Event], good: Sequence[Event]) -> list[Parting]:

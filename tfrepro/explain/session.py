@@ -185,7 +185,9 @@ class _Inquiry:
         self, given: Experiment, near: Experiment, found: Found
     ) -> tuple[Cure | None, Lab]:
         """A patch is of most use on the release that the user has."""
-        if not found.cause.functions or (found.cure and near.bad is given.bad):
+        if not found.cause.functions or (found.cure and not found.cure.patch):
+            return None, near.bad
+        if found.cure and near.bad is given.bad:
             return found.cure, near.bad
         progress.say(f"Carrying the cure over to {given.bad.title}")
         with contextlib.suppress(Inconclusive):

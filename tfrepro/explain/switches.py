@@ -48,7 +48,7 @@ def find_switch(experiment: Experiment) -> Switch | None:
     if _keras_3_alone_in(experiment.good, experiment.bad) and experiment.runs_keras:
         # The good release has Keras 3, so the switch can only bring the bug back.
         with _set(LEGACY_KERAS, experiment.good) as lab:
-            if not why_unusable(lab) and experiment.side(lab=lab, fresh=True).is_good is False:
+            if not why_unusable(lab) and experiment.brings_it_back("", lab):
                 return Switch(LEGACY_KERAS.name, "")
     return next((each for each in _switches(experiment) if _cures(experiment, each)), None)
 
@@ -60,6 +60,9 @@ def _switches(experiment: Experiment) -> Iterator[Switch]:
     if version >= (2, 1):
         yield Switch("XLA", "pass jit_compile=False", "without_xla()")
     yield from _grappler(experiment)
+    if version >= (1, 14) and version[0] != experiment.good.version.major:
+        name = f"{'enable' if version[0] == 1 else 'disable'}_v2_behavior"
+        yield Switch("2.x behaviour", f"call tf.compat.v1.{name}()", f"call_of_v1({name!r})")
     if version >= (2, 5):
         for value in "01":  # the default depends on the release and on the processor
             variables = {"TF_ENABLE_ONEDNN_OPTS": value}

@@ -18,3 +18,12 @@ def start(note: Callable[[Any], None]) -> None:
     # Unlike a profiler, a tracer that declines the lines is called once for each call.
     threading.settrace(called)
     sys.settrace(called)
+    registry = sys.modules["tensorflow.python.ops.script_ops"].FuncRegistry
+    call = registry.__call__
+
+    def traced(*args: Any) -> Any:
+        """A py_func runs in a native thread, which `threading` has not started."""
+        sys.settrace(called)
+        return call(*args)
+
+    registry.__call__ = traced

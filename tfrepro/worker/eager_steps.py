@@ -35,9 +35,9 @@ def listen(watch: Record) -> None:
         raise sys.modules["tensorflow.python.eager.core"]._FallbackException("watched")
 
     module.execute = execute
-    for name in ("tensorflow.python.pywrap_tfe", "tensorflow.python.pywrap_tensorflow"):
-        if hasattr(sys.modules.get(name), "TFE_Py_FastPathExecute"):
-            vars(sys.modules[name])["TFE_Py_FastPathExecute"] = take_the_slow_path
+    for name, each in list(sys.modules.items()):  # 1.15 to 2.1 load it under two names
+        if name.endswith((".pywrap_tfe", ".pywrap_tensorflow")):
+            vars(each)["TFE_Py_FastPathExecute"] = take_the_slow_path
 
 
 def _run(op: str, count: int, inputs: List[Any], attrs: Dict[str, Any]) -> Any:
@@ -53,6 +53,7 @@ class EagerOp(steps.Step):
         self._name, self._count, self._tensors, self._attrs = op, count, tensors, attrs
         self.node, self.is_call = node, op in _CALLS or steps.definition_of(op) is None
         self.op = "tf.function" if self.is_call else op
+        self.callee = op.rstrip("0123456789")  # each trace has a number of its own
         self.compiled = False  # by XLA
         self._before: List[Any] = []
 

@@ -49,10 +49,11 @@ def define(module: str, name: str, source: str) -> None:
     with _registering_anew():
         new = _execute(module, name, source, decorated=True)
     setattr(owner, attribute, new)
-    if isinstance(old, (types.FunctionType, type)):
+    if callable(old):
         for other in [m for key, m in list(sys.modules.items()) if key.startswith(_LIBRARIES)]:
             names = getattr(other, "__dict__", {})
-            names.update({key: new for key, value in names.items() if value is old})
+            if ".gen_" not in names.get("__name__", ""):  # the new one may wrap that very op
+                names.update({key: new for key, value in names.items() if value is old})
 
 
 def provide(module: str, name: str, source: str) -> None:
@@ -61,6 +62,11 @@ def provide(module: str, name: str, source: str) -> None:
     if attribute and attribute not in vars(owner):
         with contextlib.suppress(ImportError):  # native code, which may never be called
             define(module, name, source)
+
+
+def renew(module: str, name: str, source: str) -> None:
+    """Give an object that was made at the import the state that its class now gives it."""
+    vars(getattr(_module(module), name)).update(vars(_execute(module, name, source, False)))
 
 
 def remove(module: str, name: str) -> None:

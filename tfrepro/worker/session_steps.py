@@ -67,7 +67,8 @@ class SessionRun(steps.Step):
                 is_whole = len(list(_leaves(key))) == 1
                 for tensor, part in zip(_leaves(key), [value] if is_whole else _leaves(value)):
                     self._fed[find(tensor).name] = np.array(part, find(tensor).dtype.as_numpy_dtype)
-            wanted = map(find, _leaves(self._fetches))
+            wanted = list(map(find, _leaves(self._fetches)))
+            self.callee = " ".join(each.name for each in wanted)[:200]
             self._ops = steps.ancestors([getattr(each, "op", each) for each in wanted], self._fed)
         self._held = self._read_variables()
         return [*self._fed.values(), *self._held.values()]

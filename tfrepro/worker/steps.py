@@ -12,6 +12,7 @@ VARIABLES = ("Variable", "VariableV2", "VarHandleOp", "ReadVariableOp")
 
 class Step:
     op = ""
+    callee = ""  # tells apart the calls that one line makes
     is_call = is_random = False
     seconds = 0.0  # if `run` only hands over what was computed before
     node: Any = None  # the graph's op, if it is one
@@ -82,8 +83,8 @@ def without_effects(ops: Iterable[Any]) -> List[Any]:
     """Those that can be run again and again, with all that they need."""
     tainted: Set[Any] = set()
     for op in ops:
-        has_effects = definition_of(op.type) is None or op.op_def.is_stateful
-        has_effects |= any(each.is_ref for each in op.op_def.input_arg)
+        kind = definition_of(op.type)
+        has_effects = not kind or kind.is_stateful or any(each.is_ref for each in kind.input_arg)
         needed = [each.op for each in op.inputs] + [*op.control_inputs]
         if (has_effects and op.type not in VARIABLES) or tainted.intersection(needed):
             tainted.add(op)
@@ -98,7 +99,8 @@ def definition_of(op: str) -> Any:
 
 def attributes_of(node: Any) -> Dict[str, Any]:
     """A graph op's attributes, as eager execution takes them."""
-    names = (each.name for each in node.op_def.attr if each.name in node.node_def.attr)
+    attrs = (node.op_def or definition_of(node.type)).attr
+    names = (each.name for each in attrs if each.name in node.node_def.attr)
     return {name: _plain(node.get_attr(name)) for name in names}
 
 

@@ -1,6 +1,5 @@
 """Sets TensorFlow's switches from outside a program, for functions and for Sessions alike."""
 
-import os
 import sys
 from typing import Any, Callable, Dict
 
@@ -36,12 +35,20 @@ def without_passes(*passes: str) -> None:
 
 
 def with_threads(count: int) -> None:
-    os.environ["TF_NUM_INTEROP_THREADS"] = os.environ["TF_NUM_INTRAOP_THREADS"] = str(count)
+    """It overrides what the program itself asks for."""
+    context = sys.modules.get("tensorflow.python.eager.context")
+    for name in ("_inter_op_parallelism_threads", "_intra_op_parallelism_threads"):
+        if context:
+            setattr(context.Context, name, property(lambda _: count, lambda *_: None))
 
     def edit(config: Any) -> None:
         config.inter_op_parallelism_threads = config.intra_op_parallelism_threads = count
 
     _edit_sessions(edit)
+
+
+def call_of_v1(name: str) -> None:
+    getattr(sys.modules["tensorflow"].compat.v1, name)()
 
 
 def deterministic() -> None:

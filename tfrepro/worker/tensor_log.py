@@ -50,6 +50,8 @@ def start(
             if count == focus:
                 try:
                     step.open(look, log.record_inner)
+                except BaseException:  # DEBUG
+                    __import__("traceback").print_exc(file=open("/tmp/open.err", "a", 1))  # DEBUG
                 finally:
                     os._exit(0)
             return step.run()
@@ -77,9 +79,12 @@ class _Log:
         if self._captured:
             return self._capture(step) if self._number in self._captured else step.run()
         inputs = list(map(_digest, step.inputs()))
-        facts = {"number": self._number, "op": step.op, "inputs": inputs, **self._place(step)}
-        site = hash((facts.pop("site"), step.op, str([each and each[1] for each in inputs])))
-        facts["step"] = self._visits[site] = self._visits.get(site, 0) + 1
+        facts = {
+            "number": self._number,
+            "op": step.op,
+            "inputs": inputs,
+            **self._place(step, inputs),
+        }
         self._note(json.dumps(facts))  # ahead of the run, which may never end
         started = time.perf_counter()
         try:
@@ -106,9 +111,10 @@ class _Log:
             if self._number == max(self._captured):
                 os._exit(0)
 
-    def _place(self, step: Step) -> Dict[str, Any]:
-        """The user's innermost line, and the layer and weight that it is busy with."""
+    def _place(self, step: Step, inputs: List[Any]) -> Dict[str, Any]:
+        """The user's innermost line, the layer and weight it is busy with, and the visit there."""
         place: Dict[str, Any] = {"is_call": step.is_call, "layer": step.scope}
+        place["callee"] = step.callee * step.is_call
         stack, frame = [], sys._getframe()
         while frame.f_back:
             code = frame.f_code
@@ -123,7 +129,13 @@ class _Log:
             if file.startswith(self._folder) and "site-packages" not in file:
                 place.update(file=file[len(self._folder) :], line=line)
                 break
-        return {**place, "site": hash((*stack, place["layer"], place.get("weight")))}
+        # A first call takes another way through the library. Keras has loops over its weights.
+        way = [each for each in stack if each[0].startswith(self._folder) or not step.is_call]
+        is_looped = not step.is_call and any("keras" in file for file, _ in stack)
+        types = [each and each[1] for each in inputs] * is_looped
+        site = hash((step.op, *way, *types, *place.values()))
+        self._visits[site] = self._visits.get(site, 0) + 1
+        return {**place, "step": self._visits[site]}
 
 
 def _digest(array: Any) -> Optional[List[Any]]:
