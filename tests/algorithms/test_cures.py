@@ -37,6 +37,17 @@ def test_changes_that_break_something_else_do_not_hide_the_cure(needed, breaking
     assert set(cure) == needed
 
 
+@given(st.lists(some, min_size=2, max_size=5, unique=True))
+def test_a_change_gets_the_others_that_it_lacks(chain):
+    def attempt(changes):
+        if chain[0] not in changes:
+            return False
+        lacking = [each for each in chain if each not in changes]
+        return Broke(lacking=(lacking[0],)) if lacking else True
+
+    assert set(CureSearch(attempt).run([each] for each in CHANGES)) == set(chain)
+
+
 @given(st.frozensets(some, max_size=6), st.booleans())
 def test_without_a_cure_all_that_can_run_is_cleared(breaking, points):
     cure, search, _ = searched(set(), breaking, points_at_them=points)

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Change = TypeVar("Change", bound=Hashable)
+
+_MOST_ADDITIONS = 4
 
 
 @dataclass(frozen=True)
 class Broke:
-    """The run failed in another way. Its traceback may point at some of the changes."""
+    """The run failed in another way. That may point at changes to drop, or at others to add."""
 
     suspects: frozenset[Hashable] = frozenset()
+    lacking: tuple[Any, ...] = ()
 
 
 class CureSearch(Generic[Change]):
@@ -24,14 +27,19 @@ class CureSearch(Generic[Change]):
         self._seen: dict[frozenset[Change], bool | Broke] = {}
 
     def run(self, groups: Iterable[Sequence[Change]]) -> list[Change] | None:
-        """Try each group, unless all of it is cleared. Within one, the likeliest come first."""
-        for group in groups:
-            if not self.cleared.issuperset(group):
-                self._try_what_works_of(list(group))
-            if self.cure is not None:
-                self._reduce()
-                break
-        return self.cure
+        """Try each group, unless all of it is cleared. Within one, the likeliest come first.
+
+        Adding what a group lacks is cheap, so all get that before any is taken apart.
+        """
+        groups = list(groups)
+        for mend in (self._try_with_what_it_lacks, self._try_what_works_of):
+            for group in groups:
+                if not self.cleared.issuperset(group):
+                    mend(list(group))
+                if self.cure is not None:
+                    self._reduce()
+                    return self.cure
+        return None
 
     def _try(self, changes: Sequence[Change]) -> bool | Broke:
         if (key := frozenset(changes)) not in self._seen:
@@ -42,6 +50,12 @@ class CureSearch(Generic[Change]):
         elif result is True and (self.cure is None or len(changes) < len(self.cure)):
             self.cure = list(changes)
         return result
+
+    def _try_with_what_it_lacks(self, changes: list[Change]) -> None:
+        for _ in range(1 + _MOST_ADDITIONS):
+            if not isinstance(result := self._try(changes), Broke):
+                return
+            changes = list(dict.fromkeys([*changes, *result.lacking]))
 
     def _try_what_works_of(self, changes: list[Change]) -> None:
         while changes and self.cure is None and isinstance(result := self._try(changes), Broke):

@@ -70,17 +70,29 @@ class Comparison:
     def _first_of(
         self, partings: list[Parting], call: Parting | None = None, look: str = ""
     ) -> Lead | None:
-        foci = (Focus(call.bad.number, look), Focus(call.good.number, look)) if call else Lead.foci
+        def lead_of(parting: Parting) -> Lead:
+            if not call:
+                return Lead(parting)
+            events = zip(
+                (parting.bad, parting.good), (call.bad, call.good), self._windows, strict=True
+            )
+            ours, theirs = (
+                Focus() if event in outside else Focus(outer.number, look)
+                for event, outer, outside in events
+            )
+            return Lead(parting, call, (ours, theirs))
+
         large = [each for each in partings if each.kind != "rounding"][:_MOST_EXAMINED]
         small = [each for each in partings if each.kind == "rounding"][:2]
-        leads = (self._examine(Lead(each, call, foci)) for each in large)
+        leads = (self._examine(lead_of(each)) for each in large)
         found = next((each for each in leads if each and each.parting.kind != "rounding"), None)
-        others = (self._examine(Lead(each, call, foci)) for each in small + large[:1])
+        others = (self._examine(lead_of(each)) for each in small + large[:1])
         return found or next(filter(None, others), None)
 
     def _examine(self, lead: Lead) -> Lead | None:
         parting = lead.parting
-        if parting.bad.is_call and parting.good.is_call and parting.kind != "input":
+        are_calls = parting.bad.is_call and parting.good.is_call
+        if are_calls and parting.kind != "input" and not lead.call:
             return self._inside(parting) or self._sized(lead)
         lead = self._sized(lead)
         if parting.is_one_op and (script := self._script_of(lead)):
@@ -94,7 +106,11 @@ class Comparison:
     def _inside(self, call: Parting) -> Lead | None:
         progress.say(f"Looking inside the {call.bad.op} at line {call.bad.line}")
         for look in ("apart", "in place"):
-            partings = records.find_partings(*self._opened(call.bad, call.good, look))
+            ours, theirs = self._opened(call.bad, call.good, look)
+            partings = records.find_partings(
+                records.draws_for(call.bad, self._windows[0]) + ours,
+                records.draws_for(call.good, self._windows[1]) + theirs,
+            )
             if call.kind != "rounding" and call.bad.inputs == call.good.inputs and look == "apart":
                 partings = [each for each in partings if each.kind != "rounding"] or partings
             if found := self._first_of(partings, call, look):
@@ -211,7 +227,7 @@ class Comparison:
             step=outer.step,
             size=lead.size,
             grows_to=grown[1] if grown else None,
-            inside=outer.op if lead.call else None,
+            inside=outer.op if lead.foci[0].number is not None else None,
             is_hidden=event.is_call and parting.kind != "input",
             differs_alone=bool(lead.script),
         )

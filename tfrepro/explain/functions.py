@@ -21,7 +21,8 @@ _MACHINERY = re.compile(
     r"python/(framework|eager|util|client|platform|autograph|profiler|distribute|track\w+|types)/"
     r"|/core/function/|/(tree|common)/"
 )
-_FILES_TRIED_FIRST = 2
+_FILES_TRIED_FIRST, _MOST_ADDED = 2, 12
+_MOST_TAKEN_APART = 60  # of more grafts at once, too many break
 
 
 class _OutOfTime(Exception):
@@ -91,10 +92,11 @@ class FunctionSearch:
             yield [each for file in files for each in by_file[file]]
             return
         yield from itertools.islice(by_file.values(), _FILES_TRIED_FIRST)
-        yield [each for each in self.grafts if not _MACHINERY.search(each.home.file)]
-        yield self.grafts
+        everything = [[e for e in self.grafts if not _MACHINERY.search(e.home.file)], self.grafts]
+        yield from (each for each in everything if len(each) <= _MOST_TAKEN_APART)
         yield from by_file.values()
         yield from ([each] for each in self.grafts)
+        yield from everything
 
     def _attempt(self, grafts: Sequence[Graft]) -> bool | Broke:
         if time.monotonic() > self._deadline:
@@ -104,14 +106,28 @@ class FunctionSearch:
             return side.is_good is not self._backwards
         frames = re.findall(r"<patch (\S+) (\S*)>", side.log)
         is_innermost_first = "most recent call first" in side.log  # as after a crash
-        for place in frames[:1] if is_innermost_first else frames[-1:]:
-            needing = (
-                graft
-                for graft in grafts
-                if any((p.module, p.name) == place for p in self._differences.pieces_of(graft))
-            )
-            return Broke(frozenset(needing))
-        return Broke()
+        place = next(iter(frames[:1] if is_innermost_first else frames[-1:]), None)
+        needing = (
+            graft
+            for graft in grafts
+            if any((p.module, p.name) == place for p in self._differences.pieces_of(graft))
+        )
+        return Broke(frozenset(needing), self._concerned_by(side.log))
+
+    def _concerned_by(self, log: str) -> tuple[Graft, ...]:
+        """The grafts that add or drop a name which the error has, or call the function it names."""
+        end = log.strip()[-600:]
+        names = set(re.findall(r"(?:attribute|argument:?|name) '(\w+)'", end)[-1:])
+        names.update(re.findall(r"\.(\w+) = .*\n.*can't set attribute", end))
+        called = set(re.findall(r"\b(?!__)(\w+)\(\) (?:takes|missing|got)", end))
+        found = tuple(
+            each
+            for each in self.grafts
+            if names & (each.words[0] ^ each.words[1]) or called & (each.words[0] | each.words[1])
+        )
+        if len(found) <= _MOST_ADDED:
+            return found
+        return tuple(each for each in found if each.definition.attribute in names)[:_MOST_ADDED]
 
     def _patch(self, grafts: Sequence[Graft]) -> str:
         return patch_of(self._differences.pieces(grafts), *self._versions)

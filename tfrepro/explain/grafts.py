@@ -47,6 +47,11 @@ class Graft:
     def name(self) -> str:
         return self.definition.name
 
+    @functools.cached_property
+    def words(self) -> list[set[str]]:
+        """Those of each of the two texts."""
+        return [set(re.findall(r"\w+", e.source if e else "")) for e in (self.good, self.bad)]
+
     def reversed(self) -> "Graft":
         return Graft(self.bad, self.good, self.good.module if self.good else self.home)
 
@@ -90,7 +95,7 @@ class Differences:
             other = donor.definitions.get(bad.key) if donor else None
             if other and _can_stand_for_a_function(other) and _differ(other, bad):
                 yield Graft(other, bad, bad.module)
-            elif not bad.owner and (op := self._good.binding(bad.module.name, bad.name)):
+            elif not (other or bad.owner) and (op := self._good.binding(bad.module.name, bad.name)):
                 yield Graft(op, bad, bad.module)
             elif donor and not other and bad.owner in donor.definitions and "#" not in bad.key:
                 yield Graft(None, bad, bad.module)
@@ -139,7 +144,11 @@ class Differences:
     def pieces(self, grafts: Iterable[Graft]) -> list[Piece]:
         """All that a patch of these needs, helpers first."""
         found = dict.fromkeys(piece for each in grafts for piece in self.pieces_of(each))
-        defined = {(each.module, each.name): each for each in found if each.how == "define"}
+        defined = {
+            (each.module, each.name): each
+            for each in found
+            if each.how == "define" and not re.search(r"@\w+\.(sett|delet)er", each.source)
+        }
         # A new function goes where another first needs it.
         helpers = (defined.get((p.module, p.name), p) for p in found if p.how == "provide")
         return list(dict.fromkeys([*helpers, *(each for each in found if each.how != "provide")]))
@@ -154,6 +163,8 @@ class Differences:
         if good is None:
             yield Piece("remove", home, graft.name)
             return
+        if good.key != good.name:  # a setter needs its property
+            yield from self._provide(good.module.definitions[good.name], home, set())
         yield from self._needs(good, home, {(home, good.key)})
         if bad and bad.is_function and good.is_function and _decorators(good) == _decorators(bad):
             yield Piece("replace", home, good.name, good.source, bad.line, good.module)

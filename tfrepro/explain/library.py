@@ -142,17 +142,16 @@ class Library:
         return found.definitions.get(key) if found else None
 
     def binding(self, module: str, name: str) -> Definition | None:
-        """The import by which a module takes a function straight from the generated ops."""
-        if not (found := self.module(module)) or not found.source.tree:
-            return None
-        for node in found.source.tree.body:
-            match node:
-                case ast.ImportFrom(module=str(origin), names=[ast.alias(name=taken)]):
-                    files = self._candidates(origin) if taken in ("*", name) else ()
-                    if _BINDINGS.search(origin) and any(
-                        f"\ndef {name}(" in each.source.text for each in files
-                    ):
-                        return Definition(found, name, node, ast.alias(name))
+        """An import of the generated op of that name, from among those that the module uses."""
+        found = self.module(module)
+        imports = (
+            [each.imported for each in found.definitions.values() if each.alias] if found else []
+        )
+        for origin in (f"{package}.{last}".removesuffix(".*") for package, last in imports):
+            files = self._candidates(origin) if ".gen_" in origin else ()
+            if found and any(f"\ndef {name}(" in each.source.text for each in files):
+                node = ast.ImportFrom(origin, [alias := ast.alias(name)], 0)
+                return Definition(found, name, node, alias)
         return None
 
     def functions_that_ran(self, module: str) -> list[Definition]:

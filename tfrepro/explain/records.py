@@ -126,7 +126,7 @@ def twins(bad: Sequence[Event], good: Sequence[Event]) -> list[tuple[Event, Even
 
     def calls_alike(event: Event) -> Hashable:
         """Another release of Keras has other names for its functions."""
-        return event.place if event.is_call else event
+        return (event.place, "initialize_variables" in event.callee) if event.is_call else event
 
     pairs: list[tuple[Event, Event]] = []
     for key in (lambda event: event.task, likeness, calls_alike):
@@ -141,8 +141,15 @@ def find_partings(bad: Sequence[Event], good: Sequence[Event]) -> list[Parting]:
     One whose difference is seen to vanish again comes after the others.
     """
     found = [*_of_draws(bad, good), *_of_twins(bad, good), *_of_lines(bad, good)]
-    vanishing = _vanishing(bad, good)
-    return sorted(found, key=lambda each: (each.bad in vanishing, each.bad.number))
+    vanishing, position = _vanishing(bad, good), {event: at for at, event in enumerate(bad)}
+    return sorted(found, key=lambda each: (each.bad in vanishing, position[each.bad]))
+
+
+def draws_for(call: Event, events: Sequence[Event]) -> list[Event]:
+    """Those that its line makes just before it. Another release may make them inside the call."""
+    earlier = reversed(events[: events.index(call)])
+    near = itertools.takewhile(lambda each: each.place == call.place and not each.is_call, earlier)
+    return [each for each in near if each.is_random and set(each.outputs) & {*call.inputs} - {None}]
 
 
 def _of_draws(bad: Sequence[Event], good: Sequence[Event]) -> Iterator[Parting]:

@@ -70,9 +70,10 @@ def renew(module: str, name: str, source: str) -> None:
 
 
 def remove(module: str, name: str) -> None:
-    """Take away a method that overrides another."""
+    """Take away a method that overrides another, or a property that would hide an attribute."""
     owner, attribute = _owner(module, name)
-    if attribute.startswith("__") or any(hasattr(base, attribute) for base in owner.__bases__):
+    overrides = any(hasattr(base, attribute) for base in owner.__bases__)
+    if overrides or attribute.startswith("__") or isinstance(vars(owner)[attribute], property):
         delattr(owner, attribute)
 
 
