@@ -54,6 +54,13 @@ class Experiment:
                 self._is_real = self._shows_in_a_new_process()
         return bool(is_cured and self._is_real)
 
+    def closes_the_gap(self, code: str) -> bool:
+        """What makes both releases cheaper, such as more threads, explains no difference."""
+        if not self.question.settings.is_of_cost:
+            return True
+        with self.good.beginning_with(Prelude(code)):
+            return bool(self.side(code, fresh=True).is_good)
+
     def brings_it_back(self, code: str, lab: Lab) -> bool:
         """Whether the bug shows in a new process there, where it does not on the good release."""
         shows = self.side(code, lab, fresh=True).is_good is False

@@ -107,7 +107,8 @@ class Differences:
         for name in self._changed:
             home = self._bad.module(name)
             for bad in home.definitions.values() if home else ():
-                good = self._good.find(name, bad.key) if bad.attribute in used else None
+                is_used = bad.attribute in used or _set_ups_with(bad)
+                good = self._good.find(name, bad.key) if is_used else None
                 is_constant = good and _is_constant(good) and _is_constant(bad)
                 if good and is_constant and _differ(good, bad):
                     yield Graft(good, bad, bad.module)
@@ -169,7 +170,8 @@ class Differences:
         if bad and bad.is_function and good.is_function and _decorators(good) == _decorators(bad):
             yield Piece("replace", home, good.name, good.source, bad.line, good.module)
         else:
-            yield Piece("define", home, good.name, good.source, origin=good.module)
+            again = "".join(f"{each.name}()\n" for each in (_set_ups_with(bad) if bad else ()))
+            yield Piece("define", home, good.name, good.source + again, origin=good.module)
         for each in graft.home.definitions.values() if good.attribute == "__init__" else ():
             if bad and _constructor_of(each) is bad:
                 yield Piece("renew", home, each.name, each.source)
@@ -234,6 +236,12 @@ def _target(definition: Definition) -> str:
 
 def _is_constant(definition: Definition) -> bool:
     return isinstance(definition.node, ast.Assign | ast.AnnAssign)
+
+
+def _set_ups_with(constant: Definition) -> list[Definition]:
+    """What is derived from it at the import, such as the date of forward compatibility."""
+    set_ups = constant.module.set_up_by if _is_constant(constant) else []
+    return [each for each in set_ups if any(c[0] == constant.name for c in each.mentions)]
 
 
 def _constructor_of(definition: Definition) -> Definition | None:

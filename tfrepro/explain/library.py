@@ -94,6 +94,16 @@ class Module:
                 found[key] = Definition(self, key, node, alias)
         return found
 
+    @functools.cached_property
+    def set_up_by(self) -> list[Definition]:
+        """Its own functions that it calls, with no arguments, as it is imported."""
+        called = []
+        for node in self.source.tree.body if self.source.tree else []:
+            match node:
+                case ast.Expr(value=ast.Call(func=ast.Name(id=name), args=[], keywords=[])):
+                    called.append(name)
+        return [self.definitions[name] for name in called if name in self.definitions]
+
     def functions_at(self, lines: Iterable[int]) -> list[Definition]:
         """Those that hold these lines. A nested function counts as a part of the outer one."""
         return [

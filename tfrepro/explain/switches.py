@@ -99,7 +99,8 @@ def _grappler(experiment: Experiment) -> Iterator[Switch]:
 def _cures(experiment: Experiment, switch: Switch) -> bool:
     if switch.call:
         code = calling("switches", switch.call)
-        return bool(experiment.side(code).is_good and experiment.confirms(code))
+        cures = experiment.side(code).is_good and experiment.confirms(code)
+        return bool(cures and experiment.closes_the_gap(code))
     with _set(switch, experiment.bad) as lab:  # these are read at the import, so no fork will do
         return not (switch.requirements and why_unusable(lab)) and experiment.confirms(lab=lab)
 

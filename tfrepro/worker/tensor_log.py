@@ -50,8 +50,6 @@ def start(
             if count == focus:
                 try:
                     step.open(look, log.record_inner)
-                except BaseException:  # DEBUG
-                    __import__("traceback").print_exc(file=open("/tmp/open.err", "a", 1))  # DEBUG
                 finally:
                     os._exit(0)
             return step.run()
