@@ -123,11 +123,12 @@ class _Inquiry:
         evidence = list(found.evidence)
         if cure:
             patch = self._write(PATCH, cure.patch.encode())
-            does = {"symptom": "passes", "output": f"prints as on {good}"}
+            does = {
+                "symptom": f"passes on {patched.title}",
+                "output": f"prints on {patched.title} what it does on {near.good.title}",
+            }.get(near.question.settings.on, f"is as cheap on {patched.title}")
             evidence.append(
-                f"Wrote {patch}. With `import patch`, it "
-                f"{does.get(near.question.settings.on, 'is as cheap')} on {patched.title} "
-                "(confirmed in a new process)."
+                f"Wrote {patch}. With `import patch`, it {does} (confirmed in a new process)."
             )
         if divergence and script:
             paths = [self._write(*each) for each in script.files.items()]
