@@ -50,6 +50,11 @@ def test_the_shipped_matrix_can_be_searched_filtered_and_opened(show):
     signs = [page.get_by_label(f"tf8569 on {r}:").inner_text() for r in ("1.0.1", "2.22.0")]
     assert signs == ["X", "o"]  # no colour is needed
 
+    page.get_by_label("Search").fill("_EluGrad")
+    page.get_by_label("tf124830 on 2.22.0: clean").click()
+    assert page.locator(".cause").inner_text().startswith("Fixed in 2.22.0 by a change of _EluGrad")
+    page.keyboard.press("Escape")
+
     page.get_by_label("Search").fill("sbnet7")
     page.get_by_label("sbnet7 on 1.0.1: reproduced").click()
     dialog = page.get_by_role("dialog")

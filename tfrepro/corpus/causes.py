@@ -71,6 +71,8 @@ class CaseCause:
 
     def __str__(self) -> str:
         when, cause = f"{self.change.capitalize()} in {self.ends[1]}", self.cause
+        if cause.kind == "package":
+            return f"{when} by the move to {cause}."
         if cause.kind != "switch":
             return f"{when} by a change of {cause}."
         workaround = f" On {self.bad}, {cause.workaround}." * bool(cause.workaround)

@@ -137,7 +137,8 @@ class CauseSearch:
         if not lead or lead.parting.bad.is_call:
             return None
         if not lead.script:  # it has a state, or differs only among its neighbours
-            if not (is_sure and lead.parting.bad.inputs == lead.parting.good.inputs):
+            only_hands_on = lead.parting.bad.op.startswith(("Iterator", "Optional"))
+            if only_hands_on or not is_sure or lead.parting.bad.inputs != lead.parting.good.inputs:
                 return None
             is_sure = False
         op, is_compiled = lead.parting.bad.op, bool(lead.script and lead.script.is_compiled)
