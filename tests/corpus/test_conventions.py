@@ -33,7 +33,7 @@ def imports_of(tree):
 
 @each_case
 def test_a_case_keeps_to_the_conventions(case):
-    files = {path.name for path in case.folder.iterdir()} - {"__pycache__"}
+    files = {path.name for path in case.folder.iterdir()} - {"__pycache__", "causes.jsonl"}
     assert files == {"repro.py", "measured.jsonl", f"test_{case.id}.py"}
     assert case.area
     assert case.url.startswith("https://") if case.url else "fuzzing" in case.description

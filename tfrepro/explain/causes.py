@@ -22,6 +22,7 @@ from tfrepro.explain.history import history_of_file, history_of_kernel
 from tfrepro.explain.switches import LEGACY_KERAS, find_switch
 
 _CONFIRMED = "(confirmed in a new process)"
+_MOST_GRAFTS_OF_KERAS = 120  # with more, bisecting Keras first is quicker
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,13 @@ class CauseSearch:
         experiment = self._experiment
         others = [each for each in self._suspects if each != "keras"]
         python = ["python"] * ("python" in differences(experiment.good, experiment.bad))
+        keras = ["keras"] * self._keras_is_free
+        in_keras = sum(each.home.file.startswith("keras/") for each in self._functions.grafts)
+        is_keras_first = in_keras > _MOST_GRAFTS_OF_KERAS
         return (
-            self._function()
-            or self._package(["keras"] * self._keras_is_free)
+            self._package(keras * is_keras_first)
+            or self._function()
+            or self._package(keras * (not is_keras_first))
             or self._switch()
             or self._function_backwards()
             or self._package(others)

@@ -158,7 +158,9 @@ class _Inquiry:
                 "how a value is printed."
             )
             return None, None
-        return comparison.describe(lead), lead.script
+        divergence = comparison.describe(lead)
+        progress.say(divergence.lines[0])  # the search for its cause may take minutes
+        return divergence, lead.script
 
     def _between_neighbours(self, name: str, given: Experiment) -> Experiment:
         """Bisect, and go on with the boundary that is nearest to the good release."""
