@@ -111,6 +111,14 @@ POOL = """\
     for middle in (2.0, 3.0, float("nan")):
         print(pool(tf.constant([6, middle, 1])).numpy())
 """
+COMPILED = """\
+    import tensorflow as tf
+    @tf.function(jit_compile=True)
+    def distance(t):
+        square = t * t
+        return tf.abs(square) - 1
+    print(distance(tf.constant([50000, 3])).numpy())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -122,8 +130,12 @@ def previous():
 @needs("2.21.0", "2.22.0")
 @pytest.mark.parametrize(
     ("script", "line", "step", "words"),
-    [(FIT, 7, 1, "another random stream: shuffling"), (POOL, 4, 3, "UnsortedSegmentMax inside")],
-    ids=["fit", "function"],
+    [
+        (FIT, 7, 1, "another random stream: shuffling"),
+        (POOL, 4, 3, "UnsortedSegmentMax inside"),
+        (COMPILED, 5, 1, "Abs inside"),
+    ],
+    ids=["fit", "function", "compiled"],
 )
 def test_the_first_tensor_that_differs_is_named(
     previous, newest, tmp_path, script, line, step, words

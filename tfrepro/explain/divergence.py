@@ -111,6 +111,13 @@ class Comparison:
                 records.draws_for(call.bad, self._windows[0]) + ours,
                 records.draws_for(call.good, self._windows[1]) + theirs,
             )
+            # An error that the whole call did not have comes of taking it apart.
+            partings = [
+                each
+                for each in partings
+                if each.bad.error in ("", call.bad.error)
+                and each.good.error in ("", call.good.error)
+            ]
             if call.kind != "rounding" and call.bad.inputs == call.good.inputs and look == "apart":
                 partings = [each for each in partings if each.kind != "rounding"] or partings
             if found := self._first_of(partings, call, look):

@@ -206,8 +206,10 @@ def _run_in_place(graph: Any, arguments: List[Any], compiled: bool, record: Reco
     def computing(op: Any) -> Callable[[], List[Any]]:
         whole = graph.as_graph_def()
         part = tf.compat.v1.GraphDef(library=whole.library, versions=whole.versions)
-        part.node.extend(each.node_def for each in steps.ancestors([op]))
-        present, wanted = {f"{each.name}:0" for each in part.node}, [t.name for t in op.outputs]
+        needed = steps.ancestors([op], names)  # XLA refuses even a placeholder that is unused
+        part.node.extend(each.node_def for each in needed)
+        present = {tensor.name for each in needed for tensor in each.inputs}
+        wanted = [each.name for each in op.outputs]
 
         def body(*given: Any) -> Any:
             fed = {name: value for name, value in zip(names, given) if name in present}
