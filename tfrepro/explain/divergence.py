@@ -47,6 +47,7 @@ class Comparison:
         self._experiment = experiment
         progress.say("Recording the tensors of both runs")
         self._labs = experiment.bad, experiment.good
+        self._captures: dict[tuple[int, int, Focus], Capture] = {}
         self._recorders = [Recorder(experiment, lab) for lab in self._labs]
         self._windows = records.first_windows(*(each.whole for each in self._recorders))
 
@@ -128,9 +129,12 @@ class Comparison:
         ours, theirs = self._recorders
         return ours.open(Focus(bad.number, look)), theirs.open(Focus(good.number, look))
 
-    @functools.cache  # noqa: B019  (it lives for one command)
     def _captured(self, side: int, number: int, focus: Focus) -> Capture:
-        return self._recorders[side].capture([number], focus).get(number, Capture())
+        if (key := (side, number, focus)) not in self._captures:
+            self._captures[key] = (
+                self._recorders[side].capture([number], focus).get(number, Capture())
+            )
+        return self._captures[key]
 
     def _sized(self, lead: Lead) -> Lead:
         events, values = (lead.parting.bad, lead.parting.good), lead.parting.values
