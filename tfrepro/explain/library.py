@@ -153,13 +153,12 @@ class Library:
 
     def binding(self, module: str, name: str) -> Definition | None:
         """An import of the generated op of that name, from among those that the module uses."""
-        found = self.module(module)
-        imports = (
-            [each.imported for each in found.definitions.values() if each.alias] if found else []
-        )
+        if not (found := self.module(module)):
+            return None
+        imports = (each.imported for each in found.definitions.values() if each.alias)
         for origin in (f"{package}.{last}".removesuffix(".*") for package, last in imports):
             files = self._candidates(origin) if ".gen_" in origin else ()
-            if found and any(f"\ndef {name}(" in each.source.text for each in files):
+            if any(f"\ndef {name}(" in each.source.text for each in files):
                 node = ast.ImportFrom(origin, [alias := ast.alias(name)], 0)
                 return Definition(found, name, node, alias)
         return None

@@ -202,9 +202,9 @@ def _run_in_place(graph: Any, arguments: List[Any], compiled: bool, record: Reco
     names = [each.name for each in graph.inputs]
     values = dict(zip(names, arguments))
     ops = steps.without_effects(steps.ancestors(each.op for each in graph.outputs))
+    whole = graph.as_graph_def()
 
     def computing(op: Any) -> Callable[[], List[Any]]:
-        whole = graph.as_graph_def()
         part = tf.compat.v1.GraphDef(library=whole.library, versions=whole.versions)
         needed = steps.ancestors([op], names)  # XLA refuses even a placeholder that is unused
         part.node.extend(each.node_def for each in needed)

@@ -37,9 +37,10 @@ def without_passes(*passes: str) -> None:
 def with_threads(count: int) -> None:
     """It overrides what the program itself asks for."""
     context = sys.modules.get("tensorflow.python.eager.context")
-    for name in ("_inter_op_parallelism_threads", "_intra_op_parallelism_threads"):
-        if context:
-            setattr(context.Context, name, property(lambda _: count, lambda *_: None))
+    if context:
+        fixed = property(lambda _: count, lambda *_: None)
+        context.Context._inter_op_parallelism_threads = fixed
+        context.Context._intra_op_parallelism_threads = fixed
 
     def edit(config: Any) -> None:
         config.inter_op_parallelism_threads = config.intra_op_parallelism_threads = count
