@@ -1,6 +1,15 @@
 import pytest
 
-pytestmark = [pytest.mark.report(None, area="gradients"), pytest.mark.needs(tf=">=2.1")]
+pytestmark = [
+    pytest.mark.report(
+        None,
+        area="gradients",
+        apis=["tf.gather_nd", "tf.cond"],
+        trigger="one branch applies gather_nd twice",
+        when={"order": 1, "mode": "graph"},
+    ),
+    pytest.mark.needs(tf=">=2.1"),
+]
 
 
 @pytest.mark.affects(">=2.1", symptom="(?s)TypeError.*must have the same number")

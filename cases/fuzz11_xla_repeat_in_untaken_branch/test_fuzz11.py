@@ -1,6 +1,15 @@
 import pytest
 
-pytestmark = [pytest.mark.report(None, area="xla"), pytest.mark.needs(tf=">=2.7")]
+pytestmark = [
+    pytest.mark.report(
+        None,
+        area="xla",
+        apis=["tf.repeat", "tf.cond"],
+        trigger="the branch that is not taken has a repeat",
+        when={"order": 1, "mode": "xla"},
+    ),
+    pytest.mark.needs(tf=">=2.7"),
+]
 
 
 @pytest.mark.affects(">=2.7", symptom="(?s)InvalidArgumentError.*requested shape has 0")

@@ -1,6 +1,13 @@
 import pytest
 
-pytestmark = pytest.mark.report(None, area="optimiser", ops=["Asin+Min"])
+pytestmark = pytest.mark.report(
+    None,
+    area="optimiser",
+    ops=["Asin+Min"],
+    apis=["tf.asin|tf.acos", "tf.reduce_min|tf.reduce_max"],
+    trigger="an element lies beyond 1 or -1",
+    when={"mode": "optimiser", "op": "Asin>Min", "if": "(x > 1).any()"},
+)
 
 
 @pytest.mark.affects(">=2.4", symptom="the minimum is given as")

@@ -1,6 +1,15 @@
 import pytest
 
-pytestmark = [pytest.mark.report(None, area="xla"), pytest.mark.needs(tf=">=2.5")]
+pytestmark = [
+    pytest.mark.report(
+        None,
+        area="xla",
+        apis=["tf.TensorArray", "tf.while_loop"],
+        trigger="a long loop fills a TensorArray",
+        when={"order": 1, "mode": "xla"},
+    ),
+    pytest.mark.needs(tf=">=2.5"),
+]
 
 
 @pytest.mark.affects(">=2.5", symptom="TooSlow")

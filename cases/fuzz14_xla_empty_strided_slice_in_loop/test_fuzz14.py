@@ -1,6 +1,15 @@
 import pytest
 
-pytestmark = [pytest.mark.report(None, area="xla"), pytest.mark.needs(tf=">=2.5")]
+pytestmark = [
+    pytest.mark.report(
+        None,
+        area="xla",
+        apis=["tf.strided_slice", "tf.while_loop"],
+        trigger="a loop takes an empty slice with a step of 2",
+        when={"order": 1, "mode": "xla"},
+    ),
+    pytest.mark.needs(tf=">=2.5"),
+]
 
 
 @pytest.mark.affects(">=2.5", symptom="(?s)InvalidArgumentError.*must have the same size and shape")

@@ -4,7 +4,14 @@ from hypothesis import example, given
 from tfrepro.fuzz.strategies import tensors
 
 pytestmark = [
-    pytest.mark.report(None, area="math", ops=["gelu()+Erf", "gelu()+Erfc"]),
+    pytest.mark.report(
+        None,
+        area="math",
+        ops=["gelu()+Erf", "gelu()+Erfc"],
+        apis=["tf.nn.gelu"],
+        trigger="the input is float64",
+        when={"op": "Erf|Erfc", "inside": "gelu", "if": "dtype == 'float64'"},
+    ),
     pytest.mark.needs(tf=">=2.4"),
 ]
 

@@ -1,6 +1,15 @@
 import pytest
 
-pytestmark = [pytest.mark.report(None, area="gradients"), pytest.mark.needs(tf=">=2.0")]
+pytestmark = [
+    pytest.mark.report(
+        None,
+        area="gradients",
+        apis=["tf.nn.silu|tf.nn.swish", "tf.cond"],
+        trigger="the gradient is taken through two nested conds",
+        when={"order": 1},
+    ),
+    pytest.mark.needs(tf=">=2.0"),
+]
 
 
 @pytest.mark.affects(">=2.1", symptom=r"^AssertionError: $")

@@ -3,7 +3,16 @@ from hypothesis import example, given
 
 from tfrepro.fuzz.strategies import trip_counts
 
-pytestmark = [pytest.mark.report(None, area="xla"), pytest.mark.needs(tf=">=2.1")]
+pytestmark = [
+    pytest.mark.report(
+        None,
+        area="xla",
+        apis=["tf.while_loop"],
+        trigger="maximum_iterations is 0",
+        when={"order": 1, "mode": "xla"},
+    ),
+    pytest.mark.needs(tf=">=2.1"),
+]
 
 
 @pytest.mark.affects(">=2.1", symptom="greater than dynamic slice dimension")

@@ -1,7 +1,14 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report(None, area="gradients", ops=["UnsortedSegmentProd", "SegmentProd"]),
+    pytest.mark.report(
+        None,
+        area="gradients",
+        ops=["UnsortedSegmentProd", "SegmentProd"],
+        apis=["tf.math.unsorted_segment_prod|tf.math.segment_prod"],
+        trigger="a factor is zero",
+        when={"order": 2},
+    ),
     pytest.mark.needs(tf=">=1.7"),
 ]
 

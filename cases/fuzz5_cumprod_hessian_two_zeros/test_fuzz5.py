@@ -1,6 +1,13 @@
 import pytest
 
-pytestmark = pytest.mark.report(None, area="gradients", ops=["Cumprod"])
+pytestmark = pytest.mark.report(
+    None,
+    area="gradients",
+    ops=["Cumprod"],
+    apis=["tf.math.cumprod"],
+    trigger="two factors are zero",
+    when={"order": 2},
+)
 
 
 @pytest.mark.affects(">=0.12", symptom=r"the Hessian is \[\[(nan|-?0\.0), (nan|-?0\.0)\]")

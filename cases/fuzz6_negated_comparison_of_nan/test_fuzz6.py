@@ -3,7 +3,19 @@ from hypothesis import example, given
 
 from tfrepro.fuzz.strategies import shapes, tensors
 
-pytestmark = pytest.mark.report(None, area="optimiser", ops=["LogicalNot+Greater"])
+pytestmark = pytest.mark.report(
+    None,
+    area="optimiser",
+    ops=["LogicalNot+Greater"],
+    apis=["tf.logical_not"],
+    trigger="a negated comparison meets a NaN",
+    when={
+        "mode": "optimiser",
+        "op": "Greater|GreaterEqual|Less|LessEqual>LogicalNot",
+        "if": "isnan(x).any()",
+        "common": True,
+    },
+)
 
 
 @pytest.mark.affects(">=1.9", symptom=r"got .*nan.* for")

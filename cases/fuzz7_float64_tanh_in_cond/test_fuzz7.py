@@ -1,6 +1,15 @@
 import pytest
 
-pytestmark = [pytest.mark.report(None, area="gradients"), pytest.mark.needs(tf=">=2.4")]
+pytestmark = [
+    pytest.mark.report(
+        None,
+        area="gradients",
+        apis=["tf.tanh", "tf.cond"],
+        trigger="a float64 tanh in a cond is differentiated twice",
+        when={"order": 2, "mode": "graph"},
+    ),
+    pytest.mark.needs(tf=">=2.4"),
+]
 
 
 @pytest.mark.affects(">=2.22", symptom=r"^AssertionError: $")

@@ -2,7 +2,16 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-pytestmark = [pytest.mark.report(None, area="gradients"), pytest.mark.needs(tf=">=1.13")]
+pytestmark = [
+    pytest.mark.report(
+        None,
+        area="gradients",
+        apis=["tf.sort|tf.math.top_k"],
+        trigger="the sorted axis is empty",
+        when={"order": 1},
+    ),
+    pytest.mark.needs(tf=">=1.13"),
+]
 
 
 @pytest.mark.affects(">=1.13", symptom=r"(?s)InvalidArgumentError.*(delta != 0|cannot infer)")

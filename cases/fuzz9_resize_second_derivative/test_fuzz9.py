@@ -1,7 +1,14 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report(None, area="gradients", ops=["ResizeBilinearGrad"]),
+    pytest.mark.report(
+        None,
+        area="gradients",
+        ops=["ResizeBilinearGrad"],
+        apis=["tf.image.resize|tf.compat.v1.image.resize_bilinear"],
+        trigger="a bilinear resize is differentiated twice",
+        when={"order": 2},
+    ),
     pytest.mark.needs(tf=">=1.3"),
 ]
 

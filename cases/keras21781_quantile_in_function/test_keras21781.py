@@ -1,7 +1,13 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/keras-team/keras/issues/21781", area="keras"),
+    pytest.mark.report(
+        "https://github.com/keras-team/keras/issues/21781",
+        area="keras",
+        apis=["keras.ops.quantile"],
+        trigger="it is given a list of quantiles",
+        when={"mode": "graph"},
+    ),
     pytest.mark.needs(tf=">=2.16"),
 ]
 

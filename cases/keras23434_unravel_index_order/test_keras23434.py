@@ -9,6 +9,9 @@ pytestmark = [
         "https://github.com/keras-team/keras/pull/23434",
         area="keras",
         ops=["unravel_index()+FloorMod"],
+        apis=["keras.ops.unravel_index"],
+        trigger="the indices are a matrix",
+        when={"op": "FloorMod", "inside": "unravel_index", "if": "len(shapes[0]) > 1"},
     ),
     pytest.mark.needs(tf=">=2.19"),
 ]

@@ -7,7 +7,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/uber-research/sbnet/issues/7", area="graph growth", pitfall=True
+    "https://github.com/uber-research/sbnet/issues/7",
+    area="graph growth",
+    pitfall=True,
+    apis=["tf.compat.v1.Session", "tf.constant"],
+    trigger="a loop builds ops between the runs of a Session",
+    finding="graph-growth",
 )
 
 REPORTED_SHAPE = (50, 28, 28, 1)

@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/10822", area="session"
+    "https://github.com/tensorflow/tensorflow/issues/10822",
+    area="session",
+    apis=["tf.numpy_function|tf.compat.v1.py_func"],
+    trigger="the function returns a byte string",
+    when={"op": "PyFunc|PyFuncStateless"},
+    finding="leak: memory",
 )
 
 REPORTED_SIZE = 512 * 1024

@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/10835", area="gradients"
+    "https://github.com/tensorflow/tensorflow/issues/10835",
+    area="gradients",
+    apis=["tf.reduce_prod"],
+    trigger="the axis is negative",
+    when={"order": 1},
 )
 
 

@@ -1,7 +1,13 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/pull/108479", area="gradients"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/pull/108479",
+        area="gradients",
+        apis=["tf.signal.rfft"],
+        trigger="fft_length is shorter than the signal",
+        when={"order": 1},
+    ),
     pytest.mark.needs(tf=">=1.1"),
 ]
 

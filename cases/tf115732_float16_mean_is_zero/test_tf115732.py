@@ -3,7 +3,16 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/115732", area="math", ops=["float16()+Mean"]
+    "https://github.com/tensorflow/tensorflow/issues/115732",
+    area="math",
+    ops=["float16()+Mean"],
+    apis=["tf.reduce_mean"],
+    trigger="more than 65,504 float16 values are averaged",
+    when={
+        "op": "Mean",
+        "if": "dtype == 'float16' and prod(take(shapes[0], y)) > 65519",
+        "common": True,
+    },
 )
 
 

@@ -1,7 +1,16 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/116436", area="optimiser", ops=["Relu+ArgMin"]
+    "https://github.com/tensorflow/tensorflow/issues/116436",
+    area="optimiser",
+    ops=["Relu+ArgMin"],
+    apis=["tf.nn.relu", "tf.argmin"],
+    trigger="an entry is more negative than the first negative one",
+    when={
+        "mode": "optimiser",
+        "op": "Relu>ArgMin",
+        "if": "(argmin(x, other) != argmin(maximum(x, 0), other)).any()",
+    },
 )
 
 

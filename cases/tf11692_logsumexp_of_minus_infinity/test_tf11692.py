@@ -1,7 +1,11 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/11692", area="math"
+    "https://github.com/tensorflow/tensorflow/issues/11692",
+    area="math",
+    apis=["tf.reduce_logsumexp"],
+    trigger="every element is -inf",
+    when={"op": "Max", "inside": "reduce_logsumexp", "if": "isneginf(x).all()", "common": True},
 )
 
 NOTHING = float("-inf")

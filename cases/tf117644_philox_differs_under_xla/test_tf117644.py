@@ -7,6 +7,9 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/117644",
         area="random",
         ops=["XLA+StatelessRandomUniformV2"],
+        apis=["tf.random.stateless_uniform"],
+        trigger="its numbers are compared with those of eager execution",
+        when={"mode": "xla"},
     ),
     pytest.mark.needs(tf=">=2.7"),
 ]

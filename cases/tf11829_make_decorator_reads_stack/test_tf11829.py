@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/11829", area="functions"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/11829",
+        area="functions",
+        apis=["tf.__internal__.decorator.make_decorator"],
+        trigger="no decorator_name is given",
+    ),
     pytest.mark.needs(tf=">=1.2"),
 ]
 

@@ -5,6 +5,9 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/118344",
         area="image",
         ops=["XLA+ResizeBilinear"],
+        apis=["tf.image.resize"],
+        trigger="a bilinear resize has certain scales, such as 3",
+        when={"mode": "xla", "op": "ResizeBilinear"},
     ),
     pytest.mark.needs(tf=">=2.9"),
 ]

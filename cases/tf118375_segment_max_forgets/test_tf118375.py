@@ -7,6 +7,9 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/118375",
         area="math",
         ops=["UnsortedSegmentMax"],
+        apis=["tf.math.unsorted_segment_max"],
+        trigger="a segment holds a NaN",
+        when={"op": "UnsortedSegmentMax", "if": "isnan(x).any()"},
     ),
     pytest.mark.needs(tf=">=1.1"),
 ]

@@ -1,7 +1,16 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/118675", area="optimiser", ops=["Tanh+ArgMax"]
+    "https://github.com/tensorflow/tensorflow/issues/118675",
+    area="optimiser",
+    ops=["Tanh+ArgMax"],
+    apis=["tf.tanh", "tf.argmax"],
+    trigger="tanh saturates at two entries",
+    when={
+        "mode": "optimiser",
+        "op": "Tanh>ArgMax",
+        "if": "(argmax(x, other) != argmax(tanh(x), other)).any()",
+    },
 )
 
 

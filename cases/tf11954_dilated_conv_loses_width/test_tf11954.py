@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/11954", area="shapes"
+    "https://github.com/tensorflow/tensorflow/issues/11954",
+    area="shapes",
+    apis=["tf.nn.convolution"],
+    trigger="the convolution is dilated, and one side is unknown",
+    when={"mode": "graph"},
 )
 
 

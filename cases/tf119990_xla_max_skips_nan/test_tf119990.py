@@ -2,7 +2,12 @@ import pytest
 
 pytestmark = [
     pytest.mark.report(
-        "https://github.com/tensorflow/tensorflow/issues/119990", area="xla", ops=["XLA+Max"]
+        "https://github.com/tensorflow/tensorflow/issues/119990",
+        area="xla",
+        ops=["XLA+Max"],
+        apis=["tf.reduce_max"],
+        trigger="the array holds a NaN",
+        when={"mode": "xla", "op": "Max", "if": "isnan(x).any()", "common": True},
     ),
     pytest.mark.needs(tf=["==1.15.*", ">=2.1"]),
 ]

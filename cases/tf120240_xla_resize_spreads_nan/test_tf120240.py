@@ -5,6 +5,9 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/120240",
         area="image",
         ops=["XLA+ResizeBilinear"],
+        apis=["tf.image.resize"],
+        trigger="a bilinear resize meets a NaN pixel",
+        when={"mode": "xla", "op": "ResizeBilinear", "if": "isnan(x).any()", "common": True},
     ),
     pytest.mark.needs(tf=">=2.9"),
 ]

@@ -1,7 +1,11 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/pull/122823", area="gradients"
+    "https://github.com/tensorflow/tensorflow/pull/122823",
+    area="gradients",
+    apis=["tf.linalg.det|tf.compat.v1.matrix_determinant"],
+    trigger="the matrix is singular",
+    when={"order": 1},
 )
 
 

@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/124830", area="gradients", ops=["EluGrad"]
+    "https://github.com/tensorflow/tensorflow/issues/124830",
+    area="gradients",
+    ops=["EluGrad"],
+    apis=["tf.nn.elu"],
+    trigger="it is differentiated twice, just below zero",
+    when={"order": 2, "op": "EluGrad"},
 )
 
 

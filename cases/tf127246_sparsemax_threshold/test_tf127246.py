@@ -7,6 +7,9 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/127246",
         area="keras",
         ops=["sparsemax()+TopKV2"],
+        apis=["keras.activations.sparsemax|keras.ops.sparsemax"],
+        trigger="more than one logit lies above the threshold",
+        when={"op": "TopKV2", "inside": "sparsemax"},
     ),
     pytest.mark.needs(tf=">=2.19"),
 ]

@@ -2,7 +2,12 @@ import pytest
 
 pytestmark = [
     pytest.mark.report(
-        "https://github.com/tensorflow/tensorflow/pull/127835", area="shapes", ops=["Conv2D"]
+        "https://github.com/tensorflow/tensorflow/pull/127835",
+        area="shapes",
+        ops=["Conv2D"],
+        apis=["tf.nn.convolution|tf.nn.conv2d"],
+        trigger="oneDNN is on, and a dilated filter is larger than the image",
+        when={"mode": "eager"},
     ),
     pytest.mark.needs(tf=">=2.5", device="cpu"),
     pytest.mark.env(TF_ENABLE_ONEDNN_OPTS="1"),

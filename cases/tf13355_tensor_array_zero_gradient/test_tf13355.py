@@ -1,7 +1,13 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/13355", area="gradients"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/13355",
+        area="gradients",
+        apis=["tf.TensorArray", "tf.name_scope"],
+        trigger="grad_ys was made in a scope called gradients",
+        when={"order": 1, "mode": "graph"},
+    ),
     pytest.mark.needs(tf=">=1.0"),
 ]
 

@@ -4,7 +4,13 @@ from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
-        "https://github.com/tensorflow/tensorflow/issues/15162", area="data", pitfall=True
+        "https://github.com/tensorflow/tensorflow/issues/15162",
+        area="data",
+        pitfall=True,
+        apis=["tf.data.Iterator.get_next"],
+        trigger="a loop calls get_next for each element, in a graph",
+        when={"op": "IteratorGetNext"},
+        finding="leak: threads",
     ),
     pytest.mark.needs(tf=">=1.4"),
 ]

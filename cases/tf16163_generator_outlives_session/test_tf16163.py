@@ -5,6 +5,9 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/16163",
         area="data",
         ops=["GeneratorDataset"],
+        apis=["tf.data.Dataset.from_generator", "tf.compat.v1.Session"],
+        trigger="a Session closes before the generator ends",
+        finding="leak: generators",
     ),
     pytest.mark.needs(tf=">=1.4"),
 ]

@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/17315", area="session"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/17315",
+        area="session",
+        apis=["tf.compat.v1.Session", "tf.compat.v1.placeholder"],
+        trigger="a large array that is fed is read-only",
+    ),
     pytest.mark.needs(device="cpu"),
 ]
 

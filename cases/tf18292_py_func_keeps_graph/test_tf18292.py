@@ -3,7 +3,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/18292", area="session"
+    "https://github.com/tensorflow/tensorflow/issues/18292",
+    area="session",
+    apis=["tf.numpy_function|tf.compat.v1.py_func", "tf.Graph"],
+    trigger="the function refers to its graph",
+    when={"op": "PyFunc|PyFuncStateless"},
+    finding="leak: graphs",
 )
 
 

@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/19611", area="math"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/19611",
+        area="math",
+        apis=["tf.nn.conv3d_transpose"],
+        trigger="it runs on a CPU without oneDNN",
+    ),
     pytest.mark.needs(device="cpu"),
     pytest.mark.env(TF_ENABLE_ONEDNN_OPTS="0"),
 ]

@@ -1,7 +1,14 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/19671", area="eager"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/19671",
+        area="eager",
+        apis=["tf.Variable"],
+        trigger="a loop makes variables and drops them",
+        when={"mode": "eager", "op": "VarHandleOp"},
+        finding="leak: memory",
+    ),
     pytest.mark.needs(tf=">=1.5"),
 ]
 

@@ -3,7 +3,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/22071", area="profiler"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/22071",
+        area="profiler",
+        apis=["tf.compat.v1.profiler.profile", "tf.matmul"],
+        trigger="the product is batched",
+    ),
     pytest.mark.needs(tf=">=1.3"),
 ]
 

@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/22530", area="math"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/22530",
+        area="math",
+        apis=["tf.range"],
+        trigger="a float32 step is added many times",
+    ),
     pytest.mark.needs(device="cpu"),
 ]
 

@@ -4,7 +4,11 @@ from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
-        "https://github.com/tensorflow/tensorflow/issues/22871", area="data", ops=["ShuffleDataset"]
+        "https://github.com/tensorflow/tensorflow/issues/22871",
+        area="data",
+        ops=["ShuffleDataset"],
+        apis=["tf.data.Dataset.shuffle"],
+        trigger="it has a seed, and reshuffle_each_iteration is False",
     ),
     pytest.mark.needs(tf=">=1.4"),
 ]

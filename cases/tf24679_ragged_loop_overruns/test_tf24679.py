@@ -3,7 +3,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/24679", area="ragged"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/24679",
+        area="ragged",
+        apis=["tf.RaggedTensor|tf.ragged.constant"],
+        trigger="a for loop runs over its rows",
+        when={"mode": "eager"},
+    ),
     pytest.mark.needs(tf=">=1.13"),
 ]
 

@@ -1,7 +1,13 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/26015", area="ragged"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/26015",
+        area="ragged",
+        apis=["tf.gather", "tf.RaggedTensor|tf.ragged.constant"],
+        trigger="ragged tensors from a gather are multiplied",
+        when={"order": 1},
+    ),
     pytest.mark.needs(tf=">=1.13"),
 ]
 

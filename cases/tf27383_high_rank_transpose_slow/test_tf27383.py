@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/27383", area="math"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/27383",
+        area="math",
+        apis=["tf.transpose"],
+        trigger="a tensor of high rank has axes that stay neighbours",
+    ),
     pytest.mark.needs(tf=">=1.2", device="cpu"),
 ]
 

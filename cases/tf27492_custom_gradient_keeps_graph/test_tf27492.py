@@ -7,6 +7,10 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/27492",
         area="gradients",
         ops=["custom_gradient()+IdentityN"],
+        apis=["tf.custom_gradient", "tf.Graph"],
+        trigger="a graph that has a custom gradient is dropped",
+        when={"op": "IdentityN"},
+        finding="leak: graphs",
     ),
     pytest.mark.needs(tf=">=1.7"),
 ]

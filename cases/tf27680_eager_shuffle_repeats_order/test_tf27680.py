@@ -4,7 +4,12 @@ from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
-        "https://github.com/tensorflow/tensorflow/issues/27680", area="data", ops=["ShuffleDataset"]
+        "https://github.com/tensorflow/tensorflow/issues/27680",
+        area="data",
+        ops=["ShuffleDataset"],
+        apis=["tf.data.Dataset.shuffle"],
+        trigger="Python loops over the dataset more than once",
+        when={"mode": "eager", "op": "ShuffleDataset"},
     ),
     pytest.mark.needs(tf=">=1.8"),
 ]

@@ -1,7 +1,14 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/27692", area="eager"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/27692",
+        area="eager",
+        apis=["numpy.array|numpy.asarray"],
+        trigger="NumPy before 1.19 is given a list of eager tensors",
+        when={"mode": "eager"},
+        finding="slow-call: elements",
+    ),
     pytest.mark.needs(tf=">=1.13"),
 ]
 

@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/29965", area="keras"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/29965",
+        area="keras",
+        apis=["keras.losses.MSE", "keras.Model.compile"],
+        trigger="a sample's weight is zero",
+    ),
     pytest.mark.needs(tf=">=1.9"),
 ]
 

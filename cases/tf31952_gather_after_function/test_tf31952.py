@@ -1,7 +1,13 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/31952", area="functions"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/31952",
+        area="functions",
+        apis=["tf.gather", "tf.function"],
+        trigger="a tape records a gather of a function's result",
+        when={"order": 1},
+    ),
     pytest.mark.needs(tf=">=1.14"),
 ]
 

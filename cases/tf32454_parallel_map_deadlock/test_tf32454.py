@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/32454", area="data"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/32454",
+        area="data",
+        apis=["tf.data.Dataset.map", "tf.py_function", "tf.cond"],
+        trigger="there are more parallel calls than inter-op threads",
+    ),
     pytest.mark.needs(tf=">=1.14"),
 ]
 

@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/33340", area="keras"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/33340",
+        area="keras",
+        apis=["keras.Model.predict", "keras.Model.compile"],
+        trigger="a compiled model predicts a small input",
+        finding="slow-call: predict",
+    ),
     pytest.mark.needs(tf=">=1.4"),
 ]
 

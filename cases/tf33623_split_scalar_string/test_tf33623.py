@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/33623", area="strings"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/33623",
+        area="strings",
+        apis=["tf.compat.v1.strings.split"],
+        trigger="the string is a scalar",
+    ),
     pytest.mark.needs(tf=">=1.14"),
 ]
 

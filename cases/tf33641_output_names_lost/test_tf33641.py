@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/33641", area="saved model"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/33641",
+        area="saved model",
+        apis=["keras.models.load_model"],
+        trigger="a model with named outputs is loaded from a SavedModel",
+    ),
     pytest.mark.needs(tf=">=1.15,<2.16"),
 ]
 

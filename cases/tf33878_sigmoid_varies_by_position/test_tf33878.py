@@ -3,7 +3,11 @@ import pytest
 
 pytestmark = [
     pytest.mark.report(
-        "https://github.com/tensorflow/tensorflow/issues/33878", area="math", ops=["Sigmoid"]
+        "https://github.com/tensorflow/tensorflow/issues/33878",
+        area="math",
+        ops=["Sigmoid"],
+        apis=["tf.sigmoid"],
+        trigger="equal float32 values lie at different positions",
     ),
     pytest.mark.needs(device="cpu"),
 ]

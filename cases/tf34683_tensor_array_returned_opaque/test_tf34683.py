@@ -4,7 +4,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/34683", area="functions"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/34683",
+        area="functions",
+        apis=["tf.TensorArray", "tf.function"],
+        trigger="the function returns the array",
+        when={"mode": "graph"},
+    ),
     pytest.mark.needs(tf=">=1.14"),
 ]
 

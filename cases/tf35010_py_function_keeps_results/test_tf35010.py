@@ -4,7 +4,13 @@ from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
-        "https://github.com/tensorflow/tensorflow/issues/35010", area="eager", ops=["EagerPyFunc"]
+        "https://github.com/tensorflow/tensorflow/issues/35010",
+        area="eager",
+        ops=["EagerPyFunc"],
+        apis=["tf.py_function"],
+        trigger="it is called eagerly, and returns a tensor",
+        when={"mode": "eager"},
+        finding="leak: tensors",
     ),
     pytest.mark.needs(tf=">=1.13"),
 ]

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/35011", area="gradients"
+    "https://github.com/tensorflow/tensorflow/issues/35011",
+    area="gradients",
+    apis=["tf.pow"],
+    trigger="a power of 0 is differentiated at 0",
+    when={"order": 3, "op": "Pow", "if": "((x == 0) & (y == 0)).any()", "common": True},
 )
 
 POINTS = [0, 1.5]

@@ -5,6 +5,9 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/35012",
         area="gradients",
         ops=["StatelessWhile+TensorListPopBack"],
+        apis=["tf.while_loop", "tf.function"],
+        trigger="one persistent tape takes three derivatives",
+        when={"order": 3, "mode": "graph"},
     ),
     pytest.mark.needs(tf=">=1.15"),
 ]

@@ -7,6 +7,13 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/37167",
         area="random",
         ops=["If+RandomUniform"],
+        apis=[
+            "tf.random.uniform|tf.random.normal",
+            "tf.cond",
+            "tf.random.set_seed|tf.compat.v1.set_random_seed",
+        ],
+        trigger="there is a global seed, and the ops have none of their own",
+        when={"mode": "graph"},
     ),
     pytest.mark.needs(tf=">=1.14"),
 ]

@@ -1,7 +1,21 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/37252", area="random"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/37252",
+        area="random",
+        apis=[
+            "tf.random.set_seed|tf.compat.v1.set_random_seed",
+            "tf.random.uniform|tf.random.normal",
+        ],
+        trigger="there is a global seed, and the op has none of its own",
+        when={
+            "mode": "eager",
+            "op": "RandomUniform|RandomUniformInt|RandomStandardNormal|TruncatedNormal",
+            "if": "attributes['seed']",
+        },
+        finding="leak: memory",
+    ),
     pytest.mark.needs(tf=">=1.5", device="cpu"),
 ]
 

@@ -3,7 +3,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/37351", area="ragged"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/37351",
+        area="ragged",
+        apis=["tf.where", "tf.RaggedTensor|tf.ragged.constant"],
+        trigger="the condition is ragged, and the branches are scalars",
+    ),
     pytest.mark.needs(tf=">=1.14"),
 ]
 

@@ -2,7 +2,13 @@ import pytest
 
 pytestmark = [
     pytest.mark.report(
-        "https://github.com/tensorflow/tensorflow/issues/37580", area="eager", pitfall=True
+        "https://github.com/tensorflow/tensorflow/issues/37580",
+        area="eager",
+        pitfall=True,
+        apis=["tf.train.FloatList|tf.train.Int64List"],
+        trigger="it is given an eager tensor",
+        when={"mode": "eager"},
+        finding="slow-call: elements",
     ),
     pytest.mark.needs(tf=[">=1.5,<2.10", ">=2.11"]),
 ]

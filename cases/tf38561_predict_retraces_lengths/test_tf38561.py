@@ -1,7 +1,13 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/38561", area="keras"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/38561",
+        area="keras",
+        apis=["keras.Model.predict"],
+        trigger="an axis that is declared as None has a new length",
+        finding="retracing",
+    ),
     pytest.mark.needs(tf=">=1.7"),
 ]
 

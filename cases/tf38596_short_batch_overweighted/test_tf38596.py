@@ -6,6 +6,8 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/38596",
         area="keras",
         ops=["evaluate()+DivNoNan"],
+        apis=["keras.Model.evaluate"],
+        trigger="the last batch is shorter than the others",
     ),
     pytest.mark.needs(tf=">=1.4"),
 ]

@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/3862", area="gradients", ops=["Cumprod"]
+    "https://github.com/tensorflow/tensorflow/issues/3862",
+    area="gradients",
+    ops=["Cumprod"],
+    apis=["tf.math.cumprod"],
+    trigger="the gradient is taken where the input has a zero",
+    when={"order": 1, "op": "Cumprod", "if": "(x == 0).any()"},
 )
 
 

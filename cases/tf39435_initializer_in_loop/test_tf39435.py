@@ -3,7 +3,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/39435", area="graph growth", pitfall=True
+    "https://github.com/tensorflow/tensorflow/issues/39435",
+    area="graph growth",
+    pitfall=True,
+    apis=["tf.compat.v1.global_variables_initializer"],
+    trigger="a loop calls it for each reset",
+    when={"op": "NoOp"},
+    finding="graph-growth",
 )
 
 

@@ -6,6 +6,8 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/40002",
         area="keras",
         ops=["Masking()+DivNoNan"],
+        apis=["keras.layers.Masking", "keras.Model.evaluate|keras.Model.fit"],
+        trigger="a compiled metric meets masked steps",
     ),
     pytest.mark.needs(tf=">=1.4"),
 ]

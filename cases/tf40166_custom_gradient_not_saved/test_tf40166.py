@@ -1,7 +1,13 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/40166", area="saved model"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/40166",
+        area="saved model",
+        apis=["tf.custom_gradient", "tf.saved_model.load|tf.saved_model.save"],
+        trigger="another process loads the function",
+        when={"order": 1},
+    ),
     pytest.mark.needs(tf=">=1.14"),
 ]
 

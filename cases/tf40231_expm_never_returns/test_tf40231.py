@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/40231", area="math"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/40231",
+        area="math",
+        apis=["tf.linalg.expm"],
+        trigger="a column's sum overflows",
+    ),
     pytest.mark.needs(tf=">=1.5"),
 ]
 

@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/40261", area="keras"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/40261",
+        area="keras",
+        apis=["keras.Model.predict"],
+        trigger="it is given a small input",
+        finding="slow-call: predict",
+    ),
     pytest.mark.needs(tf=">=1.6"),
 ]
 

@@ -4,7 +4,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/41445", area="optimiser", ops=["Sigmoid+Max"]
+    "https://github.com/tensorflow/tensorflow/issues/41445",
+    area="optimiser",
+    ops=["Sigmoid+Max"],
+    apis=["tf.sigmoid|tf.tanh", "tf.reduce_max"],
+    trigger="only the maximum is fetched",
+    when={"mode": "optimiser", "op": "Sigmoid|Tanh>Max"},
 )
 
 FUNCTIONS = {"sigmoid": lambda x: 1 / (1 + np.exp(-x)), "tanh": np.tanh}

@@ -5,6 +5,8 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/42001",
         area="strings",
         ops=["StringFormat"],
+        apis=["tf.strings.format"],
+        trigger="a string has letters that are not ASCII",
     ),
     pytest.mark.needs(tf=">=1.12"),
 ]

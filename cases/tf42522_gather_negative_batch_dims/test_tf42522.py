@@ -4,7 +4,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/42522", area="shapes"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/42522",
+        area="shapes",
+        apis=["tf.gather"],
+        trigger="batch_dims is negative",
+        when={"mode": "graph"},
+    ),
     pytest.mark.needs(tf=">=1.14"),
 ]
 

@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/44555", area="eager"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/44555",
+        area="eager",
+        apis=["tf.convert_to_tensor|tf.constant"],
+        trigger="it is given a list of arrays",
+        when={"mode": "eager"},
+        finding="slow-call: arrays",
+    ),
     pytest.mark.needs(tf=">=1.5"),
 ]
 

@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/46008", area="sparse"
+    "https://github.com/tensorflow/tensorflow/issues/46008",
+    area="sparse",
+    apis=["tf.SparseTensor"],
+    trigger="it is multiplied by a scalar",
+    when={"order": 1},
 )
 
 refused = pytest.mark.affects(">=0.12", symptom="params must be at least a vector")

@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/46648", area="math"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/46648",
+        area="math",
+        apis=["tf.repeat"],
+        trigger="one count is far larger than the others",
+    ),
     pytest.mark.needs(tf=["==1.15.*", ">=2.1"], device="cpu"),
 ]
 

@@ -1,7 +1,15 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/48418", area="data"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/48418",
+        area="data",
+        apis=[
+            "tf.data.Dataset.from_generator",
+            "tf.config.threading.set_inter_op_parallelism_threads",
+        ],
+        trigger="there is one inter-op thread, and the generator uses TensorFlow",
+    ),
     pytest.mark.needs(tf=">=1.14"),
 ]
 

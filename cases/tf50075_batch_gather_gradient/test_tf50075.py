@@ -8,6 +8,14 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/50075",
         area="gradients",
         ops=["GatherV2+UnsortedSegmentSum"],
+        apis=["tf.gather"],
+        trigger="there is one index for each batch element, and an axis before the gathered one",
+        when={
+            "order": 1,
+            "op": "GatherV2",
+            "if": "0 < len(shapes[1]) == attributes['batch_dims'] < z",
+            "common": True,
+        },
     ),
     pytest.mark.needs(tf=["==1.15.*", ">=2.1"]),
 ]

@@ -3,7 +3,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/50654", area="math"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/50654",
+        area="math",
+        apis=["tf.matmul"],
+        trigger="the matrices are large, and int32",
+        when={"op": "MatMul", "if": "dtype == 'int32' and prod(shapes[0]) > 1e5", "common": True},
+    ),
     pytest.mark.needs(device="cpu"),
 ]
 

@@ -3,7 +3,16 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/52045", area="optimiser", ops=["Sub+AddV2+Log"]
+    "https://github.com/tensorflow/tensorflow/issues/52045",
+    area="optimiser",
+    ops=["Sub+AddV2+Log"],
+    apis=["tf.subtract", "tf.add"],
+    trigger="an epsilon below 3e-8 is added to 1 - p, and p is 1",
+    when={
+        "mode": "optimiser",
+        "op": "Sub>Add|AddV2",
+        "if": "dtype == 'float32' and all(0 < other < 3e-8) and (x == 1).all() and (y == 1).any()",
+    },
 )
 
 

@@ -3,7 +3,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/53451", area="optimiser", ops=["Pad+Transpose"]
+    "https://github.com/tensorflow/tensorflow/issues/53451",
+    area="optimiser",
+    ops=["Pad+Transpose"],
+    apis=["tf.transpose", "tf.pad"],
+    trigger="an empty pad and an identity lie between two transposes",
+    when={"mode": "optimiser"},
 )
 
 

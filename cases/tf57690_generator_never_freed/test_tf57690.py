@@ -7,6 +7,9 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/57690",
         area="data",
         ops=["GeneratorDataset"],
+        apis=["tf.data.Dataset.from_generator"],
+        trigger="a loop makes datasets whose generators refer to data",
+        finding="leak: closures",
     ),
     pytest.mark.needs(tf=">=1.8"),
 ]

@@ -1,7 +1,13 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/57705", area="xla"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/57705",
+        area="xla",
+        apis=["tf.image.rot90", "tf.GradientTape.jacobian"],
+        trigger="the image is not square",
+        when={"order": 1, "mode": "xla"},
+    ),
     pytest.mark.needs(tf=">=2.7"),
 ]
 

@@ -7,6 +7,13 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/58587",
         area="random",
         ops=["While+RandomUniform"],
+        apis=[
+            "tf.random.uniform|tf.random.normal",
+            "tf.while_loop",
+            "tf.random.set_seed|tf.compat.v1.set_random_seed",
+        ],
+        trigger="there is a global seed, and the ops have none of their own",
+        when={"mode": "graph"},
     ),
     pytest.mark.needs(tf=">=1.14"),
 ]

@@ -3,7 +3,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/58829", area="profiler"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/58829",
+        area="profiler",
+        apis=["tf.compat.v1.profiler.profile", "tf.cond"],
+        trigger="the work lies in a branch",
+        when={"mode": "graph"},
+    ),
     pytest.mark.needs(tf=">=2.2"),
 ]
 

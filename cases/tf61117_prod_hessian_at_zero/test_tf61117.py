@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/61117", area="gradients", ops=["Prod+Cumprod"]
+    "https://github.com/tensorflow/tensorflow/issues/61117",
+    area="gradients",
+    ops=["Prod+Cumprod"],
+    apis=["tf.reduce_prod"],
+    trigger="a factor is zero",
+    when={"order": 2},
 )
 
 

@@ -3,7 +3,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/61363", area="keras"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/61363",
+        area="keras",
+        apis=["keras.Input|keras.layers.Input"],
+        trigger="many sums of symbolic tensors are written with +",
+    ),
     pytest.mark.needs(tf=">=1.4"),
 ]
 

@@ -3,7 +3,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/61885", area="optimiser"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/61885",
+        area="optimiser",
+        apis=["tf.nn.bias_add"],
+        trigger="constants of shape [1] are added after it",
+        when={"mode": "optimiser"},
+    ),
     pytest.mark.needs(tf=">=1.14"),
 ]
 

@@ -1,7 +1,14 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/62203", area="random"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/62203",
+        area="random",
+        apis=["tf.random.normal|tf.compat.v1.random_normal"],
+        trigger="a loop calls it eagerly",
+        when={"mode": "eager", "op": "RandomStandardNormal"},
+        finding="leak: memory",
+    ),
     pytest.mark.needs(tf=">=1.5"),
 ]
 

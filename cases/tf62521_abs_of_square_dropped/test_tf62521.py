@@ -2,7 +2,16 @@ import pytest
 
 pytestmark = [
     pytest.mark.report(
-        "https://github.com/tensorflow/tensorflow/issues/62521", area="xla", ops=["XLA+Abs+Mul"]
+        "https://github.com/tensorflow/tensorflow/issues/62521",
+        area="xla",
+        ops=["XLA+Abs+Mul"],
+        apis=["tf.abs"],
+        trigger="the square of an integer overflows",
+        when={
+            "mode": "xla",
+            "op": "Mul|Square>Abs",
+            "if": "dtype[:3] == 'int' and (square(x, dtype=float) > iinfo(dtype).max).any()",
+        },
     ),
     pytest.mark.needs(tf=["==1.15.*", ">=2.1"]),
 ]

@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/6391", area="sparse"
+    "https://github.com/tensorflow/tensorflow/issues/6391",
+    area="sparse",
+    apis=["tf.sparse.to_dense|tf.compat.v1.sparse_tensor_to_dense"],
+    trigger="a gradient is asked for the values",
+    when={"order": 1},
 )
 
 

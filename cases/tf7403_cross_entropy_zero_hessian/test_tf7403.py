@@ -1,7 +1,13 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/7403", area="gradients"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/7403",
+        area="gradients",
+        apis=["tf.nn.softmax_cross_entropy_with_logits"],
+        trigger="it is differentiated twice",
+        when={"order": 2},
+    ),
     pytest.mark.needs(tf=["<1.0", ">=1.1"]),
 ]
 

@@ -1,7 +1,12 @@
 import pytest
 
 pytestmark = [
-    pytest.mark.report("https://github.com/tensorflow/tensorflow/issues/7417", area="sparse"),
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/7417",
+        area="sparse",
+        apis=["tf.sparse.sparse_dense_matmul|tf.compat.v1.sparse_tensor_dense_matmul"],
+        trigger="an index is out of range",
+    ),
     pytest.mark.needs(device="cpu"),
 ]
 

@@ -1,7 +1,15 @@
 import pytest
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/74893", area="math"
+    "https://github.com/tensorflow/tensorflow/issues/74893",
+    area="math",
+    apis=["tf.math.floordiv"],
+    trigger="the divisor is infinite, and the signs differ",
+    when={
+        "op": "FloorDiv",
+        "if": "dtype[:5] == 'float' and (isinf(y) & (x * y < 0)).any()",
+        "common": True,
+    },
 )
 
 each_input = pytest.mark.parametrize(

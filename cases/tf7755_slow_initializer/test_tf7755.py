@@ -9,7 +9,11 @@ from tfrepro.gpu import Support, read_kernels, time_ptx_compilation
 from tfrepro.releases import select
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/7755", area="start-up"
+    "https://github.com/tensorflow/tensorflow/issues/7755",
+    area="start-up",
+    apis=["tf.compat.v1.global_variables_initializer"],
+    trigger="the wheel has no native code for the GPU, and the compute cache is empty",
+    finding="slow-start: driver",
 )
 
 # A second run takes under 1 ms, so a ratio alone would call every release affected.

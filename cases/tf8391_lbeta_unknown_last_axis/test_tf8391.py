@@ -3,7 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/8391", area="shapes"
+    "https://github.com/tensorflow/tensorflow/issues/8391",
+    area="shapes",
+    apis=["tf.math.lbeta"],
+    trigger="the last axis has an unknown length",
+    when={"mode": "graph"},
 )
 
 

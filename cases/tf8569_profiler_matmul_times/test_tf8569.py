@@ -6,7 +6,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 pytestmark = pytest.mark.report(
-    "https://github.com/tensorflow/tensorflow/issues/8569", area="profiler"
+    "https://github.com/tensorflow/tensorflow/issues/8569",
+    area="profiler",
+    apis=["tf.compat.v1.profiler.profile|tf.contrib.tfprof.model_analyzer"],
+    trigger="an op starts at a relative time of 0",
 )
 
 loses_ops = pytest.mark.affects("<1.2", symptom="0 us")

@@ -7,6 +7,10 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/97697",
         area="functions",
         ops=["custom_gradient()+IdentityN"],
+        apis=["tf.custom_gradient", "tf.function"],
+        trigger="a function that has a custom gradient is dropped",
+        when={"op": "IdentityN"},
+        finding="leak: function graphs",
     ),
     pytest.mark.needs(tf=">=1.14"),
 ]

@@ -1,11 +1,13 @@
-"""`list`, `show` and `new`."""
+"""`list`, `search`, `show` and `new`."""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from tfrepro import progress
 from tfrepro.cli import shared
 
 if TYPE_CHECKING:
@@ -30,12 +32,14 @@ def list_(
     corpus: Path | None,
     as_json: bool,
 ) -> None:
-    """List the cases whose id or description has every WORD."""
+    """List the cases whose id, description, APIs or messages have every WORD."""
     from tfrepro.corpus import list_cases
+    from tfrepro.corpus.lookup import entries_of
     from tfrepro.corpus.measured import statuses, stored_results
     from tfrepro.render.terminal import plain, table
 
-    cases = [case for case in list_cases(corpus) if case.matches(words, area)]
+    seen = {e.id: " ".join([*e.concerns.apis, *e.messages]) for e in entries_of(corpus) if words}
+    cases = [c for c in list_cases(corpus) if c.matches(words, area, also=seen.get(c.id, ""))]
     found = {}
     if affects is not None:
         known = statuses(affects, stored_results(corpus)).items()
@@ -56,6 +60,35 @@ def list_(
     shared.show(rows if cases else "No case matches.")
 
 
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("words", nargs=-1, required=True, metavar="TEXT")
+@shared.corpus_option
+@shared.json_option
+def search(words: tuple[str, ...], corpus: Path | None, as_json: bool) -> int:
+    """Find the cases that match an error message, a traceback, an API or plain words.
+
+    With - for TEXT it reads stdin. Exits with 1 if nothing matches.
+    """
+    from tfrepro.corpus.search import LONGEST_TEXT, search
+
+    text = " ".join(words)
+    if text == "-":
+        text = sys.stdin.buffer.read(LONGEST_TEXT + 1).decode(errors="replace")
+    found = search(text, corpus)
+    if as_json:
+        shared.print_json({"cases": [each.to_json() for each in found]})
+        return int(not found)
+    width = max((len(each.id) for each in found), default=0)
+    for each in found:
+        affects = f"Affects {', '.join(each.affects) or 'no release that was measured'}."
+        texts = [each.title, affects, *[f"Workaround: {each.workaround}"] * bool(each.workaround)]
+        lines = (f"{each.id * (not n):{width}}  {text}" for n, text in enumerate(texts))
+        click.echo(progress.harmless("\n".join(lines)))  # rich takes too long to import
+    if not found:
+        click.echo("No case matches.")
+    return int(not found)
+
+
 @click.command()
 @click.argument("name", metavar="ID")
 @shared.corpus_option
@@ -64,18 +97,21 @@ def show(name: str, corpus: Path | None, as_json: bool) -> None:
     """Describe a case, its tests, and the releases that it was measured on."""
     from tfrepro.corpus import find_case
     from tfrepro.corpus.causes import causes_of
+    from tfrepro.corpus.lookup import entry_of
     from tfrepro.corpus.measured import measured_results
     from tfrepro.results.grid import build_grid, fold
 
     case = find_case(name, corpus)
     cells = build_grid(measured_results(case)).get(case.id, [])
-    ranges, causes = fold(cells), causes_of(case)
+    ranges, causes, entry = fold(cells), causes_of(case), entry_of(case)
     if as_json:
         more = {"description": case.description, "tests": case.tests, "ranges": ranges}
-        explained = {"causes": [each.to_json() for each in causes]}
+        explained = entry.to_json() | {"causes": [each.to_json() for each in causes]}
         shared.print_json({"cases": [_as_json(case) | more | explained]})
         return
     lines = [f"{case.id}: {case.description}", "", f"Report: {case.url or 'none'}"]
+    stated = {"APIs": ", ".join(entry.concerns.apis), "Trigger": entry.concerns.trigger}
+    lines += [f"{name}: {text}" for name, text in stated.items() if text]
     lines += [f"Script: {case.repro}", "Tests:", *(f"  {test}" for test in case.tests)]
     lines += [f"{verdict.capitalize()}: {', '.join(spans)}" for verdict, spans in ranges.items()]
     shared.show_lines(*lines, *map(str, causes))
@@ -102,4 +138,4 @@ def new(name: str, url: str | None, corpus: Path) -> None:
     click.echo(f"Wrote {case.folder}. Try it: tfrepro run {shlex.quote(str(corpus / name))}")
 
 
-COMMANDS = [list_, show, new]
+COMMANDS = [list_, search, show, new]

@@ -1,4 +1,4 @@
-"""`bisect`, `explain`, `minimize`, `report`, `triage`, `import` and `fuzz`."""
+"""`diagnose`, `bisect`, `explain`, `minimize`, `report`, `triage`, `import` and `fuzz`."""
 
 import signal
 from dataclasses import asdict
@@ -97,6 +97,31 @@ def explain(as_json: bool, **arguments: Any) -> int:
     else:
         shared.show_lines(*found.lines)
     return Inconclusive.exit_code if found.cause.kind == "unknown" else 0
+
+
+@click.command(cls=shared.TakesACommand)
+@click.argument("target", metavar="TARGET | -- COMMAND")
+@click.option("--tf", metavar="RELEASE", help="The release to run on.  [default: latest]")
+@shared.python_option
+@click.option("--seconds", type=float, help="Stop this long after TensorFlow's import.")
+@click.option("--output", "-o", type=shared.PATH, help="Draw the run on this .html page.")
+@click.option("--record", is_flag=True, help="Store what a case's script runs, in its folder.")
+@shared.trial_options
+@shared.corpus_option
+@shared.json_option
+def diagnose(as_json: bool, **arguments: Any) -> int:
+    """Run a program once, and name the lines that make it slow, leak, or meet a known bug.
+
+    Exits with 1 if there is a finding, and with 125 if there is none but the program failed.
+    """
+    from tfrepro.diagnose import diagnose
+
+    found = diagnose(**arguments)
+    if as_json:
+        shared.print_json(found.to_json())
+    else:
+        shared.show_lines(*found.lines)
+    return found.exit_code
 
 
 @click.command()
@@ -301,4 +326,4 @@ def _show(campaign: "Campaign") -> None:
     shared.show_lines(*lines)
 
 
-COMMANDS = [bisect, explain, minimize, report, triage, import_, fuzz]
+COMMANDS = [diagnose, bisect, explain, minimize, report, triage, import_, fuzz]

@@ -86,7 +86,7 @@ class Case:
         """Read its files, without results, caches and hidden files."""
         paths = (path for path in sorted(self.folder.rglob("*")) if path.is_file())
         named = {str(path.relative_to(self.folder)): path for path in paths}
-        left_out = r"(^|/)(\.|__pycache__)|\.jsonl(\.gz)?$|\.(md|html|log)$|~$"
+        left_out = r"(^|/)(\.|__pycache__)|\.jsonl(\.gz)?$|\.(md|html|log)$|~$|^observed.json$"
         return {n: path.read_bytes() for n, path in named.items() if not re.search(left_out, n)}
 
     @functools.cached_property
@@ -135,8 +135,8 @@ class Case:
         found = re.search(r'(?m)^    repro\(\)\n    raise Inconclusive\("(.*)"\)$', written)
         return found[1] if found else ""
 
-    def matches(self, words: Iterable[str], area: str | None = None) -> bool:
-        text = f"{self.folder.name} {self.area} {self.description}".lower()
+    def matches(self, words: Iterable[str], area: str | None = None, *, also: str = "") -> bool:
+        text = f"{self.folder.name} {self.area} {self.description} {also}".lower()
         in_area = area is None or area.lower() in (self.area or "").lower()
         return in_area and all(word.lower() in text for word in words)
 

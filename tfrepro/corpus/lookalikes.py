@@ -2,21 +2,28 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from packaging.version import Version
 
-from tfrepro.corpus.cases import Case, list_cases
+from tfrepro.corpus.cases import Case
+from tfrepro.corpus.concerns import When, concerns_of
+from tfrepro.corpus.lookup import COSTS, Entry, calls_in, code_of, entries_of, kind_of
 from tfrepro.corpus.measured import measured_results
+from tfrepro.corpus.search import Query, index_of
 from tfrepro.model import Verdict
-from tfrepro.model.symptom import stable_words
 from tfrepro.source.script import Source
+
+Key = TypeVar("Key")
 
 _MOST = 3
 _LEAST_LIKENESS, _LEAST_WITH_A_HISTORY = 0.3, 0.2
-_RARE = 4  # a call that more cases make than this says little
+_RARE, _VERY_RARE = 4, 2  # a call that more cases make than this says little
+_WITHOUT_THE_LIBRARY_S_WORDS = ("AssertionError", "Timeout", *COSTS)
+_IN_A_GRAPH = r"\bfunction\b|Session|Graph\(|\.(fit|predict|evaluate)\("
 _FAMILIES = {"signal": "crash", "Timeout": "hang", "TooSlow": "slow", "Growth": "growth"}
 
 
@@ -32,37 +39,59 @@ class _Rarity:
         return sum(math.log((self._size + 1) / max(1, self.counts[t])) ** 2 for t in terms)
 
 
-def _best(scores: Mapping[Case, float], least: float) -> list[Case]:
+def _best(scores: Mapping[Key, float], least: float) -> list[Key]:
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-    return [case for case in ranked[:_MOST] if scores[case] >= least]
+    return [each for each in ranked[:_MOST] if scores[each] >= least]
 
 
 def failing_alike(script: str, symptom: str, corpus: Path | None) -> list[Case]:
-    """Find cases that fail in a like way, and share rare words of the message and the API."""
-    kind, cases = _kind_of(symptom), list_cases(corpus)
-    messages: dict[str, set[str]] = defaultdict(set)
-    for result in (result for case in cases for result in measured_results(case)):
-        if result.verdict == Verdict.REPRODUCED and _kind_of(result.symptom or "") == kind:
-            messages[result.target].add(result.symptom or "")
-    terms = {
-        case: _terms(Source(case.repro).text, " ".join(messages.get(case.id, ()))) for case in cases
+    """Find cases that fail in a like way, in an API that the script uses."""
+    return [Case(Path(each.folder)) for each in _alike(script, symptom, entries_of(corpus), None)]
+
+
+def the_same_bug(script: str, symptom: str, version: Version, corpus: Path | None) -> Entry | None:
+    """The likest of those that this release has."""
+    return next(iter(_alike(script, symptom, entries_of(corpus), version)), None)
+
+
+def _alike(script: str, symptom: str, entries: list[Entry], version: Version | None) -> list[Entry]:
+    rarity, query = _Rarity({*each.calls} for each in entries), Query(symptom)
+    calls = calls_in(script) | set(re.findall(r"(\w+)\(", script))
+    documents = {each.id: each for each in index_of(entries).documents}
+
+    def likeness(entry: Entry) -> float:
+        used = [api & calls for api in entry.concerns.names]
+        overlap = rarity.cosine(calls & rarity.counts.keys(), {*entry.calls})
+        if kind_of(symptom) not in _WITHOUT_THE_LIBRARY_S_WORDS:
+            wording = query.wording_of(documents[entry.id])
+            return wording + overlap if wording and (any(used[:1]) or not used) else 0
+        if entry.is_of_cost != (kind_of(symptom) in COSTS) and "alive" not in symptom:
+            return 0
+        if not (all(used) and _may_meet(entry.concerns.when, script)):
+            return 0
+        is_rare = any(rarity.counts[name] <= _VERY_RARE for api in used for name in api)
+        return overlap + _LEAST_LIKENESS * (is_rare or len(used) > 1)
+
+    fitting = {
+        each.id: each
+        for each in entries
+        if kind_of(symptom) in each.kinds and (version is None or each.is_in(version))
     }
-    rarity = _Rarity(terms.values())
-    own = _terms(script, symptom) & rarity.counts.keys()
-    likeness = {case: rarity.cosine(own, terms[case]) for case in cases if case.id in messages}
-    return _best(likeness, _LEAST_LIKENESS)
+    scores = {name: likeness(entry) for name, entry in fitting.items()}
+    return [fitting[name] for name in _best(scores, _LEAST_LIKENESS)]
 
 
-def _kind_of(symptom: str) -> str:
-    name = symptom.partition(":")[0]
-    return "signal" if name.startswith("SIG") else name
-
-
-def _terms(script: str, symptom: str) -> set[str]:
-    """An assertion's message is its author's, so only TensorFlow's own words count."""
-    paths = re.findall(r"\b(?:tf|v1)((?:\.\w+)+)", script)
-    used = {f".{path.rpartition('.')[2]}" for path in paths}
-    return used if symptom.startswith("AssertionError") else used | set(stable_words(symptom))
+def _may_meet(when: When, script: str) -> bool:
+    """Whether the script has the derivatives and the mode that a trigger needs."""
+    code = code_of(script)
+    orders = len(re.findall(r"gradients?\(|jacobian\(|minimize\(", code))
+    orders += 2 * bool(re.search(r"(?i)hessian|for .*:\n.*gradients?\(", code))
+    mode = {
+        "xla": r"jit_compile|experimental_compile|xla",
+        "graph": _IN_A_GRAPH,
+        "optimiser": _IN_A_GRAPH,
+    }.get(when.mode, "")
+    return orders >= min(2, when.order) and re.search(mode, code) is not None
 
 
 def with_the_same_history(
@@ -73,9 +102,8 @@ def with_the_same_history(
     rarity, own = _Rarity(terms.values()), _topic(words, script)
 
     def likeness(case: Case) -> float:
-        calls = (term for term in own & terms[case] if f"{term}(" in script and "." in term)
-        rare = (call[1:] for call in calls if rarity.counts[call] <= _RARE)
-        is_about_a_call = any(re.search(rf"\b{name}\b", case.title) for name in rare)
+        names = (f".{name}" for api in concerns_of(case).names for name in api)
+        is_about_a_call = any(f"{n}(" in script and rarity.counts[n] <= _RARE for n in names)
         return rarity.cosine(own, terms[case]) * (2 if is_about_a_call else 1)
 
     alike = {case: likeness(case) for case in terms if _behaves_alike(case, shows, kind)}
@@ -95,7 +123,7 @@ def _behaves_alike(case: Case, shows: Mapping[Version, bool], kind: str) -> bool
     for test in {each.test for each in results}:
         own = [each for each in results if each.test == test]
         failed = [each for each in own if each.verdict == Verdict.REPRODUCED]
-        families = {_FAMILIES.get(_kind_of(each.symptom or "")) for each in failed}
+        families = {_FAMILIES.get(kind_of(each.symptom or "")) for each in failed}
         is_alike = (kind if kind in _FAMILIES.values() else None) in families
         if is_alike and all((each in failed) == shows[each.setup.version] for each in own):
             return True

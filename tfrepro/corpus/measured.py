@@ -19,7 +19,7 @@ from tfrepro.results.grid import Cell, build_grid
 from tfrepro.results.resume import state_of
 from tfrepro.storage import digest
 
-_SHARED_FILE = "results.jsonl.gz"  # one file for a whole corpus, as the first release had it
+SHARED_FILE = "results.jsonl.gz"  # one file for a whole corpus, as the first release had it
 _MAIN_PACKAGES = (*TENSORFLOWS, "keras", "numpy", "protobuf")
 
 
@@ -54,7 +54,7 @@ CHANGES = {
 def measured_results(case: Case) -> list[Result]:
     """The case's results, without those that were measured before it last changed."""
     own = _by_target(case.folder / MEASURED_FILE).get(case.id, [])
-    shared = _by_target(case.folder.parent / _SHARED_FILE).get(case.id, [])
+    shared = _by_target(case.folder.parent / SHARED_FILE).get(case.id, [])
     found = own + [result for result in shared if result.fingerprint or not own]
     current = [result for result in found if not _is_stale(result, case)]
     if stale := len(found) - len(current):
@@ -85,7 +85,7 @@ def _read(path: Path, state: str) -> dict[str, list[Result]]:
 def stored_results(corpus: Path | None = None) -> list[Result]:
     """Read a whole corpus's results. Raises `UsageError` if it was never measured."""
     corpus, cases = corpus or default_corpus(), list_cases(corpus)
-    shared = _by_target(corpus.absolute() / _SHARED_FILE)
+    shared = _by_target(corpus.absolute() / SHARED_FILE)
     if not (shared or any((case.folder / MEASURED_FILE).exists() for case in cases)):
         raise UsageError(
             f"{corpus} has no results: store some with `tfrepro results FILE --record`."

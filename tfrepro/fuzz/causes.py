@@ -7,19 +7,16 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from tfrepro.corpus import Case
+from tfrepro.corpus.lookup import Entry, entry_of
 from tfrepro.corpus.marks import in_ranges
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Call, Program, Statement, label, walk
 from tfrepro.fuzz.setups import Execution
-from tfrepro.source.script import Source
 
 _TELLING_WORDS = 5  # a message this long names its cause by itself
 
-_GRADIENT = r"gradient|derivative|hessian|jacobian"
-_HIGHER_ORDER = r"(second|third) (derivative|gradient)|hessian"
 _LOUD = r"^((?!Assertion)\w+Error|SIG|Timeout)"  # a symptom that is no failed comparison
-_COST = r"slow|leak|memory|grows|quadratic"
 
 
 @dataclass(frozen=True)
@@ -72,42 +69,38 @@ def _families(program: Program) -> frozenset[str]:
 
 
 def known_as(cause: Cause, version: Version, cases: Sequence[Case]) -> str | None:
-    """The case that affects this release in the same way, and whose title names one of the ops."""
+    """The case that affects this release in the same way, and concerns one of the ops."""
     statements = list(walk(cause.program.statements))
     scores = {}
-    for case in cases:
-        title = f"{case.title} {case.folder.name}"
-        own = sum(_mentions(title, {label(each)}) for each in statements)
-        named = [_mentions(title, _kin(each)) for each in statements]
+    for case in (each for each in cases if _affects(each, version, cause.fault)):
+        entry = entry_of(case)
+        stated = {name for api in entry.concerns.names for name in api}
+        own = sum(label(each) in stated for each in statements)
+        named = [not stated.isdisjoint(_kin(each)) for each in statements]
         # A rewrite is known by the op that it starts from. Otherwise all of them must be there.
-        used = all(_mentions(Source(case.repro).text, _kin(each)) for each in statements)
+        used = all(_kin(each) & {*stated, *entry.calls} for each in statements)
         fits = named[-1] if cause.needs_optimiser else any(named) and used
-        if fits and _is_alike(case, cause) and _affects(case, version, cause.fault):
-            scores[case.id] = (own, sum(named))
+        if fits and _is_alike(entry, cause):
+            scores[case.id] = (own, sum(named), entry.concerns.when.order)
     return max(scores, key=scores.__getitem__, default=None)
 
 
 def _kin(statement: Statement) -> set[str]:
+    """The names of its op, and of those that share its code."""
     if not isinstance(statement, Call):
         return {label(statement)}
-    return {op.name for op in (statement.op, *OPS.values()) if op.family == statement.op.family}
+    ops = [op for op in (statement.op, *OPS.values()) if op.family == statement.op.family]
+    return {op.name for op in ops}
 
 
-def _mentions(text: str, names: set[str]) -> bool:
-    return any(re.search(rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z])", text) for name in names)
-
-
-def _is_alike(case: Case, cause: Cause) -> bool:
-    def says(pattern: str, text: str = case.title) -> bool:
-        return bool(re.search(pattern, f"{text} {case.area}", re.IGNORECASE))
-
+def _is_alike(entry: Entry, cause: Cause) -> bool:
+    when = entry.concerns.when
     return (
-        says(_GRADIENT) == bool(cause.program.order)
-        and (cause.program.order > 1 or not says(_HIGHER_ORDER))
-        and says(r"\bXLA\b|jit_compile") == (cause.modes == {"xla"})
-        and says(_COST) == (cause.fault.kind == "cost")
-        and (says(r"optimi[sz]|grappler|folding", case.description) or not cause.needs_optimiser)
-        and (cause.needs_optimiser or case.area != "optimiser")
+        bool(when.order) == bool(cause.program.order)
+        and cause.program.order >= when.order
+        and (when.mode == "xla") == (cause.modes == {"xla"})
+        and (when.mode == "optimiser") == cause.needs_optimiser
+        and entry.is_of_cost == (cause.fault.kind == "cost")
     )
 
 

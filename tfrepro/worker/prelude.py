@@ -4,7 +4,8 @@ import builtins
 import gc
 import os
 import sys
-from typing import Any, Callable, List
+import time
+from typing import Any, Callable, Dict, List
 
 _LIBRARIES = ("tensorflow", "keras", "tf_keras")
 
@@ -12,10 +13,15 @@ _due: List[Callable[[], None]] = []
 
 
 def keep(code: str, note: Callable[[Any], None]) -> None:
-    """The code gets `note`, which hands a value to the host, and the user's `folder`."""
-    names = {"__name__": "patch", "note": note, "folder": os.getcwd()}
+    """The code gets `note`, which hands a value to the host, and the user's `folder`.
+
+    `imported_after` has the seconds from now until TensorFlow was there.
+    """
+    names: Dict[str, Any] = {"__name__": "patch", "note": note, "folder": os.getcwd()}
+    started = time.perf_counter()
 
     def run() -> None:
+        names["imported_after"] = time.perf_counter() - started
         is_frozen = getattr(gc, "get_freeze_count", lambda: 0)()
         if is_frozen:
             gc.disable()  # a collection would copy every page of the parent's

@@ -33,13 +33,13 @@ def listen(watch: Record) -> None:
     session.run, session._make_callable_from_options = run, callable_through_run
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, dict):
         value = [value[key] for key in sorted(value, key=str)]
     elif hasattr(value, "indices") and hasattr(value, "values"):  # sparse, or slices
         value = [value.indices, value.values]
     if isinstance(value, (list, tuple)):
-        yield from (leaf for item in value for leaf in _leaves(item))
+        yield from (leaf for item in value for leaf in leaves(item))
     elif value is not None:
         yield value
 
@@ -64,10 +64,10 @@ class SessionRun(steps.Step):
         find = self._session.graph.as_graph_element
         with contextlib.suppress(TypeError, ValueError, KeyError):  # `run` will say what is wrong
             for key, value in self._feeds.items():
-                is_whole = len(list(_leaves(key))) == 1
-                for tensor, part in zip(_leaves(key), [value] if is_whole else _leaves(value)):
+                is_whole = len(list(leaves(key))) == 1
+                for tensor, part in zip(leaves(key), [value] if is_whole else leaves(value)):
                     self._fed[find(tensor).name] = np.array(part, find(tensor).dtype.as_numpy_dtype)
-            wanted = list(map(find, _leaves(self._fetches)))
+            wanted = list(map(find, leaves(self._fetches)))
             self.callee = " ".join(each.name for each in wanted)[:200]
             self._ops = steps.ancestors([getattr(each, "op", each) for each in wanted], self._fed)
         self._held = self._read_variables()
@@ -76,7 +76,7 @@ class SessionRun(steps.Step):
     def outputs(self, result: Any) -> List[Any]:
         now = self._read_variables()
         changed = [new for name, new in now.items() if not np.array_equal(new, self._held[name])]
-        return [*map(_array, _leaves(result)), *changed]
+        return [*map(_array, leaves(result)), *changed]
 
     def _read_variables(self) -> Dict[str, Any]:
         readers = [op for op in self._ops if op.type in ("Variable", "VariableV2")]

@@ -1,30 +1,40 @@
-"""The matrix as one HTML page that needs nothing else.
+"""The matrix as one HTML page that needs nothing else, and what every such page shares.
 
-Results reach the page as JSON, and its script puts them in as text nodes only. The page's content
+Data reach a page as JSON, and its script puts them in as text nodes only. The page's content
 policy allows that one script and no request.
 """
 
 import base64
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from string import Template
 from typing import Any
 
+import msgspec
+
+from tfrepro.corpus import search
 from tfrepro.corpus.cases import Case
-from tfrepro.corpus.causes import causes_of
-from tfrepro.model import Result
+from tfrepro.corpus.lookup import Entry, entry_of
+from tfrepro.model import Result, Verdict
 from tfrepro.render.markdown import link_of
-from tfrepro.results.grid import Cell, build_grid, column_order
+from tfrepro.results.grid import Cell, build_grid, column_order, fold
+from tfrepro.source.script import Source
 
 # They differ in shape, so that no reader depends on colour.
 _SIGNS = {"reproduced": "X", "clean": "o", "untestable": "-", "inconclusive": "?", "error": "!"}
+_FOUNDING_REPORTS = ("sbnet7", "tf7755", "tf8569")
 
 
 def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
     setups = {result.setup.id: result.setup for result in results}
     columns = sorted({setup.label: setup for setup in setups.values()}.values(), key=column_order)
+    grid = build_grid(results)
+    entries = {target: entry_of(cases[target]) for target in grid if target in cases}
+    newest = _newest(grid)
+    groups = {target: _group(cells, cases.get(target), newest) for target, cells in grid.items()}
     data = {
         "signs": _SIGNS,
         "columns": [setup.label for setup in columns],
@@ -34,31 +44,72 @@ def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
             for key, s in setups.items()
         },
         "rows": [
-            _row(target, cells, cases.get(target)) for target, cells in build_grid(results).items()
+            {"id": target, "group": groups[target][1], "cells": _cells(grid[target])}
+            | (_about(cases[target], entries[target], grid[target]) if target in cases else {})
+            for target in sorted(grid, key=groups.__getitem__)
         ],
+        "search": {
+            "patterns": search.PATTERNS,
+            "stops": sorted(search.STOPS),
+            "limits": search.LIMITS,
+            "index": msgspec.to_builtins(search.index_of(list(entries.values()))),
+        },
     }
-    script, style, page = (
-        files(__name__).joinpath(f"page.{kind}").read_text("utf-8")
-        for kind in ("js", "css", "html")
-    )
-    return Template(page).substitute(
+    return fill("page.html", ["search.js", "page.js"], data)
+
+
+def fill(template: str, scripts: Sequence[str], data: object) -> str:
+    def read(name: str) -> str:
+        return files(__name__).joinpath(name).read_text("utf-8")
+
+    script = "\n".join(map(read, ["common.js", *scripts]))
+    return Template(read(template)).substitute(
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         script=script,
-        style=style,
+        style=read("page.css"),
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _row(target: str, cells: Sequence[Cell], case: Case | None) -> dict[str, Any]:
-    about: dict[str, Any] = {}
-    if case:
-        about = {"title": case.title, "area": case.area, "url": link_of(case)}
-        about["causes"] = list(map(str, causes_of(case)))
-    described = {
+def _newest(grid: Mapping[str, Sequence[Cell]]) -> str:
+    """The label of the last release that half of the targets were run on."""
+    cells = [
+        cell for each in grid.values() for cell in each if not cell.setup.version.is_devrelease
+    ]
+    counts = Counter(cell.setup.label for cell in cells)
+    usual = (cell.setup for cell in cells if 2 * counts[cell.setup.label] >= len(grid))
+    last = max(usual, key=lambda setup: (setup.version, setup.is_plain), default=None)
+    return last.label if last else ""
+
+
+def _group(cells: Sequence[Cell], case: Case | None, newest: str) -> tuple[int, str]:
+    if case and case.id in _FOUNDING_REPORTS:
+        return 0, "The founding reports"
+    if any(cell.setup.label == newest and cell.verdict == Verdict.REPRODUCED for cell in cells):
+        is_unreported = case is not None and not case.url
+        return 1 + is_unreported, f"Broken in {newest}" + ", and not reported" * is_unreported
+    return 3, f"Not seen in {newest}" if newest else "Others"
+
+
+def _about(case: Case, entry: Entry, cells: Sequence[Cell]) -> dict[str, Any]:
+    ranges = {verdict.capitalize(): ", ".join(spans) for verdict, spans in fold(cells).items()}
+    stated = {"APIs": ", ".join(entry.concerns.apis), "Trigger": entry.concerns.trigger}
+    return {
+        "title": case.title,
+        "area": case.area,
+        "url": link_of(case),
+        "why": case.description.partition("\n")[2].partition("Workaround:")[0].strip(),
+        "facts": stated | {"Workaround": entry.workaround} | ranges,
+        "causes": entry.causes,
+        "script": Source(case.repro).text,
+    }
+
+
+def _cells(cells: Sequence[Cell]) -> dict[str, Any]:
+    return {
         cell.setup.label: {"verdict": cell.verdict, "tests": [_test(each) for each in cell.results]}
         for cell in cells
     }
-    return {"id": target, **about, "cells": described}
 
 
 def _test(result: Result) -> dict[str, Any]:

@@ -1,47 +1,3 @@
-"use strict";
-
-const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
-
-// Strings become text nodes here, and nowhere does the page parse HTML.
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat().filter(Boolean));
-  return node;
-}
-const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-function formatSeconds(seconds) {
-  const [unit, scale] = [["s", 1], ["ms", 1e-3]].find(([, s]) => seconds >= s) ?? ["µs", 1e-6];
-  return `${Number((seconds / scale).toPrecision(3))} ${unit}`;
-}
-
-function plot(lines, { across, format, logarithmic }) {
-  const points = lines.flatMap((line) => line.points);
-  const scaled = logarithmic ? Math.log : (value) => value;
-  const extent = (axis) => [Math.min, Math.max].map((end) => end(...points.map((p) => p[axis])));
-  const [[first, last], [low, high]] = [extent(0), extent(1)];
-  const x = (value) => 70 + (400 * (value - first)) / (last - first || 1);
-  const y = (value) => 120 - (105 * (scaled(value) - scaled(low))) / (scaled(high) - scaled(low) || 1);
-  const label = (left, top, anchor, text) => svg("text", { x: left, y: top, "text-anchor": anchor }, text);
-  return svg(
-    "svg",
-    { viewBox: "0 0 560 146", role: "img", "aria-label": `From ${format(low)} to ${format(high)}, by ${across}` },
-    svg("polyline", { class: "axis", points: "68,10 68,126 472,126" }),
-    label(63, y(low) + 4, "end", format(low)),
-    high > low && label(63, y(high) + 4, "end", format(high)),
-    label(70, 141, "start", `${across} ${first}`),
-    label(470, 141, "end", `${last}`),
-    logarithmic && label(270, 141, "middle", "time on a log scale"),
-    lines.flatMap(({ name, points }, index) => [
-      svg("polyline", { class: index ? "control" : "", points: points.map(([a, b]) => `${x(a)},${y(b)}`).join(" ") }),
-      label(478, y(points.at(-1)[1]) + (index ? 10 : 0), "start", name),
-    ]),
-  );
-}
-
 function plotOf(figure) {
   const isFilled = (list) => Array.isArray(list) && list.length > 0;
   if (isFilled(figure.series) && figure.series.every(Array.isArray)) {
@@ -87,14 +43,35 @@ function openCell(row, column) {
       html("pre", { class: "rerun" }, test.rerun),
     ),
   );
-  byId("cell-body").replaceChildren(
-    html("h2", { id: "cell-title" }, `${row.id} on ${column}: ${cell.verdict}`),
+  open(
+    `${row.id} on ${column}: ${cell.verdict}`,
     html("p", {}, row.title, " ", row.url && html("a", { href: row.url }, "Report")),
     ...(row.causes ?? []).map((cause) => html("p", { class: "cause" }, cause)),
     ...sections,
     ...[...new Set(tests.map((test) => test.setup))].map((id) => describeSetup(data.setups[id])),
   );
+}
+
+function openCase(row) {
+  const facts = Object.entries(row.facts ?? {}).filter(([, text]) => text);
+  open(
+    `${row.id}: ${row.title ?? ""}`,
+    html("p", {}, row.why, " ", row.url && html("a", { href: row.url }, "Report")),
+    html("dl", {}, facts.flatMap(([name, text]) => [html("dt", {}, name), html("dd", {}, text)])),
+    ...(row.causes ?? []).map((cause) => html("p", { class: "cause" }, cause)),
+    row.script && html("pre", { class: "script" }, row.script),
+  );
+}
+
+function open(title, ...content) {
+  byId("cell-body").replaceChildren(html("h2", { id: "cell-title" }, title), ...content.filter(Boolean));
   byId("cell").showModal();
+  byId("cell").scrollTop = 0;
+}
+
+function openFromAddress() {
+  const row = data.rows.find((each) => `#${encodeURIComponent(each.id)}` === location.hash);
+  if (row) openCase(row);
 }
 
 function drawRow(row, columns) {
@@ -106,28 +83,39 @@ function drawRow(row, columns) {
     button.addEventListener("click", () => openCell(row, column));
     return html("td", { class: cell.verdict }, button);
   });
-  return html("tr", {}, html("th", { scope: "row", title: row.title ?? "" }, html("b", {}, row.id), row.title), cells);
+  const link = html("a", { href: `#${encodeURIComponent(row.id)}` }, html("b", {}, row.id), row.title);
+  return html("tr", { class: "case" }, html("th", { scope: "row" }, link), cells);
+}
+
+// Ranked as `tfrepro search` does. Failing that, a word may be half typed, or be of a user's script.
+function found(text) {
+  if (!text.trim()) return data.rows;
+  const ranked = rank(text).map((id) => data.rows.find((row) => row.id === id));
+  const words = text.toLowerCase().split(/\s+/);
+  const others = data.rows.filter((row) => !(row.script && ranked.length) && words.every((word) => row.text.includes(word)));
+  return [...ranked, ...others];
 }
 
 function draw() {
-  const words = byId("search").value.toLowerCase().split(/\s+/);
+  const text = byId("search").value;
   const [area, release] = [byId("area").value, byId("release").value];
-  const rows = data.rows.filter(
-    (row) =>
-      words.every((word) => row.text.includes(word)) &&
-      (!area || row.area === area) &&
-      (!release || row.cells[release]?.verdict === "reproduced"),
+  const rows = found(text).filter(
+    (row) => (!area || row.area === area) && (!release || row.cells[release]?.verdict === "reproduced"),
   );
   // Most patch releases were measured only for the cases that have a boundary beside them.
-  const needed = byId("sparse").checked ? 1 : rows.length / 2;
+  const needed = byId("sparse").checked ? 1 : Math.max(1, rows.length / 2);
   const columns = data.columns.filter((column) => {
     const cells = rows.filter((row) => row.cells[column]).length;
     return column === release || cells >= (data.onGpu.includes(column) ? 1 : needed);
-  });
+  }).reverse();
   const heads = columns.map((column) => html("th", { scope: "col" }, html("span", {}, column)));
+  const headingOf = (row, above) =>
+    !text.trim() &&
+    row.group !== above?.group &&
+    html("tr", { class: "group" }, html("td", { colspan: columns.length + 1 }, html("span", {}, row.group)));
   byId("matrix").replaceChildren(
     html("thead", {}, html("tr", {}, html("th", {}), heads)),
-    html("tbody", {}, rows.map((row) => drawRow(row, columns))),
+    html("tbody", {}, rows.flatMap((row, n) => [headingOf(row, rows[n - 1]), drawRow(row, columns)])),
   );
   byId("count").value = `${rows.length} of ${data.rows.length} cases, ${columns.length} of ${data.columns.length} releases`;
 }
@@ -141,7 +129,10 @@ byId("area").append(...options([...new Set(data.rows.map((row) => row.area).filt
 byId("release").append(...options([...data.columns].reverse()));
 byId("legend").append(
   ...Object.entries(data.signs).map(([verdict, sign]) => html("span", {}, html("b", { class: verdict }, sign), verdict)),
-  html("span", { class: "faint" }, "An empty cell was not measured. Click a cell for its figures."),
+  html("span", { class: "faint" }, "An empty cell was not measured. Click a case for its script, or a cell for its figures."),
 );
 byId("filters").addEventListener("input", draw);
+byId("cell").addEventListener("close", () => history.replaceState(null, "", "#"));
+addEventListener("hashchange", openFromAddress);
 draw();
+openFromAddress();

@@ -1,0 +1,85 @@
+"""What a case is about, as data: what its `report` mark states, and what running it showed."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from tfrepro.corpus.cases import Case
+from tfrepro.errors import UsageError
+from tfrepro.model import Symptom
+from tfrepro.storage import write_atomically
+
+OBSERVED_FILE = "observed.json"
+_VERSION = 1
+
+
+class When(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A trigger, as far as a program can check it."""
+
+    order: int = 0  # of the derivative that is wrong
+    mode: Literal["any", "eager", "graph", "optimiser", "xla"] = "any"
+    op: str = ""
+    inside: str = ""
+    test: str = msgspec.field(default="", name="if")
+    common: bool = False
+
+    @property
+    def ops(self) -> list[str]:
+        return re.findall(r"\w+", self.op)
+
+
+class Concerns(msgspec.Struct, frozen=True):
+    apis: list[str] = []  # all of which the bug needs; `a|b` is either
+    trigger: str = ""
+    when: When = When()
+    finding: str = ""  # of `diagnose`, which it demonstrates
+
+    @property
+    def names(self) -> list[set[str]]:
+        """For each API, the last parts of its spellings."""
+        return [{each.rpartition(".")[2] for each in api.split("|")} for api in self.apis]
+
+
+class Observed(msgspec.Struct, kw_only=True):
+    tfrepro_observed: int = _VERSION
+    fingerprint: str
+    release: str
+    ops: list[str]
+    raiser: str = ""  # the library's function that failed, if it gave no message
+
+
+def concerns_of(case: Case) -> Concerns:
+    stated = {name: value for name, value in (case.marks.report or {}).items() if value}
+    try:
+        found = msgspec.convert(stated, Concerns)
+        compile(found.when.test or "True", "if", "eval")
+    except (msgspec.ValidationError, SyntaxError) as error:
+        raise UsageError(f"The `report` mark of {case.folder} is malformed: {error}.") from None
+    return found
+
+
+def workaround_of(case: Case) -> str:
+    paragraph = case.description.partition("Workaround:")[2].partition("\n\n")[0]
+    return " ".join(paragraph.split())
+
+
+def observed_in(case: Case) -> Observed | None:
+    """What a run of its script showed, unless the case has changed since."""
+    path = case.folder / OBSERVED_FILE
+    if not path.exists():
+        return None
+    try:
+        found = msgspec.json.decode(path.read_bytes(), type=Observed)
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{path} is no record of a run ({error}): delete it.") from None
+    if found.tfrepro_observed > _VERSION:
+        raise UsageError(f"{path} is of a newer tfrepro: upgrade this one.")
+    return found if found.fingerprint == case.fingerprint else None
+
+
+def record_run(case: Case, release: str, ops: Iterable[str], symptom: Symptom | None) -> None:
+    raiser = symptom.raiser.rpartition(":")[2] if symptom and not symptom.message else ""
+    found = Observed(fingerprint=case.fingerprint, release=release, ops=sorted(ops), raiser=raiser)
+    write_atomically(case.folder / OBSERVED_FILE, msgspec.json.encode(found) + b"\n")

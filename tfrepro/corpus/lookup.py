@@ -1,0 +1,110 @@
+"""An entry for each case, with all that it is looked up by. It is cached until that changes."""
+
+import contextlib
+import re
+from pathlib import Path
+
+import msgspec
+from packaging.version import Version
+
+from tfrepro.corpus.cases import Case, default_corpus, list_cases
+from tfrepro.corpus.causes import causes_of
+from tfrepro.corpus.concerns import Concerns, concerns_of, observed_in, workaround_of
+from tfrepro.corpus.marks import in_ranges
+from tfrepro.corpus.measured import SHARED_FILE, measured_results
+from tfrepro.errors import ToolError
+from tfrepro.model import Verdict
+from tfrepro.results.grid import build_grid, fold
+from tfrepro.results.resume import state_of
+from tfrepro.source.script import Source
+from tfrepro.storage import cache_folder, digest, write_atomically
+
+COSTS = ("TooSlow", "SlowStart", "Growth")
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    folder: str
+    title: str
+    description: str
+    area: str
+    pitfall: bool
+    workaround: str
+    concerns: Concerns
+    affects: list[str]  # the measured releases that show it, such as 2.5.0..2.21.0
+    ranges: dict[str, list[str]]  # by device, what its marks say
+    messages: list[str]  # of its failures, one of each wording
+    calls: list[str]  # the attributes that its script names
+    ops: list[str]  # that its script was seen to use
+    raiser: str  # the library's function in which its script was seen to fail without a message
+    causes: list[str]
+
+    def is_in(self, version: Version, device: str = "cpu") -> bool:
+        return in_ranges(version, self.ranges.get(device, ()))
+
+    @property
+    def kinds(self) -> set[str]:
+        return set(map(kind_of, self.messages))
+
+    @property
+    def is_of_cost(self) -> bool:
+        return bool(self.concerns.finding) or not self.kinds.isdisjoint(COSTS)
+
+    def to_json(self) -> dict[str, object]:
+        stated = {"apis": self.concerns.apis, "trigger": self.concerns.trigger, "ops": self.ops}
+        return {n: getattr(self, n) for n in ("id", "title", "affects", "workaround")} | stated
+
+
+def kind_of(symptom: str) -> str:
+    name = symptom.partition(":")[0]
+    return "signal" if name.startswith("SIG") else name
+
+
+def code_of(script: str) -> str:
+    """Leave out the docstring, which may name what the code does not use."""
+    return script.split('"""', 2)[-1] if script.startswith('"""') else script
+
+
+def calls_in(script: str) -> set[str]:
+    return set(re.findall(r"\.([A-Za-z_]\w*)", code_of(script)))
+
+
+def entry_of(case: Case) -> Entry:
+    results, observed = measured_results(case), observed_in(case)
+    failed = (each.symptom for each in results if each.verdict == Verdict.REPRODUCED)
+    wordings = {re.sub(r"0x\w+|[^A-Za-z]+", " ", each)[:150]: each for each in failed if each}
+    cells = [cell for cell in build_grid(results).get(case.id, []) if cell.setup.is_plain]
+    devices = {d: [r for mark in case.marks.on(d) for r in mark.ranges] for d in ("cpu", "gpu")}
+    return Entry(
+        id=case.id,
+        folder=str(case.folder),
+        title=case.title,
+        description=case.description,
+        area=case.area or "",
+        pitfall=case.pitfall,
+        workaround=workaround_of(case),
+        concerns=concerns_of(case),
+        affects=fold(cells).get(Verdict.REPRODUCED, []),
+        ranges={device: list(filter(None, ranges)) for device, ranges in devices.items()},
+        messages=list(wordings.values()),
+        calls=sorted(calls_in(Source(case.repro).text)),
+        ops=observed.ops if observed else [],
+        raiser=observed.raiser if observed else "",
+        causes=list(map(str, causes_of(case))),
+    )
+
+
+def entries_of(corpus: Path | None = None) -> list[Entry]:
+    cases, folder = list_cases(corpus), (corpus or default_corpus()).absolute()
+    common = state_of([folder / SHARED_FILE, *Path(__file__).parent.glob("*.py")])
+    cached: dict[str, Entry] = {}
+    path = None
+    with contextlib.suppress(ToolError, OSError, msgspec.DecodeError):
+        path = cache_folder("lookup") / f"{digest(str(folder))}.json"
+        cached = msgspec.json.decode(path.read_bytes(), type=dict[str, Entry])
+    keys = {digest(str(case.folder), state_of([case.folder]), common): case for case in cases}
+    entries = {key: cached.get(key) or entry_of(case) for key, case in keys.items()}
+    if path and entries.keys() != cached.keys():
+        with contextlib.suppress(OSError):
+            write_atomically(path, msgspec.json.encode(entries))
+    return list(entries.values())

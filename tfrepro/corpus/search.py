@@ -1,0 +1,187 @@
+"""Ranks the cases for an error message, a traceback, an API or plain words.
+
+The page runs the same ranking over the same `Index`: render/page/search.js mirrors `Index.rank`.
+"""
+
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from tfrepro.corpus.lookup import Entry, entries_of, kind_of
+from tfrepro.errors import UsageError
+
+LONGEST_TEXT = 2_000_000
+
+# Each is written so that JavaScript reads it as Python does.
+PATTERNS = {
+    "word": r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*",
+    "ending": r"(?<=[a-z]{3})(ies|ing|ers|ed|er|es|(?<!s)s|ly|e|y)$",
+    "error": r"(?:^|[\s.])([A-Z][A-Za-z]*(?:Error|Exception))(?=:| \(see above|[ \t\r]*(?:\n|$))",
+    "noise": r"\x1b\[[0-9;]*m|0x[0-9a-fA-F]+",
+}
+STOP_WORDS = """
+a an and are as at be but by can do does each every for from get gets give gives has have how i if
+in is it its me my no not of on or so than that the there this to use using was what when why with
+tf tensorflow compat v1 bug issue problem
+"""
+
+LIMITS = {"wording": 0.6, "coverage": 0.5, "rare": 4, "share_of_the_best": 0.4}
+_MOST = 10
+
+_STATED, _SEEN, _TOLD = 1.0, 0.7, 0.6  # how much a word counts, by where the case has it
+_DECORATION = r"\[\[| \[Op:| \(op| Python Code| tf2xla | with input shapes|' input| true_fn output"
+_SYNONYMS = {
+    "leak": "memory leak grows OOM RAM usage increases",
+    "graph-growth": "slower slowdown over time iteration training graph growth",
+    "retracing": "retracing retrace tracing triggered tf.function slow",
+    "slow-start": "slow start startup first run PTX JIT GPU",
+    "slow-call": "slow performance overhead",
+    "TooSlow": "slow performance slowdown",
+    "Timeout": "hangs freezes deadlock stuck",
+    "signal": "crash segfault aborted core dumped",
+    "AssertionError": "wrong incorrect result",
+}
+_BY_MODE = {"xla": "XLA jit_compile", "optimiser": "Grappler optimizer tf.function graph mode"}
+
+
+def words_of(text: str) -> list[str]:
+    """The stems of its words, and of the parts of its names."""
+    found = re.findall(PATTERNS["word"], re.sub(PATTERNS["noise"], " ", text))
+    return [re.sub(PATTERNS["ending"], "", word.lower()) for word in found]
+
+
+def _pairs(words: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(f"{first} {second}" for first, second in itertools.pairwise(words)))
+
+
+STOPS = set(words_of(STOP_WORDS))
+
+
+def _terms(text: str) -> list[str]:
+    words = [word for word in words_of(text) if word not in STOPS]
+    return [*dict.fromkeys(words), *_pairs(words)]
+
+
+class Wording(msgspec.Struct):
+    pairs: list[str]  # of the message's words, in order
+    names: list[str]  # what it quotes, which tells it from others of the same form
+
+
+class Document(msgspec.Struct):
+    id: str
+    terms: dict[str, float]
+    wordings: list[Wording]
+    errors: list[str]  # the classes of its exceptions
+    apis: list[list[str]]  # if they are rare: for each, its spellings as runs of words
+
+
+class Index(msgspec.Struct):
+    documents: list[Document]
+    rarity: dict[str, float]
+    unknown: float  # the rarity of a word that no case has
+
+    def rank(self, text: str) -> list[str]:
+        """The ids of the cases that match, best first."""
+        query = Query(text)
+        whole = sum(self.rarity.get(w, self.unknown) for w in query.terms if " " not in w) or 1
+        scores = {}
+        for each in self.documents:
+            shared = {t: self.rarity[t] * w for t, w in each.terms.items() if t in query.terms}
+            coverage = sum(weight for term, weight in shared.items() if " " not in term) / whole
+            wording, names_it = query.wording_of(each), query.names(each.apis)
+            if query.errors:
+                fits = names_it and not query.errors.isdisjoint(each.errors)
+            else:
+                fits = names_it or coverage >= LIMITS["coverage"]
+            if wording or fits:
+                scores[each.id] = 3 * wording + names_it / 2 + sum(shared.values()) / whole
+        least = LIMITS["share_of_the_best"] * max(scores.values(), default=0)
+        ranked = sorted(scores, key=lambda case: -round(scores[case], 6))
+        return [case for case in ranked if scores[case] >= least]
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        words = words_of(text)
+        self.terms, self._words, self._pairs = {*_terms(text)}, {*words}, {*_pairs(words)}
+        self._run = f" {' '.join(words)} "
+        self.errors = set(re.findall(PATTERNS["error"], re.sub(PATTERNS["noise"], "", text)))
+
+    def names(self, apis: list[list[str]]) -> bool:
+        return bool(apis) and all(any(f" {each} " in self._run for each in api) for api in apis)
+
+    def wording_of(self, document: Document) -> float:
+        """How much of one of its messages the text has, or 0 if that is too little."""
+        best = 0.0
+        for each in document.wordings:
+            shared = len(self._pairs.intersection(each.pairs))
+            # The text may be a part of the message, after the two pairs of a class's name.
+            share = shared / min(len(each.pairs), max(4, len(self._pairs) - 2 * len(self.errors)))
+            if self._words.issuperset(each.names) or self.names(document.apis):
+                best = max(best, min(1, share))
+        return best if best >= LIMITS["wording"] else 0
+
+
+def index_of(entries: Sequence[Entry]) -> Index:
+    terms = {entry.id: _weighted_terms(entry, entries) for entry in entries}
+    counts = Counter(term for each in terms.values() for term in each)
+    rarity = {term: round(math.log(1 + len(entries) / n), 3) for term, n in counts.items()}
+    calls = Counter(call for entry in entries for call in entry.calls)
+    documents = []
+    for entry in entries:
+        names = entry.concerns.names
+        is_rare = any(max(calls[name] for name in api) <= LIMITS["rare"] for api in names)
+        # One plain word, such as `range` or `sort`, may be no API at all.
+        is_plain = len(names) == 1 and all(counts[w] > 2 for w in words_of(min(names[0]))[:1])
+        is_telling = is_rare and not (is_plain and "_" not in min(names[0]))
+        documents.append(
+            Document(
+                id=entry.id,
+                terms=terms[entry.id],
+                wordings=_wordings(entry, counts),
+                errors=sorted(entry.kinds),
+                apis=[[" ".join(words_of(n)) for n in sorted(api)] for api in names] * is_telling,
+            )
+        )
+    return Index(documents, rarity, round(math.log(1 + len(entries)), 3))
+
+
+def _weighted_terms(entry: Entry, entries: Sequence[Entry]) -> dict[str, float]:
+    concerns, when = entry.concerns, entry.concerns.when
+    family = [concerns.finding.partition(":")[0]] if concerns.finding else sorted(entry.kinds)
+    stated = [entry.id, entry.title, entry.area, *concerns.apis, *when.ops]
+    stated += [_SYNONYMS.get(each, "error exception") for each in family]
+    stated += [_BY_MODE.get(when.mode, ""), "gradient GradientTape" * bool(when.order)]
+    rare_ops = (op for op in entry.ops if sum(op in each.ops for each in entries) <= LIMITS["rare"])
+    library_s = (each for each in entry.messages if kind_of(each) != "AssertionError")
+    seen = [concerns.trigger, *rare_ops, *library_s, *entry.causes, Path(entry.folder).name]
+    fields = ((_TOLD, [entry.description]), (_SEEN, seen), (_STATED, stated))
+    return {term: weight for weight, texts in fields for text in texts for term in _terms(text)}
+
+
+def _wordings(entry: Entry, counts: Counter[str]) -> list[Wording]:
+    found = {}
+    bare = [f": in {entry.raiser}"] if entry.raiser else []
+    for message in [*bare, *entry.messages]:
+        said = re.split(_DECORATION, message.partition(": ")[2])[0]
+        pairs = _pairs(words_of(re.sub(r"<.*?>|\[.*?\]", " ", said)))[:14]
+        quoted = (words_of(each.rpartition(".")[2]) for each in re.findall(r"(?<!\w)'(.+?)'", said))
+        names = [min(words, key=lambda word: counts[word] or math.inf) for words in quoted if words]
+        if len(pairs) >= 2 and kind_of(message) not in ("Timeout", "TooSlow", "Growth"):
+            found[tuple(pairs)] = Wording(pairs, names)
+    return list(found.values())
+
+
+def search(text: str, corpus: Path | None = None) -> list[Entry]:
+    """The cases that match, best first, as `tfrepro search` finds them."""
+    if not text.strip():
+        raise UsageError("There is nothing to search for: give a message, an API or some words.")
+    if len(text) > LONGEST_TEXT:
+        raise UsageError(f"The text has over {LONGEST_TEXT} characters: give the end of the log.")
+    entries = {entry.id: entry for entry in entries_of(corpus)}
+    return [entries[each] for each in index_of(list(entries.values())).rank(text)[:_MOST]]

@@ -1,0 +1,218 @@
+"""Findings of what grows along a loop, and of who holds it."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tfrepro.diagnose.findings import Finding
+from tfrepro.diagnose.known import Known, advice_of
+from tfrepro.diagnose.record import Holder, Kept, Line, Point, Record
+from tfrepro.model.units import format_number, format_size
+from tfrepro.source.script import Source
+from tfrepro.worker.gauges import later_half, steady_rise
+
+# In the later half of a loop. A leak that the corpus knows in this very op needs less proof.
+_LEAST_BYTES, _LEAST_KNOWN_BYTES, _LEAST_BYTES_A_CALL = 4_000_000, 300_000, 100
+_LEAST_HANDLES, _LEAST_GRAPHS, _LEAST_KEPT = 8, 20, 4
+
+_KEEPS = ("append", "appendleft", "extend", "add", "insert", "update", "setdefault", "put")
+_LET_GO = {
+    "graphs": "Drop each graph when it is done with, or build one and feed it.",
+    "sessions": "Close each Session, as a `with` block does, and drop it.",
+    "files": "Close each file, as a `with` block does.",
+    "threads": "Join each thread, or use a pool of a fixed size.",
+    "tape": "Record one step on a tape: move the `with` block inside the loop.",
+}
+_KEEP_LESS = "Keep a number or a summary in its place, bound it, or write it to disk."
+_WHAT_IS_KEPT = {
+    "tensors": "tensors that its function returned",
+    "closures": "objects that its generators refer to",
+}
+
+
+@dataclass(frozen=True)
+class _Rise:
+    """The later half of a line's calls, in which one gauge rose steadily."""
+
+    line: Line
+    first: Point
+    last: Point
+    amount: int
+
+    @property
+    def calls(self) -> int:
+        return self.last.calls - self.first.calls
+
+    def overlaps(self, other: "_Rise") -> bool:
+        return self.first.time <= other.last.time and other.first.time <= self.last.time
+
+    def covers(self, time: float) -> bool:
+        return self.line.points[0].time <= time <= 2 * self.last.time - self.first.time
+
+
+class Leaks:
+    def __init__(
+        self, record: Record, known: Known, source_of: Callable[[str], Source | None]
+    ) -> None:
+        self._record, self._known, self._source_of = record, known, source_of
+
+    def findings(self) -> Iterator[Finding]:
+        lost = [f for line in self._record.lines for k in line.kept for f in self._lost(line, k)]
+        yield from lost
+        for gauge in ("threads", "descriptors"):
+            for rise in _one_for_each_loop(self._rises(gauge)):
+                if rise.amount >= _LEAST_HANDLES:
+                    yield self._of_handles(gauge, rise)
+        for rise in _one_for_each_loop([*self._rises("allocated"), *self._rises("resident")]):
+            if found := self._held_by_the_program(rise) or (not lost and self._native(rise)):
+                yield found
+
+    def _rises(self, gauge: str) -> Iterator[_Rise]:
+        for line in (each for each in self._record.lines if each.file):
+            if amount := int(steady_rise([getattr(point, gauge) for point in line.points])):
+                first, *_, last = (line.points[n] for n in later_half(len(line.points)))
+                # An allocator with pools takes memory in leaps, and then fills it steadily.
+                if gauge != "resident" or last.allocated - first.allocated >= amount / 2:
+                    yield _Rise(line, first, last, amount)
+
+    def _lost(self, line: Line, kept: Kept) -> Iterator[Finding]:
+        least = _LEAST_GRAPHS if kept.models else _LEAST_KEPT
+        if kept.alive < max(least, 0.75 * kept.among):
+            return
+        case = self._known.behind(f"leak: {kept.name}", self._record.ops)
+        since = "their Sessions closed" if kept.name == "generators" else "the program let them go"
+        among = f"the last {kept.among}" if kept.made > kept.among else kept.among
+        yield Finding(
+            kind="leak",
+            file=line.file,
+            line=line.line,
+            evidence=f"{kept.alive} of {among} {_WHAT_IS_KEPT.get(kept.name, kept.name)} from this "
+            f"line are still alive after {since}. The library holds them.",
+            advice=advice_of(case) if case else "Make one and reuse it, or use a process for each.",
+            case=case.id if case else None,
+        )
+
+    def _culprit(self, gauge: str, rise: _Rise) -> Line | None:
+        blamed = [
+            (blame.times, blame.at, index)
+            for index, line in enumerate(self._record.lines)
+            for blame in line.blamed
+            if blame.name == gauge and rise.covers(blame.at)
+        ]
+        return self._record.lines[max(blamed)[2]] if blamed else None
+
+    def _holders(self, rise: _Rise) -> list[tuple[str, Holder]]:
+        held = ((line.file, each) for line in self._record.lines for each in line.holders)
+        return sorted((p for p in held if rise.covers(p[1].at)), key=lambda p: -p[1].share)
+
+    def _of_handles(self, gauge: str, rise: _Rise) -> Finding:
+        line = self._culprit(gauge, rise) or rise.line
+        own_kind = {"threads": "threads", "descriptors": "files"}[gauge]
+        holders = (each for _, each in self._holders(rise) if each.kind in (own_kind, "sessions"))
+        holder, case = next(holders, None), self._known.behind(f"leak: {gauge}", line.ops)
+        if holder:
+            who, advice = f"The program holds them in `{holder.name}`.", _LET_GO[holder.kind]
+        elif line.calls:
+            who = "The library holds them, for what this line makes."
+            advice = advice_of(case) if case else "Make it once, before the loop, or close it."
+        else:
+            who, advice = "The program's own code makes them here.", _LET_GO[own_kind]
+        return Finding(
+            kind="leak",
+            file=line.file,
+            line=line.line,
+            evidence=f"The process's {gauge} rose from {getattr(rise.first, gauge)} to "
+            f"{getattr(rise.last, gauge)} over the loop's last {rise.calls} calls, "
+            f"{format_number(rise.amount / rise.calls)} a call. {who}",
+            advice=advice,
+            case=case.id if case else None,
+        )
+
+    def _held_by_the_program(self, rise: _Rise) -> Finding | None:
+        is_large = rise.amount >= _LEAST_BYTES
+        for file, holder in self._holders(rise):
+            are_many = holder.kind in ("graphs", "sessions") and holder.length >= _LEAST_GRAPHS
+            if are_many or (is_large and (holder.share >= 0.4 or holder.kind == "tape")):
+                what = f"{holder.length} {holder.kind}" if holder.length > 1 else "a growing array"
+                what = "a tape that goes on recording" if holder.kind == "tape" else what
+                size = f", about {format_size(holder.size)}," * (holder.size > 10**5)
+                keeper = _line_that_fills(holder.name, self._source_of(file))
+                line = self._culprit("allocated", rise) or rise.line
+                return Finding(
+                    kind="leak",
+                    file=file if keeper else line.file,
+                    line=keeper or line.line,
+                    evidence=f"{_growth_of(rise)} The program holds it: `{holder.name}` had "
+                    f"{what}{size} when it was last counted.",
+                    advice=_LET_GO.get(holder.kind, _KEEP_LESS),
+                    bytes=rise.amount,
+                )
+        return None
+
+    def _native(self, rise: _Rise) -> Finding | None:
+        """Memory that goes with new graphs is theirs, and a finding of another kind if any."""
+        first, last = rise.first, rise.last
+        line = self._culprit("allocated", rise)
+        if last.graph_ops > first.graph_ops or not line:
+            return None
+        ops = line.ops or (self._record.ops if line.first else set())
+        case = self._known.behind("leak: memory", ops, line)
+        least = _LEAST_KNOWN_BYTES if case else _LEAST_BYTES
+        is_the_program_s = any(holder.share >= 0.4 for _, holder in self._holders(rise))
+        if rise.amount < max(least, _LEAST_BYTES_A_CALL * rise.calls) or is_the_program_s:
+            return None
+        who = "The library holds it, as native memory" if line.calls else "This line makes it"
+        return Finding(
+            kind="leak",
+            file=line.file,
+            line=line.line,
+            evidence=f"{_growth_of(rise)} {who}: no variable of the program's grew with it.",
+            advice=advice_of(case)
+            if case
+            else "Take what this line makes out of the loop. If it is TensorFlow's doing, "
+            "`tfrepro bisect --on memory` finds a release without it.",
+            case=case.id if case else None,
+            bytes=rise.amount,
+        )
+
+
+def _growth_of(rise: _Rise) -> str:
+    return (
+        f"Memory rose steadily by {format_size(rise.amount)} over the loop's last {rise.calls} "
+        f"calls, {format_size(rise.amount / rise.calls)} a call."
+    )
+
+
+def _one_for_each_loop(rises: Iterator[_Rise] | list[_Rise]) -> list[_Rise]:
+    """Every line of a loop sees its growth. That with the fewest calls has one for each step."""
+    found: list[_Rise] = []
+    ordered = sorted(rises, key=lambda each: -each.amount)
+    for rise in ordered:
+        if not any(map(rise.overlaps, found)):
+            alike = (o for o in ordered if o.overlaps(rise) and o.amount >= 0.7 * rise.amount)
+            found.append(min(alike, key=lambda each: each.line.calls))
+    return found
+
+
+def _line_that_fills(holder: str, source: Source | None) -> int | None:
+    """The last statement that adds to a variable of this name."""
+    name = re.findall(r"\w+", holder.partition("[")[0])[-1]
+
+    def is_it(node: ast.AST) -> bool:
+        while isinstance(node, ast.Subscript):
+            node = node.value
+        return name in (getattr(node, "attr", None), getattr(node, "id", None))
+
+    def fills(node: ast.AST) -> bool:
+        match node:
+            case ast.Call(func=ast.Attribute(value=owner, attr=method)):
+                return method in _KEEPS and is_it(owner)
+            case ast.AugAssign(target=target) | ast.Assign(targets=[ast.Subscript() as target]):
+                return is_it(target)
+            case ast.Assign(targets=[target], value=value):
+                return is_it(target) and any(map(is_it, ast.walk(value)))
+        return False
+
+    lines = [getattr(node, "lineno", 0) for node in (source.nodes if source else ()) if fills(node)]
+    return max(lines, default=None)

@@ -1,0 +1,49 @@
+"""What the page of a diagnosis draws: the run's curves, and the source around each finding."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tfrepro.diagnose.findings import Diagnosis
+from tfrepro.diagnose.record import Record
+from tfrepro.source.script import Source
+
+_GAUGES = {
+    "resident": ("Resident memory", "bytes"),
+    "allocated": ("Allocated memory", "bytes"),
+    "graph_ops": ("Ops added to graphs", "count"),
+    "traces": ("Functions traced", "count"),
+    "threads": ("Threads", "count"),
+    "descriptors": ("Open descriptors", "count"),
+}
+_SHOWN_WHOLE, _CONTEXT = 200, 12  # lines
+
+
+def data_of(found: Diagnosis, source_of: Callable[[str], Source | None]) -> dict[str, Any]:
+    sources = []
+    for file in dict.fromkeys(each.file for each in found.findings):
+        if source := source_of(file):
+            lines = list(enumerate(source.text.rstrip().split("\n"), 1))
+            marked = [each.line for each in found.findings if each.file == file]
+            reach = _CONTEXT if len(lines) > _SHOWN_WHOLE else _SHOWN_WHOLE
+            near = [each for each in lines if any(abs(each[0] - n) <= reach for n in marked)]
+            sources.append({"file": file, "lines": near})
+    longest = max(found.records, key=lambda each: each.seconds, default=None)
+    charts = list(_charts(longest)) if longest else []
+    return found.to_json() | {"summary": found.summary, "charts": charts, "sources": sources}
+
+
+def _charts(record: Record) -> Iterator[dict[str, Any]]:
+    # A line that runs graphs marks a loop's steps better than one that makes many small calls.
+    loops = [each for each in record.lines if len(each.points) > 8]
+    if line := max(loops, key=lambda each: (bool(each.first), each.calls), default=None):
+        steps = [
+            (round(b.time, 2), (b.time - a.time) / (b.calls - a.calls))
+            for a, b in itertools.pairwise(line.points)
+        ]
+        yield {"title": f"Step time at {line.file}:{line.line}", "unit": "seconds", "points": steps}
+    # A short run has too few beats of the clock, so the loop's own points join them.
+    points = sorted([*record.timeline, *(line.points if line else ())], key=lambda each: each.time)
+    for name, (title, unit) in _GAUGES.items():
+        values = [(round(each.time, 3), getattr(each, name)) for each in points]
+        yield {"title": title, "unit": unit, "points": values}

@@ -1,0 +1,141 @@
+"""What the watcher reports of one process. Times are seconds since TensorFlow was imported."""
+
+import os
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Point(Struct):
+    calls: int
+    time: float
+    allocated: int
+    resident: int
+    threads: int
+    descriptors: int
+    graph_ops: int = 0
+    traces: int = 0
+    variables: int = 0
+    runs: int = 0  # of a Session or a function
+
+
+class Count(Struct):
+    """Calls of one costly kind."""
+
+    count: int = 0
+    seconds: float = 0
+    largest: int = 0  # input
+    working: float = 0  # the part of `seconds` in which a graph ran
+    waits: int = 0
+
+
+class Growth(Struct):
+    rounds: int = 0
+    ops: int = 0
+    seconds: float = 0
+    size: int = 0  # of the graph
+    early: list[float] = []  # the first runs that followed, and the last
+    late: list[float] = []
+    maker: tuple[str, int] | None = None  # the one line that made all the ops
+
+
+class Change(Struct):
+    argument: str
+    what: str
+    count: int
+    example: tuple[str, str]
+
+
+class Calls(Struct):
+    name: str
+    calls: int = 0
+    traces: int = 0
+    compilations: int = 0  # without a trace
+    seconds: float = 0  # of the calls that did either
+    last: int = 0  # of those
+    changes: list[Change] = []
+
+
+class FirstRun(Struct):
+    seconds: float = 0
+    at: float = 0
+    tracing: float = 0
+    warm: float | None = None
+    compiles: bool = False
+    reads_input: bool = False
+    driver: int = 0  # bytes that CUDA's compute cache gained
+
+
+class Waits(Struct):
+    runs: int = 0
+    seconds: float = 0
+    samples: list[tuple[float, float]] = []  # each a wait, and its run's time
+
+
+class Kept(Struct):
+    name: str
+    made: int = 0
+    models: int = 0  # how many came with new variables
+    alive: int = 0
+    among: int = 0
+
+
+class Blame(Struct):
+    name: str  # of the gauge
+    at: float
+    times: int
+
+
+class Holder(Struct):
+    name: str
+    kind: str
+    length: int
+    size: float
+    share: float  # of the memory that was gained while it was looked at
+    at: float
+
+
+class Hit(Struct):
+    name: str  # of the case
+    met: bool = False  # otherwise its condition could not be seen
+
+
+class Line(Struct):
+    file: str
+    line: int
+    calls: int
+    ops: set[str]
+    points: list[Point]
+    growth: list[Growth] = []
+    unrolled: list[Growth] = []
+    calls_of: list[Calls] = []
+    first: list[FirstRun] = []
+    waits: list[Waits] = []
+    reads: list[Count] = []
+    elements: list[Count] = []
+    scalars: list[Count] = []
+    arrays: list[Count] = []
+    predicts: list[Count] = []
+    kept: list[Kept] = []
+    blamed: list[Blame] = []
+    holders: list[Holder] = []
+    triggers: list[Hit] = []
+
+
+class Record(Struct):
+    pid: int
+    folder: str
+    end: Literal["ended", "stopped"] | None
+    imported_after: float
+    seconds: float
+    lines: list[Line]
+    timeline: list[Point]
+
+    @property
+    def ops(self) -> set[str]:
+        return {op for line in self.lines for op in line.ops}
+
+    def name_of(self, file: str) -> str:
+        """Name a file of the trial's copy as the user knows it."""
+        is_copied = file.startswith(os.path.dirname(self.folder) + os.sep)
+        return os.path.relpath(file, self.folder) if is_copied else file

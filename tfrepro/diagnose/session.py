@@ -1,0 +1,213 @@
+"""A diagnosis from start to end: run the target once under the watcher, and judge its record."""
+
+import contextlib
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tfrepro import progress
+from tfrepro.corpus.concerns import record_run
+from tfrepro.corpus.lookalikes import the_same_bug
+from tfrepro.corpus.lookup import entries_of
+from tfrepro.diagnose import page
+from tfrepro.diagnose.findings import Diagnosis, Finding
+from tfrepro.diagnose.known import Known, advice_of
+from tfrepro.diagnose.leaks import Leaks
+from tfrepro.diagnose.record import Record
+from tfrepro.diagnose.slowness import Slowness, start_of
+from tfrepro.errors import ToolError, UsageError
+from tfrepro.model import Options, Outcome, Verdict
+from tfrepro.model.secrets import without_values
+from tfrepro.render.page import fill
+from tfrepro.source import notebook
+from tfrepro.source.script import Source
+from tfrepro.storage import write_atomically
+from tfrepro.targets import CaseTests, Name, Project, Script, resolve_one
+from tfrepro.trials.lab import Lab, one_subject
+from tfrepro.trials.trial import Prelude, checked
+
+_NO_LIMIT = 30 * 24 * 3600.0
+_GRACE = 60.0  # after --seconds, for a program that is stuck where the watcher cannot stop it
+_BYTES_A_SECOND = 10**7  # weighs a leak against lost time, for the order alone
+
+
+def diagnose(
+    target: Name,
+    tf: str | None = None,
+    *,
+    python: str | Path | None = None,
+    seconds: float | None = None,
+    output: str | Path | None = None,
+    record: bool = False,
+    options: Options | None = None,
+    corpus: Path | None = None,
+) -> Diagnosis:
+    """Watch one run of the target, as `tfrepro diagnose` does."""
+    options = options or Options()
+    resolved = resolve_one(target, corpus, in_project=bool(options.requirements) or None)
+    if record and not isinstance(resolved, CaseTests):
+        raise UsageError("--record keeps the ops of a case: name a case.")
+    if seconds is not None and not 0 < seconds < _NO_LIMIT:
+        raise UsageError(f"--seconds is {seconds}: give a time above 0, or leave it out.")
+    if output is not None:
+        _check_destination(Path(output))
+    program = resolved if isinstance(resolved, Project) else resolved.script
+    if isinstance(program, Script):
+        program.source.require_python()
+    with Lab(one_subject(tf, python), options) as lab:
+        examination = Examination(program, lab, corpus)
+        found = examination.run(seconds)
+    if output is not None:
+        data = page.data_of(found, examination.source_of)
+        write_atomically(Path(output), fill("run.html", ["run.js"], data))
+    if record and isinstance(resolved, CaseTests) and found.records:
+        record_run(resolved.case, found.release, found.records[0].ops, found.symptom)
+    return found
+
+
+def _check_destination(path: Path) -> None:
+    if path.suffix != ".html" or path.is_dir():
+        raise UsageError(f"{path} names no page: give a file that ends in .html.")
+    if not path.absolute().parent.is_dir():
+        raise UsageError(f"The folder of {path} does not exist: create it first.")
+
+
+class _Stopped(Exception):
+    """The watcher has given its last report, and the program would go on."""
+
+
+class Examination:
+    def __init__(self, program: Script | Project, lab: Lab, corpus: Path | None = None) -> None:
+        self._program, self._lab, self._corpus = program, lab, corpus
+        is_a_script = isinstance(program, Script)
+        self._main = program.source if isinstance(program, Script) else program.command.source
+        self._folder = self._main.path.parent if is_a_script else Path()
+        self._known = Known(entries_of(corpus), lab.version, lab.options.device)
+        self.outcome: Outcome | None = None  # of the run, unless it was stopped
+        self.source_of = functools.cache(self._read)
+
+    def run(self, seconds: float | None = None, *, fresh: bool = True) -> Diagnosis:
+        """In a fork, which is not `fresh`, the import is neither paid for nor measured."""
+        records, outcome = self._watch(seconds, fresh)
+        self.outcome = outcome
+        if outcome and outcome.verdict == Verdict.ERROR:
+            raise ToolError(outcome.reason)
+        findings = [each for record in records for each in self._judge(record)]
+        findings += self._known_failure(outcome) if outcome else []
+        findings.sort(key=_cost, reverse=True)
+        cells = (self._cell_of(each) for each in findings)
+        return Diagnosis(
+            target=self._program.name,
+            release=str(self._lab.version),
+            findings=findings,
+            seconds=round(sum(each.seconds for each in records), 3),
+            stopped=outcome is None,
+            start=start_of(records[0]) if records else {},
+            doubt=_doubt(records, outcome),
+            notes=list(dict.fromkeys(filter(None, cells))),
+            symptom=outcome.symptom if outcome else None,
+            records=records,
+        )
+
+    def _watch(self, seconds: float | None, fresh: bool) -> tuple[list[Record], Outcome | None]:
+        """Give a record for each process, and how the program ended unless it was stopped."""
+        lab, records = self._lab, dict[int, Record]()
+
+        def hear(message: Any) -> None:
+            record = checked(message, Record)
+            records[record.pid] = record
+            if record.end == "stopped":
+                raise _Stopped
+
+        arguments = f"note, folder, imported_after, {seconds!r}, {self._known.conditions!r}"
+        prelude = Prelude(f"from _tfrepro import watch\nwatch.start({arguments})", hear)
+        timeout = lab.options.timeout or (seconds + _GRACE if seconds else _NO_LIMIT)
+        lab.prepare()
+        progress.say(f"Watching {self._program.name} on {lab.title}")
+        outcome = None
+        try:
+            with contextlib.suppress(_Stopped), lab.beginning_with(prelude):
+                outcome = self._program.run(lab, fresh=fresh, timeout=timeout)
+        except KeyboardInterrupt:
+            if not records:
+                raise
+        return list(map(_as_the_user_names_it, records.values())), outcome
+
+    def _judge(self, record: Record) -> Iterator[Finding]:
+        slowness = Slowness(record, self._known, self._code_at)
+        leaks = Leaks(record, self._known, self.source_of)
+        imports = re.search(r"(?m)^\s*(import|from) (tensorflow|keras)", self._main.text)
+        line = self._main.text.count("\n", 0, imports.end() if imports else 0) + 1
+        found = [*slowness.findings(), *leaks.findings(), *self._known.bugs(record)]
+        for each in (*found, *slowness.slow_import(self._main.path.name, line)):
+            yield replace(each, evidence=without_values(each.evidence, self._lab.options.variables))
+
+    def _known_failure(self, outcome: Outcome) -> Iterable[Finding]:
+        symptom, version = outcome.symptom, self._lab.version
+        if not (symptom and symptom.line and outcome.verdict == Verdict.REPRODUCED):
+            return []
+        source = self.source_of(symptom.file) or self._main
+        same = the_same_bug(source.text, str(symptom), version, self._corpus)
+        if same is None or symptom.is_own_check:
+            return []
+        found = Finding(
+            kind="known-bug",
+            file=symptom.file,
+            line=symptom.line,
+            evidence=f"{same.title}. The program failed here as that case does: {symptom}",
+            advice=advice_of(same),
+            case=same.id,
+        )
+        return [found]
+
+    def _read(self, file: str) -> Source | None:
+        if Path(file).name == self._main.path.name and self._main.path.suffix == ".ipynb":
+            return self._main
+        path = (self._folder / file).resolve()
+        # A sandboxed program names the file, and must not get any other shown.
+        may_show = path.is_relative_to(self._folder.resolve()) or not self._lab.options.sandbox
+        with contextlib.suppress(UsageError, OSError):
+            return Source(path) if may_show and path.is_file() else None
+        return None
+
+    def _code_at(self, file: str, line: int) -> str:
+        source = self.source_of(file)
+        return source.frame_at(line).text if source else ""
+
+    def _cell_of(self, finding: Finding) -> str:
+        source = self.source_of(finding.file) if finding.file.endswith(".ipynb") else None
+        cell = next(notebook.notes_on(source.text, finding.line), "") if source else ""
+        code = self._code_at(finding.file, finding.line).partition("\n")[0]
+        return f"{finding.place} is {cell}: {code}" if cell.startswith("in ") else ""
+
+
+def _as_the_user_names_it(record: Record) -> Record:
+    for line in record.lines:
+        line.file = record.name_of(line.file)
+        for growth in line.growth:
+            growth.maker = growth.maker and (record.name_of(growth.maker[0]), growth.maker[1])
+    return record
+
+
+def _cost(finding: Finding) -> tuple[bool, bool, float]:
+    """A wrong result is costlier than any time."""
+    cost = finding.seconds + finding.bytes / _BYTES_A_SECOND
+    return not finding.possible, finding.kind == "known-bug", cost
+
+
+def _doubt(records: list[Record], outcome: Outcome | None) -> str | None:
+    if outcome and outcome.verdict != Verdict.CLEAN:
+        symptom = outcome.symptom
+        place = f" at {symptom.file}:{symptom.line}" if symptom and symptom.line else ""
+        return f"The program did not run to its end{place}: {outcome.reason or symptom}"
+    if not any(line.calls for record in records for line in record.lines):
+        if outcome is None:
+            return "It was stopped before its first call of TensorFlow: give more --seconds."
+        return (
+            "No call of TensorFlow was seen. A child process is not watched: "
+            "name the Python program that does the work."
+        )
+    return None

@@ -1,0 +1,139 @@
+"""Things that outlive the program's last reference to them, and so are held by the library."""
+
+import collections
+import contextlib
+import functools
+import gc
+import sys
+import types
+import weakref
+from typing import Any, Iterator, Optional, Set
+
+from .holders import is_the_user_s, roots
+from .lines import LINES, Line, clock, era, is_own, library, line_at, own_stack, visit, wrap
+
+_LEAST, _MOST_TRACKED = 4, 64
+_MOST_VISITED = 500_000
+
+
+def listen() -> None:
+    graph = library("framework.ops").Graph
+    wrap(graph, "__init__")(_new_graph)
+    wrap(library("client.session").BaseSession, "close")(_close)
+    wrap(getattr(library("ops.script_ops"), "EagerFunc", None), "__init__")(_new_py_function)
+    datasets = library("data.ops.dataset_ops")
+    dataset = getattr(datasets, "DatasetV2", None) or getattr(datasets, "Dataset", None)
+    wrap(dataset, "from_generator")(_from_generator)
+    if hasattr(dataset, "from_generator"):
+        dataset.from_generator = staticmethod(dataset.from_generator)  # type: ignore[union-attr]
+
+
+def track(thing: Any, kind: str, line: Line) -> None:
+    """What is made once for each model is left out, up to a point: folds are no leak."""
+    tally = line.tally("kept", kind)
+    references = tally.setdefault("_references", collections.deque(maxlen=_MOST_TRACKED))
+    if thing is None or any(each() is thing for each in references):
+        return
+    tally["made"] += 1
+    tally["models"] += bool(references) and tally["_era"] != era()
+    tally["_era"] = era()
+    references.append(weakref.ref(thing))
+
+
+def _new_graph(original: Any, args: Any, kwargs: Any) -> Any:
+    original(*args, **kwargs)
+    if type(args[0]).__name__ == "Graph" and is_own(sys._getframe(2).f_code.co_filename):
+        track(args[0], "graphs", visit())
+
+
+def _new_py_function(original: Any, args: Any, kwargs: Any) -> Any:
+    function, line = args[1], visit()
+    if not sys.modules["tensorflow"].executing_eagerly():
+        return original(*args, **kwargs)
+    return original(args[0], _tracking(function, "tensors", line), *args[2:], **kwargs)
+
+
+def _from_generator(original: Any, args: Any, kwargs: Any) -> Any:
+    generator, stack = args[0] if args else kwargs.get("generator"), own_stack()
+    code = getattr(generator, "__code__", None)
+    if not (stack and is_own(getattr(code, "co_filename", None))):
+        return original(*args, **kwargs)
+    line = line_at(stack[-1])
+    seen = line.tally("kept", "closures").get("_references", ())
+    new = (each for each in _payloads(generator, 4) if not any(r() is each for r in seen))
+    track(next(new, None), "closures", line)
+    others = {name: value for name, value in kwargs.items() if name != "generator"}
+    return original(_tracking(generator, "generators", line), *args[1:], **others)
+
+
+def _tracking(function: Any, kind: str, line: Line) -> Any:
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        with contextlib.suppress(TypeError):  # no weak reference reaches a list or a number
+            track(result, kind, line)
+        return result
+
+    vars(call)["autograph_info__"] = None
+    return call
+
+
+def _payloads(holder: Any, depth: int) -> Iterator[Any]:
+    """The arrays and the objects of the user's that a function refers to."""
+    if type(holder).__name__ in ("ndarray", "EagerTensor") or is_the_user_s(holder):
+        if type(holder).__weakrefoffset__:
+            yield holder
+    elif depth:
+        parts = [getattr(holder, "__self__", None), *(getattr(holder, "__closure__", None) or ())]
+        parts += getattr(holder, "__defaults__", None) or ()
+        if type(holder).__name__ in ("cell", "list", "tuple", "dict"):
+            parts = gc.get_referents(holder)[:20]
+        for part in parts:
+            yield from _payloads(part, depth - 1) if part is not None else ()
+
+
+def _close(original: Any, args: Any, kwargs: Any) -> Any:
+    """A generator must go with its Session, though the graph lives on."""
+    original(*args, **kwargs)
+    tallies = (line.tallies.get(("kept", "generators")) for line in list(LINES.values()))
+    if any(each and each["made"] in (4, 16, 64) for each in tallies):
+        with clock.paused():
+            review("generators")
+
+
+def review(only: Optional[str] = None) -> None:
+    """Count those that are alive after a collection, and that the program cannot reach."""
+    tallies = [
+        (kind, tally)
+        for line in list(LINES.values())
+        for (topic, kind), tally in list(line.tallies.items())
+        if topic == "kept" and tally["made"] >= _LEAST and only in (None, kind)
+    ]
+    if not tallies:
+        return
+    gc.collect()
+    alive = [[each() for each in tally["_references"]] for _, tally in tallies]
+    wanted = {id(thing) for things in alive for thing in things if thing is not None}
+    is_worth_a_search = len(wanted) >= _LEAST
+    lost = wanted - _reachable(wanted) if is_worth_a_search and not only else wanted
+    for (kind, tally), things in zip(tallies, alive):
+        is_running = kind == "generators"  # one that has ended holds nothing
+        held = [
+            t for t in things if id(t) in lost and (not is_running or getattr(t, "gi_frame", None))
+        ]
+        if len(held) > tally["alive"]:
+            tally.update(alive=len(held), among=len(things))
+
+
+def _reachable(wanted: Set[int]) -> Set[int]:
+    """Which of these the program refers to, other than through a module. All, if in doubt."""
+    seen = {id(vars(each)) for each in list(sys.modules.values()) if hasattr(each, "__dict__")}
+    due = [value for _, value, _ in roots()]
+    while due and not wanted <= seen:
+        thing = due.pop()
+        if id(thing) not in seen and not issubclass(type(thing), (type, types.ModuleType)):
+            seen.add(id(thing))
+            due += gc.get_referents(thing)
+        if len(seen) > _MOST_VISITED:
+            return wanted
+    return wanted & seen

@@ -1,0 +1,136 @@
+"""Once something rises steadily along a loop, follows a few of its steps line by line."""
+
+import collections
+import gc
+import sys
+from typing import Any, Counter, Dict, List, Optional
+
+from .. import gauges
+from . import holders
+from .lines import Line, Place, at_a_point, clock, frames, line_at, place_of, point
+
+_WORTH_A_LOOK = {"allocated": 100_000, "resident": 2_000_000, "threads": 4, "descriptors": 4}
+_LEAST_STEPS, _MOST_STEPS, _MOST_SECONDS = 3, 100, 0.1
+
+_looks: List["_Look"] = []  # the one that is under way
+
+
+def listen() -> None:
+    at_a_point.append(_consider)
+
+
+def finish() -> None:
+    if _looks:
+        _looks[0].finish()
+
+
+def _consider(line: Line) -> None:
+    points = line.series.points
+    if len(points) < 9 or _looks or not clock.has_time() or not line.place[0]:
+        return
+    rises = {name: gauges.steady_rise([each[name] for each in points]) for name in _WORTH_A_LOOK}
+    rising = [name for name, least in _WORTH_A_LOOK.items() if rises[name] >= least]
+    latest = points[-1]
+    # The lines of one loop share a look, and the next is due when the rise has doubled.
+    if not any(abs(latest[name] - _levels[name]) >= rises[name] for name in rising):
+        return
+    with clock.paused():
+        gc.collect()  # garbage is no leak
+        latest.update(point(latest["calls"], anew=True))
+        _levels.update({name: latest[name] for name in _WORTH_A_LOOK})
+        if any(gauges.steady_rise([each[name] for each in points]) for name in rising):
+            _looks.append(_Look(line, rising))
+
+
+_levels = dict.fromkeys(_WORTH_A_LOOK, 0)  # at the last look
+
+
+class _Look:
+    def __init__(self, line: Line, rising: List[str]) -> None:
+        names = {"allocated" if name == "resident" else name for name in rising}
+        self._line, self._gauges = line, {name: getattr(gauges, name) for name in names}
+        self._census, self._calls = holders.census(), line.series.count
+        self._gains: Dict[str, Counter[Any]] = {name: collections.Counter() for name in names}
+        self._place: Optional[Place] = line.place
+        self._spent, self._started = clock.spent, clock.now()
+        self._trace = self._follow  # one object, which `is` can find again
+        if sys.gettrace() is None:  # or a debugger or a coverage tool has the place
+            for frame in filter(place_of, frames(sys._getframe())):
+                frame.f_trace = self._trace
+            sys.settrace(self._trace)
+        else:
+            at_a_point.append(self._finish_if_due)
+        self._last, self._allocated = self._read(), gauges.allocated()
+
+    def _read(self) -> Dict[str, int]:
+        return {name: read() for name, read in self._gauges.items()}
+
+    def _follow(self, frame: Any, event: str, _: Any) -> Any:
+        place = place_of(frame)
+        if place and self in _looks:
+            with clock.paused():
+                now = self._read()
+                for name, value in now.items():
+                    self._gains[name][self._place] += value - self._last[name]
+                callers = filter(None, map(place_of, frames(frame.f_back)))
+                self._place = next(callers, None) if event == "return" else place
+                self._last = now
+        if self._finish_if_due() or not place:
+            return None
+        if event == "return":
+            frame.f_trace = None  # a generator's frame lives on
+            return None
+        return self._trace
+
+    def _finish_if_due(self, *_: Any) -> bool:
+        steps = self._line.series.count - self._calls
+        is_long = clock.now() - self._started + clock.spent - self._spent > _MOST_SECONDS
+        is_over = clock.now() - self._started > 20 * _MOST_SECONDS and not steps
+        is_enough = steps >= min(_MOST_STEPS, max(_LEAST_STEPS, self._calls // 4))
+        if self not in _looks or is_enough or is_over or (is_long and steps >= _LEAST_STEPS):
+            with clock.paused():
+                self.finish()
+        return self not in _looks
+
+    def finish(self) -> None:
+        if sys.gettrace() is self._trace:
+            sys.settrace(None)
+            for frame in frames(sys._getframe()):
+                if frame.f_trace is self._trace:
+                    frame.f_trace = None
+        if self not in _looks:
+            return
+        _looks.clear()
+        at_a_point[:] = [_consider]
+        if self._line.series.count > self._calls:
+            self._blame()
+            self._note_holders()
+
+    def _blame(self) -> None:
+        """Temporaries come and go, so the culprit is the line whose gain is nearest the whole."""
+        for name, gains in self._gains.items():
+            whole = sum(gains.values())
+            near = {p: n for p, n in gains.items() if p and 0 < whole / 2 <= n <= 2 * whole}
+            if near:
+                place = min(near, key=lambda each: abs(near[each] - whole))
+                line_at(place).tally("blamed", name)["at"] = clock.now()
+                line_at(place).tally("blamed", name)["times"] += 1
+
+    def _note_holders(self) -> None:
+        whole = gauges.allocated() - self._allocated
+        for key, now in holders.census().items():
+            before = self._census.get(key)
+            if before is None:
+                continue
+            gained = now["bytes"] - before["bytes"]
+            is_the_same_tape = now.get("is") is not None and now["is"] is before.get("is")
+            is_longer = now["length"] > before["length"] or (now["length"] == 1 and gained > 0)
+            if is_longer or is_the_same_tape:
+                name, file = key
+                line_at((file, 0)).tally("holders", name).update(
+                    kind=now["kind"],
+                    length=now["length"],
+                    size=now["bytes"],
+                    share=gained / max(1, whole),
+                    at=clock.now(),
+                )

@@ -1,0 +1,223 @@
+"""The user's lines that call TensorFlow. One that is called again and again is in a loop."""
+
+import collections
+import contextlib
+import functools
+import os
+import sys
+import tempfile
+import time
+from types import FrameType
+from typing import Any, Callable, Counter, Dict, Iterator, List, Optional, Set, Tuple
+
+from .. import gauges
+
+Place = Tuple[str, int]
+Tally = Dict[str, Any]
+
+_NOT_THE_USER_S = ("<", os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)))
+_LIBRARY, _OWN, _GENERATED = range(3)
+_FREE_READINGS, _READINGS_SHARE = 0.04, 0.04  # seconds, and then of the time
+_POINTS = 32
+
+LINES: Dict[Place, "Line"] = {}
+totals: Counter[str] = collections.Counter()  # of graph_ops, traces, variables and runs
+at_a_new_line: List[Callable[[], None]] = []
+at_a_point: List[Callable[["Line"], object]] = []
+
+_kinds: Dict[str, int] = {}
+_source_maps: Dict[str, Any] = {}
+_readings: Dict[str, Any] = {"due": 0.0, "spent": 0.0}
+
+
+class Clock:
+    """The program's time: it stands still while the watcher does something long."""
+
+    def reset(self) -> None:
+        self.started, self.spent, self.is_stopped = time.perf_counter(), 0.0, False
+
+    def now(self) -> float:
+        return time.perf_counter() - self.started - self.spent
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        started, spent = time.perf_counter(), self.spent
+        try:
+            yield
+        finally:
+            self.spent = spent + time.perf_counter() - started
+
+    def has_time(self) -> bool:
+        return self.spent < 0.4 + 0.08 * self.now()
+
+
+clock = Clock()
+
+
+class Series:
+    """Evenly spaced points of a run of any length: when it is full, every other one goes."""
+
+    def __init__(self, most: int) -> None:
+        self.points: List[Tally] = []
+        self.count, self.stride, self._most = 0, 1, most
+
+    def is_due(self) -> bool:
+        self.count += 1
+        return not self.count % self.stride
+
+    def add(self, point: Tally) -> None:
+        self.points.append(point)
+        if len(self.points) == self._most:
+            self.points, self.stride = self.points[1::2], 2 * self.stride
+
+
+def point(calls: int, anew: bool = False) -> Tally:
+    now = time.perf_counter()
+    has_time = _readings["spent"] < _FREE_READINGS + _READINGS_SHARE * clock.now()
+    if anew or (has_time and now >= _readings["due"]):
+        held = {"allocated": gauges.allocated(), "resident": gauges.resident()}
+        _readings["held"] = dict(held, threads=gauges.threads(), descriptors=gauges.descriptors())
+        cost = min(time.perf_counter() - now, 0.005)  # a wait for the GIL is no cost
+        _readings.update(due=now + 2 * min(cost, 0.0002), spent=_readings["spent"] + cost)
+    return {"calls": calls, "time": clock.now(), **_readings["held"], **totals}
+
+
+class Line:
+    def __init__(self, place: Place) -> None:
+        self.place, self.series = place, Series(_POINTS)
+        self.ops: Set[str] = set()  # the types that it ran eagerly, or added to a graph
+        self.tallies: Dict[Tuple[str, str], Tally] = {}  # a name with `_` stays in the worker
+
+    def step(self) -> None:
+        if self.series.is_due() and not clock.is_stopped:
+            self.series.add(point(self.series.count))
+            for listener in at_a_point:
+                listener(self)
+
+    def tally(self, topic: str, name: str = "") -> Tally:
+        found = self.tallies.get((topic, name))
+        if found is None:
+            found = self.tallies[topic, name] = collections.defaultdict(int)
+        return found
+
+    def describe(self) -> Tally:
+        file, number = self.place
+        described: Tally = {"file": file, "line": number, "ops": list(self.ops)}
+        described.update(calls=self.series.count, points=list(self.series.points))
+        for (topic, name), tally in list(self.tallies.items()):
+            public = {k: v for k, v in list(tally.items()) if not k.startswith("_")}
+            described.setdefault(topic, []).append(dict(public, name=name))
+        return described
+
+
+def line_at(place: Place) -> Line:
+    line = LINES.get(place)
+    if line is None:
+        line = LINES[place] = Line(place)
+        for listener in at_a_new_line:
+            listener()
+    return line
+
+
+def _visited(*_: Any) -> None:
+    """Marks a frame, as its tracer. A reference to the frame would keep its tensors alive."""
+
+
+def visit(is_a_run: bool = False) -> Line:
+    """Find the user's line, and count a step if that has just called the library anew.
+
+    One call of `fit` holds many steps, so a second run of a graph inside a call is one too.
+    """
+    frame: Any = sys._getframe(1)
+    outer, place = frame.f_back, None
+    while outer is not None:
+        place = _kinds.get(outer.f_code.co_filename) != _LIBRARY and place_of(outer)
+        if place:
+            break
+        frame, outer = outer, outer.f_back
+    line = LINES.get(place) or line_at(place or ("", 0))  # type: ignore[arg-type]
+    if frame.f_trace is not _visited or is_a_run:
+        frame.f_trace = _visited
+        line.step()
+    return line
+
+
+def own_stack() -> Tuple[Place, ...]:
+    """From the outermost of the user's lines to the innermost."""
+    return tuple(filter(None, map(place_of, frames(sys._getframe()))))[::-1]
+
+
+def frames(frame: Optional[FrameType]) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def place_of(frame: FrameType) -> Optional[Place]:
+    file = frame.f_code.co_filename
+    kind = _kind_of(file)
+    if kind == _OWN:
+        is_made_up = file == "<string>" and frame.f_globals.get("__name__") != "__main__"
+        return None if is_made_up else (file, frame.f_lineno)
+    return _before_autograph(frame) if kind == _GENERATED else None
+
+
+def is_own(file: Any) -> bool:
+    return isinstance(file, str) and _kind_of(file) == _OWN
+
+
+def _kind_of(file: str) -> int:
+    if file not in _kinds:
+        folder, name = os.path.split(file)
+        is_library = file.startswith(_NOT_THE_USER_S) or "-packages" + os.sep in file
+        _kinds[file] = _LIBRARY if is_library and file != "<string>" else _OWN
+        if folder == tempfile.gettempdir() and name.startswith(("tmp", "__autograph")):
+            _kinds[file] = _GENERATED
+    return _kinds[file]
+
+
+def _before_autograph(frame: FrameType) -> Optional[Place]:
+    file = frame.f_code.co_filename
+    if file not in _source_maps:
+        calls = (each for each in frames(frame) if each.f_code.co_name == "converted_call")
+        converted = next((each.f_locals.get("converted_f") for each in calls), None)
+        origins = getattr(converted, "ag_source_map", {}).items()
+        found = {at[1]: (o.loc.filename, o.loc.lineno) for at, o in origins if at[0] == file}
+        if not found:
+            return None
+        _source_maps[file] = found
+    place = _source_maps[file].get(frame.f_lineno)
+    return place if place and is_own(place[0]) else None
+
+
+def era() -> Any:
+    """It changes when a model is built or a test begins: what is done once in each is no loop."""
+    return totals["variables"], os.environ.get("PYTEST_CURRENT_TEST")
+
+
+def library(*names: str) -> Any:
+    """The first of these modules of TensorFlow's that the release has loaded."""
+    found = (sys.modules.get("tensorflow.python." + name) for name in names)
+    return next((each for each in found if each is not None), None)
+
+
+def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Put `around(original, args, kwargs)` in the place of a function, if the release has it."""
+
+    def install(around: Callable[..., Any]) -> None:
+        original = getattr(owner, name, None)
+        if original is not None:
+            setattr(owner, name, wrapped(original, around))
+
+    return install
+
+
+def wrapped(original: Any, around: Callable[..., Any]) -> Any:
+    @functools.wraps(original)
+    def watched(*args: Any, **kwargs: Any) -> Any:
+        if clock.is_stopped:
+            return original(*args, **kwargs)
+        return around(original, args, kwargs)
+
+    vars(watched)["autograph_info__"] = None  # or AutoGraph would rewrite it
+    return watched

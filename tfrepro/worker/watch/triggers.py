@@ -1,0 +1,231 @@
+"""Checks the ops that run against the conditions of known bugs. docs/writing-a-case.md has them."""
+
+import collections
+import contextlib
+import sys
+import threading
+import weakref
+from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
+
+import numpy as np
+
+from .. import steps
+from .lines import Line, Tally, clock, frames, library, visit, wrapped
+
+_OPERANDS = ("x", "y", "z")
+_ALWAYS_CHECKED = 50  # occurrences of each trigger. Later ones are checked as time allows.
+_CHECKS_SHARE = 0.01
+
+FORWARD: Dict[str, List["Trigger"]] = collections.defaultdict(list)  # by an op's type
+
+_last_lines: Dict[str, Line] = {}  # that ran each of those eagerly
+_pending: Any = weakref.WeakKeyDictionary()  # for each graph, its checks by their ops' names
+_made_at: Any = weakref.WeakKeyDictionary()  # for each graph, the lines of such ops by their names
+
+
+class _Thread(threading.local):
+    compiling = False
+
+
+_thread = _Thread()
+
+
+class Unseen(Exception):
+    """The condition needs a value that exists only inside a graph."""
+
+
+class Trigger:
+    def __init__(self, condition: Dict[str, Any]) -> None:
+        self.case, self.mode = condition["case"], condition["mode"]
+        *feeders, ops = condition["op"].split(">")
+        self.ops, self.feeders = ops.split("|"), "".join(feeders).split("|") if feeders else []
+        self.of_gradient, self.inside = condition["order"] > 0, condition["inside"]
+        self.test = condition["test"] and compile(condition["test"], self.case, "eval")
+        self.checks, self.seconds = 0, 0.0
+
+    def applies(self, is_eager: bool) -> bool:
+        modes = ["eager"] if is_eager else ["graph", "xla" if _thread.compiling else "optimiser"]
+        names = (frame.f_code.co_name for frame in frames(sys._getframe()))
+        return self.mode in ("any", *modes) and (not self.inside or self.inside in names)
+
+    def check(self, line: Line, facts: "Facts") -> None:
+        known = line.tallies.get(("triggers", self.case))
+        if known and known["met"]:
+            return
+        if self.checks >= _ALWAYS_CHECKED and self.seconds > _CHECKS_SHARE * clock.now():
+            return
+        started, met = clock.now(), None
+        try:
+            with np.errstate(all="ignore"):
+                met = bool(eval(self.test, {}, facts)) if self.test else None
+        except Unseen:
+            pass
+        except Exception:  # such as a question of numbers that is put to strings
+            met = False
+        self.checks, self.seconds = self.checks + 1, self.seconds + clock.now() - started
+        if met is not False:
+            line.tally("triggers", self.case).update(met=bool(met))
+
+
+class Facts(Tally):
+    """The names of a condition. An operand is fetched only when it is asked for."""
+
+    def __missing__(self, name: str) -> Any:
+        if name in _OPERANDS:
+            operand = self["operands"][_OPERANDS.index(name)]
+            if operand is None:
+                raise Unseen
+            return value_of(operand)
+        if not hasattr(np, name):
+            raise KeyError(name)
+        return getattr(np, name)
+
+
+def value_of(tensor: Any) -> Any:
+    return np.asarray(tensor.numpy() if hasattr(tensor, "numpy") else tensor)
+
+
+def listen(conditions: List[Dict[str, Any]]) -> None:
+    registry = library("framework.ops")._gradient_registry._registry
+    by_gradient = collections.defaultdict(list)
+    for trigger in map(Trigger, conditions):
+        for op in trigger.ops:
+            FORWARD[op].extend([] if trigger.of_gradient else [trigger])
+            by_gradient[op].extend([trigger] if trigger.of_gradient else [])
+    for op, triggers in by_gradient.items():
+        if triggers and registry.get(op, {}).get("type"):
+            registry[op]["type"] = wrapped(registry[op]["type"], _differentiating(op, triggers))
+
+
+@contextlib.contextmanager
+def compiling(does: bool) -> Iterator[None]:
+    before, _thread.compiling = _thread.compiling, _thread.compiling or does
+    try:
+        yield
+    finally:
+        _thread.compiling = before
+
+
+def executed(op: str, args: Any, line: Line) -> None:
+    _last_lines[op] = line
+    for trigger in FORWARD[op]:
+        if not trigger.feeders and trigger.applies(is_eager=True):
+            trigger.check(line, _facts_of_eager(*_operands_and_attributes(op, args)))
+
+
+def _operands_and_attributes(op: str, args: Any) -> Tuple[Any, Any]:
+    has_device = args[1] != op
+    if has_device and isinstance(args[3], list):  # the slow path
+        return args[3], args[4] or ()
+    given, count = args[5 if has_device else 3 :], len(steps.definition_of(op).input_arg)
+    return given[:count], given[count:]
+
+
+def _facts_of_eager(operands: Any, attributes: Any) -> Facts:
+    operands = [each if hasattr(each, "dtype") else _as_array(each) for each in operands or ()]
+    return _facts(operands, operands, dict(zip(attributes[::2], attributes[1::2])))
+
+
+def _as_array(value: Any) -> Any:
+    is_plain = isinstance(value, (int, float)) or (
+        isinstance(value, (list, tuple)) and not any(hasattr(each, "dtype") for each in value)
+    )
+    return np.asarray(value) if is_plain else None
+
+
+def _facts(tensors: List[Any], operands: List[Any], attributes: Tally) -> Facts:
+    shapes = [_shape_of(each) for each in tensors]
+    dtype = getattr(getattr(next(iter(tensors), None), "dtype", None), "name", "")
+    return Facts(operands=operands, shapes=shapes, dtype=dtype, attributes=attributes)
+
+
+def _shape_of(tensor: Any) -> Optional[List[Any]]:
+    shape = tensor.get_shape() if hasattr(tensor, "get_shape") else getattr(tensor, "shape", None)
+    if hasattr(shape, "ndims"):
+        return None if shape.ndims is None else shape.as_list()  # type: ignore[union-attr]
+    return None if shape is None else list(shape)
+
+
+def _differentiating(kind: str, triggers: List[Trigger]) -> Any:
+    def differentiate(original: Any, args: Any, kwargs: Any) -> Any:
+        result, op = original(*args, **kwargs), args[0]
+        made = next((each for each in _flat(result) if hasattr(each, "graph")), None)
+        for trigger in triggers:
+            if made is None and trigger.applies(is_eager=True):
+                facts = _facts_of_eager(op.inputs, getattr(op, "attrs", None) or ())
+                trigger.check(_last_lines.get(kind) or visit(), facts)
+            elif made is not None and trigger.applies(is_eager=False):
+                graph = getattr(op, "graph", made.graph)  # a tape passes no real op
+                line = _made_at.get(graph, {}).get(getattr(op, "name", None))
+                _put_off(trigger, line or _last_lines.get(kind) or visit(), made.op, op, None)
+        return result
+
+    return differentiate
+
+
+def _flat(result: Any) -> List[Any]:
+    parts = result if isinstance(result, (list, tuple)) else [result]
+    tensors = (getattr(each, "values", each) for each in parts)
+    return [each for each in tensors if type(each).__name__ in ("Tensor", "SymbolicTensor")]
+
+
+def added(op: Any, line: Line) -> None:
+    _last_lines[op.type] = line
+    _made_at.setdefault(op.graph, {})[op.name] = line
+    for trigger in FORWARD[op.type]:
+        first = op.inputs[0].op if trigger.feeders else op
+        if first.type in (trigger.feeders or trigger.ops) and trigger.applies(is_eager=False):
+            other = _constant(op.inputs[1]) if trigger.feeders and op.inputs[1:] else None
+            _put_off(trigger, line, op, first, other)
+
+
+def _constant(tensor: Any) -> Any:
+    if type(tensor).__name__ == "EagerTensor":
+        return value_of(tensor)
+    is_constant = tensor.op.type == "Const"
+    return library("framework.tensor_util").constant_value(tensor) if is_constant else None
+
+
+def _put_off(trigger: Trigger, line: Line, op: Any, first: Any, other: Any) -> None:
+    """Keep a check until the op runs. It holds names and numbers, and so no graph."""
+    tensors = [each for each in first.inputs or () if hasattr(each, "dtype")][: len(_OPERANDS)]
+    flat = getattr(first, "attrs", None)
+    attributes = dict(zip(flat[::2], flat[1::2])) if flat else {}
+    if hasattr(first, "node_def"):
+        attributes = {name: value.i for name, value in first.node_def.attr.items()}
+    facts = _facts(tensors, list(map(_constant, tensors)), attributes)
+    facts["other"] = np.nan if other is None else other
+    names = [each.name if hasattr(each, "graph") else None for each in tensors]
+    graph = op.graph
+    while hasattr(getattr(graph, "outer_graph", None), "outer_graph"):
+        graph, names = graph.outer_graph, [None] * len(names)
+    _pending.setdefault(graph, {}).setdefault(op.name, []).append((trigger, line, facts, names))
+
+
+def _run_checks(checks: List[Any], values: Dict[Any, Any]) -> None:
+    for trigger, line, facts, sources in checks:
+        known = zip(sources, facts["operands"])
+        operands = [values.get(source, constant) for source, constant in known]
+        trigger.check(line, Facts(facts, operands=operands))
+
+
+def candidates_in(graph: Any) -> Set[str]:
+    return set(_pending.get(graph, ()))
+
+
+def session_runs(graph: Any, ops: Set[str], feeds: Dict[Any, Any]) -> None:
+    values = {getattr(key, "name", key): value for key, value in feeds.items()}
+    _run_checks([check for op in ops for check in _pending[graph][op]], values)
+
+
+def take_checks(inputs: List[str], graph: Any) -> List[Any]:
+    """Those of a function's graph, with the operands that are its arguments named by position."""
+    return [
+        (trigger, line, facts, [inputs.index(n) if n in inputs else None for n in names])
+        for checks in _pending.pop(graph, {}).values()
+        for trigger, line, facts, names in checks
+    ]
+
+
+def function_runs(checks: List[Any], tensors: List[Any]) -> None:
+    _run_checks(checks, dict(enumerate(tensors)))
