@@ -10,7 +10,7 @@ pytestmark = [
         apis=["tf.data.Iterator.get_next"],
         trigger="a loop calls get_next for each element, in a graph",
         when={"op": "IteratorGetNext"},
-        finding="leak: threads",
+        finding="graph-growth|leak: threads",
     ),
     pytest.mark.needs(tf=">=1.4"),
 ]

@@ -34,7 +34,10 @@ class Concerns(msgspec.Struct, frozen=True):
     apis: list[str] = []  # all of which the bug needs; `a|b` is either
     trigger: str = ""
     when: When = When()
-    finding: str = ""  # of `diagnose`, which it demonstrates
+    finding: str = ""  # of `diagnose`, which it demonstrates; `a|b` is both
+
+    def demonstrates(self, finding: str) -> bool:
+        return finding in self.finding.split("|")
 
     @property
     def names(self) -> list[set[str]]:

@@ -153,7 +153,7 @@ def index_of(entries: Sequence[Entry]) -> Index:
 
 def _weighted_terms(entry: Entry, entries: Sequence[Entry]) -> dict[str, float]:
     concerns, when = entry.concerns, entry.concerns.when
-    family = [concerns.finding.partition(":")[0]] if concerns.finding else sorted(entry.kinds)
+    family = re.findall(r"(?:^|\|)([\w-]+)", concerns.finding) or sorted(entry.kinds)
     stated = [entry.id, entry.title, entry.area, *concerns.apis, *when.ops]
     stated += [_SYNONYMS.get(each, "error exception") for each in family]
     stated += [_BY_MODE.get(when.mode, ""), "gradient GradientTape" * bool(when.order)]

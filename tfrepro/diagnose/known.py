@@ -31,9 +31,10 @@ class Known:
         fitting = [
             each
             for each in self.affecting.values()
-            if each.concerns.finding == finding
+            if each.concerns.demonstrates(finding)
             and (not each.concerns.when.op or not ops.isdisjoint(each.concerns.when.ops))
             and (not each.concerns.when.test or each.id in met)
+            and not (each.concerns.when.mode == "eager" and line and not line.ops)
         ]
         return max(fitting, key=_narrowness, default=None)
 
@@ -42,7 +43,7 @@ class Known:
         fitting = [
             each
             for each in self._entries
-            if each.concerns.finding == finding and ops >= {*each.concerns.when.ops}
+            if each.concerns.demonstrates(finding) and ops >= {*each.concerns.when.ops}
         ]
 
         def rank(entry: Entry) -> tuple[bool, ...]:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from tfrepro.diagnose.findings import Finding
@@ -13,7 +13,8 @@ from tfrepro.source.script import Source
 from tfrepro.worker.gauges import later_half, steady_rise
 
 # In the later half of a loop. A leak that the corpus knows in this very op needs less proof.
-_LEAST_BYTES, _LEAST_KNOWN_BYTES, _LEAST_BYTES_A_CALL = 4_000_000, 300_000, 100
+_LEAST_BYTES = 4_000_000
+_LEAST_KNOWN_BYTES, _LEAST_KNOWN_BLOCKS = (300_000, 100), (1000, 0.5)  # in all, and a step
 _LEAST_HANDLES, _LEAST_GRAPHS, _LEAST_KEPT = 8, 20, 4
 
 _KEEPS = ("append", "appendleft", "extend", "add", "insert", "update", "setdefault", "put")
@@ -26,23 +27,29 @@ _LET_GO = {
 }
 _KEEP_LESS = "Keep a number or a summary in its place, bound it, or write it to disk."
 _WHAT_IS_KEPT = {
-    "tensors": "tensors that its function returned",
-    "closures": "objects that its generators refer to",
+    "tensors": "tensors that this function returned",
+    "closures": "objects that these generators refer to",
 }
 
 
 @dataclass(frozen=True)
 class _Rise:
-    """The later half of a line's calls, in which one gauge rose steadily."""
+    """The later half of a line's steps, in which one gauge rose steadily."""
 
     line: Line
     first: Point
     last: Point
+    gauge: str
     amount: int
 
     @property
-    def calls(self) -> int:
-        return self.last.calls - self.first.calls
+    def bytes(self) -> int:
+        is_a_count = self.gauge == "blocks"
+        return max(0, self.last.resident - self.first.resident) if is_a_count else self.amount
+
+    @property
+    def steps(self) -> int:
+        return self.last.steps - self.first.steps
 
     def overlaps(self, other: "_Rise") -> bool:
         return self.first.time <= other.last.time and other.first.time <= self.last.time
@@ -64,17 +71,21 @@ class Leaks:
             for rise in _one_for_each_loop(self._rises(gauge)):
                 if rise.amount >= _LEAST_HANDLES:
                     yield self._of_handles(gauge, rise)
-        for rise in _one_for_each_loop([*self._rises("allocated"), *self._rises("resident")]):
-            if found := self._held_by_the_program(rise) or (not lost and self._native(rise)):
-                yield found
+        memory: list[_Rise] = []
+        for gauge in ("allocated", "resident", "blocks"):  # the first that shows it is the best
+            rises = _one_for_each_loop(self._rises(gauge))
+            for rise in (each for each in rises if not any(map(each.overlaps, memory))):
+                if found := self._held_by_the_program(rise) or (not lost and self._native(rise)):
+                    memory.append(rise)
+                    yield found
 
     def _rises(self, gauge: str) -> Iterator[_Rise]:
         for line in (each for each in self._record.lines if each.file):
             if amount := int(steady_rise([getattr(point, gauge) for point in line.points])):
-                first, *_, last = (line.points[n] for n in later_half(len(line.points)))
+                first, last = line.points[later_half(len(line.points))], line.points[-1]
                 # An allocator with pools takes memory in leaps, and then fills it steadily.
                 if gauge != "resident" or last.allocated - first.allocated >= amount / 2:
-                    yield _Rise(line, first, last, amount)
+                    yield _Rise(line, first, last, gauge, amount)
 
     def _lost(self, line: Line, kept: Kept) -> Iterator[Finding]:
         least = _LEAST_GRAPHS if kept.models else _LEAST_KEPT
@@ -82,18 +93,20 @@ class Leaks:
             return
         case = self._known.behind(f"leak: {kept.name}", self._record.ops)
         since = "their Sessions closed" if kept.name == "generators" else "the program let them go"
+        what = _WHAT_IS_KEPT.get(kept.name, f"{kept.name} from this line")
         among = f"the last {kept.among}" if kept.made > kept.among else kept.among
         yield Finding(
             kind="leak",
             file=line.file,
             line=line.line,
-            evidence=f"{kept.alive} of {among} {_WHAT_IS_KEPT.get(kept.name, kept.name)} from this "
-            f"line are still alive after {since}. The library holds them.",
+            evidence=f"{kept.alive} of {among} {what} are still alive after {since}. "
+            "The library holds them.",
             advice=advice_of(case) if case else "Make one and reuse it, or use a process for each.",
             case=case.id if case else None,
         )
 
-    def _culprit(self, gauge: str, rise: _Rise) -> Line | None:
+    def _culprit(self, rise: _Rise) -> Line | None:
+        gauge = "allocated" if rise.gauge == "resident" else rise.gauge
         blamed = [
             (blame.times, blame.at, index)
             for index, line in enumerate(self._record.lines)
@@ -107,13 +120,13 @@ class Leaks:
         return sorted((p for p in held if rise.covers(p[1].at)), key=lambda p: -p[1].share)
 
     def _of_handles(self, gauge: str, rise: _Rise) -> Finding:
-        line = self._culprit(gauge, rise) or rise.line
+        line = self._culprit(rise) or rise.line
         own_kind = {"threads": "threads", "descriptors": "files"}[gauge]
         holders = (each for _, each in self._holders(rise) if each.kind in (own_kind, "sessions"))
         holder, case = next(holders, None), self._known.behind(f"leak: {gauge}", line.ops)
         if holder:
             who, advice = f"The program holds them in `{holder.name}`.", _LET_GO[holder.kind]
-        elif line.calls:
+        elif line.steps:
             who = "The library holds them, for what this line makes."
             advice = advice_of(case) if case else "Make it once, before the loop, or close it."
         else:
@@ -123,14 +136,14 @@ class Leaks:
             file=line.file,
             line=line.line,
             evidence=f"The process's {gauge} rose from {getattr(rise.first, gauge)} to "
-            f"{getattr(rise.last, gauge)} over the loop's last {rise.calls} calls, "
-            f"{format_number(rise.amount / rise.calls)} a call. {who}",
+            f"{getattr(rise.last, gauge)} over the loop's last {rise.steps} steps, "
+            f"{format_number(rise.amount / rise.steps)} a step. {who}",
             advice=advice,
             case=case.id if case else None,
         )
 
     def _held_by_the_program(self, rise: _Rise) -> Finding | None:
-        is_large = rise.amount >= _LEAST_BYTES
+        is_large = rise.bytes >= _LEAST_BYTES
         for file, holder in self._holders(rise):
             are_many = holder.kind in ("graphs", "sessions") and holder.length >= _LEAST_GRAPHS
             if are_many or (is_large and (holder.share >= 0.4 or holder.kind == "tape")):
@@ -138,7 +151,7 @@ class Leaks:
                 what = "a tape that goes on recording" if holder.kind == "tape" else what
                 size = f", about {format_size(holder.size)}," * (holder.size > 10**5)
                 keeper = _line_that_fills(holder.name, self._source_of(file))
-                line = self._culprit("allocated", rise) or rise.line
+                line = self._culprit(rise) or rise.line
                 return Finding(
                     kind="leak",
                     file=file if keeper else line.file,
@@ -146,23 +159,28 @@ class Leaks:
                     evidence=f"{_growth_of(rise)} The program holds it: `{holder.name}` had "
                     f"{what}{size} when it was last counted.",
                     advice=_LET_GO.get(holder.kind, _KEEP_LESS),
-                    bytes=rise.amount,
+                    bytes=rise.bytes,
                 )
         return None
 
     def _native(self, rise: _Rise) -> Finding | None:
         """Memory that goes with new graphs is theirs, and a finding of another kind if any."""
-        first, last = rise.first, rise.last
-        line = self._culprit("allocated", rise)
-        if last.graph_ops > first.graph_ops or not line:
+        # A rise that began late may not have been followed, but a known leak names its own line.
+        in_the_loop = (each.line for each in self._rises(rise.gauge) if each.overlaps(rise))
+        suspects = (
+            each for each in in_the_loop if self._known.behind("leak: memory", each.ops, each)
+        )
+        if not (line := self._culprit(rise) or next(suspects, None)):
             return None
         ops = line.ops or (self._record.ops if line.first else set())
         case = self._known.behind("leak: memory", ops, line)
-        least = _LEAST_KNOWN_BYTES if case else _LEAST_BYTES
+        is_large = rise.bytes >= _LEAST_BYTES and rise.last.graph_ops == rise.first.graph_ops
+        least, least_a_step = _LEAST_KNOWN_BLOCKS if rise.gauge == "blocks" else _LEAST_KNOWN_BYTES
+        is_known = case and rise.amount >= max(least, least_a_step * rise.steps)
         is_the_program_s = any(holder.share >= 0.4 for _, holder in self._holders(rise))
-        if rise.amount < max(least, _LEAST_BYTES_A_CALL * rise.calls) or is_the_program_s:
+        if is_the_program_s or not (is_large or is_known):
             return None
-        who = "The library holds it, as native memory" if line.calls else "This line makes it"
+        who = "The library holds it" if line.steps else "This line makes it"
         return Finding(
             kind="leak",
             file=line.file,
@@ -173,25 +191,30 @@ class Leaks:
             else "Take what this line makes out of the loop. If it is TensorFlow's doing, "
             "`tfrepro bisect --on memory` finds a release without it.",
             case=case.id if case else None,
-            bytes=rise.amount,
+            bytes=rise.bytes,
         )
 
 
 def _growth_of(rise: _Rise) -> str:
+    if rise.gauge == "blocks":
+        return (
+            f"Python's allocations rose steadily by {rise.amount} over the loop's last "
+            f"{rise.steps} steps, and resident memory by {format_size(rise.bytes)}."
+        )
     return (
-        f"Memory rose steadily by {format_size(rise.amount)} over the loop's last {rise.calls} "
-        f"calls, {format_size(rise.amount / rise.calls)} a call."
+        f"Memory rose steadily by {format_size(rise.amount)} over the loop's last {rise.steps} "
+        f"steps, {format_size(rise.amount / rise.steps)} a step."
     )
 
 
-def _one_for_each_loop(rises: Iterator[_Rise] | list[_Rise]) -> list[_Rise]:
-    """Every line of a loop sees its growth. That with the fewest calls has one for each step."""
+def _one_for_each_loop(rises: Iterable[_Rise]) -> list[_Rise]:
+    """Every line of a loop sees its growth. The one with the fewest steps is in no inner loop."""
     found: list[_Rise] = []
     ordered = sorted(rises, key=lambda each: -each.amount)
     for rise in ordered:
         if not any(map(rise.overlaps, found)):
             alike = (o for o in ordered if o.overlaps(rise) and o.amount >= 0.7 * rise.amount)
-            found.append(min(alike, key=lambda each: each.line.calls))
+            found.append(min(alike, key=lambda each: each.line.steps))
     return found
 
 

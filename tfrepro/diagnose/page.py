@@ -36,9 +36,9 @@ def data_of(found: Diagnosis, source_of: Callable[[str], Source | None]) -> dict
 def _charts(record: Record) -> Iterator[dict[str, Any]]:
     # A line that runs graphs marks a loop's steps better than one that makes many small calls.
     loops = [each for each in record.lines if len(each.points) > 8]
-    if line := max(loops, key=lambda each: (bool(each.first), each.calls), default=None):
+    if line := max(loops, key=lambda each: (bool(each.first), each.steps), default=None):
         steps = [
-            (round(b.time, 2), (b.time - a.time) / (b.calls - a.calls))
+            (round(b.time, 2), (b.time - a.time) / (b.steps - a.steps))
             for a, b in itertools.pairwise(line.points)
         ]
         yield {"title": f"Step time at {line.file}:{line.line}", "unit": "seconds", "points": steps}

@@ -7,9 +7,10 @@ from msgspec import Struct
 
 
 class Point(Struct):
-    calls: int
+    steps: int
     time: float
     allocated: int
+    blocks: int
     resident: int
     threads: int
     descriptors: int
@@ -103,7 +104,7 @@ class Hit(Struct):
 class Line(Struct):
     file: str
     line: int
-    calls: int
+    steps: int
     ops: set[str]
     points: list[Point]
     growth: list[Growth] = []

@@ -134,7 +134,7 @@ class Slowness:
         done = "traced" if calls.traces > calls.compilations else "compiled by XLA"
         cause, advice = _cause_of(change, times, is_xla=done != "traced")
         whole = line.points[-1].time - line.points[0].time if line.points else 0
-        loop = whole * line.calls / max(1, line.points[-1].calls - line.points[0].calls)
+        loop = whole * line.steps / max(1, line.points[-1].steps - line.points[0].steps)
         evidence = (
             f"{calls.name}() was {done} {times} times in {calls.calls} calls. That took "
             f"{format_seconds(calls.seconds)}, {percent(calls.seconds, loop)} of the loop's time. "
@@ -184,7 +184,7 @@ class Slowness:
 
     def _waiting(self, line: Line) -> Iterator[Finding]:
         for each in line.reads:
-            others = sum(other.calls for other in self._record.lines if other is not line)
+            others = sum(other.steps for other in self._record.lines if other is not line)
             has_a_step = others >= each.count / 2 or bool(line.calls_of)
             is_usual = each.waits >= max(_LEAST_WAITS, each.count / 4)
             if is_usual and has_a_step and self._matters(each.seconds, 0.4):
@@ -276,6 +276,6 @@ def start_of(record: Record) -> dict[str, float]:
     start = {"import": record.imported_after}
     loops = [line for line in record.lines if line.first]
     if loops:
-        first = max(loops, key=lambda line: line.calls).first[0]
+        first = max(loops, key=lambda line: line.steps).first[0]
         start |= {"the program": first.at} | _parts_of(first)
     return {name: round(seconds, 3) for name, seconds in start.items()}

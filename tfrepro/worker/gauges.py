@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import functools
 import os
+import sys
 from typing import Any, Callable, List, Sequence
 
 _FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
@@ -36,6 +37,11 @@ def allocated() -> int:
     return int(heap.uordblks + heap.hblkhd)
 
 
+def blocks() -> int:
+    """Python's small objects, which it allocates by itself."""
+    return sys.getallocatedblocks()
+
+
 @_or_zero
 def resident() -> int:
     with open("/proc/self/statm", "rb", buffering=0) as statm:
@@ -65,13 +71,23 @@ def compiled_by_the_driver() -> int:
     return max(0, _cache_sizes[-1] - _cache_sizes[0])
 
 
-def later_half(count: int) -> List[int]:
-    """Five evenly spaced indices into `count` readings, of which the last is the last."""
-    return [round((count - 1) * eighth / 8) for eighth in range(4, 9)] if count > 8 else []
+def later_half(count: int) -> int:
+    """Where it begins, among `count` readings."""
+    return count // 2
 
 
 def steady_rise(values: Sequence[float]) -> float:
-    """How far they rose in their later half, or 0 unless each quarter of that did its part."""
-    ends = [values[index] for index in later_half(len(values))]
-    rise = ends[-1] - ends[0] if ends else 0
-    return rise if all(b - a >= rise / 12 > 0 for a, b in zip(ends, ends[1:])) else 0
+    """How far they rose in their later half, or 0 if that was by a leap or in waves.
+
+    Either each quarter of the half does its part, or most readings do: a collection of garbage
+    makes a dip in a real leak too.
+    """
+    half = values[later_half(len(values)) :]
+    if len(half) < 5 or half[-1] <= half[0]:
+        return 0
+    rise, last = half[-1] - half[0], len(half) - 1
+    ends = [half[round(last * quarter / 4)] for quarter in range(5)]
+    by_quarters = all(b - a >= rise / 12 for a, b in zip(ends, ends[1:]))
+    gains = sorted(b - a for a, b in zip(half, half[1:]))
+    by_readings = last >= 7 and gains[last // 4] > 0 and 0.5 <= gains[last // 2] * last / rise <= 2
+    return rise if by_quarters or by_readings else 0

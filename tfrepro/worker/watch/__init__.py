@@ -21,7 +21,8 @@ def start(
     conditions: List[Dict[str, Any]],
 ) -> None:
     """Report now and then, so that a crash loses little, and in full at the end or at `seconds`."""
-    getattr(gc, "freeze", lambda: None)()  # our own collections then pass over the libraries
+    # Our own collections then pass over the libraries. Python 3.6 can only be rid of their garbage.
+    getattr(gc, "freeze", gc.collect)()
     lines.clock.reset()
     gauges.compiled_by_the_driver()
     triggers.listen(conditions)

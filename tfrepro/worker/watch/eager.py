@@ -2,6 +2,7 @@
 
 import sys
 import time
+import weakref
 from typing import Any, List, Set
 
 from .. import gauges
@@ -127,7 +128,8 @@ def _predict(original: Any, args: Any, kwargs: Any) -> Any:
     while isinstance(first, (list, tuple, dict)) and first:
         first = next(iter(first.values() if isinstance(first, dict) else first))
     rows, tally = (getattr(first, "shape", None) or [0])[0], line.tally("predicts")
-    is_repeat, tally["_era"] = tally["_era"] == era(), era()
+    subject = (weakref.ref(args[0]), era()[1])
+    is_repeat, tally["_subject"] = tally["_subject"] == subject, subject
     if is_repeat and rows and rows <= 32:  # which is one batch
         tally["count"] += 1
         tally["seconds"] += seconds

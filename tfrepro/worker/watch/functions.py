@@ -9,7 +9,7 @@ import weakref
 from typing import Any, Counter, Dict, Iterator, List, Set, Tuple
 
 from . import kept, runs, triggers
-from .lines import Line, Tally, clock, era, is_own, library, totals, visit, wrap
+from .lines import Line, Tally, clock, era, is_own, library, start_over, totals, visit, wrap
 
 Described = Dict[str, Tuple[str, Any]]  # by an argument's name: what it is, and what tells it apart
 
@@ -175,10 +175,13 @@ def _note_repeat(
     tally: Tally, known: _Function, described: Described, seconds: float, traced: bool
 ) -> None:
     last, last_era = tally["_described"] or {}, tally["_era"]
-    tally.update(_described=described, _era=era())
     is_new_function = traced and known.traces == 1
-    if last_era and (last_era[1] != era()[1] or (is_new_function and last_era != era())):
-        return  # another test's function, or another model's
+    is_another = last_era and (last_era[1] != era()[1] or (is_new_function and last_era != era()))
+    if is_another:  # test's function, or model's
+        start_over(tally, tally["traces"] + tally["compilations"])
+    tally.update(_described=described, _era=era())
+    if is_another:
+        return
     tally["traces" if traced else "compilations"] += 1
     tally["seconds"] += seconds
     tally["last"] = tally["calls"]
@@ -233,7 +236,9 @@ def _parts(name: str, value: Any, shaping: Set[int]) -> Iterator[Tuple[str, Tupl
         yield name, ("length", str(len(value)))
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _parts(f"{name}[{key!r}]", item, shaping)
-    elif _is_tensor(value) or kind in ("RaggedTensor", "SparseTensor"):
+    elif kind.endswith(("Iterator", "IteratorV2", "Dataset")) and hasattr(value, "element_spec"):
+        yield from _parts(name, value.element_spec, shaping)
+    elif _is_tensor(value) or kind in ("RaggedTensor", "SparseTensor", "TensorSpec"):
         size = str(triggers.value_of(value)) if id(value) in shaping else ""
         yield name, ("tensor", (value.dtype.name, str(value.shape), size))
     elif value is None or isinstance(value, (int, float, complex, str, bytes)):

@@ -9,7 +9,13 @@ from .. import gauges
 from . import holders
 from .lines import Line, Place, at_a_point, clock, frames, line_at, place_of, point
 
-_WORTH_A_LOOK = {"allocated": 100_000, "resident": 2_000_000, "threads": 4, "descriptors": 4}
+_WORTH_A_LOOK = {
+    "allocated": 100_000,
+    "blocks": 500,
+    "resident": 2_000_000,
+    "threads": 4,
+    "descriptors": 4,
+}
 _LEAST_STEPS, _MOST_STEPS, _MOST_SECONDS = 3, 100, 0.1
 
 _looks: List["_Look"] = []  # the one that is under way
@@ -36,10 +42,10 @@ def _consider(line: Line) -> None:
         return
     with clock.paused():
         gc.collect()  # garbage is no leak
-        latest.update(point(latest["calls"], anew=True))
+        latest.update(point(latest["steps"], anew=True))
         _levels.update({name: latest[name] for name in _WORTH_A_LOOK})
         if any(gauges.steady_rise([each[name] for each in points]) for name in rising):
-            _looks.append(_Look(line, rising))
+            _Look(line, rising).start()
 
 
 _levels = dict.fromkeys(_WORTH_A_LOOK, 0)  # at the last look
@@ -49,33 +55,42 @@ class _Look:
     def __init__(self, line: Line, rising: List[str]) -> None:
         names = {"allocated" if name == "resident" else name for name in rising}
         self._line, self._gauges = line, {name: getattr(gauges, name) for name in names}
-        self._census, self._calls = holders.census(), line.series.count
+        self._census, self._steps = holders.census(), line.series.count
         self._gains: Dict[str, Counter[Any]] = {name: collections.Counter() for name in names}
+        self._seen = self._steps
         self._place: Optional[Place] = line.place
         self._spent, self._started = clock.spent, clock.now()
         self._trace = self._follow  # one object, which `is` can find again
+        self._last, self._allocated = self._read(), gauges.allocated()
+
+    def start(self) -> None:
+        _looks.append(self)
         if sys.gettrace() is None:  # or a debugger or a coverage tool has the place
             for frame in filter(place_of, frames(sys._getframe())):
                 frame.f_trace = self._trace
             sys.settrace(self._trace)
         else:
             at_a_point.append(self._finish_if_due)
-        self._last, self._allocated = self._read(), gauges.allocated()
 
     def _read(self) -> Dict[str, int]:
         return {name: read() for name, read in self._gauges.items()}
+
+    def _charge(self) -> None:
+        """Put what was gained down to the line that has just run."""
+        now = self._read()
+        for name, value in now.items():
+            self._gains[name][self._place] += value - self._last[name]
+        self._last = now
 
     def _follow(self, frame: Any, event: str, _: Any) -> Any:
         place = place_of(frame)
         if place and self in _looks:
             with clock.paused():
-                now = self._read()
-                for name, value in now.items():
-                    self._gains[name][self._place] += value - self._last[name]
+                self._charge()
                 callers = filter(None, map(place_of, frames(frame.f_back)))
                 self._place = next(callers, None) if event == "return" else place
-                self._last = now
-        if self._finish_if_due() or not place:
+        has_stepped, self._seen = self._line.series.count > self._seen, self._line.series.count
+        if ((place or has_stepped) and self._finish_if_due()) or not place:
             return None
         if event == "return":
             frame.f_trace = None  # a generator's frame lives on
@@ -83,10 +98,10 @@ class _Look:
         return self._trace
 
     def _finish_if_due(self, *_: Any) -> bool:
-        steps = self._line.series.count - self._calls
+        steps = self._line.series.count - self._steps
         is_long = clock.now() - self._started + clock.spent - self._spent > _MOST_SECONDS
         is_over = clock.now() - self._started > 20 * _MOST_SECONDS and not steps
-        is_enough = steps >= min(_MOST_STEPS, max(_LEAST_STEPS, self._calls // 4))
+        is_enough = steps >= min(_MOST_STEPS, max(_LEAST_STEPS, self._steps // 4))
         if self not in _looks or is_enough or is_over or (is_long and steps >= _LEAST_STEPS):
             with clock.paused():
                 self.finish()
@@ -102,7 +117,8 @@ class _Look:
             return
         _looks.clear()
         at_a_point[:] = [_consider]
-        if self._line.series.count > self._calls:
+        if self._line.series.count > self._steps:
+            self._charge()
             self._blame()
             self._note_holders()
 
@@ -110,7 +126,7 @@ class _Look:
         """Temporaries come and go, so the culprit is the line whose gain is nearest the whole."""
         for name, gains in self._gains.items():
             whole = sum(gains.values())
-            near = {p: n for p, n in gains.items() if p and 0 < whole / 2 <= n <= 2 * whole}
+            near = {p: n for p, n in gains.items() if p and 0 < whole / 5 <= n <= 2 * whole}
             if near:
                 place = min(near, key=lambda each: abs(near[each] - whole))
                 line_at(place).tally("blamed", name)["at"] = clock.now()

@@ -17,8 +17,9 @@ Tally = Dict[str, Any]
 
 _NOT_THE_USER_S = ("<", os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)))
 _LIBRARY, _OWN, _GENERATED = range(3)
-_FREE_READINGS, _READINGS_SHARE = 0.04, 0.04  # seconds, and then of the time
-_POINTS = 32
+_GAUGES = (("resident", "threads", "descriptors"), ("allocated", "blocks"))
+_READINGS_SHARE = 0.08  # of the time, at most, for each of those
+_POINTS, _HABIT = 32, 6
 
 LINES: Dict[Place, "Line"] = {}
 totals: Counter[str] = collections.Counter()  # of graph_ops, traces, variables and runs
@@ -27,7 +28,9 @@ at_a_point: List[Callable[["Line"], object]] = []
 
 _kinds: Dict[str, int] = {}
 _source_maps: Dict[str, Any] = {}
-_readings: Dict[str, Any] = {"due": 0.0, "spent": 0.0}
+_readings: Dict[str, int] = {}
+_due: Dict[Any, float] = {}
+_costs: Dict[Any, float] = {}  # they rise slowly, since a wait for the GIL is no cost
 
 
 class Clock:
@@ -71,24 +74,26 @@ class Series:
             self.points, self.stride = self.points[1::2], 2 * self.stride
 
 
-def point(calls: int, anew: bool = False) -> Tally:
-    now = time.perf_counter()
-    has_time = _readings["spent"] < _FREE_READINGS + _READINGS_SHARE * clock.now()
-    if anew or (has_time and now >= _readings["due"]):
-        held = {"allocated": gauges.allocated(), "resident": gauges.resident()}
-        _readings["held"] = dict(held, threads=gauges.threads(), descriptors=gauges.descriptors())
-        cost = min(time.perf_counter() - now, 0.005)  # a wait for the GIL is no cost
-        _readings.update(due=now + 2 * min(cost, 0.0002), spent=_readings["spent"] + cost)
-    return {"calls": calls, "time": clock.now(), **_readings["held"], **totals}
+def point(steps: int, anew: bool = False) -> Tally:
+    """Read the gauges. Walking the heap takes up to milliseconds, so a recent reading may do."""
+    for names in _GAUGES:
+        now = time.perf_counter()
+        if anew or now >= _due.get(names, 0):
+            _readings.update({name: getattr(gauges, name)() for name in names})
+            cost = _costs[names] = min(time.perf_counter() - now, 2 * _costs.get(names, 0.0002))
+            _due[names] = now + cost / _READINGS_SHARE
+    return {"steps": steps, "time": clock.now(), **_readings, **totals}
 
 
 class Line:
     def __init__(self, place: Place) -> None:
         self.place, self.series = place, Series(_POINTS)
+        self.reached, self.has_run = sys.maxsize, False  # in this step: the bytecode, and a graph
         self.ops: Set[str] = set()  # the types that it ran eagerly, or added to a graph
         self.tallies: Dict[Tuple[str, str], Tally] = {}  # a name with `_` stays in the worker
 
     def step(self) -> None:
+        self.has_run = False
         if self.series.is_due() and not clock.is_stopped:
             self.series.add(point(self.series.count))
             for listener in at_a_point:
@@ -103,7 +108,7 @@ class Line:
     def describe(self) -> Tally:
         file, number = self.place
         described: Tally = {"file": file, "line": number, "ops": list(self.ops)}
-        described.update(calls=self.series.count, points=list(self.series.points))
+        described.update(steps=self.series.count, points=list(self.series.points))
         for (topic, name), tally in list(self.tallies.items()):
             public = {k: v for k, v in list(tally.items()) if not k.startswith("_")}
             described.setdefault(topic, []).append(dict(public, name=name))
@@ -124,9 +129,9 @@ def _visited(*_: Any) -> None:
 
 
 def visit(is_a_run: bool = False) -> Line:
-    """Find the user's line, and count a step if that has just called the library anew.
+    """Find the user's line, and count a step if the program has come round to it again.
 
-    One call of `fit` holds many steps, so a second run of a graph inside a call is one too.
+    One call of `fit` holds many steps, so a second run of a graph on one line is a step too.
     """
     frame: Any = sys._getframe(1)
     outer, place = frame.f_back, None
@@ -136,9 +141,15 @@ def visit(is_a_run: bool = False) -> Line:
             break
         frame, outer = outer, outer.f_back
     line = LINES.get(place) or line_at(place or ("", 0))  # type: ignore[arg-type]
-    if frame.f_trace is not _visited or is_a_run:
+    is_a_step = is_a_run and line.has_run
+    if frame.f_trace is not _visited:
         frame.f_trace = _visited
+        last, line.reached = line.reached, outer.f_lasti if outer else 0
+        is_a_step = is_a_step or line.reached <= last
+    if is_a_step:
         line.step()
+    if is_a_run:
+        line.has_run = True
     return line
 
 
@@ -190,6 +201,12 @@ def _before_autograph(frame: FrameType) -> Optional[Place]:
     return place if place and is_own(place[0]) else None
 
 
+def start_over(tally: Tally, repeats: int) -> None:
+    """A new era begins. A few repeats in each of many eras do not add up to a habit."""
+    if repeats < _HABIT:
+        tally.clear()
+
+
 def era() -> Any:
     """It changes when a model is built or a test begins: what is done once in each is no loop."""
     return totals["variables"], os.environ.get("PYTEST_CURRENT_TEST")
@@ -206,7 +223,7 @@ def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
 
     def install(around: Callable[..., Any]) -> None:
         original = getattr(owner, name, None)
-        if original is not None:
+        if owner is not None and original is not None:
             setattr(owner, name, wrapped(original, around))
 
     return install

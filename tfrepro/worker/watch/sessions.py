@@ -9,7 +9,19 @@ from typing import Any, Dict, List, Optional, Set, Tuple
 from .. import steps
 from ..session_steps import leaves
 from . import functions, runs, triggers
-from .lines import Line, Place, clock, era, library, line_at, own_stack, totals, visit, wrap
+from .lines import (
+    Line,
+    Place,
+    clock,
+    era,
+    library,
+    line_at,
+    own_stack,
+    start_over,
+    totals,
+    visit,
+    wrap,
+)
 
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _ENDS = 5  # runs whose median stands for the start of a loop, or for its end
@@ -136,7 +148,10 @@ def _note_growth(line: Line, parts: List[Any], seconds: float, size: int) -> Non
     """A round that meets a new variable builds a model or loads one, and repeats nothing."""
     growth = line.tally("growth")
     variables = {name for _, _, names in parts for name in names}
-    seen, last_era = growth.setdefault("_variables", set()), growth["_era"]
+    last_era = growth["_era"]
+    if last_era != era():
+        start_over(growth, growth["rounds"])
+    seen = growth.setdefault("_variables", set())
     is_repeat = variables <= seen and last_era in (0, era())
     seen.update(variables)
     growth["_era"] = era()

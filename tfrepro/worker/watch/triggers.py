@@ -24,7 +24,7 @@ _made_at: Any = weakref.WeakKeyDictionary()  # for each graph, the lines of such
 
 
 class _Thread(threading.local):
-    compiling = False
+    compiling = differentiating = False
 
 
 _thread = _Thread()
@@ -107,7 +107,8 @@ def compiling(does: bool) -> Iterator[None]:
 
 
 def executed(op: str, args: Any, line: Line) -> None:
-    _last_lines[op] = line
+    if not _thread.differentiating:
+        _last_lines[op] = line
     for trigger in FORWARD[op]:
         if not trigger.feeders and trigger.applies(is_eager=True):
             trigger.check(line, _facts_of_eager(*_operands_and_attributes(op, args)))
@@ -148,7 +149,11 @@ def _shape_of(tensor: Any) -> Optional[List[Any]]:
 
 def _differentiating(kind: str, triggers: List[Trigger]) -> Any:
     def differentiate(original: Any, args: Any, kwargs: Any) -> Any:
-        result, op = original(*args, **kwargs), args[0]
+        _thread.differentiating = True
+        try:
+            result, op = original(*args, **kwargs), args[0]
+        finally:
+            _thread.differentiating = False
         made = next((each for each in _flat(result) if hasattr(each, "graph")), None)
         for trigger in triggers:
             if made is None and trigger.applies(is_eager=True):
@@ -170,7 +175,8 @@ def _flat(result: Any) -> List[Any]:
 
 
 def added(op: Any, line: Line) -> None:
-    _last_lines[op.type] = line
+    if not _thread.differentiating:
+        _last_lines[op.type] = line
     _made_at.setdefault(op.graph, {})[op.name] = line
     for trigger in FORWARD[op.type]:
         first = op.inputs[0].op if trigger.feeders else op
