@@ -4,10 +4,10 @@ import contextlib
 import importlib
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,7 +15,11 @@ from tfrepro.cli import shared
 from tfrepro.cli.shared import PATH
 from tfrepro.model import Result, overall
 
+if TYPE_CHECKING:
+    from tfrepro.corpus.lookup import Entry
+
 _MOST_RELEASES_IN_DETAIL = 3
+_MOST_LOOKED_UP = 20  # failures
 _LONGEST_SHOWN = 20_000  # characters of one output
 
 run_options = shared.stacked(
@@ -50,8 +54,20 @@ def run(as_json: bool, **arguments: Any) -> int:
     view = View(as_json=as_json)
     with view.counting() as on_result:
         results = run(**arguments, on_result=on_result)
-    view.present(results)
+    view.present(results, _cases_behind(results, arguments["corpus"]))
     return overall(results).exit_code
+
+
+def _cases_behind(results: list[Result], corpus: Path | None) -> dict[int, "Entry"]:
+    """By position, the cases that the failures of the user's own code match."""
+    failures = {n: r for n, r in enumerate(results) if r.verdict == "reproduced"}
+    own = {n: r for n, r in failures.items() if r.command or Path(r.target).is_file()}
+    if not own:
+        return {}
+    from tfrepro.corpus.lookalikes import case_behind
+
+    found = ((n, case_behind(result, corpus)) for n, result in list(own.items())[:_MOST_LOOKED_UP])
+    return {n: entry for n, entry in found if entry}
 
 
 @click.command(cls=shared.TakesACommand)
@@ -131,9 +147,11 @@ class View:
                 click.echo("\nSome tests did not run, so a case's verdict may change.", err=True)
             raise
 
-    def present(self, results: list[Result]) -> None:
+    def present(self, results: list[Result], cases: Mapping[int, "Entry"] = {}) -> None:
         if self.as_json:
-            shared.print_json({"results": [result.to_json() for result in results]})
+            named = [{"case": cases[n].id if n in cases else None} for n in range(len(results))]
+            listed = [each.to_json() | case for each, case in zip(results, named, strict=True)]
+            shared.print_json({"results": listed})
             return
         from tfrepro.render import terminal
 
@@ -142,6 +160,11 @@ class View:
         shared.show((terminal.range_table if self.folded else terminal.verdict_table)(results))
         if departures := terminal.departures(each.setup for each in results):
             shared.show_lines(*departures)
+        for name, case in {results[n].name: case for n, case in cases.items()}.items():
+            shared.show_lines(
+                f"{name} looks like the case {case.id}: {case.title}.",
+                f"  It affects {', '.join(case.affects)}. Workaround: {case.workaround}",
+            )
 
     def explain(self, results: list[Result]) -> None:
         from tfrepro.render import terminal

@@ -10,11 +10,12 @@ from typing import TypeVar
 from packaging.version import Version
 
 from tfrepro.corpus.cases import Case
-from tfrepro.corpus.concerns import When, concerns_of
+from tfrepro.corpus.concerns import Concerns, concerns_of
 from tfrepro.corpus.lookup import COSTS, Entry, calls_in, code_of, entries_of, kind_of
 from tfrepro.corpus.measured import measured_results
 from tfrepro.corpus.search import Query, index_of
-from tfrepro.model import Verdict
+from tfrepro.errors import UsageError
+from tfrepro.model import Result, Verdict
 from tfrepro.source.script import Source
 
 Key = TypeVar("Key")
@@ -23,6 +24,7 @@ _MOST = 3
 _LEAST_LIKENESS, _LEAST_WITH_A_HISTORY = 0.3, 0.2
 _RARE, _VERY_RARE = 4, 2  # a call that more cases make than this says little
 _WITHOUT_THE_LIBRARY_S_WORDS = ("AssertionError", "Timeout", *COSTS)
+_VALUES = r"\b(?:float16|float64|int32|NaN|inf|seed)\b"  # that a trigger may name
 _IN_A_GRAPH = r"\bfunction\b|Session|Graph\(|\.(fit|predict|evaluate)\("
 _FAMILIES = {"signal": "crash", "Timeout": "hang", "TooSlow": "slow", "Growth": "growth"}
 
@@ -54,6 +56,16 @@ def the_same_bug(script: str, symptom: str, version: Version, corpus: Path | Non
     return next(iter(_alike(script, symptom, entries_of(corpus), version)), None)
 
 
+def case_behind(result: Result, corpus: Path | None) -> Entry | None:
+    """The same, for the result of a script or of a project's test."""
+    path = Path(result.file or "") if result.command else Path(result.target)
+    try:
+        script = "\n".join(each.text for each in (Source(path), *Source(path).local_sources))
+    except UsageError:
+        return None  # a crash may name no file
+    return the_same_bug(script, result.symptom or "", result.setup.version, corpus)
+
+
 def _alike(script: str, symptom: str, entries: list[Entry], version: Version | None) -> list[Entry]:
     rarity, query = _Rarity({*each.calls} for each in entries), Query(symptom)
     calls = calls_in(script) | set(re.findall(r"(\w+)\(", script))
@@ -64,13 +76,17 @@ def _alike(script: str, symptom: str, entries: list[Entry], version: Version | N
         overlap = rarity.cosine(calls & rarity.counts.keys(), {*entry.calls})
         if kind_of(symptom) not in _WITHOUT_THE_LIBRARY_S_WORDS:
             wording = query.wording_of(documents[entry.id])
-            return wording + overlap if wording and (any(used[:1]) or not used) else 0
+            return wording + overlap if wording and (any(used) or not used) else 0
         if entry.is_of_cost != (kind_of(symptom) in COSTS) and "alive" not in symptom:
             return 0
-        if not (all(used) and _may_meet(entry.concerns.when, script)):
+        if not (all(used) and _may_meet(entry.concerns, script)):
             return 0
-        is_rare = any(rarity.counts[name] <= _VERY_RARE for api in used for name in api)
-        return overlap + _LEAST_LIKENESS * (is_rare or len(used) > 1)
+        # The script's own message says nothing, and nor does one everyday call.
+        when, values = entry.concerns.when, re.findall(_VALUES, entry.concerns.trigger)
+        rare = [name for api in used for name in api if rarity.counts[name] <= _VERY_RARE]
+        has_more = when.order or values or when.mode == "xla" or any("_" in n for n in rare)
+        is_telling = len(used) > 1 or (rare and has_more) or not used
+        return overlap + _LEAST_LIKENESS * (bool(used) if is_telling else -1)
 
     fitting = {
         each.id: each
@@ -81,9 +97,11 @@ def _alike(script: str, symptom: str, entries: list[Entry], version: Version | N
     return [fitting[name] for name in _best(scores, _LEAST_LIKENESS)]
 
 
-def _may_meet(when: When, script: str) -> bool:
-    """Whether the script has the derivatives and the mode that a trigger needs."""
-    code = code_of(script)
+def _may_meet(concerns: Concerns, script: str) -> bool:
+    """Whether the script has the derivatives, the mode and the values that a trigger needs."""
+    code, when = code_of(script), concerns.when
+    if not all(each.lower() in code.lower() for each in re.findall(_VALUES, concerns.trigger)):
+        return False
     orders = len(re.findall(r"gradients?\(|jacobian\(|minimize\(", code))
     orders += 2 * bool(re.search(r"(?i)hessian|for .*:\n.*gradients?\(", code))
     mode = {

@@ -172,7 +172,10 @@ def _wordings(entry: Entry, counts: Counter[str]) -> list[Wording]:
         pairs = _pairs(words_of(re.sub(r"<.*?>|\[.*?\]", " ", said)))[:14]
         quoted = (words_of(each.rpartition(".")[2]) for each in re.findall(r"(?<!\w)'(.+?)'", said))
         names = [min(words, key=lambda word: counts[word] or math.inf) for words in quoted if words]
-        if len(pairs) >= 2 and kind_of(message) not in ("Timeout", "TooSlow", "Growth"):
+        is_short = len(pairs) <= 2  # such a one must be there whole
+        names += [word for pair in pairs for word in pair.split()] * is_short
+        is_too_short = len(pairs) < (2 if kind_of(message) == "AssertionError" else 1)
+        if not is_too_short and kind_of(message) not in ("Timeout", "TooSlow", "Growth"):
             found[tuple(pairs)] = Wording(pairs, names)
     return list(found.values())
 

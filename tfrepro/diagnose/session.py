@@ -151,7 +151,9 @@ class Examination:
             return []
         source = self.source_of(symptom.file) or self._main
         same = the_same_bug(source.text, str(symptom), version, self._corpus)
-        if same is None or symptom.is_own_check:
+        if (
+            same is None or symptom.is_own_check or symptom.kind == "timeout"
+        ):  # those say too little
             return []
         found = Finding(
             kind="known-bug",

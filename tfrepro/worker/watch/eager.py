@@ -44,7 +44,7 @@ def _executing(original: Any) -> Any:
         op = op if type(op) is str else op.decode()
         if op[0] == "_" or clock.is_stopped:  # a function's call, or a copy
             return original(*args)
-        line = visit()
+        line, _last_scalar[0] = visit(), None
         if op in line.ops and op not in _NOTED:
             return original(*args)
         started = time.perf_counter()
@@ -87,7 +87,7 @@ def _slice(original: Any, args: Any, kwargs: Any) -> Any:
     return result
 
 
-_last_scalar: List[Any] = [None, 0.0]  # the line that converted one, and when
+_last_scalar: List[Any] = [False, 0.0]  # the line that converted one, and when
 
 
 def _convert(original: Any, args: Any, kwargs: Any) -> Any:
@@ -100,6 +100,9 @@ def _convert(original: Any, args: Any, kwargs: Any) -> Any:
         tally["seconds"] += clock.now() - started
         tally["largest"] = max(tally["largest"], len(value) * value[0].size)
         return result
+    if _last_scalar[0] is None:  # an op came before it, so it is likely an operand of the next
+        _last_scalar[0] = False
+        return original(*args, **kwargs)
     line = visit()
     if not line.ops and getattr(value, "ndim", 0) == 0 and type(value) not in (list, tuple):
         now, tally = time.perf_counter(), line.tally("scalars")

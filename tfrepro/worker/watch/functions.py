@@ -109,13 +109,17 @@ def _call(original: Any, args: Any, kwargs: Any) -> Any:
     known = _functions.get(function) or _functions.setdefault(function, _Function(function))
     _thread.tracing, _thread.compiles, _thread.reads_input = 0.0, compiles, False
     started, is_profiled = clock.now(), known.reads_input and runs.is_sampled(line)
-    with runs.profiled(line) if is_profiled else triggers.compiling(compiles):
+    if is_profiled or compiles:
+        with runs.profiled(line) if is_profiled else triggers.compiling(compiles):
+            result = original(*args, **kwargs)
+    else:
         result = original(*args, **kwargs)
     seconds, tracing = clock.now() - started, _thread.tracing
+    tensors = _tensors(args, kwargs) if tracing or known.checks or known.compiles else []
     if tracing:
-        _learn(known, _tensors(args, kwargs))
+        _learn(known, tensors)
     if known.checks and (tracing or known.traces == 1):
-        triggers.function_runs(known.checks, _tensors(args, kwargs))
+        triggers.run_checks(known.checks, dict(enumerate(tensors)))
     if known.reads_input:
         line.tally("waits")["_last"] = seconds
         line.tally("waits")["seconds"] += 0 if tracing else seconds
@@ -123,7 +127,7 @@ def _call(original: Any, args: Any, kwargs: Any) -> Any:
     runs.note(line, id(function), seconds, tracing=tracing, **facts)
     tally = line.tally("calls_of", known.name)
     tally["calls"] += 1
-    is_new = known.compiles and _is_new_to_xla(known, _tensors(args, kwargs))
+    is_new = known.compiles and _is_new_to_xla(known, tensors)
     if tracing or (is_new and seconds >= _QUICKEST_COMPILATION):
         _note_repeat(tally, known, _describe(known, args, kwargs), seconds, bool(tracing))
     return result
@@ -159,12 +163,16 @@ def _is_tensor(value: Any) -> bool:
 
 
 def _tensors(args: Any, kwargs: Any) -> List[Any]:
+    if not kwargs and all(map(_is_tensor, args[1:])):
+        return list(args[1:])
     return list(filter(_is_tensor, sys.modules["tensorflow"].nest.flatten([args[1:], kwargs])))
 
 
 def _is_new_to_xla(known: _Function, tensors: List[Any]) -> bool:
     values = (str(triggers.value_of(tensors[n])) for n in known.shaping if n < len(tensors))
-    signature = hash((*(tuple(each.shape) for each in tensors), *values))
+    signature = hash(
+        (*(t._shape_tuple() if hasattr(t, "_shape_tuple") else t.shape for t in tensors), *values)
+    )
     is_new = signature not in known.signatures
     if len(known.signatures) < _MOST_SIGNATURES:
         known.signatures.add(signature)

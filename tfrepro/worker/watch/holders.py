@@ -1,6 +1,7 @@
 """A census of what the program's own variables hold."""
 
 import collections
+import functools
 import gc
 import itertools
 import sys
@@ -48,10 +49,15 @@ def roots() -> Iterator[Named]:
                     getattr(value, "callbacks", ()) if "CallbackList" in str(type(value)) else ()
                 )
                 yield from (("self", v, _file_of(type(v))) for v in given if is_the_user_s(v))
-    for module in list(sys.modules.values()):
-        names = vars(module) if type(module) is types.ModuleType else {}
-        if is_own(names.get("__file__")):
-            yield from ((k, v, names["__file__"]) for k, v in list(names.items()) if k[:2] != "__")
+    for module in _own_modules(len(sys.modules)):
+        names = vars(module)
+        yield from ((k, v, names["__file__"]) for k, v in list(names.items()) if k[:2] != "__")
+
+
+@functools.lru_cache(maxsize=1)
+def _own_modules(among: int) -> List[types.ModuleType]:
+    modules = (each for each in list(sys.modules.values()) if type(each) is types.ModuleType)
+    return [each for each in modules if is_own(vars(each).get("__file__"))]
 
 
 def census() -> Dict[Tuple[str, str], Tally]:

@@ -18,7 +18,7 @@ Tally = Dict[str, Any]
 _NOT_THE_USER_S = ("<", os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)))
 _LIBRARY, _OWN, _GENERATED = range(3)
 _GAUGES = (("resident", "threads", "descriptors"), ("allocated", "blocks"))
-_READINGS_SHARE = 0.08  # of the time, at most, for each of those
+_READINGS_SHARE = 0.05  # of the time, at most, for each of those
 _POINTS, _HABIT = 32, 6
 
 LINES: Dict[Place, "Line"] = {}
@@ -27,6 +27,8 @@ at_a_new_line: List[Callable[[], None]] = []
 at_a_point: List[Callable[["Line"], object]] = []
 
 _kinds: Dict[str, int] = {}
+_libraries: Set[str] = set()  # these two spare the hot path a call
+_plainly_own: Set[str] = set()
 _source_maps: Dict[str, Any] = {}
 _readings: Dict[str, int] = {}
 _due: Dict[Any, float] = {}
@@ -136,9 +138,11 @@ def visit(is_a_run: bool = False) -> Line:
     frame: Any = sys._getframe(1)
     outer, place = frame.f_back, None
     while outer is not None:
-        place = _kinds.get(outer.f_code.co_filename) != _LIBRARY and place_of(outer)
-        if place:
-            break
+        file = outer.f_code.co_filename
+        if file not in _libraries:
+            place = (file, outer.f_lineno) if file in _plainly_own else place_of(outer)
+            if place:
+                break
         frame, outer = outer, outer.f_back
     line = LINES.get(place) or line_at(place or ("", 0))  # type: ignore[arg-type]
     is_a_step = is_a_run and line.has_run
@@ -184,6 +188,8 @@ def _kind_of(file: str) -> int:
         _kinds[file] = _LIBRARY if is_library and file != "<string>" else _OWN
         if folder == tempfile.gettempdir() and name.startswith(("tmp", "__autograph")):
             _kinds[file] = _GENERATED
+        if file != "<string>":
+            {_LIBRARY: _libraries, _OWN: _plainly_own}.get(_kinds[file], set()).add(file)
     return _kinds[file]
 
 

@@ -75,8 +75,9 @@ def _run(original: Any, args: Any, kwargs: Any) -> Any:
         zip(("session", "fetches", "feed_dict", "options", "run_metadata"), args), **kwargs
     )
     line, graph = visit(is_a_run=True), given["session"].graph
-    fetches = list(leaves(given.get("fetches")))
-    key = tuple(map(id, fetches))
+    fetches: Any = given.get("fetches")
+    parts = fetches.values() if isinstance(fetches, dict) else fetches
+    key = tuple(map(id, parts)) if isinstance(fetches, (list, tuple, dict)) else id(fetches)
     checked, reads_input = _plan(graph, key, fetches)
     if checked:
         triggers.session_runs(graph, checked, given.get("feed_dict") or {})
@@ -106,12 +107,12 @@ def _run_callable(original: Any, args: Any, kwargs: Any) -> Any:
     return result
 
 
-def _plan(graph: Any, key: Any, fetches: List[Any]) -> Tuple[Set[str], bool]:
+def _plan(graph: Any, key: Any, fetches: Any) -> Tuple[Set[str], bool]:
     """Which ops with a trigger these fetches need, and whether they read from a pipeline."""
     known: _Graph = _graphs.get(graph) or _graphs.setdefault(graph, _Graph())
     if key not in known.plans and len(known.plans) < _MOST_PLANS and clock.has_time():
         with clock.paused(), contextlib.suppress(TypeError, ValueError, KeyError):  # `run` says it
-            wanted = map(graph.as_graph_element, fetches)
+            wanted = map(graph.as_graph_element, leaves(fetches))
             ops = steps.ancestors(getattr(each, "op", each) for each in wanted)
             checked = triggers.candidates_in(graph) & {op.name for op in ops}
             known.plans[key] = checked, any(op.type.startswith(runs.READS_INPUT) for op in ops)

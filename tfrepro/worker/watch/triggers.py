@@ -48,12 +48,13 @@ class Trigger:
         names = (frame.f_code.co_name for frame in frames(sys._getframe()))
         return self.mode in ("any", *modes) and (not self.inside or self.inside in names)
 
-    def check(self, line: Line, facts: "Facts") -> None:
+    def check(self, line: Line, facts: "Facts") -> bool:
+        """Note whether the condition holds. Gives False if there was no time to."""
         known = line.tallies.get(("triggers", self.case))
         if known and known["met"]:
-            return
+            return True
         if self.checks >= _ALWAYS_CHECKED and self.seconds > _CHECKS_SHARE * clock.now():
-            return
+            return False
         started, met = clock.now(), None
         try:
             with np.errstate(all="ignore"):
@@ -65,6 +66,7 @@ class Trigger:
         self.checks, self.seconds = self.checks + 1, self.seconds + clock.now() - started
         if met is not False:
             line.tally("triggers", self.case).update(met=bool(met))
+        return True
 
 
 class Facts(Tally):
@@ -75,6 +77,7 @@ class Facts(Tally):
             operand = self["operands"][_OPERANDS.index(name)]
             if operand is None:
                 raise Unseen
+            self["was_read"] = True
             return value_of(operand)
         if not hasattr(np, name):
             raise KeyError(name)
@@ -154,21 +157,21 @@ def _differentiating(kind: str, triggers: List[Trigger]) -> Any:
             result, op = original(*args, **kwargs), args[0]
         finally:
             _thread.differentiating = False
-        made = next((each for each in _flat(result) if hasattr(each, "graph")), None)
-        for trigger in triggers:
-            if made is None and trigger.applies(is_eager=True):
-                facts = _facts_of_eager(op.inputs, getattr(op, "attrs", None) or ())
-                trigger.check(_last_lines.get(kind) or visit(), facts)
-            elif made is not None and trigger.applies(is_eager=False):
-                graph = getattr(op, "graph", made.graph)  # a tape passes no real op
-                line = _made_at.get(graph, {}).get(getattr(op, "name", None))
-                _put_off(trigger, line or _last_lines.get(kind) or visit(), made.op, op, None)
+        made = _symbolic(result)
+        for trigger in (each for each in triggers if each.applies(is_eager=not made)):
+            line = _last_lines.get(kind) or visit()
+            if not made:
+                trigger.check(line, _facts_of_eager(op.inputs, getattr(op, "attrs", None) or ()))
+            for tensor in made:
+                graph = getattr(op, "graph", tensor.graph)  # a tape passes no real op
+                line = _made_at.get(graph, {}).get(getattr(op, "name", None), line)
+                _put_off(trigger, line, tensor.op, op, None)
         return result
 
     return differentiate
 
 
-def _flat(result: Any) -> List[Any]:
+def _symbolic(result: Any) -> List[Any]:
     parts = result if isinstance(result, (list, tuple)) else [result]
     tensors = (getattr(each, "values", each) for each in parts)
     return [each for each in tensors if type(each).__name__ in ("Tensor", "SymbolicTensor")]
@@ -208,11 +211,16 @@ def _put_off(trigger: Trigger, line: Line, op: Any, first: Any, other: Any) -> N
     _pending.setdefault(graph, {}).setdefault(op.name, []).append((trigger, line, facts, names))
 
 
-def _run_checks(checks: List[Any], values: Dict[Any, Any]) -> None:
-    for trigger, line, facts, sources in checks:
+def run_checks(checks: List[Any], values: Dict[Any, Any]) -> None:
+    """`values` has the operands that were fed. A check that reads none is not due again."""
+    for check in list(checks):
+        trigger, line, facts, sources = check
         known = zip(sources, facts["operands"])
-        operands = [values.get(source, constant) for source, constant in known]
-        trigger.check(line, Facts(facts, operands=operands))
+        given = Facts(facts, operands=[values.get(source, constant) for source, constant in known])
+        is_fed = any(source in values for source in sources)
+        if trigger.check(line, given) and not (is_fed and given.get("was_read")):
+            with contextlib.suppress(ValueError):  # another thread was quicker
+                checks.remove(check)
 
 
 def candidates_in(graph: Any) -> Set[str]:
@@ -220,8 +228,12 @@ def candidates_in(graph: Any) -> Set[str]:
 
 
 def session_runs(graph: Any, ops: Set[str], feeds: Dict[Any, Any]) -> None:
+    """Takes those out of `ops` that need no further check."""
     values = {getattr(key, "name", key): value for key, value in feeds.items()}
-    _run_checks([check for op in ops for check in _pending[graph][op]], values)
+    for op in list(ops):
+        run_checks(_pending[graph][op], values)
+        if not _pending[graph][op]:
+            ops.discard(op)
 
 
 def take_checks(inputs: List[str], graph: Any) -> List[Any]:
@@ -231,7 +243,3 @@ def take_checks(inputs: List[str], graph: Any) -> List[Any]:
         for checks in _pending.pop(graph, {}).values()
         for trigger, line, facts, names in checks
     ]
-
-
-def function_runs(checks: List[Any], tensors: List[Any]) -> None:
-    _run_checks(checks, dict(enumerate(tensors)))
