@@ -1,6 +1,7 @@
 """How often `diagnose` is right, and what watching costs. docs/diagnosing.md has the figures.
 
 python benchmarks/diagnose.py programs 1.15.5,2.22.0 [NAME...]   healthy and ailing programs
+python benchmarks/diagnose.py cases 1.6.0,2.21.0 [ID...]         the corpus's cases, and their cures
 python benchmarks/diagnose.py overhead 2.22.0 [NAME...]          watched time against plain time
 python benchmarks/diagnose.py memory 2.22.0                      the watcher's memory on a long run
 """
@@ -11,6 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tfrepro.corpus import find_case
+from tfrepro.corpus.lookup import entries_of
 from tfrepro.corpus.marks import in_ranges
 from tfrepro.diagnose.session import Examination
 from tfrepro.releases import select
@@ -20,6 +23,32 @@ from tfrepro.trials.lab import Lab
 
 PROGRAMS = Path(__file__).parent.parent / "tests" / "diagnose"
 ROUNDS = 3
+
+# For each case that demonstrates a finding: code that runs its workaround, and no more.
+CURES = {
+    "sbnet7": [
+        "results('built_once', (50, 28, 28, 1), 100)",
+        "results('new_graph', (2, 9, 9, 1), 60)",
+    ],
+    "tf10822": ["peak_megabytes_after(fetch_bytes(as_array=True), 110)"],
+    "tf15162": ["threads_after(read_element(anew=False), 23)"],
+    "tf16163": ["check_released(exhaust=True)"],
+    "tf18292": ["check_collected(weakly=True)"],
+    "tf19671": ["peak_kilobytes_after(new_value(reuse=True), 1700)"],
+    "tf27492": ["check_collected(custom=False)"],
+    "tf27692": ["timeit.timeit(to_array(True), number=30)"],
+    "tf33340": ["timeit.timeit(prediction(True, 'predict_on_batch'), number=30)"],
+    "tf35010": ["check_results_are_freed(direct=True)"],
+    "tf37252": ["timeit.timeit(sampling(op_seed=1), number=1200)"],
+    "tf37580": ["timeit.timeit(listing(through_numpy=True), number=30)"],
+    "tf38561": ["check_traces(range(3, 13), pad=True)"],
+    "tf39435": ["step = resetting(build_once=True); [step() for _ in range(30)]"],
+    "tf40261": ["timeit.timeit(prediction(True), number=30)"],
+    "tf44555": ["timeit.timeit(conversion(stack=True), number=30)"],
+    "tf57690": ["check_released(empty_afterwards=True)"],
+    "tf62203": ["resident_after(draw('numpy'), 4500)"],
+    "tf97697": ["check_released(reuse=True)"],
+}
 
 LONG_RUN = """
 import tensorflow as tf
@@ -51,6 +80,23 @@ def programs(lab, names):
             print("\n".join(diagnosis.lines), flush=True)
 
 
+def cases(lab, names):
+    for entry in (each for each in entries_of() if each.id in (names or CURES)):
+        if not entry.is_in(lab.version):
+            continue
+        source = Source(find_case(entry.id).repro)
+        found = Examination(Script(source), lab).run(fresh=False).findings
+        kinds = {each.partition(":")[0] for each in entry.concerns.finding.split("|")}
+        is_right = kinds == {each.kind for each in found}
+        lines = {source.text.splitlines()[each.line - 1].strip()[:60] for each in found}
+        print("right" if is_right else "WRONG", lab.version, entry.id, *lines, flush=True)
+        for cure in CURES[entry.id]:
+            code = source.text.partition('if __name__ == "__main__":')[0] + cure
+            cured = Examination(Script(source.revised(code.encode())), lab).run(fresh=False)
+            if cured.findings or cured.doubt:
+                print("WRONG", lab.version, cure, *cured.lines, sep="\n  ", flush=True)
+
+
 def overhead(lab, names):
     """Without the import, which would flatter the ratio. Plain and watched runs alternate."""
     for script in scripts(["healthy"], lab, names):
@@ -77,4 +123,4 @@ if __name__ == "__main__":
     what, releases, *names = sys.argv[1:]
     for release in select(releases):
         with Lab(release) as lab:
-            {"programs": programs, "overhead": overhead, "memory": memory}[what](lab, names)
+            {f.__name__: f for f in (programs, cases, overhead, memory)}[what](lab, names)

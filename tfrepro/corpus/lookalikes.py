@@ -13,7 +13,7 @@ from tfrepro.corpus.cases import Case
 from tfrepro.corpus.concerns import Concerns, concerns_of
 from tfrepro.corpus.lookup import COSTS, Entry, calls_in, code_of, entries_of, kind_of
 from tfrepro.corpus.measured import measured_results
-from tfrepro.corpus.search import Query, index_of
+from tfrepro.corpus.search import Query, cached_index
 from tfrepro.errors import UsageError
 from tfrepro.model import Result, Verdict
 from tfrepro.source.script import Source
@@ -69,7 +69,7 @@ def case_behind(result: Result, corpus: Path | None) -> Entry | None:
 def _alike(script: str, symptom: str, entries: list[Entry], version: Version | None) -> list[Entry]:
     rarity, query = _Rarity({*each.calls} for each in entries), Query(symptom)
     calls = calls_in(script) | set(re.findall(r"(\w+)\(", script))
-    documents = {each.id: each for each in index_of(entries).documents}
+    documents = {each.id: each for each in cached_index(entries).documents}
 
     def likeness(entry: Entry) -> float:
         used = [api & calls for api in entry.concerns.names]

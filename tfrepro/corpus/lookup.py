@@ -1,8 +1,11 @@
 """An entry for each case, with all that it is looked up by. It is cached until that changes."""
 
 import contextlib
+import functools
 import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from packaging.version import Version
@@ -18,6 +21,8 @@ from tfrepro.results.grid import build_grid, fold
 from tfrepro.results.resume import state_of
 from tfrepro.source.script import Source
 from tfrepro.storage import cache_folder, digest, write_atomically
+
+Built = TypeVar("Built")
 
 COSTS = ("TooSlow", "SlowStart", "Growth")
 
@@ -97,14 +102,23 @@ def entry_of(case: Case) -> Entry:
 def entries_of(corpus: Path | None = None) -> list[Entry]:
     cases, folder = list_cases(corpus), (corpus or default_corpus()).absolute()
     common = state_of([folder / SHARED_FILE, *Path(__file__).parent.glob("*.py")])
-    cached: dict[str, Entry] = {}
-    path = None
+    builders = {
+        digest(str(case.folder), state_of([case.folder]), common): functools.partial(entry_of, case)
+        for case in cases
+    }
+    return cached(digest(str(folder)), Entry, builders)
+
+
+def cached(
+    name: str, kind: type[Built], builders: Mapping[str, Callable[[], Built]]
+) -> list[Built]:
+    """Build only what the cache's file of this name lacks. It works without a cache too."""
+    path, stored = None, {}
     with contextlib.suppress(ToolError, OSError, msgspec.DecodeError):
-        path = cache_folder("lookup") / f"{digest(str(folder))}.json"
-        cached = msgspec.json.decode(path.read_bytes(), type=dict[str, Entry])
-    keys = {digest(str(case.folder), state_of([case.folder]), common): case for case in cases}
-    entries = {key: cached.get(key) or entry_of(case) for key, case in keys.items()}
-    if path and entries.keys() != cached.keys():
+        path = cache_folder("lookup") / f"{name}.json"
+        stored = msgspec.json.decode(path.read_bytes(), type=dict[str, kind])  # type: ignore[valid-type]
+    found = {key: stored.get(key) or build() for key, build in builders.items()}
+    if path and found.keys() != stored.keys():
         with contextlib.suppress(OSError):
-            write_atomically(path, msgspec.json.encode(entries))
-    return list(entries.values())
+            write_atomically(path, msgspec.json.encode(found))
+    return list(found.values())

@@ -3,6 +3,7 @@
 The page runs the same ranking over the same `Index`: render/page/search.js mirrors `Index.rank`.
 """
 
+import functools
 import itertools
 import math
 import re
@@ -11,9 +12,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
+from packaging.version import Version
 
-from tfrepro.corpus.lookup import Entry, entries_of, kind_of
+from tfrepro.corpus.lookup import Entry, cached, entries_of, kind_of
 from tfrepro.errors import UsageError
+from tfrepro.results.resume import state_of
+from tfrepro.storage import digest
 
 LONGEST_TEXT = 2_000_000
 
@@ -33,11 +37,13 @@ tf tensorflow compat v1 bug issue problem
 LIMITS = {"wording": 0.6, "coverage": 0.5, "rare": 4, "share_of_the_best": 0.4}
 _MOST = 10
 
-_STATED, _SEEN, _TOLD = 1.0, 0.7, 0.6  # how much a word counts, by where the case has it
+_TITLE, _STATED, _SEEN, _TOLD = 1.1, 1.0, 0.7, 0.6  # what a word counts, by where the case has it
+_UNFIXED = 1.05  # of two cases that match alike, the one in the newest release comes first
 _DECORATION = r"\[\[| \[Op:| \(op| Python Code| tf2xla | with input shapes|' input| true_fn output"
+_SAYS_NOTHING = r"Timeout|TooSlow|Growth|AssertionError: (Not equal to|Arrays are not)"
 _SYNONYMS = {
     "leak": "memory leak grows OOM RAM usage increases",
-    "graph-growth": "slower slowdown over time iteration training graph growth",
+    "graph-growth": "slower slowdown iteration training graph growth",
     "retracing": "retracing retrace tracing triggered tf.function slow",
     "slow-start": "slow start startup first run PTX JIT GPU",
     "slow-call": "slow performance overhead",
@@ -128,7 +134,8 @@ class Query:
 
 
 def index_of(entries: Sequence[Entry]) -> Index:
-    terms = {entry.id: _weighted_terms(entry, entries) for entry in entries}
+    ops = Counter(op for entry in entries for op in entry.ops)
+    terms = {entry.id: _weighted_terms(entry, ops) for entry in entries}
     counts = Counter(term for each in terms.values() for term in each)
     rarity = {term: round(math.log(1 + len(entries) / n), 3) for term, n in counts.items()}
     calls = Counter(call for entry in entries for call in entry.calls)
@@ -151,31 +158,48 @@ def index_of(entries: Sequence[Entry]) -> Index:
     return Index(documents, rarity, round(math.log(1 + len(entries)), 3))
 
 
-def _weighted_terms(entry: Entry, entries: Sequence[Entry]) -> dict[str, float]:
+def cached_index(entries: Sequence[Entry]) -> Index:
+    key = digest(msgspec.json.encode(entries), state_of([Path(__file__)]))
+    return cached("index", Index, {key: functools.partial(index_of, entries)})[0]
+
+
+def _weighted_terms(entry: Entry, ops: Counter[str]) -> dict[str, float]:
     concerns, when = entry.concerns, entry.concerns.when
     family = re.findall(r"(?:^|\|)([\w-]+)", concerns.finding) or sorted(entry.kinds)
-    stated = [entry.id, entry.title, entry.area, *concerns.apis, *when.ops]
+    stated = [entry.id, entry.area, *concerns.apis, *when.ops]
     stated += [_SYNONYMS.get(each, "error exception") for each in family]
     stated += [_BY_MODE.get(when.mode, ""), "gradient GradientTape" * bool(when.order)]
-    rare_ops = (op for op in entry.ops if sum(op in each.ops for each in entries) <= LIMITS["rare"])
+    rare_ops = (op for op in entry.ops if ops[op] <= LIMITS["rare"])
     library_s = (each for each in entry.messages if kind_of(each) != "AssertionError")
     seen = [concerns.trigger, *rare_ops, *library_s, *entry.causes, Path(entry.folder).name]
-    fields = ((_TOLD, [entry.description]), (_SEEN, seen), (_STATED, stated))
-    return {term: weight for weight, texts in fields for text in texts for term in _terms(text)}
+    fields = (
+        (_TOLD, [entry.description]),
+        (_SEEN, seen),
+        (_STATED, stated),
+        (_TITLE, [entry.title]),
+    )
+    scale = _UNFIXED if entry.is_in(Version("999")) else 1
+    return {
+        term: round(scale * weight, 3)
+        for weight, texts in fields
+        for text in texts
+        for term in _terms(text)
+    }
 
 
 def _wordings(entry: Entry, counts: Counter[str]) -> list[Wording]:
     found = {}
     bare = [f": in {entry.raiser}"] if entry.raiser else []
     for message in [*bare, *entry.messages]:
-        said = re.split(_DECORATION, message.partition(": ")[2])[0]
+        said = re.sub(r"'{{node (.*?)}}.*", r"'\1'", message.partition(": ")[2])
+        said = re.split(_DECORATION, said)[0]
+        is_own = kind_of(message) == "AssertionError"  # a check of the case's, and no library's
         pairs = _pairs(words_of(re.sub(r"<.*?>|\[.*?\]", " ", said)))[:14]
         quoted = (words_of(each.rpartition(".")[2]) for each in re.findall(r"(?<!\w)'(.+?)'", said))
         names = [min(words, key=lambda word: counts[word] or math.inf) for words in quoted if words]
-        is_short = len(pairs) <= 2  # such a one must be there whole
-        names += [word for pair in pairs for word in pair.split()] * is_short
-        is_too_short = len(pairs) < (2 if kind_of(message) == "AssertionError" else 1)
-        if not is_too_short and kind_of(message) not in ("Timeout", "TooSlow", "Growth"):
+        if is_own or len(pairs) <= 2:  # everyday words, which must all be there
+            names += [*" ".join(pairs).split(), *words_of(kind_of(message))]
+        if len(pairs) > is_own and not re.match(_SAYS_NOTHING, message):
             found[tuple(pairs)] = Wording(pairs, names)
     return list(found.values())
 
@@ -187,4 +211,4 @@ def search(text: str, corpus: Path | None = None) -> list[Entry]:
     if len(text) > LONGEST_TEXT:
         raise UsageError(f"The text has over {LONGEST_TEXT} characters: give the end of the log.")
     entries = {entry.id: entry for entry in entries_of(corpus)}
-    return [entries[each] for each in index_of(list(entries.values())).rank(text)[:_MOST]]
+    return [entries[each] for each in cached_index(list(entries.values())).rank(text)[:_MOST]]
