@@ -37,6 +37,7 @@ CURES = {
     "tf19671": ["peak_kilobytes_after(new_value(reuse=True), 1700)"],
     "tf27492": ["check_collected(custom=False)"],
     "tf27692": ["timeit.timeit(to_array(True), number=30)"],
+    "tf32157": ["check_traces(as_tensor=True)"],
     "tf33340": ["timeit.timeit(prediction(True, 'predict_on_batch'), number=30)"],
     "tf35010": ["check_results_are_freed(direct=True)"],
     "tf37252": ["timeit.timeit(sampling(op_seed=1), number=1200)"],

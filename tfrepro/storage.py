@@ -2,7 +2,9 @@
 
 import fcntl
 import hashlib
+import itertools
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
@@ -71,3 +73,10 @@ def _lock(name: str, operation: int) -> IO[bytes]:
 def digest(*parts: object) -> str:
     """A short, stable hash of values that are equal when their `repr` is."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
+
+
+def state_of(paths: Iterable[Path]) -> list[object]:
+    """Stands for the contents of these files and folders, which may be too large to read."""
+    inside = (itertools.chain([path], sorted(path.rglob("*"))) for path in paths)
+    files = (f for each in inside for f in each if f.is_file() and "__pycache__" not in f.parts)
+    return [(f.name, (s := f.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for f in files]

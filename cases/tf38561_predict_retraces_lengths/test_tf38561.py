@@ -6,6 +6,7 @@ pytestmark = [
         area="keras",
         apis=["keras.Model.predict"],
         trigger="an axis that is declared as None has a new length",
+        logs=["triggered tf.function retracing"],
         finding="retracing",
     ),
     pytest.mark.needs(tf=">=1.7"),

@@ -9,6 +9,7 @@ import pytest
 from support import needs
 
 from tfrepro.corpus import list_cases
+from tfrepro.corpus.concerns import concerns_of, observed_in
 from tfrepro.corpus.measured import stored_results
 from tfrepro.releases import select
 from tfrepro.results import read_results
@@ -34,7 +35,10 @@ def imports_of(tree):
 @each_case
 def test_a_case_keeps_to_the_conventions(case):
     files = {path.name for path in case.folder.iterdir()} - {"__pycache__", "causes.jsonl"}
-    assert files == {"repro.py", "measured.jsonl", f"test_{case.id}.py"}
+    assert files == {"repro.py", "observed.json", "measured.jsonl", f"test_{case.id}.py"}
+    assert case.marks.report["apis"]
+    assert concerns_of(case).trigger
+    assert observed_in(case), "run `tfrepro diagnose ID --record` on a release that it affects"
     assert case.area
     assert case.url.startswith("https://") if case.url else "fuzzing" in case.description
     assert 0 < len(case.title) <= 100

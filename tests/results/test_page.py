@@ -3,14 +3,17 @@
 import shutil
 
 import pytest
-from support import result
+from support import OLD, ROOT, real, result
 
 from tfrepro.corpus import list_cases
 from tfrepro.corpus.measured import stored_results
+from tfrepro.corpus.search import search
+from tfrepro.diagnose import diagnose
 from tfrepro.render.export import export
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+FITS = "document.documentElement.scrollWidth <= innerWidth"
 
 pytestmark = pytest.mark.skipif(BROWSER is None, reason="needs chromium or google-chrome on PATH")
 
@@ -39,7 +42,7 @@ def show(browser, tmp_path):
 
 def test_the_shipped_matrix_can_be_searched_filtered_and_opened(show):
     page = show(stored_results())
-    rows = page.locator("tbody tr")
+    rows = page.locator("tr.case")
     assert rows.count() == len(list_cases())
 
     page.get_by_label("Reproduced on", exact=False).first.select_option("1.0.1")
@@ -63,10 +66,73 @@ def test_the_shipped_matrix_can_be_searched_filtered_and_opened(show):
     assert dialog.locator("svg").count() >= 4
 
 
+def test_it_leads_with_the_founding_reports_and_then_what_is_still_broken(show):
+    page = show(stored_results())
+    ids = page.locator("tr.case b").all_inner_texts()
+    assert ids[:3] == ["sbnet7", "tf7755", "tf8569"]
+    assert ids.index("tf61885") < ids.index("fuzz1") < ids.index("tf3862")
+    assert page.locator(".group").nth(1).inner_text().startswith("Broken in 2.")
+
+
+def test_it_ranks_as_the_command_does(show):
+    page = show(stored_results())
+    log = 'Traceback:\n  File "a.py"\n    tf.linalg.det(x)\nInvalidArgumentError: something new'
+    texts = [
+        "memory leak",
+        "XLA resize",
+        "my training gets slower",
+        "tf.gather",
+        "constructor",
+        log,
+    ]
+    texts += [each.symptom for each in stored_results() if each.symptom][::40]
+    for text in texts:
+        assert page.evaluate("text => rank(text)", text)[:10] == [each.id for each in search(text)]
+    page.get_by_label("Search").fill(log)
+    assert page.locator("tr.case b").all_inner_texts() == ["tf122823"]
+    page.get_by_label("Search").fill("chocolate cake")
+    assert page.locator("tr.case").count() == 0
+
+
+@pytest.mark.parametrize("width", [360, 1400])
+def test_titles_are_whole_and_a_case_opens_at_any_width(show, width):
+    page = show(stored_results())
+    page.set_viewport_size({"width": width, "height": 740})
+    assert page.evaluate(FITS)
+    assert page.evaluate(
+        "[...document.querySelectorAll('tbody th')].every(th => th.scrollWidth <= th.clientWidth)"
+    )
+    page.get_by_role("link", name="tf122823").click()
+    dialog = page.get_by_role("dialog")
+    parts = ["def check_gradient", "0.12.1..2.21.0", "Fixed in 2.22.0", "write the determinant out"]
+    assert [each for each in parts if each not in dialog.inner_text()] == []
+    assert dialog.evaluate("each => each.scrollWidth <= each.clientWidth")
+    assert dialog.bounding_box()["width"] <= width
+    page.reload()  # the address names the case
+    assert "def check_gradient" in dialog.inner_text()
+
+
+@real
+def test_a_diagnosis_has_curves_and_its_findings_on_the_source(browser, tmp_path):
+    script, path = tmp_path / "<b>loop.py", tmp_path / "run.html"
+    code = (ROOT / "tests/diagnose/ailing/op_in_a_session_loop.py").read_text()
+    script.write_text(f"{code}# </script><img src=x>\n")
+    diagnose(script, OLD, output=path)
+    page = browser.new_page(viewport={"width": 360, "height": 740})
+    page.goto(path.as_uri())
+    assert "tf.argmax" in page.locator(".marked").inner_text()
+    assert "It adds 2 ops a step" in page.locator(".marked + .finding").inner_text()
+    titles = page.locator("figure:has(svg) figcaption").all_inner_texts()
+    assert titles[0].startswith("Step time at <b>loop.py")
+    assert {"Resident memory", "Ops added to graphs"} <= set(titles)
+    assert page.locator("img").count() == 0
+    assert page.evaluate(FITS)
+
+
 def test_a_gpu_stack_that_ran_few_cases_still_shows(show):
     results = [result(f"tf{number}", "2.22.0") for number in range(5)]
     results += [result("tf1", "2.4.0", setup={"device": "gpu"}), result("tf1", "2.4.1")]
-    assert show(results).locator("thead span").all_inner_texts() == ["2.22.0", "2.4.0 (GPU)"]
+    assert show(results).locator("thead span").all_inner_texts() == ["2.4.0 (GPU)", "2.22.0"]
 
 
 def test_what_a_script_printed_stays_text(show):

@@ -24,8 +24,7 @@ from tfrepro.question import Answer, Question, Settings, for_target
 from tfrepro.question.base import Journal
 from tfrepro.question.symptom import SymptomQuestion
 from tfrepro.releases import Release
-from tfrepro.results.resume import state_of
-from tfrepro.storage import cache_folder, digest
+from tfrepro.storage import cache_folder, digest, state_of
 from tfrepro.targets import CaseTests, Name, Project, Target, resolve_one
 from tfrepro.targets.naming import spelled
 from tfrepro.trials.lab import Lab

@@ -8,7 +8,7 @@ import msgspec
 
 from tfrepro.corpus.cases import Case
 from tfrepro.errors import UsageError
-from tfrepro.model import Symptom
+from tfrepro.source.script import Source
 from tfrepro.storage import write_atomically
 
 OBSERVED_FILE = "observed.json"
@@ -34,6 +34,7 @@ class Concerns(msgspec.Struct, frozen=True):
     apis: list[str] = []  # all of which the bug needs; `a|b` is either
     trigger: str = ""
     when: When = When()
+    logs: list[str] = []  # what TensorFlow prints when it happens, short of failing
     finding: str = ""  # of `diagnose`, which it demonstrates; `a|b` is both
 
     def demonstrates(self, finding: str) -> bool:
@@ -50,17 +51,22 @@ class Observed(msgspec.Struct, kw_only=True):
     fingerprint: str
     release: str
     ops: list[str]
-    raiser: str = ""  # the library's function that failed, if it gave no message
 
 
 def concerns_of(case: Case) -> Concerns:
+    """A case that states no APIs concerns those of its script that its title names."""
     stated = {name: value for name, value in (case.marks.report or {}).items() if value}
     try:
         found = msgspec.convert(stated, Concerns)
         compile(found.when.test or "True", "if", "eval")
     except (msgspec.ValidationError, SyntaxError) as error:
         raise UsageError(f"The `report` mark of {case.folder} is malformed: {error}.") from None
-    return found
+    if found.apis:
+        return found
+    called = re.findall(r"\b(?:tf|v1|keras)(?:\.\w+)+", Source(case.repro).text)
+    words = set(re.findall(r"\w+", case.title))
+    named = sorted({each for each in called if each.rpartition(".")[2] in words})
+    return msgspec.structs.replace(found, apis=named)
 
 
 def workaround_of(case: Case) -> str:
@@ -82,7 +88,6 @@ def observed_in(case: Case) -> Observed | None:
     return found if found.fingerprint == case.fingerprint else None
 
 
-def record_run(case: Case, release: str, ops: Iterable[str], symptom: Symptom | None) -> None:
-    raiser = symptom.raiser.rpartition(":")[2] if symptom and not symptom.message else ""
-    found = Observed(fingerprint=case.fingerprint, release=release, ops=sorted(ops), raiser=raiser)
+def record_run(case: Case, release: str, ops: Iterable[str]) -> None:
+    found = Observed(fingerprint=case.fingerprint, release=release, ops=sorted(ops))
     write_atomically(case.folder / OBSERVED_FILE, msgspec.json.encode(found) + b"\n")

@@ -61,9 +61,9 @@ def case_behind(result: Result, corpus: Path | None) -> Entry | None:
     path = Path(result.file or "") if result.command else Path(result.target)
     try:
         script = "\n".join(each.text for each in (Source(path), *Source(path).local_sources))
+        return the_same_bug(script, result.symptom or "", result.setup.version, corpus)
     except UsageError:
-        return None  # a crash may name no file
-    return the_same_bug(script, result.symptom or "", result.setup.version, corpus)
+        return None  # a crash may name no file, and a verdict stands without a corpus
 
 
 def _alike(script: str, symptom: str, entries: list[Entry], version: Version | None) -> list[Entry]:

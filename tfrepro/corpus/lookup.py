@@ -18,9 +18,8 @@ from tfrepro.corpus.measured import SHARED_FILE, measured_results
 from tfrepro.errors import ToolError
 from tfrepro.model import Verdict
 from tfrepro.results.grid import build_grid, fold
-from tfrepro.results.resume import state_of
 from tfrepro.source.script import Source
-from tfrepro.storage import cache_folder, digest, write_atomically
+from tfrepro.storage import cache_folder, digest, state_of, write_atomically
 
 Built = TypeVar("Built")
 
@@ -32,6 +31,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     folder: str
     title: str
     description: str
+    url: str | None
     area: str
     pitfall: bool
     workaround: str
@@ -41,7 +41,6 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     messages: list[str]  # of its failures, one of each wording
     calls: list[str]  # the attributes that its script names
     ops: list[str]  # that its script was seen to use
-    raiser: str  # the library's function in which its script was seen to fail without a message
     causes: list[str]
 
     def is_in(self, version: Version, device: str = "cpu") -> bool:
@@ -85,6 +84,7 @@ def entry_of(case: Case) -> Entry:
         folder=str(case.folder),
         title=case.title,
         description=case.description,
+        url=case.url,
         area=case.area or "",
         pitfall=case.pitfall,
         workaround=workaround_of(case),
@@ -94,7 +94,6 @@ def entry_of(case: Case) -> Entry:
         messages=list(wordings.values()),
         calls=sorted(calls_in(Source(case.repro).text)),
         ops=observed.ops if observed else [],
-        raiser=observed.raiser if observed else "",
         causes=list(map(str, causes_of(case))),
     )
 

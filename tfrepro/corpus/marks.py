@@ -17,7 +17,7 @@ from tfrepro.model.runspec import DEVICES
 
 DESCRIPTIONS = [
     "report(url, area=None, pitfall=False, ops=(), apis=(), trigger=None, when=None, "
-    "finding=None): the public report that a case reproduces, and what it concerns",
+    "logs=(), finding=None): the public report that a case reproduces, and what it concerns",
     "needs(tf=None, device=None, cores=None, cpu=None, packages=()): "
     "what a test cannot run without",
     "affects(*ranges, symptom=None, when=None, device='cpu', flaky=False, depends_on=None): "

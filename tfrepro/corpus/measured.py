@@ -16,8 +16,7 @@ from tfrepro.model.runspec import TENSORFLOWS, parse_extra
 from tfrepro.releases import select
 from tfrepro.results import merge, read_results, write_results
 from tfrepro.results.grid import Cell, build_grid
-from tfrepro.results.resume import state_of
-from tfrepro.storage import digest
+from tfrepro.storage import digest, state_of
 
 SHARED_FILE = "results.jsonl.gz"  # one file for a whole corpus, as the first release had it
 _MAIN_PACKAGES = (*TENSORFLOWS, "keras", "numpy", "protobuf")

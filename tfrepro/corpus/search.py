@@ -16,8 +16,7 @@ from packaging.version import Version
 
 from tfrepro.corpus.lookup import Entry, cached, entries_of, kind_of
 from tfrepro.errors import UsageError
-from tfrepro.results.resume import state_of
-from tfrepro.storage import digest
+from tfrepro.storage import digest, state_of
 
 LONGEST_TEXT = 2_000_000
 
@@ -26,19 +25,23 @@ PATTERNS = {
     "word": r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*",
     "ending": r"(?<=[a-z]{3})(ies|ing|ers|ed|er|es|(?<!s)s|ly|e|y)$",
     "error": r"(?:^|[\s.])([A-Z][A-Za-z]*(?:Error|Exception))(?=:| \(see above|[ \t\r]*(?:\n|$))",
+    "code": r"(?<=[./])[A-Za-z]\w*|\b[A-Za-z]\w*(?=\()|\b[A-Za-z]+_\w+",
+    "suffix": r"(_grad)?(_[0-9]+)?$",  # of an op's name
     "noise": r"\x1b\[[0-9;]*m|0x[0-9a-fA-F]+",
 }
 STOP_WORDS = """
 a an and are as at be but by can do does each every for from get gets give gives has have how i if
 in is it its me my no not of on or so than that the there this to use using was what when why with
-tf tensorflow compat v1 bug issue problem
+tf tensorflow compat v1 bug issue problem broken help please strange weird odd very really too
+seems keeps always sometimes am we our see got doing happens work works working
 """
 
 LIMITS = {"wording": 0.6, "coverage": 0.5, "rare": 4, "share_of_the_best": 0.4}
 _MOST = 10
 
 _TITLE, _STATED, _SEEN, _TOLD = 1.1, 1.0, 0.7, 0.6  # what a word counts, by where the case has it
-_UNFIXED = 1.05  # of two cases that match alike, the one in the newest release comes first
+_UNFIXED = 1.05  # of two cases that match alike, a report that still holds comes first
+_UNKNOWN = 1.3  # a word that no case has outweighs any that one has
 _DECORATION = r"\[\[| \[Op:| \(op| Python Code| tf2xla | with input shapes|' input| true_fn output"
 _SAYS_NOTHING = r"Timeout|TooSlow|Growth|AssertionError: (Not equal to|Arrays are not)"
 _SYNONYMS = {
@@ -115,11 +118,12 @@ class Query:
     def __init__(self, text: str) -> None:
         words = words_of(text)
         self.terms, self._words, self._pairs = {*_terms(text)}, {*words}, {*_pairs(words)}
-        self._run = f" {' '.join(words)} "
+        code = (re.sub(PATTERNS["suffix"], "", each) for each in re.findall(PATTERNS["code"], text))
+        self._code = {" ".join(words_of(each)) for each in {*code}}
         self.errors = set(re.findall(PATTERNS["error"], re.sub(PATTERNS["noise"], "", text)))
 
     def names(self, apis: list[list[str]]) -> bool:
-        return bool(apis) and all(any(f" {each} " in self._run for each in api) for api in apis)
+        return bool(apis) and not any(map(self._code.isdisjoint, apis))
 
     def wording_of(self, document: Document) -> float:
         """How much of one of its messages the text has, or 0 if that is too little."""
@@ -143,19 +147,16 @@ def index_of(entries: Sequence[Entry]) -> Index:
     for entry in entries:
         names = entry.concerns.names
         is_rare = any(max(calls[name] for name in api) <= LIMITS["rare"] for api in names)
-        # One plain word, such as `range` or `sort`, may be no API at all.
-        is_plain = len(names) == 1 and all(counts[w] > 2 for w in words_of(min(names[0]))[:1])
-        is_telling = is_rare and not (is_plain and "_" not in min(names[0]))
         documents.append(
             Document(
                 id=entry.id,
                 terms=terms[entry.id],
                 wordings=_wordings(entry, counts),
                 errors=sorted(entry.kinds),
-                apis=[[" ".join(words_of(n)) for n in sorted(api)] for api in names] * is_telling,
+                apis=[[" ".join(words_of(n)) for n in sorted(api)] for api in names] * is_rare,
             )
         )
-    return Index(documents, rarity, round(math.log(1 + len(entries)), 3))
+    return Index(documents, rarity, round(_UNKNOWN * math.log(1 + len(entries)), 3))
 
 
 def cached_index(entries: Sequence[Entry]) -> Index:
@@ -171,14 +172,21 @@ def _weighted_terms(entry: Entry, ops: Counter[str]) -> dict[str, float]:
     stated += [_BY_MODE.get(when.mode, ""), "gradient GradientTape" * bool(when.order)]
     rare_ops = (op for op in entry.ops if ops[op] <= LIMITS["rare"])
     library_s = (each for each in entry.messages if kind_of(each) != "AssertionError")
-    seen = [concerns.trigger, *rare_ops, *library_s, *entry.causes, Path(entry.folder).name]
+    seen = [
+        concerns.trigger,
+        *concerns.logs,
+        *rare_ops,
+        *library_s,
+        *entry.causes,
+        Path(entry.folder).name,
+    ]
     fields = (
         (_TOLD, [entry.description]),
         (_SEEN, seen),
         (_STATED, stated),
         (_TITLE, [entry.title]),
     )
-    scale = _UNFIXED if entry.is_in(Version("999")) else 1
+    scale = _UNFIXED if entry.url and entry.is_in(Version("999")) else 1
     return {
         term: round(scale * weight, 3)
         for weight, texts in fields
@@ -189,8 +197,7 @@ def _weighted_terms(entry: Entry, ops: Counter[str]) -> dict[str, float]:
 
 def _wordings(entry: Entry, counts: Counter[str]) -> list[Wording]:
     found = {}
-    bare = [f": in {entry.raiser}"] if entry.raiser else []
-    for message in [*bare, *entry.messages]:
+    for message in [*(f": {each}" for each in entry.concerns.logs), *entry.messages]:
         said = re.sub(r"'{{node (.*?)}}.*", r"'\1'", message.partition(": ")[2])
         said = re.split(_DECORATION, said)[0]
         is_own = kind_of(message) == "AssertionError"  # a check of the case's, and no library's

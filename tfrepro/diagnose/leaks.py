@@ -17,6 +17,9 @@ _LEAST_BYTES = 4_000_000
 _LEAST_KNOWN_BYTES, _LEAST_KNOWN_BLOCKS = (300_000, 100), (1000, 0.5)  # in all, and a step
 _LEAST_HANDLES, _LEAST_GRAPHS, _LEAST_KEPT = 8, 20, 4
 
+_LEAST_PREDICTIONS = 8
+
+_GATHERS = r"(?s)[\[{(].*\bfor\b.*\bin\b|\b(list|tuple|map|map_fn|scan)\("
 _KEEPS = ("append", "appendleft", "extend", "add", "insert", "update", "setdefault", "put")
 _LET_GO = {
     "graphs": "Drop each graph when it is done with, or build one and feed it.",
@@ -177,6 +180,7 @@ class Leaks:
         is_large = rise.bytes >= _LEAST_BYTES and rise.last.graph_ops == rise.first.graph_ops
         least, least_a_step = _LEAST_KNOWN_BLOCKS if rise.gauge == "blocks" else _LEAST_KNOWN_BYTES
         is_known = case and rise.amount >= max(least, least_a_step * rise.steps)
+        is_large = is_large and not self._gathers_results(line)
         is_the_program_s = any(holder.share >= 0.4 for _, holder in self._holders(rise))
         if is_the_program_s or not (is_large or is_known):
             return None
@@ -193,6 +197,18 @@ class Leaks:
             case=case.id if case else None,
             bytes=rise.bytes,
         )
+
+    def _gathers_results(self, line: Line) -> bool:
+        """Whether something without a name fills as it should: a comprehension, or a cache."""
+        reads_input = line.reads or any(each.reads_input for each in line.first)
+        if reads_input and any(op.startswith("CacheDataset") for op in self._record.ops):
+            return True
+        if any(each.calls < _LEAST_PREDICTIONS for each in line.predicts):
+            return True
+        places = (place for blame in line.blamed for place in blame.stack)
+        sources = ((self._source_of(file), number) for file, number in places)
+        code = (source.frame_at(number).text for source, number in sources if source)
+        return any(re.search(_GATHERS, text) for text in code)
 
 
 def _growth_of(rise: _Rise) -> str:

@@ -28,6 +28,7 @@ class Count(Struct):
     largest: int = 0  # input
     working: float = 0  # the part of `seconds` in which a graph ran
     waits: int = 0
+    calls: int = 0  # of any size
 
 
 class Growth(Struct):
@@ -85,6 +86,7 @@ class Blame(Struct):
     name: str  # of the gauge
     at: float
     times: int
+    stack: list[tuple[str, int]]  # the user's lines, as it was looked at
 
 
 class Holder(Struct):

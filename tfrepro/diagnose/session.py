@@ -63,8 +63,8 @@ def diagnose(
     if output is not None:
         data = page.data_of(found, examination.source_of)
         write_atomically(Path(output), fill("run.html", ["run.js"], data))
-    if record and isinstance(resolved, CaseTests) and found.records:
-        record_run(resolved.case, found.release, found.records[0].ops, found.symptom)
+    if record and isinstance(resolved, CaseTests) and (found.records or found.symptom):
+        record_run(resolved.case, found.release, {op for each in found.records for op in each.ops})
     return found
 
 
@@ -189,6 +189,8 @@ class Examination:
 def _as_the_user_names_it(record: Record) -> Record:
     for line in record.lines:
         line.file = record.name_of(line.file)
+        for blame in line.blamed:
+            blame.stack = [(record.name_of(file), number) for file, number in blame.stack]
         for growth in line.growth:
             growth.maker = growth.maker and (record.name_of(growth.maker[0]), growth.maker[1])
     return record

@@ -1,6 +1,5 @@
 """Which part of a run is this process's to do: its shard, less what is finished."""
 
-import itertools
 import re
 import zlib
 from collections.abc import Iterable
@@ -11,7 +10,7 @@ from typing import Self
 from tfrepro.errors import UsageError
 from tfrepro.model import Result, RunSpec, Verdict
 from tfrepro.results.store import read_results
-from tfrepro.storage import digest
+from tfrepro.storage import digest, state_of
 from tfrepro.trials.lab import Lab
 
 
@@ -44,13 +43,6 @@ def resume_key(lab: Lab, spec: RunSpec, contents: object, inputs: Iterable[Path]
 def case_key(lab: Lab, contents: str, *, thorough: bool) -> str:
     """The resume key that all tests of a case share."""
     return resume_key(lab, lab.spec(thorough=thorough), contents)
-
-
-def state_of(paths: Iterable[Path]) -> list[object]:
-    """Stands for the contents of these files and folders, which may be too large to read."""
-    inside = (itertools.chain([path], sorted(path.rglob("*"))) for path in paths)
-    files = (f for each in inside for f in each if f.is_file() and "__pycache__" not in f.parts)
-    return [(f.name, (s := f.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for f in files]
 
 
 def finished_in(path: Path | None) -> dict[str, list[Result]]:

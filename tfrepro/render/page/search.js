@@ -14,14 +14,16 @@ function rank(text) {
   const words = wordsOf(text);
   const telling = words.filter((word) => !stops.includes(word));
   const terms = new Set([...telling, ...pairsOf(telling)]);
-  const [all, pairs, run] = [new Set(words), new Set(pairsOf(words)), ` ${words.join(" ")} `];
+  const [all, pairs] = [new Set(words), new Set(pairsOf(words))];
+  const names = (text.match(everywhere("code")) ?? []).map((name) => name.replace(new RegExp(patterns.suffix), ""));
+  const code = new Set(names.map((name) => wordsOf(name).join(" ")));
   const errors = new Set([...text.replace(everywhere("noise"), "").matchAll(everywhere("error"))].map((m) => m[1]));
   const whole = sum([...new Set(telling)].map((word) => rarityOf.get(word) ?? index.unknown)) || 1;
 
   const scores = index.documents.flatMap((each) => {
     const shared = Object.entries(each.terms).filter(([term]) => terms.has(term));
     const weigh = (found) => sum(found.map(([term, weight]) => rarityOf.get(term) * weight)) / whole;
-    const namesIt = each.apis.length > 0 && each.apis.every((api) => api.some((name) => run.includes(` ${name} `)));
+    const namesIt = each.apis.length > 0 && each.apis.every((api) => api.some((name) => code.has(name)));
     const shares = each.wordings
       .filter(({ names }) => namesIt || names.every((name) => all.has(name)))
       .map((wording) => {

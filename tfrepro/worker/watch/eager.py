@@ -125,6 +125,7 @@ def _listen_to_keras() -> None:
 
 def _predict(original: Any, args: Any, kwargs: Any) -> Any:
     line, started, working = visit(), clock.now(), runs.thread.working
+    line.tally("predicts")["calls"] += 1
     result = original(*args, **kwargs)
     seconds, working = clock.now() - started, runs.thread.working - working
     first = result

@@ -7,7 +7,7 @@ from typing import Any, Counter, Dict, List, Optional
 
 from .. import gauges
 from . import holders
-from .lines import Line, Place, at_a_point, clock, frames, line_at, place_of, point
+from .lines import Line, Place, at_a_point, clock, frames, line_at, own_stack, place_of, point
 
 _WORTH_A_LOOK = {
     "allocated": 100_000,
@@ -57,7 +57,7 @@ class _Look:
         self._line, self._gauges = line, {name: getattr(gauges, name) for name in names}
         self._census, self._steps = holders.census(), line.series.count
         self._gains: Dict[str, Counter[Any]] = {name: collections.Counter() for name in names}
-        self._seen = self._steps
+        self._seen, self._stack = self._steps, own_stack()
         self._place: Optional[Place] = line.place
         self._spent, self._started = clock.spent, clock.now()
         self._trace = self._follow  # one object, which `is` can find again
@@ -129,8 +129,8 @@ class _Look:
             near = {p: n for p, n in gains.items() if p and 0 < whole / 5 <= n <= 2 * whole}
             if near:
                 place = min(near, key=lambda each: abs(near[each] - whole))
-                line_at(place).tally("blamed", name)["at"] = clock.now()
-                line_at(place).tally("blamed", name)["times"] += 1
+                blame = line_at(place).tally("blamed", name)
+                blame.update(at=clock.now(), times=blame["times"] + 1, stack=self._stack)
 
     def _note_holders(self) -> None:
         whole = gauges.allocated() - self._allocated

@@ -1,0 +1,42 @@
+"""What counts as a steady rise, and the points that it is judged by."""
+
+import itertools
+import random
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tfrepro.worker.gauges import steady_rise
+from tfrepro.worker.watch.lines import Series
+
+counts = st.integers(16, 32)
+
+
+@given(counts, st.integers(0, 10**6))
+def test_a_leak_shows_through_noise_and_a_late_start(count, seed):
+    noise = random.Random(seed)
+    start = noise.randrange(count // 2)
+    values = [100 * max(0, step - start) + noise.uniform(-20, 20) for step in range(count)]
+    assert steady_rise(values) > 0.9 * 100 * (count - 1 - count // 2)
+
+
+@given(counts, st.integers(1, 31))
+def test_a_leap_or_a_buffer_that_has_filled_is_no_leak(count, at):
+    assert steady_rise([1000 * (step >= at) + step % 2 for step in range(count)]) == 0
+    assert steady_rise([min(step, at % (count // 2)) for step in range(count)]) == 0
+
+
+@given(counts, st.integers(2, 6), st.integers(0, 5))
+def test_garbage_that_is_collected_is_no_leak(count, period, phase):
+    assert steady_rise([(step + phase) % period for step in range(count)]) == 0
+
+
+@given(st.integers(16, 5000))
+def test_a_series_stays_small_even_and_recent(steps):
+    series = Series(32)
+    for step in range(1, steps + 1):
+        if series.is_due():
+            series.add(step)
+    assert 16 <= len(series.points) < 32
+    assert {b - a for a, b in itertools.pairwise(series.points)} == {series.stride}
+    assert steps - series.points[-1] < series.stride
