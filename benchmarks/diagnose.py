@@ -95,7 +95,7 @@ def cases(lab, names):
             code = source.text.partition('if __name__ == "__main__":')[0] + cure
             cured = Examination(Script(source.revised(code.encode())), lab).run(fresh=False)
             if cured.findings or cured.doubt:
-                print("WRONG", lab.version, cure, *cured.lines, sep="\n  ", flush=True)
+                print("FLAGGED", lab.version, cure, *cured.lines, sep="\n  ", flush=True)
 
 
 def overhead(lab, names):

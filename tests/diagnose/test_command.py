@@ -129,7 +129,7 @@ def test_the_driver_is_blamed_if_its_cache_grows_during_a_slow_first_run(old, tm
             os.makedirs(cache)
             with open(cache + "/kernel", "wb") as file:
                 file.write(bytes(3000000))
-            time.sleep(5.1)
+            time.sleep(3.1)
             return 0.0
         tf.Session().run(tf.py_func(stall, [], [tf.float64]))
     """

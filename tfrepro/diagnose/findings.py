@@ -56,6 +56,7 @@ class Diagnosis:
     def summary(self) -> list[str]:
         sure = sum(not each.possible for each in self.findings)
         count = {0: "No finding", 1: "1 finding"}.get(sure, f"{sure} findings")
+        count += f", and {len(self.findings) - sure} possible," * (len(self.findings) > sure)
         watched = f"{'the first ' * self.stopped}{format_seconds(self.seconds)}"
         parts = [f"{name} {format_seconds(s)}" for name, s in self.start.items() if s >= 0.005]
         return [

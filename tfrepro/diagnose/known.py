@@ -62,9 +62,9 @@ class Known:
                     continue
                 ran = " and ".join(op for op in concerns.when.ops if op in record.ops)
                 seen = (
-                    f"{ran} ran here, and {concerns.trigger}."
+                    f"{ran} ran here, and the condition held: {concerns.trigger}."
                     if hit.met
-                    else f"{ran} ran here, but it could not be seen whether {concerns.trigger}."
+                    else f"{ran} ran here, but the condition could not be seen: {concerns.trigger}."
                 )
                 yield Finding(
                     kind="known-bug",

@@ -150,17 +150,13 @@ class Leaks:
         for file, holder in self._holders(rise):
             are_many = holder.kind in ("graphs", "sessions") and holder.length >= _LEAST_GRAPHS
             if are_many or (is_large and (holder.share >= 0.4 or holder.kind == "tape")):
-                what = f"{holder.length} {holder.kind}" if holder.length > 1 else "a growing array"
-                what = "a tape that goes on recording" if holder.kind == "tape" else what
-                size = f", about {format_size(holder.size)}," * (holder.size > 10**5)
                 keeper = _line_that_fills(holder.name, self._source_of(file))
                 line = self._culprit(rise) or rise.line
                 return Finding(
                     kind="leak",
                     file=file if keeper else line.file,
                     line=keeper or line.line,
-                    evidence=f"{_growth_of(rise)} The program holds it: `{holder.name}` had "
-                    f"{what}{size} when it was last counted.",
+                    evidence=f"{_growth_of(rise)} The program holds it: {_contents_of(holder)}.",
                     advice=_LET_GO.get(holder.kind, _KEEP_LESS),
                     bytes=rise.bytes,
                 )
@@ -209,6 +205,16 @@ class Leaks:
         sources = ((self._source_of(file), number) for file, number in places)
         code = (source.frame_at(number).text for source, number in sources if source)
         return any(re.search(_GATHERS, text) for text in code)
+
+
+def _contents_of(holder: Holder) -> str:
+    if holder.kind == "tape":
+        return f"`{holder.name}` goes on recording"
+    size = f"about {format_size(holder.size)}" * (holder.size > 10**5)
+    contents = ", ".join(
+        filter(None, [f"{holder.length} {holder.kind}" * (holder.length > 1), size])
+    )
+    return f"`{holder.name}` had grown to {contents} when it was last counted"
 
 
 def _growth_of(rise: _Rise) -> str:

@@ -65,6 +65,7 @@ class FirstRun(Struct):
     warm: float | None = None
     compiles: bool = False
     reads_input: bool = False
+    is_plain: bool = False  # a function of the user's that builds no model
     driver: int = 0  # bytes that CUDA's compute cache gained
 
 
@@ -133,6 +134,7 @@ class Record(Struct):
     seconds: float
     lines: list[Line]
     timeline: list[Point]
+    faults: list[str]  # of the watcher itself
 
     @property
     def ops(self) -> set[str]:

@@ -207,6 +207,8 @@ def _doubt(records: list[Record], outcome: Outcome | None) -> str | None:
         symptom = outcome.symptom
         place = f" at {symptom.file}:{symptom.line}" if symptom and symptom.line else ""
         return f"The program did not run to its end{place}: {outcome.reason or symptom}"
+    for fault in (each for record in records for each in record.faults):
+        return f"The watcher failed, and may have missed something. Please report this:\n{fault}"
     if not any(line.steps for record in records for line in record.lines):
         if outcome is None:
             return "It was stopped before its first call of TensorFlow: give more --seconds."

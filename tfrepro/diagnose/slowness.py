@@ -16,7 +16,7 @@ _LEAST_UNROLLED, _LEAST_UNROLLING_SECONDS = 200, 1.0
 _LEAST_TRACES, _LEAST_BUCKETS = 6, 10
 _LEAST_SHARE, _ALWAYS_COSTLY = 0.1, 5.0
 _LEAST_ELEMENTS, _LEAST_WAITS = 200, 8
-_SLOW_START, _SLOW_UNROLLING, _SLOW_IMPORT = 5.0, 2.0, 30.0
+_SLOW_START, _SLOW_PLAIN_START, _SLOW_UNROLLING, _SLOW_IMPORT = 10.0, 3.0, 1.5, 30.0
 
 _PAD = "Pad to a few fixed sizes"
 _BY_CHANGE = {
@@ -213,7 +213,8 @@ class Slowness:
         seconds, foremost = sum(parts.values()), max(parts, key=parts.__getitem__)
         lines = self._record.lines
         unrolls = any(each.rounds >= _LEAST_UNROLLED for other in lines for each in other.unrolled)
-        is_long = seconds >= (_SLOW_UNROLLING if unrolls else _SLOW_START)
+        usual = _SLOW_PLAIN_START if first.is_plain or first.driver else _SLOW_START
+        is_long = seconds >= (_SLOW_UNROLLING if unrolls else usual)
         if not is_long or seconds < max(10 * (first.warm or 0), min(30, self._record.seconds / 3)):
             return
         shares = (f"{name} {format_seconds(each)}" for name, each in parts.items() if each >= 0.01)
@@ -258,6 +259,8 @@ def _cause_of(change: Change | None, times: int, *, is_xla: bool) -> tuple[str, 
         advice = f"{_PAD}: XLA compiles for each shape, whatever the signature."
     often = "each time" if change.count >= times - 1 else f"{change.count} times"
     before, after = (each if len(each) <= 24 else f"{each[:21]}..." for each in change.example)
+    if change.what == "Python float":
+        before, after = (f"{float(each):g}" for each in change.example)
     facts = {"argument": change.argument, "what": change.what, "before": before, "after": after}
     return cause.format(often=often, **facts), advice
 

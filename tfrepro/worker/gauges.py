@@ -89,5 +89,5 @@ def steady_rise(values: Sequence[float]) -> float:
     ends = [half[round(last * quarter / 4)] for quarter in range(5)]
     by_quarters = all(b - a >= rise / 12 for a, b in zip(ends, ends[1:]))
     gains = sorted(b - a for a, b in zip(half, half[1:]))
-    by_readings = last >= 7 and gains[last // 4] > 0 and 0.5 <= gains[last // 2] * last / rise <= 2
+    by_readings = last >= 7 and gains[last // 4] > 0 and 0.5 <= gains[last // 2] * last / rise <= 3
     return rise if by_quarters or by_readings else 0

@@ -36,11 +36,12 @@ def start(
         elapsed = lines.clock.now()
         if end:
             lines.clock.is_stopped = True
-            leaks.finish()
-            kept.review()
+            with lines.guarded():
+                leaks.finish()
+                kept.review()
         seen = [line.describe() for line in list(lines.LINES.values())]
         whole = {"pid": pid, "folder": folder, "end": end, "seconds": elapsed}
-        whole["imported_after"] = imported_after
+        whole.update(imported_after=imported_after, faults=lines.faults)
         note({**whole, "lines": seen, "timeline": [*timeline.points, lines.point(0)]})
 
     def beat() -> None:

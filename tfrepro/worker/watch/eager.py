@@ -7,7 +7,7 @@ from typing import Any, List, Set
 
 from .. import gauges
 from . import runs, triggers
-from .lines import Line, at_a_new_line, clock, era, library, totals, visit, wrap
+from .lines import Line, at_a_new_line, clock, era, library, note_fault, totals, visit, wrap
 
 _MODELS = (
     "keras.src.backend.tensorflow.trainer:TensorFlowTrainer",
@@ -49,7 +49,10 @@ def _executing(original: Any) -> Any:
             return original(*args)
         started = time.perf_counter()
         result = original(*args)
-        _note(line, op, args, time.perf_counter() - started)
+        try:
+            _note(line, op, args, time.perf_counter() - started)
+        except Exception:
+            note_fault()
         return result
 
     return execute
@@ -79,11 +82,10 @@ def _slice(original: Any, args: Any, kwargs: Any) -> Any:
     started = time.perf_counter()
     result = original(*args, **kwargs)
     seconds = time.perf_counter() - started
-    if type(result) is type(args[0]) and not result._rank():
+    if type(result) is type(args[0]) and not result._rank() and args[0]._rank():
         tally = visit().tally("elements")
         tally["count"] += 1
         tally["seconds"] += seconds
-        tally["largest"] = max(tally["largest"], args[0]._shape_tuple()[0])
     return result
 
 
@@ -131,7 +133,7 @@ def _predict(original: Any, args: Any, kwargs: Any) -> Any:
     first = result
     while isinstance(first, (list, tuple, dict)) and first:
         first = next(iter(first.values() if isinstance(first, dict) else first))
-    rows, tally = (getattr(first, "shape", None) or [0])[0], line.tally("predicts")
+    rows, tally = len(first) if getattr(first, "ndim", 0) else 0, line.tally("predicts")
     subject = (weakref.ref(args[0]), era()[1])
     is_repeat, tally["_subject"] = tally["_subject"] == subject, subject
     if is_repeat and rows and rows <= 32:  # which is one batch

@@ -35,6 +35,7 @@ class _Thread(threading.local):
 class _Function:
     def __init__(self, function: Any) -> None:
         self.name = str(getattr(function, "_name", "function"))
+        self.is_own = _is_the_user_s(function)
         self.traces, self.compiles, self.reads_input = 0, False, False
         self.shaping: Set[int] = set()  # positions among its tensors
         self.signatures: Set[int] = set()
@@ -89,10 +90,14 @@ def _note_unrolling(added: Counter[Tuple[Line, str]], seconds: float) -> None:
             )
 
 
+def _is_the_user_s(function: Any) -> bool:
+    code = getattr(inspect.unwrap(function._python_function), "__code__", None)
+    return is_own(getattr(code, "co_filename", None))
+
+
 def _initialize(original: Any, args: Any, kwargs: Any) -> Any:
     result = original(*args, **kwargs)
-    code = getattr(args[0]._python_function, "__code__", None)
-    if not _thread.depth and _thread.graphs and is_own(getattr(code, "co_filename", None)):
+    if not _thread.depth and _thread.graphs and _is_the_user_s(args[0]):
         kept.track(_thread.graphs[-1](), "function graphs", visit())
     return result
 
@@ -108,6 +113,7 @@ def _call(original: Any, args: Any, kwargs: Any) -> Any:
     line = visit(is_a_run=True)
     known = _functions.get(function) or _functions.setdefault(function, _Function(function))
     _thread.tracing, _thread.compiles, _thread.reads_input = 0.0, compiles, False
+    variables = totals["variables"]
     started, is_profiled = clock.now(), known.reads_input and runs.is_sampled(line)
     if is_profiled or compiles:
         with runs.profiled(line) if is_profiled else triggers.compiling(compiles):
@@ -124,6 +130,7 @@ def _call(original: Any, args: Any, kwargs: Any) -> Any:
         line.tally("waits")["_last"] = seconds
         line.tally("waits")["seconds"] += 0 if tracing else seconds
     facts = {"compiles": known.compiles, "reads_input": known.reads_input}
+    facts["is_plain"] = known.is_own and totals["variables"] == variables
     runs.note(line, id(function), seconds, tracing=tracing, **facts)
     tally = line.tally("calls_of", known.name)
     tally["calls"] += 1

@@ -46,9 +46,14 @@ def _new_graph(original: Any, args: Any, kwargs: Any) -> Any:
         track(args[0], "graphs", visit())
 
 
+def _is_eager() -> bool:
+    context = library("eager.context")
+    return bool((getattr(context, "executing_eagerly", None) or context.in_eager_mode)())
+
+
 def _new_py_function(original: Any, args: Any, kwargs: Any) -> Any:
     function, line = args[1], visit()
-    if not sys.modules["tensorflow"].executing_eagerly():
+    if not _is_eager():
         return original(*args, **kwargs)
     return original(args[0], _tracking(function, "tensors", line), *args[2:], **kwargs)
 

@@ -7,7 +7,18 @@ from typing import Any, Counter, Dict, List, Optional
 
 from .. import gauges
 from . import holders
-from .lines import Line, Place, at_a_point, clock, frames, line_at, own_stack, place_of, point
+from .lines import (
+    Line,
+    Place,
+    at_a_point,
+    clock,
+    frames,
+    guarded,
+    line_at,
+    own_stack,
+    place_of,
+    point,
+)
 
 _WORTH_A_LOOK = {
     "allocated": 100_000,
@@ -103,7 +114,7 @@ class _Look:
         is_over = clock.now() - self._started > 20 * _MOST_SECONDS and not steps
         is_enough = steps >= min(_MOST_STEPS, max(_LEAST_STEPS, self._steps // 4))
         if self not in _looks or is_enough or is_over or (is_long and steps >= _LEAST_STEPS):
-            with clock.paused():
+            with clock.paused(), guarded():
                 self.finish()
         return self not in _looks
 

@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 import time
+import traceback
 from types import FrameType
 from typing import Any, Callable, Counter, Dict, Iterator, List, Optional, Set, Tuple
 
@@ -19,10 +20,13 @@ _NOT_THE_USER_S = ("<", os.path.dirname(os.__file__), os.path.dirname(os.path.di
 _LIBRARY, _OWN, _GENERATED = range(3)
 _GAUGES = (("resident", "threads", "descriptors"), ("allocated", "blocks"))
 _READINGS_SHARE = 0.05  # of the time, at most, for each of those
+_FREE_READINGS = 0.015  # seconds that come on top, for a program that is over at once
 _POINTS, _HABIT = 32, 6
+_RAISED = object()
 
 LINES: Dict[Place, "Line"] = {}
 totals: Counter[str] = collections.Counter()  # of graph_ops, traces, variables and runs
+faults: List[str] = []  # the first
 at_a_new_line: List[Callable[[], None]] = []
 at_a_point: List[Callable[["Line"], object]] = []
 
@@ -31,6 +35,7 @@ _libraries: Set[str] = set()  # these two spare the hot path a call
 _plainly_own: Set[str] = set()
 _source_maps: Dict[str, Any] = {}
 _readings: Dict[str, int] = {}
+_spent: Dict[Any, float] = collections.defaultdict(float)
 _due: Dict[Any, float] = {}
 _costs: Dict[Any, float] = {}  # they rise slowly, since a wait for the GIL is no cost
 
@@ -83,7 +88,8 @@ def point(steps: int, anew: bool = False) -> Tally:
         if anew or now >= _due.get(names, 0):
             _readings.update({name: getattr(gauges, name)() for name in names})
             cost = _costs[names] = min(time.perf_counter() - now, 2 * _costs.get(names, 0.0002))
-            _due[names] = now + cost / _READINGS_SHARE
+            _spent[names] += cost
+            _due[names] = now + cost / _READINGS_SHARE * (_spent[names] > _FREE_READINGS)
     return {"steps": steps, "time": clock.now(), **_readings, **totals}
 
 
@@ -98,8 +104,9 @@ class Line:
         self.has_run = False
         if self.series.is_due() and not clock.is_stopped:
             self.series.add(point(self.series.count))
-            for listener in at_a_point:
-                listener(self)
+            with guarded():
+                for listener in at_a_point:
+                    listener(self)
 
     def tally(self, topic: str, name: str = "") -> Tally:
         found = self.tallies.get((topic, name))
@@ -235,12 +242,38 @@ def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     return install
 
 
+def note_fault() -> None:
+    """Keep the watcher's own exception from the program, and tell the host."""
+    faults[:] = faults or [traceback.format_exc(limit=-1).partition("\n")[2].strip()]
+
+
+@contextlib.contextmanager
+def guarded() -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        note_fault()
+
+
 def wrapped(original: Any, around: Callable[..., Any]) -> Any:
     @functools.wraps(original)
     def watched(*args: Any, **kwargs: Any) -> Any:
         if clock.is_stopped:
             return original(*args, **kwargs)
-        return around(original, args, kwargs)
+        results = []
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            results.append(_RAISED)
+            results[0] = original(*args, **kwargs)
+            return results[0]
+
+        try:
+            return around(call, args, kwargs)
+        except Exception:
+            if results and results[0] is _RAISED:
+                raise
+            note_fault()
+        return results[0] if results else original(*args, **kwargs)
 
     vars(watched)["autograph_info__"] = None  # or AutoGraph would rewrite it
     return watched

@@ -25,12 +25,12 @@ thread = _Thread()
 
 
 def note(line: Line, callee: Any, seconds: float, **facts: Any) -> None:
-    """Keep the slowest of a line's first runs, and the quickest later run of the same thing."""
+    """Keep the slowest of a line's first runs or long traces, and the quickest repeat of it."""
     thread.working += seconds
     totals["runs"] += 1
     first = line.tally("first")
     first["_runs"] += 1
-    if (first["_runs"] <= 4 or facts.get("tracing")) and seconds > first["seconds"]:
+    if (first["_runs"] <= 4 or facts.get("tracing", 0) > 1) and seconds > first["seconds"]:
         driver = gauges.compiled_by_the_driver() if seconds > 1 else 0
         first.update(facts, seconds=seconds, at=clock.now() - seconds, driver=driver)
         first.update(warm=None, _callee=callee)

@@ -184,7 +184,7 @@ def added(op: Any, line: Line) -> None:
     for trigger in FORWARD[op.type]:
         first = op.inputs[0].op if trigger.feeders else op
         if first.type in (trigger.feeders or trigger.ops) and trigger.applies(is_eager=False):
-            other = _constant(op.inputs[1]) if trigger.feeders and op.inputs[1:] else None
+            other = _constant(op.inputs[1]) if trigger.feeders and len(op.inputs) > 1 else None
             _put_off(trigger, line, op, first, other)
 
 
