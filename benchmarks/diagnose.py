@@ -7,9 +7,9 @@ python benchmarks/diagnose.py memory 2.22.0                      the watcher's m
 """
 
 import re
-import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from tfrepro.corpus import find_case
@@ -99,16 +99,21 @@ def cases(lab, names):
 
 
 def overhead(lab, names):
-    """Without the import, which would flatter the ratio. Plain and watched runs alternate."""
+    """In new processes, as the command runs them. Plain and watched runs alternate."""
+    print(f"{'':28} {'whole run':>15} {'without import':>15}")
     for script in scripts(["healthy"], lab, names):
         plain, watched = [], []
         for _ in range(ROUNDS):
-            plain.append(script.run(lab).seconds)
-            examination = Examination(script, lab)
-            examination.run(fresh=False)
-            watched.append(examination.outcome.seconds)
-        plain, watched = statistics.median(plain), statistics.median(watched)
-        print(f"{script.source.path.stem:28} {plain:6.2f} s {watched / plain:5.2f}x", flush=True)
+            started = time.perf_counter()
+            outcome = script.run(lab, fresh=True)
+            plain.append((time.perf_counter() - started, outcome.seconds))
+            examination, started = Examination(script, lab), time.perf_counter()
+            examination.run()
+            watched.append((time.perf_counter() - started, examination.outcome.seconds))
+        # Noise only ever adds time, so the least of each is compared.
+        least = (map(min, zip(*runs, strict=True)) for runs in (plain, watched))
+        figures = (f"{a:6.2f} s {b / a:5.2f}x" for a, b in zip(*least, strict=True))
+        print(f"{script.source.path.stem:28}", *figures, flush=True)
 
 
 def memory(lab, names):

@@ -28,6 +28,7 @@ _LET_GO = {
     "threads": "Join each thread, or use a pool of a fixed size.",
     "tape": "Record one step on a tape: move the `with` block inside the loop.",
 }
+_DROP = "Close or drop each one when it is done with."
 _KEEP_LESS = "Keep a number or a summary in its place, bound it, or write it to disk."
 _WHAT_IS_KEPT = {
     "tensors": "tensors that this function returned",
@@ -125,10 +126,18 @@ class Leaks:
     def _of_handles(self, gauge: str, rise: _Rise) -> Finding:
         line = self._culprit(rise) or rise.line
         own_kind = {"threads": "threads", "descriptors": "files"}[gauge]
-        holders = (each for _, each in self._holders(rise) if each.kind in (own_kind, "sessions"))
-        holder, case = next(holders, None), self._known.behind(f"leak: {gauge}", line.ops)
+        holders = (
+            each
+            for _, each in self._holders(rise)
+            if each.kind in (own_kind, "sessions") or _is_opaque(each)
+        )
+        holder = next(holders, None)
+        case = None if holder else self._known.behind(f"leak: {gauge}", line.ops)
         if holder:
-            who, advice = f"The program holds them in `{holder.name}`.", _LET_GO[holder.kind]
+            who, advice = (
+                f"The program holds them in `{holder.name}`.",
+                _LET_GO.get(holder.kind, _DROP),
+            )
         elif line.steps:
             who = "The library holds them, for what this line makes."
             advice = advice_of(case) if case else "Make it once, before the loop, or close it."
@@ -147,9 +156,11 @@ class Leaks:
 
     def _held_by_the_program(self, rise: _Rise) -> Finding | None:
         is_large = rise.bytes >= _LEAST_BYTES
+        builds = rise.last.variables > rise.first.variables or rise.last.traces > rise.first.traces
         for file, holder in self._holders(rise):
             are_many = holder.kind in ("graphs", "sessions") and holder.length >= _LEAST_GRAPHS
-            if are_many or (is_large and (holder.share >= 0.4 or holder.kind == "tape")):
+            is_like_it = holder.share >= 0.4 or (_is_opaque(holder) and not builds)
+            if are_many or (is_large and is_like_it):
                 keeper = _line_that_fills(holder.name, self._source_of(file))
                 line = self._culprit(rise) or rise.line
                 return Finding(
@@ -157,7 +168,7 @@ class Leaks:
                     file=file if keeper else line.file,
                     line=keeper or line.line,
                     evidence=f"{_growth_of(rise)} The program holds it: {_contents_of(holder)}.",
-                    advice=_LET_GO.get(holder.kind, _KEEP_LESS),
+                    advice=_LET_GO.get(holder.kind, _DROP if _is_opaque(holder) else _KEEP_LESS),
                     bytes=rise.bytes,
                 )
         return None
@@ -185,7 +196,7 @@ class Leaks:
             kind="leak",
             file=line.file,
             line=line.line,
-            evidence=f"{_growth_of(rise)} {who}: no variable of the program's grew with it.",
+            evidence=f"{_growth_of(rise)} {who}: no variable of the program's grew by as much.",
             advice=advice_of(case)
             if case
             else "Take what this line makes out of the loop. If it is TensorFlow's doing, "
@@ -205,6 +216,11 @@ class Leaks:
         sources = ((self._source_of(file), number) for file, number in places)
         code = (source.frame_at(number).text for source, number in sources if source)
         return any(re.search(_GATHERS, text) for text in code)
+
+
+def _is_opaque(holder: Holder) -> bool:
+    """Whether it holds the library's own objects, such as iterators, whose size is unknown."""
+    return holder.kind in ("objects", "tape") and not holder.size
 
 
 def _contents_of(holder: Holder) -> str:

@@ -10,7 +10,7 @@ from . import runs, triggers
 from .lines import Line, at_a_new_line, clock, era, library, note_fault, totals, visit, wrap
 
 _MODELS = (
-    "keras.src.backend.tensorflow.trainer:TensorFlowTrainer",
+    "keras.src.models.model:Model",
     "keras.src.engine.training:Model",
     "keras.engine.training:Model",
     "tf_keras.src.engine.training:Model",

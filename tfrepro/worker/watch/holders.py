@@ -4,6 +4,7 @@ import collections
 import functools
 import gc
 import itertools
+import numbers
 import sys
 import types
 import weakref
@@ -126,10 +127,11 @@ def _size(value: Any, depth: int) -> float:
         return float(value.nbytes)
     if kind in ("tensors", "variables"):
         is_numeric = value.dtype.name not in ("string", "variant", "resource")
-        numbers = (value.get_shape().num_elements() or 0) * value.dtype.size if is_numeric else 0
-        return float(_TENSOR_OVERHEAD + numbers)
+        data = (value.get_shape().num_elements() or 0) * value.dtype.size if is_numeric else 0
+        return float(_TENSOR_OVERHEAD + data)
     sample = _sample(value) if depth else []
     if not sample:
-        return sys.getsizeof(value) if type(value) in (bytes, bytearray, str, float, int) else 0
+        is_plain = value is None or issubclass(type(value), (bytes, bytearray, str, numbers.Number))
+        return sys.getsizeof(value) if is_plain or issubclass(type(value), _CONTAINERS) else 0
     count = len(value) if issubclass(type(value), _CONTAINERS) else len(sample)
     return count * sum(_size(each, depth - 1) for each in sample) / len(sample)
