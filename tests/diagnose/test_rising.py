@@ -26,9 +26,13 @@ def test_a_leap_or_a_buffer_that_has_filled_is_no_leak(count, at):
     assert steady_rise([min(step, at % (count // 2)) for step in range(count)]) == 0
 
 
-@given(counts, st.integers(2, 6), st.integers(0, 5))
-def test_garbage_that_is_collected_is_no_leak(count, period, phase):
-    assert steady_rise([(step + phase) % period for step in range(count)]) == 0
+def test_garbage_that_is_collected_is_no_leak():
+    for count, period, phase in itertools.product(range(16, 33), range(2, 8), range(7)):
+        assert steady_rise([(step + phase) % period for step in range(count)]) == 0
+
+
+def test_a_leak_shows_through_a_collection():
+    assert steady_rise([step - 8 * (step >= 28) for step in range(32)]) == 7
 
 
 @given(st.integers(16, 5000))

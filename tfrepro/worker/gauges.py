@@ -80,7 +80,7 @@ def steady_rise(values: Sequence[float]) -> float:
     """How far they rose in their later half, or 0 if that was by a leap or in waves.
 
     Either each quarter of the half does its part, or most readings do: a collection of garbage
-    makes a dip in a real leak too.
+    makes a dip in a real leak too, but not back to where it began.
     """
     half = values[later_half(len(values)) :]
     if len(half) < 5 or half[-1] <= half[0]:
@@ -90,4 +90,5 @@ def steady_rise(values: Sequence[float]) -> float:
     by_quarters = all(b - a >= rise / 12 for a, b in zip(ends, ends[1:]))
     gains = sorted(b - a for a, b in zip(half, half[1:]))
     by_readings = last >= 7 and gains[last // 4] > 0 and 0.5 <= gains[last // 2] * last / rise <= 3
-    return rise if by_quarters or by_readings else 0
+    stays_up = min(half[last // 2 :]) > half[0]
+    return rise if by_quarters or (by_readings and stays_up) else 0
