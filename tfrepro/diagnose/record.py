@@ -65,7 +65,7 @@ class FirstRun(Struct):
     warm: float | None = None
     compiles: bool = False
     reads_input: bool = False
-    is_plain: bool = False  # a function of the user's that builds no model
+    is_plain: bool = False  # a function of the user's that builds no model, and imports little
     driver: int = 0  # bytes that CUDA's compute cache gained
 
 

@@ -144,7 +144,7 @@ class Slowness:
     def _predicting(self, line: Line) -> Iterator[Finding]:
         for each in line.predicts:
             overhead = each.seconds - each.working
-            is_a_habit = each.count >= 9 or (each.count >= 3 and self._matters(overhead, 0.2))
+            is_a_habit = each.count >= 9 or (each.count >= 3 and self._matters(overhead, 0.15))
             if is_a_habit and overhead >= 3 * each.working and self._matters(overhead):
                 rows = "one row" if each.largest == 1 else f"at most {each.largest} rows"
                 evidence = (

@@ -18,7 +18,7 @@ _SHAPING = {"Range": (0, 1, 2), "Fill": (0,), "RandomUniform": (0,), "RandomStan
 _SHAPING.update(dict.fromkeys(["Reshape", "Tile", "TopKV2", "OneHot", "Pad", "BroadcastTo"], (1,)))
 _SHAPING.update(Slice=(2,), StridedSlice=(1, 2))
 _QUICKEST_COMPILATION = 0.002
-_MOST_ARGUMENTS, _MOST_SIGNATURES = 200, 10_000
+_MOST_ARGUMENTS, _MOST_SIGNATURES, _MANY_MODULES = 200, 10_000, 100
 
 
 class _Thread(threading.local):
@@ -113,7 +113,7 @@ def _call(original: Any, args: Any, kwargs: Any) -> Any:
     line = visit(is_a_run=True)
     known = _functions.get(function) or _functions.setdefault(function, _Function(function))
     _thread.tracing, _thread.compiles, _thread.reads_input = 0.0, compiles, False
-    variables = totals["variables"]
+    variables, modules = totals["variables"], len(sys.modules)
     started, is_profiled = clock.now(), known.reads_input and runs.is_sampled(line)
     if is_profiled or compiles:
         with runs.profiled(line) if is_profiled else triggers.compiling(compiles):
@@ -130,7 +130,9 @@ def _call(original: Any, args: Any, kwargs: Any) -> Any:
         line.tally("waits")["_last"] = seconds
         line.tally("waits")["seconds"] += 0 if tracing else seconds
     facts = {"compiles": known.compiles, "reads_input": known.reads_input}
-    facts["is_plain"] = known.is_own and totals["variables"] == variables
+    # The first trace on 1.15 imports all of tf.contrib, which takes seconds.
+    imports_little = len(sys.modules) - modules < _MANY_MODULES
+    facts["is_plain"] = known.is_own and totals["variables"] == variables and imports_little
     runs.note(line, id(function), seconds, tracing=tracing, **facts)
     tally = line.tally("calls_of", known.name)
     tally["calls"] += 1
