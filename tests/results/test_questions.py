@@ -72,7 +72,7 @@ def test_the_shipped_results_answer_without_a_download(empty_cache):
     assert {case["measured"] for case in listed} == {True, False}
     shown = in_process("diff", "2.15.1", "2.22.0")
     assert all(word in shown for word in ("Fixed: ", "Broken: ", "measured", "inferred"))
-    assert [path.name for path in empty_cache.iterdir()] == []
+    assert [path.name for path in empty_cache.iterdir()] == ["lookup"]  # the search index
 
 
 def test_the_terminal_matrix_is_folded_and_fits_80_columns():
