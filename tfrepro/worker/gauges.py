@@ -1,11 +1,10 @@
-"""What the process holds. Each reading is 0 where the platform does not tell."""
+"""What the process holds, and whether it rises."""
 
 import contextlib
 import ctypes
-import functools
 import os
 import sys
-from typing import Any, Callable, List, Sequence
+from typing import Any, List, Sequence
 
 _FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
 
@@ -17,16 +16,6 @@ class _Heap(ctypes.Structure):
 _heap: Any = getattr(ctypes.PyDLL(None), "mallinfo2", None)
 if _heap:
     _heap.restype = _Heap
-
-
-def _or_zero(read: Callable[[], int]) -> Callable[[], int]:
-    @functools.wraps(read)
-    def reading() -> int:
-        with contextlib.suppress(OSError):
-            return read()
-        return 0
-
-    return reading
 
 
 def allocated() -> int:
@@ -42,33 +31,42 @@ def blocks() -> int:
     return sys.getallocatedblocks()
 
 
-@_or_zero
 def resident() -> int:
+    """Pages of TensorFlow's libraries come in as they are first used, and do not count."""
     with open("/proc/self/statm", "rb", buffering=0) as statm:
         pages, of_files = map(int, statm.read().split()[1:3])
     return (pages - of_files) * os.sysconf("SC_PAGE_SIZE")
 
 
-@_or_zero
 def threads() -> int:
-    return os.stat("/proc/self/task").st_nlink - 2
+    return len(os.listdir("/proc/self/task"))
 
 
-@_or_zero
 def descriptors() -> int:
     return len(os.listdir("/dev/fd"))
+
+
+_GAUGES = {each.__name__: each for each in (allocated, blocks, resident, threads, descriptors)}
+
+
+def read(name: str) -> int:
+    """Gives 0 where the platform does not tell, so that a watched program goes on."""
+    with contextlib.suppress(OSError):
+        return _GAUGES[name]()
+    return 0
 
 
 _cache_sizes: List[int] = []
 
 
-@_or_zero
 def compiled_by_the_driver() -> int:
     """Bytes that CUDA's compute cache has gained since the last call."""
     cache = os.environ.get("CUDA_CACHE_PATH") or os.path.expanduser("~/.nv/ComputeCache")
     files = (os.path.join(folder, name) for folder, _, names in os.walk(cache) for name in names)
-    _cache_sizes[:] = [*_cache_sizes[-1:], sum(map(os.path.getsize, files))]
-    return max(0, _cache_sizes[-1] - _cache_sizes[0])
+    with contextlib.suppress(OSError):
+        _cache_sizes[:] = [*_cache_sizes[-1:], sum(map(os.path.getsize, files))]
+        return max(0, _cache_sizes[-1] - _cache_sizes[0])
+    return 0
 
 
 def later_half(count: int) -> int:

@@ -9,7 +9,7 @@ import re
 import sys
 from typing import Any, Callable, Dict, Optional
 
-from . import system
+from . import gauges, system
 
 Meter = Callable[[], float]
 
@@ -36,10 +36,7 @@ def install(quantity: str) -> Meter:
 
 def _rss() -> float:
     system.return_free_memory()
-    with open("/proc/self/statm") as statm:
-        resident, file_backed = map(int, statm.read().split()[1:3])
-    # Pages of TensorFlow's libraries come in as they are first used, and are no leak either.
-    return (resident - file_backed) * os.sysconf("SC_PAGE_SIZE")
+    return gauges.resident()
 
 
 class PeakMemory:
@@ -94,7 +91,7 @@ def _count_traces() -> Meter:
 _METERS: Dict[str, Meter] = {
     "rss": _rss,
     "graph_nodes": _graph_nodes,
-    "threads": lambda: len(os.listdir("/proc/self/task")),
-    "descriptors": lambda: len(os.listdir("/dev/fd")),
+    "threads": gauges.threads,
+    "descriptors": gauges.descriptors,
     "objects": lambda: len(gc.get_objects()),
 }

@@ -65,14 +65,14 @@ _levels = dict.fromkeys(_WORTH_A_LOOK, 0)  # at the last look
 class _Look:
     def __init__(self, line: Line, rising: List[str]) -> None:
         names = {"allocated" if name == "resident" else name for name in rising}
-        self._line, self._gauges = line, {name: getattr(gauges, name) for name in names}
+        self._line, self._gauges = line, names
         self._census, self._steps = holders.census(), line.series.count
         self._gains: Dict[str, Counter[Any]] = {name: collections.Counter() for name in names}
         self._seen, self._stack = self._steps, own_stack()
         self._place: Optional[Place] = line.place
         self._spent, self._started = clock.spent, clock.now()
         self._trace = self._follow  # one object, which `is` can find again
-        self._last, self._allocated = self._read(), gauges.allocated()
+        self._last, self._allocated = self._read(), gauges.read("allocated")
 
     def start(self) -> None:
         _looks.append(self)
@@ -84,7 +84,7 @@ class _Look:
             at_a_point.append(self._finish_if_due)
 
     def _read(self) -> Dict[str, int]:
-        return {name: read() for name, read in self._gauges.items()}
+        return {name: gauges.read(name) for name in self._gauges}
 
     def _charge(self) -> None:
         """Put what was gained down to the line that has just run."""
@@ -144,7 +144,7 @@ class _Look:
                 blame.update(at=clock.now(), times=blame["times"] + 1, stack=self._stack)
 
     def _note_holders(self) -> None:
-        whole = gauges.allocated() - self._allocated
+        whole = gauges.read("allocated") - self._allocated
         for key, now in holders.census().items():
             before = self._census.get(key)
             if before is None:

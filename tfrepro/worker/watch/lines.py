@@ -86,7 +86,7 @@ def point(steps: int, anew: bool = False) -> Tally:
     for names in _GAUGES:
         now = time.perf_counter()
         if anew or now >= _due.get(names, 0):
-            _readings.update({name: getattr(gauges, name)() for name in names})
+            _readings.update({name: gauges.read(name) for name in names})
             cost = _costs[names] = min(time.perf_counter() - now, 2 * _costs.get(names, 0.0002))
             _spent[names] += cost
             _due[names] = now + cost / _READINGS_SHARE * (_spent[names] > _FREE_READINGS)
