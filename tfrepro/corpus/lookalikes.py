@@ -60,7 +60,8 @@ def case_behind(result: Result, corpus: Path | None) -> Entry | None:
     """The same, for the result of a script or of a project's test."""
     path = Path(result.file or "") if result.command else Path(result.target)
     try:
-        script = "\n".join(each.text for each in (Source(path), *Source(path).local_sources))
+        source = Source(path)
+        script = "\n".join(each.text for each in (source, *source.local_sources))
         return the_same_bug(script, result.symptom or "", result.setup.version, corpus)
     except UsageError:
         return None  # a crash may name no file, and a verdict stands without a corpus
@@ -77,6 +78,7 @@ def _alike(script: str, symptom: str, entries: list[Entry], version: Version | N
         if kind_of(symptom) not in _WITHOUT_THE_LIBRARY_S_WORDS:
             wording = query.wording_of(documents[entry.id])
             return wording + overlap if wording and (any(used) or not used) else 0
+        # A leak may also show as an assertion that something is still alive.
         if entry.is_of_cost != (kind_of(symptom) in COSTS) and "alive" not in symptom:
             return 0
         if not (all(used) and _may_meet(entry.concerns, script)):

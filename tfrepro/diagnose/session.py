@@ -149,11 +149,11 @@ class Examination:
         symptom, version = outcome.symptom, self._lab.version
         if not (symptom and symptom.line and outcome.verdict == Verdict.REPRODUCED):
             return []
+        if symptom.is_own_check or symptom.kind == "timeout":  # those say too little
+            return []
         source = self.source_of(symptom.file) or self._main
         same = the_same_bug(source.text, str(symptom), version, self._corpus)
-        if (
-            same is None or symptom.is_own_check or symptom.kind == "timeout"
-        ):  # those say too little
+        if same is None:
             return []
         found = Finding(
             kind="known-bug",

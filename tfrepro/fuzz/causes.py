@@ -89,8 +89,7 @@ def _kin(statement: Statement) -> set[str]:
     """The names of its op, and of those that share its code."""
     if not isinstance(statement, Call):
         return {label(statement)}
-    ops = [op for op in (statement.op, *OPS.values()) if op.family == statement.op.family]
-    return {op.name for op in ops}
+    return {op.name for op in (statement.op, *OPS.values()) if op.family == statement.op.family}
 
 
 def _is_alike(entry: Entry, cause: Cause) -> bool:
