@@ -21,7 +21,7 @@ from tfrepro.model.units import format_size
 from tfrepro.processes import kill_group
 from tfrepro.trials import stack_faults, symptoms
 from tfrepro.trials.symptoms import Ending, Raised
-from tfrepro.trials.worker import IMPORT_TIMEOUT, Launch, Worker, lost_worker, unwrap
+from tfrepro.trials.worker import IMPORT_TIMEOUT, Launch, Worker, unwrap
 from tfrepro.trials.workspace import Workspace
 from tfrepro.worker import wire
 from tfrepro.worker.trial import SHOW_STACK
@@ -97,6 +97,7 @@ class Trial:
         self.import_seconds = 0.0
         self._is_importing = False
         self._prelude = Prelude("")
+        self._worker = worker
         self._memory = memory
         self._card = card
         self._is_wrapped, self._cell = bool(launch.wrapper), launch.cell
@@ -337,7 +338,7 @@ class Trial:
         try:
             return int(wire.receive(self._status))
         except (EOFError, OSError) as error:
-            raise lost_worker() from error
+            raise self._worker.lose() from error
 
     def _rss(self) -> int:
         if self._memory_checks % _CHECKS_BETWEEN_CENSUSES == 0:

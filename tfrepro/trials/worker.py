@@ -103,7 +103,12 @@ class Worker:
                 wire.pack({**order, "command": [*launch.wrapper, *launch.command]})
             )
         except OSError as error:
-            raise lost_worker() from error
+            raise self.lose() from error
+
+    def lose(self) -> ToolError:
+        """A dying process closes its sockets before it ends, and must not pass for alive."""
+        self.close()
+        return ToolError("The worker process was killed, perhaps for lack of memory: run again.")
 
     def close(self) -> None:
         if self.is_alive:
@@ -115,10 +120,6 @@ class Worker:
 def unwrap(code: int) -> int:
     """The exit code of bubblewrap's child. It reports signals as a shell does."""
     return 128 - code if 128 < code < 128 + signal.NSIG else code
-
-
-def lost_worker() -> ToolError:
-    return ToolError("The worker process was killed, perhaps for lack of memory: run again.")
 
 
 def _explain_import(python: Path, code: int, output: str) -> ToolError | Untestable:
