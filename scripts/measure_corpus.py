@@ -1,22 +1,28 @@
 """Measure the corpus: on the baseline releases, then on the patch releases beside each boundary.
 
-    python scripts/measure_corpus.py results.jsonl [CASE...]
+    python scripts/measure_corpus.py [--jobs N] results.jsonl [CASE...]
 
-It takes over an hour, and carries on from the file if it is stopped. Afterwards, `tfrepro propose`
-gives the marks, and `tfrepro results FILE --record` stores them with the cases.
+It skips what a case's own results or the file already settle, so after an edit it measures only the
+cases that changed, and after a stop it carries on. Afterwards, `tfrepro propose` gives the marks,
+and `tfrepro results FILE --record` stores them with the cases.
 """
 
+import argparse
 import itertools
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from packaging.version import Version
 
-from tfrepro import run
+from tfrepro import Verdict, run
+from tfrepro.corpus import Case, find_case, list_cases
+from tfrepro.corpus.measured import measured_results
 from tfrepro.releases import select
-from tfrepro.results import merge, read_results
+from tfrepro.results import Result, merge, read_results
+from tfrepro.trials.machine import cores
+
+Cell = tuple[Version, str]  # a release, and a case or one of its tests
 
 
 def next_to_measure(seen: dict[Version, str], releases: list[Version]) -> Iterator[Version]:
@@ -33,26 +39,59 @@ def next_to_measure(seen: dict[Version, str], releases: list[Version]) -> Iterat
             )
 
 
-def main(path: Path, cases: list[str]) -> None:
-    run(cases, "baseline", results=path, resume=True)
+def known_results(cases: list[Case], path: Path) -> list[Result]:
+    """Of the cases as they are now, the result that stands for each test on each release."""
+    current = {(case.id, case.fingerprint) for case in cases}
+    found = [result for case in cases for result in measured_results(case)]
+    found += read_results(path) if path.exists() else []
+    found = [r for r in merge(found) if (r.target, r.fingerprint) in current and r.setup.is_plain]
+    found.sort(key=lambda result: (result.verdict.is_decided, result.time))
+    return list({(result.name, result.release): result for result in found}.values())
+
+
+def due(
+    cases: list[Case], known: list[Result], wanted: list[Version], releases: list[Version]
+) -> set[Cell]:
+    """What is missing on the `wanted` releases or unsettled on any, and then what narrows a gap."""
+    tests: dict[Cell, set[str]] = defaultdict(set)
+    for result in known:
+        tests[result.setup.version, result.target].add(result.name)
+    missing = {(release, case.id) for release in wanted for case in cases} - tests.keys()
+    for case in cases:  # a run that was stopped leaves some of a case's tests out
+        own = {release: names for (release, target), names in tests.items() if target == case.id}
+        for name in set().union(*own.values()):
+            lacking = [release for release, names in own.items() if name not in names]
+            if 2 * len(lacking) < len(own):  # else it is a slow one
+                missing |= {(release, name) for release in lacking}
+    unsettled = (Verdict.ERROR, Verdict.INCONCLUSIVE)
+    missing |= {(r.setup.version, r.name) for r in known if r.verdict in unsettled}
+    by_test: dict[tuple[str, str | None], dict[Version, str]] = defaultdict(dict)
+    for result in (each for each in known if each.verdict.is_decided):
+        by_test[result.target, result.test][result.setup.version] = result.verdict
+    beside = {
+        (v, case) for (case, _), seen in by_test.items() for v in next_to_measure(seen, releases)
+    }
+    return missing | (beside - tests.keys())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("cases", nargs="*")
+    parser.add_argument("--jobs", type=int, default=min(cores(), 4))
+    given = parser.parse_args()
+    cases = [find_case(name) for name in given.cases] or list_cases()
     releases = [release.version for release in select("all")]
-    tried: set[tuple[Version, str]] = set()
-    while True:
-        by_test: dict[tuple[str, str | None], dict[Version, str]] = defaultdict(dict)
-        for result in merge(read_results(path)):
-            if result.verdict.is_decided and (not cases or result.target in cases):
-                by_test[result.target, result.test][result.setup.version] = result.verdict
-        due = {
-            (v, case)
-            for (case, _), seen in by_test.items()
-            for v in next_to_measure(seen, releases)
-        }
-        if not (due := due - tried):
-            return
-        tried |= due
-        for release, group in itertools.groupby(sorted(due), key=lambda pair: pair[0]):
-            run([case for _, case in group], str(release), results=path, resume=True)
+    wanted = [*(release.version for release in select("baseline")), releases[-1]]
+    tried: set[Cell] = set()
+    while cells := due(cases, known_results(cases, given.results), wanted, releases) - tried:
+        tried |= cells
+        for release, group in itertools.groupby(sorted(cells), key=lambda cell: cell[0]):
+            targets = [target for _, target in group]
+            print(f"{release}: {len(targets)} to measure", flush=True)
+            jobs = given.jobs if len(targets) > 4 else 1  # each job imports TensorFlow
+            run(targets, str(release), results=given.results, jobs=jobs)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    main()

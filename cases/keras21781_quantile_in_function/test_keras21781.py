@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/keras-team/keras/issues/21781",
         area="keras",
+        upstream="closed",
         apis=["keras.ops.quantile"],
         trigger="it is given a list of quantiles",
         when={"mode": "graph"},

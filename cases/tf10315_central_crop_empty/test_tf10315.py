@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/10315",
     area="image",
+    upstream="closed",
     apis=["tf.image.central_crop"],
     trigger="2 / (1 - fraction) is no whole number",
     when={"op": "Slice", "inside": "central_crop"},

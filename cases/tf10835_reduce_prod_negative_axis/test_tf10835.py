@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/10835",
     area="gradients",
+    upstream="closed",
     apis=["tf.reduce_prod"],
     trigger="the axis is negative",
     when={"order": 1},

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/pull/108479",
         area="gradients",
+        upstream="open",
         apis=["tf.signal.rfft"],
         trigger="fft_length is shorter than the signal",
         when={"order": 1},

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/115732",
     area="math",
+    upstream="open",
     ops=["float16()+Mean"],
     apis=["tf.reduce_mean"],
     trigger="more than 65,504 float16 values are averaged",

@@ -3,6 +3,7 @@ import pytest
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/116436",
     area="optimiser",
+    upstream="closed",
     ops=["Relu+ArgMin"],
     apis=["tf.nn.relu", "tf.argmin"],
     trigger="an entry is more negative than the first negative one",

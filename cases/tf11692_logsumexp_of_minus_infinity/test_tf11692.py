@@ -3,6 +3,7 @@ import pytest
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/11692",
     area="math",
+    upstream="closed",
     apis=["tf.reduce_logsumexp"],
     trigger="every element is -inf",
     when={"op": "Max", "inside": "reduce_logsumexp", "if": "isneginf(x).all()", "common": True},

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/117644",
         area="random",
+        upstream="open",
         ops=["XLA+StatelessRandomUniformV2"],
         apis=["tf.random.stateless_uniform"],
         trigger="its numbers are compared with those of eager execution",

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/118344",
         area="image",
+        upstream="open",
         ops=["XLA+ResizeBilinear"],
         apis=["tf.image.resize"],
         trigger="a bilinear resize has certain scales, such as 3",

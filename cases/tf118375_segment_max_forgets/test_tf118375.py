@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/118375",
         area="math",
+        upstream="open",
         ops=["UnsortedSegmentMax"],
         apis=["tf.math.unsorted_segment_max"],
         trigger="a segment holds a NaN",

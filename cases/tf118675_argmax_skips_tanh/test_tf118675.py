@@ -3,6 +3,7 @@ import pytest
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/118675",
     area="optimiser",
+    upstream="closed",
     ops=["Tanh+ArgMax"],
     apis=["tf.tanh", "tf.argmax"],
     trigger="tanh saturates at two entries",

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/11954",
     area="shapes",
+    upstream="closed",
     apis=["tf.nn.convolution"],
     trigger="the convolution is dilated, and one side is unknown",
     when={"mode": "graph"},

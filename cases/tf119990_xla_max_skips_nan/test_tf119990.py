@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/119990",
         area="xla",
+        upstream="closed",
         ops=["XLA+Max"],
         apis=["tf.reduce_max"],
         trigger="the array holds a NaN",

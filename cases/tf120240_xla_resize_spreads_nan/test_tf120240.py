@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/120240",
         area="image",
+        upstream="closed",
         ops=["XLA+ResizeBilinear"],
         apis=["tf.image.resize"],
         trigger="a bilinear resize meets a NaN pixel",

@@ -3,6 +3,7 @@ import pytest
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/pull/122823",
     area="gradients",
+    upstream="closed",
     apis=["tf.linalg.det|tf.compat.v1.matrix_determinant"],
     trigger="the matrix is singular",
     when={"order": 1},

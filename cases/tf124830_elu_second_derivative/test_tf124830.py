@@ -3,6 +3,7 @@ import pytest
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/124830",
     area="gradients",
+    upstream="closed",
     ops=["EluGrad"],
     apis=["tf.nn.elu"],
     trigger="it is differentiated twice, just below zero",

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/127246",
         area="keras",
+        upstream="open",
         ops=["sparsemax()+TopKV2"],
         apis=["keras.activations.sparsemax|keras.ops.sparsemax"],
         trigger="more than one logit lies above the threshold",

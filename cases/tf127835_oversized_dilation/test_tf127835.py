@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/pull/127835",
         area="shapes",
+        upstream="open",
         ops=["Conv2D"],
         apis=["tf.nn.convolution|tf.nn.conv2d"],
         trigger="oneDNN is on, and a dilated filter is larger than the image",

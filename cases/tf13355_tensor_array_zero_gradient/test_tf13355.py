@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/13355",
         area="gradients",
+        upstream="closed",
         apis=["tf.TensorArray", "tf.name_scope"],
         trigger="grad_ys was made in a scope called gradients",
         when={"order": 1, "mode": "graph"},

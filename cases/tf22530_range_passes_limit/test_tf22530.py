@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/22530",
         area="math",
+        upstream="closed",
         apis=["tf.range"],
         trigger="a float32 step is added many times",
     ),

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/22871",
         area="data",
+        upstream="closed",
         ops=["ShuffleDataset"],
         apis=["tf.data.Dataset.shuffle"],
         trigger="it has a seed, and reshuffle_each_iteration is False",

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/24679",
         area="ragged",
+        upstream="closed",
         apis=["tf.RaggedTensor|tf.ragged.constant"],
         trigger="a for loop runs over its rows",
         when={"mode": "eager"},

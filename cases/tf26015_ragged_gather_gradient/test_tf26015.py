@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/26015",
         area="ragged",
+        upstream="closed",
         apis=["tf.gather", "tf.RaggedTensor|tf.ragged.constant"],
         trigger="ragged tensors from a gather are multiplied",
         when={"order": 1},

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/27680",
         area="data",
+        upstream="closed",
         ops=["ShuffleDataset"],
         apis=["tf.data.Dataset.shuffle"],
         trigger="Python loops over the dataset more than once",

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/29965",
         area="keras",
+        upstream="closed",
         apis=["keras.losses.MSE", "keras.Model.compile"],
         trigger="a sample's weight is zero",
     ),

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/31952",
         area="functions",
+        upstream="closed",
         apis=["tf.gather", "tf.function"],
         trigger="a tape records a gather of a function's result",
         when={"order": 1},

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/32454",
         area="data",
+        upstream="open",
         apis=["tf.data.Dataset.map", "tf.py_function", "tf.cond"],
         trigger="there are more parallel calls than inter-op threads",
     ),

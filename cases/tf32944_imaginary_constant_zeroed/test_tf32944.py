@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/32944",
     area="optimiser",
+    upstream="closed",
     apis=["tf.constant", "tf.compat.v1.Session"],
     trigger="a Session runs several equal constants that are purely imaginary",
     when={"mode": "optimiser"},

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/33623",
         area="strings",
+        upstream="closed",
         apis=["tf.compat.v1.strings.split"],
         trigger="the string is a scalar",
     ),

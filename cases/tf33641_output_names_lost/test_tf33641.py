@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/33641",
         area="saved model",
+        upstream="closed",
         apis=["keras.models.load_model"],
         trigger="a model with named outputs is loaded from a SavedModel",
     ),

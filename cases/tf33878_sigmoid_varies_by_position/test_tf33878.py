@@ -5,6 +5,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/33878",
         area="math",
+        upstream="closed",
         ops=["Sigmoid"],
         apis=["tf.sigmoid"],
         trigger="equal float32 values lie at different positions",

@@ -7,6 +7,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/34683",
         area="functions",
+        upstream="closed",
         apis=["tf.TensorArray", "tf.function"],
         trigger="the function returns the array",
         when={"mode": "graph"},

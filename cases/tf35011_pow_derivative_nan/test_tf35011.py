@@ -4,6 +4,7 @@ import pytest
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/35011",
     area="gradients",
+    upstream="closed",
     apis=["tf.pow"],
     trigger="a power of 0 is differentiated at 0",
     when={"order": 3, "op": "Pow", "if": "((x == 0) & (y == 0)).any()", "common": True},

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/35012",
         area="gradients",
+        upstream="closed",
         ops=["StatelessWhile+TensorListPopBack"],
         apis=["tf.while_loop", "tf.function"],
         trigger="one persistent tape takes three derivatives",

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/37167",
         area="random",
+        upstream="closed",
         ops=["If+RandomUniform"],
         apis=[
             "tf.random.uniform|tf.random.normal",

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/37351",
         area="ragged",
+        upstream="closed",
         apis=["tf.where", "tf.RaggedTensor|tf.ragged.constant"],
         trigger="the condition is ragged, and the branches are scalars",
     ),

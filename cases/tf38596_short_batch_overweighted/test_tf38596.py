@@ -5,6 +5,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/38596",
         area="keras",
+        upstream="closed",
         ops=["evaluate()+DivNoNan"],
         apis=["keras.Model.evaluate"],
         trigger="the last batch is shorter than the others",

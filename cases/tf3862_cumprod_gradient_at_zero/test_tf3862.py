@@ -3,6 +3,7 @@ import pytest
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/3862",
     area="gradients",
+    upstream="closed",
     ops=["Cumprod"],
     apis=["tf.math.cumprod"],
     trigger="the gradient is taken where the input has a zero",

@@ -5,6 +5,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/40002",
         area="keras",
+        upstream="closed",
         ops=["Masking()+DivNoNan"],
         apis=["keras.layers.Masking", "keras.Model.evaluate|keras.Model.fit"],
         trigger="a compiled metric meets masked steps",

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/40166",
         area="saved model",
+        upstream="closed",
         apis=["tf.custom_gradient", "tf.saved_model.load|tf.saved_model.save"],
         trigger="another process loads the function",
         when={"order": 1},

@@ -5,6 +5,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/40231",
         area="math",
+        upstream="closed",
         apis=["tf.linalg.expm"],
         trigger="a column's sum overflows",
     ),

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/41445",
     area="optimiser",
+    upstream="closed",
     ops=["Sigmoid+Max"],
     apis=["tf.sigmoid|tf.tanh", "tf.reduce_max"],
     trigger="only the maximum is fetched",

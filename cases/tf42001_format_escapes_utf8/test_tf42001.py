@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/42001",
         area="strings",
+        upstream="closed",
         ops=["StringFormat"],
         apis=["tf.strings.format"],
         trigger="a string has letters that are not ASCII",

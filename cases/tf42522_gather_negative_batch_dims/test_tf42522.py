@@ -7,6 +7,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/42522",
         area="shapes",
+        upstream="closed",
         apis=["tf.gather"],
         trigger="batch_dims is negative",
         when={"mode": "graph"},

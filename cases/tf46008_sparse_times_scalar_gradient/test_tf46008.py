@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/46008",
     area="sparse",
+    upstream="closed",
     apis=["tf.SparseTensor"],
     trigger="it is multiplied by a scalar",
     when={"order": 1},

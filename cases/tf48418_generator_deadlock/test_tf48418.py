@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/48418",
         area="data",
+        upstream="closed",
         apis=[
             "tf.data.Dataset.from_generator",
             "tf.config.threading.set_inter_op_parallelism_threads",

@@ -7,6 +7,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/50075",
         area="gradients",
+        upstream="open",
         ops=["GatherV2+UnsortedSegmentSum"],
         apis=["tf.gather"],
         trigger="there is one index for each batch element, and an axis before the gathered one",

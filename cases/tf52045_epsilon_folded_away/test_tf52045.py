@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/52045",
     area="optimiser",
+    upstream="closed",
     ops=["Sub+AddV2+Log"],
     apis=["tf.subtract", "tf.add"],
     trigger="an epsilon below 3e-8 is added to 1 - p, and p is 1",

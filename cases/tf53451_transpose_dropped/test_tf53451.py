@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/53451",
     area="optimiser",
+    upstream="open",
     ops=["Pad+Transpose"],
     apis=["tf.transpose", "tf.pad"],
     trigger="an empty pad and an identity lie between two transposes",

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/57705",
         area="xla",
+        upstream="closed",
         apis=["tf.image.rot90", "tf.GradientTape.jacobian"],
         trigger="the image is not square",
         when={"order": 1, "mode": "xla"},

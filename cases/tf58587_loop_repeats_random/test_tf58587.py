@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/58587",
         area="random",
+        upstream="closed",
         ops=["While+RandomUniform"],
         apis=[
             "tf.random.uniform|tf.random.normal",

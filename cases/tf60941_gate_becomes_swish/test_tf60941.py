@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/60941",
         area="optimiser",
+        upstream="closed",
         ops=["Split+Sigmoid+Mul"],
         apis=["tf.split", "tf.sigmoid"],
         trigger="oneDNN is on, and a gate's two operands come from one split",

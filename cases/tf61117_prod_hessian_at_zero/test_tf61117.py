@@ -3,6 +3,7 @@ import pytest
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/61117",
     area="gradients",
+    upstream="closed",
     ops=["Prod+Cumprod"],
     apis=["tf.reduce_prod"],
     trigger="a factor is zero",

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/61885",
         area="optimiser",
+        upstream="closed",
         apis=["tf.nn.bias_add"],
         trigger="constants of shape [1] are added after it",
         when={"mode": "optimiser"},

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/62521",
         area="xla",
+        upstream="closed",
         ops=["XLA+Abs+Mul"],
         apis=["tf.abs"],
         trigger="the square of an integer overflows",

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/6391",
     area="sparse",
+    upstream="closed",
     apis=["tf.sparse.to_dense|tf.compat.v1.sparse_tensor_to_dense"],
     trigger="a gradient is asked for the values",
     when={"order": 1},

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/7403",
         area="gradients",
+        upstream="closed",
         apis=["tf.nn.softmax_cross_entropy_with_logits"],
         trigger="it is differentiated twice",
         when={"order": 2},

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/7417",
         area="sparse",
+        upstream="closed",
         apis=["tf.sparse.sparse_dense_matmul|tf.compat.v1.sparse_tensor_dense_matmul"],
         trigger="an index is out of range",
     ),

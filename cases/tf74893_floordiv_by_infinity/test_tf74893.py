@@ -3,6 +3,7 @@ import pytest
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/74893",
     area="math",
+    upstream="open",
     apis=["tf.math.floordiv"],
     trigger="the divisor is infinite, and the signs differ",
     when={

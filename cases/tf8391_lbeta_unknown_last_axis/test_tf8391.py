@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/8391",
     area="shapes",
+    upstream="closed",
     apis=["tf.math.lbeta"],
     trigger="the last axis has an unknown length",
     when={"mode": "graph"},

@@ -41,7 +41,8 @@ def test_a_case_keeps_to_the_conventions(case):
     assert observed_in(case), "run `tfrepro diagnose ID --record` on a release that it affects"
     assert case.area
     assert case.url.startswith("https://") if case.url else "fuzzing" in case.description
-    assert 0 < len(case.title) <= 100
+    assert case.upstream in (("open", "closed", "merged") if case.url else (None,))
+    assert 0 < len(case.title.removesuffix(" (an intended change)")) <= 100
     assert "Workaround:" in case.description
 
     repro, tests = Source(case.repro), text_of_tests(case)

@@ -89,3 +89,63 @@ def test_every_python_gives_a_case_the_same_fingerprint(tmp_path):
         'def check(n, *, k=b"a"):\n    for a, b in [(1, 2.0)]: print(f"{a!r:>{n}} {b:.2f}", n[1:])'
     )
     assert Case(write_case(tmp_path / "mine1", code, TEST)).fingerprint == "2af7b2a10e81"
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "runs_again"),
+    [
+        ("repro.py", "A case.", "A better title.", False),
+        ("test_mine1.py", "example.org/1", "example.org/2", False),
+        ("test_mine1.py", "KeyError", "IndexError", True),
+        ("repro.py", "assert n", "assert not n", True),
+    ],
+)
+def test_resuming_survives_an_edit_that_changes_no_result(case, file, old, new, runs_again):
+    before = Case(case).contents
+    edit(case / file, old, new)
+    assert (Case(case).contents != before) is runs_again
+
+
+def listed(tmp_path, history, flag, arguments):
+    """`history` is like "2.0.0:x 2.1.0:.", with x for reproduced and ? for untestable."""
+    folder = write_case(tmp_path / "mine1", "", TEST)
+    edit(folder / "test_mine1.py", '/1")', f'/1", {arguments})')
+    verdicts = {"x": "reproduced", ".": "clean", "?": "untestable"}
+    cells = (each.split(":") for each in history.split())
+    measured.record([result("mine1", release, verdicts[sign]) for release, sign in cells], tmp_path)
+    return json.loads(in_process("list", flag, "--json", "--corpus", tmp_path))["cases"]
+
+
+@pytest.mark.parametrize(
+    ("history", "came_back"),
+    [
+        ("2.0.0:x 2.1.0:. 2.2.0:x 2.3.0:.", True),
+        ("2.0.0:x 2.0.1:. 2.0.2:x", True),
+        ("2.0.0:. 2.1.0:x 2.2.0:.", False),
+        ("2.0.0:x 2.1.0:? 2.2.0:x", False),
+        ("2.2.0:x 2.2.3:. 2.3.0:x 2.3.1:.", False),  # a backport
+    ],
+)
+def test_bugs_that_came_back(tmp_path, history, came_back):
+    assert bool(listed(tmp_path, history, "--came-back", "")) is came_back
+
+
+@pytest.mark.parametrize(
+    ("history", "arguments", "is_listed"),
+    [
+        ("2.0.0:. 2.1.0:x", "upstream='closed'", True),
+        ("2.0.0:x 2.1.0:.", "upstream='closed'", False),
+        ("2.1.0:x", "upstream='open'", False),
+        ("2.1.0:x", "upstream='closed', pitfall=True", False),
+        ("2.1.0:x", "upstream='closed', change=True", False),
+    ],
+)
+def test_closed_reports_that_still_reproduce(tmp_path, history, arguments, is_listed):
+    assert bool(listed(tmp_path, history, "--closed", arguments)) is is_listed
+
+
+def test_an_intended_change_says_so_wherever_its_title_stands(case):
+    edit(case / "test_mine1.py", '/1")', '/1", change=True)')
+    for command in (["list"], ["diff", "2.0.0", "2.1.0"], ["search", "case"], ["show", "mine1"]):
+        shown = in_process(*command, "--corpus", case.parent)
+        assert "an intended change" in " ".join(shown.split()), command

@@ -4,7 +4,8 @@ import functools
 import re
 
 import pytest
-from support import NEWEST, needs, real
+from corpus_sample import sample
+from support import NEWEST, ROOT, needs, real
 from support import tfrepro as command
 
 import tfrepro
@@ -15,6 +16,7 @@ from tfrepro.source.script import Source
 from tfrepro.trials.scripts import run_script
 
 FOUNDING = ["tf7755", "tf8569", "sbnet7"]
+SAMPLE_SECONDS = 25
 
 pytestmark = real
 
@@ -25,7 +27,7 @@ def on(*releases):
 
 @functools.cache
 def whole_corpus(release):
-    return tfrepro.run(tf=release)
+    return tfrepro.run(tf=release, jobs=2)
 
 
 def assert_as_marked(results):
@@ -40,14 +42,23 @@ def verdict_of(case, results):
 @pytest.mark.whole_corpus
 @on("1.15.5", NEWEST)
 def test_the_whole_corpus_is_as_marked(release):
-    results = whole_corpus(release)
+    assert_as_measured([case.id for case in list_cases()], release, whole_corpus(release))
+
+
+def test_the_changed_cases_and_a_rotating_share_are_as_marked():
+    chosen = sample(ROOT / "cases", NEWEST, SAMPLE_SECONDS)
+    assert_as_measured(chosen, NEWEST, tfrepro.run(chosen, NEWEST))
+
+
+def assert_as_measured(chosen, release, results):
     assert_as_marked(results)
-    assert {result.target for result in results} == {case.id for case in list_cases()}
+    assert {result.target for result in results} == set(chosen)
     decided = {result.name for result in results if result.verdict.is_decided}
     undecided = {result.name for result in results if result.verdict == "inconclusive"}
-    stored = (result for result in stored_results() if result.release == release)
-    assert {result.name for result in stored if result.verdict.is_decided} <= decided | undecided
-    assert len(undecided) <= 0.02 * len(results)
+    stored = [r for r in stored_results() if r.release == release and r.target in chosen]
+    ran = {result.name for result in results}  # the stored ones include slow tests
+    assert {r.name for r in stored if r.verdict.is_decided} & ran <= decided | undecided
+    assert len(undecided) <= max(1, 0.02 * len(results))
 
 
 @on("1.0.1", NEWEST)

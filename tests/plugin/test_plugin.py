@@ -253,3 +253,22 @@ def test_in_an_unrelated_project_the_plugin_does_nothing(tmp_path):
     finished = run_pytest(tmp_path, "-q")
     assert finished.returncode == 0, finished.stdout
     assert "verdicts" not in finished.stdout
+
+
+@real
+def test_with_jobs_the_timed_tests_come_last(tmp_path):
+    timed = """
+        def check(expect): expect.no_slow_start
+        def test_direct(expect): expect.not_slower
+        def test_through_a_helper(expect):
+            check(expect)
+        def test_counting(repro, expect): expect.steady
+    """
+    untimed = "@pytest.mark.parametrize('n', range(12))\ndef test_plain(n): pass"
+    cases = [write_case(tmp_path / f"mine{n}", "", t) for n, t in enumerate([timed, untimed])]
+    stored = tmp_path / "results.jsonl"
+    tfrepro("run", *cases, "--tf", OLD, "--jobs", 2, "--results", stored)
+    tests = [each.test for each in read_results(stored)]
+    # The other job may still hold the two tests that it was dealt.
+    assert {"test_direct", "test_through_a_helper"} <= set(tests[-4:])
+    assert len(tests) == 15

@@ -15,31 +15,37 @@ if TYPE_CHECKING:
 
 
 def _as_json(case: "Case") -> dict[str, Any]:
-    described = {name: getattr(case, name) for name in ("id", "title", "url", "area", "pitfall")}
-    return described | {"folder": str(case.folder)}
+    keys = ("id", "title", "url", "area", "pitfall", "change", "upstream")
+    return {key: getattr(case, key) for key in keys} | {"folder": str(case.folder)}
 
 
 @click.command("list")
 @click.argument("words", nargs=-1, metavar="[WORD]...")
 @click.option("--area", help="Only cases of this area, such as gradients.")
 @click.option("--affects", metavar="RELEASE", help="Only the bugs of this release. Runs nothing.")
+@click.option("--closed", is_flag=True, help="Only those closed upstream that still reproduce.")
+@click.option("--came-back", is_flag=True, help="Only those that were fixed and came back.")
 @shared.corpus_option
 @shared.json_option
 def list_(
     words: tuple[str, ...],
     area: str | None,
     affects: str | None,
+    closed: bool,
+    came_back: bool,
     corpus: Path | None,
     as_json: bool,
 ) -> None:
     """List the cases whose id, description, APIs or messages have every WORD."""
-    from tfrepro.corpus import list_cases
+    from tfrepro.corpus import list_cases, standing
     from tfrepro.corpus.lookup import entries_of
     from tfrepro.corpus.measured import statuses, stored_results
     from tfrepro.render.terminal import plain, table
 
     seen = {e.id: " ".join([*e.concerns.apis, *e.messages]) for e in entries_of(corpus) if words}
     cases = [c for c in list_cases(corpus) if c.matches(words, area, also=seen.get(c.id, ""))]
+    cases = [case for case in cases if not closed or standing.outlives_its_report(case)]
+    cases = [case for case in cases if not came_back or standing.came_back(case)]
     found = {}
     if affects is not None:
         known = statuses(affects, stored_results(corpus)).items()
@@ -110,6 +116,8 @@ def show(name: str, corpus: Path | None, as_json: bool) -> None:
         shared.print_json({"cases": [_as_json(case) | more | explained]})
         return
     lines = [f"{case.id}: {case.description}", "", f"Report: {case.url or 'none'}"]
+    lines[-1] += f" ({case.upstream})" if case.upstream else ""
+    lines += ["This is an intended change, and no defect."] * case.change
     stated = {"APIs": ", ".join(entry.concerns.apis), "Trigger": entry.concerns.trigger}
     lines += [f"{name}: {text}" for name, text in stated.items() if text]
     lines += [f"Script: {case.repro}", "Tests:", *(f"  {test}" for test in case.tests)]

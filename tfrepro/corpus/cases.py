@@ -21,6 +21,8 @@ MEASURED_FILE = "measured.jsonl"  # a case's results, in its own folder
 
 # These say what results mean, and change nothing about what is measured.
 _JUDGING_MARKS = ("affects", "control", "report", "slow")
+# These change no result either.
+_DESCRIBING_MARKS = ("report", "slow")
 
 
 def shipped_corpus() -> Path:
@@ -91,13 +93,13 @@ class Case:
 
     @functools.cached_property
     def contents(self) -> str:
-        """A hash that changes with any edit."""
-        return digest(self._files)
+        """A hash of all that decides its results. Layout, docstrings and `report` do not."""
+        return _hash_without(_DESCRIBING_MARKS, tuple(self._files.items()))
 
     @functools.cached_property
     def fingerprint(self) -> str:
         """A hash of what it measures. Layout, docstrings and `affects` can change under it."""
-        return _fingerprint(tuple(self._files.items()))
+        return _hash_without(_JUDGING_MARKS, tuple(self._files.items()))
 
     @functools.cached_property
     def description(self) -> str:
@@ -106,7 +108,9 @@ class Case:
 
     @property
     def title(self) -> str:
-        return self.description.partition("\n")[0].rstrip(".")
+        """The docstring's first line. Wherever it is shown, a change must not pass for a defect."""
+        line = self.description.partition("\n")[0].rstrip(".")
+        return f"{line} (an intended change)" if self.change else line
 
     @property
     def url(self) -> str | None:
@@ -120,6 +124,16 @@ class Case:
     def pitfall(self) -> bool:
         """Whether it is a mistake in usage, and not a defect of the library."""
         return bool(self._report.get("pitfall"))
+
+    @property
+    def change(self) -> bool:
+        """Whether the library meant to change it, though that breaks upgrades."""
+        return bool(self._report.get("change"))
+
+    @property
+    def upstream(self) -> str | None:
+        """The state of its report when it was last read: open, closed or merged."""
+        return self._report.get("upstream")
 
     def ops_among(self, ran: Set[str]) -> list[str]:
         """Those in which its bug is silent. In the mark, "XLA+Max" needs both."""
@@ -146,31 +160,32 @@ class Case:
 
 
 @functools.lru_cache(maxsize=4096)
-def _fingerprint(files: tuple[tuple[str, bytes], ...]) -> str:
+def _hash_without(marks: tuple[str, ...], files: tuple[tuple[str, bytes], ...]) -> str:
     trees = (name.endswith(".py") and parse(content) for name, content in files)
-    return digest([_essence([t], []) if t else file for t, file in zip(trees, files, strict=True)])
+    pairs = zip(trees, files, strict=True)
+    return digest([_essence([tree], marks, []) if tree else file for tree, file in pairs])
 
 
-def _essence(nodes: Iterable[object], parts: list[object]) -> list[object]:
+def _essence(nodes: Iterable[object], marks: tuple[str, ...], parts: list[object]) -> list[object]:
     """Spell out syntax trees into `parts`, in a way that every Python agrees on."""
     for node in nodes:
         if isinstance(node, list):
-            _essence(node, parts)
+            _essence(node, marks, parts)
         elif not isinstance(node, ast.AST):
             parts += [] if node is None else [node]
-        elif not _says_nothing(node):
+        elif not _says_nothing(node, marks):
             parts.append(type(node).__name__)
-            _essence([getattr(node, name, None) for name in node._fields], parts).append(")")
+            _essence([getattr(node, name, None) for name in node._fields], marks, parts).append(")")
     return parts
 
 
-def _says_nothing(node: ast.AST) -> bool:
+def _says_nothing(node: ast.AST, marks: tuple[str, ...]) -> bool:
     match node:
         case ast.Expr(value=ast.Constant()) | ast.Constant(value=""):
             return True
         case ast.Assign(value=value) | ast.keyword(value=value):
-            return name_of_mark(value) in _JUDGING_MARKS
-    return name_of_mark(node) in _JUDGING_MARKS
+            return name_of_mark(value) in marks
+    return name_of_mark(node) in marks
 
 
 def require_unique_ids(folders: Iterable[Path]) -> None:

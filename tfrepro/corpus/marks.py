@@ -16,8 +16,9 @@ from tfrepro.model import Result, Symptom, Verdict
 from tfrepro.model.runspec import DEVICES
 
 DESCRIPTIONS = [
-    "report(url, area=None, pitfall=False, ops=(), apis=(), trigger=None, when=None, "
-    "logs=(), finding=None): the public report that a case reproduces, and what it concerns",
+    "report(url, area=None, pitfall=False, change=False, upstream=None, ops=(), apis=(), "
+    "trigger=None, when=None, logs=(), finding=None): "
+    "the public report that a case reproduces, and what it concerns",
     "needs(tf=None, device=None, cores=None, cpu=None, packages=()): "
     "what a test cannot run without",
     "affects(*ranges, symptom=None, when=None, device='cpu', flaky=False, depends_on=None): "

@@ -64,6 +64,11 @@ def measured_results(case: Case) -> list[Result]:
     return merge(current) if own and shared else current
 
 
+def plain_cells(case: Case) -> list[Cell]:
+    """Its results on a CPU with no added packages, from the oldest release to the newest."""
+    return [c for c in build_grid(measured_results(case)).get(case.id, []) if c.setup.is_plain]
+
+
 def _is_stale(result: Result, case: Case) -> bool:
     return result.fingerprint is not None and result.fingerprint != case.fingerprint
 

@@ -1,8 +1,10 @@
 """Turns each test of a case into one for each release, and picks those that are to run."""
 
 import functools
+import inspect
 import json
 import os
+import re
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import Any
 import pytest
 
 from tfrepro.corpus.cases import Case, require_unique_ids
+from tfrepro.corpus.durations import durations
 from tfrepro.corpus.marks import Marks
 from tfrepro.errors import UsageError
 from tfrepro.model import Result
@@ -19,6 +22,9 @@ from tfrepro.results.resume import Shard, case_key
 from tfrepro.trials.lab import Lab
 
 LAB = "_tfrepro_lab"  # the fixture that is parametrised by release
+
+# The assertions that take times, and a helper that is handed the fixture.
+_TIMES = r"""not_slower|no_slow_start|usually_passes|["']time["']|:\n[\s\S]*\bexpect[,)]"""
 
 case_in = functools.cache(Case)  # so that a case's files are read once
 
@@ -47,6 +53,13 @@ def marks_of(item: pytest.Item) -> Marks:
 def key_of(item: pytest.Item, lab: Lab) -> str:
     thorough = item.config.getoption("--tf-thorough")
     return case_key(lab, case_in(item.path.parent).contents, thorough=thorough)
+
+
+def may_time(item: pytest.Item) -> bool:
+    """Guess whether it measures time. That only orders the tests: a lock keeps timed work alone."""
+    if not (isinstance(item, pytest.Function) and lab_of(item) and "expect" in item.fixturenames):
+        return False
+    return bool(re.search(_TIMES, inspect.getsource(item.function)))
 
 
 class Collector:
@@ -97,18 +110,36 @@ class Collector:
         except UsageError as error:
             raise pytest.UsageError(str(error)) from None
         slow = config.getoption("--tf-slow") or "slow" in config.getoption("markexpr")
-        unwanted = [item for item in items if not self._wants(item, slow=slow)]
+        others = self._of_other_shards(items)
+        unwanted = [item for item in items if item in others or not self._wants(item, slow=slow)]
         if unwanted:
             config.hook.pytest_deselected(items=unwanted)
         # Release by release, so that one environment at a time is alive and held in the cache.
         rank = {each: index for index, each in enumerate([None, *self._labs, *self._asked])}
         dropped = set(unwanted)
+        # A timed test stops all other jobs, so those come last and let the rest run side by side.
+        has_jobs = hasattr(config, "workerinput")
         items[:] = sorted(
             (item for item in items if item not in dropped),
-            key=lambda item: (rank[lab_of(item)], rank.get(item.path.parent, 0)),
+            key=lambda item: (
+                rank[lab_of(item)],
+                has_jobs and may_time(item),
+                rank.get(item.path.parent, 0),
+            ),
         )
         if self._orders.get("marks"):
             self._send_marks(items)
+
+    def _of_other_shards(self, items: list[pytest.Item]) -> set[pytest.Item]:
+        others: set[pytest.Item] = set()
+        if self._shard is None:
+            return others
+        for lab in self._labs:
+            cases = {item: case_in(item.path.parent) for item in items if lab_of(item) is lab}
+            version = None if isinstance(lab.subject, Path) else lab.subject.version
+            own = self._shard.share_of(durations(set(cases.values()), version))
+            others |= {item for item, case in cases.items() if case.id not in own}
+        return others
 
     def _wants(self, item: pytest.Item, *, slow: bool) -> bool:
         if (lab := lab_of(item)) is None:
@@ -121,10 +152,8 @@ class Collector:
                 return False
             slow = slow or bool(asked & exact)
         earlier = {result.key for result in self._finished.get(f"{case.id}::{test}", ())}
-        return (
-            (slow or not item.get_closest_marker("slow"))
-            and (self._shard is None or self._shard.takes(case.id))
-            and not (earlier and key_of(item, lab) in earlier)
+        return (slow or not item.get_closest_marker("slow")) and not (
+            earlier and key_of(item, lab) in earlier
         )
 
     def _send_marks(self, items: list[pytest.Item]) -> None:

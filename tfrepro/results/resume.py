@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -30,8 +30,21 @@ class Shard:
         return f"{self.number}/{self.count}"
 
     def takes(self, target: str) -> bool:
-        """By a hash of the name, so that shards agree without talking to each other."""
+        """For a target whose cost is not known: by a hash of its name."""
         return zlib.crc32(target.encode()) % self.count == self.number - 1
+
+    def share_of(self, costs: Mapping[str, float]) -> set[str]:
+        """Deal the costliest first, each to the part that has least so far.
+
+        Every shard deals alike, so they agree without talking to each other.
+        """
+        loads, own = [0.0] * self.count, set()
+        for name in sorted(costs, key=lambda name: (-costs[name], name)):
+            lightest = loads.index(min(loads))
+            loads[lightest] += costs[name]
+            if lightest == self.number - 1:
+                own.add(name)
+        return own
 
 
 def resume_key(lab: Lab, spec: RunSpec, contents: object, inputs: Iterable[Path] = ()) -> str:

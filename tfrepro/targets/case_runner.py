@@ -50,7 +50,8 @@ class TestChoice:
         yield from ("-k", self.keyword) if self.keyword else ()
         yield from ["--tf-slow"] * self.slow + ["--tf-thorough"] * self.thorough
         if self.jobs > 1:
-            yield from ("-p", "xdist.plugin", f"--numprocesses={self.jobs}", "--dist=worksteal")
+            yield from ("-p", "xdist.plugin", f"--numprocesses={self.jobs}")
+            yield from ("--dist=load", "--maxschedchunk=1")  # in order, so timed tests come last
         if self.shard:
             yield f"--tf-shard={self.shard}"
         if self.resume_from:
