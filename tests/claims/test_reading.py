@@ -17,6 +17,7 @@ print("eager:", f(x))
 print("xla:", tf.function(f, jit_compile=True)(x))"""
 TRIES = f"try:\n    {CALLS}\nexcept Exception as error:\n    print(error)"
 STEPS = "print('before', tf.exp(1.0))\nprint('after', tf.exp(2.0))"
+SPLITS = "tf.config.set_logical_device_configuration(cpu, [part, part])"
 LOOP = "for step in range(1000):\n    tf.constant(step)"
 TIMES = """import time
 for kind in (tf.float32, tf.int32):
@@ -78,6 +79,7 @@ def reading(tmp_path):
         ("Wrong.", STEPS, "", "none", ""),
         ("They differ.", STEPS, "", "agreement", "Agree()"),
         ("Look.", "assert tf.add(1, 1) == 2", "", "assertion", ""),
+        ("# The Jacobian triggers retracing", LOOP, "", "value", "Retraces()"),
         ("Is this right?", PRINTS, "", "none", ""),
         ("It does not crash or hang.", PRINTS, "", "none", ""),
     ],
@@ -91,6 +93,11 @@ def test_each_kind_of_complaint_gets_its_check(reading, words, code, log, kind, 
 def test_the_claim_keeps_the_words_that_it_came_from(reading):
     claim = reading("Hello. The call never returns. Thanks.", CALLS).claim
     assert claim.words == "The call never returns."
+
+
+def test_the_claim_spells_truth_as_python_does(reading):
+    claim = reading("It outputs True instead of False.", PRINTS).claim
+    assert claim.text == "it prints `True`, and should print `False`"
 
 
 def test_an_error_that_is_not_named_cannot_make_a_report_clean(reading):
@@ -116,6 +123,8 @@ def test_a_line_that_raises_for_contrast_is_not_the_bug(reading):
     [
         ("NaN.", f"with tf.device('/gpu:0'):\n    {CALLS}", "a GPU"),
         ("It crashes on my GPU with a segfault.", CALLS, "a GPU"),
+        ("NaN.", "tf.distribute.MirroredStrategy().run(f)", "a GPU for each replica"),
+        ("NaN.", f"{SPLITS}\ntf.distribute.MirroredStrategy(['CPU:0', 'CPU:1']).run(f)", None),
         ("It segfaults on Windows.", CALLS, "another platform"),
         ("It aborts when a GPU is not available.", CALLS, None),
         ("CPU and GPU differ.", SIDES, "a GPU"),

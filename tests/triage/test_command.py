@@ -1,6 +1,7 @@
 """Real triages. Most use the early releases, which are small and import quickly."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -85,6 +86,23 @@ def test_what_a_script_lacks_is_named(quickly, code, lack):
 
 def test_what_the_cpu_prints_is_no_answer_about_a_gpu(quickly):
     assert quickly(text_of("On a GPU it gives 5 instead of 6.", SUM)).verdict == "untestable"
+
+
+@pytest.mark.parametrize(
+    ("argument", "verdict"), [("n", "reproduced"), ("tf.constant(n)", "inconclusive")]
+)
+def test_a_complaint_of_retracing_is_heard_in_the_log(quickly, argument, verdict):
+    code = f"f = tf.function(lambda x: tf.add(x, 1))\nfor n in range(9):\n    f({argument})"
+    text = text_of("", code, release=NEWEST, start="import tensorflow as tf\n")
+    assert quickly(f"# add triggers retracing\n\n{text}").verdict == verdict
+
+
+def test_a_claim_names_no_folder_of_this_machine(quickly):
+    code = "tf.py_function(lambda: tf.reshape([1], [2]), [], tf.int32)"
+    code = f"list(tf.data.Dataset.range(1).map(lambda _: {code}))"
+    found = quickly(text_of("I get an error.", code, "", NEWEST, "import tensorflow as tf\n"))
+    assert found.verdict == "reproduced"
+    assert not re.search('File "|tfrepro', found.claim["text"])
 
 
 def test_another_framework_is_not_needed_for_comparison(quickly):

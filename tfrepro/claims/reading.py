@@ -20,7 +20,9 @@ from tfrepro.source.script import parse
 
 CRASH = r"^SIG(?:SEGV|ABRT|FPE|BUS|ILL|TRAP)\b"
 
-_PINS_A_GPU = r"""(?m)^[^#\n]*(?:device\(\s*f?["'][^"']*gpu|["'/:]gpu:\d["']|MirroredStrategy\()"""
+_PINS_A_GPU = r"""(?m)^[^#\n]*(?:device\(\s*f?["'][^"']*gpu|["'/:]gpu:\d["'])"""
+_MIRRORS = r"(?m)^[^#\n]*MirroredStrategy\("
+_SPLITS_THE_CPU = r"""(?s)^(?=.*set_(?:logical|virtual)_device_configuration).*["'/:]cpu\b"""
 _READS_ITS_MEMORY = r"ru_maxrss|memory_info\(|/proc/self/stat|VmRSS|get_traced_memory"
 _TIMED_IN_A_CONSOLE = re.compile(r"(?m)^(?:In \[\d*\]: )?%time(?:it)?(?: +-\w ?\d*)* +(.+)")
 _FACTOR = 1.5  # as for `--on time`
@@ -92,6 +94,8 @@ class _Reader:
             return ABOUT_A_GPU
         if has(_PINS_A_GPU, self._marks.code):
             return "it needs a GPU, on which the script puts its ops"
+        if has(_MIRRORS, self._marks.code) and not has(_SPLITS_THE_CPU, self._marks.code):
+            return "it needs a GPU for each replica of its MirroredStrategy"
         if has(say.LOG_OF_A_GPU, words.text):
             return "it needs a GPU, from which the report's log comes"
         for place, pattern in say.ELSEWHERE.items():
@@ -104,7 +108,7 @@ class _Reader:
     def claims(self) -> Iterator[Claim]:
         """One kind of trouble rules out the rest. Only wrong values can show in several ways."""
         readers = (self._growth, self._crash, self._hang, self._unlike_fates, self._should_raise)
-        found = (read() for read in (*readers, self._exception, self._slowness))
+        found = (read() for read in (*readers, self._exception, self._slowness, self._retracing))
         claim = next(filter(None, found), None)
         is_an_aside = claim and claim.kind == "exception" and self._is_of_values_alone()
         values = [] if claim and not is_an_aside else list(self._wrong_values())
@@ -279,6 +283,13 @@ class _Reader:
             check=call("NotSlower", factor, slow=slow, fast=fast),
             statements=timed,
         )
+
+    def _retracing(self) -> Claim | None:
+        if not has(say.RETRACES, self._words.title):
+            return None
+        text = "TensorFlow warns that it traces again and again"
+        # It warns only from the fifth trace on, and not on every release.
+        return Claim("value", text, self._words.title, check=call("Retraces"), needs_a_witness=True)
 
     def _wrong_values(self) -> Iterator[Claim]:
         marks, words = self._marks, self._words

@@ -189,6 +189,25 @@ class Announces(Listening):
                 raise BugShows("it prints " + line.strip())
 
 
+class Retraces(Check):
+    """TensorFlow's own warning of frequent tracing is the bug."""
+
+    def __enter__(self) -> Any:
+        import logging
+
+        self.has_warned = False
+        logging.getLogger("tensorflow").addFilter(self.hear)
+        return self
+
+    def hear(self, record: Any) -> bool:
+        self.has_warned |= "triggered tf.function retracing" in record.getMessage()
+        return True
+
+    def judge(self) -> None:
+        if self.has_warned:
+            raise BugShows("TensorFlow warns that it triggered tf.function retracing")
+
+
 def tokens_of(text: str) -> List[str]:
     """Split text into words and numbers. How they are spaced and bracketed is of no account."""
     import re

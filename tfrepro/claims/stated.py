@@ -159,6 +159,10 @@ class _Account:
         return is_a_fault or is_news or bool(self.right and not self.logged)
 
 
+def _as_python_prints(values: list[str]) -> list[str]:
+    return [each.capitalize() if each in ("true", "false", "none") else each for each in values]
+
+
 def _texts(values: list[Stated]) -> list[str]:
     return [each.value for each in values]
 
@@ -169,7 +173,8 @@ def value_claim(words: Words, marks: Landmarks) -> Claim | None:
     prints = marks.prints or has(r"\.(?:fit|evaluate)\(", marks.code)
     if not (logged or (prints and (wrong or right))):
         return None
-    shown, wanted = " | ".join(logged) or " and ".join(wrong), " or ".join(right)
+    shown = " | ".join(logged) or " and ".join(_as_python_prints(wrong))
+    wanted = " or ".join(_as_python_prints(right))
     said = [f"prints `{shown[:200]}`"] * bool(shown) + [f"should print `{wanted}`"] * bool(wanted)
     how = {"part": told.part.removeprefix("values"), "exact": comparison(words)["exact"]}
     return Claim(

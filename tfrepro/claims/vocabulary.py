@@ -42,6 +42,7 @@ SLOWS_DOWN = either(
     rf"\b(?:time|duration|latency)\b(?: \w+){{0,6}} {_RISES}",
     r"(?:each|every) .* (?:longer|slower) than the",
 )
+RETRACES = r"\bre-?trac(?:e|es|ed|ing)\b"
 IS_SLOW = either(
     r"\bslow|\bfaster\b|performance|\b(?:takes?|took|taking) .*(?:long|ages|time)|overhead",
     r"\bspeed|times (?:as long|the)|\bcosts?\b|expensive|sluggish",

@@ -140,14 +140,12 @@ class Result:
         """Leave out what names the machine's folders: tracebacks, output and paths."""
         return replace(
             self,
-            symptom=self.symptom and _without_paths(self.symptom),
-            reason=self.reason and _without_paths(self.reason),
-            flags=list(map(_without_paths, self.flags)),
-            command=list(map(_without_paths, self.command)),
+            symptom=self.symptom and without_paths(self.symptom),
+            reason=self.reason and without_paths(self.reason),
+            flags=list(map(without_paths, self.flags)),
+            command=list(map(without_paths, self.command)),
             figures=[
-                each | {"text": _without_paths(each["text"])}
-                if each.get("kind") == "note"
-                else each
+                each | {"text": without_paths(each["text"])} if each.get("kind") == "note" else each
                 for each in self.figures[-1:]
             ],
             detail=None,
@@ -173,7 +171,7 @@ class Result:
         return result
 
 
-def _without_paths(text: str) -> str:
+def without_paths(text: str) -> str:
     # 1.x messages name source files without their first slash.
     text = re.sub(r"(?<![\w/:.])/?(?:[\w.@+-]+/){2,}(?=[\w.-]+\.py\b)", ".../", text)
     return re.sub(r"(?<![\w/:.])/(?!job:|device:)(?:[\w.@+-]+/)+(?=[\w.-])", ".../", text)

@@ -15,6 +15,7 @@ from tfrepro.intake.repairs import without_other_frameworks
 from tfrepro.intake.report import GUESSED, BugReport, Reading
 from tfrepro.intake.thread import without_colours
 from tfrepro.model import Outcome, Symptom, Verdict
+from tfrepro.model.result import without_paths
 from tfrepro.model.symptom import stable_words
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
@@ -165,7 +166,9 @@ def _claim_of(symptom: Symptom) -> Claim:
     told = reported_failure([without_colours(f"{symptom.name}: {symptom.message}")])
     if not (told and symptom.matches(told.pattern)):
         told = Failure(symptom.name, symptom.headline[:300])
-    return failure_claim(told)
+    # A py_function's error quotes a traceback, with this machine's paths.
+    message = told.message.partition("Traceback (most recent call last)")[0].strip()
+    return failure_claim(Failure(told.name, without_paths(message)))
 
 
 def _is_unmistakable(claim: Claim) -> bool:
