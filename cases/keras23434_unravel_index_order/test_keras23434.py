@@ -8,7 +8,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/keras-team/keras/pull/23434",
         area="keras",
-        upstream="closed",
+        upstream="merged",
         ops=["unravel_index()+FloorMod"],
         apis=["keras.ops.unravel_index"],
         trigger="the indices are a matrix",

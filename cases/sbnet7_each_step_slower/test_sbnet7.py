@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/uber-research/sbnet/issues/7",
     area="graph growth",
+    upstream="closed",
     pitfall=True,
     apis=["tf.compat.v1.Session", "tf.constant"],
     trigger="a loop builds ops between the runs of a Session",

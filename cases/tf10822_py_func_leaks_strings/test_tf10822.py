@@ -3,6 +3,7 @@ import pytest
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/10822",
     area="session",
+    upstream="closed",
     apis=["tf.numpy_function|tf.compat.v1.py_func"],
     trigger="the function returns a byte string",
     when={"op": "PyFunc|PyFuncStateless"},

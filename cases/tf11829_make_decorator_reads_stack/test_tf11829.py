@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/11829",
         area="functions",
+        upstream="closed",
         apis=["tf.__internal__.decorator.make_decorator"],
         trigger="no decorator_name is given",
     ),

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/15162",
         area="data",
+        upstream="closed",
         pitfall=True,
         apis=["tf.data.Iterator.get_next"],
         trigger="a loop calls get_next for each element, in a graph",

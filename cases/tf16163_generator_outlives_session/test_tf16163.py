@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/16163",
         area="data",
+        upstream="closed",
         ops=["GeneratorDataset"],
         apis=["tf.data.Dataset.from_generator", "tf.compat.v1.Session"],
         trigger="a Session closes before the generator ends",

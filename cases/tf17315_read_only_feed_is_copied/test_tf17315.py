@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/17315",
         area="session",
+        upstream="closed",
         apis=["tf.compat.v1.Session", "tf.compat.v1.placeholder"],
         trigger="a large array that is fed is read-only",
     ),

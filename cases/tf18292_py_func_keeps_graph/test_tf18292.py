@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/18292",
     area="session",
+    upstream="closed",
     apis=["tf.numpy_function|tf.compat.v1.py_func", "tf.Graph"],
     trigger="the function refers to its graph",
     when={"op": "PyFunc|PyFuncStateless"},

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/19611",
         area="math",
+        upstream="open",
         apis=["tf.nn.conv3d_transpose"],
         trigger="it runs on a CPU without oneDNN",
     ),

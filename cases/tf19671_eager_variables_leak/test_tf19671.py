@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/19671",
         area="eager",
+        upstream="closed",
         apis=["tf.Variable"],
         trigger="a loop makes variables and drops them",
         when={"mode": "eager", "op": "VarHandleOp"},

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/22071",
         area="profiler",
+        upstream="closed",
         apis=["tf.compat.v1.profiler.profile", "tf.matmul"],
         trigger="the product is batched",
     ),

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/27383",
         area="math",
+        upstream="closed",
         apis=["tf.transpose"],
         trigger="a tensor of high rank has axes that stay neighbours",
     ),

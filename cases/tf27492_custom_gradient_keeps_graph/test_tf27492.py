@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/27492",
         area="gradients",
+        upstream="closed",
         ops=["custom_gradient()+IdentityN"],
         apis=["tf.custom_gradient", "tf.Graph"],
         trigger="a graph that has a custom gradient is dropped",

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/27692",
         area="eager",
+        upstream="closed",
         apis=["numpy.array|numpy.asarray"],
         trigger="NumPy before 1.19 is given a list of eager tensors",
         when={"mode": "eager"},

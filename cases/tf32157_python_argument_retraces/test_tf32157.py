@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/32157",
         area="functions",
+        upstream="closed",
         pitfall=True,
         apis=["tf.function"],
         trigger="an argument is a Python number that changes from call to call",

@@ -5,6 +5,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/33340",
         area="keras",
+        upstream="closed",
         apis=["keras.Model.predict", "keras.Model.compile"],
         trigger="a compiled model predicts a small input",
         finding="slow-call: predict",

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/35010",
         area="eager",
+        upstream="closed",
         ops=["EagerPyFunc"],
         apis=["tf.py_function"],
         trigger="it is called eagerly, and returns a tensor",

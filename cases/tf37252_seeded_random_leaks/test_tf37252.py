@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/37252",
         area="random",
+        upstream="closed",
         apis=[
             "tf.random.set_seed|tf.compat.v1.set_random_seed",
             "tf.random.uniform|tf.random.normal",

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/37580",
         area="eager",
+        upstream="closed",
         pitfall=True,
         apis=["tf.train.FloatList|tf.train.Int64List"],
         trigger="it is given an eager tensor",

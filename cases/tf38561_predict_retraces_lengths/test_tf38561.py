@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/38561",
         area="keras",
+        upstream="closed",
         apis=["keras.Model.predict"],
         trigger="an axis that is declared as None has a new length",
         logs=["triggered tf.function retracing"],

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/39435",
     area="graph growth",
+    upstream="closed",
     pitfall=True,
     apis=["tf.compat.v1.global_variables_initializer"],
     trigger="a loop calls it for each reset",

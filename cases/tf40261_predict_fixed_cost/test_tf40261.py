@@ -5,6 +5,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/40261",
         area="keras",
+        upstream="closed",
         apis=["keras.Model.predict"],
         trigger="it is given a small input",
         finding="slow-call: predict",

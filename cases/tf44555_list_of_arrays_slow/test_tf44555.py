@@ -5,6 +5,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/44555",
         area="eager",
+        upstream="closed",
         apis=["tf.convert_to_tensor|tf.constant"],
         trigger="it is given a list of arrays",
         when={"mode": "eager"},

@@ -5,6 +5,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/46648",
         area="math",
+        upstream="closed",
         apis=["tf.repeat"],
         trigger="one count is far larger than the others",
     ),

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/50654",
         area="math",
+        upstream="closed",
         apis=["tf.matmul"],
         trigger="the matrices are large, and int32",
         when={"op": "MatMul", "if": "dtype == 'int32' and prod(shapes[0]) > 1e5", "common": True},

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/57690",
         area="data",
+        upstream="closed",
         ops=["GeneratorDataset"],
         apis=["tf.data.Dataset.from_generator"],
         trigger="a loop makes datasets whose generators refer to data",

@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/58829",
         area="profiler",
+        upstream="closed",
         apis=["tf.compat.v1.profiler.profile", "tf.cond"],
         trigger="the work lies in a branch",
         when={"mode": "graph"},

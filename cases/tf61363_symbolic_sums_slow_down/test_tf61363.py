@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/61363",
         area="keras",
+        upstream="closed",
         apis=["keras.Input|keras.layers.Input"],
         trigger="many sums of symbolic tensors are written with +",
     ),

@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/62203",
         area="random",
+        upstream="closed",
         apis=["tf.random.normal|tf.compat.v1.random_normal"],
         trigger="a loop calls it eagerly",
         when={"mode": "eager", "op": "RandomStandardNormal"},

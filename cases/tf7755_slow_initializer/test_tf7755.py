@@ -11,6 +11,7 @@ from tfrepro.releases import select
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/7755",
     area="start-up",
+    upstream="closed",
     apis=["tf.compat.v1.global_variables_initializer"],
     trigger="the wheel has no native code for the GPU, and the compute cache is empty",
     finding="slow-start: driver",

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/8569",
     area="profiler",
+    upstream="closed",
     apis=["tf.compat.v1.profiler.profile|tf.contrib.tfprof.model_analyzer"],
     trigger="an op starts at a relative time of 0",
 )

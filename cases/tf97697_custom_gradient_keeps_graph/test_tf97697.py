@@ -6,6 +6,7 @@ pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/97697",
         area="functions",
+        upstream="open",
         ops=["custom_gradient()+IdentityN"],
         apis=["tf.custom_gradient", "tf.function"],
         trigger="a function that has a custom gradient is dropped",

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.report(
     "https://github.com/tensorflow/tensorflow/issues/9901",
     area="gradients",
+    upstream="closed",
     apis=["tf.gradients"],
     trigger="x also feeds many ops that do not lead to y",
     when={"order": 1, "mode": "graph"},
