@@ -18,6 +18,7 @@ print("xla:", tf.function(f, jit_compile=True)(x))"""
 TRIES = f"try:\n    {CALLS}\nexcept Exception as error:\n    print(error)"
 STEPS = "print('before', tf.exp(1.0))\nprint('after', tf.exp(2.0))"
 SPLITS = "tf.config.set_logical_device_configuration(cpu, [part, part])"
+TWICE = "a = tf.exp(1.0)\nb = tf.exp(1.0)\nprint(a == b)"
 LOOP = "for step in range(1000):\n    tf.constant(step)"
 TIMES = """import time
 for kind in (tf.float32, tf.int32):
@@ -52,6 +53,10 @@ def reading(tmp_path):
          "Prints(wrong=['[1, 2]'], right=['[1, 3]'])"),
         ("The sum comes out as NaN.", PRINTS, "", "value", "Prints(wrong=['nan'])"),
         ("See below.", f"{PRINTS}  # should be [1. 3.]", "", "value", "Prints(right=['[1. 3.]'])"),
+        ("Wrong.", f"{PRINTS}  # 3.5  (delta is reset to 1.0)", "", "value",
+         "Prints(wrong=['3.5'])"),
+        ("Wrong.", f"{PRINTS}  # 3.5 (should be 6.0)", "", "value",
+         "Prints(wrong=['3.5'], right=['6.0'])"),
         ("Wrong sum.", PRINTS, "[1. 2.]", "value", "Prints(logged=['[1. 2.]'])"),
         ("XLA gives another result.", SIDES, "", "agreement", "Agree()"),
         ("Memory keeps growing.", LOOP, "", "growth", "Steady('memory')"),
@@ -77,6 +82,11 @@ def reading(tmp_path):
         ("Wrong.", "tf.exp(0.)  # <tf.Tensor: shape=(), numpy=2.0>", "", "value",
          "Prints(wrong=['<tf.Tensor: shape=(), numpy=2.0>'])"),
         ("Wrong.", STEPS, "", "none", ""),
+        ("Both calls give the same output.", TWICE, "", "none", ""),
+        ("The seed has no effect.", TWICE, "", "none", ""),
+        ("The assertion fails, as they are equal.", f"{TWICE}\nassert a != b", "", "assertion", ""),
+        ("They should give the same result.", TWICE, "", "agreement", "Agree()"),
+        ("The same values give different results.", TWICE, "", "agreement", "Agree()"),
         ("They differ.", STEPS, "", "agreement", "Agree()"),
         ("Look.", "assert tf.add(1, 1) == 2", "", "assertion", ""),
         ("# The Jacobian triggers retracing", LOOP, "", "value", "Retraces()"),

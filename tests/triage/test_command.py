@@ -105,6 +105,13 @@ def test_a_claim_names_no_folder_of_this_machine(quickly):
     assert not re.search('File "|tfrepro', found.claim["text"])
 
 
+@pytest.mark.parametrize(("printed", "verdict"), [("5", "reproduced"), ("7", "untestable")])
+def test_a_script_for_another_backend_is_tried_on_tensorflow_s(quickly, printed, verdict):
+    start = "import os\nos.environ['KERAS_BACKEND'] = 'jax'\nimport keras\n"
+    code = "print('sum:', int(keras.ops.add(2, 3)))"
+    assert quickly(text_of("Wrong.", code, f"sum: {printed}", NEWEST, start)).verdict == verdict
+
+
 def test_another_framework_is_not_needed_for_comparison(quickly):
     code = f"import torch\ntheirs = torch.add(2, 4)\n{SUM}\nprint('torch:', theirs)"
     assert quickly(text_of("Wrong.", code, "sum: 5\ntorch: tensor(6)")).verdict == "reproduced"

@@ -293,14 +293,18 @@ class _Reader:
 
     def _wrong_values(self) -> Iterator[Claim]:
         marks, words = self._marks, self._words
-        if marks.own_checks:
-            check = ast.unparse(marks.own_checks[-1]).partition("\n")[0]
+        asserts = (each for each in marks.nodes if isinstance(each, ast.Assert))
+        if checks := marks.own_checks or [*asserts] * bool(words.saying(say.AN_ASSERTION_FAILS)):
+            check = ast.unparse(checks[-1]).partition("\n")[0]
             yield Claim("assertion", "its own check fails", check, None, self._uncatching)
         if marks.alarms:
             text = f"it finds the bug itself, and prints `{marks.alarms[0]}`"
             check, may_miss = call("Announces", *marks.alarms), bool(marks.tries)
             yield Claim("assertion", text, marks.alarms[0], check=check, needs_a_witness=may_miss)
         value, groups = stated.value_claim(words, marks), compared(marks)
+        if words.saying(say.ARE_ALIKE) and not words.saying(say.ARE_UNLIKE):
+            yield from filter(None, [value])
+            return
         said = words.mentioning(f"{say.DISAGREES}|{say.IS_WRONG}")
         if groups and (said or not value):
             yield self._agreement(groups, said or "the script")

@@ -31,6 +31,11 @@ _EXACT = either(
     r"negative zero|signed zero|sign of zero|-0\.0\b|sign bit",
 )
 _REMARK = re.compile(r"(?i)(?<=\S) +(?:(?:#|<-|←).*|\((?:correct|right|expected|ok|wrong\w*)\))$")
+# In "3.5 (as delta is 1.0)" only the first is printed.
+_ASIDE = re.compile(
+    r"(?i)(?<=[\d\])]) +\((?=[a-z]+ [a-z])"
+    r"(?![^()]*(?:should|expect|correct|right|instead|want|\bnot\b))[^()]*\) *$"
+)
 _DRAWN = re.compile(r"\d\.\d{3}")  # what a random number looks like
 _THAN = re.compile(r"(?i)\bthan\b|compared (?:to|with)|\btimes (?:the|that of|as long)|as slow as")
 _SHORT = {"numpy": "np", "tensorflow": "tf", "tensor": "tf", "xla": "jit", "graph": "function"}
@@ -87,7 +92,7 @@ def _in_comments(marks: Landmarks) -> Iterator[Stated]:
         if is_content and not has("should|but|wrong|got", remark):
             continue
         if any(each in marks.results for each in ast.walk(statement)):
-            remark = BARE_RESULT.sub("prints ", remark)
+            remark = BARE_RESULT.sub("prints ", _ASIDE.sub("", remark))
         yield from values_stated_in(Sentence(remark, False))
 
 

@@ -78,6 +78,14 @@ DISAGREES = either(
     r"differ|inconsisten|mismatch|disagree|discrepan|diverge|deviat|\bagree|\bmatch|\bsame\b",
     r"identical|consistent|\bequal|unlike|\bvs\b|whereas|while (?:eager|numpy|xla)",
 )
+# That two things are alike may be the very complaint, as with dropout that has no effect.
+ARE_ALIKE = either(
+    r"\b(?:same|identical|equal) (?:\w+ )?(?:output|result|value|number|sample|mask|order|weight)",
+    r"\b(?:is|are|stays?|remains?) (?:\w+ )?(?:the same|identical|equal|unchanged)\b",
+    r"\bha(?:s|ve) no effect",
+)
+ARE_UNLIKE = r"differ|inconsisten|mismatch|disagree|discrepan|diverge|deviat|\bwhereas\b"
+AN_ASSERTION_FAILS = r"\bassert\w*`? (?:\w+ ){0,3}(?:fails|is failing|failed)"
 IS_WRONG = r"wrong|incorrect"
 WRONG_RESULT = r"(?:wrong|incorrect) (?:result|value|output)"
 ROUNDING_ERROR = r"(?:relative|absolute|numerical|rounding|large|small|squared) error"

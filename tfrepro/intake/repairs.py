@@ -89,6 +89,13 @@ def mend_names(code: str, notes: Notes) -> str:
     return code
 
 
+def on_tensorflow_s_backend(code: str) -> str | None:
+    """None unless the script chooses another backend for Keras."""
+    choice = r"""(KERAS_BACKEND["'](?:\] *=|,) *["'])(?:jax|torch|numpy|openvino)\b"""
+    changed = re.sub(choice, r"\1tensorflow", code)
+    return changed if changed != code else None
+
+
 def without_other_frameworks(code: str) -> str | None:
     """Drop the lines that run PyTorch or JAX for comparison. None if TensorFlow's need them."""
     if not (tree := syntax.parse(code)):

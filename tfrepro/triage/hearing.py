@@ -11,7 +11,7 @@ from tfrepro.claims.failures import Failure, reported_failure
 from tfrepro.claims.reading import failure_claim
 from tfrepro.errors import ToolError
 from tfrepro.intake import syntax
-from tfrepro.intake.repairs import without_other_frameworks
+from tfrepro.intake.repairs import on_tensorflow_s_backend, without_other_frameworks
 from tfrepro.intake.report import GUESSED, BugReport, Reading
 from tfrepro.intake.thread import without_colours
 from tfrepro.model import Outcome, Symptom, Verdict
@@ -104,9 +104,15 @@ class Hearing:
         first = self._hear_script(self._report.codes[0], lab)
         if first.verdict == Verdict.REPRODUCED or self._claim:
             return first
-        if "No module named" in first.outcome.reason and (
-            code := without_other_frameworks(self._report.codes[0])
-        ):
+        lacks_a_module = "No module named" in first.outcome.reason
+        if lacks_a_module and (code := on_tensorflow_s_backend(self._report.codes[0])):
+            progress.say("Trying it on TensorFlow's backend")
+            found = self._hear_script(code, lab)
+            claim = found.reading.claim
+            claim = replace(claim, text=f"{claim.text}, on TensorFlow's backend too")
+            found = replace(found, reading=replace(found.reading, claim=claim))
+            return found if found.verdict == Verdict.REPRODUCED else first  # a pass says nothing
+        if lacks_a_module and (code := without_other_frameworks(self._report.codes[0])):
             progress.say("Trying it without the lines that run another framework")
             found = self._hear_script(code, lab)
             return found if found.verdict.is_decided else first
