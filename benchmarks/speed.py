@@ -1,6 +1,6 @@
 """The speed targets, each beside what it is measured against. Run it on an idle machine.
 
-    nox -s bench [-- trial sandbox command cold help memory bisection project upgrade]
+    nox -s bench [-- trial sandbox command corpus cold help memory bisection project upgrade]
 
 Exits with 1 if a target is missed.
 """
@@ -83,9 +83,9 @@ def trial() -> tuple[bool, str]:
 
             own, forked = medians([ours, fork], 100)
         (process,) = medians([lambda: run(python, "-c", SMALL)], 3)
-    return own <= 1.3 * forked, (
+    return own <= 1.15 * forked, (
         f"{own * 1e3:.0f} ms, {own / forked:.2f}x a bare fork's {forked * 1e3:.0f} ms "
-        f"(target 1.3x); a new process takes {process:.1f} s"
+        f"(target 1.15x); a new process takes {process:.1f} s"
     )
 
 
@@ -115,8 +115,22 @@ def command() -> tuple[bool, str]:
     # It leaves as a worker does, so that its slow teardown does not flatter the comparison.
     importing = [python, "-c", "import os, tensorflow; os._exit(0)"]
     own, bare = medians([lambda: run(TFREPRO, "run", SMALL_CASE), lambda: run(*importing)], 7)
-    text = f"{own:.2f} s, {own - bare:.2f} s over the import's {bare:.2f} s (target 1.5 s)"
-    return own - bare <= 1.5, text
+    text = f"{own:.2f} s, {own - bare:.2f} s over the import's {bare:.2f} s (target 1 s)"
+    return own - bare <= 1, text
+
+
+def corpus() -> tuple[bool, str]:
+    create_environment(release := select("baseline")[-1], Options())
+    words = [TFREPRO, "matrix", "--tf", str(release), "--jobs", "2", "--json"]
+    started = time.perf_counter()
+    results = json.loads(subprocess.run(words, capture_output=True).stdout)["results"]
+    seconds = time.perf_counter() - started
+    ran = [each for each in results if each["verdict"] != "untestable"]
+    timed = [each["seconds"] for each in ran if any("subject" in f for f in each["figures"])]
+    return seconds <= 0.25 * len(ran), (
+        f"{len(ran)} tests on {release} in {seconds:.0f} s: {seconds / len(ran):.2f} s a test "
+        f"(target 0.25 s); {len(timed)} timed ones take {sum(timed):.0f} s of it"
+    )
 
 
 def cold() -> tuple[bool, str]:
@@ -219,7 +233,7 @@ def upgrade() -> tuple[bool, str]:
 
 def main(names: list[str]) -> int:
     # Memory goes first, in a host that is still new.
-    every = (memory, trial, sandbox, command, cold, help_, bisection, project, upgrade)
+    every = (memory, trial, sandbox, command, corpus, cold, help_, bisection, project, upgrade)
     benchmarks = {each.__name__.strip("_"): each for each in every}
     if unknown := set(names) - set(benchmarks):
         sys.exit(f"There is no benchmark {unknown.pop()!r}: choose from {', '.join(benchmarks)}.")

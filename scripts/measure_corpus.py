@@ -17,12 +17,18 @@ from packaging.version import Version
 
 from tfrepro import Verdict, run
 from tfrepro.corpus import Case, find_case, list_cases
+from tfrepro.corpus.concerns import observed_in, record_run
 from tfrepro.corpus.measured import measured_results
+from tfrepro.diagnose.session import Examination
 from tfrepro.releases import select
 from tfrepro.results import Result, merge, read_results
+from tfrepro.targets import CaseTests
+from tfrepro.trials.lab import Lab
 from tfrepro.trials.machine import cores
 
 Cell = tuple[Version, str]  # a release, and a case or one of its tests
+
+_WATCHED_SECONDS = 10
 
 
 def next_to_measure(seen: dict[Version, str], releases: list[Version]) -> Iterator[Version]:
@@ -74,6 +80,18 @@ def due(
     return missing | (beside - tests.keys())
 
 
+def observe(cases: list[Case], known: list[Result]) -> None:
+    """Record the ops of each script, as `diagnose --record` does, with one import a release."""
+    showing = sorted((r.setup.version, r.target) for r in known if r.verdict == Verdict.REPRODUCED)
+    newest = {target: release for release, target in showing}
+    lacking = [case for case in cases if case.id in newest and not observed_in(case)]
+    for release in sorted({newest[case.id] for case in lacking}):
+        with Lab(select(str(release))[0]) as lab:
+            for case in (each for each in lacking if newest[each.id] == release):
+                found = Examination(CaseTests(case).script, lab).run(_WATCHED_SECONDS, fresh=False)
+                record_run(case, found.release, {op for each in found.records for op in each.ops})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
@@ -91,6 +109,7 @@ def main() -> None:
             print(f"{release}: {len(targets)} to measure", flush=True)
             jobs = given.jobs if len(targets) > 4 else 1  # each job imports TensorFlow
             run(targets, str(release), results=given.results, jobs=jobs)
+    observe(cases, known_results(cases, given.results))
 
 
 if __name__ == "__main__":

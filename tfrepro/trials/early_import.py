@@ -41,6 +41,9 @@ def main() -> None:
     starter = threading.Thread(target=start, daemon=True)
     starter.start()
     try:
+        # Until the worker is under way, pytest's imports would only starve that thread.
+        while starter.is_alive() and not psutil.Process().children():
+            starter.join(0.02)
         runpy.run_module("pytest", run_name="__main__", alter_sys=True)
     finally:
         # The import may still be going, after Ctrl-C or where no test needed it.

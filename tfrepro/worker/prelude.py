@@ -7,6 +7,8 @@ import sys
 import time
 from typing import Any, Callable, Dict, List
 
+from . import system
+
 _LIBRARIES = ("tensorflow", "keras", "tf_keras")
 
 _due: List[Callable[[], None]] = []
@@ -22,12 +24,11 @@ def keep(code: str, note: Callable[[Any], None]) -> None:
 
     def run() -> None:
         names["imported_after"] = time.perf_counter() - started
-        is_frozen = getattr(gc, "get_freeze_count", lambda: 0)()
-        if is_frozen:
+        if system.imports_are_frozen:
             gc.disable()  # a collection would copy every page of the parent's
             gc.unfreeze()  # a patch looks for live functions, and would not see frozen ones
         exec(compile(code, "<prelude>", "exec"), names)
-        if is_frozen:
+        if system.imports_are_frozen:
             gc.freeze()
             gc.enable()
 

@@ -89,7 +89,7 @@ def _wind_down(module: types.ModuleType) -> None:
     for name in reversed(list(names)):
         if not name.startswith("__") and not isinstance(names[name], types.ModuleType):
             names[name] = None  # closes its files, and runs its __del__ methods
-    if getattr(gc, "get_freeze_count", lambda: 0)():  # cheap only if the imports are frozen
+    if system.imports_are_frozen:  # or it would not be cheap
         gc.collect()
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         with contextlib.suppress(Exception):

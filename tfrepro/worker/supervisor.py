@@ -65,13 +65,25 @@ def _greet(preload: bool) -> Dict[str, Any]:
         greeting["commit"] = str(getattr(tensorflow, "__git_version__", ""))
         greeting["built"] = os.path.getmtime(tensorflow.__file__)
         greeting["modules"] = [name for name in sys.modules if "." not in name]
+        _index_kernels()
         greeting["can_fork"] = not gpu.cuda_has_started()
         gpu.grow_memory_on_demand()
         # So that a collection in a trial neither walks nor copies all that was imported.
         if freeze:
             freeze()
             gc.enable()
+            system.imports_are_frozen = True
+        system.return_free_memory()  # or each trial's allocator tidies up after the import
     return greeting
+
+
+def _index_kernels() -> None:
+    """TensorFlow sorts its kernels at the first look-up. That needs no thread and no device."""
+    for name in ("client.pywrap_tf_session", "pywrap_tensorflow"):
+        api: Any = sys.modules.get("tensorflow.python." + name)
+        if hasattr(api, "TF_GetRegisteredKernelsForOp"):
+            api.TF_DeleteBuffer(api.TF_GetRegisteredKernelsForOp(b"NoOp"))
+            return
 
 
 def _serve(control: socket.socket, running: Dict[int, socket.socket], namespaces: int) -> None:

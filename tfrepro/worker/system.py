@@ -11,6 +11,9 @@ import os
 # Those of a sandbox that a forked trial joins. The first takes effect only through a fork.
 NAMESPACES = ("pid", "net", "ipc", "uts", "mnt")
 
+# By gc.freeze(). gc.get_freeze_count() would tell too, but walks through every object.
+imports_are_frozen = False
+
 _libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_PDEATHSIG = 1
 _PR_CAPBSET_READ = 23
