@@ -82,7 +82,7 @@ def _index_kernels() -> None:
     for name in ("client.pywrap_tf_session", "pywrap_tensorflow"):
         api: Any = sys.modules.get("tensorflow.python." + name)
         if hasattr(api, "TF_GetRegisteredKernelsForOp"):
-            api.TF_DeleteBuffer(api.TF_GetRegisteredKernelsForOp(b"NoOp"))
+            api.TF_DeleteBuffer(api.TF_GetRegisteredKernelsForOp("NoOp"))
             return
 
 
