@@ -1,0 +1,27 @@
+import pytest
+
+pytestmark = [
+    pytest.mark.report(
+        "https://github.com/keras-team/keras/issues/19990",
+        area="keras",
+        upstream="closed",
+        apis=["keras.optimizers.Adam|keras.optimizers.AdamW|keras.optimizers.SGD"],
+        trigger="gradient_accumulation_steps is set, with Adam or with weight decay",
+    ),
+    pytest.mark.needs(tf=">=2.16"),
+]
+
+
+differs = pytest.mark.affects(">=2.16,<2.18", symptom=r"accumulation leads to 0\.(936|657),")
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "weight_decay"),
+    [
+        pytest.param("Adam", None, marks=differs),
+        pytest.param("SGD", 0.5, marks=differs),
+        pytest.param("SGD", None, marks=pytest.mark.control),
+    ],
+)
+def test_accumulation_equals_a_large_batch(repro, optimizer, weight_decay):
+    repro.check_step(optimizer, weight_decay)
