@@ -1,0 +1,26 @@
+import pytest
+
+pytestmark = [
+    pytest.mark.report(
+        "https://github.com/tensorflow/tensorflow/issues/61968",
+        area="tflite",
+        upstream="closed",
+        ops=["TFLiteConverter()+l2_normalize()+Rsqrt"],
+        apis=["tf.lite.TFLiteConverter", "tf.math.l2_normalize"],
+        trigger="no axis is given, and the tensor has several rows",
+    ),
+    pytest.mark.needs(tf=">=2.3"),
+]
+
+
+@pytest.mark.affects(">=2.3", symptom=r"the rows have norms \[1\.0, 1\.0\]")
+@pytest.mark.parametrize(
+    "values", [[[3], [4]], pytest.param([[1, 2], [2, 4]], marks=pytest.mark.slow)]
+)
+def test_whole_tensor_has_unit_norm(repro, values):
+    repro.check_unit_norm(values)
+
+
+@pytest.mark.control
+def test_divided_by_the_norm(repro):
+    repro.check_unit_norm(by_norm=True)
