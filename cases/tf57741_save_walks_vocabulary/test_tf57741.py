@@ -3,7 +3,7 @@ import pytest
 pytestmark = [
     pytest.mark.report(
         "https://github.com/tensorflow/tensorflow/issues/57741",
-        area="savedmodel",
+        area="saved model",
         upstream="closed",
         apis=[
             "keras.layers.StringLookup|keras.layers.TextVectorization",

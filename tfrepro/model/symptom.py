@@ -57,7 +57,8 @@ class Symptom:
     @property
     def headline(self) -> str:
         """The message in one line, without what AutoGraph and the executor wrap around it."""
-        lines = [line.strip() for line in self.message.splitlines() if line.strip()]
+        plain = re.sub(r"\x1b\[[\d;]*m", "", self.message)  # Keras 3 sets the cause in bold
+        lines = [line.strip() for line in plain.splitlines() if line.strip()]
         if lines and re.match(r"in (user|converted) code", lines[0]):
             errors = [line for line in lines if re.match(r"[\w.]+(Error|Exception):", line)]
             lines = [errors[-1].partition(": ")[2]] if errors else lines
