@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -14,7 +16,9 @@ pytestmark = [
 
 
 @pytest.mark.affects("==2.16.1", symptom=r"the CTC loss is \d")
-@pytest.mark.parametrize("padding", [1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.examples(3)
+@example(padding=1)
+@given(padding=st.integers(1, 4))
 def test_padding_leaves_the_loss_alone(repro, padding):
     repro.check_loss(padding)
 

@@ -10,11 +10,12 @@ import numpy as np
 import tensorflow as tf
 
 
-def check_standardised(mask_shape=(1, 2, 1)):
-    x = np.arange(24, dtype="float32").reshape(1, 2, 3, 4)
+def check_standardised(shape=(1, 2, 3, 4), mask_shape=(1, 2, 1)):
+    x = np.arange(np.prod(shape), dtype="float32").reshape(shape)
     layer = tf.keras.layers.BatchNormalization()
     found = layer(tf.constant(x), mask=tf.ones(mask_shape, tf.bool), training=True).numpy()
-    expected = (x - x.mean(axis=(0, 1, 2))) / x.std(axis=(0, 1, 2))
+    axes = tuple(range(x.ndim - 1))
+    expected = (x - x.mean(axes)) / x.std(axes)
     assert np.allclose(found, expected, atol=1e-3), f"the output has mean {found.mean():.2f}"
 
 

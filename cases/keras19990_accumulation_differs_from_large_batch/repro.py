@@ -17,10 +17,11 @@ def weight_after(gradients, name, **options):
     return float(weight.numpy()[0])
 
 
-def check_step(name="Adam", weight_decay=None):
+def check_step(name="Adam", weight_decay=None, steps=3):
     options = {"name": name, "weight_decay": weight_decay}
-    found = weight_after([1.0, 2.0, 3.0], gradient_accumulation_steps=3, **options)
-    expected = weight_after([2.0], **options)
+    gradients = [step + 1.0 for step in range(steps)]
+    found = weight_after(gradients, gradient_accumulation_steps=steps, **options)
+    expected = weight_after([sum(gradients) / steps], **options)
     assert abs(found - expected) < 1e-5, f"accumulation leads to {found:.3f}, not {expected:.3f}"
 
 

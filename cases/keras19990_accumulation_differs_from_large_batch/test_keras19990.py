@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -23,5 +25,8 @@ differs = pytest.mark.affects(">=2.16,<2.18", symptom=r"accumulation leads to 0\
         pytest.param("SGD", None, marks=pytest.mark.control),
     ],
 )
-def test_accumulation_equals_a_large_batch(repro, optimizer, weight_decay):
-    repro.check_step(optimizer, weight_decay)
+@pytest.mark.examples(3)
+@example(steps=3)
+@given(steps=st.integers(2, 8))
+def test_accumulation_equals_a_large_batch(repro, optimizer, weight_decay, steps):
+    repro.check_step(optimizer, weight_decay, steps)

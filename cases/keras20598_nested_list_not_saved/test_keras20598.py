@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -12,16 +14,14 @@ pytestmark = [
 ]
 
 
-skipped = pytest.mark.affects(">=2.12,<2.22", symptom="a weight of 7 was loaded as 0")
-
-
-@pytest.mark.parametrize(
-    "depth",
-    [
-        pytest.param(2, marks=skipped),
-        pytest.param(3, marks=[skipped, pytest.mark.slow]),
-        pytest.param(1, marks=pytest.mark.control),
-    ],
-)
+@pytest.mark.affects(">=2.12,<2.22", symptom="a weight of 7 was loaded as 0")
+@pytest.mark.examples(3)
+@example(depth=2)
+@given(depth=st.integers(2, 5))
 def test_nested_layer_is_restored(repro, depth):
     repro.check_restored(depth)
+
+
+@pytest.mark.control
+def test_layer_in_a_flat_list(repro):
+    repro.check_restored(depth=1)

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -13,7 +15,9 @@ pytestmark = [
 
 
 @pytest.mark.affects(">=2.16", symptom=r"\d+ calls of the layer for")
-@pytest.mark.parametrize("steps", [20, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.examples(3)
+@example(steps=20)
+@given(steps=st.integers(20, 200))
 def test_layer_is_not_called_for_each_step(repro, steps):
     repro.check_calls(steps)
 

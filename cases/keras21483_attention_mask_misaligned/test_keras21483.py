@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -18,8 +20,11 @@ pytestmark = [
     ">=2.16,<2.21", symptom=r"(?s)InvalidArgumentError.*Attention\.call", when={"queries": 5}
 )
 @pytest.mark.parametrize("queries", [2, 5])
-def test_each_example_has_its_own_mask(repro, queries):
-    repro.check_padding_is_ignored(queries=queries)
+@pytest.mark.examples(3)
+@example(lengths=[1, 3])
+@given(lengths=st.lists(st.integers(1, 3), min_size=2, max_size=5))
+def test_each_example_has_its_own_mask(repro, queries, lengths):
+    repro.check_padding_is_ignored(lengths, queries)
 
 
 @pytest.mark.control

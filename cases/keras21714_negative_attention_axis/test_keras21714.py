@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -14,9 +16,9 @@ pytestmark = [
 
 
 @pytest.mark.affects(">=2.4,<2.21", symptom="it differs from attention over the steps")
-@pytest.mark.parametrize(
-    "shape", [(2, 3, 5, 4), pytest.param((2, 2, 3, 5, 4), marks=pytest.mark.slow)]
-)
+@pytest.mark.examples(3)
+@example(shape=[2, 3, 5, 4])
+@given(shape=st.lists(st.integers(2, 5), min_size=4, max_size=5))
 def test_axis_minus_two_is_the_steps(repro, shape):
     repro.check_attends_over_steps(shape)
 

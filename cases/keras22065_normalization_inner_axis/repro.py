@@ -10,8 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 
-def check_normalised(axes=(1, 3)):
-    x = np.random.RandomState(0).normal(size=(5, 2, 3, 4)).astype("float32")
+def check_normalised(shape=(5, 2, 3, 4), axes=(1, 3)):
+    x = np.random.RandomState(0).normal(size=shape).astype("float32")
     others = tuple(axis for axis in range(x.ndim) if axis not in axes)
     layer = tf.keras.layers.Normalization(axis=axes, mean=x.mean(others), variance=x.var(others))
     expected = (x - x.mean(others, keepdims=True)) / x.std(others, keepdims=True)

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -12,12 +14,21 @@ pytestmark = [
 ]
 
 
+@st.composite
+def shapes_and_inner_axes(draw):
+    shape = draw(st.lists(st.integers(2, 5), min_size=3, max_size=4))
+    axes = st.sets(st.integers(1, len(shape) - 1), min_size=1)
+    return shape, sorted(draw(axes.filter(lambda kept: min(kept) < len(shape) - len(kept))))
+
+
 @pytest.mark.affects(">=2.19,<2.22", symptom="InvalidArgumentError.*BroadcastTo")
-@pytest.mark.parametrize("axes", [(1, 3), pytest.param((1,), marks=pytest.mark.slow)])
-def test_statistics_of_inner_axes(repro, axes):
-    repro.check_normalised(axes)
+@pytest.mark.examples(3)
+@example(problem=((5, 2, 3, 4), (1, 3)))
+@given(problem=shapes_and_inner_axes())
+def test_statistics_of_inner_axes(repro, problem):
+    repro.check_normalised(*problem)
 
 
 @pytest.mark.control
 def test_statistics_of_the_last_axes(repro):
-    repro.check_normalised((2, 3))
+    repro.check_normalised(axes=(2, 3))

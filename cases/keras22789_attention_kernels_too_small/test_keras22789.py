@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -13,10 +15,13 @@ pytestmark = [
 ]
 
 
+# At least 1024 weights, so that chance cannot move their spread by a tenth.
 @pytest.mark.affects(">=2.4,<2.22", symptom=r"the weights have 0\.[1-4]\d of Glorot's spread")
-@pytest.mark.parametrize("sizes", [(64, 4, 16), pytest.param((512, 8, 64), marks=pytest.mark.slow)])
-def test_projection_starts_as_a_dense_layer_would(repro, sizes):
-    repro.check_spread(*sizes)
+@pytest.mark.examples(3)
+@example(width=64, heads=4, key_dim=16)
+@given(width=st.integers(32, 64), heads=st.integers(2, 4), key_dim=st.integers(16, 32))
+def test_projection_starts_as_a_dense_layer_would(repro, width, heads, key_dim):
+    repro.check_spread(width, heads, key_dim)
 
 
 @pytest.mark.control

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -16,10 +18,18 @@ pytestmark = [
 ]
 
 
+@st.composite
+def strides_and_paddings(draw):
+    stride = draw(st.integers(2, 5))
+    return stride, draw(st.integers(1, stride - 1))
+
+
 @pytest.mark.affects(">=2.16,<2.22", symptom="output has a side of 9,")
-@pytest.mark.parametrize("output_padding", [1, pytest.param(2, marks=pytest.mark.slow)])
-def test_loaded_model_keeps_its_size(repro, output_padding):
-    repro.check_size(output_padding)
+@pytest.mark.examples(3)
+@example(sizes=(3, 1))
+@given(sizes=strides_and_paddings())
+def test_loaded_model_keeps_its_size(repro, sizes):
+    repro.check_size(*sizes)
 
 
 @pytest.mark.control

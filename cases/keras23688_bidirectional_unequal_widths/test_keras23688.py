@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -13,11 +15,11 @@ pytestmark = [
 
 
 @pytest.mark.affects(">=2.16,<2.22", symptom=r"it declares a width of \d+, and returns")
-@pytest.mark.parametrize(
-    ("forward", "backward"), [(2, 5), pytest.param(5, 2, marks=pytest.mark.slow)]
-)
-def test_declared_width_is_the_real_one(repro, forward, backward):
-    repro.check_declared_width(forward, backward)
+@pytest.mark.examples(3)
+@example(units=[2, 5])
+@given(units=st.lists(st.integers(1, 8), min_size=2, max_size=2, unique=True))
+def test_declared_width_is_the_real_one(repro, units):
+    repro.check_declared_width(*units)
 
 
 @pytest.mark.control

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -18,12 +20,18 @@ pytestmark = [
 ]
 
 
+@st.composite
+def copies_whose_sum_overflows(draw):
+    count = draw(st.integers(2, 3000))
+    return draw(st.integers(2**31 // count + 1, 2**31 - 1)), count
+
+
 @pytest.mark.affects(">=2.5,<2.22", symptom=r"the mean is -(147483648|431655)$")
-@pytest.mark.parametrize(
-    ("value", "count"), [(2 * 10**9, 2), pytest.param(10**6, 3000, marks=pytest.mark.slow)]
-)
-def test_mean_of_equal_values(repro, value, count):
-    repro.check_mean(value, count)
+@pytest.mark.examples(3)
+@example(copies=(2 * 10**9, 2))
+@given(copies=copies_whose_sum_overflows())
+def test_mean_of_equal_values(repro, copies):
+    repro.check_mean(*copies)
 
 
 @pytest.mark.control

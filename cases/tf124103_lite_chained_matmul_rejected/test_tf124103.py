@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -16,7 +18,9 @@ pytestmark = [
     ">=2.20,<2.22",
     symptom=r"(?s)ConverterError.*'tfl\.mul' op result type .* not broadcast compatible",
 )
-@pytest.mark.parametrize("batch", [(4, 4), pytest.param((2, 2), marks=pytest.mark.slow)])
+@pytest.mark.examples(3)
+@example(batch=(4, 4))
+@given(batch=st.tuples(st.integers(2, 5), st.integers(2, 5)))
 def test_chain_converts(repro, batch):
     repro.check_chain(batch)
 

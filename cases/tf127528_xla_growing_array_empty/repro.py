@@ -14,22 +14,23 @@ import tensorflow as tf
 REFUSALS = "No registered 'TensorListResize'|Update dim size 1 greater than dynamic slice"
 
 
-def check_copy(size=0):
+def check_copy(size=0, steps=3):
     @tf.function(autograph=False, jit_compile=True)
     def copy(x):
-        array = tf.TensorArray(x.dtype, size=size, dynamic_size=size < 3)
+        array = tf.TensorArray(x.dtype, size=size, dynamic_size=size < steps)
         _, array = tf.while_loop(
-            lambda i, _: i < 3, lambda i, array: (i + 1, array.write(i, x[i])), (0, array)
+            lambda i, _: i < steps, lambda i, array: (i + 1, array.write(i, x[i])), (0, array)
         )
         return array.stack()
 
+    values = list(range(1, steps + 1))
     try:
-        found = copy(tf.constant([1, 2, 3])).numpy().tolist()
+        found = copy(tf.constant(values)).numpy().tolist()
     except tf.errors.InvalidArgumentError as error:
-        if size < 3 and re.search(REFUSALS, str(error)):
+        if size < steps and re.search(REFUSALS, str(error)):
             return  # a refusal misleads nobody
         raise
-    assert found == [1, 2, 3], f"the array holds {found}"
+    assert found == values, f"the array holds {found}"
 
 
 if __name__ == "__main__":

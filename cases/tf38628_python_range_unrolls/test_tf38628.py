@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -15,7 +17,9 @@ pytestmark = [
 
 
 @pytest.mark.affects(">=2.0", symptom=r"\d+ operations for 2 steps")
-@pytest.mark.parametrize("steps", [50, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.examples(3)
+@example(steps=50)
+@given(steps=st.integers(10, 200))
 def test_graph_does_not_grow_with_the_steps(repro, steps):
     repro.check_graph_size(steps)
 

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -16,7 +18,9 @@ pytestmark = [
 
 
 @pytest.mark.affects(">=2.9,<2.16", symptom="(?s)InvalidArgumentError: .*scale must be 1D tensor")
-@pytest.mark.parametrize("shape", [(3, 24), pytest.param((2, 4), marks=pytest.mark.slow)])
+@pytest.mark.examples(3)
+@example(shape=(3, 24))
+@given(shape=st.tuples(st.integers(2, 6), st.integers(2, 24)))
 def test_two_axes_are_normalized(repro, shape):
     repro.check_normalized(shape)
 

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -15,11 +17,11 @@ pytestmark = [
 
 
 @pytest.mark.affects(">=2.8,<2.22", symptom=r"the result is \[7, 7, \d+, ")
-@pytest.mark.parametrize(
-    "values", [[7, 1, 1, 0, 0], pytest.param([7, 1, 0, 1], marks=pytest.mark.slow)]
-)
-def test_result_has_no_padding(repro, values):
-    repro.check_length(values)
+@pytest.mark.examples(3)
+@example(matches=2, zeros=2)
+@given(matches=st.integers(1, 6), zeros=st.integers(0, 6))
+def test_result_has_no_padding(repro, matches, zeros):
+    repro.check_length([7] + [1] * matches + [0] * zeros)
 
 
 @pytest.mark.control

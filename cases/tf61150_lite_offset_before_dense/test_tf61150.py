@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -17,7 +19,9 @@ pytestmark = [
 @pytest.mark.affects(
     ">=2.21", symptom=r"(?s)ConverterError.*'tfl\.fully_connected' op expect 'input' num_elements"
 )
-@pytest.mark.parametrize("weights", [(2, 3), pytest.param((2, 3, 5), marks=pytest.mark.slow)])
+@pytest.mark.examples(3)
+@example(weights=[2, 3])
+@given(weights=st.lists(st.integers(1, 9), min_size=2, max_size=6))
 def test_offset_reaches_every_feature(repro, weights):
     repro.check_offset(weights)
 

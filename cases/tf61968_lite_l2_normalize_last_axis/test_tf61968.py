@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 pytestmark = [
     pytest.mark.report(
@@ -13,10 +15,17 @@ pytestmark = [
 ]
 
 
+@st.composite
+def matrices(draw):
+    columns = draw(st.integers(1, 4))
+    row = st.lists(st.integers(1, 9), min_size=columns, max_size=columns)
+    return draw(st.lists(row, min_size=2, max_size=4))
+
+
 @pytest.mark.affects(">=2.3", symptom=r"the rows have norms \[1\.0, 1\.0\]")
-@pytest.mark.parametrize(
-    "values", [[[3], [4]], pytest.param([[1, 2], [2, 4]], marks=pytest.mark.slow)]
-)
+@pytest.mark.examples(3)
+@example(values=[[3], [4]])
+@given(values=matrices())
 def test_whole_tensor_has_unit_norm(repro, values):
     repro.check_unit_norm(values)
 
