@@ -26,7 +26,7 @@ def copies_whose_sum_overflows(draw):
     return draw(st.integers(2**31 // count + 1, 2**31 - 1)), count
 
 
-@pytest.mark.affects(">=2.5,<2.22", symptom=r"the mean is -(147483648|431655)$")
+@pytest.mark.affects(">=2.5,<2.22", symptom=r"the mean is -147483648$")
 @pytest.mark.examples(3)
 @example(copies=(2 * 10**9, 2))
 @given(copies=copies_whose_sum_overflows())
