@@ -7,6 +7,7 @@ next one knows the real shapes, and the whole is valid by construction.
 import contextlib
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -15,8 +16,9 @@ import numpy as np
 from hypothesis import strategies as st
 
 from tfrepro.fuzz.derivatives import require_slope
+from tfrepro.fuzz.dtypes import BOOL, COMPLEX, FIELDS, STRING, name_of, numpy_type, offered, widened
 from tfrepro.fuzz.ops import OPS, rules
-from tfrepro.fuzz.ops.op import PRECISE, Array, Op, Shape, T
+from tfrepro.fuzz.ops.op import Array, Op, Palette, Shape, T, lies_within
 from tfrepro.fuzz.program import (
     Block,
     Call,
@@ -29,10 +31,12 @@ from tfrepro.fuzz.program import (
     operands_of,
     walk,
 )
-from tfrepro.fuzz.reference import Undefined, Values, execute, widened
-from tfrepro.fuzz.values import shapes, tensors, trip_counts
+from tfrepro.fuzz.reference import Undefined, Values, execute
+from tfrepro.fuzz.values import shape_from, tensor_from
 
 _ATTEMPTS = 6
+_MOST_IN_AN_INPUT = 1000
+_CHOICES = st.binary(min_size=128, max_size=128)  # a draw for each choice would be slow
 _DEEPEST = 2  # blocks within blocks
 _KINDS: Sequence[Literal["fed", "constant", "variable"]] = (
     *("fed", "fed", "fed", "fed"),
@@ -59,19 +63,18 @@ class Grammar:
 
     def dtypes_at(self, order: int) -> list[str]:
         usable = [each for each in self.dtypes if each in self.ops_for]
-        return [each for each in usable if each in PRECISE or not order]
+        return [each for each in usable if each in FIELDS or not order]
 
-
-@functools.cache
-def _integers(low: int, high: int) -> st.SearchStrategy[int]:
-    # Bytes are drawn evenly, where integers would favour the ends and the constants in the code.
-    two_bytes = st.binary(min_size=2, max_size=2)
-    return two_bytes.map(lambda drawn: low + int.from_bytes(drawn) % (high - low + 1))
+    def on(self, release: tuple[int, ...]) -> "Grammar":
+        """Without the ops and types that this release is too old for."""
+        ops = [op for op in self.ops if release >= op.since]
+        return replace(self, ops=ops, dtypes=offered(self.dtypes, release))
 
 
 class Builder:
     def __init__(self, draw: st.DrawFn, grammar: Grammar) -> None:
         self._draw = draw
+        self._unused = b""  # of the choices that have been drawn
         self._grammar = grammar
         self._order = self.one_of([each for each in grammar.orders if grammar.dtypes_at(each)])
         self._dtype = self.one_of(grammar.dtypes_at(self._order))
@@ -92,6 +95,8 @@ class Builder:
         has_blocks = self._grammar.control_flow and self._one_in(6)
         for _ in range(self.integer(1, min(most, 4) if self._order or has_blocks else most)):
             self._add_any(has_blocks)
+            if any(isinstance(s, Call) and not s.op.has_reference for s in self._statements[:1]):
+                break  # its values are unknown, so nothing can be built on them
         return self._finish()
 
     def loop_program(self) -> Program | None:
@@ -102,27 +107,46 @@ class Builder:
     # The `Operands` of a shape rule.
 
     def integer(self, low: int, high: int) -> int:
-        return low if low == high else self._draw(_integers(low, high))
+        # Bytes are drawn evenly, where integers would favour the ends and constants in the code.
+        return low if low == high else low + int.from_bytes(self._choices(2)) % (high - low + 1)
 
     def one_of(self, options: Sequence[T]) -> T:
         return options[self.integer(0, len(options) - 1)]
 
-    def first(self, least_rank: int = 0, most_rank: int = 4, *, square: bool = False) -> Shape:
-        def fits(shape: Shape) -> bool:
-            return least_rank <= len(shape) <= most_rank and (not square or shape[-1] == shape[-2])
+    def allows(self, dtype: str) -> bool:
+        return dtype in self._grammar.dtypes
 
-        if fitting := self._fitting(fits, self._dtype):
+    def first(
+        self,
+        least_rank: int = 0,
+        most_rank: int = 4,
+        *,
+        square: bool = False,
+        last: int | None = None,
+        among: Palette = (),
+    ) -> Shape:
+        def fits(shape: Shape) -> bool:
+            if not least_rank <= len(shape) <= most_rank:
+                return False
+            return shape[-1] == (last or shape[-2]) if square or last else True
+
+        if fitting := self._fitting(fits, self._dtype, among):
             # Mostly the latest, which makes a chain. An earlier one makes a diamond.
             name = self.one_of(fitting) if self._one_in(5) else fitting[-1]
         else:
-            shape = self._draw(shapes(least_rank, most_rank))
-            side = min(shape[-1], 4) if square else 0
-            name = self._new_input((*shape[:-2], side, side) if square else shape, self._dtype)
+            shape = shape_from(self._choices(1 + most_rank), least_rank, most_rank)
+            if square or last:
+                side = last or min(shape[-1], 4)
+                shape = (*shape[:-2], side, side) if square else (*shape[:-1], side)
+            name = self._new_input(shape, self._dtype, among)
         self._operands.append(name)
         return self._values[name].shape
 
-    def shaped(self, shape: Sequence[int], dtype: str | None = None) -> None:
-        self._operands.append(self._old_or_new(lambda each: each == tuple(shape), shape, dtype))
+    def shaped(
+        self, shape: Sequence[int], dtype: str | None = None, *, among: Palette = ()
+    ) -> None:
+        name = self._old_or_new(lambda each: each == tuple(shape), shape, dtype, among)
+        self._operands.append(name)
 
     def broadcasting(self, shape: Shape, dtype: str | None = None) -> Shape:
         def fits(other: Shape) -> bool:
@@ -140,23 +164,42 @@ class Builder:
 
     # Values.
 
+    def _choices(self, count: int) -> bytes:
+        while len(self._unused) < count:
+            self._unused += self._draw(_CHOICES)
+        taken, self._unused = self._unused[:count], self._unused[count:]
+        return taken
+
     def _one_in(self, count: int) -> bool:
         return self.integer(1, count) == count
 
-    def _fitting(self, fits: Callable[[Shape], bool], dtype: str) -> list[str]:
+    def _fitting(self, fits: Callable[[Shape], bool], dtype: str, among: Palette = ()) -> list[str]:
         of_type = (name for name in self._visible if self._dtypes[name] == dtype)
-        return [name for name in of_type if fits(self._values[name].shape)]
+        fitting = [name for name in of_type if fits(self._values[name].shape)]
+        return [name for name in fitting if not among or lies_within(self._values[name], among)]
 
     def _old_or_new(
-        self, fits: Callable[[Shape], bool], shape: Sequence[int], dtype: str | None
+        self,
+        fits: Callable[[Shape], bool],
+        shape: Sequence[int],
+        dtype: str | None,
+        among: Palette = (),
     ) -> str:
-        fitting = self._fitting(fits, dtype or self._dtype)
+        fitting = self._fitting(fits, dtype or self._dtype, among)
         if fitting and self._one_in(2):
             return self.one_of(fitting)
-        return self._new_input(shape, dtype or self._dtype)
+        return self._new_input(shape, dtype or self._dtype, among)
 
-    def _new_input(self, shape: Sequence[int], dtype: str) -> str:
-        name = self._declare(self._draw(tensors(dtype, shape, extreme=not self._order)))
+    def _tensor(
+        self, shape: Sequence[int], dtype: str, extreme: bool, among: Palette = ()
+    ) -> Array:
+        if (size := math.prod(shape)) > _MOST_IN_AN_INPUT:
+            raise Undefined("too large")
+        choices = self._choices(1 + size)
+        return tensor_from(choices, dtype, tuple(shape), extreme=extreme, among=among)
+
+    def _new_input(self, shape: Sequence[int], dtype: str, among: Palette) -> str:
+        name = self._declare(self._tensor(shape, dtype, not self._order, among))
         self._visible.insert(0, name)
         return name
 
@@ -166,7 +209,7 @@ class Builder:
         unknown = tuple(axis for axis in axes if not self._one_in(3))
         name = f"x{next(self._numbers)}"
         self._inputs.append(Input(name, value, kind, unknown))
-        self._values[name], self._dtypes[name] = widened(value), value.dtype.name
+        self._values[name], self._dtypes[name] = widened(value), name_of(value)
         return name
 
     def _show(self, name: str, value: Array, dtype: str) -> None:
@@ -176,6 +219,7 @@ class Builder:
     # Statements.
 
     def _add_any(self, with_blocks: bool) -> None:
+        with_blocks &= self._dtype not in STRING
         if with_blocks and self._depth < _DEEPEST and self._one_in(2 + 2 * self._depth):
             self._attempt(self._cond if self._one_in(3) else self._loop)
         else:
@@ -191,7 +235,7 @@ class Builder:
         execute([statement], self._values)
         self._statements.append(statement)
         self._show(statement.name, self._values[statement.name], statement.dtype)
-        stays = self._depth or (self._order and statement.dtype not in PRECISE)
+        stays = self._depth or (self._order and statement.dtype not in FIELDS)
         if not stays and statement.dtype in self._grammar.ops_for and not self._one_in(3):
             self._dtype = statement.dtype
         return statement.name
@@ -201,19 +245,23 @@ class Builder:
 
     def _call(self) -> Call:
         op = self.one_of(self._grammar.ops_for[self._dtype])
+        if not op.has_reference and (self._statements or self._depth):
+            raise Undefined("there is no telling how it would magnify an operand's rounding")
         self._operands = []
         attributes = op.rule(self)
-        dtype = attributes.get("dtype") or op.result or self._dtype
+        dtype = attributes.get("dtype") or op.result_for(self._dtype)
         call = Call(self._name(), dtype, op, tuple(self._operands), attributes)
-        if self._smooth:
+        if self._smooth and op.has_reference:
             require_slope(call, [self._values[name] for name in call.operands])
         return call
 
     def _glue(self, op: str, *operands: str, **attributes: object) -> str:
-        dtype = OPS[op].result or self._dtypes[operands[0]]
+        dtype = OPS[op].result_for(self._dtypes[operands[0]])
         return self._add(Call(self._name(), dtype, OPS[op], operands, attributes))
 
     def _subject(self) -> str:
+        if self._dtype in STRING:
+            raise Undefined("strings cannot be summed to end a block")
         self._operands = []
         self.first(0, 3)
         return self._operands[0]
@@ -244,8 +292,9 @@ class Builder:
     def _cond(self) -> Cond:
         subject = self._subject()
         scalars = [name for name in self._visible if not self._values[name].ndim]
-        if scalars and self._dtypes[scalar := self.one_of(scalars)] != "bool":
-            bound = self._declare(np.array(self.integer(0, 2), self._dtypes[scalar]))
+        scalars = [name for name in scalars if self._dtypes[name] not in COMPLEX + STRING]
+        if scalars and self._dtypes[scalar := self.one_of(scalars)] not in BOOL:
+            bound = self._declare(np.array(self.integer(0, 2), numpy_type(self._dtypes[scalar])))
             predicate = self._glue("less", scalar, bound)
             self._dtype = self._dtypes[subject]
         else:
@@ -259,7 +308,8 @@ class Builder:
     def _loop(self, reads_rows: bool = True) -> Loop:
         start = self._subject()
         value = self._values[start]
-        trips = self._draw(trip_counts(self._grammar.max_trips))
+        most = self._grammar.max_trips
+        trips = self.integer(0, self.one_of([min(3, most), most]))
         count = self._declare(np.array(trips, "int32"), kinds=len(_KINDS) - 1)
         loop = Loop(self._name(), self._dtype, start, count, Block((), start), self._one_in(4))
         with self._scope():
@@ -270,7 +320,7 @@ class Builder:
                 loop = replace(loop, collects=value.shape if self._one_in(3) else None)
                 if reads_rows and trips and loop.dtype != "bool" and self._one_in(4):
                     shape = (trips, *value.shape)
-                    rows = self._declare(self._draw(tensors(loop.dtype, shape, extreme=False)))
+                    rows = self._declare(self._tensor(shape, loop.dtype, extreme=False))
                     loop = replace(loop, rows=rows)
                     self._show(loop.row, self._values[rows][0, ...], loop.dtype)
                     subject = self._glue("add", subject, loop.row)
@@ -278,13 +328,13 @@ class Builder:
 
     def _finish(self) -> Program | None:
         statements = tuple(self._statements)
-        floats = [each.name for each in statements if each.dtype in PRECISE]
+        floats = [each.name for each in statements if each.dtype in FIELDS]
         read = {name for each in walk(statements) for name in operands_of(each)}
         outputs = [each.name for each in statements if each.name not in read or self._one_in(8)]
         if not (outputs := floats[-1:] if self._order else outputs):
             return None
         program = Program(tuple(self._inputs), statements, tuple(outputs)).pruned()
-        sources = [each.name for each in program.inputs if each.value.dtype.name in PRECISE]
+        sources = [each.name for each in program.inputs if each.dtype in FIELDS]
         if not self._order:
             return program
         if not sources:

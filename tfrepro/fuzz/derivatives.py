@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from tfrepro.fuzz.dtypes import HALVES, limits, name_of, widened
 from tfrepro.fuzz.ops.op import Array
 from tfrepro.fuzz.program import Call, Gradient, Loop, Program, blocks_of, operands_of, walk
-from tfrepro.fuzz.reference import Undefined, apply, evaluate, widened
+from tfrepro.fuzz.reference import Undefined, apply, evaluate
 from tfrepro.fuzz.tolerance import Allowed
 
 _STEP = 1e-4
@@ -25,13 +26,14 @@ _ROUGH = 5e-8
 def allowed_gradient(program: Program, gradient: Gradient) -> Allowed:
     source = program.input(gradient.source).value
     survey = _Survey(_downstream(program, gradient.source))
-    chosen = np.unique(np.linspace(0, source.size - 1, min(source.size, _MOST_ELEMENTS), dtype=int))
+    count = min(source.size, _MOST_ELEMENTS // len(_units(source)))
+    chosen = np.linspace(0, source.size - 1, count, dtype=int)
     try:
         weights = gradient.weights(evaluate(program, survey)[program.outputs[0]])
 
         def loss(point: Array) -> float:
             values = evaluate(program, apply, {gradient.source: point})
-            return float(np.sum(values[program.outputs[0]] * weights))
+            return float((values[program.outputs[0]] * weights).sum().real)
 
         with np.errstate(all="ignore"):
             coarse, fine = (
@@ -43,14 +45,14 @@ def allowed_gradient(program: Program, gradient: Gradient) -> Allowed:
     if not np.isfinite([coarse, fine]).all():
         return Allowed.anything(source)
     steepness = min(survey.gain / survey.smallest, 1e30) ** gradient.order
-    rounding = 100 * float(np.finfo(survey.coarsest or source.dtype).eps) * steepness
+    rounding = 100 * limits(survey.coarsest or name_of(source))[0] * steepness
     cancellation = 1e-15 * weights.size / _STEP**gradient.order
     slack = 1e-3 * abs(fine).max(initial=0) + 10 * abs(coarse - fine).max(initial=0)
     slack += 1e-6 + (rounding + cancellation) * survey.largest
-    value, free = np.zeros(source.shape), np.ones(source.shape, bool)
+    value, free = np.zeros_like(widened(source)), np.ones(source.shape, bool)
     value.flat[chosen], free.flat[chosen] = fine, False
     shown = np.where(free, np.nan, np.round(value, 5) + 0.0).astype(source.dtype)
-    return Allowed(shown, value - slack, value + slack, free).unless(free)
+    return Allowed.near(shown, value, slack).unless(free)
 
 
 def require_slope(call: Call, operands: Sequence[Array]) -> None:
@@ -64,19 +66,25 @@ def require_slope(call: Call, operands: Sequence[Array]) -> None:
 def _differences(
     loss: Callable[[Array], float], point: Array, gradient: Gradient, chosen: Array, step: float
 ) -> Array:
-    along = gradient.weights(point) * step
+    along = gradient.weights(point).conj() * step
 
     def slope(at: Array) -> float:
         return (loss(np.asarray(at + along)) - loss(np.asarray(at - along))) / (2 * step)
 
     function = loss if gradient.order == 1 else slope
-    results = []
-    for index in chosen:
+
+    def partial(index: int, unit: complex) -> complex:
         before, after = point.copy(), point.copy()
-        before.flat[index] -= step
-        after.flat[index] += step
-        results.append((function(after) - function(before)) / (2 * step))
-    return np.array(results)
+        before.flat[index] -= step * unit
+        after.flat[index] += step * unit
+        return unit * (function(after) - function(before)) / (2 * step)
+
+    return np.array([sum(partial(index, unit) for unit in _units(point)) for index in chosen])
+
+
+def _units(like: Array) -> tuple[complex, ...]:
+    """The directions in which an element can move."""
+    return (1, 1j) if like.dtype.kind == "c" else (1,)
 
 
 def _downstream(program: Program, source: str) -> set[str]:
@@ -100,18 +108,20 @@ class _Survey:
         self.last_slope = 0.0
         self.largest = 1.0
         self.smallest = 1.0  # a gradient may divide by it, in terms that then cancel
-        self.coarsest: str | None = None  # a float type on the way that is not float64
+        self.coarsest: str | None = None  # a type on the way that has single precision
         self._moving = moving
         self._random = np.random.default_rng(0)
 
     def __call__(self, call: Call, operands: Sequence[Array]) -> Array:
         result = apply(call, operands)
-        if call.dtype == "float16":
+        if not call.op.sloped(*operands, **call.attributes):
+            raise Undefined(f"{call.op.name} has no gradient here")
+        if call.dtype in HALVES:
             raise Undefined("too coarse for finite differences")
-        if call.dtype == "float32":
+        if call.dtype in ("float32", "complex64"):
             self.coarsest = call.dtype
         for each in (*operands, result):
-            if each.dtype.kind == "f":
+            if each.dtype.kind in "fc":
                 if not (size := abs(each).max(initial=0)) < _LARGEST:
                     raise Undefined("too large")
                 self.largest = max(self.largest, size)
@@ -125,7 +135,7 @@ class _Survey:
         moves = [name in self._moving for name in call.operands]
         moves = moves if any(moves) else [True] * len(moves)
         steps = [
-            self._direction(each) if moving and each.dtype.kind == "f" else None
+            self._direction(each) if moving and each.dtype.kind in "fc" else None
             for each, moving in zip(operands, moves, strict=True)
         ]
         pairs = list(zip(operands, steps, strict=True))
@@ -133,11 +143,12 @@ class _Survey:
             apply(call, [x if step is None else np.asarray(x + k * step) for x, step in pairs])
             for k in range(-2, 3)
         ]
-        curve = np.stack(line).astype(float)
+        curve = np.stack(line) * 1.0
         if not (abs(np.diff(curve, 3, axis=0)) <= _ROUGH * np.maximum(1, abs(curve[2]))).all():
             raise Undefined(f"{call.op.name} is not smooth here")
         return float(abs(np.diff(curve, axis=0)).max(initial=0)) / _PROBE
 
     def _direction(self, like: Array) -> Array:
-        signs = self._random.choice([-1, 1], like.shape)
-        return np.asarray(_PROBE * signs * self._random.uniform(0.5, 1, like.shape))
+        draws = self._random.uniform(-0.5, 0.5, like.shape)
+        step = np.asarray(_PROBE * (draws + np.copysign(0.5, draws)))
+        return step + 1j * self._direction(like.real) if like.dtype.kind == "c" else step

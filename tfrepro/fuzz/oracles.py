@@ -1,23 +1,27 @@
 """Judges what a run gave. Every setup answers to the same reference, so two that disagree by more
-than the tolerance cannot both pass."""
+than the tolerance cannot both pass. Where there is no reference, a witness takes its place."""
 
 import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from tfrepro.fuzz.bench import Computed
 from tfrepro.fuzz.derivatives import allowed_gradient
+from tfrepro.fuzz.dtypes import name_of, restored
 from tfrepro.fuzz.ops.op import Array
 from tfrepro.fuzz.program import Program
 from tfrepro.fuzz.reference import evaluate, outputs_of
 from tfrepro.fuzz.tolerance import Allowed, allowed_outputs, narrow
+from tfrepro.fuzz.witness import agreeing
 from tfrepro.model import Symptom
 from tfrepro.model.symptom import stable_words
 
-Kind = Literal["value", "shape", "static shape", "exception", "crash", "hang", "cost"]
+Kind = Literal[
+    "value", "disagreement", "shape", "static shape", "exception", "crash", "hang", "cost"
+]
 
 # The ways in which TensorFlow says, honestly, that it does not do something.
 _REFUSAL = re.compile(
@@ -42,6 +46,7 @@ class Fault:
     signature: str = ""
     output: int = 0
     element: tuple[int, ...] = ()  # the first that is wrong
+    witness: Computed | None = field(default=None, compare=False)  # what it disagrees with
 
     def is_like(self, other: "Fault | None") -> bool:
         return other is not None and (self.kind, self.signature) == (other.kind, other.signature)
@@ -55,16 +60,25 @@ def is_refusal(outcome: Computed) -> bool:
 
 
 class Oracle:
-    """Judges the runs of one program. Raises `Undefined` if the program is not valid."""
+    """Judges the runs of one program. Raises `Undefined` if the program is not valid.
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    The values of a program with no reference are judged by a `witness`: a run in another setup.
+    """
+
+    def __init__(self, program: Program, witness: Computed | None = None) -> None:
+        self.program, self.witness = program, witness
         forward = outputs_of(program, evaluate(program))
         gradient = program.gradient
         self.expected = [program.input(gradient.source).value] if gradient else forward
 
     @functools.cached_property
     def allowed(self) -> list[Allowed]:
+        if not self.program.has_reference:
+            (like,) = self.expected
+            seen = self.witness.values if self.witness else []
+            if seen and _type(seen[0]) == _type(like):
+                return [agreeing(seen[0], self.program.order)]
+            return [Allowed.anything(like)]
         if self.program.gradient:
             return [allowed_gradient(self.program, self.program.gradient)]
         return allowed_outputs(self.program)
@@ -76,7 +90,9 @@ class Oracle:
     def fault_in(self, outcome: Computed) -> Fault | None:
         if outcome.failure:
             return None if is_refusal(outcome) else _fault_of(outcome.failure)
-        for output, (found, best) in enumerate(zip(outcome.values, self.expected, strict=True)):
+        pairs = zip(outcome.values, self.expected, strict=True)
+        values = [(restored(found, name_of(best)), best) for found, best in pairs]
+        for output, (found, best) in enumerate(values):
             if (found.shape, found.dtype) != (best.shape, best.dtype):
                 text = f"got {_type(found)} for {_type(best)}"
                 return Fault("shape", text, output=output)
@@ -84,18 +100,20 @@ class Oracle:
             if claim is not None and not _compatible(claim, found):
                 text = f"the graph claims shape {claim}, and gives {list(found.shape)}"
                 return Fault("static shape", text, output=output)
-        for output, (found, best) in enumerate(zip(outcome.values, self.expected, strict=True)):
-            if self.program.gradient or narrow(best).wrong(found).any():
+        has_reference = self.program.has_reference
+        for output, (found, best) in enumerate(values):
+            if self.program.gradient or not has_reference or narrow(best).wrong(found).any():
                 allowed = self.allowed[output]
                 if (wrong := allowed.wrong(found)).any():
                     element = tuple(map(int, np.argwhere(wrong)[0]))
                     text = f"got {found[element]!s} for {allowed.value[element]!s}"
-                    return Fault("value", text, output=output, element=element)
+                    kind: Kind = "value" if has_reference else "disagreement"
+                    return Fault(kind, text, output=output, element=element, witness=self.witness)
         return None
 
 
 def _type(value: Array) -> str:
-    return f"{value.dtype.name}{list(value.shape)}"
+    return f"{name_of(value)}{list(value.shape)}"
 
 
 def _compatible(claim: list[int | None], found: Array) -> bool:

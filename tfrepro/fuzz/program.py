@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tfrepro.fuzz.dtypes import name_of
 from tfrepro.fuzz.ops.op import Array, Op
 
 
@@ -15,6 +16,10 @@ class Input:
     value: Array
     kind: Literal["fed", "constant", "variable"] = "fed"
     unknown: tuple[int, ...] = ()  # the axes whose size a graph is not told
+
+    @property
+    def dtype(self) -> str:
+        return name_of(self.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,14 +77,19 @@ Statement = Call | Cond | Loop
 
 @dataclass(frozen=True)
 class Gradient:
-    """The program gives the gradient of its output's sum, or the gradient of that one's sum."""
+    """The program gives the gradient of its output's sum, or the gradient of that one's sum.
+
+    Of a complex sum it is the real part. By a complex source, the gradient's real and imaginary
+    parts are the derivatives by the source's.
+    """
 
     source: str
     order: int
     weighted: bool = True  # so that errors which cancel in a plain sum still show
 
     def weights(self, like: Array) -> Array:
-        pattern = 1 + np.arange(like.size) % 5 / 4 * self.weighted
+        places = np.arange(like.size) * self.weighted
+        pattern = 1 + places % 5 / 4 + (places % 3 / 2j if like.dtype.kind == "c" else 0)
         return pattern.reshape(like.shape).astype(like.dtype)
 
 
@@ -97,6 +107,11 @@ class Program:
     @property
     def order(self) -> int:
         return self.gradient.order if self.gradient else 0
+
+    @property
+    def has_reference(self) -> bool:
+        """If not, it is one op that NumPy lacks, and only another setup can judge its values."""
+        return all(each.op.has_reference for each in self.statements if isinstance(each, Call))
 
     def input(self, name: str) -> Input:
         return next(each for each in self.inputs if each.name == name)

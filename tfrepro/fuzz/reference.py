@@ -1,11 +1,12 @@
-"""Runs a program with NumPy. Floats are held as float64, and rounded after each op."""
+"""Runs a program with NumPy. Numbers are held in double precision, and rounded after each op."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from tfrepro.fuzz.ops.op import FLOATS, Accuracy, Array
+from tfrepro.fuzz.dtypes import COMPLEX, HALVES, INEXACT, REAL_OF, numpy_type, wide_type, widened
+from tfrepro.fuzz.ops.op import NORMWISE, SUMMED, Array
 from tfrepro.fuzz.program import Block, Call, Cond, Loop, Program, Statement, blocks_of
 
 Values = dict[str, Array]
@@ -14,15 +15,17 @@ Arithmetic = Callable[[Call, Sequence[Array]], Array]
 _MOST_ELEMENTS = 2000
 _MOST_TRIPS = 1000
 # Within these magnitudes, no order of summing squares or products overflows or underflows.
-_SAFE_TO_SUM = {"float16": (1e-2, 30.0), "float32": (1e-9, 1e9), "float64": (1e-60, 1e60)}
+_SAFE_TO_SUM = {
+    "float16": (1e-2, 30.0),
+    "bfloat16": (1e-9, 1e9),
+    "float32": (1e-9, 1e9),
+    "float64": (1e-60, 1e60),
+}
+_MOST_HALVES_TO_SUM = 100  # a running total in bfloat16 stops growing at 256 terms
 
 
 class Undefined(Exception):
     """The program asks for something that TensorFlow does not promise."""
-
-
-def widened(value: Array) -> Array:
-    return value.astype(float) if value.dtype.kind == "f" else value
 
 
 def apply(
@@ -37,17 +40,31 @@ def apply(
         raise Undefined(f"{call.op.name}: {error}") from error
     if result.size > _MOST_ELEMENTS:
         raise Undefined(f"{call.op.name}: too large")
-    return result.astype(float if call.dtype in FLOATS else call.dtype, copy=False)
+    return result.astype(wide_type(call.dtype), copy=False)
 
 
 def rounded(call: Call, operands: Sequence[Array]) -> Array:
     """The arithmetic of a kernel that rounds once, and correctly."""
-    if call.dtype in FLOATS and call.op.accuracy in (Accuracy.SUMMED, Accuracy.NORMWISE):
-        least, most = _SAFE_TO_SUM[call.dtype]
-        for sizes in map(abs, operands):
-            if (((sizes > most) & (sizes < np.inf)) | ((sizes < least) & (sizes > 0))).any():
-                raise Undefined(f"{call.op.name}: it may overflow or underflow on the way")
-    return widened(apply(call, operands).astype(call.dtype))
+    if call.dtype not in INEXACT:
+        return apply(call, operands)
+    if call.op.accuracy in (SUMMED, NORMWISE):
+        _require_moderate(call, operands)
+        if call.dtype in HALVES and any(each.size > _MOST_HALVES_TO_SUM for each in operands):
+            raise Undefined(f"{call.op.name}: too many terms for the type")
+    result = apply(call, operands)
+    if call.dtype in COMPLEX:
+        # Complex arithmetic sums squares, and nothing is promised of its infinities and NaN.
+        if not all(np.isfinite(each).all() for each in (*operands, result)):
+            raise Undefined(f"{call.op.name}: not finite")
+        _require_moderate(call, [*operands, result])
+    return widened(result.astype(numpy_type(call.dtype)))
+
+
+def _require_moderate(call: Call, values: Sequence[Array]) -> None:
+    least, most = _SAFE_TO_SUM[REAL_OF.get(call.dtype, call.dtype)]
+    for sizes in map(abs, values):
+        if (((sizes > most) & (sizes < np.inf)) | ((sizes < least) & (sizes > 0))).any():
+            raise Undefined(f"{call.op.name}: it may overflow or underflow on the way")
 
 
 def evaluate(
@@ -127,11 +144,11 @@ def _visit(statements: Sequence[Statement], values: Values) -> None:
 
 def dtypes_of(program: Program) -> dict[str, str]:
     """Give the types of the inputs and of the outermost statements."""
-    inputs = {each.name: each.value.dtype.name for each in program.inputs}
+    inputs = {each.name: each.dtype for each in program.inputs}
     return inputs | {each.name: each.dtype for each in program.statements}
 
 
 def outputs_of(program: Program, values: Values) -> list[Array]:
     dtypes = dtypes_of(program)
     with np.errstate(over="ignore"):
-        return [values[name].astype(dtypes[name]) for name in program.outputs]
+        return [values[name].astype(numpy_type(dtypes[name])) for name in program.outputs]

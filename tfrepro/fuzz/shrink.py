@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from tfrepro.fuzz.ops.op import PRECISE, Array
+from tfrepro.fuzz.dtypes import FIELDS, numpy_type
+from tfrepro.fuzz.ops.op import Array
 from tfrepro.fuzz.program import (
     Block,
     Call,
@@ -49,7 +50,7 @@ def shrink(
 
 
 def _fingerprint(program: Program) -> str:
-    inputs = [(vars(each), each.value.tobytes()) for each in program.inputs]
+    inputs = [(vars(each), each.value.tolist()) for each in program.inputs]
     return repr((inputs, program.statements, program.outputs, program.gradient))
 
 
@@ -115,7 +116,7 @@ def lower_order(program: Program) -> Iterator[Program]:
 
 def earlier_output(program: Program) -> Iterator[Program]:
     for statement in program.statements:
-        if statement.dtype in PRECISE or not program.gradient:
+        if statement.dtype in FIELDS or not program.gradient:
             yield replace(program, outputs=(statement.name,))
     for name in program.outputs if len(program.outputs) > 2 else ():
         yield replace(program, outputs=tuple(each for each in program.outputs if each != name))
@@ -127,7 +128,7 @@ def feed_results(program: Program) -> Iterator[Program]:
     for statement in reversed(program.statements):
         if statement.name in program.outputs:
             continue
-        value = values[statement.name].astype(statement.dtype)
+        value = values[statement.name].astype(numpy_type(statement.dtype))
         rest = tuple(each for each in program.statements if each is not statement)
         for given in (
             Input(statement.name, value),
@@ -135,7 +136,7 @@ def feed_results(program: Program) -> Iterator[Program]:
             Input(statement.name, value, unknown=tuple(range(value.ndim))),
         ):
             fed = replace(program, inputs=(*program.inputs, given), statements=rest)
-            if program.gradient and statement.dtype in PRECISE:
+            if program.gradient and statement.dtype in FIELDS:
                 yield replace(fed, gradient=replace(program.gradient, source=given.name))
             yield fed
 
@@ -156,13 +157,17 @@ def open_blocks(program: Program) -> Iterator[Program]:
 def _one_trip(program: Program, loop: Loop, values: Mapping[str, Array]) -> Iterator[Program]:
     """The first trip, and then the last."""
     dtypes = {loop.carried: loop.dtype, loop.row: loop.dtype, loop.counter: "int32"}
-    last = [Input(name, values[name].astype(dtypes[name])) for name in dtypes if name in values]
+    last = [
+        Input(name, values[name].astype(numpy_type(dtypes[name])))
+        for name in dtypes
+        if name in values
+    ]
     opened = _standing_in(program, loop, loop.body.result, loop.body.statements)
     opened = replace(opened, inputs=(*program.inputs, *last))
     outputs = tuple(loop.start if name == loop.carried else name for name in opened.outputs)
     statements = _renamed(opened.statements, {loop.carried: loop.start})
     yield replace(opened, statements=statements, outputs=outputs)
-    if program.gradient and loop.dtype in PRECISE:
+    if program.gradient and loop.dtype in FIELDS:
         yield replace(opened, gradient=replace(program.gradient, source=loop.carried))
     yield opened
 
@@ -212,13 +217,14 @@ def _cut(given: Input, length: int, part: slice, only: int | None) -> Input:
 
 def simpler_values(program: Program) -> Iterator[Program]:
     for given in program.inputs:
-        if (given.value == 1).all():
+        zero, one = (b"", b"a") if given.dtype == "string" else (0, 1)
+        if (given.value == one).all():
             continue
-        yield _with_input(program, given.name, value=np.ones_like(given.value))
-        odd = np.flatnonzero(~np.isin(given.value, (0, 1)))
+        yield _with_input(program, given.name, value=np.full_like(given.value, one))
+        odd = np.flatnonzero((given.value != zero) & (given.value != one))
         for part in (*np.array_split(odd, 2), *odd[:8, None]):
             value = given.value.copy()
-            value.flat[part] = 1
+            value.flat[part] = one
             yield _with_input(program, given.name, value=value)
 
 

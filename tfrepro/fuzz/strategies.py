@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 
 from tfrepro.errors import UsageError
 from tfrepro.fuzz.builder import Builder, Grammar
+from tfrepro.fuzz.dtypes import DTYPES
 from tfrepro.fuzz.ops import named
-from tfrepro.fuzz.ops.op import DTYPES
 from tfrepro.fuzz.program import Program
 from tfrepro.fuzz.values import check_dtypes, shapes, tensors, trip_counts
 
 __all__ = ["programs", "shapes", "tensors", "trip_counts"]
 
 # A name that is there twice is drawn twice as often.
-USUAL_DTYPES = (*["float32"] * 8, *["float64"] * 3, "int32", *DTYPES)
+USUAL_DTYPES = (*["float32"] * 10, *["float64"] * 4, "complex64", "int32", *DTYPES)
 USUAL_ORDERS = (0, 0, 0, 1, 2)
 
 

@@ -21,10 +21,15 @@ def source_of(program: Program, mode: str = "function") -> str:
     return f"{IMPORTS}\n{code.prepare}\nfound = {code.step}\n"
 
 
-def check_outputs(program: Program, found: Sequence[ArrayLike]) -> None:
-    """Raise `AssertionError` unless these are right, within what rounding can explain."""
+def check_outputs(
+    program: Program, found: Sequence[ArrayLike], witness: Sequence[ArrayLike] = ()
+) -> None:
+    """Raise `AssertionError` unless these are right, within what rounding can explain.
+
+    Unless `program.has_reference`, values are judged only by a `witness`: another mode's outputs.
+    """
     __tracebackhide__ = True
-    oracle = Oracle(program)
+    oracle = Oracle(program, Computed([np.asarray(each) for each in witness]))
     if len(found) != len(oracle.expected):
         raise UsageError(f"{program} has {len(oracle.expected)} outputs: pass all of `found`.")
     if fault := oracle.fault_in(Computed([np.asarray(each) for each in found])):

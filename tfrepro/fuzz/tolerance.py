@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfrepro.fuzz.ops.op import FLOATS, Accuracy, Array
+from tfrepro.fuzz.dtypes import COMPLEX, INEXACT, limits, name_of, numpy_type, widened
+from tfrepro.fuzz.ops.op import Accuracy, Array
 from tfrepro.fuzz.program import Call, Program
-from tfrepro.fuzz.reference import Undefined, apply, evaluate, outputs_of, widened
+from tfrepro.fuzz.reference import Undefined, apply, evaluate, outputs_of
 
 _RUNS = 48
 _ULPS = {Accuracy.ROUNDED: 3, Accuracy.SUMMED: 4, Accuracy.FITTED: 6, Accuracy.NORMWISE: 6}
@@ -21,24 +22,36 @@ _HOPELESS = 0.25  # with more scatter than this, relative to the value, any answ
 
 @dataclass(frozen=True)
 class Allowed:
-    """For each element of one output, the best answer and the range of right ones."""
+    """For each element of one output, the best answer and the range of right ones.
+
+    For a complex number, `low` and `high` are opposite corners of a square.
+    """
 
     value: Array
     low: Array
     high: Array
-    nan: Array  # whether NaN is right too
+    nan: Array  # whether NaN is right too; for strings and complex numbers, whether anything is
 
     @classmethod
     def anything(cls, like: Array) -> "Allowed":
         return cls.exactly(like).unless(np.ones(like.shape, bool))
 
     @classmethod
+    def near(cls, value: Array, centre: Array, slack: Array | float) -> "Allowed":
+        corner = slack * (1 + 1j) if centre.dtype.kind == "c" else slack
+        low, high = np.asarray(centre - corner), np.asarray(centre + corner)
+        return cls(value, low, high, np.asarray(np.isnan(centre)))
+
+    @classmethod
     def exactly(cls, value: Array) -> "Allowed":
-        return cls(value, widened(value), widened(value), np.isnan(value))
+        wide = widened(value)
+        return cls(value, wide, wide, np.asarray(wide != wide))
 
     def unless(self, free: Array) -> "Allowed":
         """The same, except that any answer is right where `free` is set."""
         dtype = self.low.dtype
+        if dtype.kind in "Oc":
+            return Allowed(self.value, self.low, self.high, self.nan | free)
         if dtype.kind in "iu":
             ends = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
         else:
@@ -47,15 +60,18 @@ class Allowed:
         return Allowed(self.value, low, high, self.nan | free)
 
     def wrong(self, found: Array) -> Array:
-        inside = (self.low <= found) & (found <= self.high)
-        return np.asarray(~(inside | (self.nan & np.isnan(found))))
+        found = widened(found)
+        inside = (self.low.real <= found.real) & (found.real <= self.high.real)
+        if found.dtype.kind == "c":
+            inside &= (self.low.imag <= found.imag) & (found.imag <= self.high.imag)
+        excused = self.nan if found.dtype.kind in "Oc" else self.nan & np.isnan(found)
+        return np.asarray(~(inside | excused))
 
 
 def narrow(value: Array) -> Allowed:
     """Within rounding of the reference. Most answers are, which spares them the many runs."""
-    return (
-        _around(value, widened(value)[None]) if value.dtype.kind == "f" else Allowed.exactly(value)
-    )
+    is_inexact = name_of(value) in INEXACT
+    return _around(value, widened(value)[None]) if is_inexact else Allowed.exactly(value)
 
 
 def allowed_outputs(program: Program) -> list[Allowed]:
@@ -67,7 +83,7 @@ def allowed_outputs(program: Program) -> list[Allowed]:
     allowed = []
     for value, *others in zip(best, *runs, strict=True):
         samples = widened(np.stack([value, *others]))
-        if value.dtype.kind == "f":
+        if name_of(value) in INEXACT:
             allowed.append(_around(value, samples))
         else:
             allowed.append(Allowed.exactly(value).unless((samples != value).any(0)))
@@ -75,14 +91,21 @@ def allowed_outputs(program: Program) -> list[Allowed]:
 
 
 def _around(value: Array, samples: Array) -> Allowed:
-    limits = np.finfo(value.dtype)
+    """The first sample is the value."""
+    eps, tiny = limits(name_of(value))
     with np.errstate(all="ignore"):
-        low, high = np.fmin.reduce(samples), np.fmax.reduce(samples)
-        size = np.maximum(abs(low), abs(high))
-        scatter = np.where(low == high, 0, high - low)
-        slack = _MARGIN * scatter + 4 * float(limits.eps) * size + 2 * float(limits.tiny)
-        slack = np.where(np.isfinite(slack), slack, 0)
-        allowed = Allowed(value, low - slack, high + slack, np.asarray(np.isnan(samples).any(0)))
+        size = np.fmax.reduce(abs(samples))
+        rounding = 4 * eps * size + 2 * tiny
+        if samples.dtype.kind == "c":
+            scatter = 2 * np.nan_to_num(abs(samples - samples[0]), nan=np.inf, posinf=np.inf).max(0)
+            allowed = Allowed.near(value, samples[0, ...], (_MARGIN + 0.5) * scatter + rounding)
+        else:
+            low, high = np.fmin.reduce(samples), np.fmax.reduce(samples)
+            scatter = np.where(low == high, 0, high - low)
+            slack = _MARGIN * scatter + rounding
+            slack = np.where(np.isfinite(slack), slack, 0)
+            nan = np.asarray(np.isnan(samples).any(0))
+            allowed = Allowed(value, low - slack, high + slack, nan)
         # Scatter around zero is plain cancellation, unless it is large in itself.
         return allowed.unless(np.isinf(scatter) | (scatter > _HOPELESS * np.maximum(size, 1)))
 
@@ -100,11 +123,13 @@ class _Sloppy:
     def __call__(self, call: Call, operands: Sequence[Array]) -> Array:
         operands = [self._vary_zeros(each) for each in operands]
         other = call.op.alternative if self._random.random() < 0.5 else None
-        if call.dtype not in FLOATS:
+        if call.dtype not in INEXACT:
             return apply(call, operands, other)
-        limits = np.finfo(call.dtype)
+        eps, tiny = limits(call.dtype)
         accuracy = call.op.accuracy
-        error = float(limits.eps) * _ULPS.get(accuracy, 0) * self._errs
+        error = eps * _ULPS.get(accuracy, 0) * self._errs
+        if call.dtype in COMPLEX:  # each operation is several real ones
+            error *= 2
         if error:
             normwise = accuracy is Accuracy.NORMWISE
             operands = [self._shake(each, error, normwise) for each in operands]
@@ -114,20 +139,24 @@ class _Sloppy:
             if accuracy in (Accuracy.FITTED, Accuracy.NORMWISE):
                 result = result + error * self._noise(result)
         elif self._grid and accuracy is not Accuracy.EXACT:
-            step = float(limits.eps) * self._grid
-            fraction, exponent = np.frexp(result)
-            result = np.ldexp(np.round(fraction / step) * step, exponent)
+            step = eps * self._grid
+            unit = np.ldexp(step, np.frexp(abs(result))[1])
+            result = np.where(
+                np.isfinite(result) & (unit > 0), np.round(result / unit) * unit, result
+            )
             if accuracy in (Accuracy.FITTED, Accuracy.NORMWISE):
                 result = np.where(abs(result) < step, 0, result)
         if self._random.random() < 0.5:  # TensorFlow flushes subnormal numbers, in some kernels
-            result = np.where(abs(result) < limits.tiny, 0, result)
-        return np.asarray(result if self._keeps_precision else result.astype(call.dtype), float)
+            result = np.where(abs(result) < tiny, 0, result)
+        result = np.asarray(result)
+        return result if self._keeps_precision else widened(result.astype(numpy_type(call.dtype)))
 
     def _noise(self, like: Array) -> Array:
-        return self._random.uniform(-1, 1, like.shape)
+        noise = self._random.uniform(-1, 1, like.shape)
+        return noise + 1j * self._noise(like.real) if like.dtype.kind == "c" else noise
 
     def _shake(self, value: Array, error: float, normwise: bool) -> Array:
-        if value.dtype.kind != "f":
+        if value.dtype.kind not in "fc":
             return value
         sizes = np.where(np.isfinite(value), abs(value), 0)
         shift = error * (sizes.max(initial=0) if normwise else sizes) * self._noise(value)

@@ -3,12 +3,14 @@
 import functools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 
 from tfrepro.errors import UsageError
-from tfrepro.fuzz.ops.op import DTYPES, Array, Shape
+from tfrepro.fuzz.dtypes import COMPLEX, DTYPES, FLOATS, numpy_type
+from tfrepro.fuzz.ops.op import Array, Palette, Shape
 
 _SIDES = (1, 2, 3, 2, 3, 4, 1, 2, 3, 4, 5, 3, 2, 8, 17, 0)
 _MOST_ELEMENTS = 72
@@ -20,6 +22,14 @@ _WIDE = (0, 1, -1, 0.5, 6, -7.5, 20, -20, 30, 100, -100, 1e4, -1e4, 1e-3, -1e-3)
 _SPECIAL = (0, 1, -1, 2, -3, 0.5, 6, -0.0, math.inf, -math.inf, math.nan)
 _GAPS = (0, 1, -1, 2, -3, 0.5, 6, math.nan)
 _TAME = (_TIES, _PLAIN, _POSITIVE, _TIES, _PLAIN, (0,), (1,))
+_AXES = (0, 1, -1, 1j, -1j, 2, 1 + 1j, 1 - 1j)
+_SPREAD = tuple(
+    complex(re, im) for re in (0.5, -0.75, 1.25, -2, 0.1) for im in (0.25, -1, 1.5, -0.3)
+)
+_FAR = (0, 1, -1j, 6 - 7.5j, -20 + 1j, 1e-3 + 30j, 100 - 100j, -1e4, 1e-3 - 1e-3j)
+_WORDS = ("", "a", "b", "ab", "A b", " a ", "a,b", ",", "aa,,B", "\tb\n", "abc abc")
+_FOREIGN = ("", "a", "é", "É é", "日本", "a😀", "ж,a")
+_NUMERALS = ("0", "1", "-1", "12", "007", "-30", "2147483647")
 
 
 def check_dtypes(dtypes: Sequence[str]) -> None:
@@ -33,18 +43,7 @@ def shapes(min_rank: int = 0, max_rank: int = 4) -> st.SearchStrategy[Shape]:
     """Small shapes, some with an axis of size 0 or 1, or one that is longer than a vector."""
     if not 0 <= min_rank <= max_rank:
         raise UsageError(f"No rank is from {min_rank} to {max_rank}: give 0 <= min <= max.")
-    ranks = [
-        rank for rank in range(min_rank, max_rank + 1) for _ in range(1 + 2 * (rank in (1, 2)))
-    ]
-
-    def decode(choices: bytes) -> Shape:
-        rank = ranks[choices[0] % len(ranks)]
-        shape = [_SIDES[choice % len(_SIDES)] for choice in choices[1 : 1 + rank]]
-        while math.prod(shape) > _MOST_ELEMENTS:
-            shape[shape.index(max(shape))] //= 2
-        return tuple(shape)
-
-    return _choices(1 + max_rank).map(decode)
+    return _choices(1 + max_rank).map(lambda drawn: shape_from(drawn, min_rank, max_rank))
 
 
 def tensors(
@@ -53,7 +52,10 @@ def tensors(
     *,
     extreme: bool = True,
 ) -> st.SearchStrategy[Array]:
-    """NumPy arrays with ties and zeros. `extreme` adds large values, infinities and NaN."""
+    """NumPy arrays with ties and zeros. `extreme` adds large values, infinities and NaN.
+
+    Complex numbers are always finite, and strings are objects of `bytes`.
+    """
     check_dtypes([dtype])
     if shape is None or isinstance(shape, st.SearchStrategy):
         each_shape = shapes() if shape is None else shape
@@ -70,15 +72,29 @@ def trip_counts(most: int = 8) -> st.SearchStrategy[int]:
     return st.integers(0, min(3, most)) | st.integers(0, most)
 
 
+def tensor_from(
+    choices: bytes, dtype: str, shape: Shape, *, extreme: bool, among: Palette = ()
+) -> Array:
+    """The first choice picks a palette, unless `among` is one, and the others pick elements."""
+    palettes = _palettes(dtype, extreme, among)
+    palette = palettes[choices[0] % len(palettes)]
+    return np.reshape(palette[np.frombuffer(choices, "uint8")[1:] % len(palette)], shape)
+
+
+def shape_from(choices: bytes, min_rank: int, max_rank: int) -> Shape:
+    """The first choice picks the rank, and `max_rank` more pick the sizes."""
+    ranks = [n for n in range(min_rank, max_rank + 1) for _ in range(1 + 2 * (n in (1, 2)))]
+    rank = ranks[choices[0] % len(ranks)]
+    shape = [_SIDES[choice % len(_SIDES)] for choice in choices[1 : 1 + rank]]
+    while math.prod(shape) > _MOST_ELEMENTS:
+        shape[shape.index(max(shape))] //= 2
+    return tuple(shape)
+
+
 @functools.lru_cache(maxsize=1024)
 def _tensors(dtype: str, shape: Shape, extreme: bool) -> st.SearchStrategy[Array]:
-    palettes = _palettes(dtype, extreme)
-
-    def decode(choices: bytes) -> Array:
-        palette = palettes[choices[0] % len(palettes)]
-        return np.reshape(palette[np.frombuffer(choices, "uint8")[1:] % len(palette)], shape)
-
-    return _choices(1 + math.prod(shape)).map(decode)
+    choices = _choices(1 + math.prod(shape))
+    return choices.map(lambda drawn: tensor_from(drawn, dtype, shape, extreme=extreme))
 
 
 def _choices(count: int) -> st.SearchStrategy[bytes]:
@@ -87,11 +103,18 @@ def _choices(count: int) -> st.SearchStrategy[bytes]:
 
 
 @functools.cache
-def _palettes(dtype: str, extreme: bool) -> list[Array]:
-    palettes: list[Sequence[float]]
-    if dtype == "bool":
+def _palettes(dtype: str, extreme: bool, among: Palette) -> list[Array]:
+    palettes: list[Sequence[Any]]
+    if among:
+        palettes = [among]
+    elif dtype == "string":
+        texts = (_WORDS, _FOREIGN, _WORDS, _NUMERALS, ("",))
+        palettes = [[text.encode() for text in palette] for palette in texts]
+    elif dtype in COMPLEX:
+        palettes = [_AXES, _SPREAD, _SPREAD, _SPREAD, _PLAIN, (0,), (1,), *[_FAR][:extreme]]
+    elif dtype == "bool":
         palettes = [(0, 1), (0, 1), (0,), (1,)]
-    elif dtype.startswith("float"):
+    elif dtype in FLOATS:
         palettes = [*_TAME, *([_WIDE, _SPECIAL, _GAPS] if extreme else [])]
     else:
         limits = np.iinfo(dtype)
@@ -99,4 +122,4 @@ def _palettes(dtype: str, extreme: bool) -> list[Array]:
         palettes = [_TIES, (1, 2, 3, 5, 7), range(-15, 16), _TIES, (0,), (1,)]
         palettes += [ends] if extreme else []
         palettes = [[each for each in palette if each >= limits.min] for palette in palettes]
-    return [np.array(palette, dtype) for palette in palettes]
+    return [np.array(palette, numpy_type(dtype)) for palette in palettes]

@@ -3,10 +3,39 @@
 from collections.abc import Iterable
 
 from tfrepro.errors import UsageError
-from tfrepro.fuzz.ops import elementwise, layout, linear, reductions
+from tfrepro.fuzz.ops import (
+    elementwise,
+    images,
+    indexing,
+    layout,
+    linear,
+    losses,
+    ragged,
+    reductions,
+    signals,
+    sparse,
+    special,
+    text,
+    windows,
+)
 from tfrepro.fuzz.ops.op import Op
 
-OPS = {op.name: op for table in (elementwise, reductions, layout, linear) for op in table.OPS}
+_TABLES = (
+    elementwise,
+    reductions,
+    layout,
+    indexing,
+    linear,
+    windows,
+    losses,
+    signals,
+    images,
+    special,
+    text,
+    sparse,
+    ragged,
+)
+OPS = {op.name: op for table in _TABLES for op in table.OPS}
 
 
 def named(names: Iterable[str] | None) -> list[Op]:

@@ -6,22 +6,38 @@ from typing import Any
 
 import numpy as np
 
-from tfrepro.fuzz.ops import rules
-from tfrepro.fuzz.ops.op import (
+from tfrepro.fuzz.dtypes import (
     BOOL,
+    COMPLEX,
+    COMPLEX_OF,
     DTYPES,
+    FIELDS,
     FLOATS,
     INDICES,
+    INEXACT,
     INTEGERS,
     NUMBERS,
+    NUMERIC,
     PRECISE,
+    REAL_OF,
     SIGNED,
+    wide_type,
+)
+from tfrepro.fuzz.ops import rules
+from tfrepro.fuzz.ops.op import (
+    EXACT,
+    FITTED,
+    ROUNDED,
+    SUMMED,
     Accuracy,
     Array,
+    Attributes,
     Op,
+    Operands,
+    finite,
+    no_nan,
 )
 
-EXACT, ROUNDED, FITTED = Accuracy.EXACT, Accuracy.ROUNDED, Accuracy.FITTED
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 _erf = np.vectorize(math.erf, otypes=[float])
@@ -61,11 +77,16 @@ def _elu(x: Array, alpha: float = 1) -> Array:
 
 def _power(x: Array, exponent: Any) -> Array:
     """NumPy takes a square root for a scalar 0.5, which is NaN at -inf, where C's pow gives inf."""
-    return np.where(np.isneginf(x) & (exponent == 0.5), np.inf, np.power(x, exponent))
+    return np.where((x == -np.inf) & (exponent == 0.5), np.inf, np.power(x, exponent))
 
 
 def _power_or_root(x: Array, exponent: Any) -> Array:
-    return np.where(np.isneginf(x) & (abs(exponent) == 0.5), np.nan, np.power(x, exponent))
+    return np.where((x == -np.inf) & (abs(exponent) == 0.5), np.nan, np.power(x, exponent))
+
+
+def _has_power(x: Array, *_: Array, **__: Any) -> bool:
+    """A complex power is taken through the logarithm, which zero lacks."""
+    return x.dtype.kind != "c" or bool(x.all())
 
 
 def _divisible(x: Array, y: Array) -> bool:
@@ -74,10 +95,31 @@ def _divisible(x: Array, y: Array) -> bool:
     return not ((y == 0) | ((x == np.iinfo(x.dtype).min) & (y.astype(int) == -1))).any()
 
 
+def _casting(pick: Operands) -> Attributes:
+    pick.first()
+    rarer = ("bfloat16", *COMPLEX)  # which not every release has
+    return {"dtype": pick.one_of([t for t in NUMERIC if t not in rarer or pick.allows(t)])}
+
+
+def _cast(x: Array, dtype: str) -> Array:
+    return (x if dtype in COMPLEX else x.real).astype(wide_type(dtype))
+
+
 def _castable(x: Array, dtype: str) -> bool:
+    if x.dtype.kind == "c":
+        return dtype in INEXACT
     if x.dtype.kind != "f" or dtype not in INTEGERS:
         return True
     return bool(((x >= np.iinfo(dtype).min) & (x < np.iinfo(dtype).max)).all())
+
+
+def _shifting(pick: Operands) -> Attributes:
+    pick.shaped(pick.first(), among=(0, 1, 2, 3, 7))
+    return {}
+
+
+def _shiftable(x: Array, by: Array) -> bool:
+    return bool(((by >= 0) & (by < 8 * x.itemsize)).all())
 
 
 def _not_infinite(x: Array) -> bool:
@@ -87,34 +129,34 @@ def _not_infinite(x: Array) -> bool:
 
 OPS = [
     _unary("identity", lambda x: x, dtypes=DTYPES),
-    _unary("zeros_like", np.zeros_like, dtypes=DTYPES),
-    _unary("ones_like", np.ones_like, dtypes=DTYPES),
+    _unary("zeros_like", np.zeros_like, dtypes=NUMERIC),
+    _unary("ones_like", np.ones_like, dtypes=NUMERIC),
     _unary("abs", np.abs, dtypes=FLOATS + SIGNED),
-    _unary("negative", np.negative, dtypes=FLOATS + SIGNED),
+    _unary("negative", np.negative, dtypes=INEXACT + SIGNED),
     _unary(
         "sign", np.sign, dtypes=FLOATS + SIGNED, alternative=lambda x: np.sign(np.nan_to_num(x))
     ),
-    _unary("square", np.square, ROUNDED, NUMBERS),
-    _unary("sqrt", np.sqrt, ROUNDED),
-    _unary("math.rsqrt", lambda x: 1 / np.sqrt(x), ROUNDED),
-    _unary("math.reciprocal", np.reciprocal, ROUNDED),
-    _unary("exp", np.exp, ROUNDED),
-    _unary("math.expm1", np.expm1, FITTED),
-    _unary("math.log", np.log, ROUNDED),
-    _unary("math.log1p", np.log1p, FITTED),
-    _unary("sin", np.sin, FITTED),
-    _unary("cos", np.cos, FITTED),
-    _unary("tan", np.tan, FITTED),
-    _unary("asin", np.arcsin, FITTED),
-    _unary("acos", np.arccos, FITTED),
-    _unary("atan", np.arctan, FITTED),
-    _unary("sinh", np.sinh, FITTED),
-    _unary("cosh", np.cosh, FITTED),
-    _unary("tanh", np.tanh, FITTED),
-    _unary("asinh", np.arcsinh, FITTED),
-    _unary("acosh", np.arccosh, FITTED),
-    _unary("atanh", np.arctanh, FITTED),
-    _unary("sigmoid", _sigmoid, FITTED),
+    _unary("square", np.square, ROUNDED, NUMBERS + COMPLEX),
+    _unary("sqrt", np.sqrt, ROUNDED, INEXACT),
+    _unary("math.rsqrt", lambda x: 1 / np.sqrt(x), ROUNDED, INEXACT),
+    _unary("math.reciprocal", np.reciprocal, ROUNDED, INEXACT),
+    _unary("exp", np.exp, ROUNDED, INEXACT),
+    _unary("math.expm1", np.expm1, FITTED, INEXACT),
+    _unary("math.log", np.log, ROUNDED, INEXACT),
+    _unary("math.log1p", np.log1p, FITTED, INEXACT),
+    _unary("sin", np.sin, FITTED, INEXACT),
+    _unary("cos", np.cos, FITTED, INEXACT),
+    _unary("tan", np.tan, FITTED, INEXACT),
+    _unary("asin", np.arcsin, FITTED, INEXACT),
+    _unary("acos", np.arccos, FITTED, INEXACT),
+    _unary("atan", np.arctan, FITTED, INEXACT),
+    _unary("sinh", np.sinh, FITTED, INEXACT),
+    _unary("cosh", np.cosh, FITTED, INEXACT),
+    _unary("tanh", np.tanh, FITTED, INEXACT),
+    _unary("asinh", np.arcsinh, FITTED, INEXACT),
+    _unary("acosh", np.arccosh, FITTED, INEXACT),
+    _unary("atanh", np.arctanh, FITTED, INEXACT),
+    _unary("sigmoid", _sigmoid, FITTED, INEXACT),
     _unary("math.log_sigmoid", lambda x: -np.logaddexp(0, -x), FITTED),
     _unary("math.erf", _erf, FITTED),
     _unary("math.erfc", _erfc, FITTED),
@@ -139,21 +181,23 @@ OPS = [
     _unary("math.is_finite", np.isfinite, result="bool"),
     _unary("logical_not", np.logical_not, dtypes=BOOL),
     _unary("bitwise.invert", np.invert, dtypes=INTEGERS),
-    _binary("add", np.add, ROUNDED),
-    _binary("subtract", np.subtract, ROUNDED),
-    _binary("multiply", np.multiply, ROUNDED),
-    _binary("truediv", np.divide, ROUNDED, FLOATS),
+    _binary("add", np.add, ROUNDED, NUMBERS + COMPLEX),
+    _binary("subtract", np.subtract, ROUNDED, NUMBERS + COMPLEX),
+    _binary("multiply", np.multiply, ROUNDED, NUMBERS + COMPLEX),
+    _binary("truediv", np.divide, ROUNDED, INEXACT),
     _binary("math.floordiv", np.floor_divide, ROUNDED, defined=_divisible),
     _binary("math.floormod", np.mod, ROUNDED, defined=_divisible),
-    _binary("pow", _power, ROUNDED, FLOATS, alternative=_power_or_root),
+    _binary("pow", _power, ROUNDED, INEXACT, alternative=_power_or_root, defined=_has_power),
     _binary("maximum", np.maximum, alternative=np.fmax, kin="maximum"),
     _binary("minimum", np.minimum, alternative=np.fmin, kin="maximum"),
-    _binary("math.squared_difference", lambda x, y: (x - y) * (x - y), ROUNDED, FLOATS + INDICES),
+    _binary(
+        "math.squared_difference", lambda x, y: np.conj(x - y) * (x - y), ROUNDED, INEXACT + INDICES
+    ),
     _binary("atan2", np.arctan2, FITTED, PRECISE),
-    _binary("math.divide_no_nan", lambda x, y: np.where(y == 0, 0, x / y), ROUNDED, FLOATS),
-    _binary("math.multiply_no_nan", lambda x, y: np.where(y == 0, 0, x * y), ROUNDED, FLOATS),
-    _binary("math.xlogy", lambda x, y: np.where(x == 0, 0, x * np.log(y)), ROUNDED, FLOATS),
-    _binary("math.xdivy", lambda x, y: np.where(x == 0, 0, x / y), ROUNDED, FLOATS),
+    _binary("math.divide_no_nan", lambda x, y: np.where(y == 0, 0, x / y), ROUNDED, INEXACT),
+    _binary("math.multiply_no_nan", lambda x, y: np.where(y == 0, 0, x * y), ROUNDED, INEXACT),
+    _binary("math.xlogy", lambda x, y: np.where(x == 0, 0, x * np.log(y)), ROUNDED, INEXACT),
+    _binary("math.xdivy", lambda x, y: np.where(x == 0, 0, x / y), ROUNDED, INEXACT),
     _binary("equal", np.equal, dtypes=DTYPES, result="bool", kin="equal"),
     _binary("not_equal", np.not_equal, dtypes=DTYPES, result="bool", kin="equal"),
     _binary("less", np.less, result="bool", kin="less"),
@@ -171,8 +215,9 @@ OPS = [
         "tf.pow({0}, {exponent})",
         _power,
         rules.ranked(0, exponent=[2.0, 3.0, 1.0, 0.0, 0.5, -0.5, -1.0]),
-        FLOATS,
+        INEXACT,
         ROUNDED,
+        _has_power,
         alternative=_power_or_root,
         kin="pow",
     ),
@@ -187,9 +232,9 @@ OPS = [
     Op(
         "cast",
         "tf.cast({0}, {dtype})",
-        lambda x, dtype: x.astype(float if dtype in FLOATS else dtype),
-        rules.ranked(0, dtype=DTYPES),
-        DTYPES,
+        _cast,
+        _casting,
+        NUMERIC,
         defined=_castable,
     ),
     Op(
@@ -203,8 +248,57 @@ OPS = [
         "add_n",
         "tf.add_n([{0}, {1}, {2}])",
         lambda x, y, z: x + y + z,
-        rules.three_alike,
-        FLOATS + SIGNED,
-        Accuracy.SUMMED,
+        rules.alike(3),
+        INEXACT + SIGNED,
+        SUMMED,
+    ),
+    _unary("math.reciprocal_no_nan", lambda x: np.where(x == 0, 0, 1 / x), ROUNDED, INEXACT),
+    _binary("math.xlog1py", lambda x, y: np.where(x == 0, 0, x * np.log1p(y)), FITTED, FIELDS),
+    _binary(
+        "truncatediv", lambda x, y: (x - np.fmod(x, y)) // y, dtypes=INTEGERS, defined=_divisible
+    ),
+    _binary("truncatemod", np.fmod, dtypes=INDICES, defined=_divisible),
+    *(
+        Op(
+            name,
+            f"tf.bitwise.{name}({{0}}, {{1}})",
+            getattr(np, name),
+            _shifting,
+            INTEGERS,
+            defined=_shiftable,
+        )
+        for name in ("left_shift", "right_shift")
+    ),
+    Op(
+        "saturate_cast",
+        "tf.saturate_cast({0}, {dtype})",
+        lambda x, dtype: np.clip(x, np.iinfo(dtype).min, np.iinfo(dtype).max),
+        rules.ranked(0, dtype=["int8", "uint8", "int16"]),
+        PRECISE + INDICES,
+        defined=lambda x, dtype: no_nan(x),
+        since=(2, 0),
+    ),
+    Op(
+        "polyval",
+        "tf.math.polyval([{0}, {1}, {0}], {2})",
+        lambda a, b, x: (a * x + b) * x + a,
+        rules.alike(3),
+        FIELDS,
+        SUMMED,
+        finite,
+    ),
+    _binary("complex", lambda x, y: x + 1j * y, dtypes=PRECISE, result=COMPLEX_OF, since=(1, 13)),
+    _unary("math.real", np.real, dtypes=COMPLEX, result=REAL_OF),
+    _unary("math.imag", np.imag, dtypes=COMPLEX, result=REAL_OF),
+    _unary("math.conj", np.conj, dtypes=COMPLEX),
+    _unary("math.angle", np.angle, FITTED, COMPLEX, result=REAL_OF, defined=np.all),
+    Op("complex_abs", "tf.abs({0})", np.abs, rules.unary, COMPLEX, ROUNDED, result=REAL_OF),
+    Op(
+        "complex_sign",
+        "tf.sign({0})",
+        lambda x: np.where(x == 0, 0, x / abs(x)),
+        rules.unary,
+        COMPLEX,
+        ROUNDED,
     ),
 ]

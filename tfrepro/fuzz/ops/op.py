@@ -2,26 +2,18 @@
 
 import enum
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from tfrepro.fuzz.dtypes import Array as Array
+
 Shape = tuple[int, ...]
 Attributes = dict[str, Any]
+Palette = tuple[Any, ...]
 T = TypeVar("T")
-
-PRECISE = ("float32", "float64")
-FLOATS = (*PRECISE, "float16")
-INDICES = ("int32", "int64")
-SIGNED = (*INDICES, "int8", "int16")
-INTEGERS = (*SIGNED, "uint8")
-NUMBERS = FLOATS + INTEGERS
-BOOL = ("bool",)
-DTYPES = NUMBERS + BOOL
 
 API_NAME = re.compile(r"\btf(?:\.\w+)+")
 
@@ -36,17 +28,44 @@ class Accuracy(enum.Enum):
     NORMWISE = enum.auto()  # by a few units in the last place of the largest element
 
 
-class Operands(Protocol):
-    """What a shape rule chooses with. Each of the first three methods adds one operand."""
+EXACT, ROUNDED, FITTED, SUMMED, NORMWISE = Accuracy
 
-    def first(self, least_rank: int = 0, most_rank: int = 4, *, square: bool = False) -> Shape: ...
-    def shaped(self, shape: Sequence[int], dtype: str | None = None) -> None: ...
+
+class Operands(Protocol):
+    """What a shape rule chooses with. Each of the first three methods adds one operand.
+
+    With `among`, a new input takes those values, and an earlier tensor must lie in their range.
+    """
+
+    def first(
+        self,
+        least_rank: int = 0,
+        most_rank: int = 4,
+        *,
+        square: bool = False,
+        last: int | None = None,
+        among: Palette = (),
+    ) -> Shape: ...
+    def shaped(
+        self, shape: Sequence[int], dtype: str | None = None, *, among: Palette = ()
+    ) -> None: ...
     def broadcasting(self, shape: Shape, dtype: str | None = None) -> Shape: ...
     def integer(self, low: int, high: int) -> int: ...
     def one_of(self, options: Sequence[T]) -> T: ...
+    def allows(self, dtype: str) -> bool: ...
 
 
 Rule = Callable[[Operands], Attributes]
+
+
+@dataclass(frozen=True)
+class NoReference:
+    """Stands in where NumPy lacks the op. It knows the shape, and setups judge each other."""
+
+    shape: Callable[..., Sequence[int]] = lambda *operands, **_: np.broadcast(*operands).shape
+
+    def __call__(self, *operands: Array, **attributes: Any) -> Array:
+        return np.zeros(self.shape(*operands, **attributes))
 
 
 def _always(*operands: Array, **attributes: Any) -> bool:
@@ -57,7 +76,7 @@ def _always(*operands: Array, **attributes: Any) -> bool:
 class Op:
     """One entry of the table. Its functions take the operands, and the attributes by name.
 
-    Floats reach them as float64, and the result is rounded afterwards.
+    Numbers reach them as float64 or complex128, and the result is rounded afterwards.
     """
 
     name: str
@@ -65,13 +84,18 @@ class Op:
     reference: Callable[..., Any] = field(repr=False)
     rule: Rule = field(repr=False)
     dtypes: tuple[str, ...] = field(repr=False)
-    accuracy: Accuracy = field(default=Accuracy.EXACT, repr=False)
+    accuracy: Accuracy = field(default=EXACT, repr=False)
     # Whether TensorFlow promises anything for these operands.
     defined: Callable[..., Any] = field(default=_always, repr=False)
     # A second answer that is as good, such as skipping a NaN.
     alternative: Callable[..., Any] | None = field(default=None, repr=False)
-    result: str | None = field(default=None, repr=False)  # its dtype, if not the first operand's
+    # Its dtype, or that for some types of the first operand. By default, the first operand's.
+    result: str | Mapping[str, str] | None = field(default=None, repr=False)
+    # Whether it promises a gradient too, which it may not though the op as a whole is smooth.
+    sloped: Callable[..., Any] = field(default=_always, repr=False)
     kin: str | None = field(default=None, repr=False)  # shared by ops that share their code
+    # The first release that takes this code, where older ones have its names all the same.
+    since: tuple[int, ...] = field(default=(), repr=False)
 
     @property
     def family(self) -> str:
@@ -80,6 +104,19 @@ class Op:
     @property
     def api_names(self) -> list[str]:
         return API_NAME.findall(self.code)
+
+    @property
+    def has_reference(self) -> bool:
+        return not isinstance(self.reference, NoReference)
+
+    def result_for(self, dtype: str) -> str:
+        if isinstance(self.result, str):
+            return self.result
+        return self.result.get(dtype, dtype) if self.result else dtype
+
+
+def never(*operands: Array, **attributes: Any) -> bool:
+    return False
 
 
 def no_nan(*operands: Array, **attributes: Any) -> bool:
@@ -96,3 +133,23 @@ def filled(*operands: Array, **attributes: Any) -> bool:
 
 def both(*conditions: Callable[..., Any]) -> Callable[..., bool]:
     return lambda *args, **kwargs: all(holds(*args, **kwargs) for holds in conditions)
+
+
+def within(*palettes: Palette) -> Callable[..., bool]:
+    """The condition that each operand lies in the range of its palette."""
+    return lambda *operands, **_: all(map(lies_within, operands, palettes))
+
+
+def lies_within(value: Array, palette: Palette) -> bool:
+    # The margin admits the palette's own values, once they are rounded to float32.
+    low, high = min(palette), max(palette)
+    return bool(((value >= low - abs(low) * 1e-6) & (value <= high + abs(high) * 1e-6)).all())
+
+
+def require(condition: Any) -> None:
+    """For a reference that would accept operands which TensorFlow rightly refuses."""
+    if not condition:
+        raise ValueError("the operands do not fit")
+
+
+regular = both(filled, finite)

@@ -6,23 +6,35 @@ from typing import Any
 
 import numpy as np
 
-from tfrepro.fuzz.ops import rules
-from tfrepro.fuzz.ops.op import (
+from tfrepro.fuzz.dtypes import (
     BOOL,
+    COMPLEX,
+    FIELDS,
     FLOATS,
     INDICES,
+    INEXACT,
+    INTEGERS,
     NUMBERS,
     PRECISE,
+    STRING,
+)
+from tfrepro.fuzz.ops import rules
+from tfrepro.fuzz.ops.op import (
+    EXACT,
+    FITTED,
+    NORMWISE,
+    SUMMED,
     Accuracy,
     Array,
+    Attributes,
     Op,
+    Operands,
     both,
     filled,
     finite,
     no_nan,
+    regular,
 )
-
-EXACT, SUMMED, NORMWISE = Accuracy.EXACT, Accuracy.SUMMED, Accuracy.NORMWISE
 
 
 def _reduce(
@@ -64,7 +76,7 @@ def _segments(name: str, combine: np.ufunc, other: np.ufunc | None = None, **mor
             f"tf.math.{prefix}_{name}({{0}}, {arguments})",
             reference,
             rule,
-            PRECISE + INDICES,
+            (PRECISE if other else FIELDS) + INDICES,  # complex numbers have no extreme
             kin=f"{prefix}_{family}",
             **more,
         )
@@ -84,7 +96,7 @@ def _position(name: str, reference: Callable[..., Any]) -> Op:
 
 def _product_fits(x: Array, **attributes: Any) -> bool:
     """Whether no order of multiplying can overflow or underflow."""
-    return x.dtype.kind != "f" or abs(np.log10(abs(x[np.isfinite(x) & (x != 0)]))).sum() < 30
+    return x.dtype.kind not in "fc" or abs(np.log10(abs(x[np.isfinite(x) & (x != 0)]))).sum() < 30
 
 
 def _has_extreme(x: Array, ids: list[int], count: int) -> bool:
@@ -100,29 +112,54 @@ def _variance(x: Array, axis: Any, keepdims: bool) -> Any:
     return _mean((x - _mean(x, axis=axis, keepdims=True)) ** 2, axis=axis, keepdims=keepdims)
 
 
+def _length(x: Array, axis: Any, keepdims: bool = False) -> Any:
+    return np.sqrt(np.sum(abs(x) ** 2, axis, keepdims=keepdims))
+
+
+def _p_norm(x: Array, axis: int, p: float) -> Any:
+    return np.linalg.norm(x, p, axis)
+
+
+def _segment_mean(x: Array, ids: list[int], count: int, power: float = 1) -> Any:
+    sizes = _by_segment(np.add, np.ones_like(x), ids, count)
+    return _by_segment(np.add, x, ids, count) / sizes**power
+
+
+def _binning(pick: Operands) -> Attributes:
+    return {"ids": [pick.integer(0, 2) for _ in range(pick.first(1, 1)[0])], "count": 3}
+
+
 def _log_softmax(x: Array) -> Any:
     return x - np.logaddexp.reduce(x, axis=-1, keepdims=True)
 
 
 def _l2_normalize(x: Array, axis: int) -> Any:
-    return x / np.sqrt(np.maximum(np.sum(x * x, axis, keepdims=True), 1e-12))
+    return x / np.sqrt(np.maximum(_length(x, axis, True) ** 2, 1e-12))
 
 
 OPS = [
-    _reduce("reduce_sum", np.sum, NUMBERS, SUMMED),
-    _reduce("reduce_prod", np.prod, PRECISE + INDICES, SUMMED, defined=_product_fits),
-    _reduce("reduce_mean", _mean, FLOATS, SUMMED),
+    _reduce("reduce_sum", np.sum, NUMBERS + COMPLEX, SUMMED),
+    _reduce("reduce_prod", np.prod, FIELDS + INDICES, SUMMED, defined=_product_fits),
+    _reduce("reduce_mean", _mean, INEXACT, SUMMED),
     _reduce("reduce_max", np.max, NUMBERS, EXACT, kin="reduce_max"),
     _reduce("reduce_min", np.min, NUMBERS, EXACT, kin="reduce_max"),
     _reduce("reduce_any", np.any, BOOL, EXACT),
     _reduce("reduce_all", np.all, BOOL, EXACT),
     _reduce("reduce_logsumexp", np.logaddexp.reduce, PRECISE, NORMWISE, defined=filled),
     _reduce("math.reduce_variance", _variance, PRECISE, SUMMED),
+    _reduce(
+        "math.reduce_std",
+        lambda x, **how: np.sqrt(_variance(x, **how)),
+        PRECISE,
+        SUMMED,
+        sloped=lambda x, axis, keep: _variance(x, axis, keep).all(),
+    ),
+    _reduce("math.reduce_euclidean_norm", _length, FIELDS, SUMMED),
     _reduce("math.count_nonzero", np.count_nonzero, NUMBERS, EXACT, result="int64"),
     _position("argmax", np.argmax),
     _position("argmin", np.argmin),
-    _scan("cumsum", np.add, NUMBERS, accuracy=SUMMED),
-    _scan("math.cumprod", np.multiply, PRECISE + INDICES, accuracy=SUMMED, defined=_product_fits),
+    _scan("cumsum", np.add, NUMBERS + COMPLEX, accuracy=SUMMED),
+    _scan("math.cumprod", np.multiply, FIELDS + INDICES, accuracy=SUMMED, defined=_product_fits),
     _scan("math.cumulative_logsumexp", np.logaddexp, PRECISE, accuracy=NORMWISE, defined=finite),
     *_segments("sum", np.add, accuracy=SUMMED),
     *_segments("prod", np.multiply, accuracy=SUMMED, defined=_product_fits),
@@ -159,10 +196,93 @@ OPS = [
     Op(
         "norm",
         "tf.norm({0}, axis={axis})",
-        lambda x, axis: np.sqrt(np.sum(x * x, axis)),
+        _length,
         rules.along_axis,
+        INEXACT,
+        SUMMED,
+    ),
+    Op(
+        "p_norm",
+        "tf.norm({0}, {p}, {axis})",
+        _p_norm,
+        rules.choosing(rules.along_axis, p=[1, 3]),
         PRECISE,
         SUMMED,
+        regular,
+    ),
+    Op(
+        "clip_by_norm",
+        "tf.clip_by_norm({0}, {most}, [{axis}])",
+        lambda x, axis, most: x * most / np.maximum(_length(x, axis, True), most),
+        rules.choosing(rules.along_axis, most=[1.0, 2.5]),
+        PRECISE,
+        SUMMED,
+        finite,
+        since=(1, 13),
+    ),
+    Op(
+        "segment_mean",
+        "tf.math.segment_mean({0}, {ids})",
+        _segment_mean,
+        rules.sorted_segments,
+        PRECISE,
+        SUMMED,
+    ),
+    *(
+        Op(
+            f"unsorted_segment_{name}",
+            f"tf.math.unsorted_segment_{name}({{0}}, {{ids}}, {{count}})",
+            functools.partial(_segment_mean, power=power),
+            rules.segments,
+            PRECISE,
+            SUMMED,
+            kin="unsorted_segment_mean",
+        )
+        for name, power in [("mean", 1), ("sqrt_n", 0.5)]
+    ),
+    Op(
+        "zero_fraction",
+        "tf.math.zero_fraction({0})",
+        lambda x: np.mean(x == 0),
+        rules.unary,
+        INDICES,
+        FITTED,
+        filled,
+        result="float32",
+    ),
+    Op(
+        "argsort",
+        "tf.argsort({0}, {axis}, stable=True)",
+        lambda x, axis: np.argsort(x, axis, kind="stable"),
+        rules.along_axis,
+        INTEGERS,  # where floats would leave open whether -0.0 ties with 0.0
+        result="int32",
+    ),
+    Op(
+        "searchsorted",
+        "tf.searchsorted(tf.sort({0}), {1}, {side})",
+        lambda x, y, side: np.searchsorted(np.sort(x), y, side),
+        rules.choosing(rules.two_vectors, side=["left", "right"]),
+        PRECISE + INDICES,
+        defined=no_nan,
+        result="int32",
+    ),
+    Op(
+        "unique",
+        "tf.unique({0})[1]",
+        lambda x: [list(dict.fromkeys(x.tolist())).index(each) for each in x.tolist()],
+        rules.ranked(1, 1),
+        INTEGERS + STRING,
+        result="int32",
+    ),
+    Op(
+        "bincount",
+        "tf.math.bincount({ids}, {0}, {count}, {count})",
+        lambda x, ids, count: np.bincount(ids, x, count),
+        _binning,
+        PRECISE,
+        SUMMED,
+        regular,
     ),
     Op("sort", "tf.sort({0}, {axis})", np.sort, rules.along_axis, NUMBERS, defined=no_nan),
     Op(

@@ -4,9 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from tfrepro.fuzz.ops.op import Attributes, Operands, Rule
+from tfrepro.fuzz.ops.op import Attributes, Operands, Palette, Rule
 
 
 def unary(pick: Operands) -> Attributes:
@@ -14,25 +12,41 @@ def unary(pick: Operands) -> Attributes:
     return {}
 
 
+def choosing(rule: Rule, **choices: Sequence[Any]) -> Rule:
+    """That rule, and one of the choices for each further attribute."""
+    return lambda pick: rule(pick) | {name: pick.one_of(each) for name, each in choices.items()}
+
+
 def ranked(least: int, most: int = 4, **choices: Sequence[Any]) -> Rule:
     """One operand, and one of the choices for each attribute."""
+    return choosing(alike(1, least, most), **choices)
+
+
+def alike(count: int, least: int = 0, most: int = 4, last: int | None = None) -> Rule:
+    """Operands of one shape, whose last axis may be given."""
+    return valued(*[()] * count, least=least, most=most, last=last)
+
+
+def valued(*palettes: Palette, least: int = 0, most: int = 4, last: int | None = None) -> Rule:
+    """Operands of one shape, each in the range of its palette."""
 
     def rule(pick: Operands) -> Attributes:
-        pick.first(least, most)
-        return {name: pick.one_of(options) for name, options in choices.items()}
+        shape = pick.first(least, most, last=last, among=palettes[0])
+        for palette in palettes[1:]:
+            pick.shaped(shape, among=palette)
+        return {}
 
     return rule
 
 
-def binary(pick: Operands) -> Attributes:
-    pick.broadcasting(pick.first())
+def two_vectors(pick: Operands) -> Attributes:
+    pick.first(1, 1)
+    pick.shaped([pick.integer(0, 4)])
     return {}
 
 
-def three_alike(pick: Operands) -> Attributes:
-    shape = pick.first()
-    pick.shaped(shape)
-    pick.shaped(shape)
+def binary(pick: Operands) -> Attributes:
+    pick.broadcasting(pick.first())
     return {}
 
 
@@ -43,12 +57,12 @@ def selection(pick: Operands) -> Attributes:
     return {}
 
 
-def _axis(pick: Operands, rank: int) -> int:
+def any_axis(pick: Operands, rank: int) -> int:
     return pick.integer(0, rank - 1) - rank * pick.one_of([0, 0, 1])
 
 
 def along_axis(pick: Operands) -> Attributes:
-    return {"axis": _axis(pick, len(pick.first(1)))}
+    return {"axis": any_axis(pick, len(pick.first(1)))}
 
 
 def reduction(pick: Operands) -> Attributes:
@@ -56,7 +70,7 @@ def reduction(pick: Operands) -> Attributes:
     axis: int | tuple[int, ...] | None = None
     if rank and (how := pick.integer(0, 3)):
         several = tuple(each for each in range(rank) if how == 3 and pick.integer(0, 1))
-        axis = several or _axis(pick, rank)
+        axis = several or any_axis(pick, rank)
     return {"axis": axis, "keep": pick.one_of([False, False, True])}
 
 
@@ -96,18 +110,18 @@ def permutation(pick: Operands) -> Attributes:
 
 
 def new_axis(pick: Operands) -> Attributes:
-    return {"axis": _axis(pick, len(pick.first(0, 3)) + 1)}
+    return {"axis": any_axis(pick, len(pick.first(0, 3)) + 1)}
 
 
 def stacking(pick: Operands) -> Attributes:
     shape = pick.first(0, 3)
     pick.shaped(shape)
-    return {"axis": _axis(pick, len(shape) + 1)}
+    return {"axis": any_axis(pick, len(shape) + 1)}
 
 
 def joining(pick: Operands) -> Attributes:
     shape = list(pick.first(1))
-    axis = _axis(pick, len(shape))
+    axis = any_axis(pick, len(shape))
     shape[axis] = pick.one_of([shape[axis], 1, 2, 0])
     pick.shaped(shape)
     return {"axis": axis}
@@ -154,23 +168,23 @@ def striding(pick: Operands) -> Attributes:
     return {"start": pick.one_of(ends), "stop": pick.one_of(ends), "step": step}
 
 
-def _indices(pick: Operands, size: int) -> list[int]:
+def any_indices(pick: Operands, size: int) -> list[int]:
     return [pick.integer(0, max(0, size - 1)) for _ in range(pick.integer(1, 4))]
 
 
 def gathering(pick: Operands) -> Attributes:
     shape = pick.first(1)
-    axis = _axis(pick, len(shape))
-    return {"indices": _indices(pick, shape[axis]), "axis": axis}
+    axis = any_axis(pick, len(shape))
+    return {"indices": any_indices(pick, shape[axis]), "axis": axis}
 
 
 def gathering_rows(pick: Operands) -> Attributes:
-    return {"indices": [[index] for index in _indices(pick, pick.first(1)[0])]}
+    return {"indices": [[index] for index in any_indices(pick, pick.first(1)[0])]}
 
 
 def scattering(pick: Operands) -> Attributes:
     rows, *rest = pick.first(1)
-    indices = _indices(pick, rows)
+    indices = any_indices(pick, rows)
     pick.shaped([len(indices), *rest])
     return {"indices": [[index] for index in indices]}
 
@@ -201,25 +215,3 @@ def contraction(pick: Operands) -> Attributes:
 def bias(pick: Operands) -> Attributes:
     pick.shaped(pick.first(2)[-1:])
     return {}
-
-
-def _sliding(pick: Operands, shape: Sequence[int]) -> tuple[list[int], Attributes]:
-    size = [pick.integer(1, int(np.clip(each, 1, 3))) for each in shape[1:3]]
-    return size, {"stride": pick.integer(1, 2), "padding": pick.one_of(["VALID", "SAME"])}
-
-
-def pooling(pick: Operands) -> Attributes:
-    (height, width), attributes = _sliding(pick, pick.first(4))
-    return attributes | {"height": height, "width": width}
-
-
-def convolution(pick: Operands) -> Attributes:
-    shape = pick.first(4)
-    size, attributes = _sliding(pick, shape)
-    pick.shaped([*size, shape[3], pick.integer(1, 2)])
-    return attributes
-
-
-def resizing(pick: Operands) -> Attributes:
-    sides = pick.first(3, 4)[-3:-1]
-    return {"size": [pick.one_of([side, 2 * side, 3 * side, side + 2, 1, 2]) for side in sides]}
