@@ -139,11 +139,12 @@ class _Driver:
         self._modes = [
             m for m in MODES if m in wanted and all(m in s.dialect.modes for s in subjects)
         ]
-        ops = [op for op in plan.grammar.ops if all(each.has(op) for each in subjects)]
+        grammar = plan.grammar.on(min(each.lab.version.release for each in subjects))
+        ops = [op for op in grammar.ops if all(each.has(op) for each in subjects)]
         if not ops or not self._modes:
             lacking = "modes" if ops else "ops"
             raise Untestable(f"This release has none of these {lacking}: choose others.")
-        grammar = replace(plan.grammar, ops=ops)
+        grammar = replace(grammar, ops=ops)
         self._programs, self._loops = programs_of(grammar), programs_of(grammar, one_loop=True)
         self._onednn = min((each.onednn_settings for each in subjects), key=len)
         self._stopping = threading.Event()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tfrepro.fuzz.dtypes import name_of
 from tfrepro.fuzz.ops.op import API_NAME, Array
 from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Loop, Program, Statement
 from tfrepro.fuzz.reference import evaluate, outputs_of
@@ -34,20 +35,22 @@ def render(
 
 
 def number(value: Any) -> str:
+    if isinstance(value, bytes):
+        return repr(value)
     text = str(value)
     return text.replace("inf", "np.inf").replace("nan", "np.nan")
 
 
 def literal(value: Array) -> str:
     def nested(part: Any) -> str:
-        return f"[{', '.join(map(nested, part))}]" if np.ndim(part) else number(part[()])
+        return f"[{', '.join(map(nested, part))}]" if np.ndim(part) else number(part)
 
-    dtype = f'"{value.dtype.name}"'
+    dtype = "tf.bfloat16.as_numpy_dtype" if name_of(value) == "bfloat16" else f'"{value.dtype}"'
     if not value.size:
         return f"np.zeros({list(value.shape)}, {dtype})"
-    if value.size > 3 and value.tobytes() == value.flat[0].tobytes() * value.size:
+    if value.size > 3 and value.tobytes() == value.flat[:1].tobytes() * value.size:
         return f"np.full({list(value.shape)}, {number(value.flat[0])}, {dtype})"
-    return f"np.array({nested(value)}, {dtype})"
+    return f"np.array({nested(value[()])}, {dtype})"
 
 
 def indent(lines: Iterable[str]) -> list[str]:
@@ -120,7 +123,7 @@ class _Writer:
 
     def _spec(self, given: Input, dtype_first: bool = False) -> str:
         shape = [None if axis in given.unknown else n for axis, n in enumerate(given.value.shape)]
-        parts = [str(shape), f"tf.{given.value.dtype.name}"]
+        parts = [str(shape), f"tf.{given.dtype}"]
         return ", ".join(parts[::-1] if dtype_first else parts)
 
     def _variables(self) -> list[str]:
@@ -147,6 +150,7 @@ class _Writer:
             weighted = gradient.weighted and like.size > 1 and not self._scaled
             weights = f" * {literal(gradient.weights(like))}" if weighted else ""
             lines = [*lines, f"total = tf.reduce_sum({name}{weights})"]
+            lines += ["total = tf.math.real(total)"] if like.dtype.kind == "c" else []
             if self.in_session:
                 lines += [f"gradient = tf.gradients(total, {source})[0]"]
             else:

@@ -1,10 +1,12 @@
 """Writes a finding as a script that needs nothing but TensorFlow, and fails under plain Python."""
 
+import json
 import re
 import textwrap
 
 import numpy as np
 
+from tfrepro.fuzz.dtypes import name_of
 from tfrepro.fuzz.ops.op import Array
 from tfrepro.fuzz.oracles import Fault, Oracle
 from tfrepro.fuzz.program import Program, walk
@@ -62,13 +64,13 @@ def checking(code: Code, fault: Fault, oracle: Oracle) -> str:
             f"claimed = {code.static_shapes}[{fault.output}]",
             'assert claimed.is_compatible_with(found.shape), f"{claimed} is really {found.shape}"',
         ]
-    elif fault.kind == "value":
+    elif fault.kind in ("value", "disagreement"):
         lines += _value_check(oracle.allowed[fault.output], fault.element)
     else:
         best = oracle.expected[fault.output]
         lines += [
-            f'expected = ({best.shape}, "{best.dtype.name}")',
-            "got = (found.shape, found.dtype.name)",
+            f'expected = ({best.shape}, "{name_of(best)}")',
+            "got = (found.shape, tf.as_dtype(found.dtype).name)",
             'assert got == expected, f"got {got} for {expected}"',
         ]
     return "\n".join(lines)
@@ -79,18 +81,25 @@ def _value_check(allowed: Allowed, element: tuple[int, ...]) -> list[str]:
     tests = []
     if low == high:
         tests += [f"value == {number(low)}"]
+    elif np.iscomplexobj(best):
+        for part, ends in {"real": (low.real, high.real), "imag": (low.imag, high.imag)}.items():
+            tests += ["{1} <= value.{0} <= {2}".format(part, *_short_bounds(*map(float, ends)))]
+        tests = [" and ".join(tests)]
     elif low < high:
         low, high = _short_bounds(float(low), float(high))
         tests += [f"{number(low)} <= float(value) <= {number(high)}"]
     tests += ["np.isnan(value)"] if allowed.nan[element] else []
     index = ", ".join(map(str, element)) or "()"
-    message = f"got {{value!s}} for {best!s}" + (f" at [{index}]" if element else "")
-    lines = [f"value = found[{index}]", f'assert {" or ".join(tests)}, f"{message}"']
+    message = json.dumps(f" for {best!s}" + (f" at [{index}]" if element else ""))
+    lines = [
+        f"value = found[{index}]",
+        f'assert {" or ".join(tests)}, f"got {{value!s}}" {message}',
+    ]
     return _whole(allowed.value) + lines
 
 
 def _whole(best: Array) -> list[str]:
-    if not 1 < best.size <= _LONGEST_SHOWN or np.isnan(best).any():
+    if not 1 < best.size <= _LONGEST_SHOWN or (best != best).any():
         return []
     shown = np.array2string(best, separator=", ", max_line_width=1000)
     return [f"# It should be {' '.join(shown.split())}."]
