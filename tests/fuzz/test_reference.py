@@ -6,6 +6,7 @@ from support import needs
 
 from tfrepro.fuzz.bench import Bench, Computed, Fuzzed
 from tfrepro.fuzz.campaign import draw_batch
+from tfrepro.fuzz.dtypes import numpy_type, widened
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Oracle, is_refusal
 from tfrepro.fuzz.program import Call, Gradient, Input, Program, label, walk
@@ -23,15 +24,18 @@ def chain(values, *steps, dtype="float32", order=0):
         name, attributes = (step, {}) if isinstance(step, str) else step
         op = OPS[name]
         operands = (last, "x0")[: 1 + ("{1}" in op.code)]
-        result = attributes.get("dtype") or op.result or dtype
+        result = attributes.get("dtype") or op.result_for(dtype)
         statements.append(Call(last := f"t{number}", result, op, operands, attributes))
     gradient = Gradient("x0", order, weighted=False) if order else None
-    return Program((Input("x0", np.array(values, dtype)),), tuple(statements), (last,), gradient)
+    return Program(
+        (Input("x0", np.array(values, numpy_type(dtype))),), tuple(statements), (last,), gradient
+    )
 
 
-def passes(program, answer):
-    judge = Oracle(program)
-    return judge.accepts(Computed([np.array(answer, judge.expected[0].dtype)]))
+def passes(program, answer, witness=None):
+    dtype = Oracle(program).expected[0].dtype
+    seen = None if witness is None else Computed([np.array(witness, dtype)])
+    return Oracle(program, seen).accepts(Computed([np.array(answer, dtype)]))
 
 
 SUM = ("reduce_sum", {"axis": None, "keep": False})
@@ -39,7 +43,14 @@ SUM = ("reduce_sum", {"axis": None, "keep": False})
 
 @pytest.mark.parametrize(
     ("dtype", "right", "wrong"),
-    [("float16", 2e-3, 0.1), ("float32", 5e-7, 2e-5), ("float64", 1e-15, 1e-13)],
+    [
+        ("bfloat16", 0.02, 0.8),
+        ("float16", 2e-3, 0.1),
+        ("float32", 5e-7, 2e-5),
+        ("float64", 1e-15, 1e-13),
+        ("complex64", 5e-7j, 5e-5j),
+        ("complex128", 1e-15, -1e-13j),
+    ],
 )
 def test_the_tolerance_follows_the_type(dtype, right, wrong):
     program = chain(1, "exp", dtype=dtype)
@@ -82,6 +93,10 @@ def test_the_sign_of_a_zero_is_left_open():
         chain([1, NAN], ("argmax", {"axis": 0})),
         chain([INF], ("cast", {"dtype": "int32"})),
         chain([0], "floordiv", dtype="int32"),
+        chain([0], "log", dtype="complex64"),
+        chain([1] * 300, SUM, dtype="bfloat16"),
+        chain([b"\xc3"], "upper", dtype="string"),
+        chain([-1], "digamma"),
         chain([3e38, 3e38, -3e38], SUM),
     ],
     ids=repr,
@@ -101,6 +116,48 @@ def test_gradients_are_checked_where_smooth_and_not_at_a_kink():
     assert passes(chain([0], "square", "sqrt", "square", order=1), [NAN])  # the chain rule's doing
 
 
+def test_either_side_of_a_branch_cut_is_right():
+    assert passes(chain([-4], "sqrt", dtype="complex64"), [-2j])
+    assert not passes(chain([-3 + 4j], "sqrt", dtype="complex64"), [-1 - 2j])
+
+
+def test_a_complex_gradient_is_the_conjugate_of_the_derivative():
+    assert passes(chain([1 + 2j], "square", dtype="complex128", order=1), [2 - 4j])
+    assert not passes(chain([1 + 2j], "square", dtype="complex128", order=1), [2 + 4j])
+    assert passes(chain([1j], "exp", dtype="complex128", order=2), [np.exp(-1j)])
+    assert not passes(chain([1j], "exp", dtype="complex128", order=2), [np.exp(1j)])
+
+
+def test_an_op_that_declares_no_gradient_is_not_asked_for_one():
+    colour = [[[0.1, 0.5, 0.7]]]
+    assert passes(chain(colour, "hsv_to_rgb", order=1), np.zeros([1, 1, 3]))
+    assert not passes(chain(colour, "rgb_to_hsv", order=1), np.zeros([1, 1, 3]))
+
+
+def test_strings_must_be_equal():
+    program = chain([b" a ", b""], "strip", dtype="string")
+    assert passes(program, [b"a", b""])
+    assert not passes(program, [b"a ", b""])
+
+
+def test_an_output_is_taken_as_a_trial_sends_it():
+    lone = Oracle(chain(b"a", "identity", dtype="string"))
+    assert lone.accepts(Computed([np.asarray(b"a")]))
+    coarse = Oracle(chain([1], "identity", dtype="bfloat16"))
+    assert coarse.accepts(Computed([np.float32([1])]))
+    assert coarse.fault_in(Computed([np.float32([1.0001])])).kind == "shape"
+
+
+def test_a_witness_judges_where_there_is_no_reference():
+    program = chain([2], "digamma")
+    assert passes(program, [0.42279], witness=[0.42278])
+    assert not passes(program, [0.425], witness=[0.42278])
+    assert not passes(program, [NAN], witness=[0.42278])
+    assert not passes(program, 0.42278)  # its shape needs no witness
+    hashed = chain([b"a"], ("to_hash_bucket", {"buckets": 7}), dtype="string")
+    assert not passes(hashed, [3], witness=[4])
+
+
 def faults_on(lab, mode, drawn):
     """And the programs that ran."""
     subject = Fuzzed.survey(lab, list(OPS.values()))
@@ -116,17 +173,20 @@ def faults_on(lab, mode, drawn):
 
 def each_op_alone(names):
     for name in names:
-        dtypes = [each for each in ("float32", "int32", "bool") if each in OPS[name].dtypes][:1]
-        alone = programs(
-            ops=[name], dtypes=dtypes, max_statements=1, control_flow=False, orders=[0]
-        )
-        tame = (p for p in draw_batch(alone, name, 6) if all(map(is_tame, p.inputs)))
-        yield from list(tame)[:2]
+        for kinds in (("float32", "int32", "bool"), ("complex64",), ("bfloat16",), ("string",)):
+            if dtypes := [each for each in kinds if each in OPS[name].dtypes][:1]:
+                alone = programs(
+                    ops=[name], dtypes=dtypes, max_statements=1, control_flow=False, orders=[0]
+                )
+                tame = (p for p in draw_batch(alone, name, 5) if all(map(is_tame, p.inputs)))
+                yield from list(tame)[: 2 if len(kinds) > 1 else 1]
 
 
 def is_tame(given):
     """So that these tests are about the table, and not about the bugs of a release."""
-    return given.value.size and np.isfinite(given.value).all()
+    if given.dtype == "string":
+        return given.value.size
+    return given.value.size and np.isfinite(widened(given.value)).all()
 
 
 def test_every_reference_agrees_with_the_newest_release(newest):

@@ -2,6 +2,7 @@
 
 import ast
 import collections
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,18 +10,19 @@ from hypothesis import find, given, settings
 
 from tfrepro.errors import UsageError
 from tfrepro.fuzz import check_outputs, source_of
+from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.campaign import draw_batch
+from tfrepro.fuzz.dtypes import COMPLEX, DTYPES
 from tfrepro.fuzz.ops import OPS
-from tfrepro.fuzz.ops.op import DTYPES
 from tfrepro.fuzz.program import Call, Cond, Loop, blocks_of, label, operands_of, walk
 from tfrepro.fuzz.reference import evaluate, outputs_of
 from tfrepro.fuzz.setups import MODES
-from tfrepro.fuzz.strategies import programs, shapes, tensors, trip_counts
+from tfrepro.fuzz.strategies import programs, programs_of, shapes, tensors, trip_counts
 
 
 @pytest.fixture(scope="module")
 def drawn():
-    return draw_batch(programs(), "variety", 800)
+    return draw_batch(programs(), "variety", 2000)
 
 
 def statements_of(drawn, kind):
@@ -28,7 +30,7 @@ def statements_of(drawn, kind):
 
 
 def test_every_op_of_the_table_is_drawn(drawn):
-    assert len(OPS) >= 80
+    assert len(OPS) >= 250
     seen = {call.op.name for _, call in statements_of(drawn, Call)}
     for name in OPS.keys() - seen:
         assert name in repr(draw_batch(programs(ops=[name], control_flow=False), name, 1))
@@ -38,7 +40,7 @@ def test_every_op_of_the_table_is_drawn(drawn):
 def test_inputs_have_every_kind_type_and_awkward_value(drawn):
     inputs = [given for program in drawn for given in program.inputs]
     assert {given.kind for given in inputs} == {"fed", "constant", "variable"}
-    assert {given.value.dtype.name for given in inputs} == set(DTYPES)
+    assert {given.dtype for given in inputs} == set(DTYPES)
     assert {0, 1} <= {size for given in inputs for size in given.value.shape}
     assert any(given.unknown for given in inputs)
     floats = np.concatenate([g.value.ravel() for g in inputs if g.value.dtype == "float32"])
@@ -73,6 +75,21 @@ def test_control_flow_nests_and_is_differentiated(drawn):
         for inner in block.statements
     }
     assert {(Loop, Loop), (Loop, Cond), (Cond, Loop)} <= nestings
+
+
+def test_an_op_with_no_reference_stands_alone(drawn):
+    lacking = [program for program, call in statements_of(drawn, Call) if not call.op.has_reference]
+    assert len(lacking) > 20
+    assert {len(list(walk(program.statements))) for program in lacking} == {1}
+
+
+def test_a_release_is_spared_the_ops_and_types_that_it_is_too_old_for():
+    grammar = Grammar([OPS["cast"], OPS["ragged_cumsum"]], DTYPES, orders=[0])
+    assert grammar.on((2, 12, 0)) == replace(grammar, dtypes=list(DTYPES))
+    old = draw_batch(programs_of(grammar.on((1, 0, 1))), "old", 200)
+    calls = [call for _, call in statements_of(old, Call)]
+    assert {call.dtype for call in calls} == set(DTYPES) - {"bfloat16", *COMPLEX, "string"}
+    assert "ragged_cumsum" not in map(label, calls)
 
 
 def test_a_key_decides_the_batch():
@@ -118,7 +135,7 @@ def test_hypothesis_can_shrink_what_is_drawn():
         (lambda: programs(ops=["tanh"], dtypes=["int32"]), "None of these ops suits"),
         (lambda: programs(orders=[3]), "0, 1 and 2"),
         (lambda: programs(max_statements=0), "1 or more"),
-        (lambda: tensors("complex64"), "not a type"),
+        (lambda: tensors("uint4"), "not a type"),
         (lambda: tensors("bool", [-1]), "not a shape"),
         (lambda: shapes(3, 2), "No rank"),
         (lambda: trip_counts(-1), "0 or more"),
