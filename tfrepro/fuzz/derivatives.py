@@ -151,4 +151,4 @@ class _Survey:
     def _direction(self, like: Array) -> Array:
         draws = self._random.uniform(-0.5, 0.5, like.shape)
         step = np.asarray(_PROBE * (draws + np.copysign(0.5, draws)))
-        return step + 1j * self._direction(like.real) if like.dtype.kind == "c" else step
+        return (step + 1j * self._direction(like.real)) / 2 if like.dtype.kind == "c" else step

@@ -34,13 +34,24 @@ from tfrepro.fuzz.ops.op import (
 )
 
 _UNIT = (0.5, 0.25, 0.75, 0.125, 0.9, 0.3, 0.6, 0.4, 0, 1)
+_SHADES = tuple(n / 128 for n in range(16, 120))  # seldom tied, so that a gradient can be checked
 _SINGLE = ("float32",)  # these ops work in float32, whatever they are given
 _PIXELS = (*PRECISE, "uint8", "int32")
 _KERNELS = ["lanczos3", "lanczos5", "gaussian", "mitchellcubic", "bicubic", "bilinear"]
 
 _picture = rules.ranked(3)
-_photograph = rules.valued(_UNIT, least=3, last=3)
 _is_photograph = both(filled, within(_UNIT), lambda x, **_: x.shape[-1] == 3)
+
+
+def _photograph(pick: Operands) -> Attributes:
+    pick.first(3, last=3, among=pick.one_of([_UNIT, _SHADES]))
+    return {}
+
+
+def _two_images(pick: Operands) -> Attributes:
+    palette = pick.one_of([_UNIT, _SHADES])
+    pick.shaped(pick.first(3, among=palette), among=palette)
+    return {}
 
 
 def _image(
@@ -173,7 +184,6 @@ def _sobel(x: Array) -> Array:
     return np.stack([down, across[:, 2:] + 2 * across[:, 1:-1] + across[:, :-2]], -1)
 
 
-_two_images = rules.valued(_UNIT, _UNIT, least=3)
 _are_two_images = both(filled, within(_UNIT, _UNIT), lambda x, y: x.shape == y.shape)
 
 OPS = [

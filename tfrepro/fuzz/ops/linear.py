@@ -332,7 +332,7 @@ OPS = [
     ),
     Op(
         "eigh",
-        f"tf.square(tf.abs(tf.linalg.eigh({_HERMITIAN})[1]))",
+        f"(lambda _, v: tf.math.real(v * tf.math.conj(v)))(*tf.linalg.eigh({_HERMITIAN}))",
         lambda x: abs(np.linalg.eigh(x + _adjoint(x))[1]) ** 2,
         rules.square,
         FIELDS,
