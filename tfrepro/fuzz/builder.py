@@ -199,8 +199,11 @@ class Builder:
     def _name(self) -> str:
         return f"t{next(self._numbers)}"
 
+    def _next_op(self) -> Op:
+        return self.one_of(self._grammar.ops_for[self._dtype])
+
     def _call(self) -> Call:
-        op = self.one_of(self._grammar.ops_for[self._dtype])
+        op = self._next_op()
         self._operands = []
         attributes = op.rule(self)
         dtype = attributes.get("dtype") or op.result or self._dtype

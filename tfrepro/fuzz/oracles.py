@@ -51,7 +51,7 @@ def is_refusal(outcome: Computed) -> bool:
     failure = outcome.failure
     if failure is None or failure.kind != "exception":
         return False
-    return bool(_REFUSAL.search(f"{failure.name}: {failure.message}"))
+    return outcome.declined or bool(_REFUSAL.search(f"{failure.name}: {failure.message}"))
 
 
 class Oracle:

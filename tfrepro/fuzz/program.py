@@ -143,6 +143,14 @@ def walk(statements: tuple[Statement, ...]) -> Iterator[Statement]:
         yield statement
 
 
+def has_control_flow(program: Program) -> bool:
+    """Whether its graph has a branch or a loop. An unrolled loop leaves none."""
+    return any(
+        isinstance(each, Cond) or (isinstance(each, Loop) and not each.unrolled)
+        for each in walk(program.statements)
+    )
+
+
 def _prune(statements: tuple[Statement, ...], needed: set[str]) -> tuple[Statement, ...]:
     """Adds to `needed` all that the kept statements read."""
     kept = []
