@@ -5,12 +5,12 @@ import pytest
 from support import needs
 
 from tfrepro.fuzz.bench import Bench, Computed, Fuzzed
-from tfrepro.fuzz.campaign import draw_batch
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Oracle, is_refusal
 from tfrepro.fuzz.program import Call, Gradient, Input, Program, label, walk
 from tfrepro.fuzz.reference import Undefined
 from tfrepro.fuzz.setups import Execution
+from tfrepro.fuzz.steering import draw_batch
 from tfrepro.fuzz.strategies import programs
 
 INF, NAN = np.inf, np.nan

@@ -9,12 +9,12 @@ from hypothesis import find, given, settings
 
 from tfrepro.errors import UsageError
 from tfrepro.fuzz import check_outputs, source_of
-from tfrepro.fuzz.campaign import draw_batch
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.ops.op import DTYPES
 from tfrepro.fuzz.program import Call, Cond, Loop, blocks_of, label, operands_of, walk
 from tfrepro.fuzz.reference import evaluate, outputs_of
 from tfrepro.fuzz.setups import MODES
+from tfrepro.fuzz.steering import draw_batch
 from tfrepro.fuzz.strategies import programs, shapes, tensors, trip_counts
 
 

@@ -289,7 +289,8 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
     "--modes",
     metavar="NAMES",
     callback=_names,
-    help="Only these of eager, function, session, xla, function-unoptimised, session-unoptimised.",
+    help="Only these of eager, function, session, xla, function-unoptimised, session-unoptimised, "
+    "dataset, vectorized, saved-model.",
 )
 @click.option("--costs/--no-costs", default=True, help="Also probe time and memory.")
 @click.option("--jobs", "-j", default=1, show_default=True, help="Programs to run at once.")

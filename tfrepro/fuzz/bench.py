@@ -1,13 +1,16 @@
 """Runs many programs in one child, and starts another when that one dies."""
 
+import collections
 import contextlib
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from tfrepro.fuzz.ops.op import Array, Op
-from tfrepro.fuzz.program import Program
-from tfrepro.fuzz.render import render
+from tfrepro.fuzz.program import Program, has_control_flow
+from tfrepro.fuzz.render import render, render_part
 from tfrepro.fuzz.setups import ONEDNN, Dialect, Execution, spellings
 from tfrepro.model import Reproduced, Symptom
 from tfrepro.source.script import Source
@@ -16,7 +19,9 @@ from tfrepro.trials.lab import Lab
 from tfrepro.trials.trial import Trial
 
 TIMEOUT = 20.0  # a program takes a fraction of a second
-_PROGRAMS_IN_A_CHILD = 400  # TensorFlow keeps something of each
+_RUNS_IN_A_CHILD = 2000  # TensorFlow keeps something of each, but a new child starts slowly
+_COMPLAINT_IN_LOG = re.compile(r"(?m)^[WEF]\d{4} |^[\d :.-]+: [WEF] ")
+_NOT_VECTORIZED = re.compile(r"expected to be (not )?loop invariant|[Nn]o (registered )?converter")
 _RUNNER = Path(__file__).with_name("runner.py")
 
 
@@ -25,6 +30,7 @@ class Computed:
     values: list[Array] = field(default_factory=list)
     static: list[list[int | None] | None] = field(default_factory=list)
     failure: Symptom | None = None
+    declined: bool = False  # the failure is within what the mode's documentation warns of
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,10 @@ class Fuzzed:
         return self.lab.options.timeout or TIMEOUT
 
     @property
+    def logs_warnings(self) -> bool:
+        return self.lab.spec().options.variables.get("TF_CPP_MIN_LOG_LEVEL", "0") in ("0", "1")
+
+    @property
     def onednn_settings(self) -> list[bool | None]:
         chosen = ONEDNN in self.lab.spec().options.variables
         free = self.dialect.since(2, 5) and not chosen and self.lab.options.device == "cpu"
@@ -63,49 +73,69 @@ class Fuzzed:
 
 
 class Bench:
-    """Runs programs on a release, for one thread."""
+    """Runs programs on a release, for one thread at a time."""
 
     def __init__(self, subject: Fuzzed) -> None:
         self.subject = subject
         self._children: dict[bool | None, tuple[Trial, contextlib.ExitStack]] = {}
-        self._runs = 0
-        self._turn = contextlib.ExitStack()
+        self._runs: collections.Counter[bool | None] = collections.Counter()
 
     def __enter__(self) -> Self:
-        self._turn.enter_context(machine.shared())
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._turn:
-            self.restart()
-
-    def restart(self) -> None:
-        """The next program gets a child in which nothing has run."""
-        self._runs = 0
-        while self._children:
-            self._children.popitem()[1][1].close()
+        for onednn in list(self._children):
+            self._retire(onednn)
 
     def run(self, program: Program, setup: Execution) -> Computed:
         code = render(program, setup, self.subject.dialect)
-        if self._runs >= _PROGRAMS_IN_A_CHILD:
-            self.restart()
-        self._runs += 1
-        self._turn.close()  # another run's timed trial may be waiting, and our children are idle
-        self._turn.enter_context(machine.shared())
         try:
             reply = self.call(setup, "execute", code.prepare, code.step, code.static_shapes)
         except Reproduced as death:
-            self.restart()
+            self._retire(setup.onednn)
             return Computed(failure=death.symptom)
         if "error" in reply:
-            return Computed(failure=Symptom("exception", reply["error"], reply["message"]))
+            failure = Symptom("exception", reply["error"], reply["message"])
+            return Computed(failure=failure, declined=_is_past_limits(program, setup, failure))
         return Computed(reply["values"], reply["static"])
 
-    def call(self, setup: Execution, function: str, *arguments: Any) -> Any:
+    def run_together(self, programs: Sequence[Program], setup: Execution) -> list[Computed]:
+        """Run them in one tf.function. If anything goes amiss there, run each alone."""
+        shared = self._run_shared(programs, setup) if len(programs) > 1 else None
+        return shared or [self.run(program, setup) for program in programs]
+
+    def call(self, setup: Execution, function: str, *arguments: Any, runs: int = 1) -> Any:
+        with machine.shared():  # not between calls, when another run's timed trial may go ahead
+            trial = self._child(setup)
+            trial.take_output()
+            self._runs[setup.onednn] += runs
+            return trial.call(function, *arguments)
+
+    def _run_shared(self, programs: Sequence[Program], setup: Execution) -> list[Computed] | None:
+        parts = [render_part(program, self.subject.dialect) for program in programs]
+        try:
+            replies = self.call(setup, "execute_together", parts, runs=len(parts))
+        except Reproduced as failure:
+            if failure.symptom.kind != "exception":
+                self._retire(setup.onednn)
+            return None
+        # A pass of the optimiser that one program upsets is dropped for the whole graph.
+        _, log = self._children[setup.onednn][0].take_output()
+        if _COMPLAINT_IN_LOG.search(log):
+            return None
+        return [Computed(reply["values"], reply["static"]) for reply in replies]
+
+    def _child(self, setup: Execution) -> Trial:
+        if self._runs[setup.onednn] >= _RUNS_IN_A_CHILD:
+            self._retire(setup.onednn)
         if setup.onednn not in self._children:
             self._children[setup.onednn] = self._start(setup)
-        trial, _ = self._children[setup.onednn]
-        return trial.call(function, *arguments)
+        return self._children[setup.onednn][0]
+
+    def _retire(self, onednn: bool | None) -> None:
+        del self._runs[onednn]
+        if child := self._children.pop(onednn, None):
+            child[1].close()
 
     def _start(self, setup: Execution) -> tuple[Trial, contextlib.ExitStack]:
         lab, source = self.subject.lab, Source(_RUNNER, alone=True)
@@ -115,3 +145,10 @@ class Bench:
             trial.load()
             trial.timeout = self.subject.timeout
             return trial, stack.pop_all()
+
+
+def _is_past_limits(program: Program, setup: Execution, failure: Symptom) -> bool:
+    """`vectorized_map` is documented to have only limited support for control flow."""
+    if setup.mode != "vectorized":
+        return False
+    return has_control_flow(program) or bool(_NOT_VECTORIZED.search(failure.message))

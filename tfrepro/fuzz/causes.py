@@ -12,7 +12,7 @@ from tfrepro.corpus.marks import in_ranges
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Call, Program, Statement, label, walk
-from tfrepro.fuzz.setups import Execution
+from tfrepro.fuzz.setups import CARRIERS, Execution
 
 _TELLING_WORDS = 5  # a message this long names its cause by itself
 
@@ -76,16 +76,16 @@ def known_as(cause: Cause, version: Version, cases: Sequence[Case]) -> str | Non
         entry = entry_of(case)
         stated = {name for api in entry.concerns.names for name in api}
         own = sum(label(each) in stated for each in statements)
-        named = [not stated.isdisjoint(_kin(each)) for each in statements]
+        named = [not stated.isdisjoint(kin_of(each)) for each in statements]
         # A rewrite is known by the op that it starts from. Otherwise all of them must be there.
-        used = all(_kin(each) & {*stated, *entry.calls} for each in statements)
+        used = all(kin_of(each) & {*stated, *entry.calls} for each in statements)
         fits = named[-1] if cause.needs_optimiser else any(named) and used
         if fits and _is_alike(entry, cause):
             scores[case.id] = (own, sum(named), entry.concerns.when.order)
     return max(scores, key=scores.__getitem__, default=None)
 
 
-def _kin(statement: Statement) -> set[str]:
+def kin_of(statement: Statement) -> set[str]:
     """The names of its op, and of those that share its code."""
     if not isinstance(statement, Call):
         return {label(statement)}
@@ -99,8 +99,15 @@ def _is_alike(entry: Entry, cause: Cause) -> bool:
         and cause.program.order >= when.order
         and (when.mode == "xla") == (cause.modes == {"xla"})
         and (when.mode == "optimiser") == cause.needs_optimiser
+        and carriers_of(entry) == (cause.modes if cause.modes <= CARRIERS.keys() else set())
         and entry.is_of_cost == (cause.fault.kind == "cost")
     )
+
+
+def carriers_of(entry: Entry) -> set[str]:
+    """The modes without which the case does not show."""
+    parts = {part for api in entry.concerns.apis for part in re.split(r"[.|]", api)}
+    return {mode for mode, name in CARRIERS.items() if name in parts}
 
 
 def _affects(case: Case, version: Version, fault: Fault) -> bool:

@@ -2,13 +2,15 @@
 
 import json
 import textwrap
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from tfrepro.fuzz.neighbours import neighbouring_values
 from tfrepro.fuzz.ops.op import API_NAME, Array
+from tfrepro.fuzz.pipelines import ELEMENTS
 from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Loop, Program, Statement
 from tfrepro.fuzz.reference import evaluate, outputs_of
 from tfrepro.fuzz.setups import Dialect, Execution
@@ -26,11 +28,26 @@ def render(
 ) -> Code:
     """With `scaled`, the input of that name takes its value from a Python variable `n`."""
     writer = _Writer(program, setup, dialect, scaled)
-    code = writer.session() if writer.in_session else writer.function()
+    write = {
+        "session": writer.session,
+        "session-unoptimised": writer.session,
+        "dataset": writer.dataset,
+        "vectorized": writer.vectorized,
+        "saved-model": writer.saved_model,
+    }.get(setup.mode, writer.function)
+    code = write()
     prepare = API_NAME.sub(lambda name: dialect.renamed.get(name[0], name[0]), code.prepare)
     if dialect.on_gpu and dialect.since(2, 4):  # TF32 keeps only 10 bits of a float32, by design
         prepare = f"tf.config.experimental.enable_tensor_float_32_execution(False)\n{prepare}"
     return Code(prepare, code.step, code.static_shapes)
+
+
+def render_part(program: Program, dialect: Dialect) -> str:
+    """Statements that define `model`, its `arguments` and its `signature`, for a shared graph."""
+    fed = [each for each in program.inputs if each.kind == "fed"]
+    prepare = render(program, Execution("eager"), dialect).prepare
+    arguments = ", ".join(each.name for each in fed)
+    return f"{prepare}arguments = [{arguments}]\nsignature = {_signature(fed)}\n"
 
 
 def number(value: Any) -> str:
@@ -60,6 +77,31 @@ def _attribute(value: Any) -> str:
     return repr(list(value) if isinstance(value, tuple) else value)
 
 
+def _shape(given: Input) -> list[int | None]:
+    return [None if axis in given.unknown else n for axis, n in enumerate(given.value.shape)]
+
+
+def _dtype(given: Input) -> str:
+    return f"tf.{given.value.dtype.name}"
+
+
+def _signature(fed: Iterable[Input]) -> str:
+    return f"[{', '.join(f'tf.TensorSpec({_shape(each)}, {_dtype(each)})' for each in fed)}]"
+
+
+def _arrays(tensors: str, index: str = "") -> str:
+    return f"[np.asarray(each.numpy(){index}) for each in {tensors}]"
+
+
+def _claims(graph: str, index: str = "") -> str:
+    return f"[each.shape{index} for each in {graph}.structured_outputs]"
+
+
+def _shifted(unknown: tuple[int, ...]) -> tuple[int, ...]:
+    """The unknown axes of a stack. Its length is unknown if the first axis of its rows is."""
+    return (0,) * (0 in unknown) + tuple(axis + 1 for axis in unknown)
+
+
 class _Writer:
     def __init__(self, program: Program, setup: Execution, dialect: Dialect, scaled: str | None):
         self._program, self._setup, self._dialect, self._scaled = program, setup, dialect, scaled
@@ -79,25 +121,62 @@ class _Writer:
         lines += ["", ""] if lines else []
         static = None
         if self._setup.mode != "eager":
-            options = ["autograph=False"]
-            if self._setup.mode == "xla":
-                options += [
-                    f"{'jit' if self._dialect.since(2, 5) else 'experimental'}_compile=True"
-                ]
-            if any(each.unknown for each in self._fed):
-                specs = ", ".join(f"tf.TensorSpec({self._spec(each)})" for each in self._fed)
-                options += [f"input_signature=[{specs}]"]
-            lines += [f"@tf.function({', '.join(options)})"]
-            graph = f"model.get_concrete_function({self._arguments})"
-            static = f"[each.shape for each in {graph}.structured_outputs]"
-        step = f"[np.asarray(each.numpy()) for each in model({self._arguments})]"
+            lines += [self._decorator(self._fed)]
+            static = _claims(f"model.get_concrete_function({self._arguments})")
+        step = _arrays(f"model({self._arguments})")
         return Code("\n".join([*lines, *self._model(), "", ""]), step, static)
+
+    def saved_model(self) -> Code:
+        variables = [each.name for each in self._program.inputs if each.kind == "variable"]
+        lines = [
+            f"model.get_concrete_function({self._arguments})",
+            "module = tf.Module()",
+            *(f"module.{name} = {name}" for name in [*variables, "model"]),
+            "with tempfile.TemporaryDirectory() as folder:",
+            "    tf.saved_model.save(module, folder)",
+            "    loaded = tf.saved_model.load(folder)",
+        ]
+        prepare = "\n".join(["import tempfile", self.function().prepare, *lines])
+        static = _claims(f"loaded.model.get_concrete_function({self._arguments})")
+        return Code(prepare, _arrays(f"loaded.model({self._arguments})"), static)
+
+    def vectorized(self) -> Code:
+        """The program's own inputs are the middle row of three."""
+        stacked = [
+            replace(each, value=np.stack([each.value] * 3), unknown=_shifted(each.unknown))
+            for each in self._fed
+        ]
+        rows = ", ".join(f"{each.name}_rows" for each in self._fed)
+        mapped = f"lambda row: model(*row), [{rows}]" if rows else "lambda _: model(), tf.range(3)"
+        lines = [*self._variables(), *self._rows(3, own=1), "", "", *self._model(), "", ""]
+        lines += [self._decorator(stacked), f"def vectorized({rows}):"]
+        lines += [f"    return tf.vectorized_map({mapped})", "", ""]
+        static = _claims(f"vectorized.get_concrete_function({rows})", "[1:]")
+        return Code("\n".join(lines), _arrays(f"vectorized({rows})", "[1]"), static)
+
+    def dataset(self) -> Code:
+        """The program's own inputs are one element, and the others are there to be counted."""
+        pipeline = self._setup.pipeline
+        order, place = pipeline.order, pipeline.judged_place
+        rows = [f"np.arange({ELEMENTS})", *(f"{each.name}_rows" for each in self._fed)]
+        building = [f"dataset = tf.data.Dataset.from_tensor_slices(({', '.join(rows)},))"]
+        building += [*pipeline.lines, "return dataset"]
+        lines = [*self._variables(), *self._rows(ELEMENTS, own=order[place]), "", ""]
+        # Only a signature can hide a size from the program.
+        lines += [self._decorator(self._fed)] if any(each.unknown for each in self._fed) else []
+        lines += [*self._model(), "", "", "def compute(index, *inputs):"]
+        lines += ["    return (index, *model(*inputs))", "", ""]
+        lines += ["@tf.autograph.experimental.do_not_convert", "def pipeline():", *indent(building)]
+        lines += ["", "", "dataset = pipeline()", "elements = list(dataset)"]
+        lines += ["order = [int(each[0]) for each in elements]"]
+        lines += [f'assert order == {order}, f"the elements came in the order {{order}}"']
+        static = "[each.shape for each in dataset.element_spec[1:]]"
+        return Code("\n".join(lines), _arrays(f"elements[{place}][1:]"), static)
 
     def session(self) -> Code:
         variables = self._variables()
         graph = [
-            f"{each.name} = v1.placeholder({self._spec(each, dtype_first=True)})"
-            for each in self._fed
+            f"{each.name} = v1.placeholder({_dtype(each)}, {_shape(each)})" for each in self._fed
         ]
         graph += [*variables, f"outputs = model({self._arguments})"]
         if self._optimised:
@@ -118,10 +197,25 @@ class _Writer:
     def _value(self, given: Input) -> str:
         return 'np.array(n, "int32")' if given.name == self._scaled else literal(given.value)
 
-    def _spec(self, given: Input, dtype_first: bool = False) -> str:
-        shape = [None if axis in given.unknown else n for axis, n in enumerate(given.value.shape)]
-        parts = [str(shape), f"tf.{given.value.dtype.name}"]
-        return ", ".join(parts[::-1] if dtype_first else parts)
+    def _decorator(self, fed: Sequence[Input]) -> str:
+        options = ["autograph=False"]
+        if self._setup.mode == "xla":
+            options += [f"{'jit' if self._dialect.since(2, 5) else 'experimental'}_compile=True"]
+        if any(each.unknown for each in fed):
+            options += [f"input_signature={_signature(fed)}"]
+        return f"@tf.function({', '.join(options)})"
+
+    def _rows(self, count: int, own: int) -> list[str]:
+        """Stack each fed input with other values, so that a mix-up of rows shows."""
+        lines, others = [], neighbouring_values(self._program)
+        for each in self._fed:
+            name, rows = each.name, f"[{each.name}] * {count}"
+            lines += [f"{name} = {literal(each.value)}"]
+            if name in others:
+                lines += [f"{name}_other = {literal(others[name])}"]
+                rows = f"[{', '.join(name + '_other' * (row != own) for row in range(count))}]"
+            lines += [f"{name}_rows = tf.constant(np.stack({rows}))"]
+        return lines
 
     def _variables(self) -> list[str]:
         variables = (each for each in self._program.inputs if each.kind == "variable")

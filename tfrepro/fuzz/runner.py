@@ -20,9 +20,7 @@ def execute(prepare: str, step: str, static_shapes: Optional[str]) -> Dict[str, 
     try:
         exec(prepare, names)
         values = eval(step, names)
-        shapes = eval(static_shapes, names) if static_shapes else []
-        static = [None if shape.ndims is None else shape.as_list() for shape in shapes]
-        return {"values": values, "static": static}
+        return _answer(values, eval(static_shapes, names) if static_shapes else [])
     except Exception as error:
         # A bare assertion has only its place to tell it from another.
         place = "in " + traceback.extract_tb(error.__traceback__)[-1].name
@@ -33,3 +31,27 @@ def execute(prepare: str, step: str, static_shapes: Optional[str]) -> Dict[str, 
             names["session"].close()
         if "set_experimental_options" in prepare:
             tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})
+
+
+def execute_together(parts: List[str]) -> List[Dict[str, Any]]:
+    """Run programs side by side in one tf.function. Each has its own arguments."""
+    programs: List[Dict[str, Any]] = [{"np": np, "tf": tf} for _ in parts]
+    for part, names in zip(parts, programs):
+        exec(part, names)
+
+    @tf.function(autograph=False)  # type: ignore[untyped-decorator]
+    def together(*arguments: Any) -> Any:
+        left = iter(arguments)
+        return [each["model"](*[next(left) for _ in each["arguments"]]) for each in programs]
+
+    graph = together.get_concrete_function(*[s for each in programs for s in each["signature"]])
+    results = graph(*[argument for each in programs for argument in each["arguments"]])
+    return [
+        _answer([np.asarray(each.numpy()) for each in values], [each.shape for each in claims])
+        for values, claims in zip(results, graph.structured_outputs)
+    ]
+
+
+def _answer(values: List[Any], shapes: List[Any]) -> Dict[str, Any]:
+    static = [None if shape.ndims is None else shape.as_list() for shape in shapes]
+    return {"values": values, "static": static}

@@ -14,6 +14,7 @@ from tfrepro.fuzz.tolerance import Allowed
 from tfrepro.source.rewriting import formatted
 
 IMPORTS = "import numpy as np\nimport tensorflow as tf\n"
+_IMPORT = re.compile(r"(?m)^import (\w+)\n")
 _WIDTH = 88
 _LONGEST_SHOWN = 12  # elements of an output
 
@@ -22,6 +23,8 @@ def assemble(
     title: str, story: str, setup: Execution, body: str, modules: tuple[str, ...] = ()
 ) -> str:
     """`title` and `story` are our own words, with no message of TensorFlow's in them."""
+    modules += tuple(_IMPORT.findall(body))
+    body = _IMPORT.sub("", body)
     parts = [f'"""{title}.\n\n{textwrap.fill(story, 100)}\n"""']
     parts += [
         "\n".join(f"import {name}" for name in sorted({*modules, *["os"][: len(setup.variables)]}))

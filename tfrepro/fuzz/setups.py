@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from packaging.version import Version
 
 from tfrepro.errors import UsageError
+from tfrepro.fuzz.pipelines import PLAINEST, Pipeline
 
 ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 
@@ -16,6 +17,20 @@ MODES = {
     "session": "in a Session",
     "session-unoptimised": "in a Session without the optimiser",
     "xla": "under XLA",
+    "dataset": "in a tf.data pipeline",
+    "vectorized": "under tf.vectorized_map",
+    "saved-model": "after a round trip through SavedModel",
+}
+# The modes that hand the program to another part of TensorFlow, and the name that part goes by.
+CARRIERS = {"dataset": "Dataset", "vectorized": "vectorized_map", "saved-model": "saved_model"}
+_FIRST_RELEASES = {
+    "eager": (2, 0),
+    "function": (2, 0),
+    "session": (0,),
+    "xla": (2, 1),
+    "dataset": (2, 1),
+    "vectorized": (2, 2),  # which falls back to a loop for an op that it cannot convert
+    "saved-model": (2, 1),
 }
 
 
@@ -32,6 +47,7 @@ class Execution:
     mode: str
     onednn: bool | None = None  # None leaves it as it is
     on_cpu: bool = False  # though there is a GPU
+    pipeline: Pipeline = field(default=PLAINEST, compare=False)  # for the mode `dataset`
 
     def __str__(self) -> str:
         onednn = {None: "", True: " with oneDNN", False: " without oneDNN"}[self.onednn]
@@ -56,8 +72,7 @@ class Dialect:
 
     @property
     def modes(self) -> list[str]:
-        first = {"eager": (2, 0), "function": (2, 0), "xla": (2, 1), "session": (0,)}
-        return [mode for mode in MODES if self.since(*first[mode.partition("-")[0]])]
+        return [m for m in MODES if self.since(*_FIRST_RELEASES[m.removesuffix("-unoptimised")])]
 
 
 def spellings(name: str) -> list[str]:

@@ -11,14 +11,16 @@ from typing import Any
 from tfrepro import progress
 from tfrepro.corpus import Case
 from tfrepro.errors import ToolError
-from tfrepro.fuzz import costs, scripts, shrink
+from tfrepro.fuzz import costs, scripts, shrink, territories
 from tfrepro.fuzz.bench import Bench, Fuzzed
 from tfrepro.fuzz.causes import Cause, known_as
 from tfrepro.fuzz.costs import CostProbe
 from tfrepro.fuzz.oracles import Fault, Oracle
+from tfrepro.fuzz.pipelines import Pipeline
 from tfrepro.fuzz.program import Program, label, walk
 from tfrepro.fuzz.render import render
 from tfrepro.fuzz.setups import MODES, Execution
+from tfrepro.fuzz.territories import Territory
 from tfrepro.model import Symptom, Verdict
 from tfrepro.question import Settings
 from tfrepro.question.symptom import SymptomQuestion
@@ -28,7 +30,7 @@ from tfrepro.targets import Script
 from tfrepro.trials.scripts import run_script
 
 # For each of the two stages of shrinking. They count runs and not seconds, so that a seed repeats.
-_MOST_RUNS = {"eager": 150, "xla": 25}
+_MOST_RUNS = {"eager": 150, "xla": 25, "dataset": 40, "saved-model": 25}
 _MOST_GRAPH_RUNS = 60
 _MOST_SLOW_RUNS = 6  # where each run takes seconds
 _SYMPTOMS = {"crash": r"^(SIG|Exit)", "hang": r"^(Timeout|OutOfMemory)"}
@@ -121,18 +123,34 @@ class Triage:
         self._campaign, self._folder, self._cases = campaign, folder, cases
         self._causes: list[tuple[Cause, Finding]] = []
 
-    def look_into(self, suspect: Suspect, *, hurry: bool = False) -> None:
-        """Shrink and publish a failure. In a `hurry`, only the program's structure is shrunk."""
+    def look_into(self, suspect: Suspect, *, hurry: bool = False) -> Territory | None:
+        """Shrink and publish a failure, and say where more of its kind are likely.
+
+        In a `hurry`, only the program's structure is shrunk.
+        """
+        cause = self._explanation(suspect) or self._follow_up(suspect, hurry)
+        # A hang may be the machine's doing, and then a seed's programs would depend on that.
+        if cause is None or cause.fault.kind == "hang":
+            return None
+        return territories.of_finding(cause, suspect.program)
+
+    def _explanation(self, suspect: Suspect) -> Cause | None:
         for cause, finding in self._causes:
             if cause.explains(suspect.program, suspect.fault, suspect.setup):
                 finding.count += 1
-                return
+                return cause
+        return None
+
+    def _follow_up(self, suspect: Suspect, hurry: bool) -> Cause | None:
+        """Give the cause, if it makes a finding or joins one."""
+        earlier = len(self._causes)
         with contextlib.ExitStack() as stack:
             subjects = filter(None, (self._subject, self._other))
             benches = [stack.enter_context(Bench(each)) for each in subjects]
             isolated = self._isolate(suspect, hurry, *benches)
         if isolated:
             self._publish_fault(isolated)
+        return self._causes[-1][0] if len(self._causes) > earlier else None
 
     def probe_cost(self, probe: CostProbe) -> None:
         """Probe a loop's cost, and follow it up if it grows."""
@@ -193,10 +211,14 @@ class Triage:
         if not fails(suspect.program):  # alone, in a new child
             self._give_up(suspect.program, fault)
             return None
+        if setup.mode == "dataset" and fault.kind != "hang":
+            setup = _with_plainer_pipeline(Suspect(suspect.program, setup, fault), bench)
         program = shrink.shrink(suspect.program, fails, shrink.STRUCTURE, _most_runs(setup, fault))
         if self._is_repeat(Cause(program, fault, (setup,))):
             return None
         cause = _place(Suspect(program, setup, fault), bench)
+        if self._is_repeat(cause):  # some are known only by where they fail
+            return None
         if fault.kind != "hang" and not hurry:
             if not other:  # which has been seen to work in this setup only
                 simplest = min(cause.modes, key=list(MODES).index)
@@ -208,8 +230,11 @@ class Triage:
         return None if self._is_repeat(cause) else cause
 
     def _is_repeat(self, cause: Cause) -> bool:
+        is_placed = bool(cause.right) or len(cause.wrong) > 1
+        known = known_as(cause, self._subject.lab.version, self._cases) if is_placed else None
         for earlier, finding in self._causes:
-            if earlier.is_same_as(cause):
+            is_one_case = known and known == finding.known and cause.fault.is_like(earlier.fault)
+            if is_one_case or earlier.is_same_as(cause):
                 finding.count += 1
                 # Kept, so that the next program with these ops need not be shrunk.
                 variant = replace(cause, wrong=earlier.wrong, right=earlier.right)
@@ -272,6 +297,18 @@ class Triage:
 
 def _most_runs(setup: Execution, fault: Fault) -> int:
     return _MOST_SLOW_RUNS if fault.kind == "hang" else _MOST_RUNS.get(setup.mode, _MOST_GRAPH_RUNS)
+
+
+def _with_plainer_pipeline(suspect: Suspect, bench: Bench) -> Execution:
+    oracle, setup = Oracle(suspect.program), suspect.setup
+
+    def fails(pipeline: Pipeline) -> bool:
+        outcome = bench.run(suspect.program, replace(setup, pipeline=pipeline))
+        return suspect.fault.is_like(oracle.fault_in(outcome))
+
+    while plainer := next(filter(fails, setup.pipeline.simpler()), None):
+        setup = replace(setup, pipeline=plainer)
+    return setup
 
 
 def _place(suspect: Suspect, bench: Bench) -> Cause:

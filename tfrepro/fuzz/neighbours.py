@@ -1,0 +1,45 @@
+"""Other inputs for a program, which fill the rows beside its own in a batch or a pipeline."""
+
+import contextlib
+from dataclasses import replace
+
+import numpy as np
+
+from tfrepro.fuzz.ops.op import Array, Shape
+from tfrepro.fuzz.program import Loop, Program, walk
+from tfrepro.fuzz.reference import Undefined, evaluate_everywhere
+
+
+def neighbouring_values(program: Program) -> dict[str, Array]:
+    """New values for as many fed inputs as can have them.
+
+    With all of them the program is still valid, and each of its tensors keeps its shape.
+    """
+    loops = (each for each in walk(program.statements) if isinstance(each, Loop))
+    in_the_text = {loop.trips for loop in loops if loop.unrolled}
+    changed: dict[str, Array] = {}
+    for given in program.inputs:
+        if given.kind != "fed" or given.name in in_the_text:
+            continue
+        for value in _variations(given.value):
+            with contextlib.suppress(Undefined):
+                if _shapes(program, changed | {given.name: value}) == _shapes(program, {}):
+                    changed[given.name] = value
+                    break
+    return changed
+
+
+def _variations(value: Array) -> list[Array]:
+    offers = [np.roll(value, 1)]
+    if value.dtype.kind == "b":
+        offers += [~value]
+    elif value.dtype.kind in "iufc":
+        one = np.ones_like(value)
+        offers += [np.add(value, one), np.subtract(value, one)]
+    return [np.asarray(each) for each in offers if each.tobytes() != value.tobytes()]
+
+
+def _shapes(program: Program, changed: dict[str, Array]) -> dict[str, Shape]:
+    inputs = (replace(each, value=changed.get(each.name, each.value)) for each in program.inputs)
+    values = evaluate_everywhere(replace(program, inputs=tuple(inputs)))
+    return {name: value.shape for name, value in values.items()}

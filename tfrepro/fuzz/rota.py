@@ -1,0 +1,53 @@
+"""Which setups a program runs in: eagerly, and in one other mode."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tfrepro.fuzz.pipelines import PLAINEST, Pipeline
+from tfrepro.fuzz.program import Call, Program
+from tfrepro.fuzz.setups import Execution
+
+_SHARES = {
+    "function": 8,
+    "xla": 4,
+    "session": 6,
+    "function-unoptimised": 1,
+    "session-unoptimised": 1,
+    "dataset": 1.5,
+    "vectorized": 2.5,
+    "saved-model": 1,
+}
+# The order of gradient from which a mode takes seconds over control flow, mostly to decline.
+_SLOW_FROM = {"xla": 2, "saved-model": 2, "vectorized": 1}
+
+
+@dataclass(frozen=True)
+class Rota:
+    modes: Sequence[str]
+    onednn: Sequence[bool | None] = (None,)  # batches take these in turn
+    thrifty: bool = False  # leave out the runs that seldom pay
+
+    def deal(self, chance: random.Random, without: Sequence[str] = ()) -> str:
+        """The mode other than eager, if there is one."""
+        graphs = [mode for mode in self.modes if mode in _SHARES and mode not in without]
+        return chance.choices(graphs, [_SHARES[mode] for mode in graphs])[0] if graphs else "eager"
+
+    def setups(
+        self, program: Program, dealt: str, batch: int, chance: random.Random
+    ) -> tuple[Execution, ...]:
+        has_eager = "eager" in self.modes
+        if self.thrifty and has_eager:
+            dealt = self._worthwhile(program, dealt, chance)
+        onednn = self.onednn[batch % len(self.onednn)]
+        pipeline = Pipeline.draw(chance) if dealt == "dataset" else PLAINEST
+        modes = dict.fromkeys(["eager", dealt] if has_eager else [dealt])
+        return tuple(Execution(mode, onednn, pipeline=pipeline) for mode in modes)
+
+    def _worthwhile(self, program: Program, dealt: str, chance: random.Random) -> str:
+        if not all(isinstance(each, Call) for each in program.statements):
+            slow = [mode for mode, order in _SLOW_FROM.items() if program.order >= order]
+            return self.deal(chance, without=slow) if dealt in slow else dealt
+        # Such a gradient comes from the same code in most modes, and eager runs are quickest.
+        is_spared = program.gradient and dealt != "vectorized" and chance.random() < 0.75
+        return "eager" if is_spared else dealt

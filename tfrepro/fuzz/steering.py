@@ -1,0 +1,172 @@
+"""Draws a campaign's programs: towards pairs that are not yet tried, and away from known bugs.
+
+A batch depends only on the seed, the batches before it, and the findings of those that are at
+least `LAG` before it. So it is the same however many batches run at once.
+"""
+
+import functools
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from hypothesis import configuration, given, reject, settings
+from hypothesis import strategies as st
+
+from tfrepro.errors import UsageError
+from tfrepro.fuzz.builder import Builder, Grammar
+from tfrepro.fuzz.ops.op import Op
+from tfrepro.fuzz.program import Call, Program, label, walk
+from tfrepro.fuzz.rota import Rota
+from tfrepro.fuzz.setups import Execution
+from tfrepro.fuzz.territories import Territory
+from tfrepro.storage import cache_folder
+
+LAG = 8  # batches, and so the most that can run at once
+_CANDIDATES = 4  # for each op. It bounds the pull of a pair that no valid program has.
+_BYTES_FOR_A_PROGRAM = 8192
+_TRIES_FOR_A_PROGRAM = 50
+
+Drawn = TypeVar("Drawn")
+# An op's name, a kind of circumstance, and which one: ("relu", "type", "int8").
+Pair = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Planned:
+    program: Program
+    setups: tuple[Execution, ...]
+
+    def pairs(self) -> Iterator[Pair]:
+        program = self.program
+        made = {each.name: each for each in walk(program.statements)}
+        dtypes = {each.name: each.value.dtype.name for each in program.inputs}
+        dtypes |= {name: each.dtype for name, each in made.items()}
+        for call in (each for each in made.values() if isinstance(each, Call)):
+            feeders = [label(made[name]) for name in call.operands if name in made]
+            dtype = dtypes.get(call.operands[0], call.dtype) if call.operands else call.dtype
+            modes = [setup.mode for setup in self.setups]
+            yield from _pairs(call.op, feeders, dtype, modes, program.order)
+
+
+def _pairs(
+    op: Op, feeders: Sequence[str], dtype: str, modes: Sequence[str], order: int
+) -> list[Pair]:
+    pairs = [(op.name, "after", feeder) for feeder in feeders]
+    pairs += [(op.name, "type", dtype), (op.name, "gradient", str(order))]
+    for mode in modes:
+        pairs += [(op.name, "mode", mode), (op.name, "type in mode", f"{dtype} {mode}")]
+    return pairs
+
+
+class Steering:
+    """Without `steers` it draws as chance has it, to measure what steering gains."""
+
+    def __init__(
+        self,
+        grammar: Grammar,
+        rota: Rota,
+        seed: int,
+        known: Iterable[Territory] = (),
+        *,
+        steers: bool = True,
+    ) -> None:
+        self._grammar, self._rota, self._seed, self._steers = grammar, rota, seed, steers
+        self._known = list(known)
+        self._found: list[Sequence[Territory]] = []  # by batch
+        self._batches = 0
+        self.tried: set[Pair] = set()
+
+    def learn(self, found: Sequence[Territory]) -> None:
+        """Take what the next batch found. Call it once for each, in order."""
+        self._found.append(found)
+
+    def draw(self, size: int) -> list[Planned]:
+        """The next batch."""
+        number, self._batches = self._batches, self._batches + 1
+        if number >= LAG:
+            self._known += [each for each in self._found[number - LAG] if each not in self._known]
+        key = f"{self._seed} {number}"
+        chance = random.Random(f"choices {key}")
+
+        @st.composite
+        def planned(draw: st.DrawFn) -> Planned:
+            return self._plan(draw, number, chance) or reject()
+
+        return draw_batch(planned(), key, size)
+
+    def _plan(self, draw: st.DrawFn, number: int, chance: random.Random) -> Planned | None:
+        dealt = self._rota.deal(chance)
+        tried = self.tried if self._steers else None
+        if not (program := _SteeredBuilder(draw, self._grammar, chance, dealt, tried).program()):
+            return None
+        if dealt in ("dataset", "vectorized"):
+            program = _with_a_fed_input(program)
+        planned = Planned(program, self._rota.setups(program, dealt, number, chance))
+        if self._steers and chance.random() >= self._chance_to_keep(planned):
+            return None
+        self.tried.update(planned.pairs())
+        return planned
+
+    def _chance_to_keep(self, planned: Planned) -> float:
+        labels = {label(each) for each in walk(planned.program.statements)}
+        near = (each for each in self._known if each.may_hold(labels))
+        inside = (each for each in near if each.holds(planned.program, planned.setups))
+        return min((each.kept for each in inside), default=1)
+
+
+class _SteeredBuilder(Builder):
+    def __init__(
+        self,
+        draw: st.DrawFn,
+        grammar: Grammar,
+        chance: random.Random,
+        mode: str,
+        tried: set[Pair] | None,
+    ) -> None:
+        self._chance, self._mode, self._tried = chance, mode, tried
+        super().__init__(draw, grammar)
+
+    def integer(self, low: int, high: int) -> int:
+        """Nothing is shrunk by hypothesis here, and its draws would take most of the time."""
+        return self._chance.randint(low, high)
+
+    def _next_op(self) -> Op:
+        draw = super()._next_op
+        if self._tried is None:
+            return draw()
+        # The op will most likely read the latest tensor of its type.
+        feeders = [label(each) for each in self._statements if each.dtype == self._dtype][-1:]
+        untried = functools.partial(self._count_untried, self._tried, feeders)
+        return max([draw() for _ in range(_CANDIDATES)], key=untried)
+
+    def _count_untried(self, tried: set[Pair], feeders: Sequence[str], op: Op) -> int:
+        pairs = _pairs(op, feeders, self._dtype, [self._mode], self._order)
+        return sum(pair not in tried for pair in pairs)
+
+
+def _with_a_fed_input(program: Program) -> Program:
+    """Without one, all rows or elements would be alike."""
+    if any(each.kind == "fed" for each in program.inputs):
+        return program
+    fed = [replace(each, kind="fed") for each in program.inputs[:1]]
+    return replace(program, inputs=(*fed, *program.inputs[1:]))
+
+
+def draw_batch(strategy: st.SearchStrategy[Drawn], key: str, size: int) -> list[Drawn]:
+    """Hypothesis's own engine spends two examples in three on near copies of earlier ones, which
+    suits a short test and wastes a campaign. So this feeds the strategy with random bytes."""
+    configuration.set_hypothesis_home_dir(cache_folder("hypothesis"))  # no litter where we run
+    drawn: list[Drawn] = []
+
+    @settings(database=None, deadline=None)
+    @given(strategy)
+    def collect(example: Drawn) -> None:
+        drawn.append(example)
+
+    source = random.Random(key)
+    for _ in range((size + 10) * _TRIES_FOR_A_PROGRAM):
+        collect.hypothesis.fuzz_one_input(source.randbytes(_BYTES_FOR_A_PROGRAM))  # type: ignore[attr-defined]
+        if len(drawn) == size:
+            return drawn
+    raise UsageError("Hardly any valid program can be made of these ops: allow more of them.")

@@ -1,0 +1,106 @@
+"""The programs in which a known bug is likely to show again."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from packaging.version import Version
+
+from tfrepro.corpus.lookup import Entry
+from tfrepro.fuzz.causes import Cause, carriers_of, kin_of
+from tfrepro.fuzz.ops.op import Op
+from tfrepro.fuzz.program import Call, Program, Statement, label, walk
+from tfrepro.fuzz.reference import Undefined, evaluate_everywhere
+from tfrepro.fuzz.setups import CARRIERS, MODES, Execution
+
+# A territory is thinned and never closed, since another bug may live there too.
+KEPT_NEAR_A_CASE = 1 / 3
+KEPT_NEAR_A_FINDING = 1 / 10
+
+_GRAPHS = frozenset(MODES) - {"eager"}
+_MODES_OF_A_CASE = {
+    "any": frozenset(MODES),
+    "eager": frozenset({"eager"}),
+    "graph": _GRAPHS,
+    "optimiser": frozenset({"function", "session", *CARRIERS}),
+    "xla": frozenset({"xla"}),
+}
+_LABELS_OF_CONTROL_FLOW = {
+    "cond": {"cond"},
+    "while_loop": {"while_loop", "TensorArray"},
+    "TensorArray": {"TensorArray"},
+}
+
+
+@dataclass(frozen=True)
+class Territory:
+    needs: tuple[frozenset[str], ...]  # a statement with one label of each set
+    modes: frozenset[str]
+    kept: float  # the share of its programs that still run
+    order: int = 0  # the least
+    dtypes: frozenset[str] = frozenset()  # if any, one of those statements gives such a type
+    test: str = ""  # a case's `if`, which the operands of one of those statements meet
+
+    def may_hold(self, labels: set[str]) -> bool:
+        return not any(map(labels.isdisjoint, self.needs))
+
+    def holds(self, program: Program, setups: Iterable[Execution]) -> bool:
+        if program.order < self.order or self.modes.isdisjoint(each.mode for each in setups):
+            return False
+        met = [s for s in walk(program.statements) if any(label(s) in n for n in self.needs)]
+        if not self.may_hold(set(map(label, met))):
+            return False
+        if self.dtypes and self.dtypes.isdisjoint(each.dtype for each in met):
+            return False
+        return not self.test or any(_meets(self.test, each, program) for each in met)
+
+
+def of_cases(entries: Iterable[Entry], version: Version, ops: Sequence[Op]) -> Iterator[Territory]:
+    """Of the cases that affect this release, and need nothing but what a program can have."""
+    labels = {name: set(each) for name, each in _LABELS_OF_CONTROL_FLOW.items()}
+    for op in ops:
+        for name in (op.name, *(each.rpartition(".")[2] for each in op.api_names[:1])):
+            labels.setdefault(name, set()).add(op.name)
+    for entry in entries:
+        if entry.is_of_cost or not entry.is_in(version):
+            continue
+        when = entry.concerns.when
+        modes = frozenset(carriers_of(entry)) or _MODES_OF_A_CASE[when.mode]
+        needs = tuple(
+            frozenset(each for name in names for each in labels.get(name, ()))
+            for api, names in zip(entry.concerns.apis, entry.concerns.names, strict=True)
+            if not any(carrier in api for carrier in CARRIERS.values())
+        )
+        if needs and all(needs):
+            yield Territory(needs, modes, KEPT_NEAR_A_CASE, when.order, test=when.test)
+
+
+def of_finding(cause: Cause, failed: Program) -> Territory:
+    """`failed` is a program that showed it, perhaps with other types than the first one did."""
+    needs = tuple(dict.fromkeys(frozenset(kin_of(s)) for s in walk(cause.program.statements)))
+    met = (each for each in walk(failed.statements) if any(label(each) in n for n in needs))
+    dtypes = frozenset(each.dtype for each in met)
+    modes = frozenset(cause.modes)
+    return Territory(needs, modes, KEPT_NEAR_A_FINDING, cause.program.order, dtypes)
+
+
+def _meets(test: str, statement: Statement, program: Program) -> bool:
+    if not isinstance(statement, Call):
+        return False
+    try:
+        values = evaluate_everywhere(program)
+    except Undefined:
+        return False
+    operands = [values[name] for name in statement.operands]
+    dtypes = {each.name: each.value.dtype.name for each in program.inputs}
+    dtypes |= {each.name: each.dtype for each in walk(program.statements)}
+    names = {
+        **dict(zip("xyz", operands, strict=False)),
+        "shapes": [each.shape for each in operands],
+        "dtype": dtypes.get(statement.operands[0], statement.dtype),
+    }
+    try:
+        with np.errstate(all="ignore"):
+            return bool(eval(test, vars(np) | names))
+    except Exception:  # it is about a kernel's operands, which a call may not have
+        return False
