@@ -14,6 +14,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hypothesis import configuration, given, settings
+from hypothesis import strategies as st
+
 from tfrepro import progress
 from tfrepro.corpus import list_cases
 from tfrepro.corpus.lookup import Entry, entries_of
@@ -24,15 +27,19 @@ from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.costs import CostProbe
 from tfrepro.fuzz.examiner import Examiner
 from tfrepro.fuzz.ops import named
+from tfrepro.fuzz.program import Program
 from tfrepro.fuzz.rota import Rota
 from tfrepro.fuzz.setups import CARRIERS, MODES, checked_modes
-from tfrepro.fuzz.steering import LAG, Planned, Steering, draw_batch
+from tfrepro.fuzz.steering import LAG, Planned, Steering
 from tfrepro.fuzz.strategies import USUAL_DTYPES, USUAL_ORDERS, programs_of
 from tfrepro.fuzz.triage import Campaign, Suspect, Triage
 from tfrepro.model import Options
+from tfrepro.storage import cache_folder
 from tfrepro.trials.lab import Lab, subjects_of
 
 _SECONDS_BETWEEN_LINES = 15
+_BYTES_FOR_A_PROGRAM = 8192
+_TRIES_FOR_A_PROGRAM = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,11 +136,12 @@ class _Driver:
         self._subjects, self._plan, self._campaign = subjects, plan, campaign
         wanted = plan.modes or MODES
         modes = [m for m in MODES if m in wanted and all(m in s.dialect.modes for s in subjects)]
-        ops = [op for op in plan.grammar.ops if all(each.has(op) for each in subjects)]
+        grammar = plan.grammar.on(min(each.lab.version.release for each in subjects))
+        ops = [op for op in grammar.ops if all(each.has(op) for each in subjects)]
         if not ops or not modes:
             lacking = "modes" if ops else "ops"
             raise Untestable(f"This release has none of these {lacking}: choose others.")
-        grammar = replace(plan.grammar, ops=ops)
+        grammar = replace(grammar, ops=ops)
         self._loops = programs_of(grammar, one_loop=True)
         onednn = min((each.onednn_settings for each in subjects), key=len)
         rota = Rota(modes, onednn, thrifty=not plan.modes)
@@ -219,3 +227,22 @@ class _Driver:
                 self._last_line = time.monotonic()
                 self._campaign.seconds = self.elapsed
                 progress.say(str(self._campaign))
+
+
+def draw_batch(strategy: st.SearchStrategy[Program], key: str, size: int) -> list[Program]:
+    """Hypothesis's own engine spends two examples in three on near copies of earlier ones, which
+    suits a short test and wastes a campaign. So this feeds the strategy with random bytes."""
+    configuration.set_hypothesis_home_dir(cache_folder("hypothesis"))  # no litter where we run
+    drawn: list[Program] = []
+
+    @settings(database=None, deadline=None)
+    @given(strategy)
+    def collect(program: Program) -> None:
+        drawn.append(program)
+
+    source = random.Random(key)
+    for _ in range(size * _TRIES_FOR_A_PROGRAM):
+        collect.hypothesis.fuzz_one_input(source.randbytes(_BYTES_FOR_A_PROGRAM))  # type: ignore[attr-defined]
+        if len(drawn) == size:
+            return drawn
+    raise UsageError("Hardly any valid program can be made of these ops: allow more of them.")

@@ -14,7 +14,8 @@ from tfrepro.fuzz.triage import Suspect
 
 @dataclass
 class _Record:
-    oracle: Oracle
+    oracles: list[Oracle]  # for each bench
+    witness: Execution | None = None  # the setup whose values judge the others', for want of NumPy
     runs: int = 0
     declined: int = 0
 
@@ -42,7 +43,7 @@ class Examiner:
         return self._suspects
 
     def _begin(self, planned: Planned) -> None:
-        program, record = planned.program, _Record(Oracle(planned.program))
+        program, record = planned.program, _Record([Oracle(planned.program)] * len(self._benches))
         for setup in planned.setups:  # the one that may be shared is the last
             if self._shares and may_share(program, setup) and not record.declined:
                 self._waiting[program] = record, setup
@@ -62,12 +63,15 @@ class Examiner:
             self._count(record.runs, record.declined)
 
     def _passes(self, record: _Record, setup: Execution, outcomes: list[Computed]) -> bool:
-        oracle = record.oracle
+        program = record.oracles[0].program
         record.runs += len(outcomes)
         record.declined += sum(map(is_refusal, outcomes))
-        for index, outcome in enumerate(outcomes):
-            others = outcomes[:index] + outcomes[index + 1 :]
-            if (fault := oracle.fault_in(outcome)) and all(map(oracle.accepts, others)):
-                self._suspects.append((index, Suspect(oracle.program, setup, fault)))
+        judged = list(zip(record.oracles, outcomes, strict=True))
+        for index, (oracle, outcome) in enumerate(judged):
+            others = judged[:index] + judged[index + 1 :]
+            if (fault := oracle.fault_in(outcome)) and all(by.accepts(it) for by, it in others):
+                self._suspects.append((index, Suspect(program, setup, fault, record.witness)))
                 return False
+        if not program.has_reference and not record.witness:
+            record.oracles, record.witness = [Oracle(program, each) for each in outcomes], setup
         return True

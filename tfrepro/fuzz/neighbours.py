@@ -21,7 +21,8 @@ def neighbouring_values(program: Program) -> dict[str, Array]:
     for given in program.inputs:
         if given.kind != "fed" or given.name in in_the_text:
             continue
-        for value in _variations(given.value):
+        # Without a reference, nothing tells which other numbers the op accepts.
+        for value in _variations(given.value, only_reordered=not program.has_reference):
             with contextlib.suppress(Undefined):
                 if _shapes(program, changed | {given.name: value}) == _shapes(program, {}):
                     changed[given.name] = value
@@ -29,14 +30,14 @@ def neighbouring_values(program: Program) -> dict[str, Array]:
     return changed
 
 
-def _variations(value: Array) -> list[Array]:
-    offers = [np.roll(value, 1)]
+def _variations(value: Array, *, only_reordered: bool) -> list[Array]:
+    offers = [np.roll(value, 1)] if value.size > 1 else []
     if value.dtype.kind == "b":
         offers += [~value]
-    elif value.dtype.kind in "iufc":
+    elif value.dtype.kind in "iufc" and not only_reordered:
         one = np.ones_like(value)
         offers += [np.add(value, one), np.subtract(value, one)]
-    return [np.asarray(each) for each in offers if each.tobytes() != value.tobytes()]
+    return [np.asarray(each) for each in offers if repr(each.tolist()) != repr(value.tolist())]
 
 
 def _shapes(program: Program, changed: dict[str, Array]) -> dict[str, Shape]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tfrepro.fuzz.dtypes import name_of
 from tfrepro.fuzz.neighbours import neighbouring_values
 from tfrepro.fuzz.ops.op import API_NAME, Array
 from tfrepro.fuzz.pipelines import ELEMENTS
@@ -51,20 +52,22 @@ def render_part(program: Program, dialect: Dialect) -> str:
 
 
 def number(value: Any) -> str:
+    if isinstance(value, bytes):
+        return repr(value)
     text = str(value)
     return text.replace("inf", "np.inf").replace("nan", "np.nan")
 
 
 def literal(value: Array) -> str:
     def nested(part: Any) -> str:
-        return f"[{', '.join(map(nested, part))}]" if np.ndim(part) else number(part[()])
+        return f"[{', '.join(map(nested, part))}]" if np.ndim(part) else number(part)
 
-    dtype = f'"{value.dtype.name}"'
+    dtype = "tf.bfloat16.as_numpy_dtype" if name_of(value) == "bfloat16" else f'"{value.dtype}"'
     if not value.size:
         return f"np.zeros({list(value.shape)}, {dtype})"
-    if value.size > 3 and value.tobytes() == value.flat[0].tobytes() * value.size:
+    if value.size > 3 and value.tobytes() == value.flat[:1].tobytes() * value.size:
         return f"np.full({list(value.shape)}, {number(value.flat[0])}, {dtype})"
-    return f"np.array({nested(value)}, {dtype})"
+    return f"np.array({nested(value[()])}, {dtype})"
 
 
 def indent(lines: Iterable[str]) -> list[str]:
@@ -82,7 +85,7 @@ def _shape(given: Input) -> list[int | None]:
 
 
 def _dtype(given: Input) -> str:
-    return f"tf.{given.value.dtype.name}"
+    return f"tf.{given.dtype}"
 
 
 def _signature(fed: Iterable[Input]) -> str:
@@ -241,6 +244,7 @@ class _Writer:
             weighted = gradient.weighted and like.size > 1 and not self._scaled
             weights = f" * {literal(gradient.weights(like))}" if weighted else ""
             lines = [*lines, f"total = tf.reduce_sum({name}{weights})"]
+            lines += ["total = tf.math.real(total)"] if like.dtype.kind == "c" else []
             if self.in_session:
                 lines += [f"gradient = tf.gradients(total, {source})[0]"]
             else:

@@ -49,5 +49,5 @@ class Rota:
             slow = [mode for mode, order in _SLOW_FROM.items() if program.order >= order]
             return self.deal(chance, without=slow) if dealt in slow else dealt
         # Such a gradient comes from the same code in most modes, and eager runs are quickest.
-        is_spared = program.gradient and dealt != "vectorized" and chance.random() < 0.75
-        return "eager" if is_spared else dealt
+        may_spare = program.gradient and program.has_reference and dealt != "vectorized"
+        return "eager" if may_spare and chance.random() < 0.75 else dealt

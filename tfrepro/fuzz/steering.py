@@ -5,13 +5,13 @@ least `LAG` before it. So it is the same however many batches run at once.
 """
 
 import functools
+import itertools
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import cast
 
-from hypothesis import configuration, given, reject, settings
-from hypothesis import strategies as st
+from hypothesis.strategies import DrawFn
 
 from tfrepro.errors import UsageError
 from tfrepro.fuzz.builder import Builder, Grammar
@@ -20,14 +20,11 @@ from tfrepro.fuzz.program import Call, Program, label, walk
 from tfrepro.fuzz.rota import Rota
 from tfrepro.fuzz.setups import Execution
 from tfrepro.fuzz.territories import Territory
-from tfrepro.storage import cache_folder
 
 LAG = 8  # batches, and so the most that can run at once
 _CANDIDATES = 4  # for each op. It bounds the pull of a pair that no valid program has.
-_BYTES_FOR_A_PROGRAM = 8192
 _TRIES_FOR_A_PROGRAM = 50
 
-Drawn = TypeVar("Drawn")
 # An op's name, a kind of circumstance, and which one: ("relu", "type", "int8").
 Pair = tuple[str, str, str]
 
@@ -40,7 +37,7 @@ class Planned:
     def pairs(self) -> Iterator[Pair]:
         program = self.program
         made = {each.name: each for each in walk(program.statements)}
-        dtypes = {each.name: each.value.dtype.name for each in program.inputs}
+        dtypes = {each.name: each.dtype for each in program.inputs}
         dtypes |= {name: each.dtype for name, each in made.items()}
         for call in (each for each in made.values() if isinstance(each, Call)):
             feeders = [label(made[name]) for name in call.operands if name in made]
@@ -86,19 +83,17 @@ class Steering:
         number, self._batches = self._batches, self._batches + 1
         if number >= LAG:
             self._known += [each for each in self._found[number - LAG] if each not in self._known]
-        key = f"{self._seed} {number}"
-        chance = random.Random(f"choices {key}")
+        chance = random.Random(f"{self._seed} {number}")
+        tries = (self._plan(number, chance) for _ in range((size + 10) * _TRIES_FOR_A_PROGRAM))
+        batch = list(itertools.islice(filter(None, tries), size))
+        if len(batch) < size:
+            raise UsageError("Hardly any valid program can be made of these ops: allow more.")
+        return batch
 
-        @st.composite
-        def planned(draw: st.DrawFn) -> Planned:
-            return self._plan(draw, number, chance) or reject()
-
-        return draw_batch(planned(), key, size)
-
-    def _plan(self, draw: st.DrawFn, number: int, chance: random.Random) -> Planned | None:
+    def _plan(self, number: int, chance: random.Random) -> Planned | None:
         dealt = self._rota.deal(chance)
         tried = self.tried if self._steers else None
-        if not (program := _SteeredBuilder(draw, self._grammar, chance, dealt, tried).program()):
+        if not (program := _SteeredBuilder(self._grammar, chance, dealt, tried).program()):
             return None
         if dealt in ("dataset", "vectorized"):
             program = _with_a_fed_input(program)
@@ -117,19 +112,14 @@ class Steering:
 
 class _SteeredBuilder(Builder):
     def __init__(
-        self,
-        draw: st.DrawFn,
-        grammar: Grammar,
-        chance: random.Random,
-        mode: str,
-        tried: set[Pair] | None,
+        self, grammar: Grammar, chance: random.Random, mode: str, tried: set[Pair] | None
     ) -> None:
         self._chance, self._mode, self._tried = chance, mode, tried
-        super().__init__(draw, grammar)
+        super().__init__(cast(DrawFn, None), grammar)
 
-    def integer(self, low: int, high: int) -> int:
-        """Nothing is shrunk by hypothesis here, and its draws would take most of the time."""
-        return self._chance.randint(low, high)
+    def _choices(self, count: int) -> bytes:
+        """Not from hypothesis, which shrinks nothing here and would take most of the time."""
+        return self._chance.randbytes(count)
 
     def _next_op(self) -> Op:
         draw = super()._next_op
@@ -141,6 +131,8 @@ class _SteeredBuilder(Builder):
         return max([draw() for _ in range(_CANDIDATES)], key=untried)
 
     def _count_untried(self, tried: set[Pair], feeders: Sequence[str], op: Op) -> int:
+        if not op.has_reference and (self._statements or self._depth):
+            return 0  # it can only stand alone
         pairs = _pairs(op, feeders, self._dtype, [self._mode], self._order)
         return sum(pair not in tried for pair in pairs)
 
@@ -151,22 +143,3 @@ def _with_a_fed_input(program: Program) -> Program:
         return program
     fed = [replace(each, kind="fed") for each in program.inputs[:1]]
     return replace(program, inputs=(*fed, *program.inputs[1:]))
-
-
-def draw_batch(strategy: st.SearchStrategy[Drawn], key: str, size: int) -> list[Drawn]:
-    """Hypothesis's own engine spends two examples in three on near copies of earlier ones, which
-    suits a short test and wastes a campaign. So this feeds the strategy with random bytes."""
-    configuration.set_hypothesis_home_dir(cache_folder("hypothesis"))  # no litter where we run
-    drawn: list[Drawn] = []
-
-    @settings(database=None, deadline=None)
-    @given(strategy)
-    def collect(example: Drawn) -> None:
-        drawn.append(example)
-
-    source = random.Random(key)
-    for _ in range((size + 10) * _TRIES_FOR_A_PROGRAM):
-        collect.hypothesis.fuzz_one_input(source.randbytes(_BYTES_FOR_A_PROGRAM))  # type: ignore[attr-defined]
-        if len(drawn) == size:
-            return drawn
-    raise UsageError("Hardly any valid program can be made of these ops: allow more of them.")

@@ -92,7 +92,7 @@ def _meets(test: str, statement: Statement, program: Program) -> bool:
     except Undefined:
         return False
     operands = [values[name] for name in statement.operands]
-    dtypes = {each.name: each.value.dtype.name for each in program.inputs}
+    dtypes = {each.name: each.dtype for each in program.inputs}
     dtypes |= {each.name: each.dtype for each in walk(program.statements)}
     names = {
         **dict(zip("xyz", operands, strict=False)),

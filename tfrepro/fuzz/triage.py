@@ -36,6 +36,7 @@ _MOST_SLOW_RUNS = 6  # where each run takes seconds
 _SYMPTOMS = {"crash": r"^(SIG|Exit)", "hang": r"^(Timeout|OutOfMemory)"}
 _COMPLAINTS = {
     "value": "gives a wrong value",
+    "disagreement": "gives another value",
     "shape": "gives a wrong shape or type",
     "static shape": "has a false static shape",
     "exception": "raises an error",
@@ -106,6 +107,7 @@ class Suspect:
     program: Program
     setup: Execution
     fault: Fault
+    witness: Execution | None = None  # what judged it, if NumPy could not
 
 
 class Triage:
@@ -197,13 +199,16 @@ class Triage:
         """Shrink the suspect to its cause. None if it is no new finding."""
         setup, fault = suspect.setup, suspect.fault
 
+        def oracle_on(bench: Bench, program: Program) -> Oracle:
+            witness = suspect.witness if fault.kind == "disagreement" else None
+            return Oracle(program, witness and bench.run(program, witness))
+
         def fails(program: Program) -> bool:
             nonlocal fault
-            oracle = Oracle(program)
-            found = oracle.fault_in(bench.run(program, setup))
+            found = oracle_on(bench, program).fault_in(bench.run(program, setup))
             if not (found and fault.is_like(found)):
                 return False
-            if other and not oracle.accepts(other.run(program, setup)):
+            if other and not oracle_on(other, program).accepts(other.run(program, setup)):
                 return False
             fault = found
             return True
@@ -248,7 +253,7 @@ class Triage:
 
     def _publish_fault(self, cause: Cause) -> None:
         code = render(cause.program, cause.wrong[0], self._subject.dialect)
-        body = scripts.checking(code, cause.fault, Oracle(cause.program))
+        body = scripts.checking(code, cause.fault, Oracle(cause.program, cause.fault.witness))
         expected = _SYMPTOMS.get(cause.fault.kind, "^AssertionError")
         if cause.fault.kind == "exception":
             expected = "^" + re.escape(cause.fault.text.partition(":")[0])
@@ -290,8 +295,12 @@ class Triage:
     def _story(self, cause: Cause) -> str:
         device = " on a GPU" if self._subject.dialect.on_gpu else ""
         story = f"Found by fuzzing TensorFlow {self._subject.lab.version}{device}."
-        story += f" It fails {', '.join(map(str, cause.wrong))}."
-        story += f" It works {', '.join(map(str, cause.right))}." if cause.right else ""
+        wrong, right = (", ".join(map(str, each)) for each in (cause.wrong, cause.right))
+        if cause.fault.kind == "disagreement":
+            story += f" What it gives {wrong} is not what it gives {right or 'otherwise'}."
+            story += " Either may be the wrong one."
+        else:
+            story += f" It fails {wrong}." + (f" It works {right}." if right else "")
         return story + (f" It works on {self._other.lab.version}." if self._other else "")
 
 
@@ -300,7 +309,7 @@ def _most_runs(setup: Execution, fault: Fault) -> int:
 
 
 def _with_plainer_pipeline(suspect: Suspect, bench: Bench) -> Execution:
-    oracle, setup = Oracle(suspect.program), suspect.setup
+    oracle, setup = Oracle(suspect.program, suspect.fault.witness), suspect.setup
 
     def fails(pipeline: Pipeline) -> bool:
         outcome = bench.run(suspect.program, replace(setup, pipeline=pipeline))
@@ -313,7 +322,7 @@ def _with_plainer_pipeline(suspect: Suspect, bench: Bench) -> Execution:
 
 def _place(suspect: Suspect, bench: Bench) -> Cause:
     """Try the other setups, to learn which part of TensorFlow is at fault."""
-    oracle, found = Oracle(suspect.program), suspect.setup
+    oracle, found = Oracle(suspect.program, suspect.fault.witness), suspect.setup
     wrong, right = [found], []
 
     def attempt(setup: Execution) -> None:
