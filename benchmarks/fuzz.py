@@ -23,7 +23,7 @@ from tfrepro.fuzz.strategies import USUAL_DTYPES, USUAL_ORDERS
 from tfrepro.releases import select
 from tfrepro.trials.lab import Lab
 
-LEAST_RATE = 30
+LEAST_RATE = 60
 MOST_GROWTH = 1.1  # of the last third's memory over the middle third's; the first is the warm-up
 
 

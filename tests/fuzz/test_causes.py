@@ -67,6 +67,7 @@ def test_names_and_numbers_do_not_tell_messages_apart():
         (cause("tanh", "argmax", modes=OPTIMISED), "2.21.0", "tf118675"),
         (cause("reduce_min", modes=["xla"]), "2.22.0", "tf119990"),
         (cause("reduce_min"), "2.22.0", None),
+        (cause("cumprod", order=1, modes=["vectorized"]), "2.21.0", None),
     ],
 )
 def test_a_finding_is_known_only_where_a_case_says_the_same(finding, release, case):

@@ -1,5 +1,6 @@
 """Each oracle, against an op whose TensorFlow spelling is wrong on purpose."""
 
+import itertools
 import subprocess
 from dataclasses import replace
 
@@ -7,14 +8,15 @@ import numpy as np
 import pytest
 from support import AVAILABLE, needs
 
-from tfrepro.fuzz.bench import Fuzzed
+from tfrepro.fuzz.bench import Bench, Fuzzed
 from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.campaign import CampaignPlan, run_campaign
 from tfrepro.fuzz.costs import CostProbe
 from tfrepro.fuzz.ops import OPS
-from tfrepro.fuzz.oracles import Fault
+from tfrepro.fuzz.oracles import Fault, Oracle
+from tfrepro.fuzz.pipelines import MAPS, STAGES, Pipeline, Stage
 from tfrepro.fuzz.program import Block, Call, Input, Loop, Program
-from tfrepro.fuzz.setups import Dialect, Execution
+from tfrepro.fuzz.setups import MODES, Dialect, Execution
 from tfrepro.fuzz.triage import Campaign, Suspect, Triage
 from tfrepro.trials import Options
 from tfrepro.trials.lab import Lab
@@ -153,6 +155,76 @@ def test_a_fault_of_one_setup_is_placed_there(hunt, newest, condition, mode, wro
     (finding,) = hunt([newest], op, bystanders=(), modes=[mode], programs=4, batch=2).findings
     assert finding.wrong[0] == wrong
     assert right <= set(finding.right)
+
+
+def stack_has(function):
+    return f'"{function}" in [f.name for f in __import__("traceback").extract_stack()]'
+
+
+def test_a_fault_of_a_carrying_mode_is_placed_there(hunt, newest):
+    op = off_by_one_if(stack_has("compute"))
+    (finding,) = hunt([newest], op, bystanders=(), modes=["dataset"], programs=2).findings
+    assert finding.wrong == ["in a tf.data pipeline"]
+    assert {MODES[mode] for mode in MODES if mode != "dataset"} == set(finding.right)
+    stages = [line for line in finding.script.read_text().splitlines() if "  dataset = " in line]
+    assert stages[1:] == ["    dataset = dataset.map(compute)"]
+
+
+def test_each_stage_of_a_pipeline_gives_the_order_that_it_states(newest, monkeypatch):
+    inputs = (Input("x0", np.arange(3, dtype="float32")),)
+    program = Program(inputs, (Call("t1", "float32", OPS["negative"], ("x0",)),), ("t1",))
+    pipelines = [
+        Pipeline((stage,), way, (stage,), fused=number % 2 == 0)
+        for number, (stage, way) in enumerate(zip(STAGES, itertools.cycle(MAPS)))
+    ]
+    monkeypatch.setitem(STAGES, "losing", Stage("dataset.skip(1)"))
+    with Bench(Fuzzed.survey(newest, [])) as bench:
+        *faults, lost = (
+            Oracle(program).fault_in(bench.run(program, Execution("dataset", pipeline=each)))
+            for each in (*pipelines, Pipeline(after=("losing",)))
+        )
+    assert faults == [None] * len(pipelines)
+    assert "the elements came in the order [1, 2, 3, 4]" in lost.text
+
+
+def test_a_shared_graph_shows_a_bug_of_the_optimiser_and_survives_a_bad_member(newest):
+    """The bug is fuzz6: "not greater" becomes "less or equal", which is wrong for NaN."""
+
+    def not_greater(value, last=OPS["logical_not"]):
+        inputs = (Input("x0", np.float32([value])), Input("x1", np.float32([0])))
+        calls = (
+            Call("t2", "bool", OPS["greater"], ("x0", "x1")),
+            Call("t3", "bool", last, ("t2",)),
+        )
+        return Program(inputs, calls, ("t3",))
+
+    def kinds(programs):
+        outcomes = bench.run_together(programs, Execution("function"))
+        faults = [Oracle(p).fault_in(o) for p, o in zip(programs, outcomes, strict=True)]
+        return [fault and fault.kind for fault in faults]
+
+    sound = [not_greater(1), not_greater(np.nan), not_greater(-1)]
+    raising = not_greater(1, planted("{0} + int('x')"))
+    crashing = not_greater(1, planted(f"{OS}.abort()"))
+    with Bench(Fuzzed.survey(newest, [])) as bench:
+        assert kinds(sound) == [None, "value", None]
+        assert kinds([raising, *sound]) == ["exception", None, "value", None]
+        assert kinds([crashing, *sound]) == ["crash", None, "value", None]
+
+
+def test_an_op_without_a_reference_answers_to_its_eager_run(hunt, newest):
+    op = replace(OPS["digamma"], code=f"tf.math.digamma({{0}}) + 10 * int({IN_FUNCTION})")
+    modes = ["eager", "function"]
+    (finding,) = hunt([newest], op, bystanders=(), modes=modes, programs=3).findings
+    assert (finding.kind, finding.wrong[0]) == ("disagreement", "in tf.function")
+    assert "eagerly" in finding.right
+
+
+def test_findings_do_not_depend_on_the_number_of_jobs(hunt, old):
+    op = planted("tf.minimum({0}, 1.5)")
+    one, three = (hunt([old], op, programs=60, batch=4, jobs=jobs) for jobs in (1, 3))
+    assert one.findings == three.findings
+    assert one.findings[0].count > 1
 
 
 def test_a_fault_off_the_cpu_is_placed_there(old, tmp_path):

@@ -22,7 +22,7 @@ TIMEOUT = 20.0  # a program takes a fraction of a second
 _RUNS_IN_A_CHILD = 2000  # TensorFlow keeps something of each, but a new child starts slowly
 _COMPLAINT_IN_LOG = re.compile(r"(?m)^[WEF]\d{4} |^[\d :.-]+: [WEF] ")
 _NOT_VECTORIZED = re.compile(r"expected to be (not )?loop invariant|[Nn]o (registered )?converter")
-_RUNNER = Path(__file__).with_name("runner.py")
+RUNNER = Path(__file__).with_name("runner.py")
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class Bench:
             child[1].close()
 
     def _start(self, setup: Execution) -> tuple[Trial, contextlib.ExitStack]:
-        lab, source = self.subject.lab, Source(_RUNNER, alone=True)
+        lab, source = self.subject.lab, Source(RUNNER, alone=True)
         with contextlib.ExitStack() as stack:
             workspace = stack.enter_context(lab.workspace(source))
             trial = stack.enter_context(lab.trial(workspace, extra=setup.variables))

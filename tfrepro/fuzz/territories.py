@@ -57,10 +57,11 @@ class Territory:
 
 def of_cases(entries: Iterable[Entry], version: Version, ops: Sequence[Op]) -> Iterator[Territory]:
     """Of the cases that affect this release, and need nothing but what a program can have."""
-    labels = {name: set(each) for name, each in _LABELS_OF_CONTROL_FLOW.items()}
+    labels: dict[str, set[str]] = {}
     for op in ops:
-        for name in (op.name, *(each.rpartition(".")[2] for each in op.api_names[:1])):
-            labels.setdefault(name, set()).add(op.name)
+        for api in op.api_names[:1]:
+            labels.setdefault(api.rpartition(".")[2], set()).add(op.name)
+    labels |= {op.name: {op.name} for op in ops} | _LABELS_OF_CONTROL_FLOW
     for entry in entries:
         if entry.is_of_cost or not entry.is_in(version):
             continue
@@ -71,7 +72,9 @@ def of_cases(entries: Iterable[Entry], version: Version, ops: Sequence[Op]) -> I
             for api, names in zip(entry.concerns.apis, entry.concerns.names, strict=True)
             if not any(carrier in api for carrier in CARRIERS.values())
         )
-        if needs and all(needs):
+        # A case that names one op and no more would claim every use of it.
+        is_narrow = len(needs) > 1 or when.order or when.test or "eager" not in modes
+        if needs and all(needs) and is_narrow:
             yield Territory(needs, modes, KEPT_NEAR_A_CASE, when.order, test=when.test)
 
 

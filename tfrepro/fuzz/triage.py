@@ -200,8 +200,9 @@ class Triage:
         setup, fault = suspect.setup, suspect.fault
 
         def oracle_on(bench: Bench, program: Program) -> Oracle:
-            witness = suspect.witness if fault.kind == "disagreement" else None
-            return Oracle(program, witness and bench.run(program, witness))
+            if suspect.witness and fault.kind == "disagreement":
+                return Oracle(program, bench.run(program, suspect.witness))
+            return Oracle(program)
 
         def fails(program: Program) -> bool:
             nonlocal fault
