@@ -243,8 +243,11 @@ class Builder:
     def _name(self) -> str:
         return f"t{next(self._numbers)}"
 
+    def _next_op(self) -> Op:
+        return self.one_of(self._grammar.ops_for[self._dtype])
+
     def _call(self) -> Call:
-        op = self.one_of(self._grammar.ops_for[self._dtype])
+        op = self._next_op()
         if not op.has_reference and (self._statements or self._depth):
             raise Undefined("there is no telling how it would magnify an operand's rounding")
         self._operands = []
