@@ -300,5 +300,6 @@ OPS = [
         rules.unary,
         COMPLEX,
         ROUNDED,
+        kin="sign",
     ),
 ]

@@ -256,6 +256,7 @@ OPS = [
         lambda x, value, widths: np.pad(x, widths, constant_values=value),
         _filling,
         dtypes=NUMERIC,
+        kin="pad",
         since=(1, 13),
     ),
     _op(

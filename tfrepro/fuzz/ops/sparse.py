@@ -273,6 +273,7 @@ OPS = [
         ROUNDED,
         FIELDS,
         defined=lambda x, y, **_: y.all(),
+        kin="sparse_multiply",
     ),
     _op(
         "dense_matmul",
