@@ -220,6 +220,23 @@ def test_an_op_without_a_reference_answers_to_its_eager_run(hunt, newest):
     assert "eagerly" in finding.right
 
 
+def test_an_op_without_a_reference_answers_to_its_run_without_onednn(hunt, newest):
+    is_on = f'{OS}.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"'
+    op = replace(OPS["digamma"], code=f"tf.math.digamma({{0}}) + 10 * int({is_on})")
+    (finding,) = hunt([newest], op, bystanders=(), modes=["eager"], programs=4, batch=2).findings
+    assert (finding.kind, finding.wrong[0]) == ("disagreement", "eagerly with oneDNN")
+    assert "eagerly without oneDNN" in finding.right
+
+
+@needs("1.0.1", "1.3.0")
+def test_an_op_without_a_reference_answers_to_the_other_release(hunt, old):
+    changed = replace(OPS["digamma"], code='tf.digamma({0}) + 10 * int(tf.__version__ == "1.3.0")')
+    with Lab(AVAILABLE["1.3.0"]) as other:
+        (finding,) = hunt([old, other], changed, bystanders=(), programs=3).findings
+    assert finding.kind == "disagreement"
+    assert "is not what it gives on 1.3.0." in " ".join(finding.script.read_text().split())
+
+
 def test_findings_do_not_depend_on_the_number_of_jobs(hunt, old):
     op = planted("tf.minimum({0}, 1.5)")
     one, three = (hunt([old], op, programs=60, batch=4, jobs=jobs) for jobs in (1, 3))

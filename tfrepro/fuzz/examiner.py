@@ -66,6 +66,8 @@ class Examiner:
         program = record.oracles[0].program
         record.runs += len(outcomes)
         record.declined += sum(map(is_refusal, outcomes))
+        if not program.has_reference and not record.witness and outcomes[1:]:
+            record.oracles[0] = Oracle(program, outcomes[1])  # the other release is its witness
         judged = list(zip(record.oracles, outcomes, strict=True))
         for index, (oracle, outcome) in enumerate(judged):
             others = judged[:index] + judged[index + 1 :]

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tfrepro.fuzz.pipelines import PLAINEST, Pipeline
 from tfrepro.fuzz.program import Call, Program
@@ -42,7 +42,10 @@ class Rota:
         onednn = self.onednn[batch % len(self.onednn)]
         pipeline = Pipeline.draw(chance) if dealt == "dataset" else PLAINEST
         modes = dict.fromkeys(["eager", dealt] if has_eager else [dealt])
-        return tuple(Execution(mode, onednn, pipeline=pipeline) for mode in modes)
+        setups = tuple(Execution(mode, onednn, pipeline=pipeline) for mode in modes)
+        # The first setup is the witness for an op with no reference, so oneDNN gets one too.
+        needs_witness = onednn and not program.has_reference
+        return (replace(setups[0], onednn=False), *setups) if needs_witness else setups
 
     def _worthwhile(self, program: Program, dealt: str, chance: random.Random) -> str:
         if not all(isinstance(each, Call) for each in program.statements):

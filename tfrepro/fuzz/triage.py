@@ -34,6 +34,7 @@ _MOST_RUNS = {"eager": 150, "xla": 25, "dataset": 40, "saved-model": 25}
 _MOST_GRAPH_RUNS = 60
 _MOST_SLOW_RUNS = 6  # where each run takes seconds
 _SYMPTOMS = {"crash": r"^(SIG|Exit)", "hang": r"^(Timeout|OutOfMemory)"}
+_EITHER = "Either may be the wrong one."
 _COMPLAINTS = {
     "value": "gives a wrong value",
     "disagreement": "gives another value",
@@ -202,6 +203,8 @@ class Triage:
         def oracle_on(bench: Bench, program: Program) -> Oracle:
             if suspect.witness and fault.kind == "disagreement":
                 return Oracle(program, bench.run(program, suspect.witness))
+            if other and fault.kind == "disagreement":
+                return Oracle(program, other.run(program, setup))
             return Oracle(program)
 
         def fails(program: Program) -> bool:
@@ -298,10 +301,9 @@ class Triage:
         story = f"Found by fuzzing TensorFlow {self._subject.lab.version}{device}."
         wrong, right = (", ".join(map(str, each)) for each in (cause.wrong, cause.right))
         if cause.fault.kind == "disagreement":
-            story += f" What it gives {wrong} is not what it gives {right or 'otherwise'}."
-            story += " Either may be the wrong one."
-        else:
-            story += f" It fails {wrong}." + (f" It works {right}." if right else "")
+            right = right or (f"on {self._other.lab.version}" if self._other else "otherwise")
+            return f"{story} What it gives {wrong} is not what it gives {right}. {_EITHER}"
+        story += f" It fails {wrong}." + (f" It works {right}." if right else "")
         return story + (f" It works on {self._other.lab.version}." if self._other else "")
 
 
