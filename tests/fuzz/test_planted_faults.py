@@ -35,9 +35,11 @@ def off_by_one_if(condition):
 
 @pytest.fixture
 def hunt(tmp_path):
-    def hunt(labs, *ops, orders=(0,), bystanders=("negative", "add", "reshape"), **plan):
+    def hunt(
+        labs, *ops, orders=(0,), bystanders=("negative", "add", "reshape"), dtype="float32", **plan
+    ):
         table = [*ops, *(OPS[name] for name in bystanders)]
-        grammar = Grammar(table, ["float32"], max_statements=4, control_flow=False, orders=orders)
+        grammar = Grammar(table, [dtype], max_statements=4, control_flow=False, orders=orders)
         plan = CampaignPlan(grammar=grammar, seed=1, **{"programs": 12, "costs": False} | plan)
         campaign = run_campaign(labs, plan, tmp_path)
         assert campaign.programs == plan.programs
@@ -61,6 +63,17 @@ def test_a_wrong_value_is_shrunk_grouped_and_fails_under_plain_python(hunt, old)
 
     finding.script.write_text(text.replace("tf.minimum(x0, 1.5)", "tf.identity(x0)"))
     subprocess.run([old.environment.python, finding.script], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "code"),
+    [("complex64", "tf.math.conj({0})"), ("bfloat16", "{0} + 1"), ("string", '{0} + "!"')],
+)
+def test_a_script_holds_and_checks_values_of_each_kind(hunt, newest, dtype, code):
+    campaign = hunt([newest], planted(code), bystanders=(), dtype=dtype, modes=["eager"])
+    (finding,) = campaign.findings
+    assert finding.symptom.startswith("AssertionError: got")
+    assert campaign.unconfirmed == 0
 
 
 def test_a_wrong_shape(hunt, old):

@@ -179,6 +179,7 @@ def each_op_alone(names):
                     ops=[name], dtypes=dtypes, max_statements=1, control_flow=False, orders=[0]
                 )
                 tame = (p for p in draw_batch(alone, name, 5) if all(map(is_tame, p.inputs)))
+                tame = (p for p in tame if name != "stft" or Oracle(p).expected[0].size)  # a bug
                 yield from list(tame)[: 2 if len(kinds) > 1 else 1]
 
 

@@ -89,7 +89,9 @@ class Gradient:
 
     def weights(self, like: Array) -> Array:
         places = np.arange(like.size) * self.weighted
-        pattern = 1 + places % 5 / 4 + (places % 3 / 2j if like.dtype.kind == "c" else 0)
+        pattern = (1 + places % 5 / 4) * np.where(places % 4 == 1, -1, 1)
+        if like.dtype.kind == "c":
+            pattern = pattern + places % 3 / 2j
         return pattern.reshape(like.shape).astype(like.dtype)
 
 

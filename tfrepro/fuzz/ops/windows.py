@@ -252,6 +252,7 @@ OPS = [
         _pooling(3),
         EXACT,
         dtypes=("float32",),
+        since=(1, 13),
     ),
     _nn(
         "max_pool_with_argmax",
@@ -264,7 +265,14 @@ OPS = [
     ),
     _nn("avg_pool1d", "{0}, {size}, {stride}, {padding}", _avg_pool, _pooling(1), dtypes=FLOATS),
     _nn("avg_pool", f"{{0}}, {_KERNEL}, {_how(2)}", _avg_pool, _pooling(2), dtypes=FLOATS),
-    _nn("avg_pool3d", f"{{0}}, {_KERNEL}, {_how(3)}", _avg_pool, _pooling(3), dtypes=("float32",)),
+    _nn(
+        "avg_pool3d",
+        f"{{0}}, {_KERNEL}, {_how(3)}",
+        _avg_pool,
+        _pooling(3),
+        dtypes=("float32",),
+        since=(1, 13),
+    ),
     _nn(
         "pool",
         '{0}, {size}, "MAX", dilations=[{rate}, {rate}]',
