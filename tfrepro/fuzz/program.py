@@ -163,7 +163,7 @@ def walk(statements: tuple[Statement, ...]) -> Iterator[Statement]:
 def has_control_flow(program: Program) -> bool:
     """Whether its graph has a branch or a loop. An unrolled loop leaves none."""
     return any(
-        isinstance(each, Cond) or (isinstance(each, Loop) and not each.unrolled)
+        each.op.branches if isinstance(each, Call) else isinstance(each, Cond) or not each.unrolled
         for each in walk(program.statements)
     )
 

@@ -224,6 +224,7 @@ OPS = [
         lambda x, turns: np.rot90(x, turns, (-3, -2)),
         rules.ranked(3, turns=[1, 2, 3, -1]),
         _PIXELS,
+        branches=True,
     ),
     _image("crop_to_bounding_box", "{0}, *{box}", _crop, _box, _PIXELS),
     _image("pad_to_bounding_box", "{0}, *{box}", _pad, _frame, _PIXELS),

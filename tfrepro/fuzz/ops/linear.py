@@ -285,7 +285,9 @@ OPS = [
         lambda x, y, **how: finite(x) and _invertible(_triangle(x, **how), y),
     ),
     _linalg("lu_solve", "*tf.linalg.lu({0}), {1}", np.linalg.solve, rules.system, _invertible),
-    _linalg("lstsq", "{0}, {1}", lambda x, y: np.linalg.pinv(x) @ y, _fit, _full_rank),
+    _linalg(
+        "lstsq", "{0}, {1}", lambda x, y: np.linalg.pinv(x) @ y, _fit, _full_rank, branches=True
+    ),
     _linalg("pinv", "{0}", np.linalg.pinv, rules.ranked(2, 3), _full_rank, dtypes=PRECISE),
     _linalg(
         "tridiagonal_matmul",
@@ -310,7 +312,7 @@ OPS = [
         _bands(2),
         lambda y, bands: regular(y, bands) and _conditioned(_bidiagonal(bands), 100),
     ),
-    _linalg("expm", "{0}", _expm, rules.square, _small),
+    _linalg("expm", "{0}", _expm, rules.square, _small, branches=True),
     _linalg("sqrtm", _DOMINANT, _sqrtm, _sized, _small),
     _linalg(
         "logm",
@@ -388,6 +390,7 @@ OPS = [
         PRECISE,
         NORMWISE,
         regular,
+        branches=True,
         since=(1, 13),
     ),
 ]

@@ -94,6 +94,7 @@ class Op:
     # Whether it promises a gradient too, which it may not though the op as a whole is smooth.
     sloped: Callable[..., Any] = field(default=_always, repr=False)
     kin: str | None = field(default=None, repr=False)  # shared by ops that share their code
+    branches: bool = field(default=False, repr=False)  # whether its graph may have a cond or loop
     # The first release that takes this code, where older ones have its names all the same.
     since: tuple[int, ...] = field(default=(), repr=False)
 
