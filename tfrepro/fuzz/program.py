@@ -89,7 +89,7 @@ class Gradient:
 
     def weights(self, like: Array) -> Array:
         places = np.arange(like.size) * self.weighted
-        pattern = (1 + places % 5 / 4) * np.where(places % 4 == 1, -1, 1)
+        pattern: Array = (1 + places % 5 / 4) * np.where(places % 4 == 1, -1, 1)
         if like.dtype.kind == "c":
             pattern = pattern + places % 3 / 2j
         return pattern.reshape(like.shape).astype(like.dtype)
