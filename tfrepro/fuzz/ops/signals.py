@@ -148,6 +148,7 @@ OPS = [
         "tf.complex({0}, 0 * {0}), [{length}]",
         lambda x, length: np.fft.irfft(x, length),
         _spectrum,
+        kin="rfft",
     ),
     _signal(
         "irfft2d",

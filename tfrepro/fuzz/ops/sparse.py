@@ -243,6 +243,7 @@ OPS = [
         _with_sparse,
         dtypes=PRECISE + INDICES,
         defined=regular,
+        sloped=never,
     ),
     _to_dense("softmax", _FIRST, _softmax, _scattered, NORMWISE, PRECISE, defined=finite),
     _op(
