@@ -26,11 +26,13 @@ LEAST_ALIKE = 0.99
 COMPARISON = """
 import functools
 import hashlib
+import sys
 
 from tensorflow.python.eager import context
 
 COMMUTING = {"Add", "AddN", "AddV2", "Mul", "Maximum", "Minimum", "Equal", "NotEqual", "LogicalAnd",
              "LogicalOr", "SquaredDifference", "BitwiseAnd", "BitwiseOr", "BitwiseXor"}
+sys.setrecursionlimit(10000)
 
 
 def optimised(parts):
@@ -46,23 +48,35 @@ def optimised(parts):
     def describe(edge):
         name, _, port = edge.partition(":")
         node = nodes[name]
-        reads = [describe(each) for each in node.input if not each.startswith("^")]
+        inputs = [] if node.op == "NextIteration" else node.input  # which closes a cycle
+        reads = [describe(each) for each in inputs if not each.startswith("^")]
         reads = sorted(reads) if node.op in COMMUTING else reads
-        own = [(key, str(value)) for key, value in sorted(node.attr.items())
-               if key != "index" and not key.startswith("_") and not value.HasField("func")]
-        text = repr((node.op, port or "0", own, [digest for digest, _ in reads]))
+        text = repr((node.op, port or "0", attributes(node), [digest for digest, _ in reads]))
         ops = {node.op}.union(*(ops for _, ops in reads))
         return hashlib.sha1(text.encode()).hexdigest(), sorted(ops)
 
+    def source(result):
+        "An output may keep its closing Identity, to wait for another program's assertion."
+        node = nodes[result.input[0].partition(":")[0]]
+        return node.input[0] if node.op == "Identity" else result.input[0]
+
     results = [node for node in nodes.values() if node.op == "_Retval"]
     results = iter(sorted(results, key=lambda node: node.attr["index"].i))
-    return [[describe(next(results).name) for _ in each["values"]] for each in answers]
+    return [[describe(source(next(results))) for _ in each["values"]] for each in answers]
+
+
+def attributes(node):
+    if node.op == "Const":
+        value = tf.make_ndarray(node.attr["value"].tensor)
+        return value.dtype, value.shape, value.tolist()
+    named = (key for key in node.attr if key not in ("index", "frame_name") and key[0] != "_")
+    return [(key, str(node.attr[key])) for key in sorted(named) if not node.attr[key].func.name]
 
 
 def compare(parts):
     alone = [optimised([part]) for part in parts]
     places = [place for place, each in enumerate(alone) if each]
-    shared = optimised([parts[place] for place in places])
+    shared = optimised([parts[place] for place in places]) if places else []
     return [(place, alone[place][0], found) for place, found in zip(places, shared)]
 """
 

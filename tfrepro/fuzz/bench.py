@@ -20,7 +20,7 @@ from tfrepro.trials.trial import Trial
 
 TIMEOUT = 20.0  # a program takes a fraction of a second
 _RUNS_IN_A_CHILD = 2000  # TensorFlow keeps something of each, but a new child starts slowly
-_COMPLAINT_IN_LOG = re.compile(r"(?m)^[WEF]\d{4} |^[\d :.-]+: [WEF] ")
+_OPTIMISER_FAILED = re.compile(r"(?i)(optimiz|grappler|remapper|folding).*(fail|error)")
 _NOT_VECTORIZED = re.compile(r"expected to be (not )?loop invariant|[Nn]o (registered )?converter")
 RUNNER = Path(__file__).with_name("runner.py")
 
@@ -121,7 +121,7 @@ class Bench:
             return None
         # A pass of the optimiser that one program upsets is dropped for the whole graph.
         _, log = self._children[setup.onednn][0].take_output()
-        if _COMPLAINT_IN_LOG.search(log):
+        if _OPTIMISER_FAILED.search(log):
             return None
         return [Computed(reply["values"], reply["static"]) for reply in replies]
 

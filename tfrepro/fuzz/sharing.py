@@ -12,7 +12,7 @@ GROUP_SIZE = 12  # more would save little, and one error has them all run again
 
 
 def may_share(program: Program, setup: Execution) -> bool:
-    """A branch or a loop changes what the optimiser does with the whole graph."""
+    """A branch or a loop too often makes the optimiser give up on the whole graph."""
     return setup.mode == "function" and not has_control_flow(program)
 
 
