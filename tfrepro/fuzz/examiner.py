@@ -44,8 +44,9 @@ class Examiner:
 
     def _begin(self, planned: Planned) -> None:
         program, record = planned.program, _Record([Oracle(planned.program)] * len(self._benches))
-        for setup in planned.setups:  # the one that may be shared is the last
-            if self._shares and may_share(program, setup) and not record.declined:
+        for setup in planned.setups:
+            may_wait = self._shares and setup is planned.setups[-1] and not record.declined
+            if may_wait and may_share(program, setup):
                 self._waiting[program] = record, setup
                 if group := self._groups.add(program):
                     self._finish_together(group)
