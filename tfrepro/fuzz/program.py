@@ -89,7 +89,7 @@ class Gradient:
 
     def weights(self, like: Array) -> Array:
         places = np.arange(like.size) * self.weighted
-        pattern = (1 + places % 5 / 4) * np.where(places % 4 == 1, -1, 1)
+        pattern: Array = (1 + places % 5 / 4) * np.where(places % 4 == 1, -1, 1)
         if like.dtype.kind == "c":
             pattern = pattern + places % 3 / 2j
         return pattern.reshape(like.shape).astype(like.dtype)
@@ -163,7 +163,7 @@ def walk(statements: tuple[Statement, ...]) -> Iterator[Statement]:
 def has_control_flow(program: Program) -> bool:
     """Whether its graph has a branch or a loop. An unrolled loop leaves none."""
     return any(
-        isinstance(each, Cond) or (isinstance(each, Loop) and not each.unrolled)
+        each.op.branches if isinstance(each, Call) else isinstance(each, Cond) or not each.unrolled
         for each in walk(program.statements)
     )
 
