@@ -47,6 +47,15 @@ def test_findings_are_grouped_by_cause(first, second, same):
     assert first.is_same_as(second) == same
 
 
+def test_a_telling_message_spares_shrinking_whatever_the_ops():
+    def explains(signature):
+        fault = Fault("exception", f"ValueError: {signature}", signature)
+        return cause("abs", fault=fault).explains(cause("sin").program, fault, Execution("eager"))
+
+    assert explains("Received a shape scalar with unknown")
+    assert not explains("Bad shape")
+
+
 def test_names_and_numbers_do_not_tell_messages_apart():
     assert stable_words("Bad shapes: [2,3] vs. [4] at 'a/b_1'") == stable_words(
         "Bad shapes: [] vs. [1] at 'c'"

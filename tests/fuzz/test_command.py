@@ -11,7 +11,7 @@ from tfrepro.errors import Untestable, UsageError
 from tfrepro.fuzz import fuzz
 from tfrepro.fuzz.triage import save_script
 
-NARROW = ("--tf", "1.15.5", "--ops", "relu,argmin,negative", "--seed", 1, "--no-costs", "--json")
+NARROW = ("--tf", "1.15.5", "--ops", "relu,argmin,negative", "--seed", 3, "--no-costs", "--json")
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,10 @@ from tfrepro.trials.trial import Trial
 TIMEOUT = 20.0  # a program takes a fraction of a second
 _RUNS_IN_A_CHILD = 2000  # TensorFlow keeps something of each, but a new child starts slowly
 _OPTIMISER_FAILED = re.compile(r"(?i)(optimiz|grappler|remapper|folding).*(fail|error)")
-_NOT_VECTORIZED = re.compile(r"expected to be (not )?loop invariant|[Nn]o (registered )?converter")
+_NOT_VECTORIZED = re.compile(
+    r"expected to be (not )?loop invariant|[Nn]o (registered )?converter"
+    r"|Required handle data not set|stack a variant-dtype tensor"  # of a branch inside an op
+)
 RUNNER = Path(__file__).with_name("runner.py")
 
 

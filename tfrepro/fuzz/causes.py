@@ -39,13 +39,20 @@ class Cause:
         right = {setup.mode for setup in self.right}
         return "eager" not in self.modes and any(f"{m}-unoptimised" in right for m in self.modes)
 
+    @property
+    def _is_telling(self) -> bool:
+        is_loud = self.fault.kind in ("exception", "crash")
+        return is_loud and len(self.fault.signature.split()) >= _TELLING_WORDS
+
     def explains(self, program: Program, fault: Fault, setup: Execution) -> bool:
         """Whether this is enough to make that program fail, which spares shrinking it."""
         if not self.fault.is_like(fault) or setup.mode not in self.modes:
             return False
-        if setup in self.right or program.order < self.program.order:
+        if setup in self.right:
             return False
-        return self.families <= _families(program)
+        if self._is_telling:
+            return True
+        return program.order >= self.program.order and self.families <= _families(program)
 
     def is_same_as(self, other: "Cause") -> bool:
         if self.explains(other.program, other.fault, other.wrong[0]):
@@ -53,8 +60,7 @@ class Cause:
         if not (self.fault.is_like(other.fault) and self.modes & other.modes):
             return False
         if self.fault.kind in ("exception", "crash"):
-            telling = len(self.fault.signature.split()) >= _TELLING_WORDS
-            return telling or bool(self.families & other.families)
+            return self._is_telling or bool(self.families & other.families)
         # A rewrite starts from one op, and looks at whatever feeds it.
         ends = {_family(each.program.statements[-1]) for each in (self, other)}
         return self.needs_optimiser and other.needs_optimiser and len(ends) == 1

@@ -81,8 +81,8 @@ def of_cases(entries: Iterable[Entry], version: Version, ops: Sequence[Op]) -> I
 def of_finding(cause: Cause, failed: Program) -> Territory:
     """`failed` is a program that showed it, perhaps with other types than the first one did."""
     needs = tuple(dict.fromkeys(frozenset(kin_of(s)) for s in walk(cause.program.statements)))
-    met = (each for each in walk(failed.statements) if any(label(each) in n for n in needs))
-    dtypes = frozenset(each.dtype for each in met)
+    statements = (*walk(cause.program.statements), *walk(failed.statements))
+    dtypes = frozenset(each.dtype for each in statements if any(label(each) in n for n in needs))
     modes = frozenset(cause.modes)
     return Territory(needs, modes, KEPT_NEAR_A_FINDING, cause.program.order, dtypes)
 
