@@ -6,7 +6,7 @@ pytestmark = [
         area="math",
         ops=["expm()"],
         apis=["tf.linalg.expm"],
-        trigger="the matrix's 1-norm is above 4, or above 5.4 in float64",
+        trigger="the matrix's 1-norm is above 4",
     ),
     pytest.mark.needs(tf=">=2.0"),
 ]

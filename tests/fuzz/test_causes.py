@@ -23,8 +23,8 @@ OPTIMISED = ("function", "session")
 CASES = list_cases()
 
 
-def cause(*ops, modes=tuple(MODES), order=0, fault=WRONG_VALUE):
-    calls = tuple(Call(f"t{n}", "float32", OPS[op], ()) for n, op in enumerate(ops))
+def cause(*ops, modes=tuple(MODES), order=0, fault=WRONG_VALUE, dtype="float32"):
+    calls = tuple(Call(f"t{n}", dtype, OPS[op], ()) for n, op in enumerate(ops))
     program = Program((), calls, (), Gradient("x0", order) if order else None)
     right = tuple(Execution(mode) for mode in MODES if mode not in modes)
     return Cause(program, fault, tuple(map(Execution, modes)), right)
@@ -68,6 +68,7 @@ def test_names_and_numbers_do_not_tell_messages_apart():
     [
         (cause("cumprod", order=1), "2.21.0", "tf3862"),
         (cause("cumprod", order=1), "2.22.0", None),  # which fixed it
+        (cause("cumprod", order=1, dtype="complex64"), "2.22.0", "fuzz18"),
         (cause("cumprod"), "2.21.0", None),
         (cause("reduce_prod", order=2), "2.21.0", "tf61117"),
         (cause("reduce_prod", order=1), "1.0.1", None),

@@ -24,7 +24,7 @@ _MOST = 3
 _LEAST_LIKENESS, _LEAST_WITH_A_HISTORY = 0.3, 0.2
 _RARE, _VERY_RARE = 4, 2  # a call that more cases make than this says little
 _WITHOUT_THE_LIBRARY_S_WORDS = ("AssertionError", "Timeout", *COSTS)
-_VALUES = r"\b(?:float16|float64|int32|NaN|inf|seed)\b"  # that a trigger may name
+_VALUES = r"\b(?:float16|float64|int32|complex|NaN|inf|seed)\b"  # that a trigger may name
 _IN_A_GRAPH = r"\bfunction\b|Session|Graph\(|\.(fit|predict|evaluate)\("
 _FAMILIES = {"signal": "crash", "Timeout": "hang", "TooSlow": "slow", "Growth": "growth"}
 

@@ -86,9 +86,16 @@ def known_as(cause: Cause, version: Version, cases: Sequence[Case]) -> str | Non
         # A rewrite is known by the op that it starts from. Otherwise all of them must be there.
         used = all(kin_of(each) & {*stated, *entry.calls} for each in statements)
         fits = named[-1] if cause.needs_optimiser else any(named) and used
-        if fits and _is_alike(entry, cause):
+        if fits and _is_alike(entry, cause) and _has_the_type(entry, cause.program):
             scores[case.id] = (own, sum(named), entry.concerns.when.order)
     return max(scores, key=scores.__getitem__, default=None)
+
+
+def _has_the_type(entry: Entry, program: Program) -> bool:
+    """Whether the program uses a type that the case's trigger names, if it names any."""
+    named = tuple(re.findall(r"\b(?:complex|b?float\d+)", entry.concerns.trigger))
+    used = {each.dtype for each in program.inputs} | {s.dtype for s in walk(program.statements)}
+    return not named or any(dtype.startswith(named) for dtype in used)
 
 
 def kin_of(statement: Statement) -> set[str]:
