@@ -12,7 +12,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.5,<2.6", symptom="then and else branches do not match")
+@pytest.mark.affects(">=2.5,<2.7", symptom="then and else branches do not match")
 @pytest.mark.affects(">=2.17", symptom="dynamic_size != nullptr")
 @pytest.mark.parametrize("rows", [4])
 def test_the_gradient_compiles(repro, rows):
