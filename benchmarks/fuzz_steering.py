@@ -1,8 +1,9 @@
 """What steering gains: pairs that are tried, and programs that only show a known bug again.
 
-python benchmarks/fuzz_steering.py [--programs 10000] [--tf RELEASE [--seconds 120] [--modes eager]]
+python benchmarks/fuzz_steering.py [--programs 10000] [--tf RELEASE] [--seconds 120] [--modes eager]
 
-Pairs are counted without TensorFlow. With --tf, two campaigns also run side by side.
+Pairs are counted without TensorFlow. With --tf, two campaigns also run side by side. They use
+only the reductions, since with all ops their time would go on first findings and not on repeats.
 """
 
 import argparse
@@ -10,12 +11,13 @@ import collections
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from tfrepro.fuzz import Campaign
 from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.campaign import CampaignPlan, run_campaign
-from tfrepro.fuzz.ops import OPS
+from tfrepro.fuzz.ops import OPS, reductions
 from tfrepro.fuzz.rota import Rota
 from tfrepro.fuzz.setups import MODES
 from tfrepro.fuzz.steering import Steering
@@ -35,7 +37,7 @@ def pairs_tried(programs: int, steers: bool) -> collections.Counter[str]:
 
 def campaign(arguments: argparse.Namespace, steers: bool) -> Campaign:
     plan = CampaignPlan(
-        grammar=GRAMMAR,
+        grammar=replace(GRAMMAR, ops=reductions.OPS),
         seed=1,
         seconds=arguments.seconds,
         modes=arguments.modes,
@@ -63,6 +65,7 @@ def main() -> int:
         for name, each in zip(NAMES.values(), campaigns, strict=True):
             repeats = sum(finding.count - 1 for finding in each.findings)
             print(f"{name}: {each}; {1000 * repeats / each.programs:.1f} repeats in 1,000 programs")
+            print(f"  seen: {[(found.known or 'new', found.count) for found in each.findings]}")
     return int(pairs[True].total() < pairs[False].total())
 
 
