@@ -12,6 +12,7 @@ from tfrepro.fuzz import fuzz
 from tfrepro.fuzz.triage import save_script
 
 NARROW = ("--tf", "1.15.5", "--ops", "relu,argmin,negative", "--seed", 3, "--no-costs", "--json")
+NARROW += ("--timeout", 2)  # 1.15 also hangs on two negations in a loop
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,8 @@ def found(tmp_path_factory):
 @real
 def test_a_real_bug_is_found_and_matched_with_its_case(found):
     assert found["programs"] == 150
-    (finding,) = found["findings"]
+    finding, hang = found["findings"]
+    assert hang["kind"] == "hang"
     assert finding["known"] == "tf116436"
     assert finding["symptom"].startswith("AssertionError: got")
     assert "in a Session without the optimiser" in finding["right"]
