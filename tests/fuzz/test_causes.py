@@ -23,8 +23,8 @@ OPTIMISED = ("function", "session")
 CASES = list_cases()
 
 
-def cause(*ops, modes=tuple(MODES), order=0, fault=WRONG_VALUE):
-    calls = tuple(Call(f"t{n}", "float32", OPS[op], ()) for n, op in enumerate(ops))
+def cause(*ops, modes=tuple(MODES), order=0, fault=WRONG_VALUE, dtype="float32"):
+    calls = tuple(Call(f"t{n}", dtype, OPS[op], ()) for n, op in enumerate(ops))
     program = Program((), calls, (), Gradient("x0", order) if order else None)
     right = tuple(Execution(mode) for mode in MODES if mode not in modes)
     return Cause(program, fault, tuple(map(Execution, modes)), right)
@@ -47,6 +47,15 @@ def test_findings_are_grouped_by_cause(first, second, same):
     assert first.is_same_as(second) == same
 
 
+def test_a_telling_message_spares_shrinking_whatever_the_ops():
+    def explains(signature):
+        fault = Fault("exception", f"ValueError: {signature}", signature)
+        return cause("abs", fault=fault).explains(cause("sin").program, fault, Execution("eager"))
+
+    assert explains("Received a shape scalar with unknown")
+    assert not explains("Bad shape")
+
+
 def test_names_and_numbers_do_not_tell_messages_apart():
     assert stable_words("Bad shapes: [2,3] vs. [4] at 'a/b_1'") == stable_words(
         "Bad shapes: [] vs. [1] at 'c'"
@@ -59,6 +68,7 @@ def test_names_and_numbers_do_not_tell_messages_apart():
     [
         (cause("cumprod", order=1), "2.21.0", "tf3862"),
         (cause("cumprod", order=1), "2.22.0", None),  # which fixed it
+        (cause("cumprod", order=1, dtype="complex64"), "2.22.0", "fuzz18"),
         (cause("cumprod"), "2.21.0", None),
         (cause("reduce_prod", order=2), "2.21.0", "tf61117"),
         (cause("reduce_prod", order=1), "1.0.1", None),
@@ -67,6 +77,7 @@ def test_names_and_numbers_do_not_tell_messages_apart():
         (cause("tanh", "argmax", modes=OPTIMISED), "2.21.0", "tf118675"),
         (cause("reduce_min", modes=["xla"]), "2.22.0", "tf119990"),
         (cause("reduce_min"), "2.22.0", None),
+        (cause("cumprod", order=1, modes=["vectorized"]), "2.21.0", None),
     ],
 )
 def test_a_finding_is_known_only_where_a_case_says_the_same(finding, release, case):

@@ -1,5 +1,6 @@
 """Each oracle, against an op whose TensorFlow spelling is wrong on purpose."""
 
+import itertools
 import subprocess
 from dataclasses import replace
 
@@ -7,14 +8,15 @@ import numpy as np
 import pytest
 from support import AVAILABLE, needs
 
-from tfrepro.fuzz.bench import Fuzzed
+from tfrepro.fuzz.bench import Bench, Fuzzed
 from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.campaign import CampaignPlan, run_campaign
 from tfrepro.fuzz.costs import CostProbe
 from tfrepro.fuzz.ops import OPS
-from tfrepro.fuzz.oracles import Fault
+from tfrepro.fuzz.oracles import Fault, Oracle
+from tfrepro.fuzz.pipelines import MAPS, STAGES, Pipeline, Stage
 from tfrepro.fuzz.program import Block, Call, Input, Loop, Program
-from tfrepro.fuzz.setups import Dialect, Execution
+from tfrepro.fuzz.setups import MODES, Dialect, Execution
 from tfrepro.fuzz.triage import Campaign, Suspect, Triage
 from tfrepro.trials import Options
 from tfrepro.trials.lab import Lab
@@ -33,9 +35,11 @@ def off_by_one_if(condition):
 
 @pytest.fixture
 def hunt(tmp_path):
-    def hunt(labs, *ops, orders=(0,), bystanders=("negative", "add", "reshape"), **plan):
+    def hunt(
+        labs, *ops, orders=(0,), bystanders=("negative", "add", "reshape"), dtype="float32", **plan
+    ):
         table = [*ops, *(OPS[name] for name in bystanders)]
-        grammar = Grammar(table, ["float32"], max_statements=4, control_flow=False, orders=orders)
+        grammar = Grammar(table, [dtype], max_statements=4, control_flow=False, orders=orders)
         plan = CampaignPlan(grammar=grammar, seed=1, **{"programs": 12, "costs": False} | plan)
         campaign = run_campaign(labs, plan, tmp_path)
         assert campaign.programs == plan.programs
@@ -59,6 +63,17 @@ def test_a_wrong_value_is_shrunk_grouped_and_fails_under_plain_python(hunt, old)
 
     finding.script.write_text(text.replace("tf.minimum(x0, 1.5)", "tf.identity(x0)"))
     subprocess.run([old.environment.python, finding.script], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "code"),
+    [("complex64", "tf.math.conj({0})"), ("bfloat16", "{0} + 1"), ("string", '{0} + "!"')],
+)
+def test_a_script_holds_and_checks_values_of_each_kind(hunt, newest, dtype, code):
+    campaign = hunt([newest], planted(code), bystanders=(), dtype=dtype, modes=["eager"])
+    (finding,) = campaign.findings
+    assert finding.symptom.startswith("AssertionError: got")
+    assert campaign.unconfirmed == 0
 
 
 def test_a_wrong_shape(hunt, old):
@@ -153,6 +168,93 @@ def test_a_fault_of_one_setup_is_placed_there(hunt, newest, condition, mode, wro
     (finding,) = hunt([newest], op, bystanders=(), modes=[mode], programs=4, batch=2).findings
     assert finding.wrong[0] == wrong
     assert right <= set(finding.right)
+
+
+def stack_has(function):
+    return f'"{function}" in [f.name for f in __import__("traceback").extract_stack()]'
+
+
+def test_a_fault_of_a_carrying_mode_is_placed_there(hunt, newest):
+    op = off_by_one_if(stack_has("compute"))
+    (finding,) = hunt([newest], op, bystanders=(), modes=["dataset"], programs=2).findings
+    assert finding.wrong == ["in a tf.data pipeline"]
+    assert {MODES[mode] for mode in MODES if mode != "dataset"} == set(finding.right)
+    stages = [line for line in finding.script.read_text().splitlines() if "  dataset = " in line]
+    assert stages[1:] == ["    dataset = dataset.map(compute)"]
+
+
+def test_each_stage_of_a_pipeline_gives_the_order_that_it_states(newest, monkeypatch):
+    inputs = (Input("x0", np.arange(3, dtype="float32")),)
+    program = Program(inputs, (Call("t1", "float32", OPS["negative"], ("x0",)),), ("t1",))
+    pipelines = [
+        Pipeline((stage,), way, (stage,), fused=number % 2 == 0)
+        for number, (stage, way) in enumerate(zip(STAGES, itertools.cycle(MAPS)))
+    ]
+    monkeypatch.setitem(STAGES, "losing", Stage("dataset.skip(1)"))
+    with Bench(Fuzzed.survey(newest, [])) as bench:
+        *faults, lost = (
+            Oracle(program).fault_in(bench.run(program, Execution("dataset", pipeline=each)))
+            for each in (*pipelines, Pipeline(after=("losing",)))
+        )
+    assert faults == [None] * len(pipelines)
+    assert "the elements came in the order [1, 2, 3, 4]" in lost.text
+
+
+def test_a_shared_graph_shows_a_bug_of_the_optimiser_and_survives_a_bad_member(newest):
+    """The bug is fuzz6: "not greater" becomes "less or equal", which is wrong for NaN."""
+
+    def not_greater(value, last=OPS["logical_not"]):
+        inputs = (Input("x0", np.float32([value])), Input("x1", np.float32([0])))
+        calls = (
+            Call("t2", "bool", OPS["greater"], ("x0", "x1")),
+            Call("t3", "bool", last, ("t2",)),
+        )
+        return Program(inputs, calls, ("t3",))
+
+    def kinds(programs):
+        outcomes = bench.run_together(programs, Execution("function"))
+        faults = [Oracle(p).fault_in(o) for p, o in zip(programs, outcomes, strict=True)]
+        return [fault and fault.kind for fault in faults]
+
+    sound = [not_greater(1), not_greater(np.nan), not_greater(-1)]
+    raising = not_greater(1, planted("{0} + int('x')"))
+    crashing = not_greater(1, planted(f"{OS}.abort()"))
+    with Bench(Fuzzed.survey(newest, [])) as bench:
+        assert kinds(sound) == [None, "value", None]
+        assert kinds([raising, *sound]) == ["exception", None, "value", None]
+        assert kinds([crashing, *sound]) == ["crash", None, "value", None]
+
+
+def test_an_op_without_a_reference_answers_to_its_eager_run(hunt, newest):
+    op = replace(OPS["digamma"], code=f"tf.math.digamma({{0}}) + 10 * int({IN_FUNCTION})")
+    modes = ["eager", "function"]
+    (finding,) = hunt([newest], op, bystanders=(), modes=modes, programs=3).findings
+    assert (finding.kind, finding.wrong[0]) == ("disagreement", "in tf.function")
+    assert "eagerly" in finding.right
+
+
+def test_an_op_without_a_reference_answers_to_its_run_without_onednn(hunt, newest):
+    is_on = f'{OS}.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"'
+    op = replace(OPS["digamma"], code=f"tf.math.digamma({{0}}) + 10 * int({is_on})")
+    (finding,) = hunt([newest], op, bystanders=(), modes=["eager"], programs=4, batch=2).findings
+    assert (finding.kind, finding.wrong[0]) == ("disagreement", "eagerly with oneDNN")
+    assert "eagerly without oneDNN" in finding.right
+
+
+@needs("1.0.1", "1.3.0")
+def test_an_op_without_a_reference_answers_to_the_other_release(hunt, old):
+    changed = replace(OPS["digamma"], code='tf.digamma({0}) + 10 * int(tf.__version__ == "1.3.0")')
+    with Lab(AVAILABLE["1.3.0"]) as other:
+        (finding,) = hunt([old, other], changed, bystanders=(), programs=3).findings
+    assert finding.kind == "disagreement"
+    assert "is not what it gives on 1.3.0." in " ".join(finding.script.read_text().split())
+
+
+def test_findings_do_not_depend_on_the_number_of_jobs(hunt, old):
+    op = planted("tf.minimum({0}, 1.5)")
+    one, three = (hunt([old], op, programs=60, batch=4, jobs=jobs) for jobs in (1, 3))
+    assert one.findings == three.findings
+    assert one.findings[0].count > 1
 
 
 def test_a_fault_off_the_cpu_is_placed_there(old, tmp_path):

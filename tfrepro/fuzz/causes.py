@@ -12,7 +12,7 @@ from tfrepro.corpus.marks import in_ranges
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Call, Program, Statement, label, walk
-from tfrepro.fuzz.setups import Execution
+from tfrepro.fuzz.setups import CARRIERS, Execution
 
 _TELLING_WORDS = 5  # a message this long names its cause by itself
 
@@ -39,13 +39,20 @@ class Cause:
         right = {setup.mode for setup in self.right}
         return "eager" not in self.modes and any(f"{m}-unoptimised" in right for m in self.modes)
 
+    @property
+    def _is_telling(self) -> bool:
+        is_loud = self.fault.kind in ("exception", "crash")
+        return is_loud and len(self.fault.signature.split()) >= _TELLING_WORDS
+
     def explains(self, program: Program, fault: Fault, setup: Execution) -> bool:
         """Whether this is enough to make that program fail, which spares shrinking it."""
         if not self.fault.is_like(fault) or setup.mode not in self.modes:
             return False
-        if setup in self.right or program.order < self.program.order:
+        if setup in self.right:
             return False
-        return self.families <= _families(program)
+        if self._is_telling:
+            return True
+        return program.order >= self.program.order and self.families <= _families(program)
 
     def is_same_as(self, other: "Cause") -> bool:
         if self.explains(other.program, other.fault, other.wrong[0]):
@@ -53,8 +60,7 @@ class Cause:
         if not (self.fault.is_like(other.fault) and self.modes & other.modes):
             return False
         if self.fault.kind in ("exception", "crash"):
-            telling = len(self.fault.signature.split()) >= _TELLING_WORDS
-            return telling or bool(self.families & other.families)
+            return self._is_telling or bool(self.families & other.families)
         # A rewrite starts from one op, and looks at whatever feeds it.
         ends = {_family(each.program.statements[-1]) for each in (self, other)}
         return self.needs_optimiser and other.needs_optimiser and len(ends) == 1
@@ -76,16 +82,23 @@ def known_as(cause: Cause, version: Version, cases: Sequence[Case]) -> str | Non
         entry = entry_of(case)
         stated = {name for api in entry.concerns.names for name in api}
         own = sum(label(each) in stated for each in statements)
-        named = [not stated.isdisjoint(_kin(each)) for each in statements]
+        named = [not stated.isdisjoint(kin_of(each)) for each in statements]
         # A rewrite is known by the op that it starts from. Otherwise all of them must be there.
-        used = all(_kin(each) & {*stated, *entry.calls} for each in statements)
+        used = all(kin_of(each) & {*stated, *entry.calls} for each in statements)
         fits = named[-1] if cause.needs_optimiser else any(named) and used
-        if fits and _is_alike(entry, cause):
+        if fits and _is_alike(entry, cause) and _has_the_type(entry, cause.program):
             scores[case.id] = (own, sum(named), entry.concerns.when.order)
     return max(scores, key=scores.__getitem__, default=None)
 
 
-def _kin(statement: Statement) -> set[str]:
+def _has_the_type(entry: Entry, program: Program) -> bool:
+    """Whether the program uses a type that the case's trigger names, if it names any."""
+    named = tuple(re.findall(r"\b(?:complex|b?float\d+)", entry.concerns.trigger))
+    used = {each.dtype for each in program.inputs} | {s.dtype for s in walk(program.statements)}
+    return not named or any(dtype.startswith(named) for dtype in used)
+
+
+def kin_of(statement: Statement) -> set[str]:
     """The names of its op, and of those that share its code."""
     if not isinstance(statement, Call):
         return {label(statement)}
@@ -99,8 +112,15 @@ def _is_alike(entry: Entry, cause: Cause) -> bool:
         and cause.program.order >= when.order
         and (when.mode == "xla") == (cause.modes == {"xla"})
         and (when.mode == "optimiser") == cause.needs_optimiser
+        and carriers_of(entry) == (cause.modes if cause.modes <= CARRIERS.keys() else set())
         and entry.is_of_cost == (cause.fault.kind == "cost")
     )
+
+
+def carriers_of(entry: Entry) -> set[str]:
+    """The modes without which the case does not show."""
+    parts = {part for api in entry.concerns.apis for part in re.split(r"[.|]", api)}
+    return {mode for mode, name in CARRIERS.items() if name in parts}
 
 
 def _affects(case: Case, version: Version, fault: Fault) -> bool:

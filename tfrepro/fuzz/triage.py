@@ -11,14 +11,16 @@ from typing import Any
 from tfrepro import progress
 from tfrepro.corpus import Case
 from tfrepro.errors import ToolError
-from tfrepro.fuzz import costs, scripts, shrink
+from tfrepro.fuzz import costs, scripts, shrink, territories
 from tfrepro.fuzz.bench import Bench, Fuzzed
 from tfrepro.fuzz.causes import Cause, known_as
 from tfrepro.fuzz.costs import CostProbe
 from tfrepro.fuzz.oracles import Fault, Oracle
+from tfrepro.fuzz.pipelines import Pipeline
 from tfrepro.fuzz.program import Program, label, walk
 from tfrepro.fuzz.render import render
 from tfrepro.fuzz.setups import MODES, Execution
+from tfrepro.fuzz.territories import Territory
 from tfrepro.model import Symptom, Verdict
 from tfrepro.question import Settings
 from tfrepro.question.symptom import SymptomQuestion
@@ -28,12 +30,14 @@ from tfrepro.targets import Script
 from tfrepro.trials.scripts import run_script
 
 # For each of the two stages of shrinking. They count runs and not seconds, so that a seed repeats.
-_MOST_RUNS = {"eager": 150, "xla": 25}
+_MOST_RUNS = {"eager": 150, "xla": 25, "dataset": 40, "saved-model": 25}
 _MOST_GRAPH_RUNS = 60
 _MOST_SLOW_RUNS = 6  # where each run takes seconds
 _SYMPTOMS = {"crash": r"^(SIG|Exit)", "hang": r"^(Timeout|OutOfMemory)"}
+_EITHER = "Either may be the wrong one."
 _COMPLAINTS = {
     "value": "gives a wrong value",
+    "disagreement": "gives another value",
     "shape": "gives a wrong shape or type",
     "static shape": "has a false static shape",
     "exception": "raises an error",
@@ -104,6 +108,7 @@ class Suspect:
     program: Program
     setup: Execution
     fault: Fault
+    witness: Execution | None = None  # what judged it, if NumPy could not
 
 
 class Triage:
@@ -121,18 +126,34 @@ class Triage:
         self._campaign, self._folder, self._cases = campaign, folder, cases
         self._causes: list[tuple[Cause, Finding]] = []
 
-    def look_into(self, suspect: Suspect, *, hurry: bool = False) -> None:
-        """Shrink and publish a failure. In a `hurry`, only the program's structure is shrunk."""
+    def look_into(self, suspect: Suspect, *, hurry: bool = False) -> Territory | None:
+        """Shrink and publish a failure, and say where more of its kind are likely.
+
+        In a `hurry`, only the program's structure is shrunk.
+        """
+        cause = self._explanation(suspect) or self._follow_up(suspect, hurry)
+        # A hang may be the machine's doing, and then a seed's programs would depend on that.
+        if cause is None or cause.fault.kind == "hang":
+            return None
+        return territories.of_finding(cause, suspect.program)
+
+    def _explanation(self, suspect: Suspect) -> Cause | None:
         for cause, finding in self._causes:
             if cause.explains(suspect.program, suspect.fault, suspect.setup):
                 finding.count += 1
-                return
+                return cause
+        return None
+
+    def _follow_up(self, suspect: Suspect, hurry: bool) -> Cause | None:
+        """Give the cause, if it makes a finding or joins one."""
+        earlier = len(self._causes)
         with contextlib.ExitStack() as stack:
             subjects = filter(None, (self._subject, self._other))
             benches = [stack.enter_context(Bench(each)) for each in subjects]
             isolated = self._isolate(suspect, hurry, *benches)
         if isolated:
             self._publish_fault(isolated)
+        return self._causes[-1][0] if len(self._causes) > earlier else None
 
     def probe_cost(self, probe: CostProbe) -> None:
         """Probe a loop's cost, and follow it up if it grows."""
@@ -179,13 +200,19 @@ class Triage:
         """Shrink the suspect to its cause. None if it is no new finding."""
         setup, fault = suspect.setup, suspect.fault
 
+        def oracle_on(bench: Bench, program: Program) -> Oracle:
+            if suspect.witness and fault.kind == "disagreement":
+                return Oracle(program, bench.run(program, suspect.witness))
+            if other and fault.kind == "disagreement":
+                return Oracle(program, other.run(program, setup))
+            return Oracle(program)
+
         def fails(program: Program) -> bool:
             nonlocal fault
-            oracle = Oracle(program)
-            found = oracle.fault_in(bench.run(program, setup))
+            found = oracle_on(bench, program).fault_in(bench.run(program, setup))
             if not (found and fault.is_like(found)):
                 return False
-            if other and not oracle.accepts(other.run(program, setup)):
+            if other and not oracle_on(other, program).accepts(other.run(program, setup)):
                 return False
             fault = found
             return True
@@ -193,10 +220,14 @@ class Triage:
         if not fails(suspect.program):  # alone, in a new child
             self._give_up(suspect.program, fault)
             return None
+        if setup.mode == "dataset" and fault.kind != "hang":
+            setup = _with_plainer_pipeline(Suspect(suspect.program, setup, fault), bench)
         program = shrink.shrink(suspect.program, fails, shrink.STRUCTURE, _most_runs(setup, fault))
         if self._is_repeat(Cause(program, fault, (setup,))):
             return None
         cause = _place(Suspect(program, setup, fault), bench)
+        if self._is_repeat(cause):  # some are known only by where they fail
+            return None
         if fault.kind != "hang" and not hurry:
             if not other:  # which has been seen to work in this setup only
                 simplest = min(cause.modes, key=list(MODES).index)
@@ -208,8 +239,11 @@ class Triage:
         return None if self._is_repeat(cause) else cause
 
     def _is_repeat(self, cause: Cause) -> bool:
+        is_placed = bool(cause.right) or len(cause.wrong) > 1
+        known = known_as(cause, self._subject.lab.version, self._cases) if is_placed else None
         for earlier, finding in self._causes:
-            if earlier.is_same_as(cause):
+            is_one_case = known and known == finding.known and cause.fault.is_like(earlier.fault)
+            if is_one_case or earlier.is_same_as(cause):
                 finding.count += 1
                 # Kept, so that the next program with these ops need not be shrunk.
                 variant = replace(cause, wrong=earlier.wrong, right=earlier.right)
@@ -223,7 +257,7 @@ class Triage:
 
     def _publish_fault(self, cause: Cause) -> None:
         code = render(cause.program, cause.wrong[0], self._subject.dialect)
-        body = scripts.checking(code, cause.fault, Oracle(cause.program))
+        body = scripts.checking(code, cause.fault, Oracle(cause.program, cause.fault.witness))
         expected = _SYMPTOMS.get(cause.fault.kind, "^AssertionError")
         if cause.fault.kind == "exception":
             expected = "^" + re.escape(cause.fault.text.partition(":")[0])
@@ -265,8 +299,11 @@ class Triage:
     def _story(self, cause: Cause) -> str:
         device = " on a GPU" if self._subject.dialect.on_gpu else ""
         story = f"Found by fuzzing TensorFlow {self._subject.lab.version}{device}."
-        story += f" It fails {', '.join(map(str, cause.wrong))}."
-        story += f" It works {', '.join(map(str, cause.right))}." if cause.right else ""
+        wrong, right = (", ".join(map(str, each)) for each in (cause.wrong, cause.right))
+        if cause.fault.kind == "disagreement":
+            right = right or (f"on {self._other.lab.version}" if self._other else "otherwise")
+            return f"{story} What it gives {wrong} is not what it gives {right}. {_EITHER}"
+        story += f" It fails {wrong}." + (f" It works {right}." if right else "")
         return story + (f" It works on {self._other.lab.version}." if self._other else "")
 
 
@@ -274,9 +311,21 @@ def _most_runs(setup: Execution, fault: Fault) -> int:
     return _MOST_SLOW_RUNS if fault.kind == "hang" else _MOST_RUNS.get(setup.mode, _MOST_GRAPH_RUNS)
 
 
+def _with_plainer_pipeline(suspect: Suspect, bench: Bench) -> Execution:
+    oracle, setup = Oracle(suspect.program, suspect.fault.witness), suspect.setup
+
+    def fails(pipeline: Pipeline) -> bool:
+        outcome = bench.run(suspect.program, replace(setup, pipeline=pipeline))
+        return suspect.fault.is_like(oracle.fault_in(outcome))
+
+    while plainer := next(filter(fails, setup.pipeline.simpler()), None):
+        setup = replace(setup, pipeline=plainer)
+    return setup
+
+
 def _place(suspect: Suspect, bench: Bench) -> Cause:
     """Try the other setups, to learn which part of TensorFlow is at fault."""
-    oracle, found = Oracle(suspect.program), suspect.setup
+    oracle, found = Oracle(suspect.program, suspect.fault.witness), suspect.setup
     wrong, right = [found], []
 
     def attempt(setup: Execution) -> None:
