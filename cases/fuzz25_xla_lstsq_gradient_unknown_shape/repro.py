@@ -1,8 +1,7 @@
 """Under XLA, the gradient of lstsq fails an internal check if the matrix's size is unknown.
 
 lstsq then chooses in a cond between its formulas for a tall and for a wide matrix. Compiling the
-gradient stops in XLA's inference of dynamic dimensions. On 2.5 and 2.6 it stops since the shapes in
-the two branches differ, and on 2.12 and 2.15 it works.
+gradient stops in XLA's inference of dynamic dimensions.
 
 Found by fuzzing, and not reported upstream.
 

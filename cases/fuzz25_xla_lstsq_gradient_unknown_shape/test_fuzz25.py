@@ -8,12 +8,11 @@ pytestmark = [
         trigger="the size of the matrix is unknown",
         when={"order": 1, "mode": "xla"},
     ),
-    pytest.mark.needs(tf=">=2.5"),
+    pytest.mark.needs(tf=">=2.12"),  # before, XLA fails on a cond inside lstsq
 ]
 
 
-@pytest.mark.affects(">=2.5,<2.7", symptom="then and else branches do not match")
-@pytest.mark.affects(">=2.17", symptom="dynamic_size != nullptr")
+@pytest.mark.affects(">=2.16", symptom="dynamic_size != nullptr")
 @pytest.mark.parametrize("rows", [4])
 def test_the_gradient_compiles(repro, rows):
     repro.check_gradient(rows)

@@ -13,7 +13,7 @@ from tfrepro.corpus.cases import Case
 from tfrepro.corpus.concerns import Concerns, concerns_of
 from tfrepro.corpus.lookup import COSTS, Entry, calls_in, code_of, entries_of, kind_of
 from tfrepro.corpus.measured import measured_results
-from tfrepro.corpus.search import Query, cached_index
+from tfrepro.corpus.search import Query, cached_index, rare_among
 from tfrepro.errors import UsageError
 from tfrepro.model import Result, Verdict
 from tfrepro.source.script import Source
@@ -22,7 +22,6 @@ Key = TypeVar("Key")
 
 _MOST = 3
 _LEAST_LIKENESS, _LEAST_WITH_A_HISTORY = 0.3, 0.2
-_RARE, _VERY_RARE = 4, 2  # a call that more cases make than this says little
 _WITHOUT_THE_LIBRARY_S_WORDS = ("AssertionError", "Timeout", *COSTS)
 _VALUES = r"\b(?:float16|float64|int32|complex|NaN|inf|seed)\b"  # that a trigger may name
 _IN_A_GRAPH = r"\bfunction\b|Session|Graph\(|\.(fit|predict|evaluate)\("
@@ -33,6 +32,7 @@ class _Rarity:
     def __init__(self, documents: Iterable[set[str]]) -> None:
         every = list(documents)
         self._size, self.counts = len(every), Counter(term for each in every for term in each)
+        self.rare = rare_among(len(every))
 
     def cosine(self, one: set[str], other: set[str]) -> float:
         return self._weight(one & other) / math.sqrt(self._weight(one) * self._weight(other) or 1)
@@ -85,7 +85,7 @@ def _alike(script: str, symptom: str, entries: list[Entry], version: Version | N
             return 0
         # The script's own message says nothing, and nor does one everyday call.
         when, values = entry.concerns.when, re.findall(_VALUES, entry.concerns.trigger)
-        rare = [name for api in used for name in api if rarity.counts[name] <= _VERY_RARE]
+        rare = [name for api in used for name in api if rarity.counts[name] <= rarity.rare // 2]
         has_more = when.order or values or when.mode == "xla" or any("_" in n for n in rare)
         is_telling = len(used) > 1 or (rare and has_more) or not used
         return overlap + _LEAST_LIKENESS * (bool(used) if is_telling else -1)
@@ -123,7 +123,7 @@ def with_the_same_history(
 
     def likeness(case: Case) -> float:
         names = (f".{name}" for api in concerns_of(case).names for name in api)
-        is_about_a_call = any(f"{n}(" in script and rarity.counts[n] <= _RARE for n in names)
+        is_about_a_call = any(f"{n}(" in script and rarity.counts[n] <= rarity.rare for n in names)
         return rarity.cosine(own, terms[case]) * (2 if is_about_a_call else 1)
 
     alike = {case: likeness(case) for case in terms if _behaves_alike(case, shows, kind)}

@@ -36,11 +36,14 @@ tf tensorflow compat v1 bug issue problem broken help please strange weird odd v
 seems keeps always sometimes am we our see got doing happens work works working
 """
 
-LIMITS = {"wording": 0.6, "coverage": 0.5, "rare": 4, "share_of_the_best": 0.4}
+LIMITS = {"wording": 0.6, "coverage": 0.5, "share_of_the_best": 0.4}
 _MOST = 10
 
 _TITLE, _STATED, _SEEN, _TOLD = 1.1, 1.0, 0.7, 0.6  # what a word counts, by where the case has it
 _UNFIXED = 1.05  # of two cases that match alike, a report that still holds comes first
+_PITFALL = 1.1  # a mistake in usage is met more often than any defect
+_OF_ONE_TYPE = 0.85  # and a bug that needs an unusual type less often
+_UNUSUAL_TYPE = r"\b(?:complex|b?float16|float64|unsigned)"
 _UNKNOWN = 1.3  # a word that no case has outweighs any that one has
 _DECORATION = r"\[\[| \[Op:| \(op| Python Code| tf2xla | with input shapes|' input| true_fn output"
 _SAYS_NOTHING = r"Timeout|TooSlow|Growth|AssertionError: (Not equal to|Arrays are not)"
@@ -137,16 +140,23 @@ class Query:
         return best if best >= LIMITS["wording"] else 0
 
 
+def rare_among(cases: int) -> int:
+    """How many cases may share a call or an op before it says little."""
+    return max(4, cases // 25)
+
+
 def index_of(entries: Sequence[Entry]) -> Index:
     ops = Counter(op for entry in entries for op in entry.ops)
-    terms = {entry.id: _weighted_terms(entry, ops) for entry in entries}
+    rare = rare_among(len(entries))
+    rare_ops = {op for op, count in ops.items() if count <= rare}
+    terms = {entry.id: _weighted_terms(entry, rare_ops) for entry in entries}
     counts = Counter(term for each in terms.values() for term in each)
     rarity = {term: round(math.log(1 + len(entries) / n), 3) for term, n in counts.items()}
     calls = Counter(call for entry in entries for call in entry.calls)
     documents = []
     for entry in entries:
         names = entry.concerns.names
-        is_rare = any(max(calls[name] for name in api) <= LIMITS["rare"] for api in names)
+        is_rare = any(max(calls[name] for name in api) <= rare for api in names)
         documents.append(
             Document(
                 id=entry.id,
@@ -164,18 +174,17 @@ def cached_index(entries: Sequence[Entry]) -> Index:
     return cached("index", Index, {key: functools.partial(index_of, entries)})[0]
 
 
-def _weighted_terms(entry: Entry, ops: Counter[str]) -> dict[str, float]:
+def _weighted_terms(entry: Entry, rare_ops: set[str]) -> dict[str, float]:
     concerns, when = entry.concerns, entry.concerns.when
     family = re.findall(r"(?:^|\|)([\w-]+)", concerns.finding) or sorted(entry.kinds)
     stated = [entry.id, entry.area, *concerns.apis, *when.ops]
     stated += [_SYNONYMS.get(each, "error exception") for each in family]
     stated += [_BY_MODE.get(when.mode, ""), "gradient GradientTape" * bool(when.order)]
-    rare_ops = (op for op in entry.ops if ops[op] <= LIMITS["rare"])
     library_s = (each for each in entry.messages if kind_of(each) != "AssertionError")
     seen = [
         concerns.trigger,
         *concerns.logs,
-        *rare_ops,
+        *(op for op in entry.ops if op in rare_ops),
         *library_s,
         *entry.causes,
         Path(entry.folder).name,
@@ -187,6 +196,8 @@ def _weighted_terms(entry: Entry, ops: Counter[str]) -> dict[str, float]:
         (_TITLE, [entry.title]),
     )
     scale = _UNFIXED if entry.url and entry.is_in(Version("999")) else 1
+    scale *= _PITFALL if entry.pitfall else 1
+    scale *= _OF_ONE_TYPE if re.search(_UNUSUAL_TYPE, concerns.trigger) else 1
     return {
         term: round(scale * weight, 3)
         for weight, texts in fields
