@@ -16,7 +16,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects("==2.16.*", symptom="the mean after (Add is 4|Maximum is 2),")
+@pytest.mark.affects("==2.16.1", symptom="the mean after (Add is 4|Maximum is 2),")
 @pytest.mark.parametrize(
     ("name", "expected"), [("Add", 6), pytest.param("Maximum", 3, marks=pytest.mark.slow)]
 )

@@ -15,7 +15,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects("==2.16.*", symptom=r"the shape is \(1, 2, 8, 4\)")
+@pytest.mark.affects("==2.16.1", symptom=r"the shape is \(1, 2, 8, 4\)")
 @pytest.mark.examples(3)
 @example(shape=(1, 2, 3, 4))
 @given(shape=st.tuples(*[st.integers(1, 5)] * 4))

@@ -15,7 +15,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects("==2.16.*", symptom="two initializers with seed=0 differ")
+@pytest.mark.affects("==2.16.1", symptom="two initializers with seed=0 differ")
 @pytest.mark.parametrize(
     "name", ["RandomNormal", pytest.param("GlorotUniform", marks=pytest.mark.slow)]
 )

@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects("==2.16.*", symptom="training drops nothing from the state")
+@pytest.mark.affects("==2.16.1", symptom="training drops nothing from the state")
 @pytest.mark.parametrize("name", ["SimpleRNN", pytest.param("LSTM", marks=pytest.mark.slow)])
 def test_recurrent_dropout_drops_the_state(repro, name):
     repro.check_state_is_dropped(name)

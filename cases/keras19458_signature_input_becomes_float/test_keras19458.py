@@ -12,7 +12,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.16,<2.18", symptom="the signature takes float32")
+@pytest.mark.affects(">=2.16,<2.17.1", symptom="the signature takes float32")
 @pytest.mark.parametrize("dtype", ["int32", pytest.param("string", marks=pytest.mark.slow)])
 def test_signature_has_the_type_of_the_input(repro, dtype):
     repro.check_input_type(dtype)

@@ -12,7 +12,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.13,<2.17", symptom=r"the file was read \d+ times over")
+@pytest.mark.affects(">=2.13,<2.16.2", symptom=r"the file was read \d+ times over")
 @pytest.mark.parametrize("layers", [10, pytest.param(40, marks=pytest.mark.slow)])
 def test_archive_is_read_about_once(repro, layers):
     repro.check_reads(layers)

@@ -22,7 +22,7 @@ def input_and_mask_shapes(draw):
     return shape, [1 if axis in broadcast else side for axis, side in enumerate(shape[:-1])]
 
 
-@pytest.mark.affects(">=2.16,<2.19", symptom=r"the output has mean -0\.[1-9]")
+@pytest.mark.affects(">=2.16,<2.18.1", symptom=r"the output has mean -0\.[1-9]")
 @pytest.mark.examples(3)
 @example(shapes=((1, 2, 3, 4), (1, 2, 1)))
 @given(shapes=input_and_mask_shapes())

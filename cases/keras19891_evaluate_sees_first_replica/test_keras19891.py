@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.16,<2.19", symptom=r"is reported as (2\.5|1)$")
+@pytest.mark.affects(">=2.16,<2.18.1", symptom=r"is reported as (2\.5|1)$")
 @pytest.mark.parametrize("replicas", [2, pytest.param(4, marks=pytest.mark.slow)])
 def test_loss_covers_the_whole_batch(repro, replicas):
     repro.check_loss(replicas)

@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.16,<2.18", symptom="the replicas hold different weights")
+@pytest.mark.affects(">=2.16,<2.17.1", symptom="the replicas hold different weights")
 @pytest.mark.parametrize("replicas", [2, pytest.param(4, marks=pytest.mark.slow)])
 def test_every_replica_has_the_same_weights(repro, replicas):
     repro.check_copies_agree(replicas)

@@ -14,7 +14,7 @@ pytestmark = [
 ]
 
 
-differs = pytest.mark.affects(">=2.16,<2.18", symptom=r"accumulation leads to 0\.(936|657),")
+differs = pytest.mark.affects(">=2.16,<2.17.1", symptom=r"accumulation leads to 0\.(936|657),")
 
 
 @pytest.mark.parametrize(

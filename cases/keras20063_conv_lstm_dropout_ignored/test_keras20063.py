@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.16,<2.18", symptom="training gives the output of no dropout")
+@pytest.mark.affects(">=2.16,<2.17.1", symptom="training gives the output of no dropout")
 @pytest.mark.parametrize(
     ("dropout", "recurrent_dropout"), [(0.5, 0.0), pytest.param(0.0, 0.5, marks=pytest.mark.slow)]
 )

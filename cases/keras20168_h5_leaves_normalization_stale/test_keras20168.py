@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.16,<2.18", symptom="12 is normalized to 12,")
+@pytest.mark.affects(">=2.16,<2.17.1", symptom="12 is normalized to 12,")
 @pytest.mark.affects(">=2.6,<2.8", when={"whole_model": True}, symptom="12 is normalized to 12,")
 @pytest.mark.parametrize("whole_model", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_loaded_statistics_are_used(repro, whole_model):

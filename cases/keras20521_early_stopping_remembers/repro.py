@@ -2,7 +2,7 @@
 
 on_train_begin resets the patience but not the best value, so the second run must beat the best
 of the first. In a cross-validation or a search, later models are cut short. It was mended in
-2.19, and came back in 2.20.
+2.18.1, and came back in 2.19.1.
 
 Workaround: make a new callback for each call of fit.
 """

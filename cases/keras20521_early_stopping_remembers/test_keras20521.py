@@ -12,7 +12,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.16,<2.19", ">=2.20,<2.22", symptom="the run towards 10 stopped after")
+@pytest.mark.affects(">=2.16,<2.18.1", ">=2.19.1,<2.22", symptom="the run towards 10 stopped after")
 @pytest.mark.parametrize("patience", [2, pytest.param(4, marks=pytest.mark.slow)])
 def test_second_run_starts_afresh(repro, patience):
     repro.check_second_run(patience)

@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.17,<2.19", symptom=r"the row \{.*\} has become")
+@pytest.mark.affects(">=2.16.2,<2.18.1", symptom=r"the row \{.*\} has become")
 @pytest.mark.parametrize(
     "names", [("price", "rooms", "age"), pytest.param(("y", "x"), marks=pytest.mark.slow)]
 )

@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-rounded = pytest.mark.affects(">=2.5,<2.19", symptom="0 of the last 3 pixels were counted")
+rounded = pytest.mark.affects(">=2.5,<2.18.1", symptom="0 of the last 3 pixels were counted")
 
 
 @pytest.mark.parametrize(

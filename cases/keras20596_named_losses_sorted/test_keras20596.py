@@ -12,7 +12,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects("==2.18.*", symptom="the total loss is 9,")
+@pytest.mark.affects(">=2.17.1,<2.18.1", symptom="the total loss is 9,")
 @pytest.mark.parametrize(
     "names", [("small", "big"), pytest.param(("head_9", "head_10"), marks=pytest.mark.slow)]
 )

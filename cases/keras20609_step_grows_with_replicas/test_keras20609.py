@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects("==2.18.*", symptom=r"the step is [24]\.00 times")
+@pytest.mark.affects(">=2.17.1,<2.18.1", symptom=r"the step is [24]\.00 times")
 @pytest.mark.parametrize("replicas", [2, pytest.param(4, marks=pytest.mark.slow)])
 def test_step_follows_the_mean_gradient(repro, replicas):
     repro.check_step(replicas)

@@ -15,7 +15,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.16,<2.19", symptom="iterations is 0 after")
+@pytest.mark.affects(">=2.16,<2.18.1", symptom="iterations is 0 after")
 @pytest.mark.examples(3)
 @example(steps=3)
 @given(steps=st.integers(1, 5))

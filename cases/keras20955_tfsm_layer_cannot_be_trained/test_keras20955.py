@@ -12,7 +12,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.17,<2.20", symptom="Variable' object has no attribute 'regularizer'")
+@pytest.mark.affects(">=2.16.2,<2.19.1", symptom="Variable' object has no attribute 'regularizer'")
 @pytest.mark.parametrize("x", [1.0, pytest.param(-3.0, marks=pytest.mark.slow)])
 def test_model_takes_a_training_step(repro, x):
     repro.check_training(x)

@@ -1,7 +1,7 @@
 """ModelCheckpoint(save_best_only=True) keeps the model with the lowest AUC.
 
 As documented, mode="auto" maximizes only a name that has "acc" in it or starts with "fmeasure".
-All others are minimized, such as AUC, precision and recall. From 2.20 on, the metric is asked.
+All others are minimized, such as AUC, precision and recall. From 2.19.1 on, the metric is asked.
 
 Workaround: pass mode="max".
 """

@@ -14,7 +14,7 @@ pytestmark = [
 ]
 
 
-minimized = pytest.mark.affects(">=2.0,<2.20", symptom=r"not saved, only \['0\.0\.weights\.h5'\]")
+minimized = pytest.mark.affects(">=2.0,<2.19.1", symptom=r"not saved, only \['0\.0\.weights\.h5'\]")
 
 
 @pytest.mark.parametrize(

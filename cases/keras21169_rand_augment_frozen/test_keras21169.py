@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects("==2.19.*", symptom="batches got the same kind of operation")
+@pytest.mark.affects("==2.19.0", symptom="batches got the same kind of operation")
 @pytest.mark.parametrize("mode", ["dataset", pytest.param("function", marks=pytest.mark.slow)])
 def test_each_batch_draws_its_operations(repro, mode):
     repro.check_operations_vary(mode)

@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.16,<2.20", symptom=r"the step is 0\.(125|5),")
+@pytest.mark.affects(">=2.16,<2.19.1", symptom=r"the step is 0\.(125|5),")
 @pytest.mark.parametrize("factor", [8.0, pytest.param(2.0, marks=pytest.mark.slow)])
 def test_loss_scaling_cancels_out(repro, factor):
     repro.check_step(factor)

@@ -15,7 +15,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.19", symptom=r"the images have size \(8, 10\)")
+@pytest.mark.affects(">=2.18.1", symptom=r"the images have size \(8, 10\)")
 @pytest.mark.examples(3)
 @example(height=4, width=4)
 @given(height=st.integers(2, 7), width=st.integers(2, 9))

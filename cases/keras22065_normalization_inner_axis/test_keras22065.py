@@ -21,7 +21,7 @@ def shapes_and_inner_axes(draw):
     return shape, sorted(draw(axes.filter(lambda kept: min(kept) < len(shape) - len(kept))))
 
 
-@pytest.mark.affects(">=2.19,<2.22", symptom="InvalidArgumentError.*BroadcastTo")
+@pytest.mark.affects(">=2.18.1,<2.22", symptom="InvalidArgumentError.*BroadcastTo")
 @pytest.mark.examples(3)
 @example(problem=((5, 2, 3, 4), (1, 3)))
 @given(problem=shapes_and_inner_axes())

@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.18,<2.22", symptom=r"moved the moving mean from 0 to 0\.01")
+@pytest.mark.affects(">=2.17.1,<2.22", symptom=r"moved the moving mean from 0 to 0\.01")
 @pytest.mark.parametrize("first", ["Resizing", pytest.param("CenterCrop", marks=pytest.mark.slow)])
 def test_later_layers_stay_in_inference(repro, first):
     repro.check_plain_call_is_inference(first)

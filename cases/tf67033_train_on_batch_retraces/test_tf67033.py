@@ -14,7 +14,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.16,<2.19", symptom="later calls was traced again")
+@pytest.mark.affects(">=2.16,<2.18.1", symptom="later calls was traced again")
 @pytest.mark.parametrize("calls", [3, pytest.param(10, marks=pytest.mark.slow)])
 def test_equal_batches_reuse_a_trace(repro, calls):
     repro.check_traces(calls)
