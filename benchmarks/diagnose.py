@@ -43,12 +43,25 @@ CURES = {
     "tf37252": ["timeit.timeit(sampling(op_seed=1), number=1200)"],
     "tf37580": ["timeit.timeit(listing(through_numpy=True), number=30)"],
     "tf38561": ["check_traces(range(3, 13), pad=True)"],
+    "tf38628": ["check_graph_size(2000, over_tensor=True)"],
     "tf39435": ["step = resetting(build_once=True); [step() for _ in range(30)]"],
     "tf40261": ["timeit.timeit(prediction(True), number=30)"],
+    "tf42835": ["check_traces(10, in_function=True)"],
     "tf44555": ["timeit.timeit(conversion(stack=True), number=30)"],
+    "tf56258": ["timeit.timeit(reading('slices'), number=20)"],
     "tf57690": ["check_released(empty_afterwards=True)"],
     "tf62203": ["resident_after(draw('numpy'), 4500)"],
+    "tf67033": [
+        "count_new_graphs = lambda step: step() and 0; check_traces(10, own_function=True)"
+    ],
     "tf97697": ["check_released(reuse=True)"],
+}
+
+# These scripts prove their point too briefly for a finding.
+AT_LENGTH = {
+    "tf38628": "check_graph_size(5000)",
+    "tf42835": "check_traces(10)",
+    "tf67033": "check_traces(10)",
 }
 
 LONG_RUN = """
@@ -86,13 +99,16 @@ def cases(lab, names):
         if not entry.is_in(lab.version):
             continue
         source = Source(find_case(entry.id).repro)
+        definitions = source.text.partition('if __name__ == "__main__":')[0]
+        if entry.id in AT_LENGTH:
+            source = source.revised((definitions + AT_LENGTH[entry.id]).encode())
         found = Examination(Script(source), lab).run(fresh=False).findings
         kinds = {each.partition(":")[0] for each in entry.concerns.finding.split("|")}
         is_right = kinds == {each.kind for each in found}
         lines = {source.text.splitlines()[each.line - 1].strip()[:60] for each in found}
         print("right" if is_right else "WRONG", lab.version, entry.id, *lines, flush=True)
         for cure in CURES[entry.id]:
-            code = source.text.partition('if __name__ == "__main__":')[0] + cure
+            code = definitions + cure
             cured = Examination(Script(source.revised(code.encode())), lab).run(fresh=False)
             if cured.findings or cured.doubt:
                 print("FLAGGED", lab.version, cure, *cured.lines, sep="\n  ", flush=True)

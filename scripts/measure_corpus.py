@@ -34,7 +34,7 @@ _WATCHED_SECONDS = 10
 def next_to_measure(seen: dict[Version, str], releases: list[Version]) -> Iterator[Version]:
     """One release from each gap between two that differ. Repeated, this closes in on the change."""
     for before, after in itertools.pairwise(sorted(seen)):
-        if {seen[before], seen[after]} == {"reproduced", "clean"}:
+        if (seen[before] == Verdict.REPRODUCED) != (seen[after] == Verdict.REPRODUCED):
             gap = [release for release in releases if before < release < after]
             # The last patch of the earlier line shows any backport, and the first release of the
             # later line shows whether the change came with that line.
@@ -72,8 +72,10 @@ def due(
     unsettled = (Verdict.ERROR, Verdict.INCONCLUSIVE)
     missing |= {(r.setup.version, r.name) for r in known if r.verdict in unsettled}
     by_test: dict[tuple[str, str | None], dict[Version, str]] = defaultdict(dict)
-    for result in (each for each in known if each.verdict.is_decided):
-        by_test[result.target, result.test][result.setup.version] = result.verdict
+    for result in known:
+        # Where `needs` draws the line, no patch release can move it.
+        if result.verdict not in unsettled and not (result.reason or "").startswith("needs "):
+            by_test[result.target, result.test][result.setup.version] = result.verdict
     beside = {
         (v, case) for (case, _), seen in by_test.items() for v in next_to_measure(seen, releases)
     }

@@ -2,7 +2,8 @@
 
 The gradient of det is built from a singular value decomposition, so that it exists for a singular
 matrix. The gradient of that decomposition drops the terms of equal singular values, though det
-itself is a polynomial. slogdet and logdet take the same route.
+itself is a polynomial. slogdet and logdet take the same route. A note in the gradient's source
+admits the limit, but no error or warning does.
 
 Found by fuzzing, and not reported upstream. Pull request 122823 proposed this gradient. Issue 55230
 is about an older error in the same derivative.

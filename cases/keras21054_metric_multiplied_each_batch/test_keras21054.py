@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects("==2.19.0", symptom="(12 examples give 28|20 examples give 124) true")
+@pytest.mark.affects(">=2.18.1,<2.19.1", symptom="(12 examples give 28|20 examples give 124) true")
 @pytest.mark.parametrize("batches", [3, pytest.param(5, marks=pytest.mark.slow)])
 def test_each_example_counts_once(repro, batches):
     repro.check_count(batches)

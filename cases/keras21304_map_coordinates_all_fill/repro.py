@@ -1,7 +1,7 @@
 """One point outside the image makes keras.ops.image.map_coordinates fill all of its output.
 
 The test of which points are inside is reduced over all axes, to one answer for all points. Before
-2.19 any point outside raises an error, so the question cannot be asked.
+2.18.1 any point outside raises an error, so the question cannot be asked.
 
 Workaround: pad the image with the fill value, and use fill_mode="nearest".
 """

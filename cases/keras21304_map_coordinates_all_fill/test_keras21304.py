@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects("==2.19.0", symptom=r"the samples are \[0.0, 0.0, 0.0\]")
+@pytest.mark.affects(">=2.18.1,<2.19.1", symptom=r"the samples are \[0.0, 0.0, 0.0\]")
 @pytest.mark.parametrize("order", [1, pytest.param(0, marks=pytest.mark.slow)])
 def test_points_inside_keep_their_values(repro, order):
     repro.check_only_outside_is_filled(order)

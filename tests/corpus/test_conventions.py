@@ -2,11 +2,12 @@
 
 import ast
 import re
+import runpy
 import subprocess
 import sys
 
 import pytest
-from support import needs
+from support import ROOT, needs
 
 from tfrepro.corpus import list_cases
 from tfrepro.corpus.concerns import concerns_of, observed_in
@@ -34,7 +35,11 @@ def imports_of(tree):
 
 @each_case
 def test_a_case_keeps_to_the_conventions(case):
-    files = {path.name for path in case.folder.iterdir()} - {"__pycache__", "causes.jsonl"}
+    files = {path.name for path in case.folder.iterdir()} - {
+        "__pycache__",
+        "causes.jsonl",
+        "issue.md",
+    }
     assert files == {"repro.py", "observed.json", "measured.jsonl", f"test_{case.id}.py"}
     assert case.marks.report["apis"]
     assert concerns_of(case).trigger
@@ -94,3 +99,9 @@ def test_the_shipped_results_fit_the_marks_and_claim_no_gpu(stored):
 
 def test_the_shipped_results_name_no_folder(stored):
     assert not [result.summary for result in stored if re.search("tfrepro|/home/", result.summary)]
+
+
+def test_the_manual_lists_the_corpus_as_it_is():
+    script = runpy.run_path(ROOT / "scripts" / "describe_corpus.py")
+    is_current = script["PAGE"].read_text().endswith(script["described"](CASES))
+    assert is_current, "run scripts/describe_corpus.py"
