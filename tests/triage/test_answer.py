@@ -49,3 +49,11 @@ def test_a_duplicate_has_the_same_calls_the_same_trouble_and_the_same_history():
     assert found("agreement", {"2.21.0": True, "2.22.0": False}) == ["tf116436"]
     assert found("agreement", {"2.21.0": True, "2.22.0": True}) == []
     assert found("crash", {"2.21.0": True, "2.22.0": False}) == []
+
+
+@pytest.mark.parametrize(("dtype", "is_found"), [("float16", True), ("int32", False)])
+def test_a_duplicate_has_the_type_that_the_bug_needs(dtype, is_found):
+    script = f"tf.reduce_mean(tf.ones([70000], tf.{dtype}))"
+    shows = {Version("2.13.0"): True}
+    cases = with_the_same_history("The mean is wrong", script, "value", shows, list_cases())
+    assert ("tf115732" in [case.id for case in cases]) is is_found

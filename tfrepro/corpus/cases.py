@@ -18,6 +18,7 @@ from tfrepro.source.script import Source, parse
 from tfrepro.storage import digest
 
 MEASURED_FILE = "measured.jsonl"  # a case's results, in its own folder
+FOUNDING_CASES = ("sbnet7", "tf7755", "tf8569")
 
 # These say what results mean, and change nothing about what is measured.
 _JUDGING_MARKS = ("affects", "control", "report", "slow")

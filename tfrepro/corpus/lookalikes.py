@@ -100,8 +100,12 @@ def _alike(script: str, symptom: str, entries: list[Entry], version: Version | N
 
 
 def _may_meet(concerns: Concerns, script: str) -> bool:
-    """Whether the script has the derivatives, the mode and the values that a trigger needs."""
+    """Whether the script has the library, derivatives, mode and values that a trigger needs."""
     code, when = code_of(script), concerns.when
+    spellings = (api.split("|") for api in concerns.apis)
+    needs_keras = any(all(each.startswith("keras.") for each in api) for api in spellings)
+    if needs_keras and "keras" not in code:
+        return False
     if not all(each.lower() in code.lower() for each in re.findall(_VALUES, concerns.trigger)):
         return False
     orders = len(re.findall(r"gradients?\(|jacobian\(|minimize\(", code))
@@ -126,7 +130,8 @@ def with_the_same_history(
         is_about_a_call = any(f"{n}(" in script and rarity.counts[n] <= rarity.rare for n in names)
         return rarity.cosine(own, terms[case]) * (2 if is_about_a_call else 1)
 
-    alike = {case: likeness(case) for case in terms if _behaves_alike(case, shows, kind)}
+    possible = (case for case in terms if _may_meet(concerns_of(case), script))
+    alike = {case: likeness(case) for case in possible if _behaves_alike(case, shows, kind)}
     return _best(alike, _LEAST_WITH_A_HISTORY)[:1]
 
 

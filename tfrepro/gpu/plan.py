@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tfrepro.corpus import list_cases
+from tfrepro.corpus.cases import FOUNDING_CASES
 from tfrepro.envs import cache
 from tfrepro.envs.cards import Card
 from tfrepro.envs.cuda import Stack
@@ -180,7 +181,8 @@ def _within_budget(
     def rank(release: Release, case: str) -> tuple[bool, bool, float]:
         # A bug that shows on a CPU is the likeliest to differ.
         shows = release.version in cases[case].shows_on
-        return not gpu_tests[case], not shows, cases[case].on(release.version)
+        is_first = bool(gpu_tests[case]) or case in FOUNDING_CASES
+        return not is_first, not shows, cases[case].on(release.version)
 
     counted = sorted(each for each in fits if fits[each].is_native) or sorted(fits)[-1:]
     spent = sum(_PROOF + sum(taken_anyway(each, case) for case in cases) for each in counted)

@@ -16,7 +16,7 @@ from typing import Any
 import msgspec
 
 from tfrepro.corpus import search
-from tfrepro.corpus.cases import Case
+from tfrepro.corpus.cases import FOUNDING_CASES, Case
 from tfrepro.corpus.lookup import Entry, entry_of
 from tfrepro.model import Result, Verdict
 from tfrepro.render.markdown import link_of
@@ -25,7 +25,6 @@ from tfrepro.source.script import Source
 
 # They differ in shape, so that no reader depends on colour.
 _SIGNS = {"reproduced": "X", "clean": "o", "untestable": "-", "inconclusive": "?", "error": "!"}
-_FOUNDING_REPORTS = ("sbnet7", "tf7755", "tf8569")
 
 
 def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
@@ -83,7 +82,7 @@ def _newest(grid: Mapping[str, Sequence[Cell]]) -> str:
 
 
 def _group(cells: Sequence[Cell], case: Case | None, newest: str) -> tuple[int, str]:
-    if case and case.id in _FOUNDING_REPORTS:
+    if case and case.id in FOUNDING_CASES:
         return 0, "The founding reports"
     if any(cell.setup.label == newest and cell.verdict == Verdict.REPRODUCED for cell in cells):
         is_unreported = case is not None and not case.url
