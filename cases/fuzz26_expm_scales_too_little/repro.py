@@ -6,7 +6,8 @@ the 1 by 1 matrix 7.8 is then off by 1.5% in float32.
 
 Found by fuzzing, and not reported upstream.
 
-Workaround: take expm of half the matrix, and square it.
+Workaround: halve the matrix until its 1-norm is at most 3.9, take expm, and multiply the result by
+itself once for each halving.
 """
 
 import numpy as np

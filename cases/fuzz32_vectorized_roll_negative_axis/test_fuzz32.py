@@ -4,6 +4,7 @@ pytestmark = [
     pytest.mark.report(
         None,
         area="functions",
+        ops=["vectorized_map()+roll()"],
         apis=["tf.vectorized_map", "tf.roll"],
         trigger="the axis is negative",
     ),

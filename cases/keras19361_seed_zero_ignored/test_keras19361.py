@@ -7,7 +7,8 @@ pytestmark = [
         upstream="closed",
         ops=["initializers()+seed()"],
         apis=[
-            "keras.initializers.RandomNormal|keras.initializers.RandomUniform|keras.initializers.GlorotUniform"
+            "keras.initializers.RandomNormal|keras.initializers.RandomUniform|"
+            "keras.initializers.GlorotUniform"
         ],
         trigger="the seed is 0",
     ),

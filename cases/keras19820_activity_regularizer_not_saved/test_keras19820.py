@@ -5,6 +5,7 @@ pytestmark = [
         "https://github.com/keras-team/keras/issues/19820",
         area="keras",
         upstream="closed",
+        ops=["activity_regularizer()+load_model()"],
         apis=["keras.models.load_model"],
         trigger="a Dense layer has an activity_regularizer",
     ),

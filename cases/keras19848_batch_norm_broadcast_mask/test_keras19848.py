@@ -7,7 +7,6 @@ pytestmark = [
         "https://github.com/keras-team/keras/issues/19848",
         area="keras",
         upstream="closed",
-        ops=["BatchNormalization()+mask()"],
         apis=["keras.layers.BatchNormalization"],
         trigger="it trains with a mask that has to be broadcast",
     ),

@@ -3,7 +3,7 @@
 The argument that was recorded when the model was built is replaced with that of the outer call,
 which fit sets to True. The usual recipe for fine-tuning, base(x, training=False), thus does not
 protect the statistics of batch normalization once the base is unfrozen. This came with Keras 3, and
-was mended by https://github.com/keras-team/keras/pull/23364.
+its pull request 23364 mends it.
 
 Workaround: set trainable = False on each BatchNormalization layer after unfreezing the base.
 """

@@ -7,7 +7,7 @@ pytestmark = [
         "https://github.com/keras-team/keras/issues/20878",
         area="mixed precision",
         upstream="closed",
-        ops=["LossScaleOptimizer()"],
+        ops=["LossScaleOptimizer()+iterations()", "mixed_float16()+iterations()"],
         apis=["keras.optimizers.LossScaleOptimizer|keras.mixed_precision.LossScaleOptimizer"],
         trigger="its iterations are read, as the TensorBoard callback does",
     ),

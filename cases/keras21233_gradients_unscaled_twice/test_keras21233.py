@@ -5,7 +5,7 @@ pytestmark = [
         "https://github.com/keras-team/keras/pull/21233",
         area="mixed precision",
         upstream="merged",
-        ops=["LossScaleOptimizer()"],
+        ops=["LossScaleOptimizer()+loss_scale_factor()", "mixed_float16()+loss_scale_factor()"],
         apis=["keras.optimizers.LossScaleOptimizer|keras.mixed_precision.LossScaleOptimizer"],
         trigger="the optimizer that it wraps has a loss_scale_factor",
     ),

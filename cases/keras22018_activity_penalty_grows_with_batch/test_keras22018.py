@@ -7,8 +7,10 @@ pytestmark = [
         "https://github.com/keras-team/keras/issues/22018",
         area="keras",
         upstream="closed",
+        ops=["activity_regularizer()"],
         apis=[
-            "keras.regularizers.L2|keras.regularizers.l2|keras.regularizers.L1|keras.regularizers.l1"
+            "keras.regularizers.L2|keras.regularizers.l2|"
+            "keras.regularizers.L1|keras.regularizers.l1"
         ],
         trigger="it is a layer's activity_regularizer, and a batch has several rows",
     ),

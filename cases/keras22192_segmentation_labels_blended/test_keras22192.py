@@ -7,7 +7,8 @@ pytestmark = [
         upstream="merged",
         ops=["segmentation_masks()"],
         apis=[
-            "keras.layers.Resizing|keras.layers.RandomRotation|keras.layers.RandomZoom|keras.layers.RandomTranslation"
+            "keras.layers.Resizing|keras.layers.RandomRotation|keras.layers.RandomZoom|"
+            "keras.layers.RandomTranslation"
         ],
         trigger="the input is a dict with segmentation_masks",
     ),

@@ -7,9 +7,10 @@ pytestmark = [
         "https://github.com/keras-team/keras/pull/23014",
         area="keras",
         upstream="merged",
-        ops=["Conv2DTranspose()+load_model()"],
+        ops=["output_padding()+load_model()"],
         apis=[
-            "keras.layers.Conv1DTranspose|keras.layers.Conv2DTranspose|keras.layers.Conv3DTranspose",
+            "keras.layers.Conv1DTranspose|keras.layers.Conv2DTranspose|"
+            "keras.layers.Conv3DTranspose",
             "keras.models.load_model",
         ],
         trigger="the layer has an output_padding",

@@ -7,7 +7,7 @@ pytestmark = [
         "https://github.com/keras-team/keras/pull/23334",
         area="keras",
         upstream="merged",
-        ops=["R2Score()"],
+        ops=["R2Score()+num_regressors()"],
         apis=["keras.metrics.R2Score"],
         trigger="num_regressors is set and there are several targets",
     ),

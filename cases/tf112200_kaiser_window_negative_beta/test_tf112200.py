@@ -10,7 +10,7 @@ pytestmark = [
         ops=["kaiser_window()+BesselI0e"],
         apis=["tf.signal.kaiser_window"],
         trigger="beta is negative",
-        when={"op": "BesselI0e", "inside": "kaiser_window", "if": "(x < 0).any()"},
+        when={"op": "BesselI0e", "inside": "kaiser_window", "if": "(x < 0).any()", "common": True},
     ),
     pytest.mark.needs(tf=">=2.2"),
 ]

@@ -1,7 +1,7 @@
 """Under XLA, a while_loop that counts from 0 in twos while i < 1 never runs its body.
 
-It should run once and return 2, and returns 0. A step of 5 does the same, while a limit of 2 or a
-start of 3 is handled rightly.
+It should run once and return 2, but it returns 0. A step of 5 does the same, while a limit of 2 or
+a start of 3 is handled rightly.
 
 Workaround: pass the limit as a tensor argument, so that the compiler cannot count the trips.
 """

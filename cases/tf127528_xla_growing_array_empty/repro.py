@@ -1,8 +1,8 @@
 """Under XLA, a TensorArray with dynamic_size=True silently drops writes past its first size.
 
-The compiled array cannot grow. Instead of refusing the function, XLA returns an empty tensor for an
-array that starts at size 0, and only the last element for one that starts at size 1. Up to 2.12 it
-refused both.
+The compiled array cannot grow, and XLA's documentation says that such writes do not compile. Up to
+2.12 they are indeed refused. From 2.13 an array that starts at size 1 returns only its last
+element, and from 2.17 one that starts at size 0 returns an empty tensor.
 
 Workaround: create the array at its final size.
 """

@@ -7,7 +7,7 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/127528",
         area="xla",
         upstream="closed",
-        ops=["XLA+TensorArray()+TensorListSetItem"],
+        ops=["XLA+dynamic_size()+TensorListSetItem"],
         apis=["tf.TensorArray"],
         trigger="an array with dynamic_size=True is written past its first size",
         when={"mode": "xla"},

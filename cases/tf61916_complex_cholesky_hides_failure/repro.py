@@ -1,9 +1,10 @@
 """cholesky of a complex matrix that is not positive definite returns zeros, and no NaN.
 
-Up to 2.6 both real and complex matrices raised an error. Now a real one gets NaN, while a complex
-one gets zeros, which later steps take for a factor, and at times stray numbers above the diagonal.
+Up to 2.6 both real and complex matrices raise an error. From 2.7 a real one gets NaN, while a
+complex one gets zeros, which later steps take for a factor. At times it also has stray numbers
+above the diagonal.
 
-Workaround: check that the factor's diagonal is positive, or that the eigenvalues are beforehand.
+Workaround: check that the factor's diagonal is positive, or check the eigenvalues first.
 """
 
 import numpy as np

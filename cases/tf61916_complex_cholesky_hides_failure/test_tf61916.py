@@ -5,10 +5,10 @@ pytestmark = [
         "https://github.com/tensorflow/tensorflow/issues/61916",
         area="math",
         upstream="closed",
-        ops=["Cholesky+Complex"],
+        ops=["Cholesky+Complex", "Cholesky+complex64()", "Cholesky+complex128()"],
         apis=["tf.linalg.cholesky"],
         trigger="a complex matrix is not positive definite",
-        when={"op": "Cholesky", "if": "iscomplexobj(x) and (linalg.eigvalsh(x) <= 0).any()"},
+        when={"op": "Cholesky", "if": "'complex' in dtype and (linalg.eigvalsh(x) <= 0).any()"},
     ),
     pytest.mark.needs(tf=">=2.0"),
 ]
