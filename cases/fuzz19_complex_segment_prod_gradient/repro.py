@@ -1,8 +1,7 @@
 """The gradients of segment_prod and unsorted_segment_prod are wrong for complex numbers.
 
 Each multiplies the incoming gradient by the product of the segment's other elements. For complex
-numbers that product must be conjugated, as the gradient of reduce_prod does, and it is not. Only
-the unsorted op is measured. The sorted one has the same omission in its source.
+numbers that product must be conjugated, as the gradient of reduce_prod does, and it is not.
 
 Found by fuzzing, and not reported upstream. Issue 12514 is about the same slip in reduce_prod.
 

@@ -18,7 +18,7 @@ pytestmark = [
 
 
 @pytest.mark.affects(">=2.0", symptom="the gradient is")
-@pytest.mark.parametrize("how", ["unsorted"])
+@pytest.mark.parametrize("how", ["unsorted", "sorted"])
 def test_the_other_factors_are_conjugated(repro, how):
     repro.check_gradient(how)
 

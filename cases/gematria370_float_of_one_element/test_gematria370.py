@@ -14,7 +14,9 @@ pytestmark = [
 
 
 @pytest.mark.affects(
-    ">=2.21", symptom="TypeError: only 0-dimensional arrays can be converted to Python scalars"
+    ">=2.21",
+    symptom="TypeError: only 0-dimensional arrays can be converted to Python scalars",
+    depends_on="NumPy's version",
 )
 @pytest.mark.parametrize(
     ("kind", "shape"), [("float", (1, 1)), pytest.param("int", (1,), marks=pytest.mark.slow)]

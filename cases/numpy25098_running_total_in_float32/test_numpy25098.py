@@ -13,7 +13,11 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.18", symptom=r"the float32 total is 16777216\.0|the float16 total is inf")
+@pytest.mark.affects(
+    ">=2.18",
+    symptom=r"the float32 total is 16777216\.0|the float16 total is inf",
+    depends_on="NumPy's version",
+)
 @pytest.mark.parametrize(
     ("dtype", "losses"),
     [("float32", (2**24, 1, 1)), pytest.param("float16", (40000, 40000), marks=pytest.mark.slow)],

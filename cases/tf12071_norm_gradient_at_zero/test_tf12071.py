@@ -8,7 +8,7 @@ pytestmark = [
         ops=["norm()+SqrtGrad"],
         apis=["tf.norm|tf.linalg.norm"],
         trigger="the gradient is taken where a vector is all zeros",
-        when={"order": 1, "op": "Sqrt", "inside": "norm", "if": "(x == 0).any()"},
+        when={"order": 1},
     ),
     pytest.mark.needs(tf=">=2.0"),
 ]

@@ -10,8 +10,12 @@ import tempfile
 import tensorflow as tf
 
 
+def numbers_in(texts):
+    return tf.data.Dataset.from_tensor_slices(list(texts)).map(tf.strings.to_number)
+
+
 def check_error_is_raised(texts=("1", "2", "three"), loop_first=False):
-    numbers = tf.data.Dataset.from_tensor_slices(list(texts)).map(tf.strings.to_number)
+    numbers = numbers_in(texts)
     with tempfile.TemporaryDirectory() as folder:
         try:
             if loop_first:
@@ -20,6 +24,12 @@ def check_error_is_raised(texts=("1", "2", "three"), loop_first=False):
         except tf.errors.InvalidArgumentError:
             return
     raise AssertionError("the bad element went unnoticed")
+
+
+def count_saved(texts):
+    with tempfile.TemporaryDirectory() as folder:
+        numbers_in(texts).save(folder)
+        return len(list(tf.data.Dataset.load(folder)))
 
 
 if __name__ == "__main__":

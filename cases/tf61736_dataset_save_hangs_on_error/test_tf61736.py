@@ -23,3 +23,8 @@ def test_save_raises_the_error(repro, texts):
 @pytest.mark.control
 def test_looping_first(repro):
     repro.using(timeout=4).check_error_is_raised(loop_first=True)
+
+
+@pytest.mark.control
+def test_sound_elements_are_saved_within_the_limit(repro):
+    assert repro.using(timeout=4).count_saved(("1", "2", "3")) == 3
