@@ -18,7 +18,9 @@ pytestmark = [
 
 
 @pytest.mark.affects(">=2.0", symptom="the gradient is")
-@pytest.mark.parametrize("how", ["unsorted", "sorted"])
+@pytest.mark.parametrize(
+    "how", ["unsorted", pytest.param("sorted", marks=pytest.mark.needs(tf=">=2.5"))]
+)
 def test_the_other_factors_are_conjugated(repro, how):
     repro.check_gradient(how)
 
