@@ -14,10 +14,10 @@ from tfrepro.corpus.cases import Case, default_corpus, list_cases
 from tfrepro.corpus.causes import causes_of
 from tfrepro.corpus.concerns import Concerns, concerns_of, observed_in, workaround_of
 from tfrepro.corpus.marks import in_ranges
-from tfrepro.corpus.measured import SHARED_FILE, measured_results, plain_cells
+from tfrepro.corpus.measured import SHARED_FILE, measured_results
 from tfrepro.errors import ToolError
 from tfrepro.model import Verdict
-from tfrepro.results.grid import fold
+from tfrepro.results.grid import build_grid, fold
 from tfrepro.source.script import Source
 from tfrepro.storage import cache_folder, digest, state_of, write_atomically
 
@@ -77,6 +77,7 @@ def entry_of(case: Case) -> Entry:
     results, observed = measured_results(case), observed_in(case)
     failed = (each.symptom for each in results if each.verdict == Verdict.REPRODUCED)
     wordings = {re.sub(r"0x\w+|[^A-Za-z]+", " ", each)[:150]: each for each in failed if each}
+    cells = [cell for cell in build_grid(results).get(case.id, []) if cell.setup.is_plain]
     devices = {d: [r for mark in case.marks.on(d) for r in mark.ranges] for d in ("cpu", "gpu")}
     return Entry(
         id=case.id,
@@ -88,7 +89,7 @@ def entry_of(case: Case) -> Entry:
         pitfall=case.pitfall,
         workaround=workaround_of(case),
         concerns=concerns_of(case),
-        affects=fold(plain_cells(case)).get(Verdict.REPRODUCED, []),
+        affects=fold(cells).get(Verdict.REPRODUCED, []),
         ranges={device: list(filter(None, ranges)) for device, ranges in devices.items()},
         messages=list(wordings.values()),
         calls=sorted(calls_in(Source(case.repro).text)),
