@@ -1,7 +1,8 @@
 """Measures how often the assertions are wrong on real work, idle and with every core busy.
 
-    nox -s calibrate [-- --only busy --scale 0.1]
+    nox -s calibrate [-- --only busy --scale 0.1 --log verdicts.tsv]
 
+With --log, each verdict is stored as it comes, and a run that was cut short goes on from there.
 Exits with 1 if a target is missed.
 """
 
@@ -9,10 +10,12 @@ import argparse
 import contextlib
 import itertools
 import json
+import os
 import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -43,7 +46,10 @@ print("\\n" + json.dumps({{key: stats[key] for key in ("mean", "median")}}))
 """
 
 
-def verdict_of(assertion: Callable[[], None]) -> str:
+Assertion = Callable[[], None]
+
+
+def verdict_of(assertion: Assertion) -> str:
     try:
         assertion()
     except Reproduced as found:
@@ -55,23 +61,36 @@ def verdict_of(assertion: Callable[[], None]) -> str:
     return "clean"
 
 
-def comparisons(repro: Repro, units: int, count: int) -> Counter[str]:
-    """`units` pieces of work against two."""
-    verdicts: Counter[str] = Counter()
-    for kind in itertools.islice(itertools.cycle(KINDS), count):
+def comparisons(repro: Repro, units: int) -> Iterator[Assertion]:
+    """`units` pieces of work against two, without end."""
+    for kind in itertools.cycle(KINDS):
         workload = getattr(repro, kind).workload
-        compare = partial(Expect().not_slower, workload(units), than=workload(2), factor=BOUND)
-        verdicts[verdict_of(compare)] += 1
-    return verdicts
+        yield partial(Expect().not_slower, workload(units), than=workload(2), factor=BOUND)
 
 
-def steady_loops(repro: Repro, count: int) -> Counter[str]:
-    verdicts: Counter[str] = Counter()
-    pairs = zip(itertools.cycle(KINDS), itertools.cycle(QUANTITIES))
-    for kind, quantity in itertools.islice(pairs, count):
-        workload = getattr(repro, kind).workload(2)
-        verdicts[verdict_of(partial(Expect().steady, workload, quantity, steps=100))] += 1
-    return verdicts
+def steady_loops(repro: Repro) -> Iterator[Assertion]:
+    for kind, quantity in zip(itertools.cycle(KINDS), itertools.cycle(QUANTITIES)):
+        yield partial(Expect().steady, getattr(repro, kind).workload(2), quantity, steps=100)
+
+
+@dataclass(frozen=True)
+class Tally:
+    log: Path
+    setting: str  # a stored verdict counts only in the same one
+
+    def of(self, label: str, assertions: Iterator[Assertion], count: int) -> Counter[str]:
+        """Print and give the verdicts of the first `count`, of which the log may have some."""
+        key = f"{self.setting}\t{label}\t"
+        with self.log.open("a+") as log:
+            log.seek(0)
+            stored = [line.removeprefix(key).strip() for line in log if line.startswith(key)]
+            verdicts = Counter(stored[:count])
+            for assertion in itertools.islice(assertions, verdicts.total(), count):
+                verdicts[verdict := verdict_of(assertion)] += 1
+                print(key + verdict, file=log, flush=True)
+        counts = ", ".join(f"{verdicts[v]} {v}" for v in ("reproduced", "inconclusive", "clean"))
+        print(f"  {label:<22}{counts}", flush=True)
+        return verdicts
 
 
 def rival(lab: Lab, count: int) -> str:
@@ -102,17 +121,12 @@ def busy_cores(count: int) -> Iterator[None]:
             spinner.wait()
 
 
-def show(label: str, verdicts: Counter[str]) -> Counter[str]:
-    counts = ", ".join(f"{verdicts[v]} {v}" for v in ("reproduced", "inconclusive", "clean"))
-    print(f"  {label:<22}{counts}", flush=True)
-    return verdicts
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tf", default="latest")
     parser.add_argument("--only", choices=["idle", "busy"])
     parser.add_argument("--scale", type=float, default=1, help="of the numbers of runs")
+    parser.add_argument("--log", type=Path, default=os.devnull)
     given = parser.parse_args()
     sizes = [max(3, round(n * given.scale)) for n in (IDENTICAL, SLOWER, STEADY, RIVAL)]
     release, met = one_subject(given.tf, None), True
@@ -127,10 +141,11 @@ def main() -> int:
             each.worker()
         for condition in [given.only] if given.only else ["idle", "busy"]:
             print(condition)
+            tally = Tally(given.log, f"{release}\t{condition}")
             with busy_cores(cores() if condition == "busy" else 0):
-                same = show("identical work", comparisons(repro, 2, sizes[0]))
-                slower = show(f"1.5x against {BOUND}", comparisons(repro, 3, sizes[1]))
-                steady = show("steady loops", steady_loops(repro, sizes[2]))
+                same = tally.of("identical work", comparisons(repro, 2), sizes[0])
+                slower = tally.of(f"1.5x against {BOUND}", comparisons(repro, 3), sizes[1])
+                steady = tally.of("steady loops", steady_loops(repro), sizes[2])
                 print(f"  {'pytest-benchmark':<22}false alarms: {rival(rivals_lab, sizes[3])}")
             met &= same["reproduced"] <= 0.001 * same.total() and not steady["reproduced"]
             met &= slower["reproduced"] >= 0.95 * slower.total()
