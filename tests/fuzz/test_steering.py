@@ -1,6 +1,7 @@
 """What a campaign draws, and how it groups it. Nothing here runs TensorFlow."""
 
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -84,6 +85,17 @@ def test_steering_tries_more_pairs(seed):
         steering = Steering(grammar, ROTA, seed, steers=steers)
         tried[steers] = {pair for each in steering.draw(150) for pair in each.pairs()}
     assert len(tried[True]) > 1.05 * len(tried[False])
+
+
+@settings(max_examples=3)
+@given(seeds)
+def test_a_bulky_op_is_tried_in_each_type_and_then_seldom(seed):
+    grammar = Grammar(named(["repeat", "tile", "reshape", "roll"]), DTYPES, 2, **PLAIN)
+    steering = Steering(grammar, Rota(["eager"]), seed)
+    steering.draw(60)
+    assert {("repeat", "type", dtype) for dtype in DTYPES} <= steering.tried
+    later = Counter(s.op.name for each in steering.draw(400) for s in each.program.statements)
+    assert 0 < later["repeat"] < later["tile"] / 2
 
 
 def test_the_carrying_modes_take_a_modest_share():

@@ -4,7 +4,6 @@ import collections
 import contextlib
 import itertools
 import math
-import queue
 import random
 import tempfile
 import threading
@@ -123,6 +122,7 @@ def run_campaign(
 
 
 _Suspects = list[tuple[int, Suspect]]  # each with its release's index
+_Job = Sequence[Bench]  # one for each release
 
 
 class _Driver:
@@ -148,7 +148,6 @@ class _Driver:
         known = [t for each in subjects for t in territories.of_cases(cases, each.lab.version, ops)]
         self._steering = Steering(grammar, rota, plan.seed, known, steers=plan.steers)
         self._probed = replace(rota, modes=[m for m in modes if m not in CARRIERS], onednn=[None])
-        self._idle: queue.SimpleQueue[list[Bench]] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._counting = threading.Lock()
         self._started = self._last_line = time.monotonic()
@@ -167,9 +166,10 @@ class _Driver:
 
     def drive(self, triages: Sequence[Triage]) -> None:
         with contextlib.ExitStack() as stack:
-            jobs = min(self._plan.jobs, LAG)
-            for _ in range(jobs):
-                self._idle.put([stack.enter_context(Bench(each)) for each in self._subjects])
+            jobs = [
+                [stack.enter_context(Bench(each)) for each in self._subjects]
+                for _ in range(min(self._plan.jobs, LAG))
+            ]
             batches = stack.enter_context(contextlib.closing(self._finished_batches(jobs)))
             for number, suspects in enumerate(batches):
                 found = [triages[i].look_into(each, hurry=self._is_over) for i, each in suspects]
@@ -177,23 +177,26 @@ class _Driver:
                 if self._plan.costs and self._probed.modes and not self._is_over:
                     triages[number % len(triages)].probe_cost(self._cost_probe(number))
 
-    def _finished_batches(self, jobs: int) -> Generator[_Suspects, None, None]:
-        """Run batches and give them in order, so that findings do not depend on --jobs."""
-        if jobs == 1:
-            yield from map(self._run, self._batches())
+    def _finished_batches(self, jobs: Sequence[_Job]) -> Generator[_Suspects, None, None]:
+        """Run batches and give them in order, so that findings do not depend on --jobs.
+
+        Jobs take batches in turn, as oneDNN's settings do. So each of two jobs keeps to one
+        setting, and one child, whose kernels are then warm.
+        """
+        if len(jobs) == 1:
+            yield from (self._run(batch, jobs[0]) for batch in self._batches())
             return
-        ahead = min(2 * jobs, LAG)  # so that no child idles while a failure is followed up
+        ahead = min(3 * len(jobs), LAG)  # so that no child idles while a failure is followed up
         pending: collections.deque[Future[_Suspects]] = collections.deque()
-        with ThreadPoolExecutor(jobs) as pool:
-            try:
-                for batch in self._batches():
-                    pending.append(pool.submit(self._run, batch))
-                    if len(pending) == ahead:
-                        yield pending.popleft().result()
-                while pending:
+        with contextlib.ExitStack() as stack:
+            threads = [(stack.enter_context(ThreadPoolExecutor(1)), job) for job in jobs]
+            stack.callback(self._stopping.set)
+            for batch, (thread, job) in zip(self._batches(), itertools.cycle(threads)):
+                pending.append(thread.submit(self._run, batch, job))
+                if len(pending) == ahead:
                     yield pending.popleft().result()
-            finally:
-                self._stopping.set()
+            while pending:
+                yield pending.popleft().result()
 
     def _batches(self) -> Iterator[list[Planned]]:
         size = self._plan.batch
@@ -210,13 +213,9 @@ class _Driver:
         setups = self._probed.setups(program, self._probed.deal(chance), number, chance)
         return CostProbe(program, chance.choice(setups), repeated=number % 3 == 2)
 
-    def _run(self, batch: Sequence[Planned]) -> _Suspects:
-        benches = self._idle.get()
-        try:
-            in_time = itertools.takewhile(lambda _: not self._is_over, batch)
-            return Examiner(benches, self._count).examine(in_time)
-        finally:
-            self._idle.put(benches)
+    def _run(self, batch: Sequence[Planned], job: _Job) -> _Suspects:
+        in_time = itertools.takewhile(lambda _: not self._is_over, batch)
+        return Examiner(job, self._count).examine(in_time)
 
     def _count(self, runs: int, declined: int) -> None:
         with self._counting:

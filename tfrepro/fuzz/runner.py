@@ -1,11 +1,16 @@
 """Runs in a trial, as a case's repro.py does: Python 3.6, and the host never imports it."""
 
 import functools
+import gc
 import traceback
 from typing import Any, Dict, List, Optional
 
 import numpy as np
 import tensorflow as tf
+
+# Tracing makes objects so fast that Python would keep searching all of TensorFlow's for garbage.
+getattr(gc, "freeze", gc.collect)()
+gc.set_threshold(50000)
 
 
 def existing(names: List[str]) -> List[str]:

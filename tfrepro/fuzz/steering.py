@@ -15,6 +15,7 @@ from hypothesis.strategies import DrawFn
 
 from tfrepro.errors import UsageError
 from tfrepro.fuzz.builder import Builder, Grammar
+from tfrepro.fuzz.ops import BULKY
 from tfrepro.fuzz.ops.op import Op
 from tfrepro.fuzz.program import Call, Program, label, walk
 from tfrepro.fuzz.rota import Rota
@@ -24,6 +25,7 @@ from tfrepro.fuzz.territories import Territory
 LAG = 8  # batches, and so the most that can run at once
 _CANDIDATES = 4  # for each op. It bounds the pull of a pair that no valid program has.
 _TRIES_FOR_A_PROGRAM = 50
+_KEPT_IF_BULKY = 1 / 5  # once it has run with this type, mode and order of gradient
 
 # An op's name, a kind of circumstance, and which one: ("relu", "type", "int8").
 Pair = tuple[str, str, str]
@@ -127,14 +129,17 @@ class _SteeredBuilder(Builder):
             return draw()
         # The op will most likely read the latest tensor of its type.
         feeders = [label(each) for each in self._statements if each.dtype == self._dtype][-1:]
-        untried = functools.partial(self._count_untried, self._tried, feeders)
-        return max([draw() for _ in range(_CANDIDATES)], key=untried)
+        worth = functools.partial(self._worth, self._tried, feeders)
+        return max([draw() for _ in range(_CANDIDATES)], key=worth)
 
-    def _count_untried(self, tried: set[Pair], feeders: Sequence[str], op: Op) -> int:
+    def _worth(self, tried: set[Pair], feeders: Sequence[str], op: Op) -> int:
+        """The number of its pairs that are untried, or -1 if it is to be passed over."""
         if not op.has_reference and (self._statements or self._depth):
             return 0  # it can only stand alone
         pairs = _pairs(op, feeders, self._dtype, [self._mode], self._order)
-        return sum(pair not in tried for pair in pairs)
+        untried = [kind for name, kind, which in pairs if (name, kind, which) not in tried]
+        is_stale = op in BULKY and set(untried) <= {"after"}
+        return -1 if is_stale and self._chance.random() > _KEPT_IF_BULKY else len(untried)
 
 
 def _with_a_fed_input(program: Program) -> Program:
