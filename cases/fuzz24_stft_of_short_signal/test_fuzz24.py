@@ -11,7 +11,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.affects(">=2.0", symptom="(?s)InvalidArgumentError.*must have length of at least 512")
+@pytest.mark.affects(">=2.0", symptom="(?s)InvalidArgumentError.*must have length of at least")
 @pytest.mark.parametrize("frame_length", [400, 511])
 def test_a_short_signal_has_no_frames(repro, frame_length):
     repro.check_frames(frame_length)

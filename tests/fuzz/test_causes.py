@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from packaging.version import Version
 
-from tfrepro.corpus import list_cases
+from tfrepro.corpus.lookup import entries_of
 from tfrepro.fuzz.causes import Cause, known_as
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
@@ -20,7 +20,8 @@ from tfrepro.model.symptom import stable_words
 WRONG_VALUE = Fault("value", "got 0 for 1")
 SINGULAR = Fault("exception", "InvalidArgumentError: Input is not invertible.")
 OPTIMISED = ("function", "session")
-CASES = list_cases()
+SHORT = Fault("exception", "InvalidArgumentError: Input dimension 1 must have length of at least 8")
+CASES = entries_of()
 
 
 def cause(*ops, modes=tuple(MODES), order=0, fault=WRONG_VALUE, dtype="float32"):
@@ -77,6 +78,7 @@ def test_names_and_numbers_do_not_tell_messages_apart():
         (cause("tanh", "argmax", modes=OPTIMISED), "2.21.0", "tf118675"),
         (cause("reduce_min", modes=["xla"]), "2.22.0", "tf119990"),
         (cause("reduce_min"), "2.22.0", None),
+        (cause("stft", fault=SHORT), "2.22.0", "fuzz24"),  # whose own transform is longer
         (cause("cumprod", order=1, modes=["vectorized"]), "2.21.0", None),
     ],
 )

@@ -38,6 +38,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     concerns: Concerns
     affects: list[str]  # the measured releases that show it, such as 2.5.0..2.21.0
     ranges: dict[str, list[str]]  # by device, what its marks say
+    symptoms: list[tuple[str, list[str]]]  # each mark's pattern, and its ranges on any device
     messages: list[str]  # of its failures, one of each wording
     calls: list[str]  # the attributes that its script names
     ops: list[str]  # that its script was seen to use
@@ -91,6 +92,7 @@ def entry_of(case: Case) -> Entry:
         concerns=concerns_of(case),
         affects=fold(cells).get(Verdict.REPRODUCED, []),
         ranges={device: list(filter(None, ranges)) for device, ranges in devices.items()},
+        symptoms=[(mark.symptom or "", list(mark.ranges)) for mark in case.marks.affects],
         messages=list(wordings.values()),
         calls=sorted(calls_in(Source(case.repro).text)),
         ops=observed.ops if observed else [],

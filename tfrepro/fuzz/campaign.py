@@ -17,7 +17,6 @@ from hypothesis import configuration, given, settings
 from hypothesis import strategies as st
 
 from tfrepro import progress
-from tfrepro.corpus import list_cases
 from tfrepro.corpus.lookup import Entry, entries_of
 from tfrepro.errors import Untestable, UsageError
 from tfrepro.fuzz import territories
@@ -100,7 +99,7 @@ def run_campaign(
     labs: Sequence[Lab], plan: CampaignPlan, folder: Path, corpus: Path | None = None
 ) -> Campaign:
     """On the first lab's release, and against the second's if there is one."""
-    cases = list_cases(corpus)
+    cases = entries_of(corpus)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()  # better to fail now than at the first finding
@@ -112,7 +111,7 @@ def run_campaign(
     others = subjects[::-1] if len(subjects) > 1 else [None]
     pairs = zip(subjects, others, strict=True)
     triages = [Triage(subject, other, campaign, folder, cases) for subject, other in pairs]
-    driver = _Driver(subjects, plan, campaign, entries_of(corpus))
+    driver = _Driver(subjects, plan, campaign, cases)
     try:
         driver.drive(triages)
     except KeyboardInterrupt:

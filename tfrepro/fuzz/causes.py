@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from tfrepro.corpus import Case
-from tfrepro.corpus.lookup import Entry, entry_of
+from tfrepro.corpus.lookup import Entry
 from tfrepro.corpus.marks import in_ranges
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
@@ -74,20 +73,20 @@ def _families(program: Program) -> frozenset[str]:
     return frozenset(map(_family, walk(program.statements)))
 
 
-def known_as(cause: Cause, version: Version, cases: Sequence[Case]) -> str | None:
+def known_as(cause: Cause, version: Version, cases: Sequence[Entry]) -> str | None:
     """The case that affects this release in the same way, and concerns one of the ops."""
     statements = list(walk(cause.program.statements))
     scores = {}
-    for case in (each for each in cases if _affects(each, version, cause.fault)):
-        entry = entry_of(case)
+    kin = list(map(kin_of, statements))
+    for entry in (each for each in cases if _affects(each, version, cause.fault)):
         stated = {name for api in entry.concerns.names for name in api}
         own = sum(label(each) in stated for each in statements)
-        named = [not stated.isdisjoint(kin_of(each)) for each in statements]
+        named = [not stated.isdisjoint(each) for each in kin]
         # A rewrite is known by the op that it starts from. Otherwise all of them must be there.
-        used = all(kin_of(each) & {*stated, *entry.calls} for each in statements)
+        used = all(each & {*stated, *entry.calls} for each in kin)
         fits = named[-1] if cause.needs_optimiser else any(named) and used
         if fits and _is_alike(entry, cause) and _has_the_type(entry, cause.program):
-            scores[case.id] = (own, sum(named), entry.concerns.when.order)
+            scores[entry.id] = (own, sum(named), entry.concerns.when.order)
     return max(scores, key=scores.__getitem__, default=None)
 
 
@@ -123,12 +122,12 @@ def carriers_of(entry: Entry) -> set[str]:
     return {mode for mode, name in CARRIERS.items() if name in parts}
 
 
-def _affects(case: Case, version: Version, fault: Fault) -> bool:
-    for mark in case.marks.affects:
+def _affects(entry: Entry, version: Version, fault: Fault) -> bool:
+    for pattern, ranges in entry.symptoms:
         if fault.kind in ("exception", "crash", "hang"):
-            shows = re.search(mark.symptom or "", fault.text) is not None
+            shows = re.search(pattern, fault.text) is not None
         else:
-            shows = re.search(_LOUD, mark.symptom or "") is None
-        if shows and in_ranges(version, mark.ranges):
+            shows = re.search(_LOUD, pattern) is None
+        if shows and in_ranges(version, ranges):
             return True
     return False

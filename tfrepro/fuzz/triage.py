@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tfrepro import progress
-from tfrepro.corpus import Case
+from tfrepro.corpus.lookup import Entry
 from tfrepro.errors import ToolError
 from tfrepro.fuzz import costs, scripts, shrink, territories
 from tfrepro.fuzz.bench import Bench, Fuzzed
@@ -120,7 +120,7 @@ class Triage:
         other: Fuzzed | None,
         campaign: Campaign,
         folder: Path,
-        cases: Sequence[Case],
+        cases: Sequence[Entry],
     ) -> None:
         self._subject, self._other = subject, other
         self._campaign, self._folder, self._cases = campaign, folder, cases
