@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from tfrepro.corpus.lookup import entries_of
 from tfrepro.fuzz.causes import Cause, known_as
+from tfrepro.fuzz.dtypes import numpy_type
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Program
@@ -105,3 +106,8 @@ def test_a_long_array_stays_dense_and_unchanged():
     tidy = tidied(text)
     assert ast.dump(ast.parse(tidy)) == ast.dump(ast.parse(text))
     assert 4 < len(tidy.splitlines()) < 15
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float64"])
+def test_a_script_keeps_the_sign_of_a_zero(dtype):
+    assert "[-0.0]" in literal(np.array([-0.0], numpy_type(dtype)))

@@ -63,6 +63,12 @@ def test_the_tolerance_follows_the_conditioning():
     assert not passes(chain([0.5, 1, -0.5], SUM), 1.001)
 
 
+def test_a_pixel_that_cancels_against_its_reflection_leaves_its_rounding():
+    program = chain([[[[-0.001], [-100]], [[1], [1]]]], "sobel_edges")
+    assert passes(program, np.full([1, 2, 2, 1, 2], 2e-5))
+    assert not passes(program, np.full([1, 2, 2, 1, 2], 2e-3))
+
+
 def test_a_comparison_that_rounding_decides_may_go_either_way():
     close_call = chain([0.7, 3], "log", "exp", "equal")
     assert passes(close_call, [True, False])

@@ -54,7 +54,7 @@ def render_part(program: Program, dialect: Dialect) -> str:
 def number(value: Any) -> str:
     if isinstance(value, bytes):
         return repr(value)
-    text = str(value)
+    text = "-0.0" if str(value) == "-0" else str(value)  # a bfloat16 prints no point
     return text.replace("inf", "np.inf").replace("nan", "np.nan")
 
 

@@ -15,7 +15,13 @@ from tfrepro.fuzz.program import Call, Program
 from tfrepro.fuzz.reference import Undefined, apply, evaluate, outputs_of
 
 _RUNS = 48
-_ULPS = {Accuracy.ROUNDED: 3, Accuracy.SUMMED: 4, Accuracy.FITTED: 6, Accuracy.NORMWISE: 6}
+_ULPS = {
+    Accuracy.ROUNDED: 3,
+    Accuracy.SUMMED: 4,
+    Accuracy.FITTED: 6,
+    Accuracy.NORMWISE: 6,
+    Accuracy.FILTERED: 6,
+}
 _MARGIN = 3  # times the scatter, on each side
 _HOPELESS = 0.25  # with more scatter than this, relative to the value, any answer is right
 
@@ -110,6 +116,14 @@ def _around(value: Array, samples: Array) -> Allowed:
         return allowed.unless(np.isinf(scatter) | (scatter > _HOPELESS * np.maximum(size, 1)))
 
 
+def _sizes(value: Array) -> Array:
+    return np.where(np.isfinite(value), abs(value), 0)
+
+
+def _largest(value: Array) -> float:
+    return float(_sizes(value).max(initial=0))
+
+
 class _Sloppy:
     """One way of being wrong within the rules. Each run has its own habits."""
 
@@ -138,6 +152,8 @@ class _Sloppy:
             result = self._shake(result, error, accuracy is Accuracy.NORMWISE)
             if accuracy in (Accuracy.FITTED, Accuracy.NORMWISE):
                 result = result + error * self._noise(result)
+            elif accuracy is Accuracy.FILTERED:
+                result = result + error * max(map(_largest, operands)) * self._noise(result)
         elif self._grid and accuracy is not Accuracy.EXACT:
             step = eps * self._grid
             unit = np.ldexp(step, np.frexp(abs(result))[1])
@@ -158,8 +174,7 @@ class _Sloppy:
     def _shake(self, value: Array, error: float, normwise: bool) -> Array:
         if value.dtype.kind not in "fc":
             return value
-        sizes = np.where(np.isfinite(value), abs(value), 0)
-        shift = error * (sizes.max(initial=0) if normwise else sizes) * self._noise(value)
+        shift = error * (_largest(value) if normwise else _sizes(value)) * self._noise(value)
         return np.where(shift == 0, value, value + shift)
 
     def _vary_zeros(self, value: Array) -> Array:

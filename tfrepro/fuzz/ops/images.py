@@ -13,6 +13,7 @@ from tfrepro.fuzz.dtypes import (
 from tfrepro.fuzz.ops import rules
 from tfrepro.fuzz.ops.op import (
     EXACT,
+    FILTERED,
     FITTED,
     NORMWISE,
     ROUNDED,
@@ -314,7 +315,7 @@ OPS = [
         SUMMED,
         regular,
     ),
-    _image("sobel_edges", "{0}", _sobel, rules.ranked(4), PRECISE, NORMWISE),
+    _image("sobel_edges", "{0}", _sobel, rules.ranked(4), PRECISE, FILTERED),
     _image(
         "psnr",
         "{0}, {1}, 1.0",

@@ -26,9 +26,10 @@ class Accuracy(enum.Enum):
     FITTED = enum.auto()  # also by a few units in the last place of 1, as a polynomial fit is
     SUMMED = enum.auto()  # as ROUNDED, in any order, so operands must be far from overflow
     NORMWISE = enum.auto()  # by a few units in the last place of the largest element
+    FILTERED = enum.auto()  # by a few of the largest operand, even one that cancels against itself
 
 
-EXACT, ROUNDED, FITTED, SUMMED, NORMWISE = Accuracy
+EXACT, ROUNDED, FITTED, SUMMED, NORMWISE, FILTERED = Accuracy
 
 
 class Operands(Protocol):
