@@ -97,9 +97,7 @@ def rival(lab: Lab, count: int) -> str:
     """pytest-benchmark on identical work: each run against the one before, as in CI."""
     alarms: Counter[str] = Counter()
     for index, kind in enumerate(KINDS):
-        script = Source(
-            WORKLOADS.path.with_name("rival.py"), RIVAL_RUN.format(kind=kind).encode(), alone=True
-        )
+        script = Source(WORKLOADS.path.with_name("rival.py"), RIVAL_RUN.format(kind=kind).encode())
         runs = [run_script(lab, script) for _ in range(1 + len(range(index, count, len(KINDS))))]
         stats = [json.loads(run.stdout.splitlines()[-1]) for run in runs]
         for before, after in itertools.pairwise(stats):
