@@ -35,6 +35,8 @@ __wrapped__MatrixInverse_device_/job:localhost/CPU:0}} Input is not invertible. 
         ("MatrixInverse", "tf122823"),  # an op that only running the case shows
         ("InvalidArgumentError: Requires delta != 0: 0", "fuzz8"),
         ("gradient of tf.math.cumprod", "tf3862"),
+        ("cumprod gradient complex64 incorrect", "fuzz18"),  # it says only "complex"
+        ("sqrtm gradient complex128", "fuzz21"),
         ("model.predict is slow in a loop", "tf40261"),
         ("my training gets slower every step", "sbnet7"),
         ("TF61885", "tf61885"),

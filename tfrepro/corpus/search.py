@@ -59,6 +59,7 @@ _SYNONYMS = {
     "AssertionError": "wrong incorrect result",
 }
 _BY_MODE = {"xla": "XLA jit_compile", "optimiser": "Grappler optimizer tf.function graph mode"}
+_TYPES_OF = {"complex": "complex64 complex128", "unsigned": "uint8 uint16 uint32 uint64"}
 
 
 def words_of(text: str) -> list[str]:
@@ -180,6 +181,7 @@ def _weighted_terms(entry: Entry, rare_ops: set[str]) -> dict[str, float]:
     stated = [entry.id, entry.area, *concerns.apis, *when.ops]
     stated += [_SYNONYMS.get(each, "error exception") for each in family]
     stated += [_BY_MODE.get(when.mode, ""), "gradient GradientTape" * bool(when.order)]
+    stated += [_TYPES_OF.get(word, "") for word in re.findall(r"\w+", concerns.trigger)]
     library_s = (each for each in entry.messages if kind_of(each) != "AssertionError")
     seen = [
         concerns.trigger,
