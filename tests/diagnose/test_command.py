@@ -102,6 +102,15 @@ def test_a_case_is_found_from_its_plain_script(old, case, kind, code):
 
 
 @needs("1.0.1")
+def test_time_goes_forward_though_a_leak_is_looked_into(old):
+    (record,) = examined(find_case("tf10822").repro, old).records
+    assert any(line.blamed for line in record.lines)
+    for line in record.lines:
+        times = [point.time for point in line.points]
+        assert times == sorted(times)
+
+
+@needs("1.0.1")
 @pytest.mark.parametrize(
     ("operand", "fetch", "values", "possible", "status"),
     [

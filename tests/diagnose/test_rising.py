@@ -2,12 +2,14 @@
 
 import itertools
 import random
+import threading
+import time
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tfrepro.worker.gauges import steady_rise
-from tfrepro.worker.watch.lines import Series
+from tfrepro.worker.watch.lines import Clock, Series
 
 counts = st.integers(16, 32)
 
@@ -44,3 +46,24 @@ def test_a_series_stays_small_even_and_recent(steps):
     assert 16 <= len(series.points) < 32
     assert {b - a for a, b in itertools.pairwise(series.points)} == {series.stride}
     assert steps - series.points[-1] < series.stride
+
+
+def test_the_clock_stands_still_in_a_pause_for_every_thread():
+    clock, times = Clock(), []
+    clock.reset()
+
+    def read_in_a_pause():
+        with clock.paused():
+            time.sleep(0.01)
+            times.append(clock.now())
+
+    with clock.paused():
+        times.append(clock.now())
+        read_in_a_pause()
+        other = threading.Thread(target=read_in_a_pause)
+        other.start()
+        other.join()
+        times.append(clock.now())
+    assert times == [times[0]] * 4
+    assert clock.now() > times[0]
+    assert clock.spent >= 0.02

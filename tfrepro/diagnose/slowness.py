@@ -97,11 +97,12 @@ class Slowness:
         for growth in (each for each in line.growth if each.rounds >= _LEAST_ROUNDS):
             early, late = statistics.median(growth.early), statistics.median(growth.late)
             ops = growth.ops / growth.rounds
+            factor = f" ({format_number(late / early)}x)" if early else ""
             evidence = (
                 f"It adds {format_number(ops)} op{'s' * (ops != 1)} a step to a graph that is "
                 f"being run, for {growth.rounds} steps, and the graph now has {growth.size}. "
                 f"The next run took {format_seconds(early)} at first, and "
-                f"{format_seconds(late)} at the end ({format_number(late / early)}x)."
+                f"{format_seconds(late)} at the end{factor}."
             )
             advice = (
                 "Build these ops once, before the loop, and feed what changes to a placeholder. "

@@ -3,6 +3,7 @@
 import collections
 import gc
 import sys
+import time
 from typing import Any, Counter, Dict, List, Optional
 
 from .. import gauges
@@ -70,7 +71,7 @@ class _Look:
         self._gains: Dict[str, Counter[Any]] = {name: collections.Counter() for name in names}
         self._seen, self._stack = self._steps, own_stack()
         self._place: Optional[Place] = line.place
-        self._spent, self._started = clock.spent, clock.now()
+        self._started, self._started_by_the_wall = clock.now(), time.perf_counter()
         self._trace = self._follow  # one object, which `is` can find again
         self._last, self._allocated = self._read(), gauges.read("allocated")
 
@@ -110,7 +111,7 @@ class _Look:
 
     def _finish_if_due(self, *_: Any) -> bool:
         steps = self._line.series.count - self._steps
-        is_long = clock.now() - self._started + clock.spent - self._spent > _MOST_SECONDS
+        is_long = time.perf_counter() - self._started_by_the_wall > _MOST_SECONDS
         is_over = clock.now() - self._started > 20 * _MOST_SECONDS and not steps
         is_enough = steps >= min(_MOST_STEPS, max(_LEAST_STEPS, self._steps // 4))
         if self not in _looks or is_enough or is_over or (is_long and steps >= _LEAST_STEPS):

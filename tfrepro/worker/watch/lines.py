@@ -3,9 +3,11 @@
 import collections
 import contextlib
 import functools
+import math
 import os
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from types import FrameType
@@ -45,17 +47,24 @@ class Clock:
 
     def reset(self) -> None:
         self.started, self.spent, self.is_stopped = time.perf_counter(), 0.0, False
+        self._pausing, self._paused_at = threading.Lock(), math.inf
 
     def now(self) -> float:
-        return time.perf_counter() - self.started - self.spent
+        return min(time.perf_counter() - self.started - self.spent, self._paused_at)
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
-        started, spent = time.perf_counter(), self.spent
+        """A pause that begins within another, of any thread, is a part of that one."""
+        if not self._pausing.acquire(blocking=False):
+            yield
+            return
         try:
+            self._paused_at = self.now()
             yield
         finally:
-            self.spent = spent + time.perf_counter() - started
+            self.spent = time.perf_counter() - self.started - self.now()
+            self._paused_at = math.inf
+            self._pausing.release()
 
     def has_time(self) -> bool:
         return self.spent < 0.4 + 0.08 * self.now()

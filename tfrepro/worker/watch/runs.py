@@ -46,7 +46,8 @@ def is_sampled(line: Line) -> bool:
 
 
 def note_wait(line: Line, waited: float, seconds: float) -> None:
-    line.tally("waits").setdefault("samples", []).append([waited, seconds])
+    if seconds:  # or another thread had paused the clock
+        line.tally("waits").setdefault("samples", []).append([waited, seconds])
 
 
 @contextlib.contextmanager
