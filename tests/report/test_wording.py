@@ -16,12 +16,12 @@ IMPORTS = "import tensorflow as tf\nimport keras\nfrom keras import ops\n"
 IN_KERAS, IN_TENSORFLOW = "keras/src/ops/numpy.py", "tensorflow/python/ops/array_ops.py"
 
 
-def failing(code, name, *files, kind="exception", message=""):
+def failing(code, name, *files, kind="exception", message="", function="inner"):
     """The script, failing on its last line in these files of a library."""
     script = Source(Path("repro.py"), (IMPORTS + code).encode())
     line = len(script.text.splitlines())
     frames = [f'  File "repro.py", line {line}, in <module>']
-    frames += [f'  File "/env/site-packages/{file}", line 1, in inner' for file in files]
+    frames += [f'  File "/env/site-packages/{file}", line 1, in {function}' for file in files]
     traceback = "\n".join(frames if kind == "exception" else frames[::-1])
     symptom = Symptom(kind, name, message, traceback=traceback, bases=(name,))
     symptom = symptom.located(script, [line])
@@ -86,6 +86,19 @@ def test_the_title(code, files, heading, title):
     culprit, symptom = failing(code, "AssertionError", *files)
     does = wording.conduct(culprit, symptom, "symptom")
     assert wording.title(culprit, does, symptom, heading) == title
+
+
+@pytest.mark.parametrize(
+    ("code", "call"),
+    [
+        ("@tf.function\ndef f(x):\n  return tf.linalg.det(x)\nf(tf.eye(2))", "tf.linalg.det"),
+        ("tf.abs(tf.function(tf.linalg.det)(tf.eye(2)))", "tf.linalg.det"),
+        ("layer = keras.layers.Dense(1)\nlayer(tf.eye(2))", "keras.layers.Dense"),
+        ("print(keras.layers.Dense(1)(tf.eye(2)))", "keras.layers.Dense"),
+    ],
+)
+def test_what_makes_the_argument_of_a_failing_object_is_not_blamed(code, call):
+    assert failing(code, "InternalError", IN_TENSORFLOW, function="__call__")[0].call == call
 
 
 def test_a_docstring_loses_what_is_true_only_here(tmp_path):

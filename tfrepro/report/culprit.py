@@ -45,7 +45,12 @@ def find_culprit(script: Source, symptom: Symptom | None, *, is_whole: bool = Tr
     """In one module of many, a call is named only if it raised: the rest may be unrelated."""
     frames = _frames_below_the_script(symptom) if symptom else []
     calls = dict(_library_calls(script))
+    uses_keras = any(map(_is_keras, calls.values()))
     own = [f.line for f in (symptom.stack if symptom else ()) if f.file == script.path.name]
+    if own and frames and frames[0].function == "__call__":
+        # A tf.function or a layer failed, and not a function that is called beside it.
+        beside = {node for each in script.statements_at(own[-1])[-1:] for node in own_nodes(each)}
+        calls = {n: name for n, name in calls.items() if not (n in beside and _is_plain(n, name))}
     own += _lines_that_made_the_op(symptom, script.path.name) if symptom else []
     failing = script.statements_at(own[-1])[-1:] if own else []
     near = [calls[node] for each in failing for node in own_nodes(each) if node in calls]
@@ -61,7 +66,6 @@ def find_culprit(script: Source, symptom: Symptom | None, *, is_whole: bool = Tr
         ranked += [*sorted(others, key=lambda name: name.rpartition(".")[2] not in said), *near]
     elif not frames:
         ranked = []
-    uses_keras = any(map(_is_keras, calls.values()))
     is_a_crash = symptom is not None and symptom.kind == "signal"
     in_keras = _keras_raised(frames, symptom) if frames and symptom else uses_keras
     return Culprit(
@@ -103,6 +107,11 @@ def _keras_raised(frames: list[LibraryFrame], symptom: Symptom) -> bool:
 
 def _is_keras(name: str) -> bool:
     return bool(re.match(r"(tf\.)?keras[./]", name))
+
+
+def _is_plain(node: ast.AST, name: str) -> bool:
+    """Whether it is the call of a function, and not of a class or an object."""
+    return isinstance(node, ast.Call) and name.rpartition(".")[2][:1].islower()
 
 
 def _is_scenery(name: str) -> bool:
