@@ -105,3 +105,12 @@ def test_the_manual_lists_the_corpus_as_it_is():
     script = runpy.run_path(ROOT / "scripts" / "describe_corpus.py")
     is_current = script["PAGE"].read_text().endswith(script["described"](CASES))
     assert is_current, "run scripts/describe_corpus.py"
+
+
+@pytest.mark.parametrize("case", [c for c in CASES if not c.url], ids=lambda case: case.id)
+def test_the_log_of_a_stored_report_fits_its_script(case):
+    report = (case.folder / "issue.md").read_text()
+    script = re.search(r"(?s)```python\n(.*?)\n```", report)[1].splitlines()
+    frames = re.findall(r'File "repro.py", line (\d+), in .*\n +(?!File )(\S.*)', report)
+    assert frames
+    assert [script[int(line) - 1].strip() for line, _ in frames] == [code for _, code in frames]
