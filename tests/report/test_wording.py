@@ -1,5 +1,6 @@
 """Titles, and whose bug it is. Nothing here runs TensorFlow."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -99,6 +100,16 @@ def test_the_title(code, files, heading, title):
 )
 def test_what_makes_the_argument_of_a_failing_object_is_not_blamed(code, call):
     assert failing(code, "InternalError", IN_TENSORFLOW, function="__call__")[0].call == call
+
+
+def test_an_op_that_xla_refuses_is_blamed_where_it_was_made():
+    code = "@tf.function(jit_compile=True)\ndef f(x):\n  return tf.size(tf.as_string(x))\n"
+    code += "f(tf.eye(2))"
+    message = '{{node AsString_1}} The op is created at: \nFile "repro.py", line 6, in f'
+    _, symptom = failing(code, "InternalError", IN_TENSORFLOW, message=message, function="__call__")
+    symptom = replace(symptom, traceback=f"{symptom.traceback}\n{message}")
+    culprit = find_culprit(Source(Path("repro.py"), (IMPORTS + code).encode()), symptom)
+    assert (culprit.call, culprit.context) == ("tf.as_string", "under XLA")
 
 
 def test_a_docstring_loses_what_is_true_only_here(tmp_path):

@@ -11,7 +11,9 @@ from tfrepro.source.names import FUNCTIONS, own_nodes
 from tfrepro.source.script import Source
 
 _FRAME = re.compile(r'File "([^"\n]+)", line \d+,? in (\S+)')
-_STACK_OF_THE_OP = re.compile(r"Detected at node|Caused by op|Original stack trace for")
+_STACK_OF_THE_OP = re.compile(
+    r"Detected at node|Caused by op|Original stack trace for|The op is created at"
+)
 _LIBRARY = re.compile(r"-packages/((?:tensorflow|keras|tf_keras)\w*/.*)")
 # These pass a failure on, or are the script's means to raise one.
 _BYSTANDERS = re.compile(r"traceback_utils|/autograph/|/test_util\.py|/platform/\w*test\.py")
@@ -47,18 +49,21 @@ def find_culprit(script: Source, symptom: Symptom | None, *, is_whole: bool = Tr
     calls = dict(_library_calls(script))
     uses_keras = any(map(_is_keras, calls.values()))
     own = [f.line for f in (symptom.stack if symptom else ()) if f.file == script.path.name]
-    if own and frames and frames[0].function == "__call__":
+    if frames and frames[0].function == "__call__":
         # A tf.function or a layer failed, and not a function that is called beside it.
-        beside = {node for each in script.statements_at(own[-1])[-1:] for node in own_nodes(each)}
+        beside = _nodes_at_the_last(own, script)
         calls = {n: name for n, name in calls.items() if not (n in beside and _is_plain(n, name))}
     own += _lines_that_made_the_op(symptom, script.path.name) if symptom else []
-    failing = script.statements_at(own[-1])[-1:] if own else []
-    near = [calls[node] for each in failing for node in own_nodes(each) if node in calls]
+    near = [calls[node] for node in _nodes_at_the_last(own, script) if node in calls]
     entered = {frame.function for frame in frames[:4]}
+    nodes = re.findall(
+        r"\{\{node \S*?([a-z]+)[_\d]*\}\}", symptom.message.lower() if symptom else ""
+    )
     others = [name for name in reversed(calls.values()) if not _is_scenery(name)]
     said = re.findall(r"\w+", (ast.get_docstring(script.names.tree) or "").partition("\n")[0])
     ranked = [
         *(name for name in near if name.rpartition(".")[2] in entered),
+        *(name for name in near if name.rpartition(".")[2].replace("_", "") in nodes),
         *(name for name in near if not _is_scenery(name)),
         *(near if frames else []),
     ]
@@ -75,6 +80,11 @@ def find_culprit(script: Source, symptom: Symptom | None, *, is_whole: bool = Tr
         uses_keras=uses_keras or any(_is_keras(frame.file) for frame in frames),
         is_in_keras=in_keras and not is_a_crash,  # Keras has no native code
     )
+
+
+def _nodes_at_the_last(lines: list[int], script: Source) -> list[ast.AST]:
+    innermost = script.statements_at(lines[-1])[-1:] if lines else []
+    return [node for each in innermost for node in own_nodes(each)]
 
 
 def _frames_below_the_script(symptom: Symptom) -> list[LibraryFrame]:
