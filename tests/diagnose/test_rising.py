@@ -5,9 +5,14 @@ import random
 import threading
 import time
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from packaging.version import Version
 
+from tfrepro.diagnose.known import Known
+from tfrepro.diagnose.leaks import Leaks
+from tfrepro.diagnose.record import Holder, Line, Point, Record
 from tfrepro.worker.gauges import steady_rise
 from tfrepro.worker.watch.lines import Clock, Series
 
@@ -67,3 +72,14 @@ def test_the_clock_stands_still_in_a_pause_for_every_thread():
     assert times == [times[0]] * 4
     assert clock.now() > times[0]
     assert clock.spent >= 0.02
+
+
+@pytest.mark.parametrize(("held", "kinds"), [(100_000_000, ["leak"]), (120_000, [])])
+def test_a_pool_that_fills_is_a_leak_if_the_program_holds_as_much(held, kinds):
+    """The pool was allocated before the later half, so only the resident size rises in it."""
+    points = [Point(n, n, 200_000_000, 0, 4_000_000 * n, 1, 1) for n in range(25)]
+    holder = Holder("maps", "tensors", length=400, size=held, share=140, at=20)
+    line = Line("a.py", 4, 25, set(), points, holders=[holder])
+    record = Record(1, "", "ended", 0, 25, [line], [], [])
+    leaks = Leaks(record, Known([], Version("2.22.0"), "cpu"), lambda _: None)
+    assert [each.kind for each in leaks.findings()] == kinds

@@ -87,9 +87,17 @@ class Leaks:
         for line in (each for each in self._record.lines if each.file):
             if amount := int(steady_rise([getattr(point, gauge) for point in line.points])):
                 first, last = line.points[later_half(len(line.points))], line.points[-1]
-                # An allocator with pools takes memory in leaps, and then fills it steadily.
-                if gauge != "resident" or last.allocated - first.allocated >= amount / 2:
-                    yield _Rise(line, first, last, gauge, amount)
+                rise = _Rise(line, first, last, gauge, amount)
+                if gauge != "resident" or self._is_in_use(rise):
+                    yield rise
+
+    def _is_in_use(self, rise: _Rise) -> bool:
+        """An allocator with pools takes memory in leaps, and then fills it steadily.
+
+        If the last leap came before the rise, only the tensors that fill the pool show it.
+        """
+        held = (each.size for _, each in self._holders(rise) if each.kind == "tensors")
+        return max([rise.last.allocated - rise.first.allocated, *held]) >= rise.amount / 2
 
     def _lost(self, line: Line, kept: Kept) -> Iterator[Finding]:
         least = _LEAST_GRAPHS if kept.models else _LEAST_KEPT
