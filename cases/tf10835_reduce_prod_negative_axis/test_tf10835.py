@@ -12,7 +12,7 @@ pytestmark = pytest.mark.report(
 )
 
 
-@pytest.mark.affects("<1.3", symptom=r"InvalidArgumentError: .*-\d is not in")
+@pytest.mark.affects("<1.3", symptom=r"InvalidArgumentError: .*-\d is not (in|between)")
 @pytest.mark.examples(4)
 @example(shape=[2, 2], axis=-1)
 @given(shape=st.lists(st.integers(1, 4), min_size=2, max_size=4), axis=st.sampled_from([-1, -2]))

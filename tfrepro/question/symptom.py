@@ -1,7 +1,8 @@
 """Does the target fail, and is that the same bug?
 
 Across releases the same bug is the same innermost statement of the user's code, since messages
-change. Across variants of a script it must also keep its `signature`.
+change. Across variants of a script it must also keep its `signature`. One bug may have several:
+of two ops that fail side by side, TensorFlow reports whichever was first.
 """
 
 import functools
@@ -21,6 +22,7 @@ from tfrepro.trials.lab import Lab
 _TO_FIND, _TO_LOOK = (30.0, 3, 30), (2.0, 3, 10)
 _RISK_OF_A_MISS = 0.1  # for each variant of a flaky script
 _SHORTEST_HANG = 0.5
+_LOOKS_AT_A_RACE = 3  # for a wording that was too rare to show while the bug was established
 
 
 class SymptomQuestion(Question):
@@ -31,6 +33,7 @@ class SymptomQuestion(Question):
         self.counts_removals = False  # in an upgrade, an API or a package that is gone is a break
         self._failures: dict[Hashable, Symptom] = {}  # by state
         self._places: set[Hashable] = set()
+        self._other_signatures: set[tuple[str, ...]] = set()  # that the original has shown too
         self._repeater = Repeater(settings.confidence, functools.partial(self._trials, *_TO_LOOK))
         self._seconds: float | None = 0.0  # of the last run; None if it has statistics of its own
         self._hits, self._tries = 1, 1  # a variant must show the bug this often in this many
@@ -103,7 +106,13 @@ class SymptomQuestion(Question):
         return max(fewest, min(most, int(seconds / (self._seconds + 0.05))))
 
     def _attempt(
-        self, target: Target, lab: Lab, fresh: bool = False, timeout: float | None = None
+        self,
+        target: Target,
+        lab: Lab,
+        fresh: bool = False,
+        timeout: float | None = None,
+        *,
+        is_original: bool = False,
     ) -> bool | None:
         """Run the target once, note the answer, and say whether the bug showed."""
         outcome = self._run(target, lab, fresh=fresh, timeout=timeout)
@@ -111,6 +120,8 @@ class SymptomQuestion(Question):
         self._last = answer = self._judge(target, outcome)
         if answer.state is True or self.answers.get(lab, Answer(None, "")).state is None:
             self.answers[lab] = answer
+        if is_original and (rival := self._rival_in(outcome, target)):
+            self._other_signatures.add(rival.signature)
         return None if answer.state is None else answer.state is True
 
     def _judge(self, target: Target, outcome: Outcome) -> Answer:
@@ -140,7 +151,7 @@ class SymptomQuestion(Question):
         return [each for each in (outcome.symptom, *outcome.others) if each.missing in counted]
 
     def establish(self, target: Target, bad: Lab, good: Lab | None) -> None:
-        attempt = functools.partial(self._attempt, target, bad)
+        attempt = functools.partial(self._attempt, target, bad, is_original=True)
         found = self._repeater.find(bad, attempt, functools.partial(self._trials, *_TO_FIND))
         if found is None:
             raise self._no_bug(bad, f"is {self._last.verdict}: {self._last.detail}")
@@ -181,7 +192,7 @@ class SymptomQuestion(Question):
     def confirm(self, variant: Target, bad: Lab, good: Lab | None) -> bool:
         is_steady, looks = self._hits == self._tries, self._trials(*_TO_LOOK)
         forked = (looks, looks) if is_steady else (self._hits, 2 * self._tries)
-        attempt = functools.partial(self.shows, variant, bad)
+        attempt = functools.partial(self.shows, variant, bad, looks=_LOOKS_AT_A_RACE)
         return (
             shows_often(attempt, *forked)
             and shows_often(
@@ -202,29 +213,59 @@ class SymptomQuestion(Question):
                 3 * self._passes,
             )
 
-    def shows(self, variant: Target, lab: Lab, *, fresh: bool = False) -> bool | None:
-        """Run a variant once. None if it fails, but not with the established bug."""
-        outcome = self._run(variant, lab, fresh=fresh, timeout=None if fresh else self.timeout)
+    def shows(
+        self, variant: Target, lab: Lab, *, fresh: bool = False, looks: int = 1
+    ) -> bool | None:
+        """Run a variant. None if it fails, but not with the established bug."""
+        outcome = self._run_past_rivals(variant, lab, fresh, None if fresh else self.timeout, looks)
         return self._shown_by(outcome, variant, fresh)
 
     def side_of(self, target: Target, lab: Lab, bad: Lab, good: Lab, *, fresh: bool) -> Side:
         # A hang gets as long as the good release may take, and then counts.
         timeout = None if fresh else max(self.timeout or 0, (self._seconds_when_good - 5) / 3 + 1)
         for attempt in range(self._passes + 2 * fresh):
-            outcome = self._run(target, lab, fresh=fresh and not attempt, timeout=timeout)
+            outcome = self._run_past_rivals(target, lab, fresh and not attempt, timeout)
             if (shown := self._shown_by(outcome, target, fresh=False)) is not False:
                 return Side(False) if shown else Side.neither(outcome)
         return Side(True)
 
+    def _run_past_rivals(
+        self,
+        variant: Target,
+        lab: Lab,
+        fresh: bool,
+        timeout: float | None,
+        looks: int = _LOOKS_AT_A_RACE,
+    ) -> Outcome:
+        """Run it, and again while another failure may only have come first."""
+        for _ in range(looks):
+            outcome = self._run(variant, lab, fresh=fresh, timeout=timeout)
+            if not self._rival_in(outcome, variant):
+                break
+        return outcome
+
+    def _rival_in(self, outcome: Outcome, variant: Target) -> Symptom | None:
+        """A failure from the bug's own statement and function of the library, in other words."""
+        failures = self._in_place(outcome, variant)
+        if not failures or any(map(self._has_the_signature, failures)):
+            return None
+        bug, failure = self._failures[True], failures[0]
+        is_cut_short = {bug.kind, failure.kind} & {"timeout", "memory"}
+        return failure if failure.raiser == bug.raiser and not is_cut_short else None
+
+    def _in_place(self, outcome: Outcome, variant: Target) -> list[Symptom]:
+        return [each for each in self._breaks_in(outcome) if variant.places_of(each) & self._places]
+
+    def _has_the_signature(self, failure: Symptom) -> bool:
+        return failure.signature in {self._failures[True].signature, *self._other_signatures}
+
     def _shown_by(self, outcome: Outcome, variant: Target, fresh: bool) -> bool | None:
         if outcome.verdict == Verdict.CLEAN:
             return False
-        for failure in self._breaks_in(outcome):
-            is_in_place = variant.places_of(failure) & self._places
-            if is_in_place and failure.signature == self._failures[True].signature:
-                if fresh:
-                    self.shown, self.actual = replace(outcome, symptom=failure), str(failure)
-                return True
+        for failure in filter(self._has_the_signature, self._in_place(outcome, variant)):
+            if fresh:
+                self.shown, self.actual = replace(outcome, symptom=failure), str(failure)
+            return True
         return None
 
     def in_new_processes(
