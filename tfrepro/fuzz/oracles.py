@@ -122,7 +122,7 @@ def _compatible(claim: list[int | None], found: Array) -> bool:
 
 
 def _fault_of(failure: Symptom) -> Fault:
-    if failure.kind in ("timeout", "memory"):
+    if failure.hit_a_limit:
         return Fault("hang", str(failure), failure.name)
     if failure.kind != "exception":
         return Fault("crash", str(failure), f"{failure.name} {_gist(failure)}")

@@ -75,9 +75,14 @@ class Symptom:
         return stops or self.kind == "exit" or not verdicts.isdisjoint(self.bases)
 
     @property
+    def hit_a_limit(self) -> bool:
+        """Whether the run was stopped from outside, wherever it happened to be."""
+        return self.kind in ("timeout", "memory")
+
+    @property
     def signature(self) -> tuple[str, ...]:
         """What two failures with one cause share on one release, whatever their input."""
-        if self.is_own_check or self.kind in ("timeout", "memory"):
+        if self.is_own_check or self.hit_a_limit:
             return (self.name,)
         return self.name, self.raiser, *stable_words(self.headline)
 

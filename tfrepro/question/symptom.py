@@ -22,7 +22,7 @@ from tfrepro.trials.lab import Lab
 _TO_FIND, _TO_LOOK = (30.0, 3, 30), (2.0, 3, 10)
 _RISK_OF_A_MISS = 0.1  # for each variant of a flaky script
 _SHORTEST_HANG = 0.5
-_LOOKS_AT_A_RACE = 3  # for a wording that was too rare to show while the bug was established
+_RUNS_OF_A_RACE = 3  # for a wording that was too rare to show while the bug was established
 
 
 class SymptomQuestion(Question):
@@ -137,7 +137,7 @@ class SymptomQuestion(Question):
                 return Answer(True, Verdict.REPRODUCED, str(failure))
         # A run that fails further on has got past the bug's statement. A hang may be anywhere.
         bug = self._failures[True]
-        if bug.precedes(first) and not {bug.kind, first.kind} & {"timeout", "memory"}:
+        if bug.precedes(first) and not (bug.hit_a_limit or first.hit_a_limit):
             self._failures[first.file, first.line] = first
             return Answer((first.file, first.line), Verdict.REPRODUCED, str(first))
         where = f"at {first.file}:{first.line}" if first.line else "in another way"
@@ -192,7 +192,7 @@ class SymptomQuestion(Question):
     def confirm(self, variant: Target, bad: Lab, good: Lab | None) -> bool:
         is_steady, looks = self._hits == self._tries, self._trials(*_TO_LOOK)
         forked = (looks, looks) if is_steady else (self._hits, 2 * self._tries)
-        attempt = functools.partial(self.shows, variant, bad, looks=_LOOKS_AT_A_RACE)
+        attempt = functools.partial(self.shows, variant, bad, most_runs=_RUNS_OF_A_RACE)
         return (
             shows_often(attempt, *forked)
             and shows_often(
@@ -214,31 +214,28 @@ class SymptomQuestion(Question):
             )
 
     def shows(
-        self, variant: Target, lab: Lab, *, fresh: bool = False, looks: int = 1
+        self, variant: Target, lab: Lab, *, fresh: bool = False, most_runs: int = 1
     ) -> bool | None:
         """Run a variant. None if it fails, but not with the established bug."""
-        outcome = self._run_past_rivals(variant, lab, fresh, None if fresh else self.timeout, looks)
+        timeout = None if fresh else self.timeout
+        outcome = self._run_past_rivals(variant, lab, fresh, timeout, most_runs)
         return self._shown_by(outcome, variant, fresh)
 
     def side_of(self, target: Target, lab: Lab, bad: Lab, good: Lab, *, fresh: bool) -> Side:
         # A hang gets as long as the good release may take, and then counts.
         timeout = None if fresh else max(self.timeout or 0, (self._seconds_when_good - 5) / 3 + 1)
         for attempt in range(self._passes + 2 * fresh):
-            outcome = self._run_past_rivals(target, lab, fresh and not attempt, timeout)
+            is_fresh = fresh and not attempt
+            outcome = self._run_past_rivals(target, lab, is_fresh, timeout, _RUNS_OF_A_RACE)
             if (shown := self._shown_by(outcome, target, fresh=False)) is not False:
                 return Side(False) if shown else Side.neither(outcome)
         return Side(True)
 
     def _run_past_rivals(
-        self,
-        variant: Target,
-        lab: Lab,
-        fresh: bool,
-        timeout: float | None,
-        looks: int = _LOOKS_AT_A_RACE,
+        self, variant: Target, lab: Lab, fresh: bool, timeout: float | None, most_runs: int
     ) -> Outcome:
         """Run it, and again while another failure may only have come first."""
-        for _ in range(looks):
+        for _ in range(most_runs):
             outcome = self._run(variant, lab, fresh=fresh, timeout=timeout)
             if not self._rival_in(outcome, variant):
                 break
@@ -250,7 +247,7 @@ class SymptomQuestion(Question):
         if not failures or any(map(self._has_the_signature, failures)):
             return None
         bug, failure = self._failures[True], failures[0]
-        is_cut_short = {bug.kind, failure.kind} & {"timeout", "memory"}
+        is_cut_short = bug.hit_a_limit or failure.hit_a_limit
         return failure if failure.raiser == bug.raiser and not is_cut_short else None
 
     def _in_place(self, outcome: Outcome, variant: Target) -> list[Symptom]:

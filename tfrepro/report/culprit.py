@@ -56,14 +56,14 @@ def find_culprit(script: Source, symptom: Symptom | None, *, is_whole: bool = Tr
     own += _lines_that_made_the_op(symptom, script.path.name) if symptom else []
     near = [calls[node] for node in _nodes_at_the_last(own, script) if node in calls]
     entered = {frame.function for frame in frames[:4]}
-    nodes = re.findall(
+    failed_ops = re.findall(
         r"\{\{node \S*?([a-z]+)[_\d]*\}\}", symptom.message.lower() if symptom else ""
     )
     others = [name for name in reversed(calls.values()) if not _is_scenery(name)]
     said = re.findall(r"\w+", (ast.get_docstring(script.names.tree) or "").partition("\n")[0])
     ranked = [
         *(name for name in near if name.rpartition(".")[2] in entered),
-        *(name for name in near if name.rpartition(".")[2].replace("_", "") in nodes),
+        *(name for name in near if name.rpartition(".")[2].replace("_", "") in failed_ops),
         *(name for name in near if not _is_scenery(name)),
         *(near if frames else []),
     ]

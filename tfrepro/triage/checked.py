@@ -107,7 +107,7 @@ class Checked(Script):
             return symptom.matches(claim.symptom) and (
                 is_ours or (bool(may_be) and not is_for_want)
             )
-        if symptom.excuse or symptom.kind in ("timeout", "memory"):
+        if symptom.excuse or symptom.hit_a_limit:
             return False
         if claim.kind == "assertion":
             return symptom.is_own_check or "assert" in symptom.statement

@@ -147,7 +147,7 @@ class Hearing:
                 found = self.ask(quoted, lab)
             if found.verdict == Verdict.REPRODUCED:
                 return found
-            if (symptom := found.outcome.symptom) and symptom.kind in ("timeout", "memory"):
+            if (symptom := found.outcome.symptom) and symptom.hit_a_limit:
                 break
         # That a script does not fail says nothing of its values.
         first, *others = findings
