@@ -1,4 +1,4 @@
-"""Of two ops that fail side by side, TensorFlow reports whichever was first."""
+"""What counts as the same bug, where its message is not the same in every run."""
 
 import pytest
 from support import needs, write
@@ -14,7 +14,7 @@ RUNS_TO_ESTABLISH = 10  # at most
 
 @pytest.fixture
 def racing(tmp_path):
-    """The runs are counted, so that the test itself has no race."""
+    """Of two failing ops, either may be first. Runs are counted, so the test has no race."""
 
     def script(other_op_wins):
         text = f"""
@@ -59,3 +59,12 @@ def test_a_variant_that_only_ever_fails_in_other_words_has_another_bug(racing, o
     assert not question.holds(variant, old, None)
     assert not question.confirm(variant, old, None)
     assert question.side_of(variant, old, old, old, fresh=False).is_good is None
+
+
+def test_the_stack_that_xla_quotes_is_no_part_of_the_bug(newest, tmp_path):
+    """It has tfrepro's own frames, which differ between a fork and a new process."""
+    text = "import tensorflow as tf\ntf.function(tf.as_string, jit_compile=True)(tf.ones(3))\n"
+    script = Script(Source(write(tmp_path / "bug.py", text)))
+    question = established(script, newest)
+    assert question.shown.symptom.headline.endswith("{{node AsString}}")
+    assert question.confirm(script, newest, None)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from tfrepro.errors import TfreproError
 
-_STACK_OF_THE_OP = r" (Original stack trace|Stack trace for|Caused by op) .*"
+_STACK_OF_THE_OP = r" (Original stack trace|Stack trace for|Caused by op|The op is created at:) .*"
 # What differs between runs, inputs and releases: names, values, shapes, paths and the op's label.
 _VARYING = re.compile(
     r"\{\{.*?\}\}|\[\[.*|\[.*?\]|\(.*?\)|<.*?>|(?<!\w)'.*?'|\".*?\"|`.*?`|\S*[\d/\\]\S*"
