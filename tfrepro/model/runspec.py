@@ -101,7 +101,8 @@ FLAGS = {
         lambda size: [f"{size / 1e6:f}".rstrip("0").rstrip(".") + "MB"],
     ),
     "fresh": Flag("fresh", None, "Start a new process for each trial.", bool),
-    "sandbox": Flag("sandbox", None, "No network or home folder (needs bubblewrap).", bool),
+    "sandbox": Flag("sandbox", None, "Also hide your files and the network.", bool),
+    "trust": Flag("trust", None, "Run imported or altered code without its containment.", bool),
 }
 
 
@@ -128,6 +129,7 @@ class Options:
     memory: int | None = None  # bytes of RSS; by default half of the machine's
     fresh: bool = False  # a new process for each trial, and no fork
     sandbox: bool = False
+    trust: bool = False  # imported code needs no sandbox, and altered code no private layer
 
     def __post_init__(self) -> None:
         if self.device not in DEVICES:

@@ -11,7 +11,8 @@ import pytest
 
 _SWITCHES = {
     "--tf-fresh": "a new process for each trial",
-    "--tf-sandbox": "run trials under bubblewrap",
+    "--tf-sandbox": "also hide your files and the network from trials",
+    "--tf-trust": "run imported cases outside the sandbox",
     "--tf-slow": "include the tests marked slow",
     "--tf-thorough": "let hypothesis explore and shrink",
     "--tf-resume": "leave out what --tf-results already has",
