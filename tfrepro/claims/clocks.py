@@ -1,67 +1,94 @@
 """Finds what a script times, and the loop over which its cost may grow."""
 
 import ast
+import bisect
 import math
 import re
 
 from tfrepro.claims.landmarks import Landmarks, position_of
-from tfrepro.source.names import FUNCTIONS
+from tfrepro.source.names import FUNCTIONS, Variable
 
 _CLOCK = re.compile(r"(?:\w+\.)*(?:time|perf_counter|monotonic|process_time|\w*timer|now|clock)\w*")
 _TIMEIT = re.compile(r"(?:\w+\.)?timeit|timeit\.repeat|.*Timer\(.*\)\.timeit")
 _FEWEST_STEPS = 16
+_MOST_TIMED_LINES = 50  # their first words are enough to tell one timing from another
 
 
 def timings(marks: Landmarks) -> list[tuple[ast.expr, str]]:
     """The expressions that give a duration, each with the code that it has timed."""
     found: list[tuple[ast.expr, str]] = []
-    lines, previous = marks.code.split("\n"), slice(0)
+    clocks, previous = _Clocks(marks), None
     for node in marks.nodes:
         match node:
             case ast.BinOp(end, ast.Sub(), ast.Name() as start):
-                span = slice(_read_at(marks, start), _read_at(marks, end))
-                if _is_a_time(marks, start) and _is_a_time(marks, end) and span != previous:
-                    found.append((node, " ".join(lines[span])))
-                    previous = span
+                first, last = clocks.read_at(start), clocks.read_at(end)
+                if first and last and (first, last) != previous:
+                    lines = marks.lines[first + 1 : min(last, first + _MOST_TIMED_LINES) + 1]
+                    found.append((node, " ".join(lines)))
+                    previous = (first, last)
             case ast.Call(func=function) if _TIMEIT.fullmatch(ast.unparse(function)):
                 found.append((node, ast.unparse(marks.names.statement_of(node))))
     return [(node, timed) for node, timed in found if not marks.is_traced(node)]
 
 
-def _is_a_time(marks: Landmarks, node: ast.expr) -> bool:
-    values = marks.values_of(node) if isinstance(node, ast.Name) else [node]
-    return any(isinstance(v, ast.Call) and _CLOCK.fullmatch(ast.unparse(v.func)) for v in values)
+class _Clocks:
+    def __init__(self, marks: Landmarks) -> None:
+        self._names = marks.names
+        self._lines: dict[Variable | None, list[int]] = {}  # on which each time is set, in order
+        for variable, binders in marks.names.bindings.items():
+            if any(_reads_a_clock(marks.value_given_by(binder)) for binder in binders):
+                self._lines[variable] = sorted(position_of(binder)[0] for binder in binders)
+
+    def read_at(self, node: ast.expr) -> int | None:
+        """Give the line on which the clock was read for it, or None if it is no time."""
+        if lines := self._lines.get(self._names.variable.get(node)):
+            earlier = bisect.bisect_right(lines, node.lineno)
+            return lines[earlier - 1] if earlier else node.lineno
+        return node.lineno if _reads_a_clock(node) else None
 
 
-def _read_at(marks: Landmarks, node: ast.expr) -> int:
-    """The line on which the clock was read for it."""
-    lines = (position_of(each)[0] for each in marks.binders_of(node))
-    return max((each for each in lines if each <= node.lineno), default=node.lineno)
+def _reads_a_clock(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Call) and bool(_CLOCK.fullmatch(ast.unparse(node.func)))
 
 
 def main_loop(marks: Landmarks) -> list[ast.stmt] | None:
     """The body of the loop that does the work, or else of a Keras callback."""
-    every = (node for node in marks.nodes if isinstance(node, ast.For | ast.While))
-    loops = [each for each in every if marks.uses_the_library(each) and not marks.is_traced(each)]
-    outer = [each for each in loops if set(loops).isdisjoint(marks.names.ancestors(each))]
+    numbers = _whole_numbers(marks)
+    trips: dict[ast.For | ast.While, float] = {}
+    for node in marks.nodes:
+        if not isinstance(node, ast.For | ast.While):
+            continue
+        if marks.uses_the_library(node) and not marks.is_traced(node):
+            trips[node] = _trips(marks, node, numbers)
+    outer = [loop for loop in trips if trips.keys().isdisjoint(marks.names.ancestors(loop))]
     if not outer:
         functions = (node for node in marks.nodes if isinstance(node, FUNCTIONS))
         return next((each.body for each in functions if re.match(r"on_\w+_end", each.name)), None)
-    loop = max(outer, key=lambda n: (marks.names.scope_of(n) is marks.tree, _trips(marks, n)))
-    for inner in loops:
-        if _trips(marks, loop) < _FEWEST_STEPS and loop in marks.names.ancestors(inner):
+    loop = max(outer, key=lambda n: (marks.names.scope_of(n) is marks.tree, trips[n]))
+    for inner in trips:
+        if trips[loop] < _FEWEST_STEPS and loop in marks.names.ancestors(inner):
             loop = inner
     return loop.body
 
 
-def _trips(marks: Landmarks, loop: ast.For | ast.While) -> float:
+def _whole_numbers(marks: Landmarks) -> dict[Variable | None, int]:
+    """Find the first whole number that each variable is set to."""
+    found: dict[Variable | None, int] = {}
+    for variable, binders in marks.names.bindings.items():
+        for value in map(marks.value_given_by, binders):
+            if isinstance(value, ast.Constant) and isinstance(value.value, int):
+                found.setdefault(variable, value.value)
+    return found
+
+
+def _trips(marks: Landmarks, loop: ast.AST, numbers: dict[Variable | None, int]) -> float:
     match getattr(loop, "iter", None):
         case None:
             return math.inf
-        case ast.Call(func=ast.Name(id="range"), args=[count]):
-            for value in marks.values_of(count) or [count]:
-                if isinstance(value, ast.Constant) and isinstance(value.value, int):
-                    return value.value
+        case ast.Call(func=ast.Name(id="range"), args=[ast.Constant(value=int(count))]):
+            return count
+        case ast.Call(func=ast.Name(id="range"), args=[name]):
+            return numbers.get(marks.names.variable.get(name), _FEWEST_STEPS)
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return len(items)
     return _FEWEST_STEPS

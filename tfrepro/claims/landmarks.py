@@ -5,10 +5,12 @@ import functools
 import io
 import re
 import tokenize
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tfrepro.source.names import DEFINITIONS, FUNCTIONS, Names, root_of
+from tfrepro.source.names import DEFINITIONS, FUNCTIONS, Names, Variable, root_of
+from tfrepro.source.script import parse
 
 LIBRARIES = ("tensorflow", "keras", "tf_keras", "keras_core", "tensorflow_probability")
 # A comment that is just a value.
@@ -41,65 +43,98 @@ class Landmarks:
         self.code, self.tree, self.names = code, tree, Names(tree)
         located = (node for node in ast.walk(tree) if hasattr(node, "lineno"))
         self.nodes = sorted(located, key=position_of)
+        self.lines = ["", *code.split("\n"), ""]  # by their numbers
         self.calls = [node for node in self.nodes if isinstance(node, ast.Call)]
 
     def is_traced(self, node: ast.AST) -> bool:
         """Whether it is in a `tf.function`, where it runs on no values."""
-        outer = (each for each in self.names.ancestors(node) if isinstance(each, FUNCTIONS))
-        return any(
-            re.search(r"\bfunction\b", str([*map(ast.unparse, each.decorator_list)]))
-            or re.search(rf"\b(?:function|map)\(\s*{each.name}\b", self.code)
-            for each in outer
-        )
+        return node in self._traced
+
+    @functools.cached_property
+    def _traced(self) -> set[ast.AST]:
+        passed = set(re.findall(r"\b(?:function|map)\(\s*(?=(\w+))", self.code))
+        found: set[ast.AST] = set()
+        for node in self.nodes:
+            if isinstance(node, FUNCTIONS):
+                decorators = " ".join(map(ast.unparse, node.decorator_list))
+                if node.name in passed or re.search(r"\bfunction\b", decorators):
+                    found.add(node)
+        return self.names.inside(found.__contains__)
 
     @functools.cached_property
     def _computed(self) -> set[str]:
         """The names whose values may come from the library."""
         names = self.names
         found = {node.arg for node in self.nodes if isinstance(node, ast.arg)}
-        found |= {
-            node.id
-            for node in self.nodes
-            if isinstance(node, ast.Name) and names.module_of(node) in LIBRARIES
-        }
-        binders = [
-            (name, {n.id for n in ast.walk(names.statement_of(by)) if isinstance(n, ast.Name)})
-            for (_, name), bindings in names.bindings.items()
-            for by in bindings
-            if not isinstance(by, ast.alias)
-        ]
-        filled = (call for call in self.calls if ast.unparse(call.func).endswith(".append"))
-        binders += [(ast.unparse(root_of(call)), set(_names_in(call))) for call in filled]
-        while added := {name for name, read in binders if read & found} - found:
-            found |= added
+        for node in self.nodes:
+            if isinstance(node, ast.Name) and names.module_of(node) in LIBRARIES:
+                found.add(node.id)
+        written: dict[ast.AST, set[str]] = defaultdict(set)  # by each statement or `append`
+        for (_, name), binders in names.bindings.items():
+            for binder in binders:
+                if not isinstance(binder, ast.alias):
+                    written[names.statement_of(binder)].add(name)
+        for call in self.calls:
+            if isinstance(call.func, ast.Attribute) and call.func.attr == "append":
+                written[call].add(ast.unparse(root_of(call)))
+        readers: dict[str, list[ast.AST]] = defaultdict(list)
+        for writer in written:
+            for name in set(_names_in(writer)):
+                readers[name].append(writer)
+        pending = list(found)
+        while pending:
+            for writer in readers[pending.pop()]:
+                new = written.pop(writer, set()) - found
+                found |= new
+                pending += new
         return found
 
     def uses_the_library(self, node: ast.AST) -> bool:
         return not self._computed.isdisjoint(_names_in(node))
 
     def is_in_a_handler(self, node: ast.AST) -> bool:
-        return any(isinstance(each, ast.ExceptHandler) for each in self.names.ancestors(node))
+        return node in self._in_handlers
+
+    @functools.cached_property
+    def _in_handlers(self) -> set[ast.AST]:
+        return self.names.inside(lambda node: isinstance(node, ast.ExceptHandler))
 
     def may_repeat(self, node: ast.AST) -> bool:
         return any(isinstance(each, (ast.For, *FUNCTIONS)) for each in self.names.ancestors(node))
 
     def is_an_input(self, node: ast.expr) -> bool:
         """Whether it is a tensor as the script wrote it down."""
-        name = ast.unparse(node).removesuffix(".numpy()")
-        values = self.values_of(root_of(node)) if name.isidentifier() else []
-        if not values or re.search(rf"\b{name}\S*\.assign|apply_gradients", self.code):
+        if not ast.unparse(node).removesuffix(".numpy()").isidentifier():
             return False
-        return all(
-            isinstance(value, ast.Call) and _MAKES_AN_INPUT.search(ast.unparse(value.func))
-            for value in values
-        )
+        return self.names.variable.get(root_of(node)) in self._inputs
 
-    def binders_of(self, node: ast.AST) -> list[ast.AST]:
-        """The nodes that give a name its values."""
-        return list(self.names.bindings.get(self.names.variable.get(node, (node, "")), []))
+    @functools.cached_property
+    def _inputs(self) -> set[Variable]:
+        if "apply_gradients" in self.code:
+            return set()
+        assigned = set()
+        for word in self.code.split():
+            assigned.update(re.findall(r"\w+", word.rpartition(".assign")[0]))
+        found = set()
+        for variable, binders in self.names.bindings.items():
+            values = map(self.value_given_by, binders)
+            if binders and variable[1] not in assigned and all(map(_makes_an_input, values)):
+                found.add(variable)
+        return found
 
-    def values_of(self, node: ast.AST) -> list[ast.AST | None]:
-        return [getattr(self.names.parent[each], "value", None) for each in self.binders_of(node)]
+    @functools.cached_property
+    def arguments_and_counters(self) -> set[Variable]:
+        """The variables that a function's header or a `for` binds."""
+        found = set()
+        for variable, binders in self.names.bindings.items():
+            for binder in binders:
+                is_a_counter = isinstance(self.names.statement_of(binder), ast.For)
+                if is_a_counter or isinstance(binder, ast.arg):
+                    found.add(variable)
+        return found
+
+    def value_given_by(self, binder: ast.AST) -> ast.AST | None:
+        return getattr(self.names.parent[binder], "value", None)
 
     @functools.cached_property
     def acts(self) -> bool:
@@ -129,9 +164,9 @@ class Landmarks:
                 label = ""
 
     @functools.cached_property
-    def results(self) -> list[ast.Call]:
+    def results(self) -> set[ast.Call]:
         """The prints that show what the library has computed."""
-        return [
+        return {
             call
             for call in self.prints
             if any(
@@ -140,7 +175,7 @@ class Landmarks:
                 and not _IS_NO_RESULT.search(each.label)
                 for each in self.shown_by(call)
             )
-        ]
+        }
 
     @functools.cached_property
     def labels(self) -> list[str]:
@@ -158,11 +193,13 @@ class Landmarks:
     def alarms(self) -> list[str]:
         """What it prints when it finds the bug by itself."""
         found = []
+        conditional = self.names.inside(
+            lambda node: isinstance(node, ast.If) and self.uses_the_library(node.test)
+        )
         for call in (each for each in self.prints if not self.is_in_a_handler(each)):
             choices = [n for n in ast.walk(call) if isinstance(n, ast.IfExp)]
             texts = [branch for each in choices for branch in (each.body, each.orelse)]
-            tests = [each for each in self.names.ancestors(call) if isinstance(each, ast.If)]
-            if call.args and any(self.uses_the_library(each.test) for each in tests):
+            if call.args and call in conditional:
                 texts.append(call.args[0])
             firsts = (next(_pieces_of(each), "") for each in texts)
             found += [each.strip().split("\n")[0] for each in firsts if isinstance(each, str)]
@@ -216,7 +253,7 @@ class Landmarks:
         first, last = statement.lineno, statement.end_lineno or 0
         if beside := [self.comments[n] for n in range(first, last + 1) if n in self.comments]:
             return " ".join(beside)
-        lines = ["", *self.code.split("\n"), ""]
+        lines = self.lines
 
         def run_from(number: int, direction: int) -> list[str]:
             found = []
@@ -243,6 +280,17 @@ class Landmarks:
             and self.uses_the_library(node)
             and self.names.scope_of(node) is self.tree
         ]
+
+
+@functools.lru_cache(maxsize=2)  # each reading of a report asks again
+def landmarks_of(code: str) -> Landmarks | None:
+    """Give None for code that does not parse."""
+    tree = parse(code)
+    return Landmarks(code, tree) if tree else None
+
+
+def _makes_an_input(value: ast.AST | None) -> bool:
+    return isinstance(value, ast.Call) and bool(_MAKES_AN_INPUT.search(ast.unparse(value.func)))
 
 
 def position_of(node: ast.AST) -> tuple[int, int]:

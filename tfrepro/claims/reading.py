@@ -12,7 +12,7 @@ from tfrepro.claims import vocabulary as say
 from tfrepro.claims.claim import ABOUT_A_GPU, NO_CLAIM, Claim, Line, call
 from tfrepro.claims.clocks import main_loop, timings
 from tfrepro.claims.failures import Failure
-from tfrepro.claims.landmarks import Landmarks
+from tfrepro.claims.landmarks import Landmarks, landmarks_of
 from tfrepro.claims.sides import compared, may_be_compared
 from tfrepro.claims.words import Words, has
 from tfrepro.errors import UsageError
@@ -52,9 +52,9 @@ def failure_claim(failure: Failure) -> Claim:
 
 def read_claims(lines: Iterable[Line], code: str, failure: Failure | None) -> list[Claim]:
     """`failure` is the error that the report's log shows. The list is never empty."""
-    if not (tree := parse(code)):
+    if not (marks := landmarks_of(code)):
         return [failure_claim(failure) if failure else NO_CLAIM]
-    reader = _Reader(Words(lines), Landmarks(code, tree), failure)
+    reader = _Reader(Words(lines), marks, failure)
     doubt, contrasts = reader.doubt(), _written(reader.contrasts)
     return [
         replace(claim, contrasts=(*contrasts, *claim.contrasts), doubt=doubt or claim.doubt)
@@ -64,22 +64,23 @@ def read_claims(lines: Iterable[Line], code: str, failure: Failure | None) -> li
 
 class _Reader:
     def __init__(self, words: Words, marks: Landmarks, failure: Failure | None) -> None:
-        self._words, self._marks = words, marks
+        self._words, self._marks, self._log = words, marks, "\n".join(words.logs)
         remarks = {each: marks.remarks_on(each) for each in marks.steps}
         self.contrasts = [
             statement
             for statement, text in remarks.items()
             if has(say.ON_PURPOSE, text) and not has(say.IS_ACCEPTED, text[-50:])
         ]
-        self._remarks = {s: text for s, text in remarks.items() if s not in self.contrasts}
+        on_purpose = set(self.contrasts)
+        self._remarks = {s: text for s, text in remarks.items() if s not in on_purpose}
         is_of_a_contrast = failure and any(
             failure.name in remarks[each] or self._is_in_the_log(each) for each in self.contrasts
         )
         self._failure = None if is_of_a_contrast else failure
 
     def _is_in_the_log(self, statement: ast.stmt) -> bool:
-        line = self._marks.code.split("\n")[statement.lineno - 1].partition("#")[0].strip()
-        return any(line in each for each in self._words.logs)
+        line = self._marks.lines[statement.lineno].partition("#")[0].strip()
+        return line in self._log
 
     def _remarked(self, pattern: str) -> list[ast.stmt]:
         return [statement for statement, text in self._remarks.items() if has(pattern, text)]
@@ -199,14 +200,15 @@ class _Reader:
     def _should_raise(self) -> Claim | None:
         if not (words := self._complaint_of_no_error()):
             return None
-        marks, controls = self._marks, self._remarked(say.IS_A_CONTROL)
+        marks, controls = self._marks, set(self._remarked(say.IS_A_CONTROL))
         accepted = [each for each in self._remarked(say.IS_ACCEPTED) if each not in controls]
-        raising = [s for s in self._remarked("rais|throw|threw|error") if s not in accepted]
+        said_to_raise = set(self._remarked("rais|throw|threw|error")) - set(accepted)
+        raising = [step for step in marks.steps if step in said_to_raise]
         # A comment on `print(y)` is about the line that computes y.
         raising += [
             before
             for before, step in itertools.pairwise(marks.steps)
-            if step in raising and isinstance(before, ast.Assign)
+            if step in said_to_raise and isinstance(before, ast.Assign)
             if ast.unparse(step) == f"print({ast.unparse(before.targets[0])})"
         ]
         statements, guessed = accepted[:1], ""

@@ -100,10 +100,7 @@ def _printed(marks: Landmarks) -> list[Shown]:
 def _names_a_case(marks: Landmarks, node: ast.expr) -> bool:
     """Whether it is just a loop's variable, or a function's argument."""
     is_plain = not any(isinstance(each, ast.Call) for each in ast.walk(node))
-    return is_plain and any(
-        isinstance(each, ast.arg) or isinstance(marks.names.statement_of(each), ast.For)
-        for each in marks.binders_of(root_of(node))
-    )
+    return is_plain and marks.names.variable.get(root_of(node)) in marks.arguments_and_counters
 
 
 def _name_in(node: ast.expr) -> str:

@@ -51,11 +51,13 @@ def _is_all_values(line: str) -> bool:
 
 def _printable(lines: list[str], marks: Landmarks) -> list[str]:
     """Keep the lines that the script may print, and the spans in them that it may."""
-    labels = [each for each in marks.labels if re.search(r"[^\W\d]", each)]
+    labels = {each for each in marks.labels if re.search(r"[^\W\d]", each)}
+    lengths = set(map(len, labels))
 
     def is_labelled(text: str) -> bool:
         words = sum(map(str.isalpha, text.split()))  # with many more, it is prose
-        return any(text.startswith(each) and words <= 3 + 2 * len(each.split()) for each in labels)
+        starts = labels.intersection(text[:length] for length in lengths)
+        return any(words <= 3 + 2 * len(label.split()) for label in starts)
 
     texts: list[str] = []
     for line in lines:
@@ -74,7 +76,12 @@ def logged_lines(words: Words, marks: Landmarks) -> list[str]:
     # Prose may quote a line of the log, which was still printed once.
     in_logs = Counter(map(str.strip, words.logs))
     if any(in_logs[each] for each in lines):
-        lines = [each for n, each in enumerate(lines) if lines[:n].count(each) < in_logs[each]]
+        printed = []
+        for line in lines:
+            if in_logs[line]:
+                in_logs[line] -= 1
+                printed.append(line)
+        lines = printed
     return lines[:_MOST_LINES]
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from tfrepro.claims.claim import Claim
 from tfrepro.claims.clocks import main_loop, timings
-from tfrepro.claims.landmarks import BARE_RESULT, Landmarks, position_of
+from tfrepro.claims.landmarks import BARE_RESULT, Landmarks, landmarks_of, position_of
 from tfrepro.claims.sides import compared, may_be_compared
 from tfrepro.source.names import DEFINITIONS, Names
 from tfrepro.source.rewriting import expression, formatted, rewritten
@@ -91,19 +91,19 @@ class _Editor:
         return "".join([*parts, content[position:].decode()]).rstrip("\n") + "\n"
 
 
+@functools.lru_cache(maxsize=8)  # a reading is first tried, and then written
 def with_check(code: str, claim: Claim) -> str | None:
     """Give the script that checks the claim. None if the code has nothing to check it on."""
     if not (claim.check or claim.contrasts):
         return code
-    if not (tree := parse(code)):
+    if not (marks := landmarks_of(code)):
         return None
     if claim.kind == "expression":
         return _with_expression(code, claim.check)
-    marks = Landmarks(code, tree)
     name = next(each for each in ("claim", "claim_", "claim__") if each not in marks.names.defined)
-    editor = _Editor(marks)
-    for statement in marks.steps:
-        if ast.unparse(statement) in claim.contrasts:
+    editor, contrasts = _Editor(marks), set(claim.contrasts)
+    for statement in marks.steps if contrasts else ():
+        if ast.unparse(statement) in contrasts:
             editor.tolerate(statement)
     if not claim.check:
         return editor.result()
@@ -116,9 +116,10 @@ def with_check(code: str, claim: Claim) -> str | None:
 def _hook_up(claim: Claim, marks: Landmarks, editor: _Editor, name: str) -> bool:
     """Make the script tell the check what it needs to know. False if it has no such place."""
     check = claim.check.partition("(")[0]
-    named = [each for each in marks.nodes if isinstance(each, ast.stmt) and _is_named(each, claim)]
+    named = _statements_named_by(claim, marks)
     if check in ("MayRefuse", "Raises", "ShouldRaise", "FareAlike"):
-        tries = [each for each in marks.tries if check != "ShouldRaise" or each.body[-1] in named]
+        chosen = set(named)
+        tries = [each for each in marks.tries if check != "ShouldRaise" or each.body[-1] in chosen]
         for handler in (handler for each in tries for handler in each.handlers):
             editor.before(handler.body[0], f"{name}.caught()")
     loop = main_loop(marks)
@@ -158,8 +159,10 @@ def _hook_up(claim: Claim, marks: Landmarks, editor: _Editor, name: str) -> bool
     return True
 
 
-def _is_named(statement: ast.stmt, claim: Claim) -> bool:
-    return bool(claim.statements) and ast.unparse(statement) in claim.statements
+def _statements_named_by(claim: Claim, marks: Landmarks) -> list[ast.stmt]:
+    texts = set(claim.statements)
+    statements = (node for node in marks.nodes if isinstance(node, ast.stmt))
+    return [node for node in statements if ast.unparse(node) in texts] if texts else []
 
 
 def _words_of(code: str) -> str:
@@ -245,9 +248,8 @@ def source_of_check(check: str, hidden: frozenset[str] = frozenset()) -> str:
 
 def showing_its_values(code: str, *, is_a_session: bool) -> str:
     """Print what a console or a notebook would have shown, or else the last value."""
-    if not (tree := parse(code)) or not tree.body:
+    if not (marks := landmarks_of(code)) or not (tree := marks.tree).body:
         return code
-    marks = Landmarks(code, tree)
     editor, is_silent = _Editor(marks), not marks.results
     for statement in tree.body:
         if not (isinstance(statement, ast.Expr) and marks.uses_the_library(statement)):

@@ -1,6 +1,7 @@
 """What a script still lacks before it can run."""
 
 import ast
+import functools
 import re
 import sys
 from collections.abc import Collection
@@ -24,6 +25,7 @@ _FETCH = re.compile(r"[!$ ]*(?:wget|curl|gdown|git clone|unzip|tar|gsutil|%%(?:w
 _WRITES = re.compile(
     r"(?i)^(?!load|read|from)\w*(?:save|write|dump|export)|^to_|Checkpoint|get_file"
 )
+_WRITING_MODE = re.compile(r"[wax][bt+]*")
 
 
 def note_gaps(code: str, notes: Notes) -> None:
@@ -90,24 +92,36 @@ def _files_read(code: str) -> list[str]:
         if isinstance(target, ast.Name)
     }
 
-    def strings_in(argument: ast.AST) -> list[str]:
-        parts = list(ast.walk(argument))
-        for name in {part.id for part in parts if isinstance(part, ast.Name)} & assigned.keys():
-            parts += ast.walk(assigned[name])
-        return [p.value for p in parts if isinstance(p, ast.Constant) and isinstance(p.value, str)]
+    @functools.cache
+    def strings_of(name: str) -> set[str]:
+        return _strings_in(assigned[name])
 
-    written = set()
+    @functools.cache
+    def holds_a_mode(name: str) -> bool:
+        return any(map(_WRITING_MODE.fullmatch, strings_of(name)))
+
+    written, written_names = set(), set()
     for node in nodes:
         if isinstance(node, ast.Call):
-            name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-            if _WRITES.search(name) or name in ("open", "GFile", "File", "print"):
-                strings = strings_in(node)
-                modes = [text for text in strings if re.fullmatch(r"[wax][bt+]*", text)]
-                if modes or name not in ("open", "GFile", "File"):
-                    written.update(strings)
+            function = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+            opens = function in ("open", "GFile", "File")
+            if opens or function == "print" or _WRITES.search(function):
+                strings = _strings_in(node)
+                names = {n.id for n in ast.walk(node) if isinstance(n, ast.Name)} & assigned.keys()
+                has_a_mode = any(map(_WRITING_MODE.fullmatch, strings))
+                if not opens or has_a_mode or any(map(holds_a_mode, names)):
+                    written |= strings
+                    written_names |= names
+    for name in written_names:
+        written |= strings_of(name)
     constants = [node.value for node in nodes if isinstance(node, ast.Constant)]
     paths = [c for c in constants if isinstance(c, str) and len(c) < 300 and _PATH.fullmatch(c)]
     return [path for path in dict.fromkeys(paths) if path not in written]
+
+
+def _strings_in(node: ast.AST) -> set[str]:
+    constants = (part.value for part in ast.walk(node) if isinstance(part, ast.Constant))
+    return {value for value in constants if isinstance(value, str)}
 
 
 def note_commands(commands: list[str], installs: Installs, notes: Notes) -> None:

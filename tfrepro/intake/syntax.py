@@ -66,6 +66,7 @@ def imported_modules(code: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+@functools.lru_cache(maxsize=2)
 def names_of(code: str) -> Names:
     """Find a script's names. One that does not parse has none."""
     return Names(parse(code) or ast.Module([], []))

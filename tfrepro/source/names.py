@@ -4,7 +4,7 @@ import ast
 import builtins
 import functools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 Variable = tuple[ast.AST, str]  # its scope, and its name
 
@@ -51,6 +51,11 @@ class Names:
         self.variable: dict[ast.AST, Variable] = {}  # of each node that binds or uses one
         self.bindings: dict[Variable, list[ast.AST]] = defaultdict(list)
         self.uses: dict[Variable, list[ast.Name]] = defaultdict(list)
+        # Those of statements are kept, since a long chain of `elif` is as deep as it is long.
+        self._scopes: dict[ast.AST, ast.AST] = {}
+        for node in self.parent:
+            if isinstance(node, ast.stmt):
+                self._scopes[node] = self.scope_of(node)
         binders = [(node, name) for node in self.parent if (name := _name_bound_by(node))]
         self._local = {(self.scope_of(node), name) for node, name in binders} - {
             (self.scope_of(node), name)
@@ -61,10 +66,11 @@ class Names:
         for node, name in binders:
             self.bindings[self._resolve(node, name)].append(node)
         for node in self.parent:
-            if isinstance(node, ast.Name):
-                updates = isinstance(self.parent[node], ast.AugAssign)
-                if updates or not isinstance(node.ctx, ast.Store):
-                    self.uses[self._resolve(node, node.id)].append(node)
+            if isinstance(node, ast.Name) and self._is_read(node):
+                self.uses[self._resolve(node, node.id)].append(node)
+
+    def _is_read(self, node: ast.Name) -> bool:
+        return isinstance(self.parent[node], ast.AugAssign) or not isinstance(node.ctx, ast.Store)
 
     def _resolve(self, node: ast.AST, name: str) -> Variable:
         scope = self.scope_of(node)
@@ -82,7 +88,8 @@ class Names:
     def scope_of(self, node: ast.AST) -> ast.AST:
         """Decorators, defaults and base classes belong to the scope outside."""
         child = node
-        for outer in self.ancestors(node):
+        while child in self.parent and child not in self._scopes:
+            outer = self.parent[child]
             if isinstance(outer, (*DEFINITIONS, ast.Lambda)):
                 in_body = isinstance(child, ast.stmt) or child is outer.body
                 if in_body or isinstance(node, ast.arg):
@@ -90,14 +97,24 @@ class Names:
             elif isinstance(outer, _COMPREHENSIONS):
                 return outer
             child = outer
-        return self.tree
+        return self._scopes.get(child, self.tree)
+
+    def inside(self, is_outer: Callable[[ast.AST], object]) -> set[ast.AST]:
+        """Collect the nodes that have such a node above them."""
+        outers, found = set(filter(is_outer, (self.tree, *self.parent))), set()
+        for node, parent in self.parent.items():  # outer ones come first
+            if parent in outers or parent in found:
+                found.add(node)
+        return found
 
     def statement_of(self, node: ast.AST) -> ast.stmt:
-        return next(each for each in (node, *self.ancestors(node)) if isinstance(each, ast.stmt))
+        while not isinstance(node, ast.stmt):
+            node = self.parent[node]
+        return node
 
     def read_by(self, statement: ast.stmt) -> set[Variable]:
         names = (node for node in own_nodes(statement) if isinstance(node, ast.Name))
-        return {self.variable[n] for n in names if n in self.uses.get(self.variable[n], ())}
+        return {self.variable[n] for n in names if self._is_read(n)}
 
     @functools.cached_property
     def defined(self) -> set[str]:
@@ -112,11 +129,17 @@ class Names:
     def module_of(self, node: ast.AST) -> str | None:
         """The package that an expression such as `tf.nn.relu(x)` starts from, if any."""
         variable = self.variable.get(root_of(node))
-        for binder in self.bindings.get(variable, ()) if variable else ():
-            if isinstance(binder, ast.alias):
-                module = getattr(self.parent[binder], "module", None) or binder.name
-                return module.partition(".")[0]
-        return None
+        return self._modules.get(variable) if variable else None
+
+    @functools.cached_property
+    def _modules(self) -> dict[Variable, str]:
+        found: dict[Variable, str] = {}
+        for variable, binders in self.bindings.items():
+            for binder in binders:
+                if isinstance(binder, ast.alias):
+                    module = getattr(self.parent[binder], "module", None) or binder.name
+                    found.setdefault(variable, module.partition(".")[0])
+        return found
 
     def alias_of(self, *modules: str) -> str | None:
         """The name under which the script imports one of these modules."""
