@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-import psutil
 from packaging.version import InvalidVersion, Version
 
 from tfrepro.envs import Environment, cache, open_environment
@@ -340,7 +339,7 @@ class Lab:
             with self._starting:
                 worker, launch = self._plan_launch(workspace, extra, fresh, held)
                 timeout = timeout or self.options.timeout or DEFAULT_TIMEOUT
-                memory = self.options.memory or psutil.virtual_memory().total // 2
+                memory = self.options.memory or machine.memory_limit() // 2
                 if worker.memory > memory:
                     raise too_little_memory(memory)
                 trial = Trial(

@@ -15,6 +15,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from tfrepro.releases.release import this_platform
 from tfrepro.storage import lock
 
@@ -41,6 +43,33 @@ def this_cpu() -> tuple[str | None, set[str]]:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def memory_limit(root: Path = Path("/")) -> int:
+    """Give the bytes that we may use: the machine's, or fewer under Docker, Slurm or systemd."""
+    limits = [psutil.virtual_memory().total]
+    for path in _limits_of_control_groups(root):
+        with contextlib.suppress(OSError, ValueError):  # no such controller, or "max"
+            limits.append(int(path.read_text()))
+    return min(limits)
+
+
+def _limits_of_control_groups(root: Path) -> Iterator[Path]:
+    """Name the files that may hold a limit: of our own group, and of each group above it.
+
+    A container has its own group mounted at the top, whatever path it is told.
+    """
+    try:
+        groups = (root / "proc/self/cgroup").read_text()
+    except OSError:
+        return
+    for controllers, group in re.findall(r"(?m)^\d+:([^:]*):/(.*)$", groups):
+        for folder in (Path(group), *Path(group).parents):
+            if not controllers:
+                yield root / "sys/fs/cgroup" / folder / "memory.max"
+            elif "memory" in controllers.split(","):
+                yield root / "sys/fs/cgroup" / controllers / folder / "memory.limit_in_bytes"
 
 
 @functools.cache
