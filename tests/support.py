@@ -108,10 +108,10 @@ def is_gone(pid):
 
 
 @contextlib.contextmanager
-def local_server(respond, login=None):
+def local_server(respond, login=None, tls=None):
     """Serves `respond(path) -> (status, content type, body)` on loopback, and gives its address.
 
-    With `login`, as "name:password", it refuses all others.
+    With `login`, as "name:password", it refuses all others. With `tls`, an SSLContext, it is HTTPS.
     """
     wanted = login and f"Basic {base64.b64encode(login.encode()).decode()}"
 
@@ -131,8 +131,10 @@ def local_server(respond, login=None):
             pass
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()

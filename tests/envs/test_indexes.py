@@ -1,22 +1,18 @@
 """The indexes and settings that people have, with an index of our own on loopback."""
 
-import io
-import os
 import shutil
 import sys
 import uuid
-import zipfile
-from datetime import date
-from pathlib import Path
 
 import pytest
+from indexes import wheel
 from support import AVAILABLE, OLD, local_server, write
 
-from tfrepro.envs import cache, open_environment
-from tfrepro.envs.environment import site_packages
-from tfrepro.envs.uv import Uv
+from tfrepro.envs import open_environment
 from tfrepro.errors import ToolError, UsageError
 from tfrepro.releases import index, settings
+
+pytestmark = pytest.mark.usefixtures("config")
 
 LOGIN = "me:p@ss/word"
 TENSORFLOW = "tensorflow-9.0-cp313-cp313-manylinux_2_27_x86_64.whl"
@@ -29,47 +25,20 @@ def undated_index(path):
         files = [f"{name}-{version}-py3-none-any.whl" for version in (1, 2)] + [TENSORFLOW]
         links = "".join(f'<a href="/{file}">{file}</a>' for file in files if file.startswith(name))
         return 200, "text/html", links.encode()
-    package, version = name.split("-")[:2]
-    with zipfile.ZipFile(wheel := io.BytesIO(), "w") as archive:
-        about = f"{package}-{version}.dist-info"
-        archive.writestr(f"{package}.py", "")
-        archive.writestr(
-            f"{about}/METADATA", f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n"
-        )
-        archive.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        archive.writestr(f"{about}/RECORD", "")
-    return 200, "application/zip", wheel.getvalue()
+    return 200, "application/zip", wheel(*name.split("-")[:2])[1]
 
 
-@pytest.fixture(autouse=True)
-def config(tmp_path, monkeypatch):
-    """The user's folder of settings, which is empty."""
-    for name in [name for name in os.environ if name.startswith(("UV_", "PIP_"))]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
-    return tmp_path / "config"
-
-
-def install(folder, as_of=None):
-    cache.downloads(folder).mkdir(parents=True)
-    uv = Uv(folder, goal="install it")
-    uv.create(Path(sys.executable).resolve())
-    uv.install(pins := uv.resolve(["thing"], as_of=as_of))
-    assert (site_packages(folder) / "thing.py").exists()
-    return pins
-
-
-def test_of_a_uv_toml_only_the_way_to_the_index_applies(config, tmp_path):
+def test_of_a_uv_toml_only_the_way_to_the_index_applies(config, tmp_path, install):
     strict = 'resolution = "lowest"\nexclude-newer = "2001-01-01T00:00:00Z"\n'
     strict += "[pip]\nrequire-hashes = true\ngenerate-hashes = true\nno-emit-package = ['thing']\n"
     write(tmp_path / "uv.toml", strict)  # above the cache, where uv would look too
     with local_server(undated_index) as address:
         write(config / "uv/uv.toml", f'{strict}index-url = "{address}"')
-        assert install(tmp_path / "env") == {"thing": "2"}
+        assert install(as_of=None) == {"thing": "2"}
 
 
 @pytest.mark.parametrize("place", ["default", "preferred", "UV_DEFAULT_INDEX", "UV_INDEX"])
-def test_a_named_index_gets_its_credentials(config, tmp_path, monkeypatch, place):
+def test_a_named_index_gets_its_credentials(config, tmp_path, monkeypatch, install, place):
     with (
         local_server(undated_index, LOGIN) as address,
         local_server(lambda _: (404, "text/plain", b"")) as empty,
@@ -84,13 +53,13 @@ def test_a_named_index_gets_its_credentials(config, tmp_path, monkeypatch, place
         with pytest.raises(ToolError, match="check your credentials"):
             index.fetch_wheels(["tensorflow"])
         with pytest.raises(ToolError, match="check your credentials"):
-            install(tmp_path / "refused")
+            install(as_of=None)
 
         for part, value in zip(("USERNAME", "PASSWORD"), LOGIN.split(":"), strict=True):
             monkeypatch.setenv(f"UV_INDEX_OUR_MIRROR_{part}", value)
-        assert install(tmp_path / "env") == {"thing": "2"}
-        (wheel,) = index.fetch_wheels(["tensorflow"])
-        assert index.download(wheel, tmp_path).name == TENSORFLOW
+        assert install(as_of=None) == {"thing": "2"}
+        (found,) = index.fetch_wheels(["tensorflow"])
+        assert index.download(found, tmp_path).name == TENSORFLOW
 
 
 def test_the_pip_conf_of_a_venv_comes_before_the_user_s(config, tmp_path, monkeypatch):
@@ -99,7 +68,6 @@ def test_the_pip_conf_of_a_venv_comes_before_the_user_s(config, tmp_path, monkey
     write(tmp_path / "venv/pip.conf", "[install]\nindex_url = http://venv\n")
     monkeypatch.setattr(sys, "prefix", str(tmp_path / "venv"))
     assert settings.configured_index() == "http://venv"
-    assert settings.index_in_pip_conf("not an ini file") is None
 
 
 def test_a_broken_uv_toml_is_named(config):
@@ -108,10 +76,10 @@ def test_a_broken_uv_toml_is_named(config):
         settings.configured_index()
 
 
-def test_without_upload_times_the_newest_is_taken_with_a_warning(tmp_path, monkeypatch, capsys):
+def test_without_upload_times_the_newest_is_taken_with_a_warning(install, monkeypatch, capsys):
     with local_server(undated_index) as address:
         monkeypatch.setenv("PIP_INDEX_URL", address)
-        assert install(tmp_path / "env", as_of=date(2020, 1, 1)) == {"thing": "2"}
+        assert install() == {"thing": "2"}
     assert "no upload times" in capsys.readouterr().err
 
 

@@ -2,7 +2,6 @@ import json
 import os
 import struct
 
-import lz4.block
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,7 +27,7 @@ def container(*entries):
 
 @given(junk=st.binary(max_size=40))
 def test_images_are_found_among_other_bytes(junk):
-    packed = lz4.block.compress(b".target sm_52\0", store_size=False)
+    packed = pytest.importorskip("lz4.block").compress(b".target sm_52\0", store_size=False)
     real = container(entry(2, 35, b"code"), entry(1, 52, packed, 0x2000, 14))
     data = junk + real[:8] + b"\xff" * 8 + real + junk + real[:-1]
 

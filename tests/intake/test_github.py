@@ -130,6 +130,7 @@ def test_no_request_leaves_the_api_host(api, tmp_path, monkeypatch, route):
     [
         ((404, {}, {}), UsageError, "does not exist or is private"),
         ((410, {}, {}), UsageError, "was deleted"),
+        ((410, {}, {"message": "This API version is retired"}), ToolError, "upgrade tfrepro"),
         ((429, {"Retry-After": 120}, {}), ToolError, "rate limit is reached: wait 2 min"),
         ((403, {}, {"message": "A secondary rate limit"}), ToolError, "wait 1 min, or set"),
         ((502, {}, b"<html>"), ToolError, "HTTP 502"),

@@ -1,11 +1,12 @@
 """What -r reads, and the layer that it makes."""
 
+import contextlib
 import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import AVAILABLE, in_process, needs, real, write
+from support import AVAILABLE, in_process, local_server, needs, real, write
 
 from tfrepro.envs import open_environment
 from tfrepro.envs.layer import _most_that_fit
@@ -34,6 +35,9 @@ def read(path, python="3.10.4"):
             "-e git+https://example.org/a.git@v1#egg=b",
             ["b @ git+https://example.org/a.git@v1#egg=b"],
         ),
+        ("--all-releases :all: --only-final=:all:\n--no-require-hashes\nsix -C --a=b", ["six"]),
+        ("https://example.org/a_b-1-py3-none-any.whl[c] ; os_name == 'x'", []),
+        ("-rmore/limits.txt\n--requirem more/limits.txt", ["scipy<2"]),
         ("-e .", ["rich"]),
         (".[plots]", ["matplotlib", "rich"]),
         ("", []),
@@ -49,6 +53,38 @@ def test_a_file_is_read_as_people_write_it(project, text, pins):
     more = {"more/base.txt": "six\n-r last.txt", "more/last.txt": "tqdm\n-r base.txt"}
     root = project({"pyproject.toml": declared, "more/limits.txt": "scipy<2", **more})
     assert read(write(root / "requirements.txt", text)) == pins
+
+
+def test_files_are_included_by_address(tmp_path):
+    pages = {"/a/first.txt": b"six\n-c second.txt", "/a/second.txt": b"scipy<2"}
+    local = write(tmp_path / "my file.txt", "tqdm").as_uri()
+    with local_server(lambda p: (200 if p in pages else 404, "", pages.get(p, b""))) as address:
+        path = write(tmp_path / "requirements.txt", f"-r {address}/a/first.txt\n-r {local}")
+        assert read(path) == ["-c scipy<2", "six", "tqdm"]
+        with pytest.raises(UsageError, match="HTTP 404"):
+            read(write(path, f"-r {address}/gone.txt"))
+
+
+OPTIONS = ["-i http://a", "--extra-index-url=http://b", "-f 'http://c'", "--trusted-host h"]
+
+
+@given(
+    st.permutations([*OPTIONS, "--pre"]),
+    st.lists(st.sampled_from([" ", "\t", " \\\n"]), min_size=5),
+)
+def test_no_option_of_a_line_is_lost(tmp_path_factory, options, gaps):
+    line = "".join(option + gap for option, gap in zip(options, gaps, strict=False))
+    found = Requirements.read([write(tmp_path_factory.getbasetemp() / "options.txt", line)])
+    indexes = found.indexes
+    assert (indexes.default, indexes.extra) == ("http://a", ("http://b",))
+    assert (indexes.find_links[-1], indexes.trusted_hosts) == ("http://c", ("h",))
+    assert found.installer_options == ["--prerelease=allow"]
+
+
+@given(st.text("ab1-=<[];@#:/\\'\" \nrc", max_size=14))
+def test_any_text_is_read_or_refused_in_a_sentence(tmp_path_factory, text):
+    with contextlib.suppress(UsageError):
+        Requirements.read([write(tmp_path_factory.getbasetemp() / "any.txt", text)])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "windows-1252"])

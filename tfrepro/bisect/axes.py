@@ -113,6 +113,8 @@ class Releases(Axis):
     @staticmethod
     def _reference(version: Version, lab: Lab) -> str | None:
         """A release's commit has a tag. A nightly knows its own."""
+        if version == Version("0.12.1"):  # its tag has no "v"
+            return str(version)
         if not version.is_devrelease:
             return f"v{version.base_version}" + (f"-rc{version.pre[1]}" if version.pre else "")
         commit = re.search(r"-g([0-9a-f]+)", lab.worker().greeting["commit"])

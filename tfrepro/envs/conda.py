@@ -4,12 +4,14 @@ import contextlib
 import json
 import os
 import shutil
+import site
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tfrepro.envs import cache, uv
 from tfrepro.envs.installer import run_installer
+from tfrepro.releases.connection import Connection
 
 
 def acquire_prefix(
@@ -24,13 +26,30 @@ def acquire_prefix(
     def build(folder: Path) -> cache.Facts:
         # In a process of its own, because rattler's threads cannot be stopped on Ctrl-C.
         script = str(Path(__file__).with_name("conda_install.py"))
-        work = cache.downloads(folder)
-        command = [sys.executable, "-P", script, str(folder), str(work), *specs]
-        output = run_installer(command, goal=f"install {title}", cwd=work, variables=os.environ)
+        command = [sys.executable, "-P", script, str(folder), str(cache.downloads(folder)), *specs]
+        output = run_installer(
+            command,
+            goal=f"install {title}",
+            writable=folder,
+            variables=_variables(),
+            server="conda-forge",
+        )
         finish(folder)
         return {"kind": "conda", "packages": json.loads(output)}
 
     return cache.acquire(name, build, title=title, expected_size=expected_size, leases=leases)
+
+
+def _variables() -> dict[str, str]:
+    from rattler import Channel  # slow to import, and seldom needed
+
+    channel, connection = os.environ.get("TFREPRO_CONDA_CHANNEL") or "conda-forge", Connection()
+    variables = connection.variables() | {"TFREPRO_CONDA_CHANNEL": channel}
+    if connection.skips_verifying(Channel(channel).base_url):
+        variables["TFREPRO_CONDA_UNVERIFIED"] = "1"
+    # With another home, Python would not find a rattler that `pip install --user` put there.
+    variables["PYTHONUSERBASE"] = site.getuserbase()
+    return variables | {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}
 
 
 def acquire_python(minor: str, leases: contextlib.ExitStack) -> tuple[Path, list[str]]:

@@ -10,13 +10,17 @@ import rattler
 
 
 async def install(prefix: Path, downloads: Path, specs: list[str]) -> dict[str, str]:
+    client = None
+    if "TFREPRO_CONDA_UNVERIFIED" in os.environ:  # the channel is on a trusted-host of pip's
+        client = rattler.Client.from_config(rattler.Config.from_toml("tls-no-verify = true"))
     records = await rattler.solve(
-        [os.environ.get("TFREPRO_CONDA_CHANNEL") or "conda-forge"],
+        [os.environ["TFREPRO_CONDA_CHANNEL"]],
         specs,
-        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        gateway=rattler.Gateway(cache_dir=downloads / "index", client=client),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
+    packages = downloads / "packages"
+    await rattler.install(records, prefix, cache_dir=packages, show_progress=False, client=client)
     return {record.name.normalized: str(record.version) for record in records}
 
 

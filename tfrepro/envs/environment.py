@@ -5,6 +5,7 @@ import functools
 import hashlib
 import importlib.metadata
 import json
+import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,12 +16,17 @@ from packaging.utils import canonicalize_name
 from tfrepro import progress
 from tfrepro.envs import cache, conda, layer, pins
 from tfrepro.envs.cuda import Stack
+from tfrepro.envs.installer import OldSystem
+from tfrepro.envs.layer_builder import Ground, LayerBuilder, with_names
 from tfrepro.envs.requirements import Requirements
 from tfrepro.envs.uv import Pins, Uv
+from tfrepro.errors import ToolError, Untestable
 from tfrepro.model.runspec import parse_extra
 from tfrepro.model.units import format_size
 from tfrepro.releases import catalogue
 from tfrepro.releases.release import Release, Wheel, choose_python
+from tfrepro.releases.settings import Indexes, path_of
+from tfrepro.storage import state_of
 
 _SITE = "lib/python*/site-packages"
 
@@ -149,10 +155,13 @@ def _acquire_base(
         if name == wheel.name and (note := _note_on_size(wheel)):  # and not a CUDA stack's
             progress.say(note)
         python, needs = conda.acquire_python(wheel.python, leases)
-        uv = Uv(folder, goal=f"install {title}")
+        uv = Uv(folder, goal=f"install {title}", is_public=True)
         uv.create(python)
-        chosen = shipped or resolve(uv)
-        uv.install(chosen)
+        try:
+            chosen = shipped or resolve(uv)
+            uv.install(chosen)
+        except OldSystem as reason:
+            raise Untestable(str(reason)) from None
         return _facts(folder, wheel, chosen, needs)
 
     entry = cache.acquire(
@@ -164,7 +173,10 @@ def _acquire_base(
         is_current=lambda entry: _runs(entry) and shipped in (None, entry.facts["pins"]),
     )
     python = entry.folder / "bin/python"
-    return Environment(python, entry.facts["python"], entry.facts["pins"], entries=(entry,))
+    version = entry.facts["python"]
+    if version.count(".") < 2:  # older entries have what pyvenv.cfg says, which may be "3.11"
+        version = _version_of(python)
+    return Environment(python, version, entry.facts["pins"], entries=(entry,))
 
 
 def _acquire_overlay(
@@ -180,25 +192,30 @@ def _acquire_overlay(
     named = ["the requirements"] * bool(project) + wanted
     title = f"{', '.join(named)} for TensorFlow {wheel.version}"
     below = base.entries[-1]
+    indexes = project.indexes if project else Indexes.configured()
 
     def build(folder: Path) -> cache.Facts:
-        uv = Uv(folder, f"add {title}", project.installer_options if project else ())
-        uv.create(base.python.resolve())
+        site = site_packages(below.folder)
+        ground = Ground(wheel, base.pins, site, base.python.resolve(), base.python_version)
+        builder = LayerBuilder(folder, f"add {title}", ground)
         if project:
-            site, python = site_packages(below.folder), base.python_version
-            added = layer.Fitting(wheel, base.pins, site, python, uv).resolve(given, extras)
+            builder.add_project(project, given, extras)
         else:
-            added = layer.resolve_extras(extras, base.pins, wheel, uv)
-        uv.install(dict(added.items() - base.pins.items()))
+            builder.add_extras(extras)
         installed = importlib.metadata.distributions(path=[str(site_packages(folder))])
         versions: Pins = {canonicalize_name(each.name): each.version for each in installed}
-        link = f"import site; site.addsitedir({str(site_packages(below.folder))!a})\n"
+        link = f"import site; site.addsitedir({str(site)!a})\n"
         (site_packages(folder) / "tfrepro-base.pth").write_text(link)
-        return _facts(folder, wheel, {**base.pins, **versions}, [below.name]) | {"with": named}
+        facts = _facts(folder, wheel, {**base.pins, **versions}, [below.name])
+        return facts | {"with": named, "names": builder.names}
 
     identity: list[object] = [wanted, base.pins]
     if project:
         identity += [[(str(pin), pin.is_constraint) for pin in given], project.installer_options]
+        identity += [(pin.hashes, pin.settings) for pin in given if pin.hashes or pin.settings]
+        files = filter(None, (path_of(pin.requirement.url or "") for pin in given))
+        identity += state_of(files)
+    identity += indexes.identity
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
     entry = cache.acquire(
         f"{below.name}-with-{digest[:10]}",
@@ -208,6 +225,7 @@ def _acquire_overlay(
         leases=leases,
         is_current=lambda entry: _runs(entry) and entry.facts["python"] == base.python_version,
     )
+    given = with_names(given, entry.facts.get("names", []))
     return replace(
         base,
         python=entry.folder / "bin/python",
@@ -238,14 +256,21 @@ def _runs(entry: cache.Entry) -> bool:
     return (entry.folder / "bin/python").exists()  # it links to a Python that may have gone
 
 
+def _version_of(python: Path) -> str:
+    # -S, so that no .pth file of an installed package runs.
+    command = [str(python), "-ISBc", "import platform; print(platform.python_version())"]
+    answer = subprocess.run(command, capture_output=True, text=True)
+    if answer.returncode:
+        raise ToolError(f"{python.resolve()} does not run: mend that Python, or take it off PATH.")
+    return answer.stdout.strip().removesuffix("+")
+
+
 def _facts(folder: Path, wheel: Wheel, chosen: Pins, needs: list[str]) -> cache.Facts:
-    lines = (folder / "pyvenv.cfg").read_text().splitlines()
-    settings = dict(line.split(" = ", 1) for line in lines)
     return {
         "kind": "tensorflow",
         "release": str(wheel.version),
         "package": wheel.package,
-        "python": settings["version_info"],
+        "python": _version_of(folder / "bin/python"),
         "pins": chosen,
         "needs": needs,
     }

@@ -1,10 +1,10 @@
 """Reads what -r names: requirements files as pip does, and pyproject.toml."""
 
+import argparse
 import os
 import re
-import shlex
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 from urllib.parse import unquote, urlsplit
@@ -15,20 +15,15 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from tfrepro.envs.distribution import Distribution, distribution_in, read_toml
+from tfrepro.envs.requirement_files import Location, included, logical_lines, split_line
+from tfrepro.envs.uv import WHEELS_ONLY
 from tfrepro.errors import UsageError
+from tfrepro.releases.settings import Indexes, as_address, path_of, without_login
 
-LONGEST_FILE = 10**7
-
-_OPTION = re.compile(r"(--[a-z-]+|-[a-z])[ =]*(.*)")
-_SOURCES = {"-i": "--index-url", "-f": "--find-links"} | {
-    name: name for name in ("--index-url", "--extra-index-url", "--find-links")
-}
-# These say how pip is to fetch or build, and not what a project needs.
-_PASSED_OVER = (
-    *("--require-hashes", "--pre", "--prefer-binary", "--only-binary", "--no-binary"),
-    *("--trusted-host", "--use-feature", "--no-index"),
-)
 _FOR_TESTS = ({"test", "tests", "testing"}, {"dev"})  # the first that a project has
+_ARCHIVE = r"(?i)\.(whl|zip|tar|tar\.(gz|bz2|xz)|tgz|tbz|txz)$"
+_ALL = ":all:"
+_UNNAMED = "unnamed-address"  # until the installer has looked at what is there
 
 
 @dataclass(frozen=True)
@@ -36,6 +31,17 @@ class Pin:
     requirement: Requirement
     is_constraint: bool = False  # it only limits a package that something else asks for
     extras: frozenset[str] = frozenset()  # of the project that declares it
+    hashes: tuple[str, ...] = ()  # such as "sha256:...": its file must have one of them
+    settings: tuple[str, ...] = ()  # for its build, as KEY=VALUE
+
+    @property
+    def is_named(self) -> bool:
+        return self.name != _UNNAMED
+
+    def revised(self, *, name: str | None = None, address: str | None = None) -> Self:
+        requirement = Requirement(str(self.requirement))
+        requirement.name, requirement.url = name or requirement.name, address or requirement.url
+        return replace(self, requirement=requirement)
 
     @property
     def name(self) -> str:
@@ -43,7 +49,8 @@ class Pin:
 
     def applies_on(self, python: str) -> bool:
         machine = {key: str(value) for key, value in default_environment().items()}
-        machine |= {"python_full_version": python, "python_version": python.rpartition(".")[0]}
+        machine["python_full_version"] = machine["implementation_version"] = python
+        machine["python_version"] = ".".join(python.split(".")[:2])
         marker = self.requirement.marker
         return not marker or any(
             marker.evaluate(machine | {"extra": e}) for e in {"", *self.extras}
@@ -64,9 +71,14 @@ class Pin:
 class Requirements:
     may_build: bool = True
     pins: list[Pin] = field(default_factory=list)
-    sources: list[str] = field(default_factory=list)  # uv's options for further indexes
+    indexes: Indexes = field(default_factory=Indexes.configured)  # the user's, and the files' own
     pythons: SpecifierSet = field(default_factory=SpecifierSet)
     projects: dict[Path, Distribution | None] = field(default_factory=dict)  # such as `-e .`
+    # Each holds names of packages, or ":all:".
+    _wheels_only: set[str] = field(default_factory=set)
+    _sources_only: set[str] = field(default_factory=set)
+    _prereleases: set[str] = field(default_factory=set)
+    _finals_only: set[str] = field(default_factory=set)
     _seen: set[tuple[object, ...]] = field(default_factory=set)
 
     @classmethod
@@ -79,11 +91,28 @@ class Requirements:
                 found._read_file(path, is_constraint=False)
         own = {canonicalize_name(each.name) for each in found.projects.values() if each}
         found.pins = [pin for pin in found.pins if pin.name not in own]
+        found._allow_prereleases()
         return found
 
     @property
     def installer_options(self) -> list[str]:
-        return self.sources + ["--only-binary=:all:"] * (not self.may_build)
+        if not self.may_build:
+            options = [f"--only-binary={_ALL}"]
+        else:
+            # To compile everything, or NumPy, would take hours and change no version.
+            built = self._sources_only - {_ALL, *WHEELS_ONLY}
+            options = [f"--only-binary={name}" for name in sorted(self._wheels_only)]
+            options += [f"--no-binary={name}" for name in sorted(built)]
+        if _ALL in self._prereleases and not self._finals_only:
+            options.append("--prerelease=allow")
+        return options
+
+    def _allow_prereleases(self) -> None:
+        """Name a pre-release in a constraint: only so does uv take those of a single package."""
+        names = self._prereleases - {_ALL}
+        if _ALL in self._prereleases and self._finals_only:
+            names |= {pin.name for pin in self.pins if pin.is_named} - self._finals_only
+        self.pins += [Pin(Requirement(f"{name}>=0.dev0"), True) for name in sorted(names)]
 
     def _is_new(self, *what: object) -> bool:
         """Files and extras may include each other."""
@@ -91,36 +120,57 @@ class Requirements:
         self._seen.add(what)
         return is_new
 
-    def _read_file(self, path: Path, *, is_constraint: bool) -> None:
-        if self._is_new(path.resolve(), is_constraint):
-            for number, line in _logical_lines(path):
+    def _read_file(self, file: Location, *, is_constraint: bool) -> None:
+        if self._is_new(file.resolve() if isinstance(file, Path) else file, is_constraint):
+            for number, line in logical_lines(file, self.indexes.trusted_hosts):
                 try:
-                    self._read_line(line, path.parent, is_constraint)
+                    self._read_line(line, file, is_constraint)
                 except (InvalidRequirement, InvalidMarker) as error:
                     cause = str(error).partition("\n")[0]
+                    place = f"{file}, line {number}, is no requirement ({cause})"
                     raise UsageError(
-                        f"{path}, line {number}, is no requirement ({cause}): "
-                        "write it like scipy or numpy==1.26.4."
+                        f"{without_login(place)}: write it like scipy or numpy==1.26.4."
                     ) from None
 
-    def _read_line(self, line: str, folder: Path, is_constraint: bool) -> None:
-        found = _OPTION.match(line)
-        option, value = found.groups() if found else ("", line)
-        value = value.strip("\"'") if re.fullmatch(r"([\"']).*\1", value) else value
-        if option in ("-r", "--requirement", "-c", "--constraint"):
-            self._read_file(folder / value, is_constraint=is_constraint or "-c" in option)
-        elif option in _SOURCES:
-            address, *more = shlex.split(value) or [""]
-            address = str((folder / address).resolve()) if (folder / address).exists() else address
-            self.sources.append(f"{_SOURCES[option]}={address}")
-            if more:
-                self._read_line(shlex.join(more), folder, is_constraint)
-        elif option in ("", "-e", "--editable"):
-            self._read_requirement(re.split(r"\s--[a-z]", value)[0].strip(), is_constraint)
-        elif option not in _PASSED_OVER:
-            raise InvalidRequirement(f"pip has no option {option} in such a file")
+    def _read_line(self, line: str, file: Location, is_constraint: bool) -> None:
+        text, options = split_line(line)
+        if text or options.editable:
+            self._read_requirement(text or options.editable[0], options, is_constraint)
+            return
+        self._read_indexes(options, file)
+        _choose(options.only_binary, self._wheels_only, self._sources_only)
+        _choose(options.no_binary, self._sources_only, self._wheels_only)
+        _choose(
+            [_ALL] if options.pre else options.all_releases, self._prereleases, self._finals_only
+        )
+        _choose(options.only_final, self._finals_only, self._prereleases)
+        for name in options.requirement:
+            self._read_file(included(name, file), is_constraint=False)
+        for name in options.constraint:
+            self._read_file(included(name, file), is_constraint=True)
 
-    def _read_requirement(self, text: str, is_constraint: bool) -> None:
+    def _read_indexes(self, options: argparse.Namespace, file: Location) -> None:
+        def located(names: list[str]) -> tuple[str, ...]:
+            addresses = []
+            for name in names:
+                is_beside = isinstance(file, Path) and os.path.exists(file.parent / name)
+                addresses.append(as_address(str(Path(file).parent / name) if is_beside else name))
+            return tuple(addresses)
+
+        indexes = self.indexes
+        if options.index_url:  # it replaces the extra ones too
+            indexes = replace(indexes, default=located(options.index_url)[-1], extra=())
+        self.indexes = replace(
+            indexes,
+            extra=indexes.extra + located(options.extra_index_url),
+            find_links=indexes.find_links + located(options.find_links),
+            no_index=indexes.no_index or options.no_index,
+            trusted_hosts=(*indexes.trusted_hosts, *options.trusted_host),
+        )
+
+    def _read_requirement(
+        self, text: str, options: argparse.Namespace, is_constraint: bool
+    ) -> None:
         spot = re.fullmatch(
             r"(?:file:(?://)?)?([^\[;#@]*?)(?:#.*?)?(?:\[(.*)\])? *(?:;(.*))?", text
         )
@@ -133,10 +183,13 @@ class Requirements:
                 self._add_project(path, frozenset(re.findall(r"[\w.-]+", spot[2] or "")))
             return
         requirement = Requirement(_named(text))
-        address = urlsplit(requirement.url or "")
-        if address.scheme == "file" and not os.path.exists(unquote(address.path)):
+        local = path_of(requirement.url or "")
+        if local and not os.path.exists(local):
+            if requirement.name == _UNNAMED:
+                raise InvalidRequirement(f"{local} does not exist")
             requirement.url = None  # `pip freeze` writes where conda once built a package
-        self.pins.append(Pin(requirement, is_constraint))
+        hashes, settings = tuple(map(_checked_hash, options.hash)), tuple(options.config_settings)
+        self.pins.append(Pin(requirement, is_constraint, hashes=hashes, settings=settings))
 
     def _read_project(self, path: Path) -> None:
         """Take its dependencies, and the extra or the group that is meant for its tests."""
@@ -180,35 +233,43 @@ class Requirements:
                 self._add_project(folder, frozenset(pin.requirement.extras))
 
 
-def _logical_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Give each line with its number: continued lines joined, and no comments."""
-    from bs4 import UnicodeDammit  # PowerShell's `pip freeze >` writes UTF-16
+def _choose(values: list[str], chosen: set[str], opposite: set[str]) -> None:
+    """Apply an option such as `--only-binary a,b`, which undoes its opposite for those names."""
+    for name in filter(None, ",".join(values).split(",")):
+        if name in (_ALL, ":none:"):
+            chosen.clear()
+        if name == _ALL:
+            opposite.clear()
+            chosen.add(_ALL)
+        elif name != ":none:":
+            package = canonicalize_name(Requirement(name).name)
+            opposite.discard(package)
+            chosen.add(package)
 
-    try:
-        if path.stat().st_size > LONGEST_FILE:
-            raise UsageError(f"{path} has over 10 MB, and is no requirements file: check the path.")
-        content = path.read_bytes() or b"\n"
-    except OSError as error:
-        raise UsageError(f"Cannot read {path} ({error.strerror}): check the path.") from error
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    pending = ""
-    for number, line in enumerate([*text.replace("\u00a0", " ").splitlines(), ""], 1):
-        pending += re.sub(r"(^|\s)#.*", "", line).rstrip()
-        if pending.endswith("\\"):
-            pending = pending[:-1]
-        elif whole := pending.strip():
-            yield number, re.sub(r"\$\{\w+\}", lambda name: os.path.expandvars(name[0]), whole)
-            pending = ""
+
+def _checked_hash(text: str) -> str:
+    if not re.match(r"sha(256|384|512):", text):
+        raise InvalidRequirement("a hash starts with sha256:, sha384: or sha512:")
+    return text.lower()
 
 
 def _named(text: str) -> str:
     """Put an archive or an address in the form NAME @ ADDRESS."""
-    if re.match(r"[\w.\[\], -]+@", text) or not re.search(r"/|\.(whl|tar\.gz|zip)$", text):
+    if re.match(r"[\w.\[\], -]+@", text):
         return text
-    if "://" not in text and not os.path.exists(text):
-        raise InvalidRequirement(f"{text} does not exist")
-    address = text if "://" in text else Path(text).resolve().as_uri()
-    egg = re.search(r"[#&]egg=([\w.-]+)", address)
-    last = urlsplit(address).path.rstrip("/").rpartition("/")[2]
-    name = egg[1] if egg else re.split(r"-\d|\.git\b|@", last)[0]
-    return f"{name} @ {address}"
+    is_address = bool(re.match(r"[\w+]+://", text))
+    place, _, marker = text.partition("; " if is_address else ";")  # an address may hold a ";"
+    place, extras = place.strip(), ""
+    if with_extras := re.fullmatch(r"(.+)(\[[\w., -]*\])", place):
+        place, extras = with_extras.groups()
+    if not (is_address or "/" in place or re.search(_ARCHIVE, place)):
+        return text
+    if not (is_address or os.path.exists(os.path.expanduser(place.removeprefix("file:")))):
+        raise InvalidRequirement(f"{place} does not exist")
+    address, name = as_address(place), _UNNAMED
+    last = unquote(urlsplit(address).path).rpartition("/")[2]
+    if last.endswith(".whl"):
+        name = last.partition("-")[0]
+    elif egg := re.search(r"[#&]egg=([\w.-]+)(\[[\w.,-]*\])?", address):
+        name, extras = egg[1], egg[2] or extras
+    return f"{name}{extras} @ {address}" + (f" ; {marker}" if marker.strip() else "")

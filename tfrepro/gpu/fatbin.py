@@ -75,11 +75,13 @@ def _read_entries(data: Bytes, position: int, end: int) -> list[Image]:
 
 
 def read_ptx(data: Bytes, image: Image) -> bytes:
-    import lz4.block
-
     if image.flags & _ZSTD:
         raise Untestable("This wheel's PTX is compressed with Zstandard, which is not supported.")
     payload = data[image.start : image.start + image.size]
     if image.flags & _LZ4:
+        try:
+            import lz4.block
+        except ImportError:  # it has no wheel for the newest Pythons, and is left out there
+            raise Untestable("Reading this wheel's PTX needs lz4: `pip install lz4`.") from None
         payload = lz4.block.decompress(payload, uncompressed_size=image.uncompressed_size)
     return payload.rstrip(b"\0")

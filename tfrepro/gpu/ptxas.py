@@ -26,11 +26,12 @@ def time_ptx_compilation(release: Release, architecture: int) -> tuple[int, floa
         tempfile.TemporaryDirectory() as folder,
     ):
         command = [str(_acquire_ptxas(leases)), f"-arch=sm_{architecture}", "in.ptx", "-o", "out"]
-        seconds = 0.0
+        seconds, work = 0.0, cache.downloads(Path(folder))
+        work.mkdir()
         for ptx in ptx_for(release, architecture):
-            size += (Path(folder) / "in.ptx").write_bytes(ptx)
+            size += (work / "in.ptx").write_bytes(ptx)
             before = _children_cpu_seconds()
-            run_installer(command, goal="compile PTX", cwd=Path(folder), variables={})
+            run_installer(command, goal="compile PTX", writable=Path(folder), variables={})
             seconds += _children_cpu_seconds() - before
     return size, seconds
 

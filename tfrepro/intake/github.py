@@ -12,6 +12,8 @@ import requests
 from tfrepro.errors import ToolError, UsageError
 from tfrepro.intake.thread import SIZE_LIMIT, Thread, quoted, tidy, too_large
 from tfrepro.intake.versions import day_in
+from tfrepro.releases.connection import Connection
+from tfrepro.releases.web import new_session, why_unreachable
 
 _ISSUE = re.compile(
     r"(?i)(?:https?://)?(?:www\.)?github\.com/(?P<repository>[\w-]+/(?!\.+/)[\w.-]+)"
@@ -36,7 +38,7 @@ def fetch_thread(address: str) -> Thread:
         )
     path = f"{named['repository']}/issues/{named['number']}"
     url = f"https://github.com/{path}"
-    with requests.Session() as session:
+    with new_session(Connection()) as session:
         api = _Api(session, url)
         issue, _ = api.get(f"{api.root}/repos/{path}")
         if not isinstance(issue, dict) or "title" not in issue:
@@ -109,11 +111,8 @@ class _Api:
         try:
             with self._session.get(
                 url,
-                headers={
-                    "Accept": "application/vnd.github+json",
-                    "User-Agent": "tfrepro",
-                    "X-GitHub-Api-Version": "2022-11-28",
-                },
+                # No API version is named: each is retired in time, and all have what is read here.
+                headers={"Accept": "application/vnd.github+json", "User-Agent": "tfrepro"},
                 auth=self._authorise,  # as `auth`, or requests would put ~/.netrc in its place
                 allow_redirects=False,
                 stream=True,
@@ -127,7 +126,7 @@ class _Api:
         except (requests.RequestException, ValueError) as error:
             raise ToolError(
                 f"Cannot reach {self.root} ({type(error).__name__}): "
-                "check the network, or save the report and import the file."
+                f"{why_unreachable(error)}, or save the report and import the file."
             ) from None
         return response, bytes(body)
 
@@ -149,6 +148,11 @@ class _Api:
             return UsageError(
                 f"{self._subject} does not exist or is private (HTTP {status}): "
                 f"check the address, or set {self._variable} to a token that may read it."
+            )
+        if status in (400, 410) and re.search(rb"(?i)api[ -]version", body):
+            return ToolError(
+                "GitHub has retired this version of its API: upgrade tfrepro, "
+                "or save the report and import the file."
             )
         if status == 410:
             return UsageError(f"{self._subject} was deleted: import a saved copy.")

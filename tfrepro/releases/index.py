@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
@@ -12,15 +13,17 @@ import pypi_simple
 import requests
 from packaging import tags
 from packaging.specifiers import SpecifierSet
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import Version
+from pypi_simple import DistributionPackage as File
 from requests import PreparedRequest as Request
-from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from tfrepro.errors import ToolError
+from tfrepro.releases.connection import Connection
 from tfrepro.releases.release import Wheel, choose_python
-from tfrepro.releases.settings import configured_index, preferred_indexes
+from tfrepro.releases.settings import Indexes, path_of, without_login
+from tfrepro.releases.web import new_session, why_unreachable
 
 STABLE_PACKAGES = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu")
 NIGHTLY_PACKAGES = ("tf-nightly", "tf-nightly-cpu")
@@ -36,8 +39,15 @@ _PLATFORMS = {
 _UNINSTALLABLE = {("tensorflow==2.11.1", "linux-aarch64")}
 
 
+_TIMEOUT = 10
+
+
+class Refused(ToolError):
+    """An index wants other credentials. Some answer so for any package that they lack."""
+
+
 @contextlib.contextmanager
-def _client(address: str) -> Iterator[pypi_simple.PyPISimple]:
+def _client(address: str, indexes: Indexes) -> Iterator[pypi_simple.PyPISimple]:
     # Retry-After is not obeyed: it may ask for minutes, and the shipped catalogue is at hand.
     retries = Retry(
         total=2,
@@ -46,19 +56,22 @@ def _client(address: str) -> Iterator[pypi_simple.PyPISimple]:
         respect_retry_after_header=False,
         raise_on_status=False,
     )
-    with pypi_simple.PyPISimple(address, auth=_login_for(address)) as client:
-        for scheme in ("http://", "https://"):
-            client.s.mount(scheme, HTTPAdapter(max_retries=retries))
+    connection = Connection(indexes.trusted_hosts)
+    session, login = new_session(connection, retries), _login_for(connection.signed(address))
+    with pypi_simple.PyPISimple(without_login(address), auth=login, session=session) as client:
         try:
             yield client
         except requests.HTTPError as error:
-            status = f"{error.response.status_code} {error.response.reason}"
-            is_refused = error.response.status_code in (401, 403)
-            advice = "check your credentials" if is_refused else "try again later"
-            raise ToolError(f"The package index answered {status}: {advice}.") from error
+            answer = f"{error.response.status_code} {error.response.reason}"
+            if error.response.status_code in (401, 403):
+                raise Refused(
+                    f"The package index answered {answer}: check your credentials."
+                ) from error
+            raise ToolError(f"The package index answered {answer}: try again later.") from error
         except (requests.RequestException, ValueError) as error:
+            host = urlsplit(address).hostname
             raise ToolError(
-                "The package index cannot be reached: check the network and your index settings."
+                f"The package index at {host} cannot be reached: {why_unreachable(error)}."
             ) from error
 
 
@@ -76,34 +89,82 @@ def _login_for(address: str) -> Callable[[Request], Request] | None:
     return sign if any(login) else None
 
 
-def _fetch_files(package: str) -> tuple[str, list[pypi_simple.DistributionPackage]]:
-    """The first index that has the package, as uv would choose it, and the files there."""
-    default = configured_index() or pypi_simple.PYPI_SIMPLE_ENDPOINT
-    for address in (*(each for each in preferred_indexes() if each.startswith("http")), default):
-        with _client(address) as client, contextlib.suppress(pypi_simple.NoSuchProjectError):
-            return address, client.get_project_page(package, timeout=10).packages
-    return default, []
+def default_of(indexes: Indexes) -> str:
+    return indexes.default or pypi_simple.PYPI_SIMPLE_ENDPOINT
+
+
+def files_in_index(address: str, package: str, indexes: Indexes) -> list[File]:
+    if folder := path_of(address):
+        return _files_on_disk(folder / canonicalize_name(package) / "index.html", package)
+    with _client(address, indexes) as client, contextlib.suppress(pypi_simple.NoSuchProjectError):
+        return client.get_project_page(package, timeout=_TIMEOUT).packages
+    return []
+
+
+def _files_in_links(address: str, package: str, indexes: Indexes) -> list[File]:
+    if path := path_of(address):
+        return _files_on_disk(path, package)
+    with _client(address, indexes) as client:
+        page = client.s.get(without_login(address), timeout=_TIMEOUT)
+        page.raise_for_status()
+    return _files_on_page(page.content, page.url, package)
+
+
+def _files_on_disk(path: Path, package: str) -> list[File]:
+    if path.is_dir():
+        links = (f'<a href="{file.as_uri()}">{file.name}</a>' for file in sorted(path.iterdir()))
+        return _files_on_page("".join(links).encode(errors="replace"), path.as_uri(), package)
+    return _files_on_page(path.read_bytes(), path.as_uri(), package) if path.is_file() else []
+
+
+def _files_on_page(html: bytes, address: str, package: str) -> list[File]:
+    files = pypi_simple.ProjectPage.from_html(package, html, address).packages
+    name = canonicalize_name(package)
+    return [file for file in files if canonicalize_name(file.project or "") == name]
+
+
+def offered(package: str, indexes: Indexes | None = None) -> list[tuple[str, File]]:
+    """List the files that the installer may choose from, each with the place that has it."""
+    indexes = indexes or Indexes.configured()
+    found = []
+    for address in indexes.links:
+        with contextlib.suppress(ToolError):  # pip goes on without it
+            found += [(address, file) for file in _files_in_links(address, package, indexes)]
+    for address in [] if indexes.no_index else [*indexes.further, default_of(indexes)]:
+        try:
+            files = files_in_index(address, package, indexes)
+        except ToolError:
+            if address in indexes.extra:  # likewise
+                continue
+            raise
+        found += [(address, file) for file in files]
+        if files and indexes.strategy != "unsafe-best-match" and address not in indexes.extra:
+            break
+    return found
 
 
 def download(wheel: Wheel, folder: Path) -> Path:
-    address, files = _fetch_files(wheel.package)
-    for file in files:
+    wanted = (wheel.version, wheel.platform, wheel.python)
+    for address, file in offered(wheel.package):
         for found in summarise(wheel.package, [file]):
-            if (found.version, found.platform, found.python) == (
-                wheel.version,
-                wheel.platform,
-                wheel.python,
-            ):
+            if (found.version, found.platform, found.python) == wanted:
                 path = folder / Path(file.filename).name
-                with _client(address) as client:
+                if local := path_of(file.url):
+                    return Path(shutil.copyfile(local, path))
+                with _client(address, Indexes.configured()) as client:
                     client.download_package(file, path, verify=bool(file.digests), timeout=60)
                 return path
     raise ToolError(f"The package index lacks {wheel.requirement}: check your index settings.")
 
 
 def fetch_wheels(packages: Iterable[str]) -> list[Wheel]:
-    found = (wheel for each in packages for wheel in summarise(each, _fetch_files(each)[1]))
-    return [wheel for wheel in found if (wheel.requirement, wheel.platform) not in _UNINSTALLABLE]
+    """List the wheels that are on offer, without those that their makers have withdrawn."""
+    wheels: list[Wheel] = []
+    for package in packages:
+        files = [file for _, file in offered(package)]
+        yanked = {file.filename for file in files if file.is_yanked}  # a copy may not know
+        wheels += summarise(package, (file for file in files if file.filename not in yanked))
+    return [wheel for wheel in wheels if (wheel.requirement, wheel.platform) not in _UNINSTALLABLE]
 
 
 def versions_of(package: str, python: str) -> dict[Version, date | None]:
@@ -116,7 +177,7 @@ def versions_of(package: str, python: str) -> dict[Version, date | None]:
         *tags.compatible_tags(Version(python).release),
     }
     found: dict[bool, dict[Version, date | None]] = {True: {}, False: {}}
-    for file in _fetch_files(package)[1]:
+    for _, file in offered(package):
         is_a_wheel = file.filename.endswith(".whl")
         with contextlib.suppress(ValueError):  # a name or a range that is no longer valid
             fits = not is_a_wheel or not usable.isdisjoint(parse_wheel_filename(file.filename)[3])
@@ -126,13 +187,14 @@ def versions_of(package: str, python: str) -> dict[Version, date | None]:
                 and f"{python}.99" in SpecifierSet(file.requires_python or "")
             ):
                 uploaded = file.upload_time and file.upload_time.date()
-                found[is_a_wheel].setdefault(Version(file.version or ""), uploaded)
+                version = Version(file.version or "")
+                found[is_a_wheel][version] = found[is_a_wheel].get(version) or uploaded
     return found[True] or found[False]
 
 
-def summarise(package: str, files: Iterable[pypi_simple.DistributionPackage]) -> Iterator[Wheel]:
+def summarise(package: str, files: Iterable[File]) -> Iterator[Wheel]:
     """Fold a project's files into one entry for each version and platform."""
-    found: dict[tuple[Version, str], dict[str, pypi_simple.DistributionPackage]] = defaultdict(dict)
+    found: dict[tuple[Version, str], dict[str, File]] = defaultdict(dict)
     for file in files:
         try:
             _, version, _, wheel_tags = parse_wheel_filename(file.filename)
@@ -144,7 +206,9 @@ def summarise(package: str, files: Iterable[pypi_simple.DistributionPackage]) ->
                 continue
             for pattern, platform in _PLATFORMS.items():
                 if re.fullmatch(pattern, tag.platform):
-                    found[version, platform][f"3.{python[1]}"] = file
+                    by_python = found[version, platform]
+                    if file.upload_time or f"3.{python[1]}" not in by_python:  # dated ones win
+                        by_python[f"3.{python[1]}"] = file
     for (version, platform), by_python in sorted(found.items()):
         pythons = tuple(sorted(by_python, key=Version))
         file = by_python[choose_python(version, pythons)]

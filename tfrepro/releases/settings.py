@@ -1,151 +1,141 @@
-"""The package indexes that the user has configured, for uv or for pip."""
+"""The package indexes that the user has configured, for pip or for uv."""
 
-import configparser
 import os
 import re
-import sys
-import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote, urlsplit
+from typing import Any, Self
+from urllib.parse import quote, unquote, urlsplit
 
-from tfrepro.errors import UsageError
+from tfrepro.releases.pip_config import is_on, pip_settings
+from tfrepro.releases.uv_config import uv_settings
 
-# What uv.toml says of reaching an index. All else in it would change what is installed.
-_ABOUT_CONNECTIONS = {
-    "allow-insecure-host",
-    "concurrent-downloads",
-    "extra-index-url",
-    "find-links",
-    "http-proxy",
-    "https-proxy",
-    "index",
-    "index-strategy",
-    "index-url",
-    "keyring-provider",
-    "native-tls",
-    "no-index",
-    "no-proxy",
-    "offline",
-    "system-certs",
-}
+# What an [[index]] of uv.toml says of how to ask it.
+_INDEX_OPTIONS = ("authenticate", "ignore-error-codes", "cache-control")
+
+
+@dataclass(frozen=True)
+class Indexes:
+    """Where packages come from. Each address has its credentials, and a path is a file: address."""
+
+    default: str | None = None  # None where the installer's own applies
+    preferred: tuple[str, ...] = ()  # uv's, where the first that has a package wins
+    extra: tuple[str, ...] = ()  # pip's, where the best version of all wins
+    find_links: tuple[str, ...] = ()
+    no_index: bool = False
+    trusted_hosts: tuple[str, ...] = ()  # a requirements file's, beside the user's own
+    chosen_strategy: str | None = None
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by address
+
+    @classmethod
+    def configured(cls) -> Self:
+        pip, uv = pip_settings(), uv_settings()
+        preferred = _in_variable("UV_INDEX") + _in_variable("UV_EXTRA_INDEX_URL")
+        defaults = _in_variable("UV_DEFAULT_INDEX") + _in_variable("UV_INDEX_URL")
+        # Whoever gives uv an index has not switched indexes off.
+        is_off = is_on(pip.get("no-index")) and not (defaults or preferred)
+        defaults += _in_variable("PIP_INDEX_URL")
+        links = [*os.environ.get("UV_FIND_LINKS", "").split(","), *uv.get("find-links", ())]
+        options = {}
+        for table in uv.get("index", ()):
+            address = _with_credentials(table.get("name"), as_address(table["url"]))
+            options[address] = {key: table[key] for key in _INDEX_OPTIONS if key in table}
+            if table.get("format") == "flat" and not table.get("explicit"):
+                links.append(address)
+            elif table.get("default"):
+                defaults.append(address)
+            elif not table.get("explicit"):
+                preferred.append(address)
+        defaults += [uv.get("index-url", ""), pip.get("index-url", "")]
+        return cls(
+            default=next(iter(_addresses(defaults)), None),
+            preferred=_addresses([*preferred, *uv.get("extra-index-url", ())]),
+            extra=_addresses(pip.get("extra-index-url", "").split()),
+            find_links=_addresses([*links, *pip.get("find-links", "").split()]),
+            no_index=is_off or bool(uv.get("no-index")),
+            chosen_strategy=os.environ.get("UV_INDEX_STRATEGY") or uv.get("index-strategy"),
+            options=options,
+        )
+
+    @property
+    def further(self) -> list[str]:
+        """List the indexes that are asked before the default one. pip skips a missing folder."""
+        if self.no_index:
+            return []
+        return list(filter(_exists, dict.fromkeys([*self.preferred, *self.extra])))
+
+    @property
+    def links(self) -> list[str]:
+        return list(filter(_exists, dict.fromkeys(self.find_links)))
+
+    @property
+    def strategy(self) -> str:
+        """Say how to choose among indexes, in uv's words."""
+        if self.chosen_strategy or not self.extra:
+            return self.chosen_strategy or "first-index"
+        return "unsafe-first-match" if self.preferred else "unsafe-best-match"
+
+    def without_remote_extras(self) -> Self:
+        extra, links = (tuple(filter(path_of, group)) for group in (self.extra, self.find_links))
+        return replace(self, extra=extra, find_links=self.find_links if self.no_index else links)
+
+    @property
+    def identity(self) -> list[object]:
+        """Give all that decides what is installed, so no password. With no settings it is empty."""
+        groups = ([self.default] if self.default else [], self.further, self.links)
+        if not (any(groups) or self.no_index):
+            return []
+        addresses = [list(map(without_login, group)) for group in groups]
+        return [addresses, self.no_index, self.strategy]
 
 
 def configured_index() -> str | None:
-    """The default index's address, with its credentials, or None where the libraries' applies."""
-    return next((address for address in _default_indexes() if address), None)
+    """Give the default index's address, or None where the libraries' applies."""
+    return Indexes.configured().default
 
 
-def preferred_indexes() -> list[str]:
-    """The addresses that uv asks before the default index."""
-    named = [_from_variable(each) for each in os.environ.get("UV_INDEX", "").split()]
-    listed = uv_connection_settings().get("index", [])
-    return named + [
-        _with_credentials(each.get("name"), each["url"])
-        for each in listed
-        if not (each.get("default") or each.get("explicit") or each.get("format") == "flat")
-    ]
+def as_address(text: str) -> str:
+    if re.match(r"(?i)[a-z][a-z0-9+]*://", text):
+        return text
+    return Path(os.path.abspath(os.path.expanduser(text.removeprefix("file:")))).as_uri()
 
 
-def uv_connection_settings() -> dict[str, Any]:
-    """Merge the user's and the system's uv.toml as uv does, and keep how to reach an index."""
-    merged: dict[str, Any] = {}
-    for path in _uv_files():
-        try:
-            settings = _connection_settings_in(_read(path), path.absolute().parent)
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise UsageError(f"{path} is no valid uv.toml ({error}): mend it.") from None
-        for key, value in settings.items():
-            if isinstance(value, list):
-                merged[key] = [*merged.get(key, []), *value]
-            else:
-                merged.setdefault(key, value)
-    return merged
+def path_of(address: str) -> Path | None:
+    """Give the path that a file: address stands for."""
+    parts = urlsplit(address)
+    return Path(unquote(parts.path)) if parts.scheme == "file" else None
 
 
-def _connection_settings_in(text: str, folder: Path) -> dict[str, Any]:
-    def located(address: str) -> str:
-        return address if "://" in address else str(folder / address)
-
-    given = tomllib.loads(text)
-    kept = {k: v for k, v in (given | given.get("pip", {})).items() if k in _ABOUT_CONNECTIONS}
-    if "index" in kept:
-        kept["index"] = [_undated(each) | {"url": located(each["url"])} for each in kept["index"]]
-    if "index-url" in kept:
-        kept["index-url"] = located(kept["index-url"])
-    for key in {"extra-index-url", "find-links"} & kept.keys():
-        kept[key] = list(map(located, kept[key]))
-    return kept
+def with_login(address: str, name: str, password: str) -> str:
+    login = f"{quote(name, safe='')}:{quote(password, safe='')}"
+    return without_login(address).replace("://", f"://{login}@", 1)
 
 
-def index_in_pip_conf(text: str) -> str | None:
-    settings = configparser.RawConfigParser()
-    try:
-        settings.read_string(text)
-    except configparser.Error:
-        return None
-    for section in ("install", "global"):
-        for key in ("index-url", "index_url"):
-            if settings.has_option(section, key):
-                return settings.get(section, key)
-    return None
+def without_login(text: str) -> str:
+    """Take the name and the password out of each address in a text."""
+    return re.sub(r"://[^/\s]*@", "://", text)
 
 
-def _default_indexes() -> Iterator[str | None]:
-    for variable in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"):
-        yield _from_variable(os.environ.get(variable, ""))
-    settings = uv_connection_settings()
-    for each in settings.get("index", []):
-        yield _with_credentials(each.get("name"), each["url"]) if each.get("default") else None
-    yield settings.get("index-url")
-    environments = filter(None, [sys.prefix, os.environ.get("VIRTUAL_ENV")])
-    for path in (
-        os.environ.get("PIP_CONFIG_FILE"),
-        *(Path(folder, "pip.conf") for folder in environments),
-        _user_folder() / "pip/pip.conf",
-        Path("~/.pip/pip.conf").expanduser(),
-        "/etc/pip.conf",
-        "/etc/xdg/pip/pip.conf",
-    ):
-        yield index_in_pip_conf(_read(path))
+def _exists(address: str) -> bool:
+    path = path_of(address)
+    return path is None or os.path.exists(path)
 
 
-def _from_variable(text: str) -> str:
-    """uv takes an address, or NAME=ADDRESS."""
-    named = re.fullmatch(r"([\w.-]+)=(.+)", text.strip())
-    return _with_credentials(named[1], named[2]) if named else text.strip()
+def _addresses(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(as_address(text.strip()) for text in texts if text.strip())
+
+
+def _in_variable(variable: str) -> list[str]:
+    """Read addresses, each of which may be written NAME=ADDRESS."""
+    found = []
+    for word in os.environ.get(variable, "").split():
+        named = re.fullmatch(r"([\w.-]+)=(.+)", word)
+        found.append(_with_credentials(named[1], named[2]) if named else word)
+    return found
 
 
 def _with_credentials(name: str | None, address: str) -> str:
     prefix = "UV_INDEX_" + re.sub(r"[^A-Z0-9]", "_", (name or "").upper())
-    login = [os.environ.get(f"{prefix}_{part}", "") for part in ("USERNAME", "PASSWORD")]
-    if not (name and any(login)):
-        return address
-    parts, quoted = urlsplit(address), ":".join(quote(each, safe="") for each in login)
-    return parts._replace(netloc=f"{quoted}@{parts.netloc.rpartition('@')[2]}").geturl()
-
-
-def _undated(index: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in index.items() if key != "exclude-newer"}
-
-
-def _uv_files() -> list[Path]:
-    if own := os.environ.get("UV_CONFIG_FILE"):
-        return [Path(own)]
-    if os.environ.get("UV_NO_CONFIG", "").lower() in ("1", "true", "yes", "on"):
-        return []
-    folders = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
-    system = (Path(folder, "uv/uv.toml") for folder in (*folders, "/etc"))
-    return [_user_folder() / "uv/uv.toml", *[path for path in system if path.exists()][:1]]
-
-
-def _user_folder() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser()
-
-
-def _read(path: str | Path | None) -> str:
-    try:
-        return Path(path).read_text("utf-8-sig", errors="replace") if path else ""
-    except OSError:
-        return ""
+    user, password = (os.environ.get(f"{prefix}_{part}", "") for part in ("USERNAME", "PASSWORD"))
+    return with_login(address, user, password) if name and (user or password) else address

@@ -1,5 +1,7 @@
 """The packages that may be installed because a stranger's script imports them."""
 
+from packaging.utils import canonicalize_name
+
 # By the module's name. All are widely used, come as wheels, and are small beside TensorFlow.
 WELL_KNOWN = {
     "PIL": "pillow",
@@ -27,3 +29,7 @@ WELL_KNOWN = {
     "tqdm": "tqdm",
     "yaml": "pyyaml",
 }
+
+
+def is_well_known(package: str) -> bool:
+    return canonicalize_name(package) in WELL_KNOWN.values()
