@@ -18,7 +18,7 @@ SAMPLES = Path(__file__).with_name("samples")
 def test_the_case_shows_the_reported_error_on_the_reported_release(tmp_path):
     finished = tfrepro("import", SAMPLES / "old_template.md", "-o", "my bug.1", cwd=tmp_path)
     assert "Turned Python 2 print statements into calls." in finished.stdout
-    assert finished.stdout.endswith("tfrepro run 'my bug.1' --tf 1.0.1\n")
+    assert finished.stdout.endswith("tfrepro run 'my bug.1' --sandbox --tf 1.0.1\n")
     ran = tfrepro("run", "my bug.1", "--tf", "1.0.1", "--json", cwd=tmp_path)
     [result] = results_of(ran)
     assert (ran.returncode, result["verdict"], result["expected"]) == (1, *["reproduced"] * 2)

@@ -88,8 +88,8 @@ def test_one_command_goes_from_a_long_script_to_a_report(reported, tmp_path):
 
 NOTEBOOK = [
     ("markdown", "# Topic model\nIt breaks on TF 1.0.1. See cell 3."),
-    ("code", "%pip install -q pytz"),
-    ("code", "import tensorflow as tf\nimport pytz\ndisplay(pytz.utc)"),
+    ("code", "%pip install -q tqdm"),
+    ("code", "import tensorflow as tf\nimport tqdm\ndisplay(tqdm.trange)"),
     ("code", "tf.lbeta(tf.placeholder(tf.float32, [2, 3, None]))"),
 ]
 
@@ -114,7 +114,7 @@ def test_a_notebook_needs_no_flags_and_loses_what_it_no_longer_uses(
     assert "cell 3" not in text
     assert "the latest release" in text
     for said in (*(path.read_text() for path in found.files), *found.notes):
-        assert "pytz" not in said
+        assert "tqdm" not in said
 
 
 def test_a_package_that_is_still_needed_stays(tmp_path):

@@ -38,9 +38,9 @@ def test_python_that_looks_like_a_magic_is_kept():
     assert [names[name] for name in "xyzw"] == [1, "\n!kept\n", False, 2]
 
 
-def test_a_notebook_asks_for_plain_packages_only():
+def test_a_notebook_asks_for_well_known_packages_only():
     lines = "%pip install -q scipy tensorflow==2.4 ./mine\n!pip install 'six>=1' -i http://a/b"
-    assert notebook(lines).requirements == ["scipy", "six>=1"]
+    assert notebook(lines).requirements == ["scipy"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Finds cases, and reads what they say of themselves without importing them."""
 
 import ast
+import contextlib
 import difflib
 import functools
 import os
@@ -24,6 +25,10 @@ FOUNDING_CASES = ("sbnet7", "tf7755", "tf8569")
 _JUDGING_MARKS = ("affects", "control", "report", "slow")
 # These change no result either.
 _DESCRIBING_MARKS = ("report", "slow")
+_WRITTEN_BY_IMPORT = re.compile(
+    r"def test_script_runs_through\(|"
+    r'depends_on="(the releases between|ranges that are yet to be measured)"'
+)
 
 
 def shipped_corpus() -> Path:
@@ -136,6 +141,14 @@ class Case:
         """The state of its report when it was last read: open, closed or merged."""
         return self._report.get("upstream")
 
+    @property
+    def is_imported(self) -> bool:
+        """Whether its code is a stranger's, which nobody has vouched for with imported=False."""
+        if "imported" in self._report:
+            return self._report["imported"] is not False
+        # Before the mark had that argument, only the test that was written for it tells.
+        return any(_WRITTEN_BY_IMPORT.search(source.text) for source in self._test_sources)
+
     def ops_among(self, ran: Set[str]) -> list[str]:
         """Those in which its bug is silent. In the mark, "XLA+Max" needs both."""
         groups = (str(each).split("+") for each in self._report.get("ops") or ())
@@ -198,6 +211,16 @@ def require_unique_ids(folders: Iterable[Path]) -> None:
 
 def is_case(folder: Path) -> bool:
     return (folder / "repro.py").is_file() and any(folder.glob("test_*.py"))
+
+
+def imported_case_at(path: Path) -> Case | None:
+    """Find the imported case that holds this script or folder, at any depth and through links."""
+    for spelling in dict.fromkeys([Path(os.path.abspath(path)), path.resolve()]):
+        for folder in (spelling, *spelling.parents):
+            with contextlib.suppress(UsageError):  # a test that cannot be read is not ours
+                if os.path.isfile(folder / "repro.py") and Case(folder).is_imported:
+                    return Case(folder.resolve())
+    return None
 
 
 def list_cases(corpus: Path | None = None) -> list[Case]:

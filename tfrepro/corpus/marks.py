@@ -17,7 +17,7 @@ from tfrepro.model.runspec import DEVICES
 
 DESCRIPTIONS = [
     "report(url, area=None, pitfall=False, change=False, upstream=None, ops=(), apis=(), "
-    "trigger=None, when=None, logs=(), finding=None): "
+    "trigger=None, when=None, logs=(), finding=None, imported=False): "
     "the public report that a case reproduces, and what it concerns",
     "needs(tf=None, device=None, cores=None, cpu=None, packages=()): "
     "what a test cannot run without",

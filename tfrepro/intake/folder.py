@@ -12,7 +12,8 @@ from tfrepro.intake import syntax
 
 _TEST = """import pytest
 {imports}
-pytestmark = pytest.mark.report({url})
+# An imported case runs in the sandbox. Write imported=False once you have read all of its code.
+pytestmark = pytest.mark.report({url}, imported=True)
 
 
 # {origin}

@@ -12,8 +12,10 @@ from tfrepro.claims.reading import expression_claim
 from tfrepro.intake import folder as layout
 from tfrepro.intake import gaps, versions
 from tfrepro.intake.extraction import Extract
+from tfrepro.intake.modules import modules_beside
 from tfrepro.intake.report import BugReport, Reading, mended, read_report
 from tfrepro.intake.thread import Notes, listed, quoted
+from tfrepro.source.pip_lines import Installs, advice_on
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
 
@@ -99,7 +101,7 @@ def case_files(
     if text == report.thread.posts[0] and b"\0" not in original and Source(folder, original).tree:
         script = original or script
     path = report.path
-    beside = _modules_beside(Source(path, script), notes) if path and path.suffix == ".py" else {}
+    beside = modules_beside(Source(path, script), notes) if path and path.suffix == ".py" else {}
     gaps.note_gaps(report.titled(reading.code), notes)
     local = {Path(name).parts[0].removesuffix(".py") for name in beside}
     needs = gaps.needed_packages(reading.code, list(map(Requirement, requirements)), local, notes)
@@ -111,21 +113,6 @@ def case_files(
     if requirements:
         files["requirements.txt"] = "".join(f"{line}\n" for line in requirements).encode()
     return files | beside
-
-
-def _modules_beside(script: Source, notes: Notes) -> dict[str, bytes]:
-    files = {}
-    for module in script.local_modules:
-        if module.name == "repro.py" or module.match("test_*.py") or module.name == "conftest.py":
-            notes.left(f"Copy {quoted(module.name)} under another name: a case reserves that one.")
-            continue
-        for path in sorted(module.rglob("*.py")) if module.is_dir() else [module]:
-            # pytest would run these on the host.
-            if not (path.match("test_*.py") or path.match("*_test.py") or path.stem == "conftest"):
-                files[str(path.relative_to(script.path.parent))] = path.read_bytes()
-    if files:
-        notes.changed(f"Copied what it imports from beside it: {listed(list(files))}.")
-    return files
 
 
 def _other_scripts(found: Extract, notes: Notes) -> dict[str, bytes]:
@@ -147,5 +134,8 @@ def _command(folder: Path, release: str | None, requirements: list[str], notes: 
         notes.left(f"tfrepro has no wheel of {release} for this machine: {selector} is nearest.")
     # A bare name could be taken for an option.
     target = f"./{folder}" if str(folder).startswith("-") else str(folder)
-    extras = [word for requirement in requirements for word in ("--with", requirement)]
-    return shlex.join(["tfrepro", "run", target, "--tf", selector, *extras])
+    installs = Installs(list(map(Requirement, requirements)))
+    if installs.withheld:
+        notes.left(f"The report's {advice_on(installs.withheld)}.")
+    extras = [word for requirement in installs.well_known for word in ("--with", requirement)]
+    return shlex.join(["tfrepro", "run", target, "--sandbox", "--tf", selector, *extras])

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tfrepro.plugin.imported import ImportedCases
+
 _SWITCHES = {
     "--tf-fresh": "a new process for each trial",
     "--tf-sandbox": "also hide your files and the network from trials",
@@ -54,6 +56,7 @@ def is_case_file(path: Path) -> bool:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    early_config.pluginmanager.register(ImportedCases(early_config), "tfrepro-imported")
     given = early_config.known_args_namespace
     if (given.tf is not None or given.tf_python) and "TFREPRO_ORDERS" not in os.environ:
         from tfrepro.plugin.ordinary import spare_the_host

@@ -57,12 +57,13 @@ def _cells(source: Source) -> list[notebook.NotebookCell]:
 
 
 def packages_of(target: Target) -> list[str]:
-    """The plain packages in a case's requirements.txt, where `import` puts those of pip lines."""
+    """List the plain packages in a case's requirements.txt, but no names of a stranger's."""
     file = target.script.source.path.with_name("requirements.txt")
     if not (isinstance(target, CaseTests) and file.is_file()):
         return []
     lines = file.read_text(errors="replace").splitlines()
-    return list(map(str, read_installs(f"pip install {line}" for line in lines).packages))
+    installs = read_installs(f"pip install {line}" for line in lines)
+    return installs.well_known if target.case.is_imported else list(map(str, installs.packages))
 
 
 def releases_named_by(target: Target) -> list[str]:

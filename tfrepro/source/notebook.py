@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 
 from tfrepro.errors import UsageError
-from tfrepro.source.pip_lines import read_installs
 
 Text = str | list[str] | None
 
@@ -114,11 +113,6 @@ def _is_complete(statement: str) -> bool:
     rest = _STRING_OR_COMMENT.sub(outside, statement)
     is_open = sum(map(rest.count, "([{")) > sum(map(rest.count, ")]}"))
     return not (is_open or rest.endswith("\\\n"))
-
-
-def installed_by(script: str) -> list[str]:
-    """The plain packages on the pip lines that `as_script` left out, apart from TensorFlow."""
-    return list(map(str, read_installs(re.findall(f"{_LEFT_OUT}(.*)", script)).packages))
 
 
 def notes_on(script: str, line: int | None) -> Iterator[str]:

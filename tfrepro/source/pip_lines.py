@@ -2,11 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+
+from tfrepro.source.packages import is_well_known
 
 _INSTALL = re.compile(r"\bpip[\d.]* +(?:-\S+ +)*install +([^;&|#]*)")
 # Any other option may take a value, which must not be mistaken for a package.
@@ -14,6 +16,7 @@ _SWITCH = re.compile(
     r"-[qUIv]+|--(?:quiet|upgrade|user|pre|verbose|force-reinstall|ignore-installed|system"
     r"|no-(?:deps|cache-dir|input|build-isolation)|break-system-packages)"
 )
+_LEFT_OUT = re.compile(r"# Jupyter: (.*)")  # a command of a notebook, in the script made of it
 _ARCHIVE = re.compile(r"(?i)\.(?:whl|zip|tar|t[gbxl]z|gz|bz2|xz|lz|lzma|zst|egg|txt|py|toml)$")
 _TENSORFLOW = re.compile(r"(?:intel-)?(?:tensorflow|tf-nightly)(?:-(?:[cg]pu|macos|2-0-preview))*")
 
@@ -23,6 +26,17 @@ class Installs:
     packages: list[Requirement] = field(default_factory=list)
     tensorflows: list[str] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)  # options, addresses and paths
+
+    @property
+    def well_known(self) -> list[str]:
+        """List those that may be installed unasked. An extra, as in pandas[all], may not."""
+        known = (package for package in self.packages if is_well_known(package.name))
+        return [f"{package.name}{package.specifier}" for package in known]
+
+    @property
+    def withheld(self) -> list[str]:
+        """List those that are installed only if the user gives them with --with."""
+        return [str(p) for p in self.packages if p.extras or not is_well_known(p.name)]
 
 
 def read_installs(commands: Iterable[str]) -> Installs:
@@ -39,6 +53,21 @@ def read_installs(commands: Iterable[str]) -> Installs:
                     packages[name] = requirement
     found.packages += packages.values()
     return found
+
+
+def installed_by(script: str) -> list[str]:
+    """List the well-known packages on the pip lines of a notebook's script."""
+    return read_installs(_LEFT_OUT.findall(script)).well_known
+
+
+def withheld_from(script: str) -> list[str]:
+    """List the other packages on those lines."""
+    return read_installs(_LEFT_OUT.findall(script)).withheld
+
+
+def advice_on(withheld: Sequence[str]) -> str:
+    flags = shlex.join(word for package in withheld for word in ("--with", package))
+    return f"pip lines install only well-known packages, so add what you trust of {flags}"
 
 
 def _operands(arguments: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ from tfrepro.errors import UsageError
 from tfrepro.model.symptom import Frame
 from tfrepro.source import notebook
 from tfrepro.source.names import FUNCTIONS, Names
+from tfrepro.source.pip_lines import installed_by
 
 # Importing these before TensorFlow changes nothing that importing them after it would not.
 _ORDER_IS_FREE = (sys.stdlib_module_names | {"numpy"}) - {"faulthandler", "readline"}
@@ -150,13 +151,13 @@ class Source:
 
     @functools.cached_property
     def requirements(self) -> list[str]:
-        """The packages that running it takes: pytest, and what a notebook's cells install."""
-        return ["pytest"] * self.needs_pytest + notebook.installed_by(self.text)
+        """The packages that running it takes: pytest, and the well-known ones of its pip lines."""
+        return ["pytest"] * self.needs_pytest + installed_by(self.text)
 
     def revised(self, content: bytes) -> "Source":
         """Another version of it, with the packages that a notebook's comments no longer name."""
         other = Source(self.path, content, alone=self.alone)
-        other.requirements = ["pytest"] * other.needs_pytest + notebook.installed_by(self.text)
+        other.requirements = ["pytest"] * other.needs_pytest + installed_by(self.text)
         return other
 
     @functools.cached_property

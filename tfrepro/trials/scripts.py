@@ -6,9 +6,11 @@ from pathlib import Path
 
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.model import Outcome, Symptom, Verdict
+from tfrepro.model.runspec import name_of
 from tfrepro.model.secrets import without_values
 from tfrepro.model.symptom import UNDECIDED
 from tfrepro.source import notebook
+from tfrepro.source.pip_lines import advice_on, withheld_from
 from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab
 
@@ -54,7 +56,19 @@ def concluded(outcome: Outcome, expect: str | None, lab: Lab, source: Source | N
         own = [each.line for each in stack if Path(each.file).name == source.path.name]
         line = own[-1] if own else None
         outcome = replace(outcome, notes=(*notebook.notes_on(source.text, line), *outcome.notes))
+    if source:
+        outcome = _naming_what_was_withheld(outcome, source, lab)
     return _without_secrets(outcome, lab.options.variables)
+
+
+def _naming_what_was_withheld(outcome: Outcome, source: Source, lab: Lab) -> Outcome:
+    given = set(map(name_of, lab.options.extras))
+    withheld = [name for name in withheld_from(source.text) if name_of(name) not in given]
+    if not withheld or isinstance(lab.subject, Path):
+        return outcome
+    if outcome.reason and outcome.symptom and outcome.symptom.missing == "package":
+        return replace(outcome, reason=f"{outcome.reason}; {advice_on(withheld)}")
+    return replace(outcome, notes=(*outcome.notes, advice_on(withheld)))
 
 
 def detail_of(outcome: Outcome) -> str:
