@@ -1,16 +1,26 @@
 """The project's tasks. `nox -l` lists them, and arguments after `--` go to the tool inside."""
 
+import json
 import sys
 from pathlib import Path
 
 import nox
 
-ROOT = Path(__file__).parent
-sys.path.insert(0, str(ROOT))  # the catalogue needs nothing that nox does not bring along
+if sys.version_info < (3, 11):  # noqa: UP036 (nox itself runs on older ones)
+    sys.exit(
+        f"tfrepro needs Python 3.11 or later, and this is {sys.version.split()[0]}: delete .venv "
+        "and make it with a newer one, as in `python3.11 -m venv .venv`."
+    )
 
+ROOT = Path(__file__).parent
+sys.path.insert(0, str(ROOT))  # these modules need nothing that nox does not bring along
+
+from tfrepro.errors import TfreproError  # noqa: E402
 from tfrepro.releases import catalogue, cuda, select  # noqa: E402
+from tfrepro.releases.connection import Connection  # noqa: E402
+from tfrepro.releases.pip_config import pip_settings  # noqa: E402
 from tfrepro.releases.release import FULL_PLATFORM, this_platform  # noqa: E402
-from tfrepro.releases.settings import configured_index  # noqa: E402
+from tfrepro.releases.settings import Indexes  # noqa: E402
 
 nox.needs_version = ">=2025.2.9"
 nox.options.default_venv_backend = "uv|virtualenv"
@@ -23,6 +33,12 @@ SIDE_BY_SIDE = [
     "--dist=loadfile",
     "--no-loadscope-reorder",
 ]
+FIND_THE_REPORT = """
+import sys
+from tfrepro.cli.tools import triage
+if triage.make_context("triage", sys.argv[1:], resilient_parsing=True).params.get("source"):
+    print("report given")
+"""
 FOUNDING_CASES = ["tf7755", "tf8569", "sbnet7"]
 RELEASES = [r for r in catalogue.shipped() if r.runs_here and not r.version.is_prerelease]
 CUDA_GRID = [
@@ -33,14 +49,46 @@ CUDA_GRID = [
 ]
 
 
-def install(session: nox.Session, *extras: str) -> None:
+def install(session: nox.Session, *extras: str, options: tuple[str, ...] = ()) -> None:
     # uv installs no bytecode. If none may be written either, each command compiles pytest anew.
     session.env["PYTHONDONTWRITEBYTECODE"] = ""
-    # uv does not read pip's settings, and a session cannot see the pip.conf of nox's own venv.
-    if index := configured_index():
-        session.env["UV_DEFAULT_INDEX"] = index
-    unhashed = ["--no-require-hashes"] * (session.venv_backend == "uv")  # a checkout has no hash
-    session.install(*unhashed, "--editable", f".[{','.join(extras)}]" if extras else ".")
+    try:
+        # A session cannot see the pip.conf of nox's own venv.
+        if Path(sys.prefix, "pip.conf").exists():
+            for name, value in pip_settings().items():
+                session.env[f"PIP_{name.upper().replace('-', '_')}"] = value
+        indexes, connection = Indexes.configured(), Connection()
+        variables = settings_for_uv(indexes, connection)
+    except TfreproError as error:
+        session.error(str(error))
+    project = f".[{','.join(extras)}]" if extras else "."
+    if session.venv_backend != "uv":
+        session.install("--editable", project)
+        return
+    arguments = [*options, "--no-require-hashes", "--editable", project]  # a checkout has no hash
+    arguments += ["--no-index"] if indexes.no_index else []
+    try:
+        session.install(*arguments, env=variables)
+    except nox.command.CommandFailed:
+        # pip goes on without an extra index that is down, and uv does not.
+        if indexes.without_remote_extras() == indexes:
+            raise
+        session.warn("Trying again without pip's extra indexes.")
+        variables = settings_for_uv(indexes.without_remote_extras(), connection)
+        session.install(*arguments, env=variables)
+
+
+def settings_for_uv(indexes: Indexes, connection: Connection) -> dict[str, str]:
+    """Put pip's indexes, certificates and proxy into variables: uv reads none of pip's settings."""
+    variables = connection.variables()
+    if indexes.default:
+        variables["UV_DEFAULT_INDEX"] = connection.signed(indexes.default)
+    if indexes.extra:
+        variables["UV_EXTRA_INDEX_URL"] = " ".join(map(connection.signed, indexes.further))
+        variables["UV_INDEX_STRATEGY"] = indexes.strategy
+    if indexes.links:
+        variables["UV_FIND_LINKS"] = ",".join(map(connection.signed, indexes.links))
+    return variables
 
 
 def tfrepro(session: nox.Session, *arguments: str) -> None:
@@ -51,11 +99,29 @@ def tfrepro(session: nox.Session, *arguments: str) -> None:
 
 @nox.session
 def triage(session: nox.Session) -> None:
-    """The main job: is a report true? With no arguments, the example's first verdict."""
+    """The main job: is a report true? Unless one is named, the example's first verdict."""
     install(session)
-    arguments = session.posargs or [str(Path("docs/examples/report.md").resolve()), "--quick"]
+    arguments = session.posargs
+    if not names_a_report(session):
+        arguments = [str(ROOT.resolve() / "docs/examples/report.md"), "--quick", *arguments]
+        if "--trust" not in arguments and lacks_a_sandbox(session):
+            session.warn("Nothing can contain a script here, so our own example runs on trust.")
+            arguments.append("--trust")
     with session.chdir(session.invoked_from):
         session.run("tfrepro", "triage", *arguments, success_codes=[0, 1])  # both are answers
+
+
+def names_a_report(session: nox.Session) -> bool:
+    if not session.posargs:
+        return False
+    # Only the command's own parser can tell a report from an option's value.
+    answer = session.run("python", "-c", FIND_THE_REPORT, *session.posargs, silent=True, log=False)
+    return "report given" in (answer or "")
+
+
+def lacks_a_sandbox(session: nox.Session) -> bool:
+    facts = session.run("tfrepro", "doctor", "--json", silent=True, log=False, stderr=None)
+    return bool(facts and json.loads(facts)["no_sandbox"])
 
 
 @nox.session
@@ -83,6 +149,16 @@ def tests(session: nox.Session) -> None:
     """The tests of tfrepro, on real TensorFlow releases."""
     install(session, "test")
     session.run("pytest", "-m", "not whole_corpus", *SIDE_BY_SIDE, *session.posargs)
+
+
+@nox.session(venv_backend="uv", reuse_venv=False)
+def floors(session: nox.Session) -> None:
+    """The unit tests and real builds, with the oldest versions that pyproject.toml allows."""
+    install(session, "test", options=("--resolution=lowest-direct", "--only-binary=:all:"))
+    chosen = session.posargs or ["-m", "not tensorflow", *SIDE_BY_SIDE]
+    session.run("pytest", *chosen)
+    if not session.posargs:
+        session.run("pytest", "-m", "tensorflow", "tests/envs")
 
 
 @nox.session
