@@ -75,6 +75,8 @@ def test_modules_that_the_host_would_import_are_not_copied(tmp_path):
     [
         "tfrepro run . --trust",
         "pytest --tf-trust",
+        "pytest --tf-trust test_case.py",
+        "pytest --tf-trust cases",
         "pytest --tf-trust .. --doctest-modules -o python_files=*.py",
     ],
 )
@@ -96,7 +98,7 @@ def test_only_our_test_runs_on_the_host(tmp_path, command):
     program, *arguments = command.split()
     finished = subprocess.run(
         [sys.executable, "-m", program, *arguments, "--tf", OLD],
-        cwd=folder,
+        cwd=tmp_path if "cases" in arguments else folder,
         capture_output=True,
         text=True,
     )

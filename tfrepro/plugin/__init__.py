@@ -4,12 +4,13 @@ pytest loads this in every project where tfrepro is installed. So it imports not
 prefixes all its options, and registers marks and fixtures only once it meets a case.
 """
 
+import glob
 import os
+from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 import pytest
-
-from tfrepro.plugin.imported import ImportedCases
 
 _SWITCHES = {
     "--tf-fresh": "a new process for each trial",
@@ -56,12 +57,39 @@ def is_case_file(path: Path) -> bool:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    early_config.pluginmanager.register(ImportedCases(early_config), "tfrepro-imported")
     given = early_config.known_args_namespace
+    named = [Path(name.partition("::")[0]) for name in (".", *given.file_or_dir)]
+    for pattern in early_config.getini("testpaths"):
+        named += map(Path, glob.glob(str(early_config.rootpath / pattern), recursive=True))
+    for path in named:
+        for place in (path, *path.glob("test*")):  # where pytest looks for its first conftest.py
+            _guard_the_host(early_config, place)
     if (given.tf is not None or given.tf_python) and "TFREPRO_ORDERS" not in os.environ:
         from tfrepro.plugin.ordinary import spare_the_host
 
         spare_the_host(early_config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_ignore_collect(
+    collection_path: Path, config: pytest.Config
+) -> Generator[None, Any, Any]:
+    if os.path.isfile(collection_path / "repro.py"):
+        _guard_the_host(config, collection_path)
+    return (yield)
+
+
+def _guard_the_host(config: pytest.Config, path: Path) -> None:
+    """At the first sign of a case, start to watch out for imported ones."""
+    if config.pluginmanager.has_plugin("tfrepro-imported"):
+        return
+    path = Path(os.path.realpath(path))
+    for folder in (path, *path.parents):
+        if os.path.isfile(folder / "repro.py") and any(map(is_case_file, folder.glob("test_*.py"))):
+            from tfrepro.plugin.imported import guard
+
+            guard(config)
+            return
 
 
 def pytest_configure(config: pytest.Config) -> None:

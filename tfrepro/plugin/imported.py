@@ -13,53 +13,57 @@ from typing import Any
 
 import pytest
 
+from tfrepro.plugin import is_case_file
 
-class ImportedCases:
-    def __init__(self, config: pytest.Config) -> None:
-        self._cases: dict[Path, Path | None] = {}
-        # `python -m pytest` has put the current folder there.
-        sys.path[:] = [entry for entry in sys.path if not self._case_of(Path(entry))]
-        self._pass_over_conftests(config.pluginmanager)
 
-    def _case_of(self, path: Path) -> Path | None:
+def guard(config: pytest.Config) -> None:
+    cases, search_path = _ImportedCases(), sys.path[:]
+    # `python -m pytest` has put the current folder there, and to read a case takes more imports.
+    sys.path[:] = [entry for entry in sys.path if not os.path.isfile(Path(entry, "repro.py"))]
+    sys.path[:] = [entry for entry in search_path if not cases.folder_of(Path(entry))]
+    cases.pass_over_conftests(config.pluginmanager)
+    config.pluginmanager.register(cases, "tfrepro-imported")
+
+
+class _ImportedCases:
+    def __init__(self) -> None:
+        self._folders: dict[Path, Path | None] = {}
+
+    def folder_of(self, path: Path) -> Path | None:
         """Find the folder of the imported case that is or holds this path."""
+        from tfrepro.corpus.cases import imported_case_at
+
         folder = Path(os.path.abspath(path))
         folder = folder if os.path.isdir(folder) else folder.parent
-        if folder not in self._cases:
-            self._cases[folder] = None
-            if any(os.path.isfile(above / "repro.py") for above in (folder, *folder.parents)):
-                from tfrepro.corpus.cases import imported_case_at  # too heavy for other projects
+        if folder not in self._folders:
+            case = imported_case_at(folder)
+            self._folders[folder] = case.folder if case else None
+        return self._folders[folder]
 
-                case = imported_case_at(folder)
-                self._cases[folder] = case.folder if case else None
-        return self._cases[folder]
-
-    def _pass_over_conftests(self, manager: Any) -> None:
+    def pass_over_conftests(self, manager: Any) -> None:
         """Replace pytest's own method, since no hook comes early enough."""
         import_conftest = manager._importconftest
 
         def unless_imported(path: Path, *args: Any, **kwargs: Any) -> Any:
-            if self._case_of(Path(path)):
+            if self.folder_of(Path(path)):
                 return types.ModuleType("conftest")
             return import_conftest(path, *args, **kwargs)
 
         manager._importconftest = unless_imported
 
     def _is_our_test(self, path: Path) -> bool:
-        from tfrepro.plugin import is_case_file
-
-        return path.parent.resolve() == self._case_of(path) and is_case_file(path)
+        return path.parent.resolve() == self.folder_of(path) and is_case_file(path)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collect_directory(self, path: Path, parent: pytest.Collector) -> Any:
-        if self._case_of(path):
+        if self.folder_of(path):
             return pytest.Dir.from_parent(parent, path=path)  # a Package imports its __init__.py
         return None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Any:
         collectors = yield
-        if not self._case_of(file_path):
+        if not self.folder_of(file_path):
             return collectors
         # Other collectors, such as that of --doctest-modules, import what they are given.
         if self._is_our_test(file_path):
