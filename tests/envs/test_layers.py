@@ -98,10 +98,19 @@ def test_an_address_is_asked_for_its_name(layer, tmp_path, monkeypatch):
         made = layer(f"git+{address}/ours/docs\n{address}/archive/master.tar.gz ; os_name != 'x'")
         assert (made.pins["our-docs"], made.pins["our-tools"]) == ("0.5", "0.6")
         assert made.departures == ()
+        with pytest.raises(ToolError, match="allows no build"):
+            layer(f"git+{address}/ours/docs", may_build=False)
         with pytest.raises(ToolError, match="git cannot fetch"):
             layer(f"git+{address}/ours/gone")
         with pytest.raises(ToolError, match=r"gone\.zip does not exist"):
             layer(f"{address}/gone.zip")
+
+
+def test_an_index_s_package_never_stands_in_for_an_address(layer, tmp_path):
+    on_disk(tmp_path / "usual", wheel("ours", "0.1"))
+    name, _ = misfit = wheel("ours", "2", ["nowhere"])
+    made = layer(f"{on_disk(tmp_path / 'own', misfit)}/ours/{name}")
+    assert made.departures == ("ours is left out: no version of it fits",)
 
 
 def test_a_build_has_nothing_of_the_user_s(layer, tmp_path, monkeypatch):

@@ -152,6 +152,11 @@ def explain(log: str, goal: str, server: str = "the package index") -> ToolError
     path.write_text(log)
     if lack := _lack_of_glibc(flat):
         return OldSystem(f"Could not {goal}: {lack}; use a newer system, or an older release.")
+    if re.search(r"Building source distributions (for \S+ )?is disabled", flat):
+        return Unsolvable(
+            f"Could not {goal}: a requirement has no wheel, and --sandbox or --only-binary "
+            f"allows no build (see {path})."
+        )
     if gone := re.search(r"404 Not Found\) for url \((\S+)\)", flat):
         return ToolError(f"Could not {goal}: {gone[1]} does not exist; check the address.")
     if _UNSOLVABLE.search(flat):

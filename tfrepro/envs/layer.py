@@ -111,7 +111,7 @@ class Fitting:
             raise UsageError(
                 f"No version of {named} fits TensorFlow {self._wheel.version}."
             ) from None
-        loose = [Pin(Requirement(pin.unpinned)) for pin in wanted if not pin.is_constraint]
+        loose = [_loosened(pin) for pin in wanted if not pin.is_constraint]
         loose = _most_that_fit([], loose, self._is_solvable)
         return self._closest(_most_that_fit(loose, wanted, self._is_solvable))
 
@@ -162,6 +162,11 @@ class Fitting:
         )
 
 
+def _loosened(pin: Pin) -> Pin:
+    """Drop a pin's version. An address stays, since the index's package may be someone else's."""
+    return pin if pin.requirement.url else Pin(Requirement(pin.unpinned))
+
+
 def allows(pin: Pin, version: str | None) -> bool:
     wanted = pin.requirement
     return not (
@@ -194,11 +199,14 @@ def departures(
     for pin in given:
         is_tensorflow = pin.name in BUILDS_OF_TENSORFLOW
         version = str(release) if is_tensorflow else installed.get(pin.name)
+        yields = is_tensorflow or pin.name in FOLLOWERS or pin.name in overruled
         written = f"{pin.name}{pin.requirement.specifier}"
         if version is None and not pin.is_constraint:
             yield f"{written} is left out: no version of it fits"
+        elif version and pin.requirement.url and yields:
+            yield f"{written} from an address yields to {version}"
         elif version and not pin.requirement.specifier.contains(version, prereleases=True):
-            if is_tensorflow or pin.name in FOLLOWERS or pin.name in overruled:
+            if yields:
                 yield f"{written} yields to {version}"
             else:
                 yield f"{written} cannot be kept: {version} is used"
