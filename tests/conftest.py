@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 from support import AVAILABLE, NEWEST, OLD
 
+from tfrepro.model import secrets
 from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.scripts import run_script
@@ -45,6 +46,12 @@ def quick_tests_build_nothing(request, tmp_path_factory, monkeypatch):
     before = set(cache.glob("envs/*"))
     yield
     assert set(cache.glob("envs/*")) == before, "mark this test with `real`"
+
+
+@pytest.fixture(autouse=True)
+def secrets_are_forgotten(monkeypatch):
+    """One test's password may be an ordinary word in the next."""
+    monkeypatch.setattr(secrets, "_met", {})
 
 
 @pytest.fixture(scope="session")

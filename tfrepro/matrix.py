@@ -125,7 +125,8 @@ class Matrix:
             raise UsageError(f"--on {self._settings.on} compares releases: give --tf two or more.")
         self._selector = ",".join(str(lab.subject) for lab in labs)
         writer = ResultLog(log) if log else None
-        finished = finished_in(self._choice.resume_from)
+        names = [target.name for target in (*self._questions, *self._projects)]
+        finished = finished_in(self._choice.resume_from, names)
         order = {script.name: number for number, script in enumerate(self._questions)}
         found: list[Result] = []
         with contextlib.ExitStack() as stack:

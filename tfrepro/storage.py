@@ -12,6 +12,7 @@ import platformdirs
 
 from tfrepro import progress
 from tfrepro.errors import ToolError
+from tfrepro.output import disk, files
 
 
 def cache_folder(*parts: str) -> Path:
@@ -29,17 +30,8 @@ def cache_folder(*parts: str) -> Path:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Readers see the old content or the new, never a part."""
-    if isinstance(content, str):
-        content = content.encode(errors="backslashreplace")  # a message may hold a lone surrogate
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        partial.unlink(missing_ok=True)
+    """Write a file of the cache as it is. Readers see the old content or the new, never a part."""
+    disk.replace(path, files.encoded(content) if isinstance(content, str) else content)
 
 
 def try_lock(name: str, *, shared: bool = False) -> IO[bytes] | None:
@@ -78,5 +70,5 @@ def digest(*parts: object) -> str:
 def state_of(paths: Iterable[Path]) -> list[object]:
     """Stands for the contents of these files and folders, which may be too large to read."""
     inside = (itertools.chain([path], sorted(path.rglob("*"))) for path in paths)
-    files = (f for each in inside for f in each if f.is_file() and "__pycache__" not in f.parts)
-    return [(f.name, (s := f.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for f in files]
+    found = (f for each in inside for f in each if f.is_file() and "__pycache__" not in f.parts)
+    return [(f.name, (s := f.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for f in found]

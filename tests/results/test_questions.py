@@ -10,6 +10,7 @@ from support import in_process, needs, result
 from tfrepro.corpus import measured
 from tfrepro.corpus.marks import in_ranges
 from tfrepro.corpus.proposals import propose, ranges_of
+from tfrepro.output.streams import as_text
 from tfrepro.render import markdown, terminal
 
 VERSIONS = [Version(f"2.{minor}.{patch}") for minor in range(6) for patch in range(3)]
@@ -77,7 +78,7 @@ def test_the_shipped_results_answer_without_a_download(empty_cache):
 
 def test_the_terminal_matrix_is_folded_and_fits_80_columns():
     verdicts = {str(v): "reproduced" if 1 <= v.minor <= 3 else "clean" for v in VERSIONS}
-    assert "2.1.0..2.3.2" in terminal.as_text(terminal.range_table(row("tf1", verdicts)), 80)
+    assert "2.1.0..2.3.2" in as_text(terminal.range_table(row("tf1", verdicts)), 80)
     lines = in_process("results").splitlines()
     assert len(lines) > 100
     assert max(map(len, lines)) <= 80
@@ -86,14 +87,18 @@ def test_the_terminal_matrix_is_folded_and_fits_80_columns():
 def test_what_a_script_printed_stays_text():
     printed = "E: <img src=x> | `a` ``b`` @someone [x](y) [bold]\x1b]0;title\x07\n# heading"
     results = row("a|b.py", {"2.0.0": "reproduced"}, printed)
-    html = MarkdownIt("commonmark").enable("table").render(markdown.render(results, {}))
+    html = (
+        MarkdownIt("commonmark")
+        .enable("table")
+        .render(markdown.table(markdown.rows_of(results, {})))
+    )
     assert html.count("<td>") == 5
     assert "<code>E: &lt;img src=x&gt; | `a` ``b`` @someone [x](y)" in html
-    shown = terminal.as_text(terminal.verdict_table(results), 200)
+    shown = as_text(terminal.verdict_table(results), 200)
     assert "[bold]" in shown
     assert "\x1b" not in shown
 
 
 def test_a_failure_beside_a_clean_script_is_shown_in_the_folded_matrix_too():
     beside = result("a.py", test=None, figures=[{"kind": "note", "text": "a thread failed"}])
-    assert "on 2.0.0, a thread failed" in terminal.as_text(terminal.range_table([beside]), 80)
+    assert "on 2.0.0, a thread failed" in as_text(terminal.range_table([beside]), 80)

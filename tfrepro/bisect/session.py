@@ -21,7 +21,7 @@ from tfrepro.errors import Inconclusive, ToolError, UsageError
 from tfrepro.model import Options, Verdict
 from tfrepro.model.symptom import stable_words
 from tfrepro.question import Answer, Question, Settings, for_target
-from tfrepro.question.base import Journal
+from tfrepro.question.journal import Journal
 from tfrepro.question.symptom import SymptomQuestion
 from tfrepro.releases import Release
 from tfrepro.storage import cache_folder, digest, state_of

@@ -6,12 +6,15 @@ Commands import what they need when they run, so that `--help` is quick.
 import io
 import signal
 import sys
+import threading
 from typing import NoReturn
 
 import click
 
 from tfrepro.cli import corpus, diff, envs, gpu, results, running, tools
 from tfrepro.errors import TfreproError, ToolError, describe_os_error
+from tfrepro.model.secrets import remember_arguments
+from tfrepro.output import streams
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -26,14 +29,14 @@ for module in (corpus, diff, envs, gpu, results, running, tools):
 
 
 def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):  # scripts print what the terminal's encoding lacks
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    remember_arguments(sys.argv[1:])  # an error may repeat them before they are parsed
+    threading.excepthook = lambda failure: _show_traceback(failure.exc_value)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as on Ctrl-C
     try:
         sys.exit(tfrepro.main(standalone_mode=False) or 0)
     except click.ClickException as error:
-        error.show()
+        error.show(message := io.StringIO())
+        streams.tell(message.getvalue().rstrip("\n"))
         sys.exit(error.exit_code)
     except (click.Abort, KeyboardInterrupt):
         _fail("Interrupted.", 128 + signal.SIGINT)
@@ -41,12 +44,18 @@ def main() -> NoReturn:
         _fail(str(error), error.exit_code)
     except OSError as error:
         _fail(describe_os_error(error), ToolError.exit_code)
-    except Exception:
+    except Exception as error:
         # Python's own status would be 1, which means "reproduced" to `git bisect run`.
-        sys.excepthook(*sys.exc_info())
+        _show_traceback(error)
         _fail("This is a bug in tfrepro: please report it.", ToolError.exit_code)
 
 
+def _show_traceback(error: BaseException | None) -> None:
+    import traceback
+
+    streams.tell("".join(traceback.format_exception(error)).rstrip())
+
+
 def _fail(message: str, status: int) -> NoReturn:
-    click.echo(f"tfrepro: {message}", err=True)
+    streams.tell(f"tfrepro: {message}")
     sys.exit(status)

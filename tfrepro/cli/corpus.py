@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tfrepro import progress
 from tfrepro.cli import shared
+from tfrepro.output import streams
 
 if TYPE_CHECKING:
     from tfrepro.corpus import Case
@@ -55,7 +55,7 @@ def list_(
         cases = [case for case in cases if case.id in found]
     if as_json:
         listed = [_as_json(case) | (asdict(found[case.id]) if found else {}) for case in cases]
-        shared.print_json({"cases": listed})
+        streams.show_json({"cases": listed})
         return
     rows = table("id", "area", "title", *(["how known"] if found else []))
     for case in cases:
@@ -63,7 +63,7 @@ def list_(
         if status := found.get(case.id):
             cells.append(f"{status}" if status.verdict == "reproduced" else f"possibly: {status}")
         rows.add_row(plain(case.id, "bold"), *map(plain, cells))
-    shared.show(rows if cases else "No case matches.")
+    streams.draw(rows if cases else "No case matches.")
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -82,16 +82,16 @@ def search(words: tuple[str, ...], corpus: Path | None, as_json: bool) -> int:
         text = sys.stdin.buffer.read(LONGEST_TEXT + 1).decode(errors="replace")
     found = search(text, corpus)
     if as_json:
-        shared.print_json({"cases": [each.to_json() for each in found]})
+        streams.show_json({"cases": [each.to_json() for each in found]})
         return int(not found)
     width = max((len(each.id) for each in found), default=0)
     for each in found:
         affects = f"Affects {', '.join(each.affects) or 'no release that was measured'}."
         texts = [each.title, affects, *[f"Workaround: {each.workaround}"] * bool(each.workaround)]
         lines = (f"{each.id * (not n):{width}}  {text}" for n, text in enumerate(texts))
-        click.echo(progress.harmless("\n".join(lines)))  # rich takes too long to import
+        streams.show(*lines)
     if not found:
-        click.echo("No case matches.")
+        streams.show("No case matches.")
     return int(not found)
 
 
@@ -113,7 +113,7 @@ def show(name: str, corpus: Path | None, as_json: bool) -> None:
     if as_json:
         more = {"description": case.description, "tests": case.tests, "ranges": ranges}
         explained = entry.to_json() | {"causes": [each.to_json() for each in causes]}
-        shared.print_json({"cases": [_as_json(case) | more | explained]})
+        streams.show_json({"cases": [_as_json(case) | more | explained]})
         return
     lines = [f"{case.id}: {case.description}", "", f"Report: {case.url or 'none'}"]
     lines[-1] += f" ({case.upstream})" if case.upstream else ""
@@ -122,7 +122,7 @@ def show(name: str, corpus: Path | None, as_json: bool) -> None:
     lines += [f"{name}: {text}" for name, text in stated.items() if text]
     lines += [f"Script: {case.repro}", "Tests:", *(f"  {test}" for test in case.tests)]
     lines += [f"{verdict.capitalize()}: {', '.join(spans)}" for verdict, spans in ranges.items()]
-    shared.show_lines(*lines, *map(str, causes))
+    streams.show(*lines, *map(str, causes))
 
 
 @click.command()
@@ -143,7 +143,7 @@ def new(name: str, url: str | None, corpus: Path) -> None:
     from tfrepro.corpus.skeleton import new_case
 
     case = new_case(name, corpus, url=url)
-    click.echo(f"Wrote {case.folder}. Try it: tfrepro run {shlex.quote(str(corpus / name))}")
+    streams.show(f"Wrote {case.folder}. Try it: tfrepro run {shlex.quote(str(corpus / name))}")
 
 
 COMMANDS = [list_, search, show, new]

@@ -10,6 +10,7 @@ from tfrepro.cli import shared
 from tfrepro.cli.shared import PATH
 from tfrepro.errors import UsageError
 from tfrepro.model import Options
+from tfrepro.output import streams
 
 
 @click.command(cls=shared.TakesACommand)
@@ -50,7 +51,7 @@ def diff(
     for path in outputs:
         formats.check_destination(path)
     found = upgrade(command=command, **given)
-    shared.print_json(found.to_json()) if as_json else shared.show_lines(formats.as_text(found))
+    streams.show_json(found.to_json()) if as_json else streams.show(formats.as_text(found))
     for path in outputs:
         formats.export(found, path)
     return found.exit_code
@@ -69,22 +70,22 @@ def _of_the_corpus(
     (old, new), packages = map(str, ends), majors.between(*ends)
     if as_json:
         rows = [asdict(each) for each in changes]
-        shared.print_json({"old": old, "new": new, "changes": rows, "packages": packages})
+        streams.show_json({"old": old, "new": new, "changes": rows, "packages": packages})
         return
     titles = {case.id: case.title for case in list_cases(corpus)}
-    click.echo(f"From {old} to {new}\n{majors.in_words(packages)}")
+    streams.show(f"From {old} to {new}\n{majors.in_words(packages)}")
     for kind, heading in measured.CHANGES.items():
         chosen = [change for change in changes if change.change == kind]
         if kind == "remains":
-            click.echo(f"\n{heading}: {len(chosen)}. See `tfrepro list --affects {new}`.")
+            streams.show(f"\n{heading}: {len(chosen)}. See `tfrepro list --affects {new}`.")
         elif chosen or kind in ("fixed", "introduced"):
-            click.echo(f"\n{heading}: {len(chosen)}")
+            streams.show(f"\n{heading}: {len(chosen)}")
             grid = table("id", "title", f"on {old}", f"on {new}")
             for each in chosen:
                 cells = (each.case, titles.get(each.case, ""), each.before, each.after)
                 grid.add_row(*(plain(str(cell)) for cell in cells))
             if chosen:
-                shared.show(grid)
+                streams.draw(grid)
 
 
 COMMANDS = [diff]

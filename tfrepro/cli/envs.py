@@ -8,6 +8,7 @@ import click
 from tfrepro.cli import shared
 from tfrepro.errors import UsageError
 from tfrepro.model.runspec import Options
+from tfrepro.output import streams
 
 
 @click.group()
@@ -29,7 +30,7 @@ def list_environments(as_json: bool) -> None:
         listed = [
             {"name": e.name, "path": str(e.folder), "size": e.size, **e.facts} for e in entries
         ]
-        shared.print_json({"environments": listed})
+        streams.show_json({"environments": listed})
         return
     rows = table("name", "python", "size", "last used")
     for entry in entries:
@@ -37,8 +38,10 @@ def list_environments(as_json: bool) -> None:
         used = f"{datetime.fromtimestamp(entry.last_used):%Y-%m-%d %H:%M}"
         rows.add_row(plain(name), entry.facts.get("python", ""), format_size(entry.size), used)
     if entries:
-        shared.show(rows)
-    click.echo(f"{format_size(cache.used())} of {format_size(cache.budget())} in {cache_folder()}")
+        streams.draw(rows)
+    streams.show(
+        f"{format_size(cache.used())} of {format_size(cache.budget())} in {cache_folder()}"
+    )
 
 
 def _build(selector: str, options: Options, *, just_one: bool = False) -> dict[str, Path]:
@@ -61,9 +64,9 @@ def create(selector: str | None, tf: str | None, as_json: bool, options: Options
     built = _build(",".join(filter(None, [selector, tf])) or "latest", options)
     if as_json:
         listed = [{"release": name, "interpreter": str(path)} for name, path in built.items()]
-        shared.print_json({"environments": listed})
+        streams.show_json({"environments": listed})
     else:
-        click.echo("\n".join(f"{name} is ready: {path}" for name, path in built.items()))
+        streams.show("\n".join(f"{name} is ready: {path}" for name, path in built.items()))
 
 
 @env.command()
@@ -72,7 +75,7 @@ def create(selector: str | None, tf: str | None, as_json: bool, options: Options
 def path(selector: str, options: Options) -> None:
     """Print a release's interpreter, building it if need be."""
     (interpreter,) = _build(selector, options, just_one=True).values()
-    click.echo(interpreter)
+    streams.show_path(interpreter)
 
 
 @env.command()
@@ -87,7 +90,7 @@ def prune(selector: str | None, keep: str | None) -> None:
     named = {str(release) for release in select(selector, offline=True)} if selector else None
     removed = cache.prune(releases=named, keep=parse_size(keep) if keep else 0)
     freed = format_size(sum(entry.size for entry in removed))
-    click.echo(f"Freed {freed}; {format_size(cache.used())} remain.")
+    streams.show(f"Freed {freed}; {format_size(cache.used())} remain.")
 
 
 @click.command()
@@ -108,12 +111,12 @@ def releases(selector: str, as_json: bool) -> None:
         for release in select(selector)
     ]
     if as_json:
-        shared.print_json({"releases": listed})
+        streams.show_json({"releases": listed})
         return
     rows = table(*listed[0])
     for release in listed:
         rows.add_row(*(str(value or "") for value in release.values()))
-    shared.show(rows)
+    streams.draw(rows)
 
 
 COMMANDS = [env, releases]

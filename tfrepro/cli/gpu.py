@@ -9,6 +9,7 @@ import click
 
 from tfrepro.cli import running, shared
 from tfrepro.errors import UsageError
+from tfrepro.output import streams
 
 if TYPE_CHECKING:
     from tfrepro.gpu.check import StackCheck
@@ -49,10 +50,10 @@ def gpu(check: bool, as_json: bool, outputs: tuple[Path, ...], **arguments: Any)
             found = run_on_the_card(**arguments, outputs=outputs, on_result=on_result)
     except KeyboardInterrupt:
         again = "with --resume" if arguments["results"] else "again"
-        click.echo(f"To carry on, run the same command {again}.", err=True)
+        streams.tell(f"To carry on, run the same command {again}.")
         raise
     if as_json:
-        shared.print_json(
+        streams.show_json(
             {
                 "results": [result.to_json() for result in found.results],
                 "plan": [step.to_json() for step in found.plan.steps],
@@ -62,7 +63,7 @@ def gpu(check: bool, as_json: bool, outputs: tuple[Path, ...], **arguments: Any)
     else:
         view.present(found.results)
         _show_findings(found)
-    click.echo(f"\nTo share: {' and '.join(map(str, outputs))}", err=True)
+    streams.tell(f"\nTo share: {' and '.join(map(str, outputs))}")
     return exit_code(found.results)
 
 
@@ -74,10 +75,10 @@ def _show_findings(found: "Findings") -> None:
     proofs = proofs_on(found.plan.card)
     _show_proofs([each for each in proofs if (each["release"], each.get("cuda")) in planned])
     if not found.compared:
-        click.echo("\nNo test has an outcome both on this card and among the stored CPU results.")
+        streams.show("\nNo test has an outcome both on this card and among the stored CPU results.")
         return
     cases = len({each.case for each in found.differences})
-    click.echo(
+    streams.show(
         f"\nOf {found.compared} tests that could be compared with the stored CPU results, "
         + (f"{len(found.differences)} differ, in {cases} case(s):" if cases else "none differs.")
     )
@@ -88,7 +89,7 @@ def _show_findings(found: "Findings") -> None:
         name = plain(f"{each.case}::{each.test}\n") + plain(each.summary, "dim")
         rows.add_row(name, each.release, styled(each.cpu), styled(each.gpu))
     if cases:
-        shared.show(rows)
+        streams.draw(rows)
 
 
 def _show_proofs(proofs: list[dict[str, Any]]) -> None:
@@ -102,10 +103,10 @@ def _show_proofs(proofs: list[dict[str, Any]]) -> None:
         rows.add_row(proof["release"], proof.get("cuda", "own"), *cells)
         causes += [f"{proof['release']}, {name}: {why}" for name, why in parts.items() if why]
     if proofs:
-        click.echo("\nEach part of a stack, checked against NumPy on this card:")
-        shared.show(rows)
+        streams.show("\nEach part of a stack, checked against NumPy on this card:")
+        streams.draw(rows)
     if causes:
-        shared.show_lines(*causes)
+        streams.show(*causes)
 
 
 def _check(checks: "Iterable[StackCheck]", as_json: bool) -> int:
@@ -118,12 +119,12 @@ def _check(checks: "Iterable[StackCheck]", as_json: bool) -> int:
             rows = table(f"{stack.release} with CUDA {stack.cuda}", "", "found")
             for each in stack.checks:
                 rows.add_row(plain(each.item), "ok" if each.ok else "FAILED", plain(each.found))
-            shared.show(rows)
-            click.echo()
+            streams.draw(rows)
+            streams.show()
     if as_json:
-        shared.print_json({"stacks": [asdict(stack) | {"ok": stack.ok} for stack in stacks]})
+        streams.show_json({"stacks": [asdict(stack) | {"ok": stack.ok} for stack in stacks]})
     else:
-        click.echo("This checks the libraries only. Nothing was run on a GPU.")
+        streams.show("This checks the libraries only. Nothing was run on a GPU.")
     return int(not all(stack.ok for stack in stacks))
 
 
@@ -150,12 +151,12 @@ def doctor(tf: str | None, sm: str | None, prove: bool, ptx: bool, as_json: bool
         return
     found = examine(ptx=ptx) if sm is None else examine_plan(described_card(sm), ptx=ptx)
     if as_json:
-        shared.print_json(found)
+        streams.show_json(found)
         return
     if sm is None:
         _show_machine(found)
     if found["plan_text"]:
-        shared.show_lines(found["plan_text"])
+        streams.show(found["plan_text"])
 
 
 def _show_machine(found: dict[str, Any]) -> None:
@@ -165,22 +166,22 @@ def _show_machine(found: dict[str, Any]) -> None:
     machine, releases, cache = found["machine"], found["releases"], found["cache"]
     used, budget, free = (format_size(cache[key]) for key in ("used", "budget", "free"))
     span = f", from {releases[0]} to {releases[-1]}" if releases else ""
-    click.echo(f"Machine   {machine['platform']}, {machine['cpu']}, {machine['cores']} cores")
-    click.echo(f"Releases  {len(releases)} have a wheel for it{span}")
-    click.echo(f"Cache     {used} of {budget} in {cache['folder']}, with {free} free on its disk")
-    click.echo(f"Sandbox   {found['no_sandbox'] or 'available'}")
+    streams.show(f"Machine   {machine['platform']}, {machine['cpu']}, {machine['cores']} cores")
+    streams.show(f"Releases  {len(releases)} have a wheel for it{span}")
+    streams.show(f"Cache     {used} of {budget} in {cache['folder']}, with {free} free on its disk")
+    streams.show(f"Sandbox   {found['no_sandbox'] or 'available'}")
     if found["no_gpu"]:
-        click.echo(f"GPU       {found['no_gpu']}")
+        streams.show(f"GPU       {found['no_gpu']}")
     for card in found["cards"]:
         capability = "{}.{}".format(*card["capability"])
         facts = f"capability {capability}, {format_size(card['memory'])}, driver {card['driver']}"
-        click.echo(f"GPU {card['index']}     {card['name']}, {facts}\n          {card['uuid']}\n")
+        streams.show(f"GPU {card['index']}     {card['name']}, {facts}\n          {card['uuid']}\n")
         rows = table("CUDA", "as in", "support", "why")
         for generation in card["generations"]:
             rows.add_row(*generation.values())
-        shared.show(rows)
+        streams.draw(rows)
         _show_proofs(card["proofs"])
-        click.echo(
+        streams.show(
             "" if card["proofs"] else "\nNo stack has been tried on it: --prove does that.\n"
         )
 
@@ -190,14 +191,14 @@ def _examine_wheels(tf: str, sm: str | None, as_json: bool) -> None:
 
     wheels = examine_wheels(tf, sm)
     if as_json:
-        shared.print_json({"wheels": wheels})
+        streams.show_json({"wheels": wheels})
         return
     for wheel in wheels:
         native, ptx = (", ".join(map(str, wheel[key])) or "none" for key in ("native", "ptx"))
         answer = (
             "native code" if wheel["support"] == "native" else f"no native code, {wheel['support']}"
         )
-        click.echo(
+        streams.show(
             f"{wheel['release']} on sm_{wheel['sm']}: {answer} "
             f"({wheel['agreeing']} of {wheel['fat_binaries']} fat binaries)\n"
             f"  native code for {native}; PTX for {ptx}"

@@ -8,6 +8,7 @@ import click
 from tfrepro import progress
 from tfrepro.cli import shared
 from tfrepro.cli.shared import PATH
+from tfrepro.output import streams
 
 files_argument = click.argument("files", nargs=-1, type=PATH, metavar="[FILE]...")
 
@@ -41,9 +42,9 @@ def results(
     for path in outputs:
         export.export(found, path, corpus)
     if as_json:
-        shared.print_json({"results": [result.to_json() for result in found]})
+        streams.show_json({"results": [result.to_json() for result in found]})
     elif not (outputs or record):
-        shared.show(terminal.range_table(found))
+        streams.draw(terminal.range_table(found))
 
 
 @click.command()
@@ -61,13 +62,13 @@ def propose(files: tuple[Path, ...], everything: bool, corpus: Path | None, as_j
     present = marks_of_tests(cases[target] for target in cases.keys() & {r.target for r in results})
     found = [each for each in proposals.propose(results, present) if everything or each.differs]
     if as_json:
-        shared.print_json({"proposals": [asdict(each) for each in found]})
+        streams.show_json({"proposals": [asdict(each) for each in found]})
         return
     for each in found:
         marks = each.marks or ["# no mark: it never showed"]
-        shared.show_lines(f"# {each.case}: {', '.join(each.tests)}", *marks, "")
+        streams.show(f"# {each.case}: {', '.join(each.tests)}", *marks, "")
     if not found:
-        click.echo("The marks fit the results.")
+        streams.show("The marks fit the results.")
 
 
 COMMANDS = [results, propose]

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,6 +13,8 @@ import click
 from tfrepro.cli import shared
 from tfrepro.cli.shared import PATH
 from tfrepro.model import Result, overall
+from tfrepro.output import streams
+from tfrepro.output.scrubbing import for_terminal
 
 if TYPE_CHECKING:
     from tfrepro.corpus.lookup import Entry
@@ -107,7 +108,7 @@ def matrix(as_json: bool, brief: bool, outputs: tuple[Path, ...], **given: Any) 
         view.present_groups(results, grid.groups)
     elif brief and not as_json:
         view.explain([each for each in results if each.surprise or each.verdict == "error"])
-        shared.show(terminal.brief(results, cases_of(results, corpus)))
+        streams.draw(terminal.brief(results, cases_of(results, corpus)))
     else:
         many = len({result.setup.label for result in results}) > _MOST_RELEASES_IN_DETAIL
         View(as_json=as_json, folded=many and settings.on == "symptom").present(results)
@@ -125,43 +126,42 @@ class View:
         # The tables' libraries load while TensorFlow does, and not after it.
         threading.Thread(target=importlib.import_module, args=["rich.table"]).start()
         finished: list[Result] = []
-        is_live = sys.stderr.isatty()
 
         def add(result: Result) -> None:
             finished.append(result)
             text = f"{len(finished)} done, now at {result.target} on {result.release}"
-            if is_live:
-                click.echo(f"\x1b[K{text[:79]}\r", err=True, nl=False)
+            if streams.has_status_line():
+                streams.set_status(text)
             elif len(finished) % 50 == 0:
-                click.echo(text, err=True)
+                streams.tell(text)
 
         try:
             try:
                 yield add
             finally:
-                click.echo("\x1b[K" * is_live, err=True, nl=False)
+                streams.set_status("")
         except KeyboardInterrupt:
             if finished:
                 self.present(finished)
             if any(result.test for result in finished):
-                click.echo("\nSome tests did not run, so a case's verdict may change.", err=True)
+                streams.tell("\nSome tests did not run, so a case's verdict may change.")
             raise
 
     def present(self, results: list[Result], cases: Mapping[int, "Entry"] = {}) -> None:
         if self.as_json:
             named = [{"case": cases[n].id if n in cases else None} for n in range(len(results))]
             listed = [each.to_json() | case for each, case in zip(results, named, strict=True)]
-            shared.print_json({"results": listed})
+            streams.show_json({"results": listed})
             return
         from tfrepro.render import terminal
 
         # Across many releases, a script's failures are the answer, and need no explaining.
         self.explain([r for r in results if not self.folded or r.surprise or r.verdict == "error"])
-        shared.show((terminal.range_table if self.folded else terminal.verdict_table)(results))
+        streams.draw((terminal.range_table if self.folded else terminal.verdict_table)(results))
         if departures := terminal.departures(each.setup for each in results):
-            shared.show_lines(*departures)
+            streams.show(*departures)
         for name, case in {results[n].name: case for n, case in cases.items()}.items():
-            shared.show_lines(
+            streams.show(
                 f"{name} looks like the case {case.id}: {case.title}.",
                 f"  It affects {', '.join(case.affects)}. Workaround: {case.workaround}",
             )
@@ -169,24 +169,22 @@ class View:
     def explain(self, results: list[Result]) -> None:
         from tfrepro.render import terminal
 
-        shared.show(terminal.explanations(results), wrap=False)
+        streams.draw(terminal.explanations(results), wrap=False)
 
     def present_groups(self, results: list[Result], groups: list[dict[str, Any]]) -> None:
         if self.as_json:
-            shared.print_json({"results": [each.to_json() for each in results], "groups": groups})
+            streams.show_json({"results": [each.to_json() for each in results], "groups": groups})
             return
         for group in groups:
-            text, cut = group["output"] or "(prints nothing)", _LONGEST_SHOWN // 2
+            text, cut = for_terminal(group["output"]) or "(prints nothing)", _LONGEST_SHOWN // 2
             if len(text) > _LONGEST_SHOWN:
                 text = f"{text[:cut]}\n[... --json has all of it ...]\n{text[-cut:]}"
                 text += f"\n[first unlike the first output: {group['unlike']}]" * bool(
                     group["unlike"]
                 )
-            shared.show_lines(f"{group['target']} on {', '.join(group['releases'])}", text, "")
+            streams.show(f"{group['target']} on {', '.join(group['releases'])}", text, "")
         for result in (each for each in results if not each.verdict.is_decided):
-            shared.show_lines(
-                f"{result.name} on {result.release}: {result.verdict}, {result.summary}"
-            )
+            streams.show(f"{result.name} on {result.release}: {result.verdict}, {result.summary}")
 
 
 COMMANDS = [run, matrix]

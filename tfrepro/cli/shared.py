@@ -1,18 +1,13 @@
 """Options and display that several commands share."""
 
 import functools
-import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from tfrepro.model.runspec import FLAGS, Options
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
 
 Command = Callable[..., Any]
 PATH = click.Path(path_type=Path)
@@ -111,26 +106,3 @@ question_options = stacked(
     expect_option,
     cost_options,
 )
-
-
-def print_json(document: object) -> None:
-    click.echo(json.dumps(document, indent=2))
-
-
-def show(renderable: "RenderableType", *, wrap: bool = True) -> None:
-    """Print it. Without `wrap`, long lines stay whole, so that they can be copied."""
-    from rich.console import Console
-
-    from tfrepro.render.terminal import as_text
-
-    console = Console(highlight=False)
-    if console.is_terminal or not wrap:
-        console.print(renderable, soft_wrap=not wrap)
-    else:
-        sys.stdout.write(as_text(renderable, console.width, console.encoding))
-
-
-def show_lines(*lines: str) -> None:
-    from tfrepro.render.terminal import plain
-
-    show(plain("\n".join(lines)), wrap=False)

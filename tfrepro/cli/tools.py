@@ -9,6 +9,7 @@ import click
 
 from tfrepro.cli import shared
 from tfrepro.errors import Inconclusive
+from tfrepro.output import streams
 
 bug_options = shared.stacked(
     click.option("--tf", metavar="RELEASE", help="One with the bug.  [default: latest]"),
@@ -56,9 +57,9 @@ def bisect(as_json: bool, **arguments: Any) -> int:
 
     found = bisect(**arguments)
     if as_json:
-        shared.print_json(found.to_json())
+        streams.show_json(found.to_json())
     else:
-        shared.show_lines(found.to_markdown().rstrip())
+        streams.show(found.to_markdown().rstrip())
     return 0 if found.boundaries else Inconclusive.exit_code
 
 
@@ -93,9 +94,9 @@ def explain(as_json: bool, **arguments: Any) -> int:
 
     found = explain(**arguments)
     if as_json:
-        shared.print_json(found.to_json())
+        streams.show_json(found.to_json())
     else:
-        shared.show_lines(*found.lines)
+        streams.show(*found.lines)
     return Inconclusive.exit_code if found.cause.kind == "unknown" else 0
 
 
@@ -118,9 +119,9 @@ def diagnose(as_json: bool, **arguments: Any) -> int:
 
     found = diagnose(**arguments)
     if as_json:
-        shared.print_json(found.to_json())
+        streams.show_json(found.to_json())
     else:
-        shared.show_lines(*found.lines)
+        streams.show(*found.lines)
     return found.exit_code
 
 
@@ -138,17 +139,17 @@ def minimize(as_json: bool, **arguments: Any) -> None:
 
     found = minimize(**arguments)
     if as_json:
-        shared.print_json(asdict(found) | {"output": str(found.output)})
+        streams.show_json(asdict(found) | {"output": str(found.output)})
         return
     lines = [
-        found.output.read_text(errors="replace"),
+        found.output.read_text(errors="replace") if found.output.is_file() else "",
         f"Wrote {found.output}: {found.lines_before} lines to {found.lines}, "
         f"in {found.seconds:.0f} s and {found.tries} tries.",
         f"Confirmed in a new process: {found.symptom}",
         *([] if found.finished else ["The time ran out: minimize the result to go on."]),
         *found.notes,
     ]
-    shared.show_lines(*lines)
+    streams.show(*lines)
 
 
 @click.command(cls=shared.TakesACommand)
@@ -171,7 +172,7 @@ def report(as_json: bool, **arguments: Any) -> None:
     found = report(**arguments)
     files = [str(path) for path in found.files]
     if as_json:
-        shared.print_json(asdict(found) | {"files": files})
+        streams.show_json(asdict(found) | {"files": files})
         return
     lines = [
         f"Shown in a new process: {found.symptom}",
@@ -180,8 +181,10 @@ def report(as_json: bool, **arguments: Any) -> None:
         f"Title: {found.title}",
         f"Tracker: {found.tracker}",
         f"Wrote {', '.join(files)}. Read them before you post.",
+        *found.left_to_do,
+        f"This address opens a new issue, filled in: {found.address}",
     ]
-    shared.show_lines(*lines)
+    streams.show(*lines)
 
 
 claim_option = click.option(
@@ -205,14 +208,16 @@ def triage(as_json: bool, **arguments: Any) -> int:
     """Say whether a bug report is true, since when, and whether it is fixed.
 
     FILE_OR_URL is a report's text, a notebook, a script, - for stdin, or the address of a GitHub
-    issue. It writes a case and a reply, and posts nothing. Exits as `run` does.
+    issue. It writes a case and a reply, and posts nothing. Exits as `run` does. Ctrl-C keeps the
+    verdict that it has.
     """
     from tfrepro.triage import triage
 
     found = triage(**arguments)
+    status = 128 + signal.SIGINT if found.interrupted else found.verdict.exit_code
     if as_json:
-        shared.print_json(found.to_json())
-        return found.verdict.exit_code
+        streams.show_json(found.to_json())
+        return status
     packages = f" with {', '.join(found.packages)}" * bool(found.packages)
     lines = [*_claim_lines(found.claim), f"{found.release}{packages}: {found.verdict}"]
     lines += [f"  {found.detail}"] * bool(found.detail)
@@ -223,8 +228,8 @@ def triage(as_json: bool, **arguments: Any) -> int:
     lines += [f"May be the same as: {', '.join(found.duplicates)}"] * bool(found.duplicates)
     lines += [f"  {case}: {cause}" for case, causes in found.causes.items() for cause in causes]
     written = ", ".join(str(each) for each in (found.script, found.minimal, found.reply) if each)
-    shared.show_lines(*lines, *found.notes, "", found.summary, f"Wrote {written}")
-    return found.verdict.exit_code
+    streams.show(*lines, *found.notes, "", found.summary, f"Wrote {written}")
+    return status
 
 
 def _claim_lines(claim: dict[str, str]) -> list[str]:
@@ -254,7 +259,7 @@ def import_(source: str, folder: Path, claim: str | None, as_json: bool) -> None
 
     imported = import_report(source, folder, claim=claim)
     if as_json:
-        shared.print_json(asdict(imported) | {"folder": str(imported.folder)})
+        streams.show_json(asdict(imported) | {"folder": str(imported.folder)})
         return
     lines = [
         f"Wrote {imported.folder}: {', '.join(imported.files)}",
@@ -266,7 +271,7 @@ def import_(source: str, folder: Path, claim: str | None, as_json: bool) -> None
         if sentences:
             lines += [heading, *(f"  {sentence}" for sentence in sentences)]
     lines.append(f"Read repro.py, then run it: {imported.command}")
-    shared.show_lines(*lines)
+    streams.show(*lines)
 
 
 def _names(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
@@ -306,11 +311,11 @@ def fuzz(as_json: bool, list_ops: bool, **arguments: Any) -> int:
     from tfrepro.fuzz.ops import OPS
 
     if list_ops:
-        shared.print_json({"ops": sorted(OPS)}) if as_json else click.echo("\n".join(sorted(OPS)))
+        streams.show_json({"ops": sorted(OPS)}) if as_json else streams.show("\n".join(sorted(OPS)))
         return 0
     campaign = fuzz(**arguments)
     if as_json:
-        shared.print_json(campaign.to_json())
+        streams.show_json(campaign.to_json())
     else:
         _show(campaign)
     return 128 + signal.SIGINT if campaign.interrupted else int(bool(campaign.findings))
@@ -324,7 +329,7 @@ def _show(campaign: "Campaign") -> None:
         lines += [f"{each.script} ({status}, on {each.release}, seen {each.count}x)"]
         lines += [f"  {each.title}", f"  {each.symptom}"]
     lines += [f"{campaign}. The seed was {campaign.seed}."]
-    shared.show_lines(*lines)
+    streams.show(*lines)
 
 
 COMMANDS = [diagnose, bisect, explain, minimize, report, triage, import_, fuzz]

@@ -15,6 +15,7 @@ from tfrepro.corpus.marks import Marks, name_of_mark
 from tfrepro.errors import UsageError
 from tfrepro.results.grid import in_order
 from tfrepro.source.names import FUNCTIONS
+from tfrepro.source.records import is_a_record
 from tfrepro.source.script import Source, parse
 from tfrepro.storage import digest
 
@@ -90,17 +91,24 @@ class Case:
         return [Source(path) for path in self.test_files]
 
     @functools.cached_property
-    def _files(self) -> dict[str, bytes]:
-        """Read its files, without results, caches and hidden files."""
+    def _paths(self) -> dict[str, Path]:
+        """List its files, without caches and hidden files."""
         paths = (path for path in sorted(self.folder.rglob("*")) if path.is_file())
         named = {str(path.relative_to(self.folder)): path for path in paths}
-        left_out = r"(^|/)(\.|__pycache__)|\.jsonl(\.gz)?$|\.(md|html|log)$|~$|^observed.json$"
-        return {n: path.read_bytes() for n, path in named.items() if not re.search(left_out, n)}
+        left_out = r"(^|/)(\.|__pycache__)|~$|^observed.json$"
+        return {name: path for name, path in named.items() if not re.search(left_out, name)}
+
+    @functools.cached_property
+    def _files(self) -> dict[str, bytes]:
+        """Read its files, without those that may be results or reports."""
+        left_out = (".jsonl", ".jsonl.gz", ".md", ".html", ".log")
+        return {n: path.read_bytes() for n, path in self._paths.items() if not n.endswith(left_out)}
 
     @functools.cached_property
     def contents(self) -> str:
         """A hash of all that decides its results. Layout, docstrings and `report` do not."""
-        return _hash_without(_DESCRIBING_MARKS, tuple(self._files.items()))
+        files = [(n, path.read_bytes()) for n, path in self._paths.items() if not is_a_record(path)]
+        return _hash_without(_DESCRIBING_MARKS, tuple(files))
 
     @functools.cached_property
     def fingerprint(self) -> str:

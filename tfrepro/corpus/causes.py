@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from tfrepro.corpus.cases import Case
 from tfrepro.errors import UsageError
-from tfrepro.storage import write_atomically
+from tfrepro.output import files
 
 CAUSES_FILE = "causes.jsonl"
 _VERSION = 1
@@ -102,5 +102,5 @@ def _read(case: Case) -> Iterator[CaseCause]:
 def record_cause(case: Case, good: str, bad: str, cause: Cause) -> None:
     new = CaseCause(good=good, bad=bad, cause=cause, fingerprint=case.fingerprint)
     kept = [each for each in causes_of(case) if each.ends != new.ends]
-    lines = map(msgspec.json.encode, sorted([*kept, new], key=lambda each: each.ends))
-    write_atomically(case.folder / CAUSES_FILE, b"".join(line + b"\n" for line in lines))
+    causes = sorted([*kept, new], key=lambda each: each.ends)
+    files.write_lines(case.folder / CAUSES_FILE, map(msgspec.to_builtins, causes))

@@ -8,8 +8,8 @@ import msgspec
 
 from tfrepro.corpus.cases import Case
 from tfrepro.errors import UsageError
+from tfrepro.output import files
 from tfrepro.source.script import Source
-from tfrepro.storage import write_atomically
 
 OBSERVED_FILE = "observed.json"
 _VERSION = 1
@@ -90,4 +90,4 @@ def observed_in(case: Case) -> Observed | None:
 
 def record_run(case: Case, release: str, ops: Iterable[str]) -> None:
     found = Observed(fingerprint=case.fingerprint, release=release, ops=sorted(ops))
-    write_atomically(case.folder / OBSERVED_FILE, msgspec.json.encode(found) + b"\n")
+    files.write_lines(case.folder / OBSERVED_FILE, [msgspec.to_builtins(found)])

@@ -14,8 +14,9 @@ from tfrepro.errors import UsageError
 from tfrepro.model import Result, Verdict
 from tfrepro.model.runspec import TENSORFLOWS, parse_extra
 from tfrepro.releases import select
-from tfrepro.results import merge, read_results, write_results
+from tfrepro.results import merge, read_results
 from tfrepro.results.grid import Cell, build_grid
+from tfrepro.results.store import update_results
 from tfrepro.storage import digest, state_of
 
 SHARED_FILE = "results.jsonl.gz"  # one file for a whole corpus, as the first release had it
@@ -139,12 +140,18 @@ def record(results: Sequence[Result], corpus: Path | None = None) -> list[Path]:
         given = (r for cell in cells for r in cell.results if r.verdict != Verdict.ERROR or r.test)
         new = [r for r in given if case and not _is_stale(r, case) and case.has_test(r.test or "")]
         if case and new:
-            kept = merge([*measured_results(case), *new])
-            write_results(case.folder / MEASURED_FILE, (_for_keeping(r, case) for r in kept))
+            known = [*measured_results(case), *new]
+            update_results(case.folder / MEASURED_FILE, functools.partial(_kept, case, known))
             written.append(case.folder / MEASURED_FILE)
     if not written:
         raise UsageError("None of these results is of a case as it is now: run `matrix` again.")
     return written
+
+
+def _kept(case: Case, known: list[Result], stored: list[Result]) -> list[Result]:
+    """Merge in what is `stored` by now, which another process may have added to."""
+    current = [r for r in stored if r.target == case.id and not _is_stale(r, case)]
+    return [_for_keeping(result, case) for result in merge([*current, *known])]
 
 
 def _for_keeping(result: Result, case: Case) -> Result:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tfrepro.corpus.cases import Case, id_of, list_cases
 from tfrepro.errors import UsageError
+from tfrepro.output import files
 
 _TRACKERS = {"tf": "tensorflow/tensorflow", "keras": "keras-team/keras"}
 
@@ -66,9 +67,8 @@ def new_case(name: str, corpus: Path, *, url: str | None = None) -> Case:
     numbered = re.fullmatch(r"([a-z]+)(\d+)", case_id)
     if url is None and numbered and numbered[1] in _TRACKERS:
         url = f"https://github.com/{_TRACKERS[numbered[1]]}/issues/{numbered[2]}"
-    folder.mkdir(parents=True)
-    (folder / "repro.py").write_text(_REPRO)
-    (folder / f"test_{case_id}.py").write_text(_TEST.format(url=_literal(url)))
+    test = _TEST.format(url=_literal(url))
+    files.create_all(folder, {"repro.py": _REPRO.encode(), f"test_{case_id}.py": test.encode()})
     return Case(folder)
 
 

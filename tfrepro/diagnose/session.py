@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tfrepro import progress
+from tfrepro import destinations, progress
 from tfrepro.corpus.concerns import record_run
 from tfrepro.corpus.lookalikes import the_same_bug
 from tfrepro.corpus.lookup import entries_of
@@ -24,7 +24,6 @@ from tfrepro.model.secrets import without_values
 from tfrepro.render.page import fill
 from tfrepro.source import notebook
 from tfrepro.source.script import Source
-from tfrepro.storage import write_atomically
 from tfrepro.targets import CaseTests, Name, Project, Script, resolve_one
 from tfrepro.trials.lab import Lab, one_subject
 from tfrepro.trials.trial import Prelude, checked
@@ -62,7 +61,8 @@ def diagnose(
         found = examination.run(seconds)
     if output is not None:
         data = page.data_of(found, examination.source_of)
-        write_atomically(Path(output), fill("run.html", ["run.js"], data))
+        render = functools.partial(fill, "run.html", ["run.js"])
+        destinations.save_document(Path(output), render, data)
     if record and isinstance(resolved, CaseTests) and (found.records or found.symptom):
         record_run(resolved.case, found.release, {op for each in found.records for op in each.ops})
     return found
@@ -71,8 +71,7 @@ def diagnose(
 def _check_destination(path: Path) -> None:
     if path.suffix != ".html" or path.is_dir():
         raise UsageError(f"{path} names no page: give a file that ends in .html.")
-    if not path.absolute().parent.is_dir():
-        raise UsageError(f"The folder of {path} does not exist: create it first.")
+    destinations.check_file(path)
 
 
 class _Stopped(Exception):

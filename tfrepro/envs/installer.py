@@ -11,6 +11,7 @@ from pathlib import Path
 from tfrepro import progress
 from tfrepro.envs.cache import downloads
 from tfrepro.errors import ToolError
+from tfrepro.output import files
 from tfrepro.processes import supervised
 from tfrepro.releases.connection import UNTRUSTED
 from tfrepro.releases.settings import without_login
@@ -149,7 +150,7 @@ def explain(log: str, goal: str, server: str = "the package index") -> ToolError
         if re.search(pattern, flat):
             return Unreachable(f"Could not {goal}: {cause.format(server=server)}.")
     path = cache_folder() / "last-failed-build.log"
-    path.write_text(log)
+    files.write_text(path, log)
     if lack := _lack_of_glibc(flat):
         return OldSystem(f"Could not {goal}: {lack}; use a newer system, or an older release.")
     if re.search(r"Building source distributions (for \S+ )?is disabled", flat):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from tfrepro import progress
+from tfrepro import destinations, progress
 from tfrepro.algorithms.boundaries import Gap
 from tfrepro.bisect.axes import one_release
 from tfrepro.bisect.session import Bisector
@@ -19,18 +19,16 @@ from tfrepro.explain.divergence import Comparison
 from tfrepro.explain.experiment import Experiment
 from tfrepro.explain.findings import Divergence, Explanation
 from tfrepro.explain.functions import Cure, FunctionSearch
-from tfrepro.explain.op_script import SCRIPT, OpScript
+from tfrepro.explain.op_script import INPUTS, SCRIPT, OpScript
 from tfrepro.explain.subjects import first_experiment
 from tfrepro.model import Options
 from tfrepro.question import Settings, for_target
 from tfrepro.releases import Release, select
-from tfrepro.storage import write_atomically
 from tfrepro.targets import CaseTests, Name, Project, Target, resolve_one
 from tfrepro.targets.naming import spelled
 from tfrepro.trials.lab import Lab
 
 PATCH = "patch.py"
-_OUR_FILES = {PATCH: b"`tfrepro explain` wrote it", SCRIPT: b"does not behave alike on TensorFlow"}
 
 
 def explain(
@@ -63,23 +61,13 @@ def explain(
     ends = one_release(good), one_release(bad)
     if ends[0] == ends[1]:
         raise UsageError(f"--good and --bad are both {ends[0]}: give two releases.")
-    _require_room(folder)
+    destinations.check_folder(folder, replacing=[PATCH, SCRIPT, INPUTS])
     with contextlib.ExitStack() as stack:
         inquiry = _Inquiry(resolved, settings, options, folder, 60 * minutes, stack)
         found = inquiry.run(spelled(target), *ends)
     if record and isinstance(resolved, CaseTests) and found.cause.kind != "unknown":
         record_cause(resolved.case, found.good, found.bad, found.cause)
     return replace(found, seconds=round(time.monotonic() - started, 1))
-
-
-def _require_room(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise UsageError(f"{folder} is a file: give a folder with -o.")
-    for name, mark in _OUR_FILES.items():
-        if (path := folder / name).exists() and mark not in path.read_bytes():
-            raise UsageError(
-                f"{path} exists, and is not of `explain`: give another folder with -o."
-            )
 
 
 class _Inquiry:
@@ -202,7 +190,7 @@ class _Inquiry:
 
     def _write(self, name: str, content: bytes) -> Path:
         self._folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(self._folder / name, content)
+        destinations.save_script(self._folder / name, content)
         return self._folder / name
 
 

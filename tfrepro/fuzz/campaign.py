@@ -5,7 +5,6 @@ import contextlib
 import itertools
 import math
 import random
-import tempfile
 import threading
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -16,7 +15,7 @@ from pathlib import Path
 from hypothesis import configuration, given, settings
 from hypothesis import strategies as st
 
-from tfrepro import progress
+from tfrepro import destinations, progress
 from tfrepro.corpus.lookup import Entry, entries_of
 from tfrepro.errors import Untestable, UsageError
 from tfrepro.fuzz import territories
@@ -90,6 +89,7 @@ def fuzz(
         raise UsageError("A campaign is for one release: name one, and another with --against.")
     if chosen[1:] == chosen[:1]:
         raise UsageError("--against names the release under test: choose another.")
+    destinations.check_folder(Path(output))
     with contextlib.ExitStack() as stack:
         labs = [stack.enter_context(Lab(each[0], options)) for each in chosen]
         return run_campaign(labs, plan, Path(output), corpus)
@@ -100,11 +100,7 @@ def run_campaign(
 ) -> Campaign:
     """On the first lab's release, and against the second's if there is one."""
     cases = entries_of(corpus)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()  # better to fail now than at the first finding
-    except OSError as error:
-        raise UsageError(f"Cannot write in {folder} ({error.strerror}): choose another.") from None
+    folder.mkdir(parents=True, exist_ok=True)
     subjects = [Fuzzed.survey(lab, list(plan.grammar.ops)) for lab in labs]
     releases = [str(lab.version) for lab in labs]
     campaign = Campaign(releases[0], plan.seed, against=releases[1] if releases[1:] else None)

@@ -22,10 +22,10 @@ from tfrepro.fuzz.render import render
 from tfrepro.fuzz.setups import MODES, Execution
 from tfrepro.fuzz.territories import Territory
 from tfrepro.model import Symptom, Verdict
+from tfrepro.output import files
 from tfrepro.question import Settings
 from tfrepro.question.symptom import SymptomQuestion
 from tfrepro.source.script import Source
-from tfrepro.storage import write_atomically
 from tfrepro.targets import Script
 from tfrepro.trials.scripts import run_script
 
@@ -95,10 +95,10 @@ def save_script(folder: Path, stem: str, text: str) -> Path:
         try:
             path.touch(exist_ok=False)
         except FileExistsError:
-            if path.is_file() and path.read_bytes() == text.encode():
+            if path.is_file() and path.read_bytes() == files.scrubbed(path.name, text.encode()):
                 break
         else:
-            write_atomically(path, text)
+            files.write_script(path, text.encode())
             break
     return path
 

@@ -1,14 +1,14 @@
 """Writes the case. A stranger's text enters Python only as a literal."""
 
-import contextlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from tfrepro import destinations
 from tfrepro.claims.claim import Claim
 from tfrepro.corpus.cases import id_of
-from tfrepro.errors import UsageError
 from tfrepro.intake import syntax
+from tfrepro.output.files import create_all
 
 _TEST = """import pytest
 {imports}
@@ -31,10 +31,7 @@ _AS_MEASURED = "These ranges come from a bisection. `tfrepro matrix` tries the r
 
 
 def check_free(folder: Path) -> None:
-    if folder.is_dir() and not any(folder.iterdir()):
-        return
-    if folder.exists() or folder.is_symlink():
-        raise UsageError(f"{folder} exists already: name a new or empty folder with -o.")
+    destinations.check_empty(folder)
 
 
 def name_of_test_file(folder: Path) -> str:
@@ -90,19 +87,7 @@ def with_title(code: str, title: str) -> str:
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write all of the files or none, and never over a file that is there."""
     check_free(folder)
-    with contextlib.ExitStack() as undo:
-        for name, content in files.items():
-            path = folder / name
-            for parent in reversed(path.parents):
-                if not parent.is_dir():
-                    if parent.exists():
-                        raise UsageError(f"{parent} is a file: name another folder with -o.")
-                    parent.mkdir()
-                    undo.callback(parent.rmdir)
-            with path.open("xb") as file:
-                undo.callback(path.unlink)
-                file.write(content)
-        undo.pop_all()
+    create_all(folder, files)
 
 
 def _literal(text: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tfrepro import progress
+from tfrepro import destinations, progress
 from tfrepro.algorithms.reduction import Pass, Reducer
 from tfrepro.errors import Inconclusive, ToolError, UsageError
 from tfrepro.minimize import expressions, structure
@@ -14,9 +14,10 @@ from tfrepro.minimize.bug import Bug
 from tfrepro.minimize.draft import Draft
 from tfrepro.minimize.values import replace_by_values
 from tfrepro.model import Options
+from tfrepro.output.scrubbing import for_file, for_script
 from tfrepro.question import Settings, new_question
-from tfrepro.source.rewriting import formatted
-from tfrepro.storage import write_atomically
+from tfrepro.source.rewriting import as_utf8, formatted
+from tfrepro.source.script import Source, parse
 from tfrepro.targets import resolve_one
 from tfrepro.trials.lab import Lab, one_subject
 from tfrepro.trials.machine import cores
@@ -71,10 +72,13 @@ def minimize(
             result = shrinking.run()
         except (KeyboardInterrupt, ToolError):
             if shrinking.best is not start:
-                write_atomically(output, formatted(shrinking.best.content))
+                output = destinations.free_name(output)
+                destinations.save_script(output, formatted(shrinking.best.content))
                 progress.say(f"Wrote the best so far to {output}. It was not confirmed.")
             raise
-    write_atomically(output, result.content)
+        result, remarks = _as_private_as_it_can_be(result, bug)
+    output = destinations.free_name(output)
+    destinations.save_script(output, result.content, is_confirmed=True)
     return Minimized(
         output=output,
         lines_before=count_lines(start.content),
@@ -83,7 +87,7 @@ def minimize(
         tries=shrinking.tries,
         seconds=round(time.monotonic() - started, 1),
         finished=shrinking.finished,
-        notes=question.notes + bug.advice,
+        notes=question.notes + bug.advice + remarks,
     )
 
 
@@ -92,16 +96,30 @@ def count_lines(content: bytes) -> int:
 
 
 def _destination(script: Path, output: Path | None) -> Path:
-    if output is None:
-        output = Path(f"{script.stem}_minimal.py")
-        if output.exists():
-            raise UsageError(f"{output} exists already: name the file to write with -o.")
-    if output.exists() and (output.is_dir() or output.samefile(script)):
-        what = "a folder" if output.is_dir() else "the script itself"
-        raise UsageError(f"-o {output} is {what}: name another file.")
-    if not output.absolute().parent.is_dir():
-        raise UsageError(f"The folder of {output} does not exist: create it first.")
+    output = Path(output or f"{script.stem}_minimal.py")
+    if output.exists() and output.samefile(script):
+        raise UsageError(f"-o {output} is the script itself: name another file.")
+    destinations.check_file(output)
     return output
+
+
+def _as_private_as_it_can_be(result: Draft, bug: Bug) -> tuple[Draft, list[str]]:
+    """Take secrets and home folders out of the result, as far as it still shows the bug."""
+    text = Source(Path(), result.content, alone=True).text
+    if (scrubbed := for_file(text)) == text:
+        return result, []
+    kept = (
+        "It needs a path in your home folder, or a value that may be secret, so it has kept that."
+    )
+    candidates = {
+        as_utf8(scrubbed): "Secrets or home folders were taken out of it.",
+        for_script(result.content): kept,
+    }
+    for content, remark in candidates.items():
+        draft = replace(result, content=content)
+        if content == result.content or (parse(content) and bug.confirm(draft)):
+            return draft, [remark]
+    return result, [kept]
 
 
 @contextlib.contextmanager

@@ -13,8 +13,10 @@ from typing import Any, Self
 from packaging.version import InvalidVersion, Version
 
 from tfrepro.model.runspec import spelled
-from tfrepro.model.secrets import HIDDEN, secrets_among
+from tfrepro.model.secrets import HIDDEN, remember_arguments, remember_variables, secrets_among
 from tfrepro.model.verdict import Verdict
+
+_PATH = re.compile(r"(?<![\w.@+-])[\w.@+-]*+(?:/[\w.@+-]++)++/?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,7 @@ class Setup:
     departures: list[str] = field(default_factory=list)  # the pins in them that did not hold
 
     def __post_init__(self) -> None:
+        remember_variables(self.variables)
         hidden = dict.fromkeys(secrets_among(self.variables), HIDDEN)
         object.__setattr__(self, "variables", {**self.variables, **hidden})
 
@@ -109,6 +112,10 @@ class Result:
     inputs: list[str] = field(default_factory=list)  # what a script read of its folder
     command: list[str] = field(default_factory=list)  # that repeats it, if it ran in a project
 
+    def __post_init__(self) -> None:
+        if self.command:  # in a stored result, the output may repeat a password of the command
+            remember_arguments(self.command)
+
     @property
     def release(self) -> str:
         return self.setup.release
@@ -172,9 +179,20 @@ class Result:
 
 
 def without_paths(text: str) -> str:
+    """Keep of each absolute path only its last name."""
+    return _PATH.sub(_last_name, text)
+
+
+def _last_name(found: re.Match[str]) -> str:
+    path, before = found[0], found.string[found.start() - 1 : found.start()]
+    folder, _, name = path.rpartition("/")
+    if not name:
+        folder, _, name = path[:-1].rpartition("/")
+        name += "/"
     # 1.x messages name source files without their first slash.
-    text = re.sub(r"(?<![\w/:.])/?(?:[\w.@+-]+/){2,}(?=[\w.-]+\.py\b)", ".../", text)
-    return re.sub(r"(?<![\w/:.])/(?!job:|device:)(?:[\w.@+-]+/)+(?=[\w.-])", ".../", text)
+    is_source = re.match(r"[\w.-]+\.py\b", name) and "/" in folder
+    is_absolute = folder.startswith("/")
+    return f".../{name}" if (is_source or is_absolute) and before not in (":", "/") else path
 
 
 def overall(results: Iterable[Result]) -> Verdict:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from tfrepro.errors import UsageError
-from tfrepro.model.secrets import is_secret
+from tfrepro.model.secrets import is_secret, remember_variables
 from tfrepro.model.units import parse_size
 
 if TYPE_CHECKING:
@@ -132,6 +132,7 @@ class Options:
     trust: bool = False  # imported code needs no sandbox, and altered code no private layer
 
     def __post_init__(self) -> None:
+        remember_variables(self.variables)
         if self.device not in DEVICES:
             raise UsageError(f"There is no device {self.device!r}: choose cpu or gpu.")
         if (self.cuda or self.cuda_home) and self.device != "gpu":

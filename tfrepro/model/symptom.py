@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Protocol
 
 from tfrepro.errors import TfreproError
+from tfrepro.model.escapes import without_escapes
+from tfrepro.model.secrets import without_secrets
 
 _STACK_OF_THE_OP = r" (Original stack trace|Stack trace for|Caused by op|The op is created at:) .*"
 # What differs between runs, inputs and releases: names, values, shapes, paths and the op's label.
@@ -51,13 +53,15 @@ class Symptom:
 
     def __str__(self) -> str:
         text = self.headline or (self.statement.splitlines() or [""])[0]
+        if len(text) > 300:
+            text = without_secrets(text)  # half of a secret could not be known later
         text = text if len(text) <= 300 else text[:297] + "..."
         return f"{self.name}: {text}" if text else self.name
 
     @property
     def headline(self) -> str:
         """The message in one line, without what AutoGraph and the executor wrap around it."""
-        plain = re.sub(r"\x1b\[[\d;]*m", "", self.message)  # Keras 3 sets the cause in bold
+        plain = without_escapes(self.message)  # Keras 3 sets the cause in bold
         lines = [line.strip() for line in plain.splitlines() if line.strip()]
         if lines and re.match(r"in (user|converted) code", lines[0]):
             errors = [line for line in lines if re.match(r"[\w.]+(Error|Exception):", line)]

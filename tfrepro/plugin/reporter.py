@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from tfrepro.model import Outcome, Result, Verdict, overall
+from tfrepro.output.scrubbing import Scrub, for_terminal
 from tfrepro.plugin import is_case_file
 from tfrepro.plugin.collection import case_in
-from tfrepro.progress import harmless
 from tfrepro.results.grid import build_grid, tally
 from tfrepro.results.store import Encoder, ResultLog
 from tfrepro.trials.lab import Lab
@@ -30,13 +30,29 @@ class Reporter:
             os.set_inheritable(pipe, False)
             self._pipe = open(pipe, "wb", closefd=False)  # noqa: SIM115  (lives as long as we do)
 
+    @pytest.hookimpl(tryfirst=True)  # before pytest shows the report, or writes it
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if data := getattr(report, "tfrepro", None):
-            self._record(Result.from_json(json.loads(data)))
+            result = Result.from_json(json.loads(data))
+            self._record(result)
+            self._scrub(report, result.rerun)
         elif not hasattr(report, "tfrepro"):
             self._others_passed |= report.passed and report.when == "call"
             if report.failed:
                 self._record_breakdown(report)
+
+    def _scrub(self, report: pytest.TestReport, rerun: str) -> None:
+        """pytest puts one text on the terminal and into --junitxml, so that may be for a file."""
+        scrub = Scrub(for_a_file=bool(self._config.getoption("xmlpath", None)))
+        if isinstance(report.longrepr, str):
+            parts = report.longrepr.split(rerun)
+            report.longrepr = scrub.command(rerun).join(map(scrub.text, parts))
+        elif isinstance(report.longrepr, tuple):
+            path, line, reason = report.longrepr
+            report.longrepr = (scrub.text(path), line, scrub.text(reason))
+        if hasattr(report, "wasxfail"):
+            report.wasxfail = scrub.text(report.wasxfail)
+        report.sections = [(title, scrub.text(text)) for title, text in report.sections]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -84,10 +100,11 @@ class Reporter:
         terminalreporter.section("verdicts")
         for target, cells in build_grid(self._results).items():
             for cell in cells:
-                terminalreporter.line(f"{target} on {cell.setup.label}: {cell.verdict}", bold=True)
+                heading = f"{target} on {cell.setup.label}: {cell.verdict}"
+                terminalreporter.line(for_terminal(heading), bold=True)
                 for verdict, title, seen in cell.rows():
                     text = f"\n{' ' * 15}".join(filter(None, [title, seen]))
-                    terminalreporter.line(harmless(f"  {verdict:13}{text}"))
+                    terminalreporter.line(for_terminal(f"  {verdict:13}{text}"))
         terminalreporter.line(tally(self._results))
         if self._tested_nothing:
             terminalreporter.line("Nothing could be tested, so this run is not a pass.", red=True)

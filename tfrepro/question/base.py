@@ -1,23 +1,16 @@
 """What all questions share."""
 
-import contextlib
-import json
 import math
 from abc import ABC, abstractmethod
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Any, TypeVar
-
-import msgspec
+from typing import Any
 
 from tfrepro.errors import Inconclusive, ToolError, Untestable, UsageError
 from tfrepro.model import Outcome, Verdict
+from tfrepro.question.journal import Journal, survives
 from tfrepro.targets import Target
 from tfrepro.trials.lab import Lab
-
-Seen = TypeVar("Seen")
 
 MODES = ("symptom", "output", "time", "memory")
 
@@ -77,29 +70,6 @@ class Side:
         failure = outcome.symptom
         said = [failure.traceback, failure.message] if failure else []
         return cls(None, "\n".join([outcome.stderr, *said]))
-
-
-class Journal:
-    """What an unfinished search has seen, so that the same command can carry on."""
-
-    def __init__(self, path: Path | None = None) -> None:
-        self._path = path
-        self._earlier: dict[str, deque[Any]] = defaultdict(deque)
-        for line in path.read_text().splitlines() if path and path.exists() else []:
-            with contextlib.suppress(ValueError, TypeError):  # the last one may be cut short
-                key, seen = json.loads(line)
-                self._earlier[key].append(seen)
-        self.releases = list(dict.fromkeys(key.split()[0] for key in self._earlier))
-
-    def recall(self, key: str, kind: type[Seen], look: Callable[[], Seen]) -> Seen:
-        """Replay what was seen under this key, which starts with a release, or else look now."""
-        if self._earlier[key]:
-            return msgspec.convert(self._earlier[key].popleft(), kind)
-        seen = look()
-        if self._path:
-            with self._path.open("a") as file:
-                file.write("\n" + json.dumps([key, msgspec.to_builtins(seen)]))
-        return seen
 
 
 def key_of(lab: Lab) -> str:
@@ -202,7 +172,13 @@ class Question(ABC):
                 raise ToolError(f"On {lab.title}: {outcome.reason}")
             return outcome
 
-        return run() if how.get("fresh") else self.journal.recall(key_of(lab), Outcome, run)
+        def is_replayable(outcome: Outcome) -> bool:
+            """Outputs are compared with those of new runs, so scrubbing must not change one."""
+            return not how.get("whole_output") or survives(outcome.stdout)
+
+        if how.get("fresh"):
+            return run()
+        return self.journal.recall(key_of(lab), Outcome, run, is_replayable)
 
     def _allow_for(self, seconds: float, lab: Lab) -> None:
         self.timeout = min(lab.options.timeout or math.inf, max(_LEAST_SECONDS, _SLACK * seconds))

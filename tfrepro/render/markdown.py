@@ -7,6 +7,7 @@ from urllib.parse import quote
 from tfrepro.corpus.cases import Case
 from tfrepro.corpus.causes import causes_of
 from tfrepro.model import Result, Verdict
+from tfrepro.model.secrets import without_secrets
 from tfrepro.results.grid import build_grid, fold
 
 
@@ -52,28 +53,44 @@ def list_of_causes(case: Case, indent: str = "") -> list[str]:
 def link_of(case: Case | None) -> str | None:
     url = case.url if case else None
     is_web = isinstance(url, str) and url.startswith(("https://", "http://"))
-    return quote(str(url), safe=":/?#=&%") if is_web else None
+    return quote(without_secrets(str(url)), safe=":/?#=&%") if is_web else None
 
 
-def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
+def rows_of(results: Sequence[Result], cases: Mapping[str, Case]) -> list[dict[str, str]]:
+    """Gather what the table says of each target, as plain text."""
+    rows = []
+    for target, cells in build_grid(results).items():
+        case = cases.get(target)
+        spans = {verdict: ", ".join(ranges) for verdict, ranges in fold(cells).items()}
+        others = [f"{verdict}: {text}" for verdict, text in spans.items() if not verdict.is_decided]
+        symptoms = [cell.telling.symptom for cell in cells if cell.verdict == Verdict.REPRODUCED]
+        rows.append(
+            {
+                "target": target,
+                "link": link_of(case) or "",
+                "title": case.title if case else "",
+                "reproduced": spans.get(Verdict.REPRODUCED, ""),
+                "clean": spans.get(Verdict.CLEAN, ""),
+                "others": "; ".join(others),
+                "symptom": symptoms[-1] or "" if symptoms else "",
+            }
+        )
+    return rows
+
+
+def table(rows: Sequence[Mapping[str, str]]) -> str:
     lines = [
         "A range `a..b` stands for the releases in it that were measured.",
         "",
         "| Case | Reproduced | Clean | No verdict | Latest symptom |",
         "|---|---|---|---|---|",
     ]
-    for target, cells in build_grid(results).items():
-        case, ranges = cases.get(target), fold(cells)
-        name = f"[{in_a_cell(target)}]({link})" if (link := link_of(case)) else in_a_cell(target)
-        spans = {verdict: escape(", ".join(each)) for verdict, each in ranges.items()}
-        others = [f"{verdict}: {text}" for verdict, text in spans.items() if not verdict.is_decided]
-        symptoms = [cell.telling.symptom for cell in cells if cell.verdict == Verdict.REPRODUCED]
-        row = [
-            f"{name} {escape(case.title)}" if case else name,
-            spans.get(Verdict.REPRODUCED, ""),
-            spans.get(Verdict.CLEAN, ""),
-            "; ".join(others),
-            in_a_cell(symptoms[-1] or "") if symptoms else "",
-        ]
-        lines.append(f"| {' | '.join(row)} |")
+    for row in rows:
+        name = in_a_cell(row["target"])
+        if row["link"]:
+            name = f"[{name}]({row['link']})"
+        if row["title"]:
+            name += f" {escape(row['title'])}"
+        ranges = [escape(row[column]) for column in ("reproduced", "clean", "others")]
+        lines.append(f"| {' | '.join([name, *ranges, in_a_cell(row['symptom'])])} |")
     return "\n".join([*lines, ""])

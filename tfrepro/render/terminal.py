@@ -1,17 +1,16 @@
 """Results in the terminal. Whatever a script said goes in as `plain` text, never as markup."""
 
-import io
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from tfrepro.corpus import Case
 from tfrepro.model import Result, Setup, Verdict
-from tfrepro.progress import harmless
+from tfrepro.output.scrubbing import for_terminal
 from tfrepro.results.grid import Cell, build_grid, fold, tally
 
 _STYLES = {
@@ -24,7 +23,7 @@ _STYLES = {
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(harmless(text), style)
+    return Text(for_terminal(text), style)
 
 
 def table(*headers: str) -> Table:
@@ -74,7 +73,7 @@ def _gist(cell: Cell) -> str:
     passed = Counter(r.control for r in cell.standing if r.verdict == Verdict.CLEAN)
     if cell.verdict == Verdict.CLEAN:
         return f"not seen: {passed.total()} of {len(cell.standing)} tests ran and passed"
-    text = cell.telling.summary.removeprefix("AssertionError: ")
+    text = for_terminal(cell.telling.summary).removeprefix("AssertionError: ")  # before it is cut
     if cell.verdict == Verdict.UNTESTABLE and passed[True]:
         return f"{text}; {passed[True]} control{'s' * (passed[True] > 1)} passed here"
     return text if len(text) <= 100 else f"{text[:97]}..."
@@ -118,11 +117,3 @@ def departures(setups: Iterable[Setup]) -> list[str]:
     """Say for each release which of a project's pins did not hold."""
     found = {setup.release: setup.departures for setup in setups if setup.departures}
     return [f"On {release}, {'; '.join(pins)}." for release, pins in found.items()]
-
-
-def as_text(renderable: RenderableType, width: int, encoding: str = "utf-8") -> str:
-    """Lay it out without colour or trailing spaces, and with rules that the encoding has."""
-    console = Console(file=io.TextIOWrapper(io.BytesIO(), encoding), width=width, color_system=None)
-    with console.capture() as captured:
-        console.print(renderable)
-    return "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())

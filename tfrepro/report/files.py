@@ -1,11 +1,11 @@
 """The files beside issue.md, and the writing of them all."""
 
 import json
-import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from tfrepro.errors import UsageError
+from tfrepro import destinations, progress
+from tfrepro.output.files import copy, create_all
 from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.scripts import run_script
@@ -60,21 +60,11 @@ def notebook(script: str, pins: Mapping[str, str], needed: Iterable[str]) -> str
     return json.dumps(document, indent=1) + "\n"
 
 
-def require_room(folder: Path, names: Iterable[str]) -> None:
-    blocking = next((each for each in (folder, *folder.parents) if each.exists()), folder)
-    if not blocking.is_dir():
-        raise UsageError(f"-o {folder} cannot be a folder, as {blocking} is a file: name another.")
-    for name in names:
-        if (folder / name).exists():
-            raise UsageError(f"{folder / name} exists already: move it, or give another -o.")
-
-
 def write(folder: Path, contents: Mapping[str, bytes], copies: Iterable[Path]) -> list[Path]:
     named = {path.resolve().name: path for path in copies}
-    require_room(folder, [*contents, *named])
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in contents.items():
-        (folder / name).write_bytes(content)
+    destinations.check_folder(folder, new=[*contents, *named])
+    create_all(folder, contents)
     for name, path in named.items():
-        (shutil.copytree if path.is_dir() else shutil.copy)(path, folder / name)
+        for changed in copy(path, folder / name):
+            progress.say(f"A secret was taken out of {changed}.")
     return [folder / name for name in (*contents, *named)]

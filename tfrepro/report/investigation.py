@@ -63,7 +63,7 @@ class Investigation:
         self._tests: CaseTests | None = None
         self._result: Result | None = None
         self._bisection: Bisection | None = None
-        self._is_measured = False
+        self._is_measured = self._shows_on_the_nightly = False
         self._remarks: list[str] = []  # for the issue, where `notes` are for the user
         candidates = [evidence.Candidate(standalone.running_its_tests(source))]
         if isinstance(target, CaseTests):
@@ -162,7 +162,7 @@ class Investigation:
             (release,) = select("nightly")
             progress.say(f"Trying the nightly, {release}")
             with Lab(release, options) as lab:
-                shows = self._bug.shows_on(lab, self._draft)
+                shows = self._shows_on_the_nightly = self._bug.shows_on(lab, self._draft)
         except (Untestable, UsageError) as reason:
             progress.say(str(reason))
             is_about_us = re.search(r"tfrepro|--\w", str(reason))
@@ -223,6 +223,7 @@ class Investigation:
             notes=list(map(plain, notes)),
             packages=packages,
             nightly=plain(nightly),
+            shows_on_the_nightly=self._shows_on_the_nightly,
             card_memory=format_size(self._bad.card.memory) if self._bad.card else None,
             history=plain(
                 history.describe(self._bisection, ["python", *packages], is_in_keras=is_in_keras)

@@ -1,10 +1,14 @@
-"""issue.md, in the form that TensorFlow's tracker asks for, or in Keras's."""
+"""issue.md, and the address that opens a new issue with its text.
+
+TensorFlow's tracker has a form with separate fields. Keras's has none, and takes one text.
+"""
 
 import contextlib
 import platform
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from urllib.parse import urlencode
 
 from tfrepro.corpus import Case
 from tfrepro.model import Setup
@@ -14,6 +18,24 @@ LIMIT = 65_536  # characters in the body of a GitHub issue
 
 TENSORFLOW_TRACKER = "https://github.com/tensorflow/tensorflow/issues"
 KERAS_TRACKER = "https://github.com/keras-team/keras/issues"
+
+_FORM = "tensorflow_issue_template.yaml"
+_LONGEST_ADDRESS = 6000  # GitHub refuses one that is too long, and signing in lengthens it
+_BEHAVIOUR, _CODE = "Current behavior?", "Standalone code to reproduce the issue"
+_LOG = "Relevant log output"
+# For each text field of the form, the name by which an address fills it in.
+_FIELDS = {
+    "TensorFlow version": "tfversion",
+    "OS platform and distribution": "OS",
+    "Python version": "Python",
+    "CUDA/cuDNN version": "Cuda",
+    "GPU model and memory": "Gpu",
+    _BEHAVIOUR: "what-happened",
+    _CODE: "code-to-reproduce",
+    _LOG: "logs",
+}
+_NIGHTLY = "Have you reproduced the bug with TensorFlow Nightly?"
+_MENUS = ("Issue type", _NIGHTLY, "Source", "Custom code")
 
 _NOTHING = "_No response_"
 _LONGEST_LINE, _LEAST_LOG = 1000, 4000
@@ -35,6 +57,7 @@ class Facts:
     notes: Sequence[str]
     packages: Sequence[str]  # those of the pins that bear on the bug
     nightly: str
+    shows_on_the_nightly: bool = False
     card_memory: str | None
     history: str  # as Markdown
     similar: Sequence[Case]
@@ -49,17 +72,58 @@ class Facts:
 
 
 def render(facts: Facts) -> str:
-    sections = _keras_form(facts) if facts.is_in_keras else _tensorflow_form(facts)
-    head = f"# {_title(facts.title)}\n\n"
-    head += f"<!-- Post this at {facts.tracker}, with the line above as its title. -->\n\n"
-    head += "".join(f"### {label}\n\n{text}\n\n" for label, text in sections.items())
-    head += "### Standalone code to reproduce the issue\n\n"
-    tail = f"\n\n### {'Source code / logs' if facts.is_in_keras else 'Relevant log output'}\n\n"
+    if facts.is_in_keras:
+        how = "as a blank issue, with the line above as its title"
+    else:
+        how = (
+            "with the line above as its title. Each heading is a field of the form, "
+            "and the last two take their text without the fences"
+        )
+    head = f"# {_title(facts.title)}\n\n<!-- Post this at {facts.tracker}, {how}. -->\n\n"
+    return head + _body(facts, LIMIT - _length(head))
+
+
+def prefilled(facts: Facts) -> tuple[str, list[str]]:
+    """Make the address of a new issue, and say what is left to do in the page that it opens."""
+    start, left_to_do = {"title": _short(facts.title)}, []
+    if facts.is_in_keras:
+        fields, names = {"body": _body(facts, LIMIT)}, {"body": "the text"}
+    else:
+        answers = _answers(facts)
+        answers[_NIGHTLY] = "Yes" if facts.shows_on_the_nightly else "No"
+        choices = "; ".join(f"{label.rstrip('?')}: {answers[label]}" for label in _MENUS)
+        left_to_do.append(f"In the form's menus, choose: {choices}.")
+        start["template"] = _FORM
+        code = "".join([facts.script, *(f"\n# {n}\n{text}" for n, text in facts.sources.items())])
+        behaviour = f"{_behaviour(facts)}\n\nOn the nightly: {escape(_short(facts.nightly))}"
+        # The form puts its own fences around the last two.
+        answers |= {_BEHAVIOUR: behaviour, _CODE: code, _LOG: facts.log}
+        fields = {name: text for label, name in _FIELDS.items() if (text := answers[label])}
+        names = {name: f'"{label}"' for label, name in _FIELDS.items()}
+
+    def address() -> str:
+        return f"{facts.tracker}/new?{urlencode(start | fields, errors='replace')}"
+
+    left_out = []
+    while fields and len(address()) > _LONGEST_ADDRESS:
+        longest = max(fields, key=lambda name: len(fields[name]))
+        left_out.append(names[longest])
+        del fields[longest]
+    if left_out:
+        left_to_do.append(f"Paste {' and '.join(left_out)} from issue.md: no address is so long.")
+    return address(), left_to_do
+
+
+def _body(facts: Facts, limit: int) -> str:
+    sections = _keras_sections(facts) if facts.is_in_keras else _tensorflow_form(facts)
+    head = "".join(f"### {label}\n\n{text}\n\n" for label, text in sections.items())
+    head += f"### {_CODE}\n\n"
+    tail = f"\n\n### {'Source code / logs' if facts.is_in_keras else _LOG}\n\n"
     script = fenced(facts.script, "python")
     script += "".join(f"\n\n{code(n)}:\n\n{fenced(t, 'python')}" for n, t in facts.sources.items())
-    if _length(head + script + tail) + min(_length(facts.log) + 100, _LEAST_LOG) > LIMIT:
+    if _length(head + script + tail) + min(_length(facts.log) + 100, _LEAST_LOG) > limit:
         script = "The script is too long for this form: `repro.py` is attached."
-    room = LIMIT - _length(head + script + tail) - 1
+    room = limit - _length(head + script + tail) - 1
     return f"{head}{script}{tail}{_log(facts.log, room)}\n"
 
 
@@ -69,11 +133,12 @@ def _title(text: str) -> str:
     return title if "](" in text else re.sub(r"\\(\\)|\\([\[\]])", r"\1\1\2", title)
 
 
-def _tensorflow_form(facts: Facts) -> dict[str, str]:
+def _answers(facts: Facts) -> dict[str, str | None]:
+    """Answer the short questions of TensorFlow's form, in plain text."""
     setup, gpu = facts.setup, facts.setup.gpu
-    answers = {
+    return {
         "Issue type": "Performance" if facts.is_performance else "Bug",
-        "Have you reproduced the bug with TensorFlow Nightly?": facts.nightly,
+        _NIGHTLY: facts.nightly,
         "Source": "source" if setup.interpreter else "binary",
         "TensorFlow version": _version(setup),
         "Custom code": "Yes",
@@ -85,15 +150,21 @@ def _tensorflow_form(facts: Facts) -> dict[str, str]:
         "CUDA/cuDNN version": gpu.get("cuda") and f"{gpu['cuda']} / {gpu.get('cudnn', 'unknown')}",
         "GPU model and memory": _card(facts),
     }
-    sections = {
-        label: escape(_short(text)) if text else _NOTHING for label, text in answers.items()
-    }
+
+
+def _tensorflow_form(facts: Facts) -> dict[str, str]:
+    answers = _answers(facts).items()
+    sections = {label: escape(_short(text)) if text else _NOTHING for label, text in answers}
+    return sections | {_BEHAVIOUR: _behaviour(facts)}
+
+
+def _behaviour(facts: Facts) -> str:
     behaviour = {"Expected": escape(_short(facts.expected)), **_observed(facts)}
     blocks = [*_problem(facts), _items(behaviour), facts.history, _items(_circumstances(facts))]
-    return sections | {"Current behavior?": _joined([*blocks, *_remarks(facts)])}
+    return _joined([*blocks, *_remarks(facts)])
 
 
-def _keras_form(facts: Facts) -> dict[str, str]:
+def _keras_sections(facts: Facts) -> dict[str, str]:
     setup = facts.setup
     answers = {
         "Have I written custom code": "Yes",

@@ -2,6 +2,8 @@
 
 import re
 
+from tfrepro.model.escapes import without_escapes
+
 # The start of a line of TensorFlow's C++ log, in the styles of 0.12, of 1.1 and of absl.
 _LOGGED = re.compile(
     r"(?:\d{4}-\d\d-\d\d [\d:.]+: )?(?P<level>[IWEF])(?:\d{4} [\d:.]+ +\d+)? "
@@ -36,7 +38,7 @@ _IDLE_FRAME = re.compile(
 )
 _LIBRARY_FRAME = re.compile(_FRAME.format("-packages/"))
 _CARETS = re.compile(r"(?m)^ +[~^]+\n")
-_TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\x08|(?m:^[^\n]*\r(?!\n))")
+_REDRAWN = re.compile(r"(?m)^[^\n]*\r(?!\n)")
 
 
 def readable(log: str) -> str:
@@ -51,7 +53,7 @@ def readable(log: str) -> str:
 
 
 def without_colours(text: str) -> str:
-    return _TERMINAL_CODES.sub("", text)
+    return _REDRAWN.sub("", without_escapes(text))
 
 
 def without_noise(text: str) -> str:

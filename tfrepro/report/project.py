@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from tfrepro.errors import Inconclusive, TfreproError, ToolError, Untestable, Us
 from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.model.secrets import is_secret
 from tfrepro.model.units import format_size
+from tfrepro.output.files import copy as copy_scrubbed
 from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
 from tfrepro.report import files, history, issue, logs, wording
@@ -52,6 +52,7 @@ class ProjectInvestigation:
         self.notes: list[str] = []
         self._scrub = Scrubber(dict(bad.spec().options.variables))
         self._history = ""
+        self._shows_on_the_nightly = False
         candidates = [_without_a_console_script(project, may_build=not bad.options.sandbox)]
         if project.has_tests and settings.on == "symptom":
             candidates = self._down_to_one_test(project)
@@ -123,10 +124,11 @@ class ProjectInvestigation:
             and (name in read or (entry.name == "__init__.py" and not entry.stat().st_size))
         ]
         folder.mkdir()
+        scrubbed = []
         for entry in (*wanted, *self._bad.options.data):
             copy = folder / (entry.relative_to(tree.root) if entry in wanted else entry.name)
             copy.parent.mkdir(parents=True, exist_ok=True)
-            (shutil.copytree if entry.is_dir() else shutil.copy)(entry, copy)
+            scrubbed += copy_scrubbed(entry, copy)
         progress.say(f"Running it again among the {len(wanted)} files that it read")
         words = [word.replace(f"{tree.root}/", "") for word in command.words]
         alone = Project(Runner(Command(Tree(folder), words, command.folder)))
@@ -135,9 +137,9 @@ class ProjectInvestigation:
                 f"The files in {FOLDER}/ are not enough to show the bug. Hidden files and links to "
                 "folders are left out: add what it needs before you post."
             )
-        self.notes.append(
-            f"{FOLDER}/ holds {len(wanted)} of your files as they are, with nothing taken out."
-        )
+        names = ", ".join(str(path.relative_to(folder)) for path in scrubbed)
+        taken = f"secrets taken out of {names}" if scrubbed else "nothing taken out"
+        self.notes.append(f"{FOLDER}/ holds {len(wanted)} of your files, with {taken}.")
 
     def _try_the_nightly(self) -> str:
         try:
@@ -148,6 +150,7 @@ class ProjectInvestigation:
         except (Untestable, UsageError, ToolError) as reason:
             progress.say(str(reason))  # it may name the user's index, which a report must not
             return "Not tested: the project could not be run there."
+        self._shows_on_the_nightly = shows
         return f"Yes, on {release}." if shows else f"No: it does not show on {release}."
 
     def _plain(self, text: str) -> str:
@@ -193,6 +196,7 @@ class ProjectInvestigation:
             ],
             packages=["numpy", *["keras"] * culprit.uses_keras],
             nightly=nightly,
+            shows_on_the_nightly=self._shows_on_the_nightly,
             card_memory=format_size(self._bad.card.memory) if self._bad.card else None,
             history=plain(self._history),
             similar=[],

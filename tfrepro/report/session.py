@@ -1,10 +1,10 @@
 """A report from start to end: see the bug, bisect, shrink, try the nightly, write."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tfrepro import progress
+from tfrepro import destinations, progress
 from tfrepro.bisect import Bisection
 from tfrepro.bisect.session import Bisector
 from tfrepro.errors import Inconclusive, UsageError
@@ -31,6 +31,8 @@ class Report:
     title: str = ""
     tracker: str = ""  # the address at which to post it
     release: str = ""
+    address: str = ""  # opens a new issue there, filled in as far as an address can
+    left_to_do: list[str] = field(default_factory=list)  # in the form that it opens
 
 
 def report(
@@ -63,9 +65,9 @@ def report(
     new_question(settings)  # refuses bad settings before anything is built
     if bisect and python:
         raise UsageError("--bisect searches among releases: give --tf in place of --python.")
-    files.require_room(output, _NAMES + (_NOTEBOOK,) * notebook)
+    destinations.check_folder(output, new=[*_NAMES, _NOTEBOOK] if notebook else _NAMES)
     if isinstance(resolved, Project):
-        files.require_room(output, [FOLDER])
+        destinations.check_folder(output, new=[FOLDER])
         with open_labs(settings, tf, python, good, options) as labs:
             inquiry = ProjectInvestigation(resolved, settings, *labs)
             if bisect:
@@ -105,6 +107,7 @@ def report(
 
 
 def _summary(facts: issue.Facts, written: list[Path], notes: list[str]) -> Report:
+    address, left_to_do = issue.prefilled(facts)
     return Report(
         files=written,
         symptom=facts.actual,
@@ -113,6 +116,8 @@ def _summary(facts: issue.Facts, written: list[Path], notes: list[str]) -> Repor
         title=facts.title,
         tracker=facts.tracker,
         release=facts.setup.release,
+        address=address,
+        left_to_do=left_to_do,
     )
 
 

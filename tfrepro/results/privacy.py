@@ -1,4 +1,7 @@
-"""Takes out of reports and results what names the user or the machine, or may be a secret."""
+"""Takes out of what will be posted all that names the user or the machine.
+
+That goes beyond what `output.scrubbing` takes out of every file.
+"""
 
 import contextlib
 import functools
@@ -9,16 +12,15 @@ import socket
 import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 from tfrepro.model import Result
-from tfrepro.model.secrets import without_tokens, without_values
+from tfrepro.model.secrets import remember_variables
+from tfrepro.output.homes import ANY_HOME
+from tfrepro.output.scrubbing import for_file, for_terminal
 from tfrepro.storage import cache_folder
 
-_HOMES = re.compile(r"(?:(?<![\w.])/(?:home|Users)/|[A-Z]:\\+Users\\+)[^\s/\\'\"`:,)]+")
-_LIBRARIES = re.compile(
-    r"(?<![\w.])/[^\n\"'`:]*?/(?=(?:site|dist)-packages/|lib/python3\.\d+/(?!site|dist))"
-)
+_PATH = re.compile(r"(?<![\w.])/[^\n\"'`:]*")  # to the end of what may be one
+_LIBRARY = re.compile(r"/(?=(?:site|dist)-packages/|lib/python3\.\d+/(?!site|dist))")
 _CARD_IDS = re.compile(r"\b(GPU|MIG)-[0-9a-f]{8}[0-9a-f-]*")
 _SCRATCH = r"/?{}/tfrepro-\w+/(?:tmp\w+/(?:work/)?)?"  # 1.x drops the first slash
 
@@ -29,8 +31,7 @@ _COMMON_NAMES = re.compile(r"admin|debian|linux|localhost|root|runner|test|ubunt
 class Scrubber:
     def __init__(self, variables: dict[str, str]) -> None:
         """`variables` are those that trials were given, besides the user's own."""
-        everything = [*os.environ.items(), *variables.items()]
-        self._variables = {name: value for name, value in everything if len(value) >= 8}
+        remember_variables(variables)
         host = socket.gethostname()
         self._names = {host: "HOST", host.partition(".")[0]: "HOST"}
         with contextlib.suppress(KeyError, OSError):
@@ -38,14 +39,12 @@ class Scrubber:
 
     def __call__(self, text: str, *, names: bool = True) -> str:
         """Without `names`, the user's and the host's go only from paths and addresses."""
-        text = without_tokens(without_values(text, self._variables))
+        text = for_terminal(text)
         temporary = re.escape(os.path.realpath(tempfile.gettempdir()).lstrip("/"))
         text = re.sub(_SCRATCH.format(temporary), "", text)
-        text = _LIBRARIES.sub(".../", text)
-        for folder, stand_in in ((cache_folder(), "..."), (Path.home(), "~")):
-            if len(folder.parts) > 1:
-                text = re.sub(rf"(?<![\w.]){re.escape(str(folder))}(?![\w-])", stand_in, text)
-        text = _CARD_IDS.sub(r"\1-...", _HOMES.sub("~", text))
+        text = _PATH.sub(_from_its_library_on, text)
+        text = re.sub(rf"(?<![\w.]){re.escape(str(cache_folder()))}(?![\w-])", "...", text)
+        text = _CARD_IDS.sub(r"\1-...", for_file(ANY_HOME.sub("~", text)))
         for name, stand_in in self._names.items():
             word = rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])"
             if names and len(name) > 2 and not _COMMON_NAMES.fullmatch(name.lower()):
@@ -55,6 +54,18 @@ class Scrubber:
                     rf"{word}(?=@\w)" if stand_in == "USER" else rf"(?<=\w@){word}", stand_in, text
                 )
         return text
+
+
+def _from_its_library_on(found: re.Match[str]) -> str:
+    """Drop what leads to each site-packages in a stretch of text that starts with a path."""
+    *leading, rest = _LIBRARY.split(found[0][1:])
+    if not leading:
+        return found[0]
+    parts = [".../"]
+    for text in leading[1:]:  # the end of one path, and perhaps the start of the next
+        start = _PATH.search(text)
+        parts.append(f"{text[: start.start()]}.../" if start else f"{text}/")
+    return "".join([*parts, rest])
 
 
 def fit_to_share(results: Iterable[Result]) -> list[Result]:

@@ -3,12 +3,14 @@
 import re
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from tfrepro.errors import UsageError
 from tfrepro.model import Result, RunSpec, Verdict
+from tfrepro.model.secrets import HIDDEN
+from tfrepro.output.scrubbing import Scrub
 from tfrepro.results.store import read_results
 from tfrepro.storage import digest, state_of
 from tfrepro.trials.lab import Lab
@@ -58,12 +60,21 @@ def case_key(lab: Lab, contents: str, *, thorough: bool) -> str:
     return resume_key(lab, lab.spec(thorough=thorough), contents)
 
 
-def finished_in(path: Path | None) -> dict[str, list[Result]]:
-    """By name, the results that a resumed run may reuse if their key still holds."""
+def finished_in(path: Path | None, targets: Iterable[str] = ()) -> dict[str, list[Result]]:
+    """By name, the results that a resumed run may reuse if their key still holds.
+
+    A file has the names of `targets` in scrubbed form, so they are given back their own.
+    """
     found: dict[str, list[Result]] = {}
-    for result in read_results(path) if path and path.exists() else ():
+    if not (path and path.is_file()):
+        return found
+    results, scrub = read_results(path), Scrub(for_a_file=True)
+    own_names = {scrub.text(name): name for name in targets}
+    for result in results:
         # By now a busy card may be free, or a part of its stack mended.
         may_pass = result.setup.device == "gpu" and result.verdict == Verdict.UNTESTABLE
-        if result.key and result.verdict != Verdict.ERROR and not may_pass:
-            found.setdefault(result.name, []).insert(0, result)
+        is_nameless = HIDDEN in (result.test or "")  # no test of the run could be told to be it
+        if result.key and result.verdict != Verdict.ERROR and not (may_pass or is_nameless):
+            named = replace(result, target=own_names.get(scrub.text(result.target), result.target))
+            found.setdefault(named.name, []).insert(0, named)
     return found

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfrepro.errors import UsageError
+from tfrepro.model.secrets import remember_arguments
 from tfrepro.source.project import Tree
 from tfrepro.source.script import Source
 
@@ -24,6 +25,7 @@ class Command:
     def __init__(self, tree: Tree, words: Sequence[str], folder: Path = Path()) -> None:
         """`folder` is where it starts, within the project. A script is named from the root."""
         self.tree, self.words, self.folder = tree, _split(words), folder
+        remember_arguments(self.words)
         self.python_flags: list[str] = []
         self.kind, self.argv = self._parse()
         if self.kind == "module" and _PYTEST.fullmatch(self.argv[0]):

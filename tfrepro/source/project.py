@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tfrepro.errors import UsageError
 from tfrepro.model.units import format_size
+from tfrepro.source.records import is_a_record
 from tfrepro.source.script import Source
 from tfrepro.storage import digest
 
@@ -78,13 +79,13 @@ class Tree:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """It changes with any file but results and reports, which a run may itself write there."""
+        """It changes with any file but tfrepro's own results, reports and logs."""
         files = (each for each in self.entries if each.is_file())
         return digest(
             [
                 (str(each.relative_to(self.root)), each.stat().st_size, each.stat().st_mtime_ns)
                 for each in files
-                if not _is_a_record(each)
+                if not is_a_record(each)
             ]
         )
 
@@ -108,10 +109,3 @@ class Tree:
             else:
                 shutil.copy2(entry, copy)
             yield entry, copy
-
-
-def _is_a_record(file: Path) -> bool:
-    if file.suffix != ".jsonl":
-        return file.suffix in (".md", ".html", ".log")
-    with file.open("rb") as lines:
-        return b'{"tfrepro"'.startswith(lines.read(10))

@@ -8,8 +8,8 @@ from typing import Any
 
 from tfrepro.bisect import Boundary
 from tfrepro.corpus import Case
-from tfrepro.intake.thread import without_colours
 from tfrepro.model import Verdict
+from tfrepro.output.scrubbing import for_file
 from tfrepro.render.markdown import code, escape, fenced, list_of_cases
 from tfrepro.report.logs import without_noise
 from tfrepro.results.privacy import Scrubber
@@ -48,6 +48,7 @@ class Triage:
     minimal: Path | None
     reply: Path
     notes: list[str]
+    interrupted: bool = False  # by Ctrl-C, after the verdict
 
     def to_json(self) -> dict[str, Any]:
         paths = {name: getattr(self, name) for name in ("script", "minimal", "reply")}
@@ -58,11 +59,11 @@ def seen_in(found: Finding) -> Seen:
     """Keep of a run what may be posted."""
     scrub, outcome = Scrubber(dict(found.lab.options.variables)), found.outcome
     output = re.sub(r"(?m)^Inconclusive: .*\n?", "", without_noise(outcome.stdout))
+    output = scrub(output, names=False)  # before a secret is cut in half
     lines = [line[:_LONGEST_LINE] for line in output.strip("\n").splitlines()]
     end = "\n".join(["..."] * (len(lines) > _MOST_OUTPUT_LINES) + lines[-_MOST_OUTPUT_LINES:])
     detail = (outcome.summary or "; ".join(outcome.notes)).removeprefix("BugShows: ")
-    texts = (scrub(without_colours(each), names=False) for each in (detail, end))
-    return Seen(found.release, found.verdict, *texts)
+    return Seen(found.release, found.verdict, scrub(detail, names=False), end)
 
 
 def summary_of(
@@ -99,13 +100,13 @@ def reply_of(
     found: Triage, runs: Sequence[Finding], script: str, duplicates: Sequence[Case]
 ) -> str:
     """Write the reply. `runs` are those of `script`, if the report's own was shrunk to that."""
-    claim = found.claim["text"].replace("`", "")
+    claim = for_file(found.claim["text"]).replace("`", "")
     blocks = [f"**{escape(found.summary)}**", f"The claim that was checked: {code(claim)}"]
     if not found.verdict.is_decided:
         blocks.append(f"There is no answer on {found.release}: {code(found.detail)}")
     if script:
         count = sum(bool(line.strip()) for line in script.splitlines())
-        blocks += [f"These {count} lines show it:", fenced(script, "python")]
+        blocks += [f"These {count} lines show it:", fenced(for_file(script), "python")]
     for seen in dict.fromkeys(map(seen_in, runs)):
         is_news = seen.verdict == Verdict.REPRODUCED and not seen.detail.startswith("it prints")
         if text := f"{seen.output}\n{seen.detail * is_news}".strip("\n"):
@@ -118,4 +119,4 @@ def reply_of(
     lab = runs[0].lab
     setting = [f"Run on the {lab.options.device.upper()}", lab.setup.machine["platform"]]
     setting += [f"with {', '.join(found.packages)}"] * bool(found.packages)
-    return "\n\n".join([*blocks, escape(", ".join(setting) + ".")]) + "\n"
+    return "\n\n".join([*blocks, escape(for_file(", ".join(setting) + "."))]) + "\n"

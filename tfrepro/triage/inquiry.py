@@ -47,6 +47,10 @@ class Inquiry(contextlib.ExitStack):
         self.shrunk: list[Finding] = []  # the smallest script, on a bad release and a good one
 
     @property
+    def has_a_verdict(self) -> bool:
+        return hasattr(self, "first")
+
+    @property
     def reading(self) -> Reading:
         return (self.shown or self.first).reading
 
@@ -96,12 +100,13 @@ class Inquiry(contextlib.ExitStack):
 
     def _look_for_a_witness(self) -> None:
         """A check that was guessed earns its pass by failing on another release."""
+        passed, self.first = self.first, self.first.undecided(_UNWITNESSED)  # also after Ctrl-C
         for release in venues.witnesses(self._report, *select(self.first.release)):
             if (lab := self._labs.plain(release)) is not self.first.lab:
                 self._noted(self._hearing.ask(self.first.reading, lab))
             if self.shown:
+                self.first = passed
                 return
-        self.first = self.first.undecided(_UNWITNESSED)
 
     def _against_a_good_release(self, found: Finding) -> Finding:
         """A script that is slow as a whole has nothing to be held against but another release."""

@@ -36,7 +36,10 @@ def triage(
     options: Options | None = None,
     corpus: Path | None = None,
 ) -> Triage:
-    """Decide whether a report's claim holds, and write a case and a reply into `output`."""
+    """Decide whether a report's claim holds, and write a case and a reply into `output`.
+
+    After Ctrl-C it writes and returns the verdict that it has, marked as `interrupted`.
+    """
     folder = Path(output) if output is not None else _new_folder(str(source))
     layout.check_free(folder)
     cases = list_cases(corpus)  # a wrong path must not cost a verdict
@@ -46,15 +49,29 @@ def triage(
     if not trust:
         _require_a_sandbox()
     with Inquiry(report, Hearing(report, own), options) as inquiry:
-        inquiry.decide(venues.venues_of(report, tf))
-        if not quick:
-            try:
-                inquiry.try_the_newest()
-                inquiry.bisect()
-                inquiry.shrink()
-            except ToolError as error:  # the verdict stands
-                inquiry.notes.append(f"It stopped early. {error}")
-        return _write(report, inquiry, folder, _duplicates(report, inquiry, cases))
+        duplicates, interrupted = None, False
+        try:
+            inquiry.decide(venues.venues_of(report, tf))
+            if not quick:
+                _follow_up(inquiry)
+            duplicates = _duplicates(report, inquiry, cases)
+        except KeyboardInterrupt:
+            if not inquiry.has_a_verdict:
+                raise
+            interrupted = True
+            inquiry.notes.append("It was interrupted, so this is only what was known by then.")
+        if duplicates is None:
+            duplicates = _duplicates(report, inquiry, cases)
+        return replace(_write(report, inquiry, folder, duplicates), interrupted=interrupted)
+
+
+def _follow_up(inquiry: Inquiry) -> None:
+    try:
+        inquiry.try_the_newest()
+        inquiry.bisect()
+        inquiry.shrink()
+    except ToolError as error:  # the verdict stands
+        inquiry.notes.append(f"It stopped early. {error}")
 
 
 def _require_a_sandbox() -> None:

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+import msgspec
 from packaging.version import Version
 
+from tfrepro import destinations
 from tfrepro.bisect.findings import title_of
 from tfrepro.errors import UsageError
-from tfrepro.progress import harmless
 from tfrepro.render.markdown import code, escape, in_a_cell
-from tfrepro.storage import write_atomically
 from tfrepro.upgrade.findings import Aside, Change, Upgrade
 from tfrepro.upgrade.majors import in_words, major_of
 
@@ -165,17 +165,17 @@ def as_junit(found: Upgrade) -> str:
     counts = {"tests": len(tags), "errors": 0}
     counts |= {name: [*tags.values()].count(name.rstrip("s")) for name in ("failures", "skipped")}
     suites = ElementTree.Element("testsuites")
-    name = harmless(f"{found.command}: {found.old} to {found.new}")
+    name = f"{found.command}: {found.old} to {found.new}"
     suite = ElementTree.SubElement(
         suites, "testsuite", {k: str(n) for k, n in counts.items()}, name=name
     )
     for test, tag in tags.items():
-        file, _, rest = harmless(test).partition("::")
+        file, _, rest = test.partition("::")
         case = ElementTree.SubElement(suite, "testcase", classname=file, name=rest or file)
-        if lines := list(map(harmless, told[test])):
+        if lines := told[test]:
             message = {} if tag == "system-out" else {"message": lines[0]}
             ElementTree.SubElement(case, tag, message).text = "\n".join(lines)
-    ElementTree.SubElement(suite, "system-out").text = harmless(as_text(found))
+    ElementTree.SubElement(suite, "system-out").text = as_text(found)
     ElementTree.indent(suites)
     return ElementTree.tostring(suites, "unicode") + "\n"
 
@@ -190,9 +190,11 @@ _FORMATS: dict[str, Callable[[Upgrade], str]] = {
 def check_destination(path: Path) -> None:
     if path.suffix not in _FORMATS:
         raise UsageError(f"{path} names no format: end it in .md, .xml (for JUnit) or .json.")
-    if not path.absolute().parent.is_dir():
-        raise UsageError(f"The folder of {path} does not exist: create it first.")
+    destinations.check_file(path)
 
 
 def export(found: Upgrade, path: Path) -> None:
-    write_atomically(path, _FORMATS[path.suffix](found))
+    def render(data: object) -> str:
+        return _FORMATS[path.suffix](msgspec.convert(data, Upgrade))
+
+    destinations.save_document(path, render, found.to_json())

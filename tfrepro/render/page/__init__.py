@@ -27,14 +27,14 @@ from tfrepro.source.script import Source
 _SIGNS = {"reproduced": "X", "clean": "o", "untestable": "-", "inconclusive": "?", "error": "!"}
 
 
-def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
+def data_of(results: Sequence[Result], cases: Mapping[str, Case]) -> dict[str, Any]:
     setups = {result.setup.id: result.setup for result in results}
     columns = sorted({setup.label: setup for setup in setups.values()}.values(), key=column_order)
     grid = build_grid(results)
     entries = {target: entry_of(cases[target]) for target in grid if target in cases}
     newest = _newest(grid)
     groups = {target: _group(cells, cases.get(target), newest) for target, cells in grid.items()}
-    data = {
+    return {
         "signs": _SIGNS,
         "columns": [setup.label for setup in columns],
         "onGpu": [setup.label for setup in columns if setup.device == "gpu"],
@@ -54,6 +54,9 @@ def render(results: Sequence[Result], cases: Mapping[str, Case]) -> str:
             "index": msgspec.to_builtins(search.index_of(list(entries.values()))),
         },
     }
+
+
+def matrix(data: object) -> str:
     return fill("page.html", ["search.js", "page.js"], data)
 
 
