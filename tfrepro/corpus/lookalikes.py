@@ -69,7 +69,7 @@ def case_behind(result: Result, corpus: Path | None) -> Entry | None:
 
 def _alike(script: str, symptom: str, entries: list[Entry], version: Version | None) -> list[Entry]:
     rarity, query = _Rarity({*each.calls} for each in entries), Query(symptom)
-    calls = calls_in(script) | set(re.findall(r"(\w+)\(", script))
+    calls = calls_in(script) | set(re.findall(r"\b(\w++)\(", script))
     documents = {each.id: each for each in cached_index(entries).documents}
 
     def likeness(entry: Entry) -> float:
@@ -109,7 +109,7 @@ def _may_meet(concerns: Concerns, script: str) -> bool:
     if not all(each.lower() in code.lower() for each in re.findall(_VALUES, concerns.trigger)):
         return False
     orders = len(re.findall(r"gradients?\(|jacobian\(|minimize\(", code))
-    orders += 2 * bool(re.search(r"(?i)hessian|for .*:\n.*gradients?\(", code))
+    orders += 2 * bool(re.search(r"(?im)hessian|^(?=.*for ).*:\n.*gradients?\(", code))
     mode = {
         "xla": r"jit_compile|experimental_compile|xla",
         "graph": _IN_A_GRAPH,

@@ -38,6 +38,7 @@ seems keeps always sometimes am we our see got doing happens work works working
 
 LIMITS = {"wording": 0.6, "coverage": 0.5, "share_of_the_best": 0.4}
 _MOST = 10
+_LONGEST_WORDING = 1000  # of a case's message
 
 _TITLE, _STATED, _SEEN, _TOLD = 1.1, 1.0, 0.7, 0.6  # what a word counts, by where the case has it
 _UNFIXED = 1.05  # of two cases that match alike, a report that still holds comes first
@@ -211,7 +212,7 @@ def _weighted_terms(entry: Entry, rare_ops: set[str]) -> dict[str, float]:
 def _wordings(entry: Entry, counts: Counter[str]) -> list[Wording]:
     found = {}
     for message in [*(f": {each}" for each in entry.concerns.logs), *entry.messages]:
-        said = re.sub(r"'{{node (.*?)}}.*", r"'\1'", message.partition(": ")[2])
+        said = re.sub(r"'{{node (.*?)}}.*", r"'\1'", message[:_LONGEST_WORDING].partition(": ")[2])
         said = re.split(_DECORATION, said)[0]
         is_own = kind_of(message) == "AssertionError"  # a check of the case's, and no library's
         pairs = _pairs(words_of(re.sub(r"<.*?>|\[.*?\]", " ", said)))[:14]

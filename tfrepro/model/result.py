@@ -13,7 +13,8 @@ from typing import Any, Self
 from packaging.version import InvalidVersion, Version
 
 from tfrepro.model.runspec import spelled
-from tfrepro.model.secrets import HIDDEN, remember_arguments, remember_variables, secrets_among
+from tfrepro.model.secret_forms import HIDDEN
+from tfrepro.model.secrets import remember_arguments, remember_variables, secrets_among
 from tfrepro.model.verdict import Verdict
 
 _PATH = re.compile(r"(?<![\w.@+-])[\w.@+-]*+(?:/[\w.@+-]++)++/?")
@@ -43,7 +44,8 @@ class Setup:
 
     @functools.cached_property
     def id(self) -> str:
-        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:12]
+        own = {member.name: getattr(self, member.name) for member in fields(self)}
+        return hashlib.sha256(json.dumps(own, sort_keys=True).encode()).hexdigest()[:12]
 
     @functools.cached_property
     def version(self) -> Version:

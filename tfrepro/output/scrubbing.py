@@ -10,10 +10,10 @@ import shlex
 from typing import Any
 
 from tfrepro.model.escapes import printable
+from tfrepro.model.passwords import without_passwords
 from tfrepro.model.secrets import (
     known_secrets,
     without_certain_secrets,
-    without_passwords,
     without_secrets,
 )
 from tfrepro.output import homes

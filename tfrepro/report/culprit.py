@@ -56,9 +56,7 @@ def find_culprit(script: Source, symptom: Symptom | None, *, is_whole: bool = Tr
     own += _lines_that_made_the_op(symptom, script.path.name) if symptom else []
     near = [calls[node] for node in _nodes_at_the_last(own, script) if node in calls]
     entered = {frame.function for frame in frames[:4]}
-    failed_ops = re.findall(
-        r"\{\{node \S*?([a-z]+)[_\d]*\}\}", symptom.message.lower() if symptom else ""
-    )
+    failed_ops = _failed_ops(symptom.message) if symptom else []
     others = [name for name in reversed(calls.values()) if not _is_scenery(name)]
     said = re.findall(r"\w+", (ast.get_docstring(script.names.tree) or "").partition("\n")[0])
     ranked = [
@@ -80,6 +78,12 @@ def find_culprit(script: Source, symptom: Symptom | None, *, is_whole: bool = Tr
         uses_keras=uses_keras or any(_is_keras(frame.file) for frame in frames),
         is_in_keras=in_keras and not is_a_crash,  # Keras has no native code
     )
+
+
+def _failed_ops(message: str) -> list[str]:
+    """Read the last word of each node's name: {{node dense/MatMul_1}} gives matmul."""
+    nodes = re.findall(r"\{\{node ([^\s{}]+)\}\}", message.lower())
+    return [re.split("[^a-z]", node.rstrip("_0123456789"))[-1] for node in nodes]
 
 
 def _nodes_at_the_last(lines: list[int], script: Source) -> list[ast.AST]:

@@ -30,7 +30,7 @@ _OTHER_NOISE = re.compile(
 # A line, with the trace of C++ locations that may belong to it.
 _ENTRY = re.compile(r".*\n(?:=== Source Location Trace: === *\n(?:\S+:\d+\n)*\n?)?|.+")
 # A frame with its source lines.
-_FRAME = r'(?m)^( *)File "[^"\n]*(?:{})[^"\n]*", line .*\n(?:\1  (?! *File ").*\n)*'
+_FRAME = r'(?m)^( *)File "(?=[^"\n]*(?:{}))[^"\n]*+", line .*\n(?:\1  (?! *File ").*\n)*'
 # The worker's, the traceback filter's own, and those of AutoGraph's temporary copy of the script.
 _IDLE_FRAME = re.compile(
     _FRAME.format(r"tfrepro/worker/|/traceback_utils\.py|__autograph_generated_file")

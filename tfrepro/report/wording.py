@@ -7,7 +7,7 @@ from tfrepro.model import Symptom
 from tfrepro.render.markdown import code, escape
 from tfrepro.report.culprit import Culprit
 
-_LONGEST_TITLE = 160
+_LONGEST_TITLE, _LONGEST_READ = 160, 2000
 _NAMES_A_FAULT = re.compile(
     r"(?i)error|exception|fail|crash|abort|segfault|\b(raise|hang|leak|ignore|lose|accept)s?\b"
     r"|wrong|incorrect|slow|\bnan\b|\bnot\b|n't\b|differ|instead"
@@ -46,7 +46,8 @@ def title(culprit: Culprit, does: str, symptom: Symptom | None, heading: str) ->
         return shortened(heading)
     made = " ".join(filter(None, [culprit.call or "The script", does, culprit.context]))
     says_more = symptom and symptom.kind in ("exception", "signal") and "wrong" not in does
-    message = re.split(r"(?<=\w)\. (?=[A-Z])|\[\[|\[Op:", symptom.headline)[0] if symptom else ""
+    headline = symptom.headline[:_LONGEST_READ] if symptom else ""
+    message = re.split(r"(?<=\w)\. (?=[A-Z])|\[\[|\[Op:", headline)[0]
     message = re.sub(r"\{\{.*?\}\} *", "", message).rstrip(". ")
     if says_more and message:
         if len(made + message) > _LONGEST_TITLE:
@@ -56,7 +57,7 @@ def title(culprit: Culprit, does: str, symptom: Symptom | None, heading: str) ->
 
 
 def shortened(text: str) -> str:
-    return textwrap.shorten(text, _LONGEST_TITLE, placeholder=" ...")
+    return textwrap.shorten(text[:_LONGEST_READ], _LONGEST_TITLE, placeholder=" ...")
 
 
 def summary(culprit: Culprit, does: str, symptom: Symptom | None, where: str) -> str:

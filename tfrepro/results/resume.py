@@ -9,7 +9,7 @@ from typing import Self
 
 from tfrepro.errors import UsageError
 from tfrepro.model import Result, RunSpec, Verdict
-from tfrepro.model.secrets import HIDDEN
+from tfrepro.model.secret_forms import HIDDEN
 from tfrepro.output.scrubbing import Scrub
 from tfrepro.results.store import read_results
 from tfrepro.storage import digest, state_of

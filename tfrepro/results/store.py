@@ -4,6 +4,7 @@ Every line carries the format's version, so files can be concatenated, and a dam
 nothing but itself. docs/results.md describes the keys.
 """
 
+import functools
 import gzip
 import io
 import json
@@ -80,12 +81,18 @@ class Decoder:
             data |= {key: with_homes(data[key]) for key in _WITH_PATHS if key in data}
         try:
             if data["kind"] == "setup":
-                self._setups[data["id"]] = msgspec.convert(data, Setup)
+                self._setups[data["id"]] = _setup_of(json.dumps(data))
                 self.setup_lines[data["id"]] = line
                 return None
             return Result.from_json(data, self._setups[data["setup"]])
         except (KeyError, TypeError, ValueError, msgspec.ValidationError):
             raise ValueError("damaged, or without its setup line") from None
+
+
+@functools.lru_cache(maxsize=1024)
+def _setup_of(record: str) -> Setup:
+    """The files of a corpus repeat a few setups, each of which then works out its names once."""
+    return msgspec.convert(json.loads(record), Setup)
 
 
 @dataclass

@@ -64,7 +64,8 @@ def _package(change: Change) -> str:
 
 
 def _gist(symptom: str) -> str:
-    return textwrap.shorten(re.split(r"(?<=\w\w)\. (?=[A-Z])", symptom)[0], 200, placeholder=" ...")
+    sentence = re.split(r"(?<=\w\w)\. (?=[A-Z])", symptom)[0]
+    return textwrap.shorten(sentence[:2000], 200, placeholder=" ...")  # slow on a long word
 
 
 def _some(tests: Sequence[str]) -> str:

@@ -122,9 +122,13 @@ def _test(result: Result) -> dict[str, Any]:
         "summary": result.summary,
         "example": result.example,
         "detail": result.detail,
-        # JSON has no NaN or infinity, and one would make the whole page unreadable.
-        "figures": json.loads(json.dumps(result.figures), parse_constant=lambda _: None),
+        "figures": result.figures and _finite(result.figures),
         "rerun": result.rerun,
         "setup": result.setup.id,
     }
     return {key: value for key, value in described.items() if value}
+
+
+def _finite(figures: object) -> Any:
+    """JSON has no NaN or infinity, and one would make the whole page unreadable."""
+    return json.loads(json.dumps(figures), parse_constant=lambda _: None)
