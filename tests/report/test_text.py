@@ -3,6 +3,7 @@
 import getpass
 import socket
 from dataclasses import replace
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from markdown_it import MarkdownIt
@@ -89,6 +90,35 @@ def test_a_bug_of_keras_gets_its_form_and_its_tracker():
     assert "**Keras version:** 3.16.0" in text
     assert "github.com/keras-team/keras/issues" in text
     assert "github.com/tensorflow/tensorflow/issues" in issue.render(FACTS)
+
+
+def fields_of(address):
+    return dict(parse_qsl(urlsplit(address).query))
+
+
+def test_an_address_fills_in_the_fields_of_tensorflow_s_form():
+    facts = replace(FACTS, script="a = '&#+'\n", log="Error", shows_on_the_nightly=True)
+    address, (menus,) = issue.prefilled(facts)
+    fields = fields_of(address)
+    assert address.startswith("https://github.com/tensorflow/tensorflow/issues/new?")
+    assert (fields["template"], fields["title"]) == ("tensorflow_issue_template.yaml", facts.title)
+    assert (fields["tfversion"], fields["Python"]) == ("2.22.0", "3.13.1")
+    assert (fields["code-to-reproduce"], fields["logs"]) == (facts.script, "Error")  # no fences
+    assert fields["what-happened"].startswith("It fails.")
+    assert "Nightly: Yes" in menus
+
+
+def test_an_address_opens_a_blank_issue_for_keras():
+    address, left_to_do = issue.prefilled(replace(FACTS, is_in_keras=True))
+    assert (set(fields_of(address)), left_to_do) == ({"title", "body"}, [])
+    assert "```python\nassert False\n```" in fields_of(address)["body"]
+
+
+def test_what_does_not_fit_in_an_address_is_left_to_paste():
+    address, left_to_do = issue.prefilled(replace(FACTS, log="é" * 3000))
+    assert len(address) <= 6000
+    assert {"code-to-reproduce", "logs"} & set(fields_of(address)) == {"code-to-reproduce"}
+    assert "Relevant log output" in left_to_do[-1]
 
 
 def test_a_title_can_be_copied():

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 
 import pytest
@@ -170,6 +171,22 @@ def test_by_default_it_reads_stdin_in_a_sandbox(tmp_path):
     assert found["claim"]["words"] == "It prints 5 instead of 6."
     assert (tmp_path / found["reply"]).read_text().startswith("**Reproduces on 1.0.1.**")
     assert not outside.exists()
+
+
+def test_ctrl_c_keeps_the_verdict(tmp_path):
+    token = "ghp_" + "a1B2" * 9
+    waits = "import time\ntime.sleep(0 if tf.__version__ == '1.0.1' else 300)\n"
+    start = f"import tensorflow as tf\n{waits}run = tf.Session().run\nprint({token!r})\n"
+    report = write(tmp_path / "r.md", text_of("It prints 5 instead of 6.", SUM, start=start))
+    line = command("triage", report, "--trust", "-o", tmp_path / "case")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(line, text=True, **pipes) as running:
+        assert any("Trying the newest" in said for said in running.stderr)
+        running.send_signal(signal.SIGINT)
+        shown = running.communicate(timeout=60)[0]
+    assert (running.returncode, "1.0.1: reproduced" in shown) == (130, True)
+    assert (tmp_path / "case/reply.md").read_text().startswith("**Reproduces on 1.0.1.**")
+    assert not any(token in path.read_text() for path in (tmp_path / "case").iterdir())
 
 
 def test_an_imported_script_that_checks_nothing_is_never_clean(tmp_path):

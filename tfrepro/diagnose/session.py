@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tfrepro import destinations, progress
-from tfrepro.corpus.concerns import record_run
+from tfrepro.corpus.concerns import OBSERVED_FILE, record_run
 from tfrepro.corpus.lookalikes import the_same_bug
 from tfrepro.corpus.lookup import entries_of
 from tfrepro.diagnose import page
@@ -53,6 +53,8 @@ def diagnose(
         raise UsageError(f"--seconds is {seconds}: give a time above 0, or leave it out.")
     if output is not None:
         _check_destination(Path(output))
+    if record and isinstance(resolved, CaseTests):
+        destinations.check_writable(resolved.case.folder / OBSERVED_FILE)
     program = resolved if isinstance(resolved, Project) else resolved.script
     if isinstance(program, Script):
         program.source.require_python()

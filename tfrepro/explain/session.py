@@ -12,7 +12,7 @@ from tfrepro import destinations, progress
 from tfrepro.algorithms.boundaries import Gap
 from tfrepro.bisect.axes import one_release
 from tfrepro.bisect.session import Bisector
-from tfrepro.corpus.causes import record_cause
+from tfrepro.corpus.causes import CAUSES_FILE, record_cause
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.explain.causes import CauseSearch, Found
 from tfrepro.explain.divergence import Comparison
@@ -62,6 +62,8 @@ def explain(
     if ends[0] == ends[1]:
         raise UsageError(f"--good and --bad are both {ends[0]}: give two releases.")
     destinations.check_folder(folder, replacing=[PATCH, SCRIPT, INPUTS])
+    if record and isinstance(resolved, CaseTests):
+        destinations.check_writable(resolved.case.folder / CAUSES_FILE)
     with contextlib.ExitStack() as stack:
         inquiry = _Inquiry(resolved, settings, options, folder, 60 * minutes, stack)
         found = inquiry.run(spelled(target), *ends)

@@ -18,8 +18,9 @@ _VALUE = r"""(['"])[^\n]{0,300}?\1(?![\w'"])|[^\s'"`\]]+"""
 # The name of an option ends in what it holds: --token-file and --max-tokens hold no secret.
 _OF_A_SECRET = rf"(?i)(?:{NAME}|(?<![a-z])pass)$"
 _OF_NO_SECRET = (
-    r"(?i)(?<![a-z])(?:no|ask|use|with|skip|max|min|num|per|first|last|next|start|end|stop|pad|bos"
-    r"|eos|unk|oov|sep|cls|mask|forward|backward|single|multi|one|two|second)[_-]\w+$"
+    r"(?i)(?<![a-z])(?:(?:no|ask|use|skip)[_-][a-z]+"
+    r"|(?:max|min|num|per|first|last|next|start|end|stop|pad|bos|eos|unk|oov|sep|cls|mask)[_-]token"
+    r"|(?:forward|backward|single|multi|one|two|first|second)[_-]pass)$"
 )
 # -p is as often a port or a plugin, so it counts only after these words.
 _SHORT_OPTIONS = {"sshpass": "-p", "login": "-p", "redis-cli": "-a"}
@@ -50,7 +51,10 @@ def passwords_in(words: Sequence[str]) -> Iterator[tuple[int, str, str]]:
             start, value = word.partition(":")[0] + ":", word.partition(":")[2]
         else:
             start = value = ""
-        if value and value != HIDDEN and not _is_a_file(value):
+        is_a_setting = re.fullmatch(SETTING, value) and re.search(
+            "(?i)(token|pass)=?$", start or previous
+        )
+        if value and value != HIDDEN and not (is_a_setting or _is_a_file(value)):
             yield position, start, value
         program = os.path.basename(word)
         short_option = _SHORT_OPTIONS.get(program, short_option)

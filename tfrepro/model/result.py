@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import os
 import re
 import shlex
 from collections.abc import Iterable, Mapping
@@ -187,6 +188,8 @@ def without_paths(text: str) -> str:
 
 def _last_name(found: re.Match[str]) -> str:
     path, before = found[0], found.string[found.start() - 1 : found.start()]
+    if re.fullmatch(r"/(home|Users)/[^/]+/?", path) or path.rstrip("/") == os.path.expanduser("~"):
+        return "~"  # its last name is the user's
     folder, _, name = path.rpartition("/")
     if not name:
         folder, _, name = path[:-1].rpartition("/")

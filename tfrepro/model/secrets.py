@@ -80,7 +80,7 @@ def _spellings(value: str) -> set[str]:
     if value == HIDDEN:
         return set()
     found = {value, repr(value)[1:-1], json.dumps(value)[1:-1], value.replace("'", "'\"'\"'")}
-    encoded = os.fsencode(value)
+    encoded = value.encode(errors="replace")
     found |= {repr(encoded)[2:-1], quote(encoded, safe=""), quote_plus(encoded)}
     found |= {line.strip() for line in value.splitlines() if len(line.strip()) >= 16}
     for password in passwords_of_addresses(value):

@@ -10,6 +10,7 @@ from tfrepro import progress
 from tfrepro.corpus.marks import DESCRIPTIONS
 from tfrepro.errors import TfreproError, UsageError
 from tfrepro.model import Options
+from tfrepro.output.scrubbing import for_terminal
 from tfrepro.plugin import fixtures
 from tfrepro.plugin.collection import Collector, case_in
 from tfrepro.plugin.judge import Judge
@@ -40,7 +41,7 @@ def activate(config: pytest.Config) -> None:
             reporter = Reporter(config, labs, None if orders else results, orders.get("pipe"))
             config.pluginmanager.register(reporter, "tfrepro-reporter")
     except TfreproError as error:
-        raise pytest.UsageError(str(error)) from None
+        raise pytest.UsageError(for_terminal(str(error))) from None
     for cleanup in (case_in.cache_clear, *(lab.close for lab in labs)):
         config.add_cleanup(cleanup)
     config.pluginmanager.register(Collector(labs, orders, shard, finished), "tfrepro-cases")

@@ -7,15 +7,20 @@ from urllib.parse import quote
 from tfrepro.corpus.cases import Case
 from tfrepro.corpus.causes import causes_of
 from tfrepro.model import Result, Verdict
-from tfrepro.model.secrets import without_secrets
+from tfrepro.output.scrubbing import for_terminal
 from tfrepro.results.grid import build_grid, fold
 
 
 def code(text: str) -> str:
     """A code span. In one, nothing is markup, a link or a mention."""
-    text = " ".join(text.split())
+    text = _in_one_line(text)
     fence = "`" * (1 + _longest_backticks(text))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`" if text else ""
+
+
+def _in_one_line(text: str) -> str:
+    """Scrub it too: once it is Markdown, the writer could not know a secret in it."""
+    return " ".join(for_terminal(text).split())
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -29,7 +34,7 @@ def _longest_backticks(text: str) -> int:
 
 def escape(text: str) -> str:
     # GitHub finds mentions and references after rendering, so only an invisible gap stops those.
-    text = re.sub(r"(@(?=\w)|#(?=\d))", "\\1\N{WORD JOINER}", " ".join(text.split()))
+    text = re.sub(r"(@(?=\w)|#(?=\d))", "\\1\N{WORD JOINER}", _in_one_line(text))
     return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", text)
 
 
@@ -53,7 +58,7 @@ def list_of_causes(case: Case, indent: str = "") -> list[str]:
 def link_of(case: Case | None) -> str | None:
     url = case.url if case else None
     is_web = isinstance(url, str) and url.startswith(("https://", "http://"))
-    return quote(without_secrets(str(url)), safe=":/?#=&%") if is_web else None
+    return quote(for_terminal(str(url)), safe=":/?#=&%") if is_web else None
 
 
 def rows_of(results: Sequence[Result], cases: Mapping[str, Case]) -> list[dict[str, str]]:

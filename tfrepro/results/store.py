@@ -208,13 +208,14 @@ def update_results(path: Path, change: Callable[[list[Result]], Iterable[Result]
 
 def add_results(path: Path, results: Iterable[Result]) -> None:
     """Merge these results into the file, or create it."""
+    new = list(results)  # before the file is locked: they may be read from it
 
     def as_stored(given: Iterable[Result]) -> list[Result]:
         return _parse(path, files.json_lines(Encoder().records(given))).results
 
     def merged(old: list[Result]) -> list[Result]:
         # A name with a password in it is the same name once it is scrubbed.
-        return merge(as_stored([*old, *results]) if old else results)
+        return merge(as_stored([*old, *new]) if old else new)
 
     update_results(path, merged)
 

@@ -100,13 +100,13 @@ def reply_of(
     found: Triage, runs: Sequence[Finding], script: str, duplicates: Sequence[Case]
 ) -> str:
     """Write the reply. `runs` are those of `script`, if the report's own was shrunk to that."""
-    claim = for_file(found.claim["text"]).replace("`", "")
+    claim = found.claim["text"].replace("`", "")
     blocks = [f"**{escape(found.summary)}**", f"The claim that was checked: {code(claim)}"]
     if not found.verdict.is_decided:
         blocks.append(f"There is no answer on {found.release}: {code(found.detail)}")
     if script:
         count = sum(bool(line.strip()) for line in script.splitlines())
-        blocks += [f"These {count} lines show it:", fenced(for_file(script), "python")]
+        blocks += [f"These {count} lines show it:", fenced(script, "python")]
     for seen in dict.fromkeys(map(seen_in, runs)):
         is_news = seen.verdict == Verdict.REPRODUCED and not seen.detail.startswith("it prints")
         if text := f"{seen.output}\n{seen.detail * is_news}".strip("\n"):
