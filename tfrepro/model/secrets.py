@@ -152,4 +152,5 @@ def without_secrets(text: str, known: Known | None = None) -> str:
 
 def without_certain_secrets(code: str) -> str:
     """Hide only what cannot be anything else, so that a script still does what it did."""
-    return without_forms(known_secrets(in_code=True).hide(code))
+    code = known_secrets(in_code=True).hide(code)
+    return without_forms(code) if re.search(_HINTS, code.lower()) else code

@@ -49,7 +49,8 @@ def triage(
     if not trust:
         _require_a_sandbox()
     with Inquiry(report, Hearing(report, own), options) as inquiry:
-        duplicates, interrupted = None, False
+        duplicates: list[Case] = []
+        interrupted = False
         try:
             inquiry.decide(venues.venues_of(report, tf))
             if not quick:
@@ -60,8 +61,6 @@ def triage(
                 raise
             interrupted = True
             inquiry.notes.append("It was interrupted, so this is only what was known by then.")
-        if duplicates is None:
-            duplicates = _duplicates(report, inquiry, cases)
         return replace(_write(report, inquiry, folder, duplicates), interrupted=interrupted)
 
 
