@@ -55,6 +55,29 @@ def test_this_is_taken_out(text, left):
 
 
 @pytest.mark.parametrize(
+    "prefix",
+    [
+        "gho_",
+        "github_pat_",
+        "glpat-",
+        "hf_",
+        "npm_",
+        "sk_live_",
+        "rk_test_",
+        "xoxb-",
+        "AIza",
+        "ya29.",
+        "pypi-",
+        "sk-",
+        "eyJabcdefgh.",
+    ],
+)
+def test_each_form_of_token_is_found_by_itself(prefix):
+    token = prefix + "aB3" * 12 + (".a" if prefix.startswith("eyJ") else "")
+    assert for_terminal(f"({token})") == "(SECRET)"
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "--max-tokens 5000 --tokenizer bert --pad_token <pad> --token-file t --password-stdin x",

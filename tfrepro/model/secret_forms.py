@@ -32,6 +32,16 @@ _ASSIGNED = (
     rf"""(?i)((?:{NAME})(?![a-z])['"\]]*+\s*+[=:]\s*+)"""
     r"""(?:(['"])[^'"\s]{8,}\2|(?=[\w+/-]*\d)[\w+/-]{16,}={0,2}(?![\w.(\[]))"""
 )
+# Whatever the patterns above or those of `passwords` find has one of these, in lower case.
+_HINTS = (
+    r"token|secret|pass|credential|key|bearer |authorization|://|sig|gh[pousr]_|github_pat_|glpat-"
+    r"|hf_|npm_|k_live_|k_test_|xox|akia|asia|aiza|ya29\.|eyj|pypi-|sk-"
+)
+
+
+def may_hold_one(text: str) -> bool:
+    """Tell quickly whether the patterns are worth trying. For most text they are not."""
+    return re.search(_HINTS, text.lower()) is not None
 
 
 def without_forms(text: str) -> str:

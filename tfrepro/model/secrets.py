@@ -18,6 +18,7 @@ from tfrepro.model.secret_forms import (
     HIDDEN,
     NAME,
     WORD_START,
+    may_hold_one,
     passwords_of_addresses,
     without_assigned,
     without_forms,
@@ -30,12 +31,6 @@ _ABOUT_A_SECRET = (
     r"(?i)_(?:file|path|dir|sock|type|method|mode|name|user|username|store|helper|sha|commit)$"
 )
 _RANDOM = r"(?i)(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{24,}"
-
-# Text without any of these needs none of the patterns, and most text is such.
-_HINTS = (
-    r"token|secret|pass|credential|key|bearer |authorization|://|sig|gh[pousr]_|github_pat_|glpat-"
-    r"|hf_|npm_|k_live_|k_test_|xox|akia|asia|aiza|ya29\.|eyj|pypi-|sk-"
-)
 
 # Shorter values are hidden only beside their names: anywhere else they are ordinary words.
 _SHORTEST_GIVEN, _SHORTEST_INHERITED, _SHORTEST_IN_CODE = 4, 6, 12
@@ -145,7 +140,7 @@ def without_values(text: str, variables: Mapping[str, str]) -> str:
 def without_secrets(text: str, known: Known | None = None) -> str:
     """Hide all that is or may be a secret. For many texts, gather what is `known` once."""
     text = (known or known_secrets()).hide(text)
-    if not re.search(_HINTS, text.lower()):
+    if not may_hold_one(text):
         return text
     return without_password_options(without_assigned(without_forms(text)))
 
@@ -153,4 +148,4 @@ def without_secrets(text: str, known: Known | None = None) -> str:
 def without_certain_secrets(code: str) -> str:
     """Hide only what cannot be anything else, so that a script still does what it did."""
     code = known_secrets(in_code=True).hide(code)
-    return without_forms(code) if re.search(_HINTS, code.lower()) else code
+    return without_forms(code) if may_hold_one(code) else code
