@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from support import AVAILABLE, needs, real, tfrepro, write
 
+from tfrepro.destinations import is_ours
 from tfrepro.envs import open_environment
 from tfrepro.explain.divergence import Comparison
 from tfrepro.explain.experiment import Experiment
@@ -47,6 +48,7 @@ def test_a_fix_is_found_by_bisecting_and_its_patch_stands_alone(tmp_path):
     assert python("1.1.0", tmp_path, "bug.py").returncode == 1
     assert python("1.1.0", tmp_path, "-c", "import patch, bug").returncode == 0
     assert "is for tensorflow 1.1.0" in python("1.0.1", tmp_path, "-c", "import patch").stderr
+    assert is_ours(tmp_path / found["patch"])  # so the same command may replace it
 
 
 @real
