@@ -20,6 +20,7 @@ from pathlib import Path
 import psutil
 from uv import find_uv_bin
 
+from tfrepro.containment import means_here
 from tfrepro.corpus import find_case
 from tfrepro.model import Options
 from tfrepro.releases import select
@@ -66,11 +67,18 @@ def medians(works: Sequence[Callable[[], object]], rounds: int, warm: bool = Tru
 
 
 def trial() -> tuple[bool, str]:
-    with Lab(select("latest")[0]) as lab:
-        python, script = (
-            lab.environment.python,
-            Source(Path("small.py"), SMALL.encode(), alone=True),
-        )
+    """Run it under `python tests/restricted.py docker` too, for a machine without namespaces."""
+    with Lab(select("latest")[0]) as lab, tempfile.TemporaryDirectory() as top:
+        python, scripts = lab.environment.python, {}
+        for title, folders, files in (("alone", 0, 0), ("flat", 1, 20_000), ("nested", 200, 100)):
+            folder = Path(top, title)
+            folder.mkdir()
+            for number in range(folders * files):
+                parent = folder / str(number // files) if folders > 1 else folder
+                parent.mkdir(exist_ok=True)
+                (parent / f"{number}.txt").touch()
+            (folder / "small.py").write_text(SMALL)
+            scripts[title] = Source(folder / "small.py")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         with subprocess.Popen([python, "-c", BARE_FORK, SMALL], bufsize=0, **pipes) as bare:
 
@@ -78,14 +86,17 @@ def trial() -> tuple[bool, str]:
                 bare.stdin.write(b"\n")
                 assert bare.stdout.readline()
 
-            def ours() -> None:
+            def ours(script: Source) -> None:
                 assert run_script(lab, script).verdict == "clean"
 
-            own, forked = medians([ours, fork], 100)
+            works = [functools.partial(ours, script) for script in scripts.values()]
+            forked, *own = medians([fork, *works], 60)
         (process,) = medians([lambda: run(python, "-c", SMALL)], 3)
-    return own <= 1.15 * forked, (
-        f"{own * 1e3:.0f} ms, {own / forked:.2f}x a bare fork's {forked * 1e3:.0f} ms "
-        f"(target 1.15x); a new process takes {process:.1f} s"
+    alone, flat, nested = (f"{seconds / forked:.2f}x" for seconds in own)
+    return max(own) <= 1.1 * forked, (
+        f"{own[0] * 1e3:.0f} ms with {means_here()}, {alone} a bare fork's {forked * 1e3:.0f} ms; "
+        f"beside 20,000 files {flat}, and {nested} if they lie in 200 folders (target 1.1x); "
+        f"a new process takes {process:.1f} s"
     )
 
 

@@ -16,12 +16,13 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
+from tfrepro import containment
 from tfrepro.cli import tfrepro as command_line
 from tfrepro.releases import catalogue
 from tfrepro.releases.release import this_platform
 from tfrepro.releases.selectors import in_baseline
 from tfrepro.results import Result, Setup
-from tfrepro.trials import Verdict, sandbox
+from tfrepro.trials import Verdict
 
 ROOT = Path(__file__).parent.parent
 AVAILABLE = {
@@ -42,12 +43,16 @@ def needs(*releases):
     return pytest.mark.skipif(bool(missing), reason=reason)
 
 
+def need(means, sealed=False):
+    """Skip where this system lacks the means. A workflow that has set it up must not skip."""
+    if obstacle := containment.support.obstacle_to(means, sealed):
+        give_up = pytest.fail if os.environ.get("TFREPRO_TESTS_NEED_CONTAINMENT") else pytest.skip
+        give_up(f"no {means} here: {obstacle}")
+
+
 def need_a_sandbox():
-    """Skip only where no bubblewrap could work. A missing one must be fetched."""
-    try:
-        sandbox.require()
-    except sandbox.Unsupported as reason:
-        pytest.skip(str(reason))
+    if containment.means_here(sealed=True) == containment.Means.NOTHING:
+        need(containment.Means.LANDLOCK, sealed=True)
 
 
 def command(*arguments):

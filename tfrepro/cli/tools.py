@@ -201,7 +201,18 @@ claim_option = click.option(
 @click.option("--quick", is_flag=True, help="Stop after the first verdict.")
 @click.option("--trust", is_flag=True, help="Run the report's code outside the sandbox.")
 @claim_option
-@shared.with_options("device", "cuda", "extras", "variables", "data", "timeout", "memory", "fresh")
+@shared.with_options(
+    "device",
+    "cuda",
+    "extras",
+    "variables",
+    "data",
+    "timeout",
+    "memory",
+    "fresh",
+    "writable",
+    "keep",
+)
 @shared.corpus_option
 @shared.json_option
 def triage(as_json: bool, **arguments: Any) -> int:

@@ -124,7 +124,9 @@ class Examination:
                 raise _Stopped
 
         arguments = f"note, folder, imported_after, {seconds!r}, {self._known.conditions!r}"
-        prelude = Prelude(f"from _tfrepro import watch\nwatch.start({arguments})", hear)
+        prelude = Prelude(
+            f"from _tfrepro import watch\nwatch.start({arguments})", hear, alters=False
+        )
         timeout = lab.options.timeout or (seconds + _GRACE if seconds else _NO_LIMIT)
         lab.prepare()
         progress.say(f"Watching {self._program.name} on {lab.title}")

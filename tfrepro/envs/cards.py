@@ -11,6 +11,7 @@ from typing import Any
 
 from tfrepro.errors import Untestable
 
+WSL_DEVICE = Path("/dev/dxg")
 WSL_LIBRARIES = Path("/usr/lib/wsl/lib")  # where Windows lends its driver
 
 _ADVICE = {
@@ -143,6 +144,11 @@ def choose_cards(cards: Sequence[Card], visible: str | None) -> list[Card]:
             f"CUDA_VISIBLE_DEVICES={visible} names no GPU here: unset it, or give one of {offered}."
         )
     return chosen
+
+
+def gpu_devices() -> list[Path]:
+    """List the device files through which a process uses a card."""
+    return [*Path("/dev").glob("nvidia*"), WSL_DEVICE]
 
 
 def visible_cards(variables: Mapping[str, str] = {}) -> list[Card]:

@@ -1,9 +1,8 @@
-"""Pythons, CUDA toolkits and bubblewrap from conda-forge, with no conda on the machine."""
+"""Pythons and CUDA toolkits from conda-forge, with no conda on the machine."""
 
 import contextlib
 import json
 import os
-import shutil
 import site
 import sys
 from collections.abc import Callable, Sequence
@@ -64,15 +63,3 @@ def acquire_python(minor: str, leases: contextlib.ExitStack) -> tuple[Path, list
         leases=leases,
     )
     return entry.folder / "bin/python", [entry.name]
-
-
-def has_bubblewrap() -> bool:
-    """Whether the system or the cache has it already."""
-    return bool(shutil.which("bwrap") or cache.find("bubblewrap"))
-
-
-def acquire_bubblewrap(leases: contextlib.ExitStack) -> Path:
-    entry = acquire_prefix(
-        "bubblewrap", ["bubblewrap"], title="bubblewrap", expected_size=10**7, leases=leases
-    )
-    return entry.folder / "bin/bwrap"

@@ -6,7 +6,7 @@ from typing import Any
 
 from packaging.version import Version
 
-from tfrepro import progress
+from tfrepro import containment, progress
 from tfrepro.envs import cache
 from tfrepro.envs.cards import Card, read_cards, visible_cards
 from tfrepro.errors import ToolError, Untestable, UsageError
@@ -16,7 +16,6 @@ from tfrepro.gpu.plan import choose_stacks, make_plan
 from tfrepro.model import Options
 from tfrepro.releases import Release, catalogue, select
 from tfrepro.storage import cache_folder
-from tfrepro.trials import sandbox
 from tfrepro.trials.device_check import proofs_on
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.machine import this_machine
@@ -31,7 +30,7 @@ def examine(*, ptx: bool = False) -> dict[str, Any]:
     except Untestable as reason:
         cards, no_gpu = (), str(reason)
     try:
-        sandbox.require(fetch=False)
+        containment.require("a trial", sealed=True)
     except ToolError as reason:
         no_sandbox = str(reason)
     try:
@@ -47,6 +46,7 @@ def examine(*, ptx: bool = False) -> dict[str, Any]:
             "budget": cache.budget(),
             "free": shutil.disk_usage(cache_folder()).free,
         },
+        "containment": containment.means_here(),
         "no_sandbox": no_sandbox,
         "no_gpu": None if cards else no_gpu or "The driver knows of no NVIDIA GPU.",
         "cards": [

@@ -102,6 +102,8 @@ FLAGS = {
     ),
     "fresh": Flag("fresh", None, "Start a new process for each trial.", bool),
     "sandbox": Flag("sandbox", None, "Also hide your files and the network.", bool),
+    "writable": Flag("writable", "PATH", "Let a trial's writes here last.", _paths, list, True),
+    "keep": Flag("keep", "DIR", "Save what each trial wrote.", Path),
     "trust": Flag("trust", None, "Run imported or altered code without its containment.", bool),
 }
 
@@ -129,6 +131,8 @@ class Options:
     memory: int | None = None  # bytes of RSS; by default half of the machine's
     fresh: bool = False  # a new process for each trial, and no fork
     sandbox: bool = False
+    writable: tuple[Path, ...] = ()  # where writes last, unless tfrepro has altered the code
+    keep: Path | None = None  # the folder in which to save what trials wrote
     trust: bool = False  # imported code needs no sandbox, and altered code no private layer
 
     def __post_init__(self) -> None:
@@ -141,7 +145,10 @@ class Options:
             raise UsageError(f"A time-out of {self.timeout} s leaves no time: give more than 0.")
         for text in self.extras:
             parse_extra(text)
-        for path in (*self.data, *self.requirements, *filter(None, [self.cuda_home])):
+        if self.keep and self.keep.exists() and not self.keep.is_dir():
+            raise UsageError(f"--keep {self.keep} is a file: name a folder.")
+        paths = (*self.data, *self.requirements, *self.writable, *filter(None, [self.cuda_home]))
+        for path in paths:
             if not path.exists():
                 raise UsageError(f"{path} does not exist: check the path.")
 

@@ -29,12 +29,14 @@ _VALUES = {
     "--tf-timeout": ("SECONDS", "the limit for one request to a trial"),
     "--tf-memory": ("SIZE", "the limit on a trial's RSS"),
     "--tf-results": ("FILE", "append results to this JSON Lines file"),
+    "--tf-keep": ("DIR", "save what each trial wrote"),
     "--tf-shard": ("K/N", "run the K-th of N parts"),
 }
 _LISTS = {
     "--tf-with": ("PACKAGE", "add a package"),
     "--tf-requirements": ("FILE", "add a requirements.txt or pyproject.toml"),
     "--tf-env": ("NAME[=VALUE]", "set a variable in trials"),
+    "--tf-writable": ("PATH", "let a trial's writes here last"),
     "--tf-data": ("PATH", "copy this beside repro.py"),
 }
 

@@ -32,7 +32,7 @@ def repro(request: pytest.FixtureRequest) -> Iterator[Repro]:
     variables = marks_of(request.node).variables
     if lab.options.device == "gpu" and _TF32 not in lab.options.variables:
         variables = {_TF32: "0"} | variables
-    with lab.workspace(source) as workspace:
+    with lab.workspace(source, shared=True) as workspace:
         yield Repro(lab, workspace, variables)
 
 

@@ -1,4 +1,4 @@
-"""A project's folder: which of its files count, where its code starts, and the copying of it."""
+"""A project's folder: which of its files count, and where its code starts."""
 
 import functools
 import os
@@ -6,20 +6,16 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfrepro.errors import UsageError
-from tfrepro.model.units import format_size
 from tfrepro.source.records import is_a_record
 from tfrepro.source.script import Source
 from tfrepro.storage import digest
-
-MOST_BYTES, MOST_FILES = 2 * 10**9, 100_000
 
 _SIGNS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"),
     *("pytest.ini", "tox.ini", "conftest.py"),
 )
-_TOOLING = {".git", ".hg", ".svn", ".nox", ".tox", ".eggs", "__pycache__", "node_modules"}
-_MARKERS_OF_TOOLING = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+TOOLING = {".git", ".hg", ".svn", ".nox", ".tox", ".eggs", "__pycache__", "node_modules"}
+MARKERS_OF_TOOLING = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 
 def import_roots(folder: Path) -> list[Path]:
@@ -53,29 +49,18 @@ class Tree:
     def entries(self) -> list[Path]:
         """Each folder comes before what it holds. Links are not followed."""
         found: list[Path] = []
-        folders, size = [self.root], 0
+        folders = [self.root]
         for folder in folders:  # it grows meanwhile
             for entry in sorted(folder.iterdir()) if os.access(folder, os.R_OK | os.X_OK) else ():
-                if entry.name in _TOOLING or not (entry.is_symlink() or os.access(entry, os.R_OK)):
+                if entry.name in TOOLING or not (entry.is_symlink() or os.access(entry, os.R_OK)):
                     continue
                 if entry.is_dir() and not entry.is_symlink():
-                    if not any(os.path.exists(entry / name) for name in _MARKERS_OF_TOOLING):
+                    if not any(os.path.exists(entry / name) for name in MARKERS_OF_TOOLING):
                         folders.append(entry)
                         found.append(entry)
                 elif entry.is_symlink() or entry.is_file():
-                    size += entry.lstat().st_size
                     found.append(entry)
-                if size > MOST_BYTES or len(found) > MOST_FILES:
-                    raise self._too_large(entry)
         return found
-
-    def _too_large(self, last: Path) -> UsageError:
-        return UsageError(
-            f"The project in {self.root} is copied for each run, and has over "
-            f"{format_size(MOST_BYTES)} or {MOST_FILES:,} files (reached in "
-            f"{last.relative_to(self.root).parts[0]}): run in the project's own folder, or move "
-            "large data out of it and leave a symbolic link."
-        )
 
     @functools.cached_property
     def fingerprint(self) -> str:

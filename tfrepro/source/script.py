@@ -1,6 +1,7 @@
 """What the host can tell about a script by reading it. Nothing here runs it."""
 
 import ast
+import contextlib
 import functools
 import itertools
 import re
@@ -37,6 +38,8 @@ class Source:
     def __init__(self, path: Path, content: bytes | None = None, *, alone: bool = False) -> None:
         """One that stands `alone` is ours, and reads nothing of its folder."""
         self.path, self.alone = path, alone
+        self._is_given = content is not None
+        self._is_revised = False
         try:
             self.content = path.read_bytes() if content is None else content
         except OSError as error:
@@ -49,6 +52,18 @@ class Source:
                 raise UsageError(f"The notebook {path} has no code: there is nothing to run.")
             self.text = notebook.as_script(cells)
             self.content = self.text.encode(errors="backslashreplace")
+
+    @property
+    def is_as_saved(self) -> bool:
+        """Whether its file holds just this code."""
+        with contextlib.suppress(OSError):
+            return self.path.read_bytes() == self.content
+        return False
+
+    @property
+    def is_altered(self) -> bool:
+        """Whether it is tfrepro's version of the user's code, which may do what theirs does not."""
+        return self._is_revised or (self._is_given and not (self.alone or self.is_as_saved))
 
     @functools.cached_property
     def text(self) -> str:
@@ -157,6 +172,7 @@ class Source:
     def revised(self, content: bytes) -> "Source":
         """Another version of it, with the packages that a notebook's comments no longer name."""
         other = Source(self.path, content, alone=self.alone)
+        other._is_revised = True
         other.requirements = ["pytest"] * other.needs_pytest + installed_by(self.text)
         return other
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from tfrepro import containment
 from tfrepro.claims.reading import expression_claim
 from tfrepro.corpus import Case, list_cases
 from tfrepro.corpus.causes import causes_of
@@ -20,7 +21,6 @@ from tfrepro.triage import venues
 from tfrepro.triage.answer import Triage, reply_of, seen_in, summary_of
 from tfrepro.triage.hearing import Hearing
 from tfrepro.triage.inquiry import Inquiry
-from tfrepro.trials import sandbox
 
 _TIMEOUT = 90.0  # above the 60 s that a hang may be given
 
@@ -45,9 +45,12 @@ def triage(
     cases = list_cases(corpus)  # a wrong path must not cost a verdict
     own = None if claim is None else expression_claim(claim)
     report, given = read_report(source), options or Options()
-    options = replace(given, sandbox=given.sandbox or not trust, timeout=given.timeout or _TIMEOUT)
+    trust = trust or given.trust
+    options = replace(
+        given, sandbox=given.sandbox or not trust, trust=trust, timeout=given.timeout or _TIMEOUT
+    )
     if not trust:
-        _require_a_sandbox()
+        containment.require_for_strangers()
     with Inquiry(report, Hearing(report, own), options) as inquiry:
         duplicates: list[Case] = []
         interrupted = False
@@ -71,13 +74,6 @@ def _follow_up(inquiry: Inquiry) -> None:
         inquiry.shrink()
     except ToolError as error:  # the verdict stands
         inquiry.notes.append(f"It stopped early. {error}")
-
-
-def _require_a_sandbox() -> None:
-    try:
-        sandbox.require()
-    except sandbox.Unsupported as reason:
-        raise ToolError(f"{reason} Or read the report's code, and give --trust.") from None
 
 
 def _new_folder(source: str) -> Path:

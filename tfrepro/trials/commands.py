@@ -186,7 +186,7 @@ class _Run:
             self._trial.take_output()
         elif news.kind == "finished":
             self._current = None
-            return news.test or WHOLE, self._outcome_of(news)
+            return news.test or WHOLE, self._trial.unless_refused(self._outcome_of(news))
         elif news.kind in ("ended", "broke", "program"):
             self._last = self._last or news
         return None

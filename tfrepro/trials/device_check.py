@@ -96,11 +96,14 @@ class Proof:
     ) -> None:
         """`stack` names the release and its CUDA, and `settings` all else that could matter."""
         self._card, self._stack, self._version = card, stack, Version(stack["release"])
-        # What a sandboxed script could write is never loaded by one that runs outside.
-        name = "-".join([*stack.values(), *["sandboxed"] * sandboxed])
-        self.compiled = cache_folder(*folder_of(card), name, "compiled")
+        self.compiled = self.cache_for(sandboxed=sandboxed)
         self._path = self.compiled.with_name(f"{digest(settings)}.json")
         self.failed: dict[str, str] = {}
+
+    def cache_for(self, *, sandboxed: bool) -> Path:
+        """What a sandboxed script could write is never loaded by one that runs outside."""
+        name = "-".join(self._stack.values()) + ("-sandboxed" if sandboxed else "")
+        return cache_folder(*folder_of(self._card), name, "compiled")
 
     def establish(self, start: Start, *, compiles_ptx: bool) -> None:
         """Prove what has not passed before, and raise `Untestable` if no kernel runs at all.

@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
+import os
 import shutil
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,8 +12,11 @@ from typing import Any, Self
 
 from packaging.version import InvalidVersion, Version
 
+from tfrepro import containment, progress
+from tfrepro.containment import Means, Rights
+from tfrepro.containment.cell import BOOT
 from tfrepro.envs import Environment, cache, open_environment
-from tfrepro.envs.cards import Card, visible_cards
+from tfrepro.envs.cards import Card, gpu_devices, visible_cards
 from tfrepro.envs.layer import PYTEST
 from tfrepro.errors import TfreproError, ToolError, Untestable, UsageError, describe_os_error
 from tfrepro.model import Options, Outcome, Result, RunSpec, Setup
@@ -23,11 +26,14 @@ from tfrepro.releases import Release, select
 from tfrepro.releases.cuda import choose_toolkit, predates
 from tfrepro.source.command import Command
 from tfrepro.source.script import Source
-from tfrepro.trials import machine, sandbox, stack_faults, variables
+from tfrepro.trials import bytecode, machine, stack_faults, variables
 from tfrepro.trials.device_check import Proof, probe
+from tfrepro.trials.keeping import Keeper
 from tfrepro.trials.project_copy import ProjectCopy
+from tfrepro.trials.scratch import Scratch
 from tfrepro.trials.trial import Prelude, Trial, too_little_memory
-from tfrepro.trials.worker import BOOT, Launch, Worker, new_hash_seed
+from tfrepro.trials.view import Terms
+from tfrepro.trials.worker import Launch, Worker, new_hash_seed
 from tfrepro.trials.workspace import Workspace
 
 Subject = Release | Path  # a release to build, or the user's own interpreter
@@ -73,11 +79,14 @@ class Lab:
         self._prelude: Prelude | None = None
         self._data = [path.absolute() for path in self.options.data]  # a test may change folder
         self._requirements = [path.absolute() for path in self.options.requirements]
+        self._writable = [path.resolve() for path in self.options.writable]
+        self._keeper = Keeper(given.keep.absolute()) if given.keep else None
         self._resources = contextlib.ExitStack()
         self._environment: Environment | None = None
         self._failure: TfreproError | None = None
         self._workers: dict[tuple[bool, frozenset[tuple[str, str]]], Worker] = {}
-        self._scratch: Path | None = None
+        self._libraries: list[Path] = []  # the folders of Python and of the release
+        self._scratch: Scratch | None = None
         self._with_packages: dict[tuple[str, ...], Lab] = {}
         self._starting = threading.RLock()  # trials may run in threads, but start one at a time
 
@@ -138,7 +147,10 @@ class Lab:
         self._proof = Proof(card, facts, [settings, self.build], sandboxed=self.options.sandbox)
         compiles_ptx = predates(self.version, card.capability)
         self._close_workers()  # one that told the version was started without the card
-        with self.workspace(probe()) as workspace:
+        # It is our own code, and may need NVIDIA's setuid helper to create the card's devices.
+        terms = self._terms(probe())
+        terms = terms if terms.sealed else replace(terms, means=Means.NOTHING)
+        with contextlib.closing(Workspace(probe(), terms)) as workspace:
             start = functools.partial(self.unproven_trial, workspace)
             self._proof.establish(start, compiles_ptx=compiles_ptx)
         self._close_workers()
@@ -264,31 +276,51 @@ class Lab:
             worker.close()
             worker = None
         self._workers[key] = worker = worker or self._start_worker(extra, preload=preload)
-        if len(self._workers) > _MOST_WORKERS + self.options.sandbox:  # the one that stays outside
+        if len(self._workers) > _MOST_WORKERS:
             self._workers.pop(next(iter(self._workers))).close()
         return worker
 
-    @contextlib.contextmanager
-    def workspace(self, source: Source) -> Iterator[Workspace]:
-        """A scratch folder for trials of the source, which goes with the block."""
-        with self._scratch_folder() as root:
-            yield Workspace(root, source, self._data, sandbox=self.options.sandbox)
+    def workspace(self, source: Source, *, shared: bool = False) -> contextlib.closing[Workspace]:
+        """A place for trials of the source. If it is `shared`, they see each other's files."""
+        return contextlib.closing(Workspace(source, self._terms(source, shared=shared)))
 
-    @contextlib.contextmanager
-    def project_copy(self, command: Command) -> Iterator[ProjectCopy]:
+    def project_copy(self, command: Command) -> contextlib.closing[ProjectCopy]:
         self.prepare()
-        with self._scratch_folder() as root:
-            sandboxed = self.options.sandbox
-            yield ProjectCopy(root, command, self.environment, self._data, sandbox=sandboxed)
+        terms = self._terms(command.source, is_a_project=True)
+        project = ProjectCopy(command, self.environment, terms, may_build=self._may_build)
+        return contextlib.closing(project)
 
-    @contextlib.contextmanager
-    def _scratch_folder(self) -> Iterator[Path]:
+    def _terms(self, source: Source, *, shared: bool = False, is_a_project: bool = False) -> Terms:
+        sealed, is_altered = self.options.sandbox, self._alters(source)
+        if sealed:
+            containment.require("a trial under --sandbox", sealed=True)
+        elif is_altered and not self.options.trust:
+            way_out = "; or give --trust where it can harm no file"
+            containment.require("the code that tfrepro alters", way_out=way_out)
+        is_the_user_s_own = not (is_altered or (source.alone and not is_a_project))
+        if self._writable and not is_the_user_s_own:
+            _say_that_nothing_is_writable()
         with self._starting:
-            root = Path(tempfile.mkdtemp(dir=self._scratch_root()))
-        try:
-            yield root
-        finally:
-            shutil.rmtree(root, ignore_errors=True)
+            scratch = self._open_scratch()
+        return Terms(
+            scratch=scratch,
+            means=containment.means_here(sealed=sealed),
+            sealed=sealed,
+            shared=shared,
+            through=self._writable if is_the_user_s_own else [],
+            data=self._data,
+            keeps=self._keeper is not None,
+        )
+
+    def _alters(self, source: Source) -> bool:
+        return source.is_altered or bool(self._prelude and self._prelude.alters)
+
+    @property
+    def _may_build(self) -> bool:
+        """To build a package is to run its code."""
+        if self.options.sandbox:
+            return False
+        return self.options.trust or containment.means_here() != Means.NOTHING
 
     @contextlib.contextmanager
     def beginning_with(self, prelude: Prelude) -> Iterator[None]:
@@ -318,13 +350,26 @@ class Lab:
             self._proof.require_for(workspace.source, call)
         with self.unproven_trial(workspace, extra, fresh, timeout) as trial:
             try:
-                if self._prelude:
-                    trial.begin_with(self._prelude)
-                yield trial
+                with workspace.noting_reads(trial.pid):
+                    if self._prelude:
+                        trial.begin_with(self._prelude)
+                    yield trial
             finally:
                 trial.close()
+                self._keep(workspace)
+                bytecode.compile_missing(self.environment.python, trial.uncompiled, self._libraries)
                 if self.card:
                     stack_faults.check_log(str(trial.stderr))
+
+    def _keep(self, workspace: Workspace) -> None:
+        """Of the many variants that a search runs, only the last one's files are kept."""
+        if self._keeper:
+            source = workspace.source
+            name = source.path.resolve().parent.name if source.path.stem in ("repro", "-") else ""
+            key = source.path if self._alters(source) else object()
+            key = workspace if workspace.terms.shared else key
+            title = f"{name or source.path.stem}-{self.setup.release}"
+            self._keeper.save(title, key, workspace.written())
 
     @contextlib.contextmanager
     def unproven_trial(
@@ -355,26 +400,44 @@ class Lab:
         fresh: bool,
         held: contextlib.ExitStack,
     ) -> tuple[Worker, Launch]:
-        ours, asked = self._variables(extra)
+        sealed = workspace.terms.sealed
+        ours, asked = self._variables(extra, sealed=sealed)
         own = {"HOME": str(workspace.home), "TMPDIR": str(workspace.tmp), **asked}
         own |= workspace.variables(ours | own)
-        box = self._sandbox()
+        own |= {name: ours[name] for name in ours.keys() & {"CUDA_CACHE_PATH"} - asked.keys()}
         fresh = fresh or self.options.fresh or not workspace.can_fork(ours | own)
-        may_fork = not fresh and (not box or box.holds_worker)
-        worker = self.worker(extra) if may_fork else None
-        if worker and worker.can_fork and workspace.modules.isdisjoint(worker.greeting["modules"]):
-            cell = box.cell(workspace, worker.pid, held) if box else None
-            return worker, Launch(workspace.work, own, cell=cell)
-        if not self.environment.entries or self._lacks_bytecode():
-            self.worker()  # it shows that a failure to import is the script's own doing
-        own["PYTHONHASHSEED"] = (ours | own).get("PYTHONHASHSEED") or new_hash_seed()
-        command = [str(self.environment.python), *workspace.python_flags, str(BOOT), "trial"]
-        wrapper = box.around_process(workspace, held) if box else []
-        return self.worker(preload=False), Launch(workspace.work, own, command, wrapper)
+        worker, command = None, []
+        if not fresh and variables.are_safe_in_a_worker(extra, sealed=sealed):
+            worker = self.worker(extra)
+        if not (worker and worker.can_fork and workspace.modules.isdisjoint(worker.modules)):
+            if not self.environment.entries or self._lacks_bytecode():
+                self.worker()  # it shows that a failure to import is the script's own doing
+            own["PYTHONHASHSEED"] = (ours | own).get("PYTHONHASHSEED") or new_hash_seed()
+            command = [str(self.environment.python), *workspace.python_flags, str(BOOT), "trial"]
+            worker = self.worker(preload=False)
+        self._libraries = [*worker.prefixes, *(entry.folder for entry in self.environment.entries)]
+        cell = held.enter_context(workspace.cell(self._rights(workspace, worker)))
+        return worker, Launch(workspace.work, own, cell, command)
+
+    def _rights(self, workspace: Workspace, worker: Worker) -> Rights:
+        """What each trial needs besides its own folder."""
+        sealed = workspace.terms.sealed
+        # Through an overlay, the loader would not know a library that the worker has loaded.
+        readable = list(self._libraries)
+        if sealed:
+            readable += [BOOT.parent, *worker.path, *filter(None, [self.options.cuda_home])]
+        kept_out = (Path.home(), workspace.work, workspace.terms.scratch.root)
+        compiled = [self._proof.cache_for(sandboxed=sealed)] if self._proof else []
+        return Rights(
+            sealed=sealed,
+            readable=_outermost(tuple(readable), kept_out),
+            writable=compiled,
+            devices=gpu_devices() if self.options.device == "gpu" else [],
+        )
 
     def _open_environment(self) -> Environment:
-        if self.options.sandbox:
-            sandbox.require()
+        if self.options.sandbox:  # before a build that would be of no use
+            containment.require("a trial under --sandbox", sealed=True)
         if isinstance(self.subject, Path):
             return Environment(self.subject, "", {})
         with machine.shared():
@@ -385,25 +448,23 @@ class Lab:
                 cuda=self.options.cuda,
                 cuda_home=self.options.cuda_home,
                 requirements=self._requirements,
-                may_build=not self.options.sandbox,
+                may_build=not self._requirements or self._may_build,
             )
             return self._resources.enter_context(opened)
 
-    def _variables(self, extra: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    def _variables(
+        self, extra: Mapping[str, str], *, sealed: bool
+    ) -> tuple[dict[str, str], dict[str, str]]:
         is_own = isinstance(self.subject, Path)
         ours = variables.for_trials(self.environment, own_interpreter=is_own)
-        compiled = self._proof.compiled if self._proof else None
+        compiled = self._proof.cache_for(sandboxed=sealed) if self._proof else None
         return variables.on_device(ours, self.options, extra, compiled)
 
     def _start_worker(self, extra: Mapping[str, str], *, preload: bool) -> Worker:
-        scratch, (ours, asked) = self._scratch_root(), self._variables(extra)
-        start = functools.partial(Worker, self.environment.python, ours | asked, scratch)
-        box = self._sandbox() if preload else None
-        wrapper = box.around_worker() if box and box.holds_worker else []
+        ours, asked = self._variables(extra, sealed=self.options.sandbox)
+        python, scratch = self.environment.python, self._open_scratch().root
         with machine.shared():
-            if wrapper and self._lacks_bytecode():
-                start(preload=True).close()  # a sandbox cannot write it
-            worker = start(preload=preload, wrapper=wrapper)
+            worker = Worker(python, ours | asked, scratch, preload=preload)
         if preload:
             cache.count_bytecode(self.environment.entries)
         return worker
@@ -411,23 +472,32 @@ class Lab:
     def _lacks_bytecode(self) -> bool:
         return not all(map(cache.has_bytecode, self.environment.entries[-1:]))
 
-    def _sandbox(self) -> sandbox.Sandbox | None:
-        if not self.options.sandbox:
-            return None
-        # That worker stays outside. It also removes the scratch folder if the host is killed.
-        folders = [*self.worker(preload=False).greeting["folders"], BOOT.parent]
-        folders += [entry.folder for entry in self.environment.entries]
-        compiled = self._proof.compiled if self._proof else None
-        return sandbox.Sandbox(folders, self.options, compiled)
-
-    def _scratch_root(self) -> Path:
+    def _open_scratch(self) -> Scratch:
         if self._scratch is None:
-            try:
-                self._scratch = Path(tempfile.mkdtemp(prefix="tfrepro-")).resolve()
-            except OSError as error:
-                raise ToolError(f"No scratch folder ({error.strerror}): check TMPDIR.") from error
-            self._resources.callback(shutil.rmtree, self._scratch, ignore_errors=True)
+            self._scratch = self._resources.enter_context(contextlib.closing(Scratch()))
         return self._scratch
+
+
+@functools.cache
+def _say_that_nothing_is_writable() -> None:
+    progress.say(
+        "Code that tfrepro has altered or made keeps its writes private, --writable or not."
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def _outermost(folders: tuple[Path, ...], kept_out: tuple[Path, ...]) -> list[Path]:
+    """Leave out those that others hold, and those that would show one that is `kept_out`."""
+    chosen: list[Path] = []
+    for folder in sorted({Path(os.path.abspath(folder)) for folder in folders}):
+        real = folder.resolve()
+        is_held = any(
+            folder.is_relative_to(outer) and real.is_relative_to(outer.resolve())
+            for outer in chosen
+        )
+        if not (is_held or any(path.resolve().is_relative_to(real) for path in kept_out)):
+            chosen.append(folder)
+    return chosen
 
 
 def create_environment(release: Release, options: Options) -> Environment:

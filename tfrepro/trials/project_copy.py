@@ -1,21 +1,24 @@
-"""The workspace of a command: a copy of the whole project, as if installed with `pip -e`."""
+"""The workspace of a command: the whole project, as if installed with `pip -e`."""
 
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from tfrepro.containment import Cell, Rights
 from tfrepro.envs import Environment
 from tfrepro.envs.distribution import distribution_in
 from tfrepro.errors import TfreproError
 from tfrepro.model import Symptom
 from tfrepro.source.command import Command
 from tfrepro.source.project import import_roots
-from tfrepro.trials.workspace import Workspace, mark_unread, was_read
+from tfrepro.trials.shadow import names_in
+from tfrepro.trials.view import Layout, Terms
+from tfrepro.trials.workspace import Workspace
 
-_MOST_NEIGHBOURS = 1000
+_MOST_FOLDERS = 2000  # in which it is noted what a run reads
 
 # In a report these excuse a failure. In a project they are what an upgrade breaks.
 _NO_EXCUSES = ("api", "eager mode", "graph mode", "file", "script", "descriptors")
@@ -28,21 +31,17 @@ _IS_NOT_INSTALLED = re.compile(
 
 class ProjectCopy(Workspace):
     def __init__(
-        self,
-        root: Path,
-        command: Command,
-        environment: Environment,
-        data: Iterable[Path],
-        *,
-        sandbox: bool,
+        self, command: Command, environment: Environment, terms: Terms, *, may_build: bool
     ) -> None:
-        self.command, self._environment = command, environment
-        self._site = root / ".site"
-        name = command.tree.root.name.lstrip(".") or "work"
-        super().__init__(root, command.source, data, sandbox=sandbox, name=name)
-        self.python_flags = command.python_flags
+        self.command, self._environment, self._may_build = command, environment, may_build
+        super().__init__(command.source, terms)
+        if command.notebook:
+            self.script = self.work / self._notebook_s_place()
+            self._sources[self.script] = command.notebook
+        self.python_flags = tuple(command.python_flags)
+        self._site = terms.scratch.new_folder() / ".site"
         others = [each for each in environment.projects if each != self.origin]
-        self.linked += [each for each in others if not each.is_relative_to(self.origin)]
+        self._outside = [each for each in others if not each.is_relative_to(self.origin)]
         self.roots = [self._site]
         for folder in (*others[::-1], self.origin):
             self.roots[:0] = [Path(self.as_copied(str(each))) for each in import_roots(folder)]
@@ -50,29 +49,34 @@ class ProjectCopy(Workspace):
         names = (entry.name.partition(".")[0] for each in self.roots for entry in _modules_in(each))
         self.modules = frozenset(names)
 
-    def _fill(self) -> None:
-        for entry, copy in self.command.tree.copy_to(self.work):
-            if entry.is_file() and not entry.is_symlink():
-                mark_unread(copy)
-                self._copies.append((copy, str(copy.relative_to(self.work))))
-        if notebook := self.command.notebook:
-            copy = Path(self.as_copied(str(notebook.path.resolve())))
-            copy = copy if copy.is_relative_to(self.work) else self.work / copy.name
-            copy.write_bytes(notebook.content)
-            self.script, self._sources[copy] = copy, notebook
-        if not self._sandbox:
-            self._link_the_neighbours()
+    def _lay_out(self) -> Layout:
+        notebook = self.command.notebook
+        return Layout(
+            folder=self.origin,
+            named=names_in(self.origin),
+            files={self._notebook_s_place(): notebook.content} if notebook else {},
+            most_folders=_MOST_FOLDERS,
+        )
 
-    def _link_the_neighbours(self) -> None:
-        """So that ../data leads where it did."""
-        with contextlib.suppress(PermissionError):
-            names = [name for name in os.listdir(self.origin.parent) if not name.startswith(".")]
-            for name in {*names} - {self.work.name} if len(names) <= _MOST_NEIGHBOURS else ():
-                (self.root / name).symlink_to(self.origin.parent / name)
+    def _notebook_s_place(self) -> Path:
+        assert self.command.notebook
+        path = self.command.notebook.path.resolve()
+        return path.relative_to(self.origin if path.is_relative_to(self.origin) else path.parent)
+
+    def close(self) -> None:
+        super().close()
+        self.terms.scratch.discard(self._site.parent)
+
+    @contextlib.contextmanager
+    def cell(self, rights: Rights) -> Iterator[Cell]:
+        if self.terms.sealed:
+            rights = replace(rights, readable=[*rights.readable, self._site, *self._outside])
+        with super().cell(rights) as cell:
+            yield cell
 
     def _register(self, folder: Path) -> None:
         """Only a project that is to be installed is built. Its tests may need no metadata."""
-        may_build = not self._sandbox and (
+        may_build = self._may_build and (
             folder in self._environment.projects or self.command.kind == "program"
         )
         self._site.mkdir(exist_ok=True)
@@ -81,18 +85,22 @@ class ProjectCopy(Workspace):
                 distribution.register(self._site)
 
     def as_copied(self, word: str) -> str:
-        """Lead a path into the project to the copy, also one after an option's `=`."""
+        """Lead a path into the project to where a trial sees it, also one after an option's `=`."""
         origin = re.escape(str(self.origin))
         return re.sub(rf"(^|=){origin}(?=/|$)", lambda found: f"{found[1]}{self.work}", word)
 
     def inputs(self) -> tuple[str, ...]:
-        return tuple(name for copy, name in self._copies if was_read(copy))
+        """The files that were read. Where the system does not tell, all of the code."""
+        read = self._read
+        if self.origin not in self._watched:
+            read = {source.path for source in self.command.tree.code}
+        return tuple(sorted(str(path.relative_to(self.origin)) for path in read if path.is_file()))
 
     def as_seen_outside(self, text: str) -> str:
-        return text.replace(f"{self.work}/", "")
+        return self._naming_the_folder(text, "")
 
     def can_fork(self, variables: Mapping[str, str]) -> bool:
-        return not self.python_flags
+        return not self.python_flags and self._has_plain_keras()
 
     def variables(self, given: Mapping[str, str]) -> dict[str, str]:
         """Its child processes must find the project too, and no Python but the release's."""
@@ -106,6 +114,7 @@ class ProjectCopy(Workspace):
 
     def judged(self, symptom: Symptom) -> Symptom:
         """In a project a failure is a failure, unless the machine lacks something."""
+        symptom = super().judged(symptom)
         advice = "-r and --with add" if self._environment.entries else "install its"
         if symptom.name == "FixtureLookupError":  # its message is a tuple, with the name first
             fixture = "".join(re.findall(r"'\w+'", symptom.message)[:1])

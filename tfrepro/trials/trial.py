@@ -19,9 +19,9 @@ from tfrepro.errors import ToolError, Untestable
 from tfrepro.model import Outcome, Reproduced, Symptom, Verdict
 from tfrepro.model.units import format_size
 from tfrepro.processes import kill_group
-from tfrepro.trials import stack_faults, symptoms
+from tfrepro.trials import refusals, stack_faults, symptoms
 from tfrepro.trials.symptoms import Ending, Raised
-from tfrepro.trials.worker import IMPORT_TIMEOUT, Launch, Worker, unwrap
+from tfrepro.trials.worker import IMPORT_TIMEOUT, Launch, Worker
 from tfrepro.trials.workspace import Workspace
 from tfrepro.worker import wire
 from tfrepro.worker.trial import SHOW_STACK
@@ -68,6 +68,7 @@ class Prelude:
 
     code: str
     listener: Callable[[Any], None] = lambda value: None  # gets what the code gives to `note`
+    alters: bool = True  # whether the user's code may then do what it would not
 
 
 class Exited(Exception):
@@ -100,7 +101,8 @@ class Trial:
         self._worker = worker
         self._memory = memory
         self._card = card
-        self._is_wrapped, self._cell = bool(launch.wrapper), launch.cell
+        self.cell = launch.cell
+        self.uncompiled: set[str] = set()  # the modules that it found no bytecode for
         self._family: list[psutil.Process] = []
         self._memory_checks = 0
         self._code: int | None = None
@@ -113,12 +115,12 @@ class Trial:
         theirs = [their_status.detach(), their_channel.detach(), *(end for _, end in pipes)]
         try:
             try:
-                theirs.extend(self._cell.open_namespaces() if self._cell else ())
+                theirs.append(self.cell.their_line.detach())
                 worker.launch(theirs, launch)
             finally:
                 for descriptor in theirs:
                     os.close(descriptor)
-            self._pid = self._read_status()
+            self._pid = self.pid = self._read_status()
             self._await_ready()
         except BaseException:
             self.close()
@@ -129,6 +131,9 @@ class Trial:
             return self._exchange(action, arguments)
         except Exited as exited:
             raise Reproduced(self._symptom_of_ending(exited.code)) from None
+        finally:
+            if reason := refusals.reason_for(self.cell.take_refused()):
+                raise Untestable(reason)
 
     def begin_with(self, prelude: Prelude) -> None:
         self._prelude = prelude
@@ -182,12 +187,22 @@ class Trial:
     def _outcome(self, ending: Ending, death: Symptom | None = None) -> Outcome:
         self.close()
         return replace(
-            self._judge(ending, death),
+            self.unless_refused(self._judge(ending, death)),
             stdout=str(self.stdout),
             is_cut=bool(self.stdout.dropped),
             seconds=max(0, ending.seconds - self.import_seconds),
             memory=ending.memory,
             hash_seed=self.hash_seed,
+        )
+
+    def unless_refused(self, outcome: Outcome) -> Outcome:
+        """A run that was refused a write is not the run that plain Python would have had."""
+        reason = refusals.reason_for(self.cell.take_refused()) or refusals.reason_in(outcome.stderr)
+        if not reason:
+            return outcome
+        symptom = outcome.symptom and replace(outcome.symptom, missing="write", excuse=reason)
+        return replace(
+            outcome, verdict=Verdict.UNTESTABLE, symptom=symptom, reason=reason, others=()
         )
 
     def _judge(self, ending: Ending, death: Symptom | None) -> Outcome:
@@ -230,8 +245,6 @@ class Trial:
                 kill_group(self._pid)
                 with contextlib.suppress(ToolError):
                     self._code = self._read_status()
-            if self._cell:
-                self._cell.close()
             self._drain()
         finally:
             self._pid = None
@@ -281,6 +294,8 @@ class Trial:
                     self._is_importing = False
                     self.import_seconds = time.monotonic() - import_started
                     self._deadline = deadline + min(self.import_seconds, IMPORT_TIMEOUT)
+                case {"uncompiled": str(file)}:
+                    self.uncompiled.add(file)
                 case {"unsendable": reason}:
                     raise ToolError(f"A trial returned a value that is lost: {reason}.")
                 case _:
@@ -358,16 +373,14 @@ class Trial:
     def _take_census(self) -> None:
         with contextlib.suppress(psutil.Error):
             leader = psutil.Process(self._pid)
-            self._family = [leader, *leader.children(recursive=True)]
-            if self._cell:  # its first process adopts the orphans that a trial disowns
-                self._family += psutil.Process(self._cell.pid).children(recursive=True)
+            self._family = [leader, *leader.children(recursive=True)][self.cell.keepers :]
 
     def _stop_for_time(self) -> Reproduced:
         return self._stop(Symptom("timeout", "Timeout", f"no end after {self.timeout:g} s"))
 
     def _stop(self, symptom: Symptom) -> Reproduced:
         self._take_census()
-        for process in self._family if self._is_wrapped else self._family[:1]:
+        for process in self._family[:1]:
             with contextlib.suppress(psutil.Error):
                 process.send_signal(SHOW_STACK)
         self._drain(patience=0.1)
@@ -377,7 +390,6 @@ class Trial:
 
     def _symptom_of_ending(self, code: int) -> Symptom:
         self.close()
-        code = unwrap(code) if self._is_wrapped else code
         if code == -signal.SIGKILL:
             raise ToolError("The trial was killed from outside, perhaps for lack of memory.")
         stderr, stacks = str(self.stderr), str(self._stacks)

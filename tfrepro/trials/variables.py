@@ -1,6 +1,7 @@
 """The environment variables that a trial sees. An allow-list, so that no token gets through."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -41,6 +42,16 @@ _ABOUT_BEHAVIOUR = (
 _LISTS = {"LD_LIBRARY_PATH": os.pathsep, "PATH": os.pathsep, "XLA_FLAGS": " "}
 
 
+_OF_THE_LIBRARIES = re.compile(r"(TF2?|KERAS|CUDA|NVIDIA|XLA|OMP|MKL|KMP|ONEDNN|DNNL|OPENBLAS)_\w+")
+
+
+def are_safe_in_a_worker(variables: Mapping[str, str], *, sealed: bool) -> bool:
+    """A worker is not contained, so a script may not lead its import to a path or to other code."""
+    if sealed and not all(map(_OF_THE_LIBRARIES.fullmatch, variables)):
+        return False
+    return not any(re.search(r"/|~|\.\.", value) for value in variables.values())
+
+
 def behavioural() -> dict[str, str]:
     return _pick(_ABOUT_BEHAVIOUR)
 
@@ -52,7 +63,7 @@ def for_trials(environment: Environment, *, own_interpreter: bool) -> dict[str, 
         "PYTHONUNBUFFERED": "1",  # so that a crash loses no output
         **_pick(_ABOUT_THE_MACHINE + _ABOUT_BEHAVIOUR),
     }
-    if own_interpreter:  # a source build may be found through these, and trials get another HOME
+    if own_interpreter:  # a source build may be found through these, and a worker has another HOME
         variables["PYTHONUSERBASE"] = os.path.expanduser("~/.local")
         variables |= _pick(("PYTHONUSERBASE",))
         if path := os.environ.get("PYTHONPATH"):

@@ -15,13 +15,12 @@ from typing import Any
 
 import psutil
 
-from tfrepro import worker
+from tfrepro.containment import Cell
+from tfrepro.containment.cell import BOOT
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.processes import kill_group
-from tfrepro.trials import sandbox
 from tfrepro.worker import wire
 
-BOOT = Path(worker.__file__).with_name("boot.py")
 IMPORT_TIMEOUT = 600.0
 
 
@@ -36,9 +35,8 @@ class Launch:
 
     folder: Path
     variables: Mapping[str, str]
+    cell: Cell
     command: Sequence[str] = ()  # of a new process, if it is to be one
-    wrapper: Sequence[str] = ()  # bubblewrap's, around that command
-    cell: sandbox.Cell | None = None  # the sandbox that it joins otherwise
 
 
 class Worker:
@@ -49,19 +47,16 @@ class Worker:
         scratch: Path,
         *,
         preload: bool,
-        wrapper: Sequence[str] = (),
     ) -> None:
-        """With `wrapper`, which is bubblewrap's command, each of its trials needs a cell."""
-        home = sandbox.TMP if wrapper else str(scratch)
+        home = str(scratch)
         self.variables = {"PYTHONHASHSEED": new_hash_seed(), "HOME": home, "TMPDIR": home}
         self.variables |= variables
         self._control, theirs = socket.socketpair()
-        arguments = [str(theirs.fileno()), "" if wrapper else str(scratch)]
-        arguments.append("tensorflow" if preload else "nothing")
+        arguments = [str(theirs.fileno()), home, "tensorflow" if preload else "nothing"]
         with theirs, tempfile.TemporaryFile(dir=scratch) as log:
             # It needs no parent-death signal: it ends, and cleans up, when `_control` closes.
             self._process = subprocess.Popen(
-                [*wrapper, python, BOOT, "supervisor", *arguments],
+                [python, BOOT, "supervisor", *arguments],
                 cwd=scratch,
                 env=self.variables,
                 stdin=subprocess.DEVNULL,
@@ -83,7 +78,10 @@ class Worker:
                 log.seek(0)
                 output = log.read().decode(errors="replace")
                 code = self._process.returncode
-                raise _explain_import(python, unwrap(code) if wrapper else code, output) from error
+                raise _explain_import(python, code, output) from error
+        self.prefixes = list(map(Path, self.greeting["prefixes"]))
+        self.path = [Path(entry) for entry in self.greeting["path"] if os.path.isabs(entry)]
+        self.modules: list[str] = self.greeting.get("modules", [])
         self.pid: int = self.greeting["pid"]
         self.memory: int = psutil.Process(self.pid).memory_info().rss
 
@@ -96,12 +94,15 @@ class Worker:
         return self._process.poll() is None
 
     def launch(self, descriptors: Sequence[int], launch: Launch) -> None:
-        order = {"folder": str(launch.folder), "variables": dict(launch.variables)}
+        order = {
+            "folder": str(launch.folder),
+            "variables": dict(launch.variables),
+            "cell": launch.cell.order,
+            "command": list(launch.command),
+        }
         try:
             socket.send_fds(self._control, [b"!"], descriptors)
-            self._control.sendall(
-                wire.pack({**order, "command": [*launch.wrapper, *launch.command]})
-            )
+            self._control.sendall(wire.pack(order))
         except OSError as error:
             raise self.lose() from error
 
@@ -115,11 +116,6 @@ class Worker:
             kill_group(self._process.pid)
         self._process.wait()
         self._control.close()
-
-
-def unwrap(code: int) -> int:
-    """The exit code of bubblewrap's child. It reports signals as a shell does."""
-    return 128 - code if 128 < code < 128 + signal.NSIG else code
 
 
 def _explain_import(python: Path, code: int, output: str) -> ToolError | Untestable:

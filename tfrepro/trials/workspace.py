@@ -1,166 +1,205 @@
-"""A trial's scratch folder: a copy of the script's own, to read and write freely."""
+"""Where a script's trials work: what they see of its folder, and what they read and wrote there."""
 
 import contextlib
+import filecmp
 import fnmatch
+import functools
+import json
 import os
-import shutil
-import stat
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from tfrepro.containment import Cell, Rights
+from tfrepro.containment.cell import BOOT
+from tfrepro.errors import UsageError
 from tfrepro.model import Symptom
 from tfrepro.source.script import Source
+from tfrepro.trials import refusals
+from tfrepro.trials.in_place import InPlace, can_run_in_place
+from tfrepro.trials.keeping import ELSEWHERE
+from tfrepro.trials.reads import Reads
+from tfrepro.trials.shadow import names_in
+from tfrepro.trials.stand_in import StandIn
+from tfrepro.trials.view import Layout, Terms, View
 
-# A folder of this name is a source checkout, and not what is to be tested.
-_LEFT_OUT = ("__pycache__", "keras", "numpy", "tensorflow")
-_LONGEST_SOURCE = 10**7
-
-
-@dataclass
-class _Allowance:
-    """How much may still be copied. Whatever goes beyond it is linked."""
-
-    entries: int
-    size: int
+# A package of this name is a source checkout, which would hide the release under test.
+_CHECKOUTS = ("keras", "numpy", "tensorflow")
+_LIBRARY = re.compile(r"/((site|dist)-packages|\.tmp|\.site|lib/python3[\d.]*)/")
+_KERAS_DEFAULTS = {
+    "floatx": "float32",
+    "epsilon": 1e-7,
+    "backend": "tensorflow",
+    "image_data_format": "channels_last",
+}
 
 
 def named_entries(source: Source, folder: Path) -> list[str]:
     """The names in the folder that the script, or a module beside it, may mention."""
-    names = [] if source.alone else _listing(folder)
-    matching = (fnmatch.filter(names, each) for each in source.mentions if {*each} & {*"*?["})
-    return sorted(source.mentions.intersection(names).union(*matching))
+    if source.alone:
+        return []
+    patterns = [mention for mention in source.mentions if {*mention} & {*"*?["}]
+    names = names_in(folder) if patterns else []
+    named = {name for pattern in patterns for name in fnmatch.filter(names, pattern)}
+    named |= {name for name in source.mentions - {".."} if os.path.lexists(f"{folder}/{name}")}
+    checkouts = {path.parent.name for path in _checkouts_in(folder)}
+    return sorted(named - checkouts - {"__pycache__"})
 
 
-def _listing(folder: Path) -> list[str]:
-    with contextlib.suppress(OSError):
-        names = sorted(os.listdir(folder))
-        return [name for name in names if not (name in _LEFT_OUT and (folder / name).is_dir())]
-    return []
+def _checkouts_in(folder: Path) -> list[Path]:
+    packages = (Path(name, "__init__.py") for name in _CHECKOUTS)
+    return [path for path in packages if os.path.exists(folder / path)]
+
+
+def _require_a_private_place(layout: Layout, terms: Terms) -> None:
+    for name in (*layout.files, *(path.name for path in terms.data)):
+        if layout.folder and any(map((layout.folder / name).is_relative_to, terms.through)):
+            raise UsageError(
+                f"--writable covers {layout.folder / name}, of which the trial needs a version of "
+                "its own: name the folders inside that are to be written."
+            )
 
 
 class Workspace:
-    python_flags: Sequence[str] = ()
+    python_flags: tuple[str, ...] = ()
     modules: frozenset[str] = frozenset()  # of its own, which a worker must not have imported
 
-    def __init__(
-        self, root: Path, source: Source, data: Iterable[Path], *, sandbox: bool, name: str = "work"
-    ) -> None:
-        self.root, self.source = root, source
-        self.work, self.tmp, self.home = root / name, root / ".tmp", root / ".home"
-        self.script = self.work / source.path.name
+    def __init__(self, source: Source, terms: Terms) -> None:
+        self.source, self.terms = source, terms
         self.origin = source.path.parent.resolve()
-        self.linked: list[Path] = []  # the user's own files and folders, which a sandbox must show
-        self._sandbox = sandbox
-        self._copies: list[tuple[Path, str]] = []  # each with the name that `inputs` gives it
+        self._layout = layout = self._lay_out()
+        _require_a_private_place(layout, terms)
+        kind = InPlace if can_run_in_place(layout, terms) else StandIn
+        self._view: View = kind(layout, terms)
+        self.work, self.home, self.tmp = self._view.work, self._view.home, self._view.tmp
+        self.script = self.work / source.path.name
         self._sources = {self.script: source}
-        for folder in (self.work, self.tmp, self.home):
-            folder.mkdir()
-        for path in data:
-            copy = shutil.copytree if path.is_dir() else shutil.copy
-            copy(path, self.work / (path.name if path.name.strip(".") else path.resolve().name))
-        self._fill()
+        self._read: set[Path] = set()
+        self._watched: set[Path] = set()
 
-    def _fill(self) -> None:
-        self.script.write_bytes(self.source.content)
-        mark_unread(self.script)
-        if not self.source.alone:
-            self._copy_the_folder()
+    def _lay_out(self) -> Layout:
+        source, name = self.source, Path(self.source.path.name)
+        if source.alone:
+            return Layout(folder=None, files={name: source.content})
+        named = named_entries(source, self.origin)
+        above = named_entries(source, self.origin.parent) if ".." in source.mentions else []
+        is_withheld = self.terms.sealed and (name.match(".*") or source.path.is_symlink())
+        is_shown = source.is_as_saved and not is_withheld
+        return Layout(
+            folder=self.origin,
+            named=[*named, str(name)] if is_shown else named,
+            named_above=above,
+            files={} if is_shown else {name: source.content},
+            hidden=_checkouts_in(self.origin),
+        )
+
+    def close(self) -> None:
+        self._view.close()
+
+    def cell(self, rights: Rights) -> contextlib.AbstractContextManager[Cell]:
+        """Plan the cell of one trial, which has these rights besides those to its folder."""
+        return self._view.cell(replace(rights, writable=[*rights.writable, *self.terms.through]))
 
     def can_fork(self, variables: Mapping[str, str]) -> bool:
-        return self.source.can_fork(variables)
+        return self.source.can_fork(variables) and self._has_plain_keras()
+
+    def _has_plain_keras(self) -> bool:
+        """Keras reads its settings as it is imported, and a worker has not read the user's."""
+        with contextlib.suppress(OSError, ValueError, AttributeError):
+            settings = json.loads((self.home / ".keras/keras.json").read_bytes())
+            return all(
+                settings.get(name, usual) == usual for name, usual in _KERAS_DEFAULTS.items()
+            )
+        return True
 
     def variables(self, given: Mapping[str, str]) -> dict[str, str]:
         """What a trial here needs on top of the variables that it is given."""
         return {}
 
     def judged(self, symptom: Symptom) -> Symptom:
-        """Take away an excuse that does not hold here."""
-        return symptom
+        """Excuse a failure that the containment has caused."""
+        return refusals.excused(symptom, self)
 
-    def _copy_the_folder(self) -> None:
-        named, allowance = named_entries(self.source, self.origin), _Allowance(50_000, 500 * 10**6)
-        for name in named:
-            self._copy(self.origin / name, self.work / name, name, allowance)
-        if ".." in self.source.mentions and not self._sandbox:
-            for name in named_entries(self.source, self.origin.parent):
-                self._copy(self.origin.parent / name, self.root / name, f"../{name}", allowance)
-        if not (self._sandbox and Path.home().is_relative_to(self.origin)):
-            allowance = _Allowance(100, 10 * 10**6)  # each trial pays for these
-            for name in sorted(_listing(self.origin), key=lambda n: len(_listing(self.origin / n))):
-                self._copy(self.origin / name, self.work / name, name, allowance)
-
-    def _copy(self, origin: Path, copy: Path, name: str, allowance: _Allowance) -> None:
-        is_hidden = origin.name.startswith(".")
-        if os.path.lexists(copy) or origin == self.root.parent or (is_hidden and self._sandbox):
+    @contextlib.contextmanager
+    def noting_reads(self, pid: int) -> Iterator[None]:
+        """Note what the trial that this process runs opens inside the block."""
+        if self.terms.shared or not self._layout.folder:
+            yield
             return
-        with contextlib.suppress(FileNotFoundError, PermissionError):
-            is_tooling = is_hidden or os.path.exists(origin / "pyvenv.cfg")
-            is_tooling &= origin.name not in self.source.mentions
-            allowance.entries -= 1
-            has_room = allowance.entries > 0
-            if origin.is_file() and has_room and origin.stat().st_size <= allowance.size:
-                allowance.size -= origin.stat().st_size
-                shutil.copy2(origin, copy)
-            elif origin.is_dir() and not is_tooling and len(os.listdir(origin)) < allowance.entries:
-                copy.mkdir()
-                for child in set(os.listdir(origin)) - {"__pycache__"}:
-                    self._copy(origin / child, copy / child, name, allowance)
-            else:
-                copy.symlink_to(origin)
-                self.linked.append(origin)
-            mark_unread(copy)
-            self._copies.append((copy, name))
+        reads = Reads(self._view.folders_to_watch(pid))
+        try:
+            yield
+            self._read |= reads.take()
+            self._watched = reads.watched
+        finally:
+            self.terms.scratch.later(reads.close)
 
     def inputs(self) -> tuple[str, ...]:
-        """The entries of the script's folder that were read. All, where the disk does not tell."""
-        tells = was_read(self.script)
-        return tuple(sorted({name for copy, name in self._copies if not tells or was_read(copy)}))
+        """The entries of the script's folder that were read, or were named and may have been."""
+        read = {path.relative_to(self.origin).parts[0] for path in self._read}
+        read |= {name for name in self._layout.named if not self._saw_all_of(self.origin / name)}
+        read |= {f"../{name}" for name in self._layout.named_above}
+        read -= {self.script.name, "__pycache__"}
+        return tuple(sorted(name for name in read if os.path.lexists(self.origin / name)))
+
+    def _saw_all_of(self, entry: Path) -> bool:
+        is_crowded = len(self._watched) >= self._layout.most_folders
+        if entry.is_symlink() or (entry.is_dir() and is_crowded):
+            return False
+        return (entry if entry.is_dir() else entry.parent) in self._watched
+
+    def written(self) -> Iterator[tuple[Path, Path]]:
+        """Give each file that the last trial left, with its name from the folder on."""
+        folder = self._layout.folder or Path(self._without_prefix(str(self.work)))
+        for path, file in self._view.written():
+            if path.is_relative_to(self.tmp):
+                path = "/tmp" / path.relative_to(self.tmp)
+            if "__pycache__" in path.parts or path.name.startswith("__autograph_generated"):
+                continue
+            if not path.is_relative_to(folder):
+                yield ELSEWHERE / path.relative_to("/"), file
+            elif not self._was_put(name := path.relative_to(folder), file):
+                yield name, file
+
+    def _was_put(self, name: Path, file: Path) -> bool:
+        """Whether the host put it there, and it is unchanged."""
+        if name in self._layout.files:
+            return file.read_bytes() == self._layout.files[name]
+        given = (path.parent / name for path in self.terms.data if path.name == name.parts[0])
+        return any(path.is_file() and filecmp.cmp(path, file, shallow=False) for path in given)
 
     def user_source(self, file: str) -> tuple[str, Source] | None:
         """The name and the code of a file in a traceback, if it is the user's and no library's."""
         path = Path(os.path.normpath(self.work / file))
-        home = next((each for each in (self.root, self.origin) if path.is_relative_to(each)), None)
-        is_library = {"site-packages", "dist-packages", ".tmp", ".site"} & set(path.parts)
-        if home is None or is_library or (home == self.origin and "/lib/python" in file):
+        top = next(filter(path.is_relative_to, self._tops), None)
+        if top is None or (path.is_relative_to(BOOT.parent) and path != self.script):
+            return None
+        if _LIBRARY.search(str(path).removeprefix(str(top))):
             return None
         if path not in self._sources:
             try:
-                self._sources[path] = Source(path, self._read(path).replace(b"\0", b""))
+                self._sources[path] = Source(path, self._view.read(path).replace(b"\0", b""))
             except OSError:
                 return None
-        return os.path.relpath(path, self.work if home == self.root else home), self._sources[path]
+        is_seen_as_work = top in (self.work, self.work.parent)
+        return os.path.relpath(path, self.work if is_seen_as_work else top), self._sources[path]
 
-    def _read(self, path: Path) -> bytes:
-        """A sandboxed trial names the path, and may have put a link or a pipe there."""
-        if not self._sandbox:
-            return path.read_bytes()
-        links = (each for each in self.linked if not Path.home().is_relative_to(each))
-        shown = [self.root, *(each.resolve() for each in links)]
-        descriptor = os.open(path, os.O_PATH)  # judge what was found: the trial may still run
-        try:
-            found, facts = Path(f"/proc/self/fd/{descriptor}"), os.fstat(descriptor)
-            is_source = stat.S_ISREG(facts.st_mode) and facts.st_size <= _LONGEST_SOURCE
-            if not is_source or not any(map(found.readlink().is_relative_to, shown)):
-                raise PermissionError(f"{path} is no source file that the trial could read")
-            with found.open("rb") as file:
-                return file.read(_LONGEST_SOURCE)
-        finally:
-            os.close(descriptor)
+    @functools.cached_property
+    def _tops(self) -> list[Path]:
+        """The folders that hold the user's code."""
+        if not self._layout.folder:
+            return [self.work]
+        return [self.work, self.origin, *([self.work.parent] if self._layout.named_above else [])]
 
     def as_seen_outside(self, text: str) -> str:
-        """Name the user's files as they would, and not by their copies."""
+        """Name the user's files as they would."""
         folder = self.source.path.parent
-        return text.replace(f"{self.work}/", "" if folder == Path() else f"{folder}/")
+        return self._naming_the_folder(text, "" if folder == Path() else f"{folder}/")
 
+    def _naming_the_folder(self, text: str, name: str) -> str:
+        own = re.compile(rf"(?<![\w./-]){re.escape(str(self.work).rstrip('/'))}/")
+        return self._without_prefix(own.sub(lambda _: name, text))
 
-def mark_unread(path: Path) -> None:
-    """The kernel sets the access time at the next read, also at one by TensorFlow's C++."""
-    os.utime(path, ns=(0, path.lstat().st_mtime_ns), follow_symlinks=False)
-
-
-def was_read(path: Path) -> bool:
-    try:
-        return path.lstat().st_atime_ns > 0
-    except OSError:
-        return True  # the script has moved or removed it
+    def _without_prefix(self, text: str) -> str:
+        return text.replace(f"{self._view.prefix}/", "/")

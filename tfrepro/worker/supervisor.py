@@ -1,8 +1,8 @@
 """The long-lived process that imports TensorFlow once, and forks for each trial.
 
-For a trial the host sends five descriptors. The first is the trial's *status* socket, on which the
+For a trial the host sends six descriptors. The first is the trial's *status* socket, on which the
 supervisor reports its pid and, later, how it ended. When the host goes away, so does every trial.
-A supervisor in a sandbox also gets the namespaces of the trial's own, which the child joins.
+The child contains itself before it reads a request or starts a program.
 """
 
 import array
@@ -12,33 +12,29 @@ import glob
 import os
 import platform
 import select
-import shutil
 import signal
 import socket
 import sys
 import traceback
 from typing import Any, Dict, List, Optional
 
-from . import gpu, system, trial, wire
+from . import contain, gpu, system, trial, wire
 
-_DESCRIPTORS = 5  # status, channel, stacks, stdout, stderr
+_DESCRIPTORS = 6  # status, channel, stacks, stdout, stderr, and the line to its cell
 
 
 def main(control_descriptor: str, scratch: str, preload: str) -> None:
-    """`scratch` is removed if the host goes away. A supervisor in a sandbox has none."""
-    is_sandboxed = not scratch
+    """`scratch` is removed if the host goes away."""
     control = socket.socket(socket.AF_UNIX, fileno=int(control_descriptor))
     control.set_inheritable(False)
     system.adopt_orphans()
     running: Dict[int, socket.socket] = {}
     try:
-        greeting = _greet(preload == "tensorflow")
-        if is_sandboxed and not system.may_join_namespaces():
-            greeting["can_fork"] = False
-        control.sendall(wire.pack(greeting))
-        _serve(control, running, len(system.NAMESPACES) if is_sandboxed else 0)
+        control.sendall(wire.pack(_greet(preload == "tensorflow")))
+        _serve(control, running)
     except (EOFError, ConnectionError):
-        shutil.rmtree(scratch, ignore_errors=True)
+        _kill_strays({})
+        system.remove_tree(scratch)
     except BaseException:
         traceback.print_exc()
     finally:
@@ -52,7 +48,8 @@ def _greet(preload: bool) -> Dict[str, Any]:
     greeting: Dict[str, Any] = {
         "pid": os.getpid(),
         "python": platform.python_version(),
-        "folders": [sys.prefix, sys.base_prefix, *sys.path],
+        "prefixes": [sys.prefix, sys.base_prefix],
+        "path": sys.path,
     }
     if preload:
         freeze = getattr(gc, "freeze", None)
@@ -86,7 +83,7 @@ def _index_kernels() -> None:
             return
 
 
-def _serve(control: socket.socket, running: Dict[int, socket.socket], namespaces: int) -> None:
+def _serve(control: socket.socket, running: Dict[int, socket.socket]) -> None:
     woken, waker = socket.socketpair()
     waker.setblocking(False)
     signal.set_wakeup_fd(waker.fileno())
@@ -97,11 +94,9 @@ def _serve(control: socket.socket, running: Dict[int, socket.socket], namespaces
             woken.recv(4096)
             _reap(running)
         if control in ready:
-            first, *descriptors = _receive_descriptors(control, _DESCRIPTORS + namespaces)
+            first, *descriptors = _receive_descriptors(control, _DESCRIPTORS)
             status = socket.socket(socket.AF_UNIX, fileno=first)
             launch = wire.receive(control)
-            if namespaces:
-                system.join_namespace(descriptors.pop(_DESCRIPTORS - 1))
             pid = os.fork()
             if pid == 0:
                 _become_trial(
@@ -119,7 +114,7 @@ def _receive_descriptors(control: socket.socket, count: int) -> List[int]:
     if not ancillary:
         raise EOFError
     descriptors.frombytes(ancillary[0][2])
-    if len(descriptors) != count:  # a trial must not run in a part of its sandbox
+    if len(descriptors) != count:
         raise OSError(f"{len(descriptors)} of {count} descriptors arrived")
     return list(descriptors)
 
@@ -128,7 +123,7 @@ def _become_trial(
     launch: Dict[str, Any], descriptors: List[int], inherited: List[socket.socket]
 ) -> None:
     try:
-        channel, stacks, stdout, stderr, *namespaces = descriptors
+        channel, stacks, stdout, stderr, line = descriptors
         os.setsid()
         system.die_with_parent(signal.SIGKILL)
         system.adopt_orphans()  # so that strays reach the supervisor only once the trial is over
@@ -139,10 +134,7 @@ def _become_trial(
         for source, target in ((stdout, 1), (stderr, 2)):
             os.dup2(source, target)
             os.close(source)
-        for namespace in namespaces:
-            system.join_namespace(namespace)
-        if namespaces:
-            system.drop_capabilities()
+        contain.enter(launch["cell"], line, [channel, stacks])
         os.chdir(launch["folder"])
         os.environ.update(launch["variables"])
         command: Optional[List[str]] = launch["command"]

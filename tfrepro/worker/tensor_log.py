@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import sys
+import tempfile
 import threading
 import time
 from typing import Any, Callable, Dict, List, Optional, Sequence
@@ -17,6 +18,7 @@ import numpy as np
 from . import eager_steps, session_steps
 from .steps import Step
 
+_NOT_THE_USER_S = (os.path.dirname(os.__file__), os.path.dirname(__file__), tempfile.gettempdir())
 _WEIGHTS = np.random.RandomState(0).standard_normal(4096)
 _MOST_INNER_STEPS = 20_000
 
@@ -66,6 +68,12 @@ class _Log:
         self._note, self._folder, self._captured = note, folder + os.sep, set(captured)
         self._number = -1
         self._visits: Dict[int, int] = {}
+
+    def _is_the_user_s(self, file: str) -> bool:
+        """The folder may hold Python too, as a home folder does."""
+        return file.startswith(self._folder) and not (
+            file.startswith(_NOT_THE_USER_S) or "site-packages" in file
+        )
 
     def record_inner(self, step: Step) -> Any:
         if self._number >= _MOST_INNER_STEPS:
@@ -124,11 +132,11 @@ class _Log:
                     place["weight"] = str(names.get("name") or "") * (code.co_name == "add_weight")
             frame = frame.f_back
         for file, line in [*step.made_at(), *stack]:
-            if file.startswith(self._folder) and "site-packages" not in file:
+            if self._is_the_user_s(file):
                 place.update(file=file[len(self._folder) :], line=line)
                 break
         # A first call takes another way through the library. Keras has loops over its weights.
-        way = [each for each in stack if each[0].startswith(self._folder) or not step.is_call]
+        way = [each for each in stack if self._is_the_user_s(each[0]) or not step.is_call]
         is_looped = not step.is_call and any("keras" in file for file, _ in stack)
         types = [each and each[1] for each in inputs] * is_looped
         site = hash((step.op, *way, *types, *place.values()))

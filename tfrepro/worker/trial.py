@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import importlib.machinery
 import os
 import random
 import signal
@@ -9,9 +10,9 @@ import socket
 import sys
 import tempfile
 import threading
-from typing import Any, Dict, Optional
+from typing import Any, Callable, Dict, Optional
 
-from . import commands, failures, op_log, prelude, scripts, wire
+from . import commands, failures, namespaces, op_log, prelude, scripts, wire
 from .workloads import Session
 
 # The host sends it to learn where a trial hangs. Scripts have no use for it, and by default it is
@@ -53,6 +54,8 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
     # So that the import counts towards no time-out.
     scripts.import_listeners.append(lambda importing: send({"importing": importing}))
     scripts.watch_for_the_import()
+    _leave_bytecode_to_the_host(send)
+    namespaces.let_renames_cross_layers()
     send({"value": "ready"})
     session = Session()
     while is_ours():
@@ -80,6 +83,15 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
     os._exit(0)
 
 
+def _leave_bytecode_to_the_host(send: Callable[[Dict[str, Any]], None]) -> None:
+    """What a trial writes goes with it, so each would compile the same modules again."""
+
+    def name_it(loader: Any, *_: Any, **__: Any) -> None:
+        send({"uncompiled": loader.path})
+
+    importlib.machinery.SourceFileLoader.set_data = name_it  # type: ignore[method-assign,assignment]
+
+
 def _identity_of(channel: socket.socket) -> Optional[int]:
     try:
         return os.fstat(channel.fileno()).st_ino
@@ -93,3 +105,6 @@ def forget_parent() -> None:
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     tempfile.tempdir = None
+    keras_settings = sys.modules.get("keras.src.backend.config")
+    if hasattr(keras_settings, "_KERAS_DIR") and "KERAS_HOME" not in os.environ:
+        vars(keras_settings)["_KERAS_DIR"] = os.path.expanduser("~/.keras")
