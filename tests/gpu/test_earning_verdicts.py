@@ -8,7 +8,7 @@ from tfrepro.corpus.marks import Affects, Marks
 from tfrepro.envs.cards import visible_cards
 from tfrepro.plugin.judge import classify
 from tfrepro.source.script import Source
-from tfrepro.trials import Options, Reproduced, Symptom, device_check, sandbox, stack_faults
+from tfrepro.trials import Options, Reproduced, Symptom, device_check, stack_faults
 from tfrepro.trials.lab import Lab
 
 pytestmark = needs("1.0.1")
@@ -178,7 +178,7 @@ def test_trials_get_the_named_card_libdevice_and_a_cache_that_is_kept(
     card = unseen(GTX_1080)
     machine(RTX_3090, card, cpu_stands_in=True)
     (device := tmp_path / "dxg").touch()
-    monkeypatch.setattr(sandbox, "_WSL_DEVICE", str(device))
+    monkeypatch.setattr("tfrepro.envs.cards.WSL_DEVICE", device)
     given = {"CUDA_VISIBLE_DEVICES": "1", "XLA_FLAGS": "--own", "DEVICE": str(device)}
     with on_the_card(variables=given, sandbox=sandboxed) as lab:
         first, second = (run(_SHOW, lab=lab).stdout.splitlines() for _ in range(2))

@@ -213,13 +213,14 @@ def test_resuming_sees_an_edit_of_any_file(project, tmp_path):
     assert resumed()[0] == "reproduced"
 
 
-def test_a_sandboxed_project_cannot_write_home(project):
+@pytest.mark.parametrize("flags", [[], ["--sandbox"]])
+def test_a_project_writes_by_an_absolute_path_only_where_it_may(project, flags):
     need_a_sandbox()
     root = project({})
     project({"test_a.py": f"import shop\ndef test_a(): open({str(root / 'x')!r}, 'w').close()"})
-    assert verdicts(run("pytest", flags=["--sandbox"])).keys() == {"test_a"}
+    assert verdicts(run("pytest", flags=flags)).keys() == {"test_a"}
     assert not (root / "x").exists()
-    run("pytest")
+    assert verdicts(run("pytest", flags=[*flags, "--writable", "."])) == {"test_a": "clean"}
     assert (root / "x").exists()
 
 

@@ -2,7 +2,6 @@ import pytest
 from support import write
 
 from tfrepro.errors import UsageError
-from tfrepro.source import project
 from tfrepro.source.command import Command
 from tfrepro.source.project import Tree
 
@@ -53,10 +52,3 @@ def test_tooling_is_no_part_of_a_project(tree):
         write(tree.root / name, "")
     names = {str(each.relative_to(tree.root)) for each in tree.entries}
     assert names == {"train.py", ".config", "data", "data/a.csv"}
-
-
-def test_too_large_a_project_is_refused_before_it_is_copied(tree):
-    with write(tree.root / "data/huge", "").open("wb") as file:
-        file.truncate(project.MOST_BYTES + 1)
-    with pytest.raises(UsageError, match="reached in data"):
-        _ = tree.entries

@@ -67,21 +67,22 @@ def test_a_killed_worker_or_trial_is_an_error_and_the_run_goes_on(run, victim):
 @pytest.mark.parametrize("kind", ["script", "case"])
 @real
 def test_a_killed_host_leaves_no_orphans(tmp_path, number, kind):
-    started, scratch = tmp_path / "started", tmp_path / "scratch"
+    started, scratch = write(tmp_path / "started", ""), tmp_path / "scratch"
     scratch.mkdir()
-    hang = f"def hang():{LEAVES_CHILDREN}    open({str(started)!r}, 'w')\n    time.sleep(300)\n"
+    hang = f"def hang():{LEAVES_CHILDREN}    open({str(started)!r}, 'w').write('yes')\n"
+    hang += "    time.sleep(300)\n"
     if kind == "script":
         target = write(tmp_path / "hang.py", f"import tensorflow\n{hang}hang()")
     else:
         target = write_case(tmp_path / "hang", hang, "def test_it(repro): repro.hang()")
     host = subprocess.Popen(
-        command("run", target, "--tf", OLD),
+        command("run", target, "--tf", OLD, "--writable", started),
         env=os.environ | {"TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    eventually(started.exists)
+    eventually(started.read_text)
     family = [child.pid for child in psutil.Process(host.pid).children(recursive=True)]
     host.send_signal(number)
 

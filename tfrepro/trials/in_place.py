@@ -81,7 +81,7 @@ class InPlace(View):
         return [target if os.path.isdir(target) else target.parent for target in targets]
 
     def folders_to_watch(self, pid: int) -> dict[str, Path]:
-        return {f"/proc/{pid}/root{folder}": folder for folder in self._folders}
+        return {f"/proc/{pid}/root{seen.path}": folder for folder, seen in self._folders.items()}
 
     def read(self, path: Path) -> bytes:
         upper = self._layers.upper(path)

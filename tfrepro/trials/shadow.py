@@ -37,6 +37,7 @@ class Shadow:
         self._links: dict[str, str] = {}  # from a twin to its target
         self._copies: dict[Path, _Stamp] = {}  # each twin as it was made
         self._folders: dict[Path, tuple[_Stamp, set[str]]] = {}  # likewise, with its names
+        self.folders_with_copies: dict[str, Path] = {}  # from a twin to its origin
         self._origins: dict[Path, _Stamp] = {}  # of those that must not change meanwhile
 
     def twin(self, path: Path) -> Path:
@@ -115,6 +116,7 @@ class Shadow:
         self.depend_on(origin)
         shutil.copy2(origin, self.twin(origin))
         self._copies[self.twin(origin)] = _stamp(self.twin(origin))
+        self.folders_with_copies[str(self.twin(origin.parent))] = origin.parent
 
     def depend_on(self, origin: Path) -> None:
         self._origins[origin] = _stamp(origin)

@@ -121,9 +121,8 @@ class StandIn(View):
 
     def folders_to_watch(self, pid: int) -> dict[str, Path]:
         """A file that is linked is opened in the user's own folder."""
-        folders = self._layout.survey()
-        twins = {str(self._shadow.twin(folder)): folder for folder in folders}
-        return twins | {str(folder): folder for folder in folders}
+        own = {listing.path: folder for folder, listing in self._layout.survey().items()}
+        return own | self._shadow.folders_with_copies
 
     def read(self, path: Path) -> bytes:
         return self._read_within(path, [self.work, *self._shadow.linked])

@@ -12,6 +12,8 @@ from tfrepro.source.project import MARKERS_OF_TOOLING, TOOLING
 
 @dataclass
 class Listing:
+    path: str
+    state: object  # it changes with the folder's entries
     folders: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     hidden: list[str] = field(default_factory=list)
@@ -20,7 +22,20 @@ class Listing:
 
 def survey(top: Path, first: Collection[str], most: int) -> dict[Path, Listing]:
     """List up to `most` folders, the outer ones first, beginning with the entries in `first`."""
-    found = {top: _listing(top)}
+    found = _earlier_survey(top, frozenset(first), most)
+    if not found or any(_state_of(listing.path) != listing.state for listing in found[0].values()):
+        found[:] = [_walk(top, first, most)]
+    return found[0]
+
+
+@functools.lru_cache(maxsize=32)
+def _earlier_survey(*_key: object) -> list[dict[Path, Listing]]:
+    """Give the slot in which the last survey of this kind is kept."""
+    return []
+
+
+def _walk(top: Path, first: Collection[str], most: int) -> dict[Path, Listing]:
+    found, first = {top: _listing(top)}, set(first)
     for wanted in (True, False):
         folders = [top / name for name in _to_enter(found[top]) if (name in first) == wanted]
         for folder in folders:  # it grows meanwhile
@@ -37,17 +52,17 @@ def _to_enter(listing: Listing) -> list[str]:
     return [name for name in listing.folders if name == "__pycache__" or name not in TOOLING]
 
 
-def _listing(folder: Path) -> Listing:
-    with contextlib.suppress(OSError):
+def _state_of(folder: str) -> object:
+    try:
         facts = os.stat(folder)
-        return _list(str(folder), (facts.st_ino, facts.st_ctime_ns, facts.st_size))
-    return Listing()
+    except OSError:
+        return None
+    return facts.st_ino, facts.st_ctime_ns, facts.st_size
 
 
-@functools.lru_cache(maxsize=8192)
-def _list(folder: str, _state: object) -> Listing:
-    listing = Listing()
-    with os.scandir(folder) as entries:
+def _listing(folder: Path) -> Listing:
+    listing = Listing(str(folder), _state_of(str(folder)))
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             listing.is_tooling |= entry.name in MARKERS_OF_TOOLING
             if entry.name.startswith("."):

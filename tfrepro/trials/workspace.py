@@ -53,7 +53,7 @@ def _checkouts_in(folder: Path) -> list[Path]:
 
 
 def _require_a_private_place(layout: Layout, terms: Terms) -> None:
-    for name in (*layout.files, *(path.name for path in terms.data)):
+    for name in (*map(str, layout.files), *(path.name for path in terms.data)):
         if layout.folder and any(map((layout.folder / name).is_relative_to, terms.through)):
             raise UsageError(
                 f"--writable covers {layout.folder / name}, of which the trial needs a version of "
@@ -130,7 +130,7 @@ class Workspace:
         reads = Reads(self._view.folders_to_watch(pid))
         try:
             yield
-            self._read |= reads.take()
+            self._read |= {path for path in reads.take() if path.is_relative_to(self.origin)}
             self._watched = reads.watched
         finally:
             self.terms.scratch.later(reads.close)
