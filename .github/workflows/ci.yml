@@ -12,10 +12,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # the history chooses the sample of the corpus
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - name: Allow user namespaces, so that both means of containment are tested
@@ -32,7 +32,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: python3 -m venv .venv && .venv/bin/pip install -q 'nox[uv]' && .venv/bin/nox -s triage
       - name: It was contained
         run: .nox/triage/bin/tfrepro doctor --json | jq --exit-status '.no_sandbox == null'

@@ -18,7 +18,7 @@ jobs:
     outputs:
       cells: ${{ steps.list.outputs.cells }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - id: list
         env:
           RELEASES: ${{ inputs.releases || 'nightly' }}
@@ -39,13 +39,13 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.grid.outputs.cells) }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - env:
           SESSION: ${{ matrix.session }}
           SHARD: ${{ matrix.shard }}
         run: pipx run nox --session "$SESSION" -- --shard "$SHARD" --results results.jsonl
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: results-${{ strategy.job-index }}
           path: results.jsonl
@@ -55,8 +55,8 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v7
         with:
           path: parts
       - run: |
@@ -65,7 +65,7 @@ jobs:
           tfrepro results cases "${parts[@]}" --compact \
             -o results.jsonl.gz -o matrix.html -o matrix.md
           cat matrix.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: matrix
           path: |
