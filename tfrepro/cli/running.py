@@ -47,7 +47,7 @@ def run(as_json: bool, **arguments: Any) -> int:
     """Say whether cases, scripts or a project show a bug on a release.
 
     A TARGET is a case's id or folder, a test such as ID::test_name, a Python script, a file or
-    folder of tests, or a notebook. A COMMAND, such as pytest, runs in a copy of the current folder.
+    folder of tests, or a notebook. A COMMAND, such as pytest, runs in the current folder.
     Exits with 0 if clean, 1 if reproduced, 125 if untestable or inconclusive, and 128 on an error.
     """
     from tfrepro.matrix import run

@@ -105,6 +105,10 @@ def forget_parent() -> None:
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     tempfile.tempdir = None
+    # These two noted the worker's TMPDIR and HOME as they were imported.
+    flags = getattr(sys.modules.get("absl.flags"), "FLAGS", None)
+    if flags is not None and "test_tmpdir" in flags and "TEST_TMPDIR" not in os.environ:
+        flags.set_default("test_tmpdir", os.path.join(os.environ["TMPDIR"], "absl_testing"))
     keras_settings = sys.modules.get("keras.src.backend.config")
     if hasattr(keras_settings, "_KERAS_DIR") and "KERAS_HOME" not in os.environ:
         vars(keras_settings)["_KERAS_DIR"] = os.path.expanduser("~/.keras")
