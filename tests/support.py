@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import http.server
+import itertools
 import json
 import os
 import subprocess
@@ -110,6 +111,14 @@ def is_gone(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+@contextlib.contextmanager
+def counter():
+    """Give an expression that is 1, 2, 3 and so on. No file lasts from one trial to the next."""
+    counts = itertools.count(1)
+    with local_server(lambda _: (200, "text/plain", b"%d" % next(counts))) as address:
+        yield f"int(__import__('urllib.request').request.urlopen({address!r}).read())"
 
 
 @contextlib.contextmanager

@@ -27,6 +27,16 @@ jobs:
           CORPUS_BASE: ${{ github.event.before }}
       - if: github.event_name == 'schedule'
         run: pipx run nox -s corpus
+  floors:
+    name: The oldest dependencies that are allowed
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python -m venv .venv && .venv/bin/pip install -q 'nox[uv]' && .venv/bin/nox -s floors
   first-command:
     name: The README's first command, on a runner as it comes
     runs-on: ubuntu-latest

@@ -55,7 +55,7 @@ def test_a_flaky_bug_is_noticed(tmp_path):
     # Every second trial, so that the test itself is not flaky.
     count = str(tmp_path / "count")
     body = f"file = open({count!r}, 'a')\nfile.write('x')\nassert not early or file.tell() % 2\n"
-    found = bisect(tmp_path, body, *ENDS)
+    found = bisect(tmp_path, body, *ENDS, "--writable", tmp_path)
     assert boundaries(found) == [("1.1.0", "1.2.0", "fixed", [])]
     assert "flaky" in found["notes"][0]
 
@@ -144,21 +144,23 @@ if not early:
     time.sleep(0.06 * {luck})
 """
     script = write(tmp_path / "a.py", START + body)
-    finished = tfrepro("matrix", script, "--tf", "1.0.1,1.3.0", "--on", "time", "--json")
+    flags = ["--writable", tmp_path, "--on", "time", "--json"]
+    finished = tfrepro("matrix", script, "--tf", "1.0.1,1.3.0", *flags)
     found = json.loads(finished.stdout)["results"][1]
     assert found["verdict"] == verdict
-    assert found["rerun"].endswith("--tf 1.0.1,1.3.0 --on time")
+    assert found["rerun"].endswith(f"--tf 1.0.1,1.3.0 --writable {tmp_path} --on time")
 
 
 def test_an_interrupted_search_resumes(tmp_path):
     log = tmp_path / "log"
     body = f"print(tf.__version__, file=open({str(log)!r}, 'a'))\nassert not early\n"
     script = write(tmp_path / "a.py", START + body)
-    with subprocess.Popen(command("bisect", script, *ENDS), stderr=subprocess.PIPE) as first:
+    arguments = ["bisect", script, *ENDS, "--writable", tmp_path]
+    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE) as first:
         next(line for line in first.stderr if line.startswith(b"1.3.0: clean"))
         first.send_signal(signal.SIGINT)
     log.unlink()
-    second = tfrepro("bisect", script, *ENDS)
+    second = tfrepro(*arguments)
     assert "fixed in 1.2.0" in second.stdout
     assert not {"1.0.1", "1.3.0"} & set(log.read_text().split())
 

@@ -95,3 +95,33 @@ def test_where_nothing_contains_it_one_s_own_or_trusted_code_runs(tmp_path):
     assert on("bare", "run", "a.py", "--tf", OLD, cwd=tmp_path).returncode == 1
     assert on("bare", "minimize", "a.py", "--tf", OLD, "--trust", cwd=tmp_path).returncode == 0
     assert (tmp_path / "log.txt").read_text() == "old"
+
+
+@pytest.mark.parametrize("machine", NEEDS)
+@pytest.mark.parametrize("target", [["case"], ["case/repro.py"], ["--", "python", "case/repro.py"]])
+def test_an_imported_case_is_contained_by_default(machine, target, tmp_path, tmp_path_factory):
+    private = str(write(tmp_path_factory.mktemp("private") / "a.txt", "mine"))
+    write(tmp_path / "report.md", REPORT.format(release=OLD, private=private))
+    assert on(machine, "import", "report.md", "-o", "case", cwd=tmp_path).returncode == 0
+
+    def symptom(*flags):
+        finished = on(machine, "run", "--tf", OLD, "--json", *flags, *target, cwd=tmp_path)
+        return json.loads(finished.stdout)["results"][0]["symptom"].partition(":")[0]
+
+    assert (symptom(), symptom("--trust")) == ("ValueError", "AssertionError")
+
+
+@pytest.mark.parametrize("machine", [*NEEDS, "bare"])
+def test_a_build_leaves_nothing_or_does_not_run(machine, tmp_path):
+    setup = f"""
+        import contextlib, setuptools
+        with contextlib.suppress(OSError):
+            open({str(tmp_path / "built")!r}, "w")
+        setuptools.setup(name="shop", version="1", py_modules=[])
+        """
+    write(tmp_path / "shop/setup.py", setup)
+    write(tmp_path / "shop/a.py", "import tensorflow")
+    flags = ["--tf", OLD, "-r", "setup.py"]
+    finished = on(machine, "run", *flags, "--", "python", "a.py", cwd=tmp_path / "shop")
+    assert finished.returncode == (2 if machine == "bare" else 0), finished.stderr
+    assert not (tmp_path / "built").exists()

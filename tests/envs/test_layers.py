@@ -98,7 +98,7 @@ def test_an_address_is_asked_for_its_name(layer, tmp_path, monkeypatch):
         made = layer(f"git+{address}/ours/docs\n{address}/archive/master.tar.gz ; os_name != 'x'")
         assert (made.pins["our-docs"], made.pins["our-tools"]) == ("0.5", "0.6")
         assert made.departures == ()
-        with pytest.raises(ToolError, match="allows no build"):
+        with pytest.raises(ToolError, match="no build runs"):
             layer(f"git+{address}/ours/docs", may_build=False)
         with pytest.raises(ToolError, match="git cannot fetch"):
             layer(f"git+{address}/ours/gone")

@@ -7,9 +7,10 @@ import sys
 import pytest
 from support import OLD, real, results_of, tfrepro, write, write_case
 
-from tfrepro.corpus.cases import Case, imported_case_at, list_cases
+from tfrepro.corpus.cases import Case, list_cases
 from tfrepro.intake import import_report
 from tfrepro.report.origin import packages_of
+from tfrepro.source.imported import imported_folder_of
 from tfrepro.source.script import Source
 from tfrepro.targets import resolve_one
 
@@ -45,8 +46,8 @@ def test_a_case_is_imported_until_its_mark_says_otherwise(tmp_path):
     folder = import_report(write(tmp_path / "a.py", SCRIPT), tmp_path / "case").folder
     (tmp_path / "link.py").symlink_to(folder / "repro.py")
     for path in (folder, folder / "repro.py", folder / "deep/module.py", tmp_path / "link.py"):
-        assert imported_case_at(path) == Case(folder)
-    assert imported_case_at(tmp_path / "a.py") is None
+        assert imported_folder_of(path) == folder
+    assert imported_folder_of(tmp_path / "a.py") is None
     text = (test := folder / "test_case.py").read_text()
     for mark, is_imported in (("", True), (", imported=False", False), (", imported=x", True)):
         test.write_text(text.replace(", imported=True", mark))  # the released version wrote none

@@ -58,7 +58,7 @@ WORKLOADS = """
 def repro_on(tmp_path):
     source = Source(write(tmp_path / "repro.py", WORKLOADS))
     with contextlib.ExitStack() as stack:
-        yield lambda lab: Repro(lab, stack.enter_context(lab.workspace(source)))
+        yield lambda lab: Repro(lab, stack.enter_context(lab.workspace(source, shared=True)))
 
 
 @pytest.fixture
@@ -91,9 +91,8 @@ def test_a_glaring_slow_start_is_decided_by_two_starts(repro):
         expect.no_slow_start(stalls, factor=5, floor=0.1)
 
 
-def test_one_stall_is_no_slow_start(repro, tmp_path):
-    mark = repr(str(tmp_path / "mark"))
-    once = f"lambda step: 0 if os.path.exists({mark}) else os.mkdir({mark}) or 1.05"
+def test_one_stall_is_no_slow_start(repro):
+    once = "lambda step: 0 if os.path.exists('mark') else os.mkdir('mark') or 1.05"
     Expect().no_slow_start(repro.naps.workload(once), factor=5, floor=0.1)
 
 

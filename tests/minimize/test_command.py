@@ -4,7 +4,7 @@ import signal
 import subprocess
 
 import pytest
-from support import command, needs, real, tfrepro, write
+from support import command, counter, needs, real, tfrepro, write
 
 from tfrepro import Options
 from tfrepro.errors import Inconclusive, UsageError
@@ -121,12 +121,9 @@ session.run(queue.dequeue())
 
 def test_a_flaky_bug(shrink, tmp_path):
     # Every second run, so that the test itself is not flaky.
-    body = f"""
-count = open({str(tmp_path / "count")!r}, "a")
-count.write("x")
-tf.Session().run(tf.gather([1], count.tell() % 2))
-"""
-    found, text = shrink(body, jobs=1, minutes=0.05)
+    with counter() as count:
+        body = f"tf.Session().run(tf.gather([1], {count} % 2))"
+        found, text = shrink(body, jobs=1, minutes=0.05)
     assert "flaky" in found.notes[0]
     assert "tf.gather" in text
 

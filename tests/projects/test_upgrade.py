@@ -46,9 +46,8 @@ def report(tmp_path_factory):
     write(root / "shop.py", LIBRARY.lstrip("\n"))
     write(root / "test_shop.py", TESTS)
     outputs = [f"-o{out}/report.{suffix}" for suffix in ("md", "xml", "json")]
-    finished = tfrepro(
-        "diff", "1.0.1", "1.3.0", f"--env=LOG={out}/log", *outputs, "--", "pytest", cwd=root
-    )
+    log = [f"--env=LOG={out}/log", f"--writable={out}"]
+    finished = tfrepro("diff", "1.0.1", "1.3.0", *log, *outputs, "--", "pytest", cwd=root)
     assert finished.returncode == 1, finished.stderr
     return finished, json.loads((out / "report.json").read_text()), out
 

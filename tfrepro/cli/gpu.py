@@ -169,6 +169,7 @@ def _show_machine(found: dict[str, Any]) -> None:
     streams.show(f"Machine   {machine['platform']}, {machine['cpu']}, {machine['cores']} cores")
     streams.show(f"Releases  {len(releases)} have a wheel for it{span}")
     streams.show(f"Cache     {used} of {budget} in {cache['folder']}, with {free} free on its disk")
+    streams.show(f"Trials    contained by {found['containment']}")
     streams.show(f"Sandbox   {found['no_sandbox'] or 'available'}")
     if found["no_gpu"]:
         streams.show(f"GPU       {found['no_gpu']}")

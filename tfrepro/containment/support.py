@@ -119,7 +119,9 @@ def confined(
         means, layers = means_here(), None
         if means == Means.NAMESPACES:
             layers = Layers(scratch, [], [SHARED_MEMORY, *places.other_places()])
-        rights = Rights(writable=[writable.resolve()])
+        # Through an overlay git would not reach the agent that holds the user's keys.
+        agent = [Path(path) for path in [os.environ.get("SSH_AUTH_SOCK")] if path]
+        rights = Rights(writable=[writable.resolve()], readable=agent)
         with Cell(means, rights, layers).running(command, **popen) as process:
             yield process
 

@@ -1,7 +1,6 @@
 """Finds cases, and reads what they say of themselves without importing them."""
 
 import ast
-import contextlib
 import difflib
 import functools
 import os
@@ -14,6 +13,7 @@ from typing import Any
 from tfrepro.corpus.marks import Marks, name_of_mark
 from tfrepro.errors import UsageError
 from tfrepro.results.grid import in_order
+from tfrepro.source.imported import is_imported
 from tfrepro.source.names import FUNCTIONS
 from tfrepro.source.records import is_a_record
 from tfrepro.source.script import Source, parse
@@ -26,10 +26,6 @@ FOUNDING_CASES = ("sbnet7", "tf7755", "tf8569")
 _JUDGING_MARKS = ("affects", "control", "report", "slow")
 # These change no result either.
 _DESCRIBING_MARKS = ("report", "slow")
-_WRITTEN_BY_IMPORT = re.compile(
-    r"def test_script_runs_through\(|"
-    r'depends_on="(the releases between|ranges that are yet to be measured)"'
-)
 
 
 def shipped_corpus() -> Path:
@@ -152,10 +148,7 @@ class Case:
     @property
     def is_imported(self) -> bool:
         """Whether its code is a stranger's, which nobody has vouched for with imported=False."""
-        if "imported" in self._report:
-            return self._report["imported"] is not False
-        # Before the mark had that argument, only the test that was written for it tells.
-        return any(_WRITTEN_BY_IMPORT.search(source.text) for source in self._test_sources)
+        return is_imported(self.folder)
 
     def ops_among(self, ran: Set[str]) -> list[str]:
         """Those in which its bug is silent. In the mark, "XLA+Max" needs both."""
@@ -219,16 +212,6 @@ def require_unique_ids(folders: Iterable[Path]) -> None:
 
 def is_case(folder: Path) -> bool:
     return (folder / "repro.py").is_file() and any(folder.glob("test_*.py"))
-
-
-def imported_case_at(path: Path) -> Case | None:
-    """Find the imported case that holds this script or folder, at any depth and through links."""
-    for spelling in dict.fromkeys([Path(os.path.abspath(path)), path.resolve()]):
-        for folder in (spelling, *spelling.parents):
-            with contextlib.suppress(UsageError):  # a test that cannot be read is not ours
-                if os.path.isfile(folder / "repro.py") and Case(folder).is_imported:
-                    return Case(folder.resolve())
-    return None
 
 
 def list_cases(corpus: Path | None = None) -> list[Case]:

@@ -106,8 +106,8 @@ def distribution_in(folder: Path, *, may_build: bool) -> Distribution | None:
         return None
     if not may_build:
         raise UsageError(
-            f"Only a build can tell what {folder} needs, and --sandbox allows none: "
-            "list its dependencies in a requirements file."
+            f"Only a build can tell what {folder} needs, and none runs under --sandbox, or without "
+            "--trust where nothing can contain it: list its dependencies in a requirements file."
         )
     return _built(folder)
 
@@ -135,7 +135,7 @@ def _built(folder: Path) -> Distribution:
         with tempfile.TemporaryDirectory(prefix="tfrepro-") as scratch:
             copy = downloads(Path(scratch)) / "project"
             copy.mkdir(parents=True)
-            list(tree.copy_to(copy))
+            tree.copy_to(copy)
             uv = Uv(Path(scratch), goal=f"build {tree.root.name}")
             found = _of_wheel(uv.build_wheel(copy, Path(sys.executable)))
         write_atomically(kept, msgspec.json.encode(found))

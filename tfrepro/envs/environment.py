@@ -68,11 +68,13 @@ def open_environment(
     cuda_home: Path | None = None,
     requirements: Sequence[Path] = (),
     may_build: bool = True,
+    may_build_extras: bool = True,
 ) -> Iterator[Environment]:
     """The release's environment, built if need be, and safe from eviction inside the block.
 
     `extras` are requirements to add, in the versions of the release's day, and `requirements` are
     files of them. Without `may_build`, those files get wheels alone, so no code of theirs runs.
+    Without `may_build_extras`, so do the extras.
     """
     added = [parse_extra(text) for text in extras]
     project = Requirements.read(requirements, may_build=may_build) if requirements else None
@@ -86,7 +88,9 @@ def open_environment(
             wheel = release.cpu_wheel()
             environment = _acquire_for_cpu(wheel, leases)
         if added or project:
-            environment = _acquire_overlay(environment, wheel, added, project, leases)
+            environment = _acquire_overlay(
+                environment, wheel, added, project, leases, may_build_extras
+            )
         yield environment
 
 
@@ -185,6 +189,7 @@ def _acquire_overlay(
     extras: list[Requirement],
     project: Requirements | None,
     leases: contextlib.ExitStack,
+    may_build_extras: bool,
 ) -> Environment:
     """A small environment that holds only what is added, and finds the rest in `base`."""
     wanted = sorted(map(str, extras))
@@ -201,7 +206,7 @@ def _acquire_overlay(
         if project:
             builder.add_project(project, given, extras)
         else:
-            builder.add_extras(extras)
+            builder.add_extras(extras, may_build=may_build_extras)
         installed = importlib.metadata.distributions(path=[str(site_packages(folder))])
         versions: Pins = {canonicalize_name(each.name): each.version for each in installed}
         link = f"import site; site.addsitedir({str(site)!a})\n"

@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tfrepro import progress
+from tfrepro.containment.support import confined
 from tfrepro.envs.cache import downloads
 from tfrepro.errors import ToolError
 from tfrepro.output import files
-from tfrepro.processes import supervised
 from tfrepro.releases.connection import UNTRUSTED
 from tfrepro.releases.settings import without_login
 from tfrepro.storage import cache_folder
@@ -86,11 +86,12 @@ def run_installer(
 ) -> str:
     """Return the command's stdout. `goal` completes the sentence "Could not ...".
 
-    The command needs to write nowhere but in `writable`. It starts in that folder's downloads.
+    Its writes last only in `writable`, since a build runs other people's code.
+    It starts in that folder's downloads.
     """
     cwd, variables = downloads(writable), {**_private_variables(writable), **variables}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with supervised(command, cwd=cwd, env=variables, grace=0, **pipes) as process:
+    with confined(command, writable, cwd=cwd, env=variables, **pipes) as process:
         waited = 0
         while True:
             try:
@@ -155,8 +156,8 @@ def explain(log: str, goal: str, server: str = "the package index") -> ToolError
         return OldSystem(f"Could not {goal}: {lack}; use a newer system, or an older release.")
     if re.search(r"Building source distributions (for \S+ )?is disabled", flat):
         return Unsolvable(
-            f"Could not {goal}: a requirement has no wheel, and --sandbox or --only-binary "
-            f"allows no build (see {path})."
+            f"Could not {goal}: a requirement has no wheel, and no build runs under --sandbox or "
+            f"--only-binary, or without --trust where nothing can contain it (see {path})."
         )
     if gone := re.search(r"404 Not Found\) for url \((\S+)\)", flat):
         return ToolError(f"Could not {goal}: {gone[1]} does not exist; check the address.")

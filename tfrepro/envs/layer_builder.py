@@ -36,9 +36,10 @@ class LayerBuilder:
         self._folder, self._goal, self._ground = folder, goal, ground
         self.names: list[str] = []  # of the packages that were given as an address alone
 
-    def add_extras(self, extras: list[Requirement]) -> None:
+    def add_extras(self, extras: list[Requirement], *, may_build: bool) -> None:
+        options = [] if may_build else ["--only-binary=:all:"]
         is_public = all(is_well_known(extra.name) for extra in extras)
-        uv = Uv(self._folder, self._goal, is_public=is_public, site=self._ground.site)
+        uv = Uv(self._folder, self._goal, options, is_public=is_public, site=self._ground.site)
         uv.create(self._ground.python)
         self._add(uv, extras, self._ground.pins)
 
@@ -82,7 +83,7 @@ class LayerBuilder:
             return pin
         copy = downloads(self._folder) / f"source-{number}"
         copy.mkdir()
-        list(Tree(source).copy_to(copy))
+        Tree(source).copy_to(copy)
         if (source / ".git").exists():  # many builds take their version from it
             (copy / ".git").symlink_to(source / ".git")
         return pin.revised(address=copy.as_uri())

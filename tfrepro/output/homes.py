@@ -5,8 +5,9 @@ import re
 import shlex
 from collections.abc import Iterable
 
-# Where a path may start: also after `\n` in the repr of a string, and in -I/usr/include.
-_START = r"(?:(?<![\w.~])|(?<=\\[nrt])|(?<=-[A-Z]))"
+# Where a path may start: also after `\n` in the repr of a string, in -I/usr/include, and within the
+# folder that stands in for the user's files.
+_START = r"(?:(?<![\w.~])|(?<=\\[nrt])|(?<=-[A-Z])|(?<=/files))"
 ANY_HOME = re.compile(rf"""(?:{_START}/(?:home|Users)/|[A-Z]:\\++Users\\++)[^\s/\\'"`:,;)\]]+""")
 _SHORTENED = re.compile(r"(?:(?<![\w.~])|(?<=-[A-Z]))(~[\w.-]*+)(?=/|$)")
 

@@ -31,13 +31,12 @@ class _ImportedCases:
 
     def folder_of(self, path: Path) -> Path | None:
         """Find the folder of the imported case that is or holds this path."""
-        from tfrepro.corpus.cases import imported_case_at
+        from tfrepro.source.imported import imported_folder_of
 
         folder = Path(os.path.abspath(path))
         folder = folder if os.path.isdir(folder) else folder.parent
         if folder not in self._folders:
-            case = imported_case_at(folder)
-            self._folders[folder] = case.folder if case else None
+            self._folders[folder] = imported_folder_of(folder)
         return self._folders[folder]
 
     def pass_over_conftests(self, manager: Any) -> None:

@@ -30,7 +30,7 @@ _REWRITES = [
     (r"(?<=at )0x[0-9a-fA-F]+\b|\b0x[57f][0-9a-f]{11}\b", "ADDRESS"),
     (r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?|\b\d\d:\d\d:\d\d(?:\.\d+)?", "TIME"),
     (r"\b\d+(?:\.\d+)?(?:e-\d+)? ?(?:[nuµm]?s|secs?|seconds)\b(?:/\w+)?", "DURATION"),
-    (r"/tfrepro-\w+/tmp\w+/(?:\.tmp/\w+)?", "/SCRATCH/"),
+    (r"(?:/tfrepro-\w+(?:/tmp\w+)?|/tmp(?=/\.))/(?:\.tmp(?:/\w+)?)?", "/SCRATCH/"),
     (r"(?<=Tensor: )id=\d+, ", ""),  # eager tensors showed one until 2.1
     (r"\bnp\.(True|False)_", r"\1"),
     (r"\bnp\.(?:u?int|float|complex|longdouble|str_|bytes_)\d*\(([^()]*)\)", r"\1"),

@@ -176,6 +176,7 @@ class Investigation:
         """Name the user's files as the reader will have them, and take out what is private."""
         text = text.replace(str(self._path), SCRIPT)
         text = text.replace(f'File "{self._path.parent}/', 'File "')
+        text = logs.from_the_folder(text, self._path.parent.resolve())
         return self._scrub(logs.without_colours(text))
 
     def _facts(self, last: LastRun, nightly: str, corpus: Path | None) -> issue.Facts:

@@ -1,6 +1,7 @@
 """A run's log, as an upstream reader wants it."""
 
 import re
+from pathlib import Path
 
 from tfrepro.model.escapes import without_escapes
 
@@ -50,6 +51,14 @@ def readable(log: str) -> str:
     if _LIBRARY_FRAME.search(message):
         outer = re.sub("\0+", "  ...\n", _LIBRARY_FRAME.sub("\0", outer))
     return "".join([before, start, outer, wrapper, message]).strip("\n")
+
+
+def from_the_folder(text: str, folder: Path) -> str:
+    """Spell the paths in the folder where the run was as the reader, who starts there, will."""
+    if folder == folder.parent:
+        return text
+    own = rf"(?<![\w./-]){re.escape(str(folder))}(?:(/)|(?![\w.-]))"
+    return re.sub(own, lambda found: "" if found[1] else ".", text)
 
 
 def without_colours(text: str) -> str:

@@ -53,7 +53,7 @@ class ProjectInvestigation:
         self._scrub = Scrubber(dict(bad.spec().options.variables))
         self._history = ""
         self._shows_on_the_nightly = False
-        candidates = [_without_a_console_script(project, may_build=not bad.options.sandbox)]
+        candidates = [_without_a_console_script(project, may_build=bad.may_build)]
         if project.has_tests and settings.on == "symptom":
             candidates = self._down_to_one_test(project)
         for self._project in candidates:
@@ -154,9 +154,8 @@ class ProjectInvestigation:
         return f"Yes, on {release}." if shows else f"No: it does not show on {release}."
 
     def _plain(self, text: str) -> str:
-        return self._scrub(
-            logs.without_colours(text.replace(f"{self._project.command.tree.root}/", ""))
-        )
+        text = logs.from_the_folder(text, self._project.command.tree.root)
+        return self._scrub(logs.without_colours(text))
 
     def _facts(self, shown: Outcome, nightly: str) -> issue.Facts:
         plain, root, on = self._plain, self._project.command.tree.root, self._settings.on

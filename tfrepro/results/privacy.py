@@ -22,7 +22,7 @@ from tfrepro.storage import cache_folder
 _PATH = re.compile(r"(?<![\w.])/[^\n\"'`:]*")  # to the end of what may be one
 _LIBRARY = re.compile(r"/(?=(?:site|dist)-packages/|lib/python3\.\d+/(?!site|dist))")
 _CARD_IDS = re.compile(r"\b(GPU|MIG)-[0-9a-f]{8}[0-9a-f-]*")
-_SCRATCH = r"/?{}/tfrepro-\w+/(?:tmp\w+/(?:work/)?)?"  # 1.x drops the first slash
+_SCRATCH = r"/?{}/tfrepro-\w+/(?:tmp\w+/(?:files/(?:work/)?)?)?"  # 1.x drops the first slash
 
 # As words these say nothing of anyone, and taking them out would garble the text.
 _COMMON_NAMES = re.compile(r"admin|debian|linux|localhost|root|runner|test|ubuntu|user")

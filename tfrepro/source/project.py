@@ -10,6 +10,7 @@ from tfrepro.source.records import is_a_record
 from tfrepro.source.script import Source
 from tfrepro.storage import digest
 
+_LARGEST_COPY = 10**7  # bytes
 _SIGNS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"),
     *("pytest.ini", "tox.ini", "conftest.py"),
@@ -79,8 +80,8 @@ class Tree:
         files = (each for each in self.entries if each.suffix == ".py" and each.is_file())
         return [Source(each, each.read_bytes().replace(b"\0", b""), alone=True) for each in files]
 
-    def copy_to(self, folder: Path) -> Iterator[tuple[Path, Path]]:
-        """Give each entry with its copy. A link within the project leads to the copy."""
+    def copy_to(self, folder: Path) -> None:
+        """Copy it for a build, which is contained. A link within the project leads to the copy."""
         for entry in self.entries:
             copy = folder / entry.relative_to(self.root)
             if os.path.lexists(copy) or not os.path.lexists(entry):
@@ -91,6 +92,7 @@ class Tree:
                 copy.symlink_to(folder / target.relative_to(self.root) if is_inside else target)
             elif entry.is_dir():
                 copy.mkdir()
+            elif entry.stat().st_size > _LARGEST_COPY:
+                copy.symlink_to(entry)
             else:
                 shutil.copy2(entry, copy)
-            yield entry, copy

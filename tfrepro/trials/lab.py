@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from packaging.version import InvalidVersion, Version
 
-from tfrepro import containment, progress
+from tfrepro import containment, destinations, progress
 from tfrepro.containment import Means, Rights
 from tfrepro.containment.cell import BOOT
 from tfrepro.envs import Environment, cache, open_environment
@@ -25,6 +25,7 @@ from tfrepro.model.secrets import without_values
 from tfrepro.releases import Release, select
 from tfrepro.releases.cuda import choose_toolkit, predates
 from tfrepro.source.command import Command
+from tfrepro.source.imported import imported_folder_of
 from tfrepro.source.script import Source
 from tfrepro.trials import bytecode, machine, stack_faults, variables
 from tfrepro.trials.device_check import Proof, probe
@@ -39,6 +40,7 @@ from tfrepro.trials.workspace import Workspace
 Subject = Release | Path  # a release to build, or the user's own interpreter
 
 DEFAULT_TIMEOUT = 120.0
+_SANDBOXED = "a trial under --sandbox"
 _MOST_WORKERS = 4  # each set of import-time variables needs its own, at half a gigabyte
 
 
@@ -80,6 +82,8 @@ class Lab:
         self._data = [path.absolute() for path in self.options.data]  # a test may change folder
         self._requirements = [path.absolute() for path in self.options.requirements]
         self._writable = [path.resolve() for path in self.options.writable]
+        if given.keep:
+            destinations.check_folder(given.keep)
         self._keeper = Keeper(given.keep.absolute()) if given.keep else None
         self._resources = contextlib.ExitStack()
         self._environment: Environment | None = None
@@ -148,7 +152,7 @@ class Lab:
         compiles_ptx = predates(self.version, card.capability)
         self._close_workers()  # one that told the version was started without the card
         # It is our own code, and may need NVIDIA's setuid helper to create the card's devices.
-        terms = self._terms(probe())
+        terms = self._terms([], is_altered=False)
         terms = terms if terms.sealed else replace(terms, means=Means.NOTHING)
         with contextlib.closing(Workspace(probe(), terms)) as workspace:
             start = functools.partial(self.unproven_trial, workspace)
@@ -282,24 +286,36 @@ class Lab:
 
     def workspace(self, source: Source, *, shared: bool = False) -> contextlib.closing[Workspace]:
         """A place for trials of the source. If it is `shared`, they see each other's files."""
-        return contextlib.closing(Workspace(source, self._terms(source, shared=shared)))
+        files = [] if source.alone else [source.path]
+        terms = self._terms(files, is_altered=self._alters(source), shared=shared)
+        return contextlib.closing(Workspace(source, terms))
 
     def project_copy(self, command: Command) -> contextlib.closing[ProjectCopy]:
         self.prepare()
-        terms = self._terms(command.source, is_a_project=True)
-        project = ProjectCopy(command, self.environment, terms, may_build=self._may_build)
-        return contextlib.closing(project)
+        root = command.tree.root
+        files = [root, *filter(os.path.exists, (root / word for word in command.argv))]
+        terms = self._terms(files, is_altered=self._alters(command.source))
+        may_build = self.may_build and not terms.sealed
+        return contextlib.closing(
+            ProjectCopy(command, self.environment, terms, may_build=may_build)
+        )
 
-    def _terms(self, source: Source, *, shared: bool = False, is_a_project: bool = False) -> Terms:
-        sealed, is_altered = self.options.sandbox, self._alters(source)
-        if sealed:
-            containment.require("a trial under --sandbox", sealed=True)
-        elif is_altered and not self.options.trust:
+    def _terms(self, files: Sequence[Path], *, is_altered: bool, shared: bool = False) -> Terms:
+        """Decide how code is contained. `files` hold it, unless tfrepro has made it."""
+        trust = self.options.trust
+        is_a_stranger_s = not trust and any(map(imported_folder_of, files))
+        if is_a_stranger_s:
+            containment.require_for_strangers()
+        elif self.options.sandbox:
+            containment.require(_SANDBOXED, sealed=True)
+        elif is_altered and not trust:
             way_out = "; or give --trust where it can harm no file"
             containment.require("the code that tfrepro alters", way_out=way_out)
-        is_the_user_s_own = not (is_altered or (source.alone and not is_a_project))
-        if self._writable and not is_the_user_s_own:
+        through = self._writable
+        if through and (is_altered or not files):
+            through = []
             _say_that_nothing_is_writable()
+        sealed = is_a_stranger_s or self.options.sandbox
         with self._starting:
             scratch = self._open_scratch()
         return Terms(
@@ -307,7 +323,7 @@ class Lab:
             means=containment.means_here(sealed=sealed),
             sealed=sealed,
             shared=shared,
-            through=self._writable if is_the_user_s_own else [],
+            through=through,
             data=self._data,
             keeps=self._keeper is not None,
         )
@@ -316,10 +332,12 @@ class Lab:
         return source.is_altered or bool(self._prelude and self._prelude.alters)
 
     @property
-    def _may_build(self) -> bool:
-        """To build a package is to run its code."""
-        if self.options.sandbox:
-            return False
+    def may_build(self) -> bool:
+        """Whether a project's code may run to build it, which a sandbox would not allow."""
+        return not self.options.sandbox and self._can_contain_a_build
+
+    @property
+    def _can_contain_a_build(self) -> bool:
         return self.options.trust or containment.means_here() != Means.NOTHING
 
     @contextlib.contextmanager
@@ -437,7 +455,7 @@ class Lab:
 
     def _open_environment(self) -> Environment:
         if self.options.sandbox:  # before a build that would be of no use
-            containment.require("a trial under --sandbox", sealed=True)
+            containment.require(_SANDBOXED, sealed=True)
         if isinstance(self.subject, Path):
             return Environment(self.subject, "", {})
         with machine.shared():
@@ -448,7 +466,8 @@ class Lab:
                 cuda=self.options.cuda,
                 cuda_home=self.options.cuda_home,
                 requirements=self._requirements,
-                may_build=not self._requirements or self._may_build,
+                may_build=self.may_build,
+                may_build_extras=self._can_contain_a_build,
             )
             return self._resources.enter_context(opened)
 

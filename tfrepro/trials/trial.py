@@ -176,7 +176,7 @@ class Trial:
 
     def take_output(self) -> tuple[str, str]:
         """Give stdout and stderr since they were last taken."""
-        return self.stdout.take(), self.stderr.take()
+        return self.workspace.with_real_paths(self.stdout.take()), self.stderr.take()
 
     def _outcome_of_death(self, stop: Exited | Reproduced, seconds: float) -> Outcome:
         if isinstance(stop, Reproduced):
@@ -188,7 +188,7 @@ class Trial:
         self.close()
         return replace(
             self.unless_refused(self._judge(ending, death)),
-            stdout=str(self.stdout),
+            stdout=self.workspace.with_real_paths(str(self.stdout)),
             is_cut=bool(self.stdout.dropped),
             seconds=max(0, ending.seconds - self.import_seconds),
             memory=ending.memory,

@@ -151,7 +151,7 @@ class Workspace:
 
     def written(self) -> Iterator[tuple[Path, Path]]:
         """Give each file that the last trial left, with its name from the folder on."""
-        folder = self._layout.folder or Path(self._without_prefix(str(self.work)))
+        folder = self._layout.folder or Path(self.with_real_paths(str(self.work)))
         for path, file in self._view.written():
             if path.is_relative_to(self.tmp):
                 path = "/tmp" / path.relative_to(self.tmp)
@@ -199,7 +199,8 @@ class Workspace:
 
     def _naming_the_folder(self, text: str, name: str) -> str:
         own = re.compile(rf"(?<![\w./-]){re.escape(str(self.work).rstrip('/'))}/")
-        return self._without_prefix(own.sub(lambda _: name, text))
+        return self.with_real_paths(own.sub(lambda _: name, text))
 
-    def _without_prefix(self, text: str) -> str:
+    def with_real_paths(self, text: str) -> str:
+        """Spell paths as plain Python would have, where a stand-in has taken the folder's place."""
         return text.replace(f"{self._view.prefix}/", "/")
