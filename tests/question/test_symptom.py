@@ -1,7 +1,7 @@
 """What counts as the same bug, where its message is not the same in every run."""
 
 import pytest
-from support import needs, write
+from support import counter, needs, write
 
 from tfrepro.question import Settings, new_question
 from tfrepro.source.script import Source
@@ -19,15 +19,14 @@ def racing(tmp_path):
     def script(other_op_wins):
         text = f"""
             import tensorflow as tf
-            count = open({str(tmp_path / "count")!r}, "a")
-            count.write("x")
-            run, index = count.tell(), tf.placeholder(tf.int32)
+            run, index = {count}, tf.placeholder(tf.int32)
             op = tf.invert_permutation(index) if {other_op_wins} else tf.gather([1], index)
             tf.Session().run(op, {{index: [-1]}})
         """
         return Script(Source(write(tmp_path / "bug.py", text)))
 
-    return script
+    with counter() as count:
+        yield script
 
 
 def established(script, lab):

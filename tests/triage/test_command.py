@@ -157,8 +157,8 @@ print(f(tf.constant(1.0)).numpy())"""
 
 def test_by_default_it_reads_stdin_in_a_sandbox(tmp_path):
     need_a_sandbox()
-    outside = tmp_path / "outside"
-    code = f"try:\n    open({str(outside)!r}, 'w')\nexcept OSError:\n    pass\n{SUM}"
+    outside = write(tmp_path / "outside", "mine")
+    code = f"try:\n    exit(open({str(outside)!r}).read())\nexcept OSError:\n    pass\n{SUM}"
     finished = subprocess.run(
         command("triage", "-", "--quick", "--json"),
         input=text_of("It prints 5 instead of 6.", code),
@@ -170,7 +170,6 @@ def test_by_default_it_reads_stdin_in_a_sandbox(tmp_path):
     assert (finished.returncode, found["verdict"], found["latest"]) == (1, "reproduced", None)
     assert found["claim"]["words"] == "It prints 5 instead of 6."
     assert (tmp_path / found["reply"]).read_text().startswith("**Reproduces on 1.0.1.**")
-    assert not outside.exists()
 
 
 def test_ctrl_c_keeps_the_verdict(tmp_path):

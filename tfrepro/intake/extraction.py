@@ -9,7 +9,8 @@ from tfrepro.claims.failures import Failure, reported_failure
 from tfrepro.errors import UsageError
 from tfrepro.intake import assembly, line_sorting, markdown, syntax
 from tfrepro.intake.repairs import mend_syntax
-from tfrepro.intake.thread import Notes, Passage, Thread, listed, tidy, without_colours
+from tfrepro.intake.thread import Notes, Passage, Thread, listed, tidy
+from tfrepro.model.escapes import without_escapes
 from tfrepro.source import notebook
 
 _NOTEBOOK_LINK = re.compile(r"colab\.(?:research\.|sandbox\.)?google\.com/|kaggle\.com/code/")
@@ -38,7 +39,7 @@ class _Post:
             ]
             self.text = "\n".join(passage.text for passage in passages)
         else:
-            self.text = without_colours(text)
+            self.text = without_escapes(text)
             passages = markdown.passages_of(self.text)
         self.parts = [(passage, line_sorting.sift(passage)) for passage in passages]
         blocks = [block for part in self.parts for block in assembly.blocks_of(*part)]
@@ -164,4 +165,4 @@ def _passages(cell: notebook.NotebookCell) -> Iterator[Passage]:
         return
     yield Passage(tidy(cell.text), True, "commands" if cell.is_foreign else "python")
     for output in cell.outputs or []:
-        yield Passage(without_colours(tidy(str(output))), True, "text only", heading="Output")
+        yield Passage(without_escapes(tidy(str(output))), True, "text only", heading="Output")

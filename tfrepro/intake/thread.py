@@ -98,7 +98,3 @@ def tidy(text: str) -> str:
     """Give it Unix line ends, and nothing that a UTF-8 source file cannot hold."""
     text = re.sub(r"\r{1,2}\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
     return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
-
-
-def without_colours(text: str) -> str:
-    return re.sub(r"\x1b\[[\d;]*[mK]", "", text)

@@ -13,8 +13,8 @@ from tfrepro.errors import ToolError
 from tfrepro.intake import syntax
 from tfrepro.intake.repairs import on_tensorflow_s_backend, without_other_frameworks
 from tfrepro.intake.report import GUESSED, BugReport, Reading
-from tfrepro.intake.thread import without_colours
 from tfrepro.model import Outcome, Symptom, Verdict
+from tfrepro.model.escapes import without_escapes
 from tfrepro.model.result import without_paths
 from tfrepro.model.symptom import stable_words
 from tfrepro.source.rewriting import as_utf8
@@ -169,7 +169,7 @@ class Hearing:
 
 
 def _claim_of(symptom: Symptom) -> Claim:
-    told = reported_failure([without_colours(f"{symptom.name}: {symptom.message}")])
+    told = reported_failure([without_escapes(f"{symptom.name}: {symptom.message}")])
     if not (told and symptom.matches(told.pattern)):
         told = Failure(symptom.name, symptom.headline[:300])
     # A py_function's error quotes a traceback, with this machine's paths.
