@@ -12,7 +12,12 @@ from support import AVAILABLE, OLD, linux_only, real, write, write_case
 import tfrepro
 from tfrepro.containment import Means
 from tfrepro.errors import UsageError
+from tfrepro.minimize.bug import Bug
+from tfrepro.minimize.draft import Edit
+from tfrepro.question import Settings, new_question
+from tfrepro.source.rewriting import expression
 from tfrepro.source.script import Source
+from tfrepro.targets import Script
 from tfrepro.trials import Options
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.scripts import run_script
@@ -182,6 +187,28 @@ def test_keep_saves_what_each_trial_wrote_and_nothing_else(means, job, tmp_path,
     folder = kept / f"script-{OLD}"
     files = {str(f.relative_to(folder)): f.read_text() for f in folder.rglob("*") if f.is_file()}
     assert files == {"checkpoints/new": "new", "log.txt": "older", "_elsewhere/tmp/note": "new"}
+
+
+@pytest.mark.parametrize(
+    ("variant", "is_accepted"),
+    [
+        ("None", True),
+        ("os.remove('checkpoints/1')", True),
+        ("open('new', 'w')", True),
+        ("shutil.rmtree('checkpoints')", False),
+        ("shutil.rmtree('checkpoints'), os.mkdir('checkpoints')", False),
+        ("open('model.h5', 'w')", False),
+        ("os.remove('../common/a.txt')", False),
+        ("os.remove('data/a.txt')", False),
+    ],
+)
+def test_a_shrunk_script_may_destroy_nothing_more(means, old, job, variant, is_accepted):
+    original = "os.remove('checkpoints/1'), os.remove('checkpoints/2')"
+    script = script_in(job, f"{original}\ntf.reshape([1], [2])")
+    bug = Bug(new_question(Settings()), Script(script), old, None)
+    draft = bug.start.edited(Edit({bug.start.tree.body[2].value: expression(variant)}))
+    assert bug.confirm(draft) is is_accepted
+    assert bug.holds(draft) is is_accepted
 
 
 def test_the_trials_of_one_test_share_their_files_and_no_other_does(tmp_path):

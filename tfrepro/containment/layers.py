@@ -60,6 +60,21 @@ class Layers:
             for file in files_below(self.store / folder):
                 yield place / file.relative_to(self.store / folder), file
 
+    def damaged(self) -> Iterator[Path]:
+        """Give the paths that exist, and that the layers on disk hide or replace."""
+        for place, folder in self.places.items():
+            for parent, _, names in os.walk(self.store / folder):
+                below = place / os.path.relpath(parent, self.store / folder)
+                paths = [below] if _replaces_a_folder(parent) else [below / name for name in names]
+                yield from filter(os.path.lexists, paths)
+
+
+def _replaces_a_folder(upper: str) -> bool:
+    try:
+        return os.getxattr(upper, "user.overlay.opaque") == b"y"
+    except OSError:
+        return False
+
 
 def files_below(folder: Path) -> Iterator[Path]:
     """Give the regular files, and follow no link."""

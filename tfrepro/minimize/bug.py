@@ -1,8 +1,10 @@
 """A question that was established on a script, with the guards that keep shrinking honest."""
 
 import ast
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from tfrepro.errors import Inconclusive
 from tfrepro.minimize.draft import Draft, Edit
@@ -11,6 +13,7 @@ from tfrepro.question import Question
 from tfrepro.question.symptom import SymptomQuestion
 from tfrepro.source.rewriting import expression, rewritten
 from tfrepro.targets import Script
+from tfrepro.trials.damage import damage_by
 from tfrepro.trials.lab import Lab
 
 
@@ -26,6 +29,7 @@ class Bug:
             f.line for f in (symptom.stack if symptom else ()) if f.file == script.source.path.name
         ]
         self.start = start.failing_at(own[-1]) if own else start
+        self._has_met_harm = False  # until then only a result is checked for it, to save trials
         self._needs_tensorflow = calls_tensorflow(self.start.names, self.start.failing)
         self._is_guarded = bool(symptom and symptom.is_own_check and not good)
         if self._is_a_version_check(self.start):
@@ -54,10 +58,30 @@ class Bug:
             (not self._needs_tensorflow or calls_tensorflow(draft.names, draft.failing))
             and self.question.holds(self._as_target(draft), self.bad, self.good)
             and not self._is_a_version_check(draft)
+            and not (self._has_met_harm and self._does_new_harm(draft))
         )
 
     def confirm(self, draft: Draft) -> bool:
+        if self._does_new_harm(draft):
+            self._has_met_harm = True
+            return False
         return self.question.confirm(self._as_target(draft), self.bad, self.good)
+
+    def _does_new_harm(self, draft: Draft) -> bool:
+        """Whether it destroys a file that the original spares. Someone will run it uncontained."""
+        if self._script.source.alone or draft.content == self.start.content:
+            return False
+        return not all(
+            any(map(path.is_relative_to, self._damage_by_the_original))
+            for path in self._damage_by(draft)
+        )
+
+    @functools.cached_property
+    def _damage_by_the_original(self) -> set[Path]:
+        return self._damage_by(self.start)
+
+    def _damage_by(self, draft: Draft) -> set[Path]:
+        return damage_by(self._as_target(draft).source, self.bad, self.question.timeout)
 
     def shows_on(self, lab: Lab, draft: Draft) -> bool:
         return self.question.shows_on(self._as_target(draft), lab, self.bad, self.good)

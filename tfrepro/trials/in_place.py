@@ -92,12 +92,15 @@ class InPlace(View):
     def written(self) -> Iterator[tuple[Path, Path]]:
         return self._layers.written()
 
+    def damaged(self) -> Iterator[Path]:
+        return self._layers.damaged()
+
 
 def layers_for(terms: Terms, own: Iterable[Path], reached: Iterable[Path]) -> Layers:
     """Cover the folders where a trial is expected to write, and the rest of the machine."""
     on_disk = [folder for folder in (*own, *reached) if folder.is_dir() and takes_a_layer(folder)]
     expected = list(filter(None, map(places.place_of, on_disk)))
     others = places.other_places()
-    if terms.keeps:
+    if terms.is_inspected:
         expected += others
     return Layers(terms.scratch.root, expected, [SHARED_MEMORY, *others])

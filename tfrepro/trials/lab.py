@@ -284,10 +284,14 @@ class Lab:
             self._workers.pop(next(iter(self._workers))).close()
         return worker
 
-    def workspace(self, source: Source, *, shared: bool = False) -> contextlib.closing[Workspace]:
+    def workspace(
+        self, source: Source, *, shared: bool = False, is_inspected: bool = False
+    ) -> contextlib.closing[Workspace]:
         """A place for trials of the source. If it is `shared`, they see each other's files."""
         files = [] if source.alone else [source.path]
         terms = self._terms(files, is_altered=self._alters(source), shared=shared)
+        if is_inspected:
+            terms = replace(terms, is_inspected=True)
         return contextlib.closing(Workspace(source, terms))
 
     def project_copy(self, command: Command) -> contextlib.closing[ProjectCopy]:
@@ -325,7 +329,7 @@ class Lab:
             shared=shared,
             through=through,
             data=self._data,
-            keeps=self._keeper is not None,
+            is_inspected=self._keeper is not None,
         )
 
     def _alters(self, source: Source) -> bool:

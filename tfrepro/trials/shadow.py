@@ -151,6 +151,17 @@ class Shadow:
             if self._copies.get(file) != _stamp(file):
                 yield "/" / file.relative_to(self._files), file
 
+    def damaged(self) -> Iterator[Path]:
+        """Give the user's paths whose twins were removed or changed."""
+        for parent, _, _ in os.walk(self._files):
+            folder = Path(parent)
+            origin = "/" / folder.relative_to(self._files)
+            names = self._folders[folder][1] if folder in self._folders else names_in(origin)
+            for twin in (folder / name for name in names):
+                is_changed = twin.is_file() and self._copies.get(twin) != _stamp(twin)
+                if not (twin.is_symlink() or (twin.exists() and not is_changed)):
+                    yield origin / twin.name
+
     def restore(self) -> bool:
         """Undo what a trial did. False if the shadow is out of date, or too much is undone."""
         if any(_stamp(origin) != stamp for origin, stamp in self._origins.items()):

@@ -134,6 +134,10 @@ class StandIn(View):
             yield from ((stands_for / f.relative_to(folder), f) for f in files_below(folder))
         yield from self._layers.written() if self._layers else ()
 
+    def damaged(self) -> Iterator[Path]:
+        yield from self._shadow.damaged()
+        yield from self._layers.damaged() if self._layers else ()
+
     def close(self) -> None:
         scratch = self._terms.scratch
         if self._kind:

@@ -28,7 +28,7 @@ class Terms:
     shared: bool = False  # whether they see each other's files, as those of a case's test do
     through: Sequence[Path] = ()  # where writes are real
     data: Sequence[Path] = ()  # to be copied into the folder
-    keeps: bool = False  # whether all that they write is wanted afterwards
+    is_inspected: bool = False  # whether the host wants to see all that they have changed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +70,10 @@ class View(ABC):
     @abstractmethod
     def written(self) -> Iterator[tuple[Path, Path]]:
         """Give each file that the last trial left: the path that it has, and where it lies."""
+
+    @abstractmethod
+    def damaged(self) -> Iterator[Path]:
+        """Give the user's files and folders that the last trial believes it removed or changed."""
 
     def close(self) -> None:  # noqa: B027  (a layer goes with its trial)
         """Give up what outlasts a trial."""

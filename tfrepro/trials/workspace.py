@@ -162,6 +162,10 @@ class Workspace:
             elif not self._was_put(name := path.relative_to(folder), file):
                 yield name, file
 
+    def damaged(self) -> set[Path]:
+        """Give the user's files and folders that the last trial would have removed or changed."""
+        return set(self._view.damaged()) - {self.origin / name for name in self._layout.files}
+
     def _was_put(self, name: Path, file: Path) -> bool:
         """Whether the host put it there, and it is unchanged."""
         if name in self._layout.files:
