@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 from hypothesis import settings
-from support import AVAILABLE, NEWEST, OLD
+from support import AVAILABLE, CALLS_TENSORFLOW, NEWEST, OLD
 
 from tfrepro.model import secrets
 from tfrepro.source.script import Source
@@ -68,9 +68,9 @@ def newest():
 
 @pytest.fixture
 def run(old, tmp_path):
-    """Runs a script that starts by importing TensorFlow."""
+    """Runs a script that starts by importing TensorFlow, and calling it."""
 
-    def run(body, lab=old, prefix="import tensorflow as tf\n", **options):
+    def run(body, lab=old, prefix=CALLS_TENSORFLOW, **options):
         path = tmp_path / "script.py"
         path.write_text(prefix + textwrap.dedent(body).lstrip("\n"))
         return run_script(lab, Source(path), **options)

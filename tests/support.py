@@ -34,6 +34,9 @@ AVAILABLE = {
 OLD = "1.0.1" if "1.0.1" in AVAILABLE else next(iter(AVAILABLE))  # it imports in half a second
 NEWEST = [name for name, each in AVAILABLE.items() if in_baseline(each.version)][-1]
 
+# A failure counts only once TensorFlow was called. This call starts no thread and no device.
+CALLS_TENSORFLOW = "import tensorflow as tf; tf.compat.as_bytes('')\n"
+
 real = pytest.mark.tensorflow
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 

@@ -68,10 +68,23 @@ def choose_tests(
     )
 
 
+def failing_tests(results: Sequence[Result]) -> list[Result]:
+    """Pick the failures of a project's own tests, which unlike a case's nobody expects."""
+    return [
+        result
+        for result in results
+        if result.verdict == Verdict.REPRODUCED
+        and result.command
+        and (result.test or {"pytest", "unittest"}.intersection(result.command))
+        and "--on" not in result.flags
+    ]
+
+
 def exit_code(results: Sequence[Result]) -> int:
-    """Known bugs are no failure in a matrix. Contradictions are, and so is testing nothing."""
+    """Known bugs are no failure in a matrix. Contradictions, failing tests and no verdict are."""
     verdict = overall(results)
-    if verdict != Verdict.ERROR and any(result.surprise == "contradiction" for result in results):
+    contradicts = any(result.surprise == "contradiction" for result in results)
+    if verdict != Verdict.ERROR and (contradicts or failing_tests(results)):
         return 1
     return 0 if verdict.is_decided else verdict.exit_code
 

@@ -115,7 +115,7 @@ def test_a_file_for_pytest_runs_under_pytest(run, body, verdict, name, line):
 
 def test_a_notebook_runs_as_its_cells(old, tmp_path):
     sources = [
-        "%matplotlib inline\n!touch ran\nimport tensorflow as tf",
+        "%matplotlib inline\n!touch ran\nimport tensorflow as tf; tf.ones(1)",
         "%%writefile helper.py\nSIZE = 3",
         "%%time\nimport helper\n%env MODE=fast\ndisplay(helper.SIZE, os.environ['MODE'])",
         "if True:\n    %time assert not os.path.exists('ran') and helper.SIZE == 4",
@@ -156,9 +156,9 @@ def test_a_notebook_runs_as_its_cells(old, tmp_path):
         ),
     ],
 )
-def test_a_failure_beside_the_script_is_shown(run, body, note):
+def test_a_failure_beside_the_script_counts_and_is_named(run, body, note):
     outcome = run(body)
-    assert (outcome.verdict, len(outcome.notes)) == ("clean", 1)
+    assert (outcome.verdict, len(outcome.notes)) == ("reproduced", 1)
     assert note in outcome.notes[0]
 
 

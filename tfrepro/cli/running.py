@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tfrepro import progress
 from tfrepro.cli import shared
 from tfrepro.cli.shared import PATH
 from tfrepro.model import Result, overall
@@ -83,11 +84,11 @@ def matrix(as_json: bool, brief: bool, outputs: tuple[Path, ...], **given: Any) 
     """Run targets (by default, all cases) across releases.
 
     --on output groups releases by what a script prints, and --on time or memory compares each with
-    the first. Exits with 1 only where a case contradicts its `affects` marks, with 128 on an error,
-    and with 125 if nothing could be tested.
+    the first. Exits with 1 where a case contradicts its `affects` marks or a project's test fails,
+    with 128 on an error, and with 125 if nothing could be tested.
     """
     from tfrepro.corpus.measured import cases_of
-    from tfrepro.matrix import Matrix, choose_tests, exit_code
+    from tfrepro.matrix import Matrix, choose_tests, exit_code, failing_tests
     from tfrepro.question import Settings
     from tfrepro.render import export, terminal
 
@@ -112,6 +113,9 @@ def matrix(as_json: bool, brief: bool, outputs: tuple[Path, ...], **given: Any) 
     else:
         many = len({result.setup.label for result in results}) > _MOST_RELEASES_IN_DETAIL
         View(as_json=as_json, folded=many and settings.on == "symptom").present(results)
+    if failed := failing_tests(results):
+        releases = ", ".join(dict.fromkeys(result.release for result in failed))
+        progress.say(f"The project has failing tests on {releases}.")
     return 0 if choice.shard and not results else exit_code(results)
 
 

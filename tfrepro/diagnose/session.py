@@ -206,17 +206,21 @@ def _cost(finding: Finding) -> tuple[bool, bool, float]:
 
 
 def _doubt(records: list[Record], outcome: Outcome | None) -> str | None:
+    if outcome and outcome.verdict == Verdict.UNTESTABLE and not outcome.symptom:
+        return f"The run does not show what the program does: {outcome.reason}"
     if outcome and outcome.verdict != Verdict.CLEAN:
         symptom = outcome.symptom
         place = f" at {symptom.file}:{symptom.line}" if symptom and symptom.line else ""
         return f"The program did not run to its end{place}: {outcome.reason or symptom}"
     for fault in (each for record in records for each in record.faults):
         return f"The watcher failed, and may have missed something. Please report this:\n{fault}"
+    if outcome and outcome.worked_in_a_child:
+        return (
+            "A child process called TensorFlow, and is not watched: "
+            "name the Python program that does the work, or call its function directly."
+        )
     if not any(line.steps for record in records for line in record.lines):
         if outcome is None:
             return "It was stopped before its first call of TensorFlow: give more --seconds."
-        return (
-            "No call of TensorFlow was seen. A child process is not watched: "
-            "name the Python program that does the work."
-        )
+        return "No call of TensorFlow was seen: name the Python program that does the work."
     return None

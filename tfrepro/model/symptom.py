@@ -17,6 +17,8 @@ _VARYING = re.compile(
 )
 
 UNDECIDED = "evidence"  # what is `missing` where a script says that its run settles nothing
+UNFINISHED = "time"  # where it was still getting on at its limit
+NEVER_CALLED = "tensorflow"  # where it failed before TensorFlow did any work
 
 
 class Frame(NamedTuple):

@@ -42,6 +42,7 @@ class Outcome:
     memory: int | None = None  # the peak, also without the import
     hash_seed: str | None = None
     inputs: tuple[str, ...] = ()  # what it read of the script's folder
+    worked_in_a_child: bool = False  # whether a child process called TensorFlow
     tests: dict[str, "Outcome"] = field(default_factory=dict)  # by name, in a project
 
     @classmethod

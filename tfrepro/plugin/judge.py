@@ -23,6 +23,7 @@ from tfrepro.plugin.examples import Examples
 from tfrepro.releases import catalogue
 from tfrepro.releases.selectors import in_baseline
 from tfrepro.trials import machine
+from tfrepro.trials.judging import failing
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.stack_faults import may_be_the_stack_s
 
@@ -139,7 +140,7 @@ def _classify_symptom(symptom: Symptom, marks: Marks, device: str) -> Outcome:
     if symptom.missing == UNDECIDED:
         return Outcome(Verdict.INCONCLUSIVE, reason=symptom.excuse)
     if symptom.excuse and not marks.names(symptom):
-        return Outcome(Verdict.UNTESTABLE, symptom, symptom.excuse)
+        return failing(symptom)
     # A stray exception is likelier the case's fault than a new bug. All else is a finding.
     speaks_for_itself = symptom.kind != "exception" or "AssertionError" in symptom.bases
     is_foreseen = marks.names(symptom) or any(each.symptom is None for each in marks.affects)

@@ -18,7 +18,7 @@ from tfrepro.model.runspec import name_of
 from tfrepro.model.units import format_size
 from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
-from tfrepro.report import evidence, history, issue, logs, origin, wording
+from tfrepro.report import blame, evidence, history, issue, logs, origin, wording
 from tfrepro.report.culprit import Culprit, find_culprit
 from tfrepro.report.last_run import LastRun, LastRunner
 from tfrepro.results.privacy import Scrubber
@@ -113,6 +113,17 @@ class Investigation:
         self._bisection = known or search.run(SCRIPT, good, str(self._bad.subject), [])
         if not self._bisection.boundaries:
             self.notes += self._bisection.notes[:1]
+
+    def require_blame(self) -> None:
+        """Raise `Inconclusive` if only this release was tried, and nothing points at TensorFlow."""
+        shown = self._bug.question.shown
+        is_vouched_for = self._good or self._case or self._settings.expect is not None
+        has_changed = self._bisection and _nearest_good(self._bisection)
+        if is_vouched_for or has_changed or not (shown and shown.symptom):
+            return
+        path = self._path.parent / shown.symptom.file
+        source = Source(path) if path != self._path and path.is_file() else self._first
+        blame.require_evidence(shown.symptom, source)
 
     def shrink(self, minutes: float) -> None:
         if self._is_measured:

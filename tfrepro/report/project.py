@@ -16,7 +16,7 @@ from tfrepro.model.units import format_size
 from tfrepro.output.files import copy as copy_scrubbed
 from tfrepro.question import Settings, new_question
 from tfrepro.releases import select
-from tfrepro.report import files, history, issue, logs, wording
+from tfrepro.report import blame, files, history, issue, logs, wording
 from tfrepro.report.culprit import find_culprit
 from tfrepro.results.privacy import Scrubber
 from tfrepro.source.command import Command
@@ -53,6 +53,7 @@ class ProjectInvestigation:
         self._scrub = Scrubber(dict(bad.spec().options.variables))
         self._history = ""
         self._shows_on_the_nightly = False
+        self._has_a_boundary = False
         candidates = [_without_a_console_script(project, may_build=bad.may_build)]
         if project.has_tests and settings.on == "symptom":
             candidates = self._down_to_one_test(project)
@@ -89,6 +90,16 @@ class ProjectInvestigation:
         found = search.run(self._project.name, good, self._bad.title, [])
         self._history = history.describe(found, ["python", "numpy", "keras"], is_in_keras=False)
         self.notes += [] if found.boundaries else found.notes[:1]
+        self._has_a_boundary = bool(found.boundaries)
+
+    def require_blame(self) -> None:
+        """Raise `Inconclusive` if only this release was tried, and nothing points at TensorFlow."""
+        shown = self._question.shown
+        is_vouched_for = self._good or self._has_a_boundary or self._settings.expect is not None
+        if is_vouched_for or not (shown and shown.symptom):
+            return
+        path = self._project.command.tree.root / shown.symptom.file
+        blame.require_evidence(shown.symptom, Source(path) if path.is_file() else None)
 
     def write(self, output: Path, *, nightly: bool) -> tuple[issue.Facts, list[Path]]:
         shown = self._question.shown
@@ -165,8 +176,6 @@ class ProjectInvestigation:
         )
         failing = Source(root / symptom.file) if symptom and symptom.file else Source(root, b"")
         culprit = find_culprit(failing, symptom and _by_file_name(symptom), is_whole=False)
-        if symptom and symptom.kind == "exception" and not (culprit.raiser or symptom.is_own_check):
-            self.notes.append("Neither TensorFlow nor Keras raised this: check whose bug it is.")
         lab = self._bad.with_packages(self._project.requirements)
         lab.worker()  # an interpreter of the user's own is described by its worker
         variables = {name: plain(value) for name, value in lab.setup.variables.items()}

@@ -72,6 +72,7 @@ def report(
             inquiry = ProjectInvestigation(resolved, settings, *labs)
             if bisect:
                 inquiry.bisect()
+            inquiry.require_blame()
             return _summary(*inquiry.write(output, nightly=nightly), inquiry.notes)
     if not python:
         options = _with_packages(options, origin.packages_of(resolved))
@@ -89,6 +90,7 @@ def report(
                 bug.passed_over(str(select("latest")[0]))
             if bisect:
                 bug.bisect(chooser.bisection)
+            bug.require_blame()
             if minimize:
                 bug.shrink(minutes)
             facts = bug.conclude(corpus, nightly=nightly)

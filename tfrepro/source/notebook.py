@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from tfrepro.errors import UsageError
+from tfrepro.source import magics
 
 Text = str | list[str] | None
 
@@ -17,12 +18,13 @@ DISPLAY = "from builtins import print as display"  # Jupyter has it without an i
 _LEFT_OUT = "# Jupyter: "
 _WRITES = re.compile(r"\s*%%(?:write)?file +(?:(-a) +)?(\S+) *\n")
 TIMED = re.compile(r"(\s*)%(?:time|timeit|prun)(?: +-[nrp] ?\d+| +-[oq])* +(?=\S)")
-_SETS = re.compile(r"(\s*)%(?:set_)?env +(\w+)[= ] *(.*)")
+_CELL_MAGIC = re.compile(r"\s*%%(\w+)(.*)\n?")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _STRING_OR_COMMENT = re.compile(
     r"""(?s)#[^\n]*|("{3}|'{3})(?:.*?\1|(?P<unclosed>.*))|(["'])(?:\\.|[^\\\n])*?\3"""
 )
 _MAGIC = re.compile(
-    r"(\s*)(?:(?:\w+ *= *)?(?:!(?!=)|%%?[a-z]|get_ipython\(\)\.)|pip +install |\?|[\w.]+\?+$)"
+    r"(\s*)(?:(?:\w[\w, ]*= *)?(?:!(?!=)|%%?[a-z]|get_ipython\(\)\.)|pip +install |\?|[\w.]+\?+$)"
 )
 
 
@@ -31,13 +33,25 @@ class Output:
     output_type: str = ""
     ename: str = ""
     evalue: str = ""
+    traceback: list[str] = field(default_factory=list)
     text: Text = None
     data: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
         if self.output_type == "error":
-            return f"Traceback (most recent call last):\n{self.ename}: {self.evalue}"
+            return f"Traceback (most recent call last):\n{self.ename}: {self._message}"
         return "".join(map(str, self.text or self.data.get("text/plain") or ""))
+
+    @property
+    def _message(self) -> str:
+        """Colab saves "ignored" in its place, and keeps the message at the traceback's end."""
+        if self.evalue != "ignored":
+            return self.evalue
+        for entry in reversed(self.traceback):
+            _, found, message = f"\n{_COLOUR.sub('', entry)}".partition(f"\n{self.ename}: ")
+            if found:
+                return message
+        return ""
 
 
 @dataclass(frozen=True)
@@ -53,7 +67,7 @@ class NotebookCell:
     @property
     def is_foreign(self) -> bool:
         """Whether it holds another language than Python."""
-        return bool(re.match(r"\s*%%(?!time|capture|prun|(write)?file \S+\.py\b)", self.text))
+        return bool(re.match(r"\s*%%(?!time|capture|prun|memit|(write)?file \S+\.py\b)", self.text))
 
 
 def is_notebook(text: str) -> bool:
@@ -86,24 +100,52 @@ def _python_of(cell: NotebookCell) -> Iterator[str]:
         yield f"with open({writes[2]!r}, {'a' if writes[1] else 'w'!r}) as _file:"
         yield f"    _file.write({cell.text[writes.end() :]!r})"
         return
-    statement = ""  # so far: inside brackets or a string, a line that starts with % is no magic
-    for line in cell.text.splitlines():
-        if cell.is_foreign:
-            line = _LEFT_OUT + line
-        elif _is_complete(statement):
-            statement, line = "", _without_magic(line)
-        statement += line + "\n"
-        yield line
+    text, magic = cell.text, _CELL_MAGIC.match(cell.text)
+    if magic and re.fullmatch(r"(script +)?python[\d.]*", (magic[1] + magic[2]).strip()):
+        yield from magics.in_a_new_python(["-c", text[magic.end() :]])
+    elif cell.is_foreign:
+        yield from (_LEFT_OUT + line for line in _lines_of(text))
+    elif magic and magics.is_measuring(magic[1]):
+        yield from filter(None, [magics.after_options(magic[1], magic[2])])  # its set-up
+        indent = "    " if magic[1] == "timeit" else ""
+        if indent:
+            yield from (magics.REPEAT, f"{indent}pass")
+        yield from _without_magics(_lines_of(text[magic.end() :]), indent)
+    else:
+        yield from _without_magics(_lines_of(text), "")
 
 
-def _without_magic(line: str) -> str:
-    if timed := TIMED.match(line):
-        return timed[1] + line[timed.end() :]
-    if sets := _SETS.match(line):
-        return f"{sets[1]}import os; os.environ[{sets[2]!r}] = {sets[3].strip()!r}"
-    if magic := _MAGIC.match(line):
-        return (magic[1] and f"{magic[1]}pass  ") + _LEFT_OUT + line.strip()
-    return line
+def _lines_of(text: str) -> list[str]:
+    """Split only where Python would. Like Jupyter, take the first line's indentation off all."""
+    lines = re.split(r"\r\n?|\n", text.removesuffix("\n"))
+    first = next((line for line in lines if line.strip()), "")
+    indent = first[: len(first) - len(first.lstrip(" \t"))]
+    return [line.removeprefix(indent) for line in lines]
+
+
+def _without_magics(lines: list[str], indent: str) -> Iterator[str]:
+    """Translate a cell's lines, and put `indent` before each statement."""
+    pending = iter(lines)
+    since: list[str] = []  # inside brackets or a string, a line that starts with % is no magic
+    for line in pending:
+        is_a_magic = bool(_MAGIC.match(line))
+        if not (is_a_magic or indent) or not _is_complete("".join(since)):
+            since.append(line + "\n")
+            yield line
+            continue
+        while is_a_magic and line.endswith("\\"):
+            line = line[:-1] + " " + next(pending, "").strip()
+        translated = _without_magic(line) if is_a_magic else [line]
+        since = [translated[-1] + "\n"]
+        yield from (indent + part for part in translated)
+
+
+def _without_magic(line: str) -> list[str]:
+    code = line.strip()
+    indent = line[: len(line) - len(line.lstrip())]
+    if python := magics.as_python(code):
+        return [indent + part for part in python]
+    return [(indent and f"{indent}pass  ") + _LEFT_OUT + code]
 
 
 def _is_complete(statement: str) -> bool:
@@ -122,3 +164,17 @@ def notes_on(script: str, line: int | None) -> Iterator[str]:
     commands = re.findall(f"{_LEFT_OUT}((?:\\w+ *= *)?!.*|%(?:run|cd|%bash|%sh|%script).*)", script)
     if skipped := [each for each in commands if not re.search(r"\bpip[\d.]* ", each)]:
         yield f"not run: {', '.join(skipped[:3])}"
+
+
+def untried_in(script: str) -> list[str]:
+    """List what `as_script` left out that could have shown a bug."""
+    found: list[str] = []
+    for cell in re.split(r"(?m)^# Cell \d+$", script) if _LEFT_OUT in script else ():
+        lines = re.findall(f"{_LEFT_OUT}(.*\\S)", cell.replace(f"\\\n{_LEFT_OUT}", ""))
+        magic = _CELL_MAGIC.match(lines[0]) if lines else None
+        if magic and magic[1] in ("bash", "sh", "shell"):
+            lines = lines[1:]
+        elif magic and magic[1] != "capture":
+            lines = lines[:1]  # the rest is in a language of its own
+        found += filter(magics.could_show_a_bug, lines)
+    return found

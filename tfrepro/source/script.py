@@ -7,6 +7,7 @@ import itertools
 import re
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.util import decode_source
 from pathlib import Path
@@ -80,6 +81,30 @@ class Source:
     def nodes(self) -> list[ast.AST]:
         """All nodes of its tree, outer ones first."""
         return list(ast.walk(self.tree)) if self.tree else []
+
+    @functools.cached_property
+    def statements(self) -> list[ast.stmt]:
+        """All its statements, from the top down."""
+        found = [node for node in self.nodes if isinstance(node, ast.stmt)]
+        return sorted(found, key=lambda statement: (statement.lineno, statement.col_offset))
+
+    @functools.cached_property
+    def functions(self) -> dict[str, list[ast.FunctionDef | ast.AsyncFunctionDef]]:
+        """Its functions and methods, by name."""
+        found = defaultdict(list)
+        for node in self.nodes:
+            if isinstance(node, FUNCTIONS):
+                found[node.name].append(node)
+        return dict(found)
+
+    @functools.cached_property
+    def calls(self) -> dict[str, list[ast.Call]]:
+        """Its calls, by the last name of what is called."""
+        found = defaultdict(list)
+        for node in self.nodes:
+            if isinstance(node, ast.Call):
+                found[getattr(node.func, "id", "") or getattr(node.func, "attr", "?")].append(node)
+        return dict(found)
 
     @functools.cached_property
     def names(self) -> Names:

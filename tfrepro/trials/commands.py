@@ -13,6 +13,7 @@ from tfrepro.errors import ToolError, Untestable
 from tfrepro.model import Outcome, Result, Symptom, Verdict
 from tfrepro.source.command import Command
 from tfrepro.trials import symptoms
+from tfrepro.trials.judging import failing
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.project_copy import ProjectCopy
 from tfrepro.trials.scripts import concluded, detail_of
@@ -202,7 +203,7 @@ class _Run:
         stdout, stderr = trial.take_output()
         outcome = Outcome(Verdict.UNTESTABLE if news.skipped else Verdict.CLEAN)
         if symptom:
-            outcome = _failing(symptom)
+            outcome = failing(symptom)
             stderr += symptom.traceback
         return replace(
             outcome,
@@ -220,7 +221,7 @@ class _Run:
         if self._current is not None and not self._last:
             self.lost_a_test = True
             left = Symptom("exit", "Exit", "status 0, in the middle of the test", bases=("Exit",))
-            yield self._current, outcome if outcome.symptom else _failing(left)
+            yield self._current, outcome if outcome.symptom else failing(left)
             return
         missed = [each for each in self._due or () if each not in self._told]
         for test in missed:
@@ -247,7 +248,7 @@ class _Run:
             # As by exit(main()), which is also all that a console script does.
             is_passed_on = re.search(r"(?i)^$|exit\(\s*[^\d\s]", symptom.statement)
             printed = self._last_printed() if is_passed_on else None
-            return _failing(printed or symptom, outcome)
+            return failing(printed or symptom, outcome)
         if symptom.kind == "timeout" and not self._options.timeout:
             reason = (
                 f"it has {symptom.message}, and may only be long: give --timeout, "
@@ -266,21 +267,16 @@ class _Run:
         elif code in (126, 127):
             reason = f"a program cannot be started: {log.strip().rpartition(os.linesep)[2]}"
             symptom = replace(symptom, missing="program", excuse=reason)
-        return replace(_failing(symptom, outcome), notes=())
+        return replace(failing(symptom, outcome), notes=())
 
     def _last_printed(self) -> Symptom | None:
-        printed = [each for _, each in symptoms.printed_in(str(self._trial.stderr), self._copy)]
-        return printed[-1] if printed else None
-
-
-def _failing(symptom: Symptom, outcome: Outcome | None = None) -> Outcome:
-    verdict = Verdict.UNTESTABLE if symptom.excuse else Verdict.REPRODUCED
-    outcome = outcome or Outcome(verdict)
-    return replace(outcome, verdict=verdict, symptom=symptom, reason=symptom.excuse)
+        trial = self._trial
+        printed = list(symptoms.printed_in(str(trial.stderr), self._copy, trial.observed))
+        return printed[-1][1] if printed else None
 
 
 def _why_none_ran(stderr: str) -> str:
-    complaints = re.findall(r"(?m)^(?:ERROR: (?!usage)|.*: error: )(.*)", stderr)
+    complaints = re.findall(r"(?m)^(?:ERROR: (?!usage)|.*?: error: )(.*)", stderr)
     if not complaints:
         return "no test ran: check the selection"
     needs_a_plugin = re.search("unrecognized arguments|plugin|Unknown config", complaints[0])

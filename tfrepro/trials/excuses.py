@@ -1,16 +1,18 @@
 """Tells the failures that TensorFlow is not to blame for, and names what was missing."""
 
 import ast
+import itertools
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from tfrepro.model.symptom import UNDECIDED, Symptom
+from tfrepro.model.symptom import NEVER_CALLED, UNDECIDED, Symptom
 from tfrepro.source.script import Source
-from tfrepro.trials.guards import looked_for, values_of
 
-_ADVICE = {
+ADVICE = {
+    NEVER_CALLED: "TensorFlow was never called, so it is not to blame",
+    "api": "it is written for another release",
     "argument": "it needs a command-line argument (give it a default)",
     "descriptors": "the script closed a descriptor or a stream that was still in use",
     "device": "it needs a GPU or another device that is not there (see --device)",
@@ -25,6 +27,9 @@ _ADVICE = {
     "script": "the script itself is at fault",
     "variable": "it needs an environment variable (--env sets them)",
 }
+
+_KEPT_AT_EACH_END = 3000
+_LONG_WORD = re.compile(r"(?<!\S)(\S{100})\S+(\S{100})")
 
 # Searched in "Name: message".
 _MESSAGES = {
@@ -68,15 +73,25 @@ _OTHER_SIGNATURE = r"(\w+?)(?:_v\d)?\(\) (?:missing \d+ required|takes .* positi
 _OTHER_MODE = r"(\w+)(?:\(\))?`? is not (?:compatible with|supported when) eager execution"
 
 
-def excused(symptom: Symptom, source: Source | None, *, log: str, lacks_eager: bool) -> Symptom:
-    """Fill in `missing` and `excuse` if need be. `source` is the failing statement's file."""
-    for missing, excuse in _excuses(symptom, source, log, lacks_eager):
+def excused(
+    symptom: Symptom,
+    source: Source | None,
+    *,
+    log: str,
+    lacks_eager: bool,
+    missed: Iterable[str] = (),
+) -> Symptom:
+    """Fill in `missing` and `excuse` if need be.
+
+    `source` is the failing statement's file, and `missed` what it was seen to fail for want of.
+    """
+    for missing, excuse in _excuses(symptom, source, log, lacks_eager, missed):
         return replace(symptom, missing=missing, excuse=excuse)
     return symptom
 
 
 def _excuses(
-    symptom: Symptom, source: Source | None, log: str, lacks_eager: bool
+    symptom: Symptom, source: Source | None, log: str, lacks_eager: bool, missed: Iterable[str]
 ) -> Iterator[tuple[str, str]]:
     """Give what may be missing, with its sentence. The likeliest comes first."""
     bases, seen = set(symptom.bases), str(symptom).partition(": ")[2] or symptom.name
@@ -89,15 +104,16 @@ def _excuses(
         yield "python", f"this Python cannot parse the script, and may be too old: {seen}"
     if bases & {"SystemExit", "Exit"} and (complaint := _BAD_ARGUMENTS.search(log)):
         line = log[complaint.start() :].partition("\n")[0]
-        yield "argument", f"{_ADVICE['argument']}: {line}"
-    for missing in _missing(symptom, source, log, lacks_eager):
-        yield missing, f"{_ADVICE[missing]}: {seen}"
+        yield "argument", f"{ADVICE['argument']}: {line}"
+    for missing in itertools.chain(_missing(symptom, source, lacks_eager), missed):
+        if missing in ADVICE:
+            yield missing, f"{ADVICE[missing]}: {seen}"
     for api in _missing_api(symptom):
         yield "api", f"this release lacks {api}: {seen}"
 
 
-def _missing(symptom: Symptom, source: Source | None, log: str, lacks_eager: bool) -> Iterator[str]:
-    bases, text = set(symptom.bases), f"{symptom.name}: {symptom.headline}"
+def _missing(symptom: Symptom, source: Source | None, lacks_eager: bool) -> Iterator[str]:
+    bases, text = set(symptom.bases), f"{symptom.name}: {_ends_of(symptom.headline)}"
     if lacks_eager and (_NEEDS_EAGER.search(text) or _compares_a_symbolic_tensor(symptom, source)):
         yield "eager mode"
     if any(_calls(symptom, name) for name in re.findall(_OTHER_MODE, text)):
@@ -121,10 +137,16 @@ def _missing(symptom: Symptom, source: Source | None, log: str, lacks_eager: boo
         yield "input"
     if "NameError" in bases and symptom.raised_by_script:
         yield "script"
-    if source:
-        yield from looked_for(symptom, source, log)
-        if "closed file" in text and re.search(r"std(out|err)\.close\(", source.text):
-            yield "descriptors"
+    if source and "closed file" in text and re.search(r"std(out|err)\.close\(", source.text):
+        yield "descriptors"
+
+
+def _ends_of(message: str) -> str:
+    """Cut a message to what the tables need. Some of their patterns take quadratic time."""
+    message = _LONG_WORD.sub(r"\1...\2", message)
+    if len(message) <= 2 * _KEPT_AT_EACH_END:
+        return message
+    return f"{message[:_KEPT_AT_EACH_END]} ... {message[-_KEPT_AT_EACH_END:]}"
 
 
 def _is_in_a_newer_python(text: str) -> bool:
@@ -141,7 +163,7 @@ def _calls(symptom: Symptom, name: str) -> bool:
 
 
 def _missing_api(symptom: Symptom) -> Iterator[str]:
-    bases, message = symptom.bases, symptom.headline
+    bases, message = symptom.bases, _ends_of(symptom.headline)
     # A None where a tensor belongs, as from a lost gradient, is a finding and no missing API.
     if "AttributeError" in bases and "'NoneType' object" not in message:
         asker = symptom.raiser.partition("/")[0]
@@ -166,7 +188,7 @@ def _compares_a_symbolic_tensor(symptom: Symptom, source: Source | None) -> bool
         return False
     match source.statements_at(symptom.line or 0)[-1:]:
         case [ast.Assert(test=ast.Compare(left=left, ops=[ast.Eq()]))]:
-            for value in values_of(left, source) if isinstance(left, ast.Name) else [left]:
+            for value in _values_of(left, source) if isinstance(left, ast.Name) else [left]:
                 while isinstance(value, ast.BinOp):
                     value = value.left
                 is_an_op = isinstance(value, ast.Call) and re.fullmatch(
@@ -176,3 +198,10 @@ def _compares_a_symbolic_tensor(symptom: Symptom, source: Source | None) -> bool
                 if is_an_op:
                     return symptom.name == "AssertionError"
     return False
+
+
+def _values_of(name: ast.Name, source: Source) -> Iterator[ast.expr]:
+    names = source.names
+    for binder in names.bindings.get(names.variable[name], ()):
+        if isinstance(assignment := names.parent[binder], ast.Assign):
+            yield assignment.value

@@ -51,6 +51,10 @@ def concluded(outcome: Outcome, expect: str | None, lab: Lab, source: Source | N
         else:
             reason = f"it fails in another way: {failures[0].excuse or failures[0]}"
             outcome = replace(outcome, verdict=Verdict.UNTESTABLE, reason=reason)
+    untried = notebook.untried_in(source.text) if source else []
+    if untried and outcome.verdict == Verdict.CLEAN:
+        reason = f"it skips a line that only Jupyter or a shell can run: {untried[0][:200]}"
+        outcome = replace(outcome, verdict=Verdict.UNTESTABLE, reason=reason)
     if source and source.path.suffix == ".ipynb":
         stack = outcome.symptom.stack if outcome.symptom else ()
         own = [each.line for each in stack if Path(each.file).name == source.path.name]

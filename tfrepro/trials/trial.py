@@ -19,7 +19,9 @@ from tfrepro.errors import ToolError, Untestable
 from tfrepro.model import Outcome, Reproduced, Symptom, Verdict
 from tfrepro.model.units import format_size
 from tfrepro.processes import kill_group
-from tfrepro.trials import refusals, stack_faults, symptoms
+from tfrepro.trials import judging, refusals, stack_faults, symptoms
+from tfrepro.trials.observed import Observed, without_events
+from tfrepro.trials.pace import Pace
 from tfrepro.trials.symptoms import Ending, Raised
 from tfrepro.trials.worker import IMPORT_TIMEOUT, Launch, Worker
 from tfrepro.trials.workspace import Workspace
@@ -29,7 +31,6 @@ from tfrepro.worker.trial import SHOW_STACK
 Described = TypeVar("Described")
 
 LONGEST_OUTPUT = 8 * 10**6  # bytes of stdout that are kept whole where they are to be compared
-_MOST_NOTES = 5
 _MEMORY_CHECK_INTERVAL = 0.05
 _CHECKS_BETWEEN_CENSUSES = 5  # listing descendants reads all of /proc
 _PATIENCE = 60.0  # with the supervisor, which only ever has small things to do
@@ -43,8 +44,10 @@ class _Output:
         self._tail = bytearray()
         self.dropped = 0
         self.kept_at_each_end = 256 * 1024
+        self.pace = Pace()
 
     def write(self, data: bytes) -> None:
+        self.pace.note(data)
         room = self.kept_at_each_end - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]
@@ -80,6 +83,8 @@ class Exited(Exception):
 
 class Trial:
     """A live child. Any request may raise `Reproduced`, or `ToolError` if the tool is at fault."""
+
+    _was_printing = False  # when it was stopped for time
 
     def __init__(
         self,
@@ -155,12 +160,13 @@ class Trial:
             self.stdout.kept_at_each_end = LONGEST_OUTPUT // 2
         started = time.monotonic()
         try:
-            return self._outcome(checked(self._exchange("run_script", order), Ending))
+            return self._outcome("script", checked(self._exchange("run_script", order), Ending))
         except (Exited, Reproduced) as stop:
-            return self._outcome_of_death(stop, time.monotonic() - started)
+            return self._outcome_of_death("script", stop, time.monotonic() - started)
 
     def run_command(self, order: Mapping[str, Any]) -> Iterator[Any]:
         """Give a command's news, and last its `Outcome`. The time-out starts anew with each."""
+        program: judging.Program = "tests" if order["kind"] == "pytest" else "command"
         started = time.monotonic()
         try:
             message = self._exchange("run_command", order)
@@ -169,25 +175,46 @@ class Trial:
                 yield message
                 started = time.monotonic() if message["kind"] == "started" else started
                 message = self._exchange("go_on", {})
-            outcome = self._outcome(checked(message, Ending))
+            outcome = self._outcome(program, checked(message, Ending))
         except (Exited, Reproduced) as stop:
-            outcome = self._outcome_of_death(stop, time.monotonic() - started)
+            outcome = self._outcome_of_death(program, stop, time.monotonic() - started)
         yield outcome
+
+    @property
+    def observed(self) -> Observed:
+        """What the worker has seen the program do so far."""
+        self._poll([], 0)
+        return Observed.read(str(self._stacks))
 
     def take_output(self) -> tuple[str, str]:
         """Give stdout and stderr since they were last taken."""
         return self.workspace.with_real_paths(self.stdout.take()), self.stderr.take()
 
-    def _outcome_of_death(self, stop: Exited | Reproduced, seconds: float) -> Outcome:
+    def _outcome_of_death(
+        self, program: judging.Program, stop: Exited | Reproduced, seconds: float
+    ) -> Outcome:
         if isinstance(stop, Reproduced):
-            return self._outcome(Ending(seconds), stop.symptom)
+            return self._outcome(program, Ending(seconds), stop.symptom)
         death = self._symptom_of_ending(stop.code) if stop.code else None
-        return self._outcome(Ending(seconds), death)
+        return self._outcome(program, Ending(seconds), death)
 
-    def _outcome(self, ending: Ending, death: Symptom | None = None) -> Outcome:
+    def _outcome(
+        self, program: judging.Program, ending: Ending, death: Symptom | None = None
+    ) -> Outcome:
         self.close()
+        run = judging.Run(
+            program=program,
+            workspace=self.workspace,
+            ending=ending,
+            death=death,
+            seen=self.observed,
+            stderr=str(self.stderr),
+            is_on_a_gpu=self._card is not None,
+            was_printing=self._was_printing,
+            symptom_of=self.symptom_of_exception,
+        )
         return replace(
-            self.unless_refused(self._judge(ending, death)),
+            self.unless_refused(judging.judge(run)),
             stdout=self.workspace.with_real_paths(str(self.stdout)),
             is_cut=bool(self.stdout.dropped),
             seconds=max(0, ending.seconds - self.import_seconds),
@@ -203,39 +230,6 @@ class Trial:
         symptom = outcome.symptom and replace(outcome.symptom, missing="write", excuse=reason)
         return replace(
             outcome, verdict=Verdict.UNTESTABLE, symptom=symptom, reason=reason, others=()
-        )
-
-    def _judge(self, ending: Ending, death: Symptom | None) -> Outcome:
-        tests, stderr = ending.tests, str(self.stderr)
-        beside = list(symptoms.side_failures(ending, stderr, self.workspace))
-        failures = list(map(self.symptom_of_exception, tests.failed if tests else []))
-        last = self.symptom_of_exception(ending.failure) if ending.failure else death
-        is_the_runner_s = tests and last and last.name == "SystemExit"  # it only sums up its tests
-        none_ran = tests and not (tests.passed or tests.failed) and (is_the_runner_s or not last)
-        if last and not (none_ran or (failures and is_the_runner_s)):
-            failures.append(last)
-        if last and (raised := ending.failure):  # add what Python prints as it ends
-            is_an_exit, said = "SystemExit" in raised.types, symptoms.printable(raised.message)
-            stderr += f"{said}\n" * (not said.isalnum()) if is_an_exit else last.traceback
-        causes = [symptom for _, symptom in beside]
-        failures = [symptoms.excused_by(f, causes if _may_relay(f) else []) for f in failures]
-        failures.sort(key=lambda each: bool(each.excuse))
-        first, others = next(iter(failures), None), tuple(failures[1:])
-        seen = [*beside, *(("another test", each) for each in others)]
-        notes = list(dict.fromkeys(f"{who} failed{_where(each)}: {each}" for who, each in seen))
-        if tests and tests.skipped and not none_ran:
-            notes.append(f"{len(tests.skipped)} skipped: {tests.skipped[0]}")
-        reason = first.excuse if first else ""
-        if tests and none_ran:
-            cause = tests.skipped[0] if tests.skipped else stderr.strip().rpartition("\n")[2]
-            reason = f"{'every test was skipped' if tests.skipped else 'no test ran'}: {cause}"
-        return Outcome(
-            Verdict.UNTESTABLE if reason else Verdict.REPRODUCED if first else Verdict.CLEAN,
-            first,
-            reason,
-            others=others,
-            notes=tuple(notes[:_MOST_NOTES]),
-            stderr=self.workspace.as_seen_outside(stderr),
         )
 
     def close(self) -> None:
@@ -376,6 +370,8 @@ class Trial:
             self._family = [leader, *leader.children(recursive=True)][self.cell.keepers :]
 
     def _stop_for_time(self) -> Reproduced:
+        paces = (self.stdout.pace, self.stderr.pace)
+        self._was_printing = any(pace.is_kept_up(self.timeout) for pace in paces)
         return self._stop(Symptom("timeout", "Timeout", f"no end after {self.timeout:g} s"))
 
     def _stop(self, symptom: Symptom) -> Reproduced:
@@ -385,14 +381,14 @@ class Trial:
                 process.send_signal(SHOW_STACK)
         self._drain(patience=0.1)
         self.close()
-        symptom = symptoms.with_stacks(symptom, str(self._stacks), self.workspace)
+        symptom = symptoms.with_stacks(symptom, without_events(str(self._stacks)), self.workspace)
         return Reproduced(self._unless_the_stack_failed(symptom))
 
     def _symptom_of_ending(self, code: int) -> Symptom:
         self.close()
         if code == -signal.SIGKILL:
             raise ToolError("The trial was killed from outside, perhaps for lack of memory.")
-        stderr, stacks = str(self.stderr), str(self._stacks)
+        stderr, stacks = str(self.stderr), without_events(str(self._stacks))
         if not stacks and re.search(r"\bcloserange\(|\bos\.close\b", self.workspace.source.text):
             raise Untestable("the script closed the descriptors through which it is watched")
         stacks = stacks or "".join(stderr.partition("Fatal Python error")[1:])  # absl moves them
@@ -402,7 +398,8 @@ class Trial:
     def symptom_of_exception(self, raised: Raised) -> Symptom:
         if "No space left on device" in raised.message:
             raise ToolError("The disk filled up during a trial: free some space in TMPDIR.")
-        symptom = symptoms.of_exception(raised, self.workspace, f"{self.stdout}\n{self.stderr}")
+        seen, log = self.observed, f"{self.stdout}\n{self.stderr}"
+        symptom = symptoms.of_exception(raised, self.workspace, log, seen)
         return self._unless_the_stack_failed(symptom)
 
     def _unless_the_stack_failed(self, symptom: Symptom) -> Symptom:
@@ -429,13 +426,3 @@ def checked(message: Any, kind: type[Described]) -> Described:
         raise ToolError(
             f"A trial described its end in a way that makes no sense: {error}."
         ) from error
-
-
-def _may_relay(symptom: Symptom) -> bool:
-    """Whether it may do no more than tell that a thread or a child process has failed."""
-    relays = ("CalledProcessError", "BrokenProcessPool", "Empty", "EOFError", "Timeout")
-    return symptom.is_own_check or symptom.name in relays
-
-
-def _where(symptom: Symptom) -> str:
-    return f" at {symptom.file}:{symptom.line}" if symptom.line else ""

@@ -5,12 +5,16 @@ import os
 import re
 import subprocess
 import sys
+import time
 import traceback
 from typing import Any, Callable, Dict, List, Optional
+
+from . import calls, owners
 
 _WORKER = os.path.dirname(__file__)
 _STARTERS = re.compile(r"/(_pytest|pluggy)/|\b(runpy|importlib)\b|/unittest/case\.py")
 _MOST_UNREAD = 20
+_NO_SUCH_PROGRAM = 127  # from a shell
 _INHERITED_TEST = "test_session"  # a helper of tf.test.TestCase that runners take for a test
 
 
@@ -32,11 +36,12 @@ def describe(error: BaseException, trace: Any = None, depth: int = 3) -> Dict[st
         "frames": [
             (frame.f_code.co_filename, line or 0, frame.f_code.co_name)
             for frame, line in traceback.walk_tb(trace)
-            if not frame.f_code.co_filename.endswith("worker/op_log.py")
+            if not owners.is_ours(frame)
         ],
         "remote": str(cause) if type(cause).__name__.endswith("RemoteTraceback") else "",
         "cause": describe(cause, None, depth - 1) if cause and depth else None,
         "lacks_eager": _lacks_eager(),
+        "time": time.monotonic(),
     }
 
 
@@ -85,6 +90,7 @@ class Tests:
 
         before("startTestRun", self._start)
         before("startTest", lambda test: on_start())
+        before("startTest", lambda test: calls.trace_anew())
         before("addSuccess", lambda test: self._add("passed", test.id()))
         before("addSkip", lambda test, reason: self._add("skipped", test.id(), str(reason)))
         before("addExpectedFailure", lambda test, _: self._add("skipped", test.id(), "it may fail"))
@@ -101,6 +107,9 @@ class Tests:
 
     def pytest_sessionstart(self) -> None:
         sys.stdout = self._stdout
+
+    def pytest_runtest_call(self) -> None:
+        calls.trace_anew()
 
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         error = call.excinfo.value
@@ -156,6 +165,8 @@ def watch_children() -> Dict[Any, Dict[str, Any]]:
             failed[child] = {"code": -os.WTERMSIG(status), "stderr": ""}
         elif os.WIFEXITED(status) and os.WEXITSTATUS(status):
             failed[child] = {"code": os.WEXITSTATUS(status), "stderr": ""}
+            if os.WEXITSTATUS(status) == _NO_SUCH_PROGRAM and owners.user_asks(("subprocess",)):
+                calls.missed("program", "a shell's command")
         return status
 
     def watched_waitpid(pid: int, options: int) -> Any:

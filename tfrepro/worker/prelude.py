@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any, Callable, Dict, List
 
-from . import system
+from . import calls, system
 
 _LIBRARIES = ("tensorflow", "keras", "tf_keras")
 
@@ -27,7 +27,8 @@ def keep(code: str, note: Callable[[Any], None]) -> None:
         if system.imports_are_frozen:
             gc.disable()  # a collection would copy every page of the parent's
             gc.unfreeze()  # a patch looks for live functions, and would not see frozen ones
-        exec(compile(code, "<prelude>", "exec"), names)
+        with calls.paused():
+            exec(compile(code, "<prelude>", "exec"), names)
         if system.imports_are_frozen:
             gc.freeze()
             gc.enable()

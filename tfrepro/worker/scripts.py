@@ -12,7 +12,7 @@ import time
 import types
 from typing import Any, Callable, Dict, List, Optional
 
-from . import failures, gpu, prelude, system
+from . import failures, gpu, hooks, lookups, observer, prelude, system
 from .meters import PeakMemory
 
 # Each is called with True as TensorFlow's import starts, and with False as it ends.
@@ -34,7 +34,10 @@ def create_module(path: str, name: str) -> types.ModuleType:
 
 def execute(module: types.ModuleType) -> None:
     with open(str(module.__file__), "rb") as file:  # as bytes, so that a BOM or coding line counts
-        code = compile(file.read(), file.name, "exec", dont_inherit=True)
+        text = file.read()
+    code = compile(text, file.name, "exec", dont_inherit=True)
+    if b"hasattr" in text:
+        vars(module)["hasattr"] = hooks.disguised(lookups.watched_hasattr, hasattr)
     exec(code, vars(module))
 
 
@@ -62,8 +65,9 @@ def run_as_main(
     """Start a program, tell how it ended, and exit."""
     tally, children = failures.Tests(), failures.watch_children()
     unread = failures.watch_futures()
+    observer.start()
     started = time.perf_counter()
-    failure = None
+    failure = early_exit = None
     status = 0
     try:
         start(tally)
@@ -71,9 +75,12 @@ def run_as_main(
         status = stop.code & 0xFF if isinstance(stop.code, int) else int(stop.code is not None)
         if status:
             failure = failures.describe(stop)
+        else:
+            early_exit = failures.describe(stop)
     except BaseException as error:
         status, failure = 1, failures.describe(error)
     ending: Dict[str, Any] = {"failure": failure, "seconds": time.perf_counter() - started}
+    ending["exit"] = early_exit
     ending["memory"] = PeakMemory.read()
     _wind_down(module)
     ending["unread"] = list(unread.values())
@@ -84,6 +91,7 @@ def run_as_main(
 def _wind_down(module: types.ModuleType) -> None:
     """The parts of an interpreter's exit that a script can see. The rest takes up to a second."""
     threading._shutdown()  # type: ignore[attr-defined]
+    observer.stop()
     atexit._run_exitfuncs()
     names = vars(module)
     for name in reversed(list(names)):

@@ -18,7 +18,7 @@ import sys
 import traceback
 from typing import Any, Dict, List, Optional
 
-from . import contain, gpu, system, trial, wire
+from . import contain, gpu, observer, system, trial, wire
 
 _DESCRIPTORS = 6  # status, channel, stacks, stdout, stderr, and the line to its cell
 
@@ -65,6 +65,7 @@ def _greet(preload: bool) -> Dict[str, Any]:
         _index_kernels()
         greeting["can_fork"] = not gpu.cuda_has_started()
         gpu.grow_memory_on_demand()
+        observer.prepare()
         # So that a collection in a trial neither walks nor copies all that was imported.
         if freeze:
             freeze()

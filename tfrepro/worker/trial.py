@@ -12,7 +12,7 @@ import tempfile
 import threading
 from typing import Any, Callable, Dict, Optional
 
-from . import commands, failures, namespaces, op_log, prelude, scripts, wire
+from . import commands, events, failures, namespaces, op_log, prelude, scripts, wire
 from .workloads import Session
 
 # The host sends it to learn where a trial hangs. Scripts have no use for it, and by default it is
@@ -34,6 +34,7 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
     watch_crashes()
     faulthandler.register(SHOW_STACK, stacks)
     pid, identity = os.getpid(), _identity_of(channel)
+    events.send_to(stacks, pid)
 
     def is_ours() -> bool:
         """Not in a copy that the script forked, nor once a file has taken our number."""

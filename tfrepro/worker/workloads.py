@@ -4,7 +4,7 @@ import os
 import time
 from typing import Any, Callable, Dict, List, Optional
 
-from . import gpu, meters, scripts, system
+from . import gpu, meters, observer, scripts, system
 
 
 class Session:
@@ -16,6 +16,7 @@ class Session:
 
     def load(self, path: str) -> None:
         self._module = scripts.create_module(path, os.path.splitext(os.path.basename(path))[0])
+        observer.start(awaits_a_call=False)  # a case's test says what counts
         scripts.execute(self._module)
 
     def call(self, name: str, args: List[Any], kwargs: Dict[str, Any]) -> Any:

@@ -10,7 +10,8 @@ import types
 import weakref
 from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
 
-from .lines import Tally, frames, is_own
+from ..owners import frames
+from .lines import Tally, is_own
 
 Named = Tuple[str, Any, str]  # a name, its value, and the file that knows it by that name
 

@@ -7,13 +7,13 @@ import time
 from typing import Any, Counter, Dict, List, Optional
 
 from .. import gauges
+from ..owners import frames
 from . import holders
 from .lines import (
     Line,
     Place,
     at_a_point,
     clock,
-    frames,
     guarded,
     line_at,
     own_stack,

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import functools
 import math
 import os
 import sys
@@ -13,12 +12,12 @@ import traceback
 from types import FrameType
 from typing import Any, Callable, Counter, Dict, Iterator, List, Optional, Set, Tuple
 
-from .. import gauges
+from .. import gauges, hooks, owners
+from ..owners import frames
 
 Place = Tuple[str, int]
 Tally = Dict[str, Any]
 
-_NOT_THE_USER_S = ("<", os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)))
 _LIBRARY, _OWN, _GENERATED = range(3)
 _GAUGES = (("resident", "threads", "descriptors"), ("allocated", "blocks"))
 _READINGS_SHARE = 0.05  # of the time, at most, for each of those
@@ -178,12 +177,6 @@ def own_stack() -> Tuple[Place, ...]:
     return tuple(filter(None, map(place_of, frames(sys._getframe()))))[::-1]
 
 
-def frames(frame: Optional[FrameType]) -> Iterator[FrameType]:
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
-
-
 def place_of(frame: FrameType) -> Optional[Place]:
     file = frame.f_code.co_filename
     kind = _kind_of(file)
@@ -200,8 +193,7 @@ def is_own(file: Any) -> bool:
 def _kind_of(file: str) -> int:
     if file not in _kinds:
         folder, name = os.path.split(file)
-        is_library = file.startswith(_NOT_THE_USER_S) or "-packages" + os.sep in file
-        _kinds[file] = _LIBRARY if is_library and file != "<string>" else _OWN
+        _kinds[file] = _LIBRARY if owners.is_library(file) else _OWN
         if folder == tempfile.gettempdir() and name.startswith(("tmp", "__autograph")):
             _kinds[file] = _GENERATED
         if file != "<string>":
@@ -265,7 +257,6 @@ def guarded() -> Iterator[None]:
 
 
 def wrapped(original: Any, around: Callable[..., Any]) -> Any:
-    @functools.wraps(original)
     def watched(*args: Any, **kwargs: Any) -> Any:
         if clock.is_stopped:
             return original(*args, **kwargs)
@@ -284,5 +275,4 @@ def wrapped(original: Any, around: Callable[..., Any]) -> Any:
             note_fault()
         return results[0] if results else original(*args, **kwargs)
 
-    vars(watched)["autograph_info__"] = None  # or AutoGraph would rewrite it
-    return watched
+    return hooks.disguised(watched, original)

@@ -10,7 +10,8 @@ from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
 import numpy as np
 
 from .. import steps
-from .lines import Line, Tally, clock, frames, library, visit, wrapped
+from ..owners import frames
+from .lines import Line, Tally, clock, library, visit, wrapped
 
 _OPERANDS = ("x", "y", "z")
 _ALWAYS_CHECKED = 50  # occurrences of each trigger. Later ones are checked as time allows.

@@ -1,0 +1,211 @@
+"""Gives the verdict of one run of a program, from how it ended and what it was seen to do."""
+
+import os
+import re
+import select
+import stat
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from tfrepro.model import Outcome, Symptom, Verdict
+from tfrepro.model.symptom import NEVER_CALLED, UNFINISHED
+from tfrepro.trials import symptoms
+from tfrepro.trials.excuses import ADVICE
+from tfrepro.trials.lacks import Lacks
+from tfrepro.trials.observed import Observed
+from tfrepro.trials.symptoms import Ending, Raised, SideFailure
+from tfrepro.trials.workspace import Workspace
+
+# A script is about TensorFlow. A project's command need not be. Its tests have a verdict each.
+Program = Literal["script", "command", "tests"]
+
+_MOST_NOTES = 5
+_RELAYS = ("CalledProcessError", "BrokenProcessPool", "Empty", "EOFError", "Timeout")
+_IN_TENSORFLOW = re.compile(
+    r"(-packages/(tensorflow\w{0,20}|keras|tf_keras)|/tensorflow(?=/python/))/(?!python/platform/)"
+)
+_READS_A_STATUS = re.compile(
+    r"\b(returncode|exitcode|CalledProcessError|check_call|check_output|check=True|waitpid)\b|"
+    r"(?m:^ *(if|assert|return|\w+ =|sys\.exit)\W.{0,200}(os\.system|subprocess\.call|\.wait)\()"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    program: Program
+    workspace: Workspace
+    ending: Ending
+    death: Symptom | None  # if it crashed, or was stopped
+    seen: Observed
+    stderr: str
+    is_on_a_gpu: bool
+    was_printing: bool  # when it was stopped for time
+    symptom_of: Callable[[Raised], Symptom]
+
+
+def judge(run: Run) -> Outcome:
+    tests, stderr = run.ending.tests, symptoms.without_our_frames(run.stderr)
+    beside = list(symptoms.side_failures(run.ending, stderr, run.workspace, run.seen))
+    last = run.symptom_of(run.ending.failure) if run.ending.failure else run.death
+    failures = [run.symptom_of(raised) for raised in tests.failed] if tests else []
+    is_the_runner_s = bool(tests and last and last.name == "SystemExit")  # it sums up its tests
+    none_ran = bool(tests and not (tests.passed or tests.failed) and (is_the_runner_s or not last))
+    if last and not (none_ran or (failures and is_the_runner_s)):
+        failures.append(last)
+    if last and run.ending.failure:
+        stderr += _last_words(run.ending.failure, last)
+    if not failures:
+        failures = [side.symptom for side in beside if _is_unattended(side, run)][:1]
+    failures = [_excused(failure, beside, run) for failure in failures]
+    failures.sort(key=lambda failure: bool(failure.excuse))
+
+    if none_ran:
+        outcome = Outcome(Verdict.UNTESTABLE, reason=_why_none_ran(run, stderr))
+    elif failures:
+        outcome = failing(failures[0])
+    elif reason := next(_doubts_about_a_pass(run), ""):
+        outcome = Outcome(Verdict.UNTESTABLE, reason=reason)
+    else:
+        outcome = Outcome(Verdict.CLEAN)
+    notes = [_note(side.who, side.symptom) for side in beside]
+    notes += [_note("another test", failure) for failure in failures[1:]]
+    if tests and tests.skipped and not none_ran:
+        notes.append(f"{len(tests.skipped)} skipped: {tests.skipped[0]}")
+    return replace(
+        outcome,
+        others=tuple(failures[1:]),
+        notes=tuple(dict.fromkeys(notes))[:_MOST_NOTES],
+        stderr=run.workspace.as_seen_outside(stderr),
+        worked_in_a_child=any(event.in_a_child for event in run.seen.of_kind("worked")),
+    )
+
+
+def failing(symptom: Symptom, outcome: Outcome | None = None) -> Outcome:
+    """Give the outcome the verdict that this failure calls for."""
+    verdict = Verdict.UNTESTABLE if symptom.excuse else Verdict.REPRODUCED
+    if symptom.missing == UNFINISHED:
+        verdict = Verdict.INCONCLUSIVE
+    outcome = outcome or Outcome(verdict)
+    return replace(outcome, verdict=verdict, symptom=symptom, reason=symptom.excuse)
+
+
+def _last_words(raised: Raised, symptom: Symptom) -> str:
+    """Give what Python prints as it ends with this exception."""
+    if "SystemExit" not in raised.types:
+        return symptom.traceback
+    return "" if raised.message.isalnum() else f"{symptoms.printable(raised.message)}\n"
+
+
+def _why_none_ran(run: Run, stderr: str) -> str:
+    if run.ending.tests and run.ending.tests.skipped:
+        return f"every test was skipped: {run.ending.tests.skipped[0]}"
+    return f"no test ran: {stderr.strip().rpartition(os.linesep)[2]}"
+
+
+def _note(who: str, symptom: Symptom) -> str:
+    where = f" at {symptom.file}:{symptom.line}" if symptom.line else ""
+    return f"{who} failed{where}: {symptom}"
+
+
+def _is_unattended(side: SideFailure, run: Run) -> bool:
+    """Say whether the user's code failed there, and nothing but the exit status hides it."""
+    if run.program == "tests" or not (side.symptom.line or side.symptom.kind == "signal"):
+        return False
+    if side.who != symptoms.CHILD:
+        return True
+    # A program that looks at how its children end may expect one of them to fail.
+    files = [str(run.workspace.script), *run.seen.lines]
+    sources = filter(None, map(run.workspace.user_source, files))
+    return not any(_READS_A_STATUS.search(source.text) for _, source in sources)
+
+
+def _excused(failure: Symptom, beside: list[SideFailure], run: Run) -> Symptom:
+    if failure.kind == "timeout" and run.was_printing:
+        excuse = f"it was still printing, with {failure.message}: give it more time with --timeout"
+        return replace(failure, missing=UNFINISHED, excuse=excuse)
+    causes = []
+    if failure.is_own_check or failure.name in _RELAYS:  # it may only pass on a child's failure
+        causes = [side.symptom for side in beside]
+    failure = symptoms.excused_by(failure, causes)
+    if failure.excuse or run.program != "script" or run.seen.has_worked:
+        return failure
+    lacks = Lacks(run.seen, run.workspace)
+    for symptom in (failure, *causes):
+        if _IN_TENSORFLOW.search(symptom.traceback) or lacks.checks_tensorflow(symptom):
+            return failure
+    return replace(failure, missing=NEVER_CALLED, excuse=f"{ADVICE[NEVER_CALLED]}: {failure}")
+
+
+def _doubts_about_a_pass(run: Run) -> Iterator[str]:
+    """Give the reasons why the run could not have shown a bug, the most telling first."""
+    if run.program == "tests":
+        return
+    yield from _withheld(run.seen)
+    is_imported = bool(run.seen.of_kind("imported"))
+    if is_imported or run.program == "script":
+        yield from _skipped(run)
+    yield from _on_another_device(run)
+    if run.program != "script" or run.seen.has_worked:
+        return
+    if place := Lacks(run.seen, run.workspace).work_never_reached():
+        yield f"TensorFlow was never called: the work at {place.file}:{place.line} did not run"
+    if not all(map(run.workspace.user_source, run.seen.lines)):  # it may do more than import
+        yield "TensorFlow was never called, by the script or by the code that it started"
+    if not is_imported:
+        yield "TensorFlow was never called, nor even imported"
+
+
+def _withheld(seen: Observed) -> Iterator[str]:
+    """Name what the program asked for, and would have had if the user had started it."""
+    for miss in seen.of_kind("missed"):
+        if miss.what == "variable" and miss.name in os.environ:
+            yield (
+                f"it reads {miss.name}, which is set here but kept from trials: "
+                f"give --env {miss.name}=VALUE, or unset it"
+            )
+        if miss.what == "input" and _has_input():
+            yield "it reads stdin, and trials do not get what is piped to tfrepro: read a file"
+
+
+def _has_input() -> bool:
+    """Say whether our stdin is a file with something in it, or a pipe that may still give some."""
+    try:
+        facts = os.fstat(0)
+    except OSError:
+        return False
+    if not (stat.S_ISFIFO(facts.st_mode) or stat.S_ISSOCK(facts.st_mode)):
+        return stat.S_ISREG(facts.st_mode) and facts.st_size > 0
+    poller = select.poll()
+    poller.register(0, select.POLLIN)
+    return poller.poll(0) != [(0, select.POLLHUP)]
+
+
+def _skipped(run: Run) -> Iterator[str]:
+    exit_ = run.ending.exit
+    if run.ending.tests or not (exit_ or run.seen.of_kind("missed")):
+        return  # a runner tells of its own skips
+    lacks = Lacks(run.seen, run.workspace)
+    if miss := lacks.behind_a_skip():
+        advice = ADVICE.get(miss.what, "it needs more")  # a trial may say anything
+        yield f"it skipped its work, as {advice}: it looked for {miss.name}"
+    stack = tuple(symptoms.user_frames(exit_.frames, run.workspace)) if exit_ else ()
+    if not (exit_ and lacks.exits_before_its_work(stack)):
+        return
+    stopped = f"it skipped its work, and exited at {stack[-1].file}:{stack[-1].line}"
+    if exit_.cause and (caught := run.symptom_of(exit_.cause)).excuse:
+        yield f"{stopped}, as {caught.excuse}"
+    for missing in lacks.behind_an_exit(stack[-1]):
+        yield f"{stopped}, as {ADVICE.get(missing, 'it needs more')}"
+    if not run.seen.has_worked and run.program == "script":
+        yield stopped
+
+
+def _on_another_device(run: Run) -> Iterator[str]:
+    for asked in run.seen.of_kind("placed"):
+        if not (run.is_on_a_gpu and asked.name.startswith("GPU")):
+            yield f"it asks for {asked.name} and did not run there, as {ADVICE['device']}"
+    for hiding in run.seen.of_kind("hid") if run.is_on_a_gpu else ():
+        # One session may be for the CPU, and another for the GPU.
+        if hiding.name != "device_count" or not run.seen.of_kind("showed"):
+            yield f"it did not run on the GPU that was asked for: it hides it with {hiding.name}"

@@ -1,0 +1,236 @@
+"""Sees whether the program calls TensorFlow, and which of its own lines it runs until then.
+
+A tracer sees every function, but slows Python down. So it runs only from the start, and from each
+thing that the program misses, until the next call of TensorFlow. If that call is long in coming,
+the tracer gives way to hooks on the places that every op passes, which go once one is reached.
+"""
+
+import contextlib
+import inspect
+import re
+import sys
+import threading
+from types import FrameType
+from typing import Any, Iterator, List, Optional, Set, Tuple
+
+from . import events, hooks, owners
+
+_MOST_STEPS = 20000  # of the tracer at a time: about 10 ms
+_MOST_LINES = 2000  # that are told in all
+_MOST_MISSES = 300
+
+# These are matched against "module:function". The first stand around the function that was meant.
+_WRAPPERS = re.compile(
+    r"\.util\.(deprecation|decorator_utils|dispatch|traceback_utils|tf_\w+):|"
+    r"\.platform\.(app|test|googletest|benchmark):(run|main|main_wrapper|g_main|benchmarks_main)$"
+)
+# These are no work: they are not called by the program, ask about the machine, or set the scene.
+_NO_WORK = re.compile(
+    r":(__getattr\w*|__dir__|__del__|__init_subclass__|<module>|<lambda>|\w*in_graph_mode)$|"
+    r"\.(module_wrapper|deprecation_wrapper|lazy_loader):|:find_(spec|module)$|"
+    r":(version|executing_eagerly\w*|(list|get)_\w*devices?\w*|is_\w+_available)$|"
+    r":(is_built_with\w+|gpu_device_name|get_build_info)$|"
+    r":((en|dis)able_\w+|set_\w+|clear_session|reset_default_graph|device\w*)$|"
+    r":(function|decorated?|custom_gradient)$|\.eager\.context:__e(nter|xit)__$|"
+    r"\.(tf_logging|flags|config|object_registration|tensor_spec|dtypes):|"
+    r"\.framework\.tensor:__init__$"
+)
+_ENTRANCES = (
+    ("pywrap_tfe", "TFE_Py_FastPathExecute"),
+    ("pywrap_tensorflow", "TFE_Py_FastPathExecute"),
+    ("framework.constant_op", "convert_to_eager_tensor"),
+    ("framework.ops", "Operation.__init__"),
+    ("framework.ops", "_create_c_op"),
+    ("eager.execute", "execute"),
+    ("client.session", "BaseSession._run"),
+)
+
+
+class _State:
+    awaits_a_call = False
+    steps_left = 0
+    lines_left = _MOST_LINES
+
+
+_lines: Set[Tuple[str, int]] = set()  # that were told since the last miss
+_misses: Set[Any] = set()
+_hooked: List[Tuple[Any, str, Any, Any]] = []  # an owner, a name, the original and the hook
+_pauses: Set[int] = set()  # the threads that are importing a library
+
+
+def await_a_call() -> None:
+    _State.awaits_a_call = True
+    _State.steps_left = _MOST_STEPS
+    _lines.clear()
+    if getattr(threading, "_trace_hook", None) is None:
+        threading.settrace(_trace)
+    _resume()
+
+
+def trace_anew() -> None:
+    """Give a test the steps that its runner has used up."""
+    if _State.awaits_a_call:
+        _State.steps_left = _MOST_STEPS
+        _resume()
+
+
+def missed(what: str, name: str) -> None:
+    """Tell that the program looked for something in vain."""
+    notice_another_tracer()
+    if _tell_once("missed", what, name):
+        await_a_call()
+
+
+def counted(what: str, name: str) -> None:
+    """Tell that it looked for something and found some, which may be fewer than it needs."""
+    _tell_once("counted", what, name)
+
+
+def _tell_once(kind: str, what: str, name: str) -> bool:
+    """Say whether it is news. In a loop it soon is not, and costs next to nothing."""
+    places = owners.user_places()
+    key = (kind, what, name if what == "variable" else "", *places)
+    if key in _misses or len(_misses) >= _MOST_MISSES:
+        return False
+    _misses.add(key)
+    events.tell(kind, what, name, places)
+    return True
+
+
+def notice_another_tracer() -> None:
+    """A debugger or a coverage tool has taken the tracer's place, so any call may have come."""
+    if _State.awaits_a_call and sys.gettrace() not in (None, _trace):
+        _called()
+
+
+def stop() -> None:
+    """Stop in this thread, before the exit handlers of libraries run."""
+    notice_another_tracer()
+    _leave(None)
+
+
+@contextlib.contextmanager
+def paused() -> Iterator[None]:
+    """Look away from code of the host's."""
+    _leave(None)
+    try:
+        yield
+    finally:
+        _resume()
+
+
+def is_importing() -> bool:
+    """Say whether this thread is importing a library, which the tracer would only slow down."""
+    return threading.get_ident() in _pauses
+
+
+def end_import() -> None:
+    _pauses.discard(threading.get_ident())
+    _resume()
+
+
+def _resume() -> None:
+    notice_another_tracer()
+    if not _State.awaits_a_call or is_importing():
+        return
+    if _State.steps_left <= 0:
+        _hook_the_entrances()
+        return
+    for frame in owners.frames(sys._getframe()):
+        if owners.is_user_s(frame):
+            frame.f_trace = _trace
+    sys.settrace(_trace)
+
+
+def _trace(frame: FrameType, event: str, _: Any) -> Any:
+    _State.steps_left -= 1
+    if not _State.awaits_a_call:
+        _leave(frame)
+    elif _State.steps_left <= 0:
+        _leave(frame)
+        _hook_the_entrances()
+    elif event != "call":
+        if event == "line":
+            _reached(frame.f_code.co_filename, frame.f_lineno)
+        return _trace
+    elif owners.is_user_s(frame):
+        return _trace
+    elif frame.f_code.co_name == "<module>":
+        if any(outer.f_code.co_name == "_find_and_load" for outer in owners.frames(frame)):
+            _pauses.add(threading.get_ident())
+            sys.settrace(None)
+    elif owners.is_tensorflow_s(frame):
+        _entered(frame)
+    return None
+
+
+def _reached(file: str, line: int) -> None:
+    if (file, line) not in _lines:
+        _lines.add((file, line))
+        _State.lines_left -= 1
+        if _State.lines_left >= 0:
+            events.tell("ran", places=[(file, line)])
+
+
+def _entered(frame: FrameType) -> None:
+    """Judge a function of TensorFlow's by the outermost one, which is what the program called."""
+    outermost = None
+    for outer in owners.frames(frame):
+        if owners.is_tensorflow_s(outer):
+            name = f"{owners.module_of(outer)}:{outer.f_code.co_name}"
+            if not _WRAPPERS.search(name):
+                outermost = name
+        elif owners.is_user_s(outer):
+            break
+    if outermost and not _NO_WORK.search(outermost):
+        _called(outermost)
+        _leave(frame)
+
+
+def _called(name: str = "") -> None:
+    _State.awaits_a_call = False
+    events.tell("worked", name=name)
+    if getattr(threading, "_trace_hook", None) is _trace:
+        threading.settrace(None)
+    while _hooked:
+        owner, attribute, original, hook = _hooked.pop()
+        if vars(owner).get(attribute) is hook:  # or another hook has wrapped it, and it stays
+            setattr(owner, attribute, original)
+
+
+def _leave(current: Optional[FrameType]) -> None:
+    """Take the tracer off this thread. `current` is the frame for which it is running."""
+    if sys.gettrace() is _trace:
+        sys.settrace(None)
+    for frame in owners.frames(sys._getframe()):
+        if frame.f_trace is not _trace:
+            continue
+        frame.f_trace = None
+        # Before 3.11 a traced function keeps a copy of its variables, and so its tensors alive.
+        code = frame.f_code
+        has_a_copy = sys.version_info < (3, 11) and code.co_flags & inspect.CO_OPTIMIZED
+        if has_a_copy and frame is not current and {"locals", "vars"}.isdisjoint(code.co_names):
+            frame.f_locals.clear()
+
+
+def _hook_the_entrances() -> None:
+    if _hooked:
+        return
+    for module, path in _ENTRANCES:
+        owner: Any = sys.modules.get("tensorflow.python." + module)
+        holder, _, attribute = path.rpartition(".")
+        owner = getattr(owner, holder, None) if holder else owner
+        if owner is not None and attribute in vars(owner):
+            _hook(owner, attribute)
+
+
+def _hook(owner: Any, attribute: str) -> None:
+    original = vars(owner)[attribute]
+
+    def hook(*args: Any, **kwargs: Any) -> Any:
+        if _State.awaits_a_call:
+            _called(attribute)
+        return original(*args, **kwargs)
+
+    setattr(owner, attribute, hooks.disguised(hook, original))
+    _hooked.append((owner, attribute, original, hook))
