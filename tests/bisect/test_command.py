@@ -5,12 +5,12 @@ import signal
 import subprocess
 
 import pytest
-from support import command, needs, real, tfrepro, write
+from support import CALLS_TENSORFLOW, command, needs, real, tfrepro, write
 
 pytestmark = [real, needs("1.0.1", "1.3.0")]
 
 ENDS = ("--good", "1.3.0", "--bad", "1.0.1")
-START = "import tensorflow as tf\nearly = tf.__version__ < '1.2'\n"
+START = CALLS_TENSORFLOW + "early = tf.__version__ < '1.2'\n"
 
 
 def bisect(tmp_path, body, *arguments):

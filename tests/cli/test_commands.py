@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from support import (
+    CALLS_TENSORFLOW,
     OLD,
     ROOT,
     in_process,
@@ -50,7 +51,7 @@ def test_exit_codes(tmp_path, tests, run, matrix):
 
 @real
 def test_json_is_one_document_whatever_scripts_print(tmp_path):
-    text = "import tensorflow\nprint('noise')\nassert False, '[bold]\\x1b]0;title\\x07'"
+    text = CALLS_TENSORFLOW + "print('noise')\nassert False, '[bold]\\x1b]0;title\\x07'"
     scripts = [write(tmp_path / "bad.py", text), write(tmp_path / "good.py", "import tensorflow")]
     bad, good = results_of(tfrepro("matrix", *scripts, "--tf", OLD, "--json", "--jobs", 2))
 

@@ -167,6 +167,11 @@ def test_an_endless_command_is_stopped_with_a_full_answer(tmp_path):
     [
         ("import tensorflow as tf\ntf.constant(1)\n1 / 0", "a.py:3: ZeroDivisionError"),
         ("import tensorflow as tf\nprint(1)", "No call of TensorFlow"),
+        (
+            "import multiprocessing as m, tensorflow as tf\ntf.constant(0)\n"
+            "m.Process(target=lambda: [tf.constant(n) for n in range(9)]).start()",
+            "A child process called TensorFlow",
+        ),
     ],
 )
 def test_no_finding_says_nothing_unless_the_program_ran(old, tmp_path, code, doubt):

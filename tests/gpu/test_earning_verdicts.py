@@ -2,7 +2,17 @@
 
 import pytest
 from described_cards import GTX_1080, RTX_3090
-from support import AVAILABLE, OLD, ROOT, need_a_sandbox, needs, real, write
+from support import (
+    AVAILABLE,
+    CALLS_TENSORFLOW,
+    NEWEST,
+    OLD,
+    ROOT,
+    need_a_sandbox,
+    needs,
+    real,
+    write,
+)
 
 from tfrepro.corpus.marks import Affects, Marks
 from tfrepro.envs.cards import visible_cards
@@ -111,7 +121,7 @@ _FAULTS = {
     "import picks_a_card": "chooses its own card",
     "print('caught: no kernel image is available'); assert False": "no code",
 }
-_LOGGING = "import tensorflow as tf, os, sys\nlog = lambda text: print(text, file=sys.stderr)\n"
+_LOGGING = CALLS_TENSORFLOW + "import os, sys\nlog = lambda text: print(text, file=sys.stderr)\n"
 
 
 @real
@@ -130,6 +140,28 @@ def test_the_stack_s_failures_are_no_bug_whatever_is_expected(machine, unseen, r
         ):
             assert run(body, lab=lab, prefix=_LOGGING).verdict == "reproduced", body
         assert run("log('CUDA_ERROR_OUT_OF_MEMORY')", lab=lab, prefix=_LOGGING).verdict == "clean"
+
+
+@real
+def test_a_script_that_hides_the_card_did_not_run_on_it(machine, unseen, run):
+    session = "tf.Session(config=tf.ConfigProto(device_count={'GPU': 0})).run(tf.ones(1))\n"
+    variable = "import os\nos.environ.__setitem__('CUDA_VISIBLE_' + 'DEVICES', '')\ntf.ones(1)"
+    machine(unseen(GTX_1080), cpu_stands_in=True)
+    with on_the_card() as lab:
+        for body in (session, variable):
+            assert "did not run on the GPU" in run(body, lab=lab).reason
+        for body in (session + "tf.Session().run(tf.ones(1))", "with tf.device('/gpu:0'): pass"):
+            assert run(body, lab=lab).verdict == "clean"
+    assert run(session).verdict == "clean"
+
+
+@real
+def test_nor_did_one_that_makes_no_card_visible(machine, unseen, run):
+    machine(unseen(RTX_3090), cpu_stands_in=True)
+    with Lab(AVAILABLE[NEWEST], Options(device="gpu")) as lab:
+        hides = run("tf.config.set_visible_devices([], 'GPU')\ntf.ones(1)", lab=lab)
+        assert "hides it with set_visible_devices" in hides.reason
+        assert run("tf.ones(1)", lab=lab).verdict == "clean"
 
 
 def test_a_fall_back_names_the_library():

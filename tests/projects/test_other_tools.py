@@ -121,7 +121,17 @@ def test_pytest_sends_ordinary_tests_beside_cases(project):
 
 def test_a_report_accuses_no_call_that_did_not_fail(project, tmp_path):
     project({"main.py": "import numpy, tensorflow as tf\ndef f(x): tf.sigmoid(x)\nnumpy.gone"})
-    words = ["--tf", "1.0.1", "--no-nightly", "-o", tmp_path / "out", "--", "python", "main.py"]
-    printed = in_process("report", *words)
+    words = ["--tf", "1.0.1", "--no-nightly", "-o", tmp_path / "out"]
+    refused = tfrepro("report", *words, "--", "python", "main.py")
+    assert (refused.returncode, (tmp_path / "out").exists()) == (125, False)
+    assert "Nothing shows that TensorFlow is to blame" in refused.stderr
+    printed = in_process("report", *words, "--expect", "gone", "--", "python", "main.py")
     assert "Title: The script raises AttributeError" in printed
-    assert "Neither TensorFlow nor Keras raised this" in printed
+
+
+@pytest.mark.parametrize(("check", "status"), [("1 == 2", 1), ("1 == 1", 0)])
+def test_a_matrix_is_not_green_while_a_test_fails(project, check, status):
+    project({"tests/test_a.py": f"def test_fine(): pass\ndef test_a(): assert {check}"})
+    finished = tfrepro("matrix", "--tf", "1.0.1", "--", "pytest")
+    assert finished.returncode == status
+    assert ("failing tests on 1.0.1" in finished.stderr) == bool(status)

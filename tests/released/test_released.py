@@ -94,7 +94,10 @@ def folder(tmp_path):
     (corpus / "results.jsonl.gz").write_bytes(gzip.compress((HERE / "results.jsonl").read_bytes()))
     for path in corpus.glob("*/*.py.txt"):  # so that pytest does not collect it here
         path.rename(path.with_suffix(""))
-    write(tmp_path / "a.py", "import tensorflow as tf\nassert tf.__version__ > '1.1'\n")
+    write(
+        tmp_path / "a.py",
+        "import tensorflow as tf\nassert tf.compat.as_str(tf.__version__) > '1.1'\n",
+    )
     return tmp_path
 
 

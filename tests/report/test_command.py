@@ -234,3 +234,25 @@ def test_nothing_is_overwritten(tmp_path):
     with pytest.raises(UsageError, match="exists already"):
         report(script, "1.0.1", tmp_path)
     assert script.read_text() == LBETA
+
+
+SLIPS = [
+    "config = {'lr': 0.1}\nx = tf.constant(1.0)\nprint(x * config['learning_rate'])",
+    "x = tf.constant(1.0)\nsizes = [1]\ntf.ones(sizes[1])",
+    "x = tf.constant(1.0)\nassert tf.__version__ == '9'",
+    "import json\nx = tf.constant(1.0)\njson.loads('{')",
+]
+
+
+@pytest.mark.parametrize("body", SLIPS)
+def test_the_script_s_own_slip_makes_no_issue(tmp_path, body):
+    script = write(tmp_path / "a.py", f"import tensorflow as tf\n{body}")
+    with pytest.raises(Inconclusive, match="Nothing shows that TensorFlow is to blame"):
+        report(script, "1.0.1", tmp_path / "out", nightly=False)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_none_from_tensorflow_is_evidence(tmp_path):
+    body = "x = tf.ones(1)\n(gradient,) = tf.gradients(tf.stop_gradient(x), x)\ngradient.op"
+    script = write(tmp_path / "a.py", f"import tensorflow as tf\n{body}")
+    assert report(script, "1.0.1", tmp_path / "out", nightly=False).files

@@ -44,6 +44,11 @@ class Flow:
         self._source, self._names, self._ran = source, source.names, ran
 
     def has_run(self, statement: ast.stmt) -> bool:
+        """Say whether it surely ran. In `if a: b`, the line does not tell."""
+        outer = self._names.parent[statement]
+        return getattr(outer, "lineno", 0) != statement.lineno and self._may_have_run(statement)
+
+    def _may_have_run(self, statement: ast.stmt) -> bool:
         return any(line in self._ran for line in lines_of(statement))
 
     def origins(self, nodes: Iterable[ast.AST]) -> Origins:
@@ -99,7 +104,7 @@ class Flow:
                 return
             if isinstance(outer, ast.Try) and inner in outer.body:
                 yield from self._passed_over(outer.orelse)
-            yield from self._passed_over(self._siblings(inner)[1])
+            yield from self._passed_over(self.siblings(inner)[1])
 
     def _passed_over(self, statements: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
         for statement in statements:
@@ -214,7 +219,7 @@ class Flow:
             yield from statements
             return
         returns = [statement for statement in statements if isinstance(statement, ast.Return)]
-        for statement in list(filter(self.has_run, returns)) or returns:
+        for statement in list(filter(self._may_have_run, returns)) or returns:
             yield from self._with_conditions(statement)
 
     def _arguments_for(self, parameter: ast.arg) -> list[ast.AST]:
@@ -237,12 +242,12 @@ class Flow:
                     found += (node for node in ast.walk(tried) if isinstance(node, ast.stmt))
         if isinstance(statement, ast.Return | ast.Raise | ast.Expr):
             # As in `if found: return 0`, a message, and `return 1`.
-            before = [other for other in self._siblings(statement)[0] if not _prints(other)]
-            if before and isinstance(before[-1], ast.If) and _leaves(before[-1].body[-1]):
+            before = [other for other in self.siblings(statement)[0] if not _prints(other)]
+            if before and isinstance(before[-1], ast.If) and leaves(before[-1].body[-1]):
                 found.append(before[-1].test)
         return found
 
-    def _siblings(self, node: ast.AST) -> tuple[list[ast.stmt], list[ast.stmt]]:
+    def siblings(self, node: ast.AST) -> tuple[list[ast.stmt], list[ast.stmt]]:
         """Give the statements of its block that come before it, and those that come after it."""
         for name in ("body", "orelse", "finalbody"):
             block = getattr(self._names.parent[node], name, None)
@@ -287,7 +292,8 @@ def _prints(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and _dotted(statement.value) == "print"
 
 
-def _leaves(statement: ast.stmt) -> bool:
+def leaves(statement: ast.stmt) -> bool:
+    """Say whether it ends its function, or the script."""
     if isinstance(statement, ast.Expr):
         return _dotted(statement.value).endswith(("exit", "quit"))
     return isinstance(statement, ast.Return | ast.Raise)

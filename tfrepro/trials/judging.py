@@ -186,7 +186,7 @@ def _skipped(run: Run) -> Iterator[str]:
     if run.ending.tests or not (exit_ or run.seen.of_kind("missed")):
         return  # a runner tells of its own skips
     lacks = Lacks(run.seen, run.workspace)
-    if miss := lacks.behind_a_skip():
+    if miss := lacks.behind_a_skip() or lacks.behind_a_flag(run.ending.flags):
         advice = ADVICE.get(miss.what, "it needs more")  # a trial may say anything
         yield f"it skipped its work, as {advice}: it looked for {miss.name}"
     stack = tuple(symptoms.user_frames(exit_.frames, run.workspace)) if exit_ else ()

@@ -7,10 +7,11 @@ only if TensorFlow did no work after it, and work that follows it in the script 
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tfrepro.model import Symptom
 from tfrepro.model.symptom import Frame
+from tfrepro.source.branches import Branches
 from tfrepro.source.flow import Flow, Origins, lines_of
 from tfrepro.source.names import own_nodes
 from tfrepro.trials.observed import Event, Observed
@@ -78,6 +79,17 @@ class Lacks:
             for file, line in miss.places:
                 # That a file is not there may be just what a check wants.
                 if self._skips_work_from(file, line, counts_checks=miss.what != "file"):
+                    return miss
+        return None
+
+    def behind_a_flag(self, flags: Mapping[str, bool | None]) -> Event | None:
+        """Find a miss that the script kept in a flag, by which it later passed over its work."""
+        if not (found := self._workspace.user_source(str(self._workspace.script))):
+            return None
+        name, source = found
+        for branch in Branches(source, flags).skips():
+            for miss in self._read_by_a_check(Flow(source).origins([branch.test]), name):
+                if miss.kind == "missed":
                     return miss
         return None
 

@@ -8,8 +8,8 @@ from tfrepro.model import Symptom
 from tfrepro.model.units import format_size
 
 _NOT_LOADED = re.compile(
-    r"Could not (?:dlopen|load)(?: dynamic)? library '([^']+)'|"
-    r"Couldn't open CUDA library (\S+?)\.?\s"
+    r"Could not (?:dlopen|load)(?: dynamic)? library '([^']{1,500})'|"
+    r"Couldn't open CUDA library (\S{1,500}?)\.?\s"
 )
 _FELL_BACK = re.compile(
     r"failed call to cuInit.*|Skipping registering GPU devices|Ignoring (?:visible )?gpu device.*|"
@@ -27,16 +27,16 @@ _NO_CODE = {
 # These explain a failure. Without one, TensorFlow has found a way around them.
 _FAULTS = _NO_CODE | {
     "a CUDA library failed to start": (
-        r"CU[A-Z]+_(STATUS_)?(NOT_INITIALIZED|ALLOC_FAILED|ARCH_MISMATCH|\w*VERSION_MISMATCH)|"
-        r"CUDNN_STATUS_\w*(SUBLIBRARY\w+|ARCH_MISMATCH)|cuDNN failed to initialize|"
-        r"(?i:(could not|failed to) (create|initialize) cu(dnn|blas|solver|sparse|fft)\w*)|"
+        r"CU[A-Z]{1,12}_(STATUS_)?(NOT_INITIALIZED|ALLOC_FAILED|ARCH_MISMATCH|\w{0,40}VERSION_MISMATCH)|"
+        r"CUDNN_STATUS_\w{0,40}(SUBLIBRARY\w{1,40}|ARCH_MISMATCH)|cuDNN failed to initialize|"
+        r"(?i:(could not|failed to) (create|initialize) cu(dnn|blas|solver|sparse|fft)\w{0,40})|"
         r"DNN library (is not found|initialization failed)|Loaded runtime CuDNN library|"
         r"without (BLAS|DNN) support|No (blas|DNN) (support for|in) stream|"
         r"Could not load library libcu\S+|Unable to load any of \{libcu"
     ),
     "the driver or the card failed": (
         r"CUDA_ERROR_(NOT_INITIALIZED|SYSTEM_\w+|DEVICE_UNAVAILABLE|ECC_UNCORRECTABLE|"
-        r"LAUNCH_TIMEOUT|COMPAT_NOT_SUPPORTED\w*)|driver version is insufficient|"
+        r"LAUNCH_TIMEOUT|COMPAT_NOT_SUPPORTED\w{0,40})|driver version is insufficient|"
         r"CUDA-capable device.{0,15} busy or unavailable|failed initializing StreamExecutor"
     ),
     "XLA cannot compile for this card": (
@@ -49,10 +49,10 @@ _FAULTS = _NO_CODE | {
 }
 _OUT_OF_MEMORY = re.compile(
     r"CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|OOM when allocating|GPU_\d+_bfc\) ran out|"
-    r"(?i:cuda\w*(\(\))? .{0,80}out of memory|out of memory while trying to allocate)|"
+    r"(?i:cuda\w{0,40}(\(\))? .{0,80}out of memory|out of memory while trying to allocate)|"
     r"Dst tensor is not initialized|failed to allocate memory"
 )
-_OF_CUDA = re.compile(r"CUDA_ERROR|CU[A-Z]+_STATUS|(?i:cuda|cudnn|blas).{0,40}(fail|error)")
+_OF_CUDA = re.compile(r"CUDA_ERROR|CU[A-Z]{1,12}_STATUS|(?i:cuda|cudnn|blas).{0,40}(fail|error)")
 _DESKTOP_S_SHARE = 0.05  # of a card's memory: with more in use, a test did not have the card
 
 

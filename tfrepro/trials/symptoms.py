@@ -24,6 +24,7 @@ _OUR_FRAME = re.compile(
 _NAMED_BY_AUTOGRAPH = re.compile(
     r'((?<![^\s"])[^\s"]+\.(?:py|ipynb)|(?<=")[^"\n]+)(?:", line |:)(\d+)'
 )
+_ESCAPED = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5})")  # by faulthandler
 _BEYOND_THE_TENSOR = r"-packages/tensorflow\w*/(?!.*/(ops|test_util)\.py)"
 _EXITS = r"\braise SystemExit\b|\b(exit|quit)\("
 _CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
@@ -66,6 +67,7 @@ class Ending:
     memory: int | None = None
     failure: Raised | None = None
     exit: Raised | None = None  # if it exited with 0 by itself
+    flags: dict[str, bool | None] = field(default_factory=dict)  # its simple globals, at its end
     tests: Tally | None = None
     children: list[Child] = field(default_factory=list)
     unread: list[Raised] = field(default_factory=list)  # of futures whose result nobody asked for
@@ -141,7 +143,7 @@ def of_exit(code: int, stderr: str) -> Symptom:
 
 def with_stacks(symptom: Symptom, stacks: str, workspace: Workspace) -> Symptom:
     """Add faulthandler's dump, which lists each thread's frames from the innermost outwards."""
-    stacks = re.sub(r"\\(x..|u....|U........)", lambda code: chr(int(code[1][1:], 16)), stacks)
+    stacks = _ESCAPED.sub(lambda code: chr(int(code[1][1:], 16)), stacks)
     # A crash is in the current thread. A hang is best named by the main thread, which is last.
     threads = stacks.strip().split("\n\n")[::-1]
     if symptom.kind == "signal":

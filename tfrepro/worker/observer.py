@@ -50,6 +50,15 @@ def stop(*_: Any) -> None:
     devices.check_the_variable()
 
 
+def flags_of(module: Any) -> Dict[str, Any]:
+    """Give the global variables in which a script may have kept what it missed, as plain truths."""
+    flags: Dict[str, Any] = {}
+    for name, value in list(vars(module).items()):
+        if type(value) in (bool, str, list, type(None)):  # whose truth runs no code
+            flags[str(name)] = None if value is None else bool(value)
+    return flags
+
+
 def _has_loaded(name: str) -> bool:
     module = sys.modules.get(name)
     if module is None:

@@ -80,7 +80,7 @@ def run_as_main(
     except BaseException as error:
         status, failure = 1, failures.describe(error)
     ending: Dict[str, Any] = {"failure": failure, "seconds": time.perf_counter() - started}
-    ending["exit"] = early_exit
+    ending.update(exit=early_exit, flags=observer.flags_of(module))
     ending["memory"] = PeakMemory.read()
     _wind_down(module)
     ending["unread"] = list(unread.values())

@@ -1,0 +1,16 @@
+"""What a notebook has saved of an error."""
+
+import pytest
+
+from tfrepro.source.notebook import Output
+
+TRACEBACK = ["\x1b[0;31mValueError\x1b[0m   Traceback", "\x1b[0;31mValueError\x1b[0m: bad\nshape"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "traceback", "message"),
+    [("ignored", TRACEBACK, "bad\nshape"), ("ignored", [], ""), ("its own", TRACEBACK, "its own")],
+)
+def test_colab_keeps_the_message_only_in_the_traceback(saved, traceback, message):
+    error = Output("error", "ValueError", saved, traceback)
+    assert str(error).endswith(f"\nValueError: {message}")
