@@ -45,7 +45,7 @@ def test_verdicts_of_imported_cases(tmp_path):
     script = "import tensorflow as tf\n{}\n"
     reports = {
         "any_failure": script.format("tf.ones(1).get_shape().assert_has_rank(2)"),
-        "another_failure": script.format("tf.ones([][0])\nValueError: bad size"),
+        "another_failure": script.format("[tf.ones(1)][1]\nValueError: bad size"),
         "lacks_a_package": script.format("!pip install tqdm\nimport tqdm"),
         "passes": script.format("tf.ones(1)\nValueError: bad size"),
     }

@@ -7,7 +7,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from support import in_process, needs, real, tfrepro, write_case
+from support import CALLS_TENSORFLOW, in_process, needs, real, tfrepro, write_case
 
 from tfrepro.bisect import bisect
 from tfrepro.errors import UsageError
@@ -56,7 +56,7 @@ def test_a_command_s_output_is_compared(project):
 
 
 def test_a_pure_python_package_is_an_axis(project):
-    project({"main.py": "import six, tensorflow\nassert hasattr(six, 'ensure_str')"})
+    project({"main.py": CALLS_TENSORFLOW + "import six\nassert hasattr(six, 'ensure_str')"})
     found = bisect("main.py", "1.16", "1.10.0", package="Six", tf="1.0.1")
     (boundary,) = found.boundaries
     assert (boundary.before, boundary.after, boundary.change) == ("1.11.0", "1.12.0", "fixed")
@@ -64,7 +64,7 @@ def test_a_pure_python_package_is_an_axis(project):
 
 
 def test_blame_goes_on_into_the_package(project):
-    project({"main.py": "import numpy, tensorflow\nassert not hasattr(numpy, 'isin')"})
+    project({"main.py": CALLS_TENSORFLOW + "import numpy\nassert not hasattr(numpy, 'isin')"})
     (boundary,) = bisect("main.py", "1.1.0", "1.2.0", blame=True).boundaries
     (inner,) = boundary.within
     assert (inner.package, inner.before, inner.after) == ("numpy", "1.12.1", "1.13.0")

@@ -9,6 +9,11 @@ LIBRARIES = ("tensorflow", "tensorflow_core", "tensorflow_estimator", "keras", "
 OURS = os.path.dirname(__file__)
 
 _NOT_THE_USER_S = ("<", os.path.dirname(os.__file__) + os.sep, OURS + os.sep)
+# These only pass the user's call on. The rest of our code asks on its own account.
+_HOOKS = {
+    f"_tfrepro.{name}"
+    for name in ["devices", "failures", "hooks", "lookups", "observer", "prelude"]
+}
 _MOST_PLACES = 12
 
 _is_library: Dict[str, bool] = {}
@@ -53,7 +58,8 @@ def user_asks(through: Tuple[str, ...] = ()) -> bool:
     """Say whether the user's code called the running hook, directly or through these modules."""
     frame: Optional[FrameType] = sys._getframe(1)
     while frame is not None:
-        if not (is_ours(frame) or module_of(frame).endswith(through)):
+        module = module_of(frame)
+        if not (module in _HOOKS or module.endswith(through)):
             return is_user_s(frame)
         frame = frame.f_back
     return False
