@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from support import AVAILABLE, needs, real, tfrepro, write
+from support import AVAILABLE, CALLS_TENSORFLOW, needs, real, tfrepro, write
 
 from tfrepro.destinations import is_ours
 from tfrepro.envs import open_environment
@@ -81,7 +81,7 @@ def test_the_op_behind_a_crash_is_named(tmp_path):
 @real
 @needs("1.1.0", "1.2.0")
 def test_a_difference_that_nothing_explains_has_no_cause(tmp_path):
-    write(tmp_path / "bug.py", "import tensorflow as tf\nassert tf.__version__ == '1.1.0'\n")
+    write(tmp_path / "bug.py", CALLS_TENSORFLOW + "assert tf.__version__ == '1.1.0'\n")
     flags = ["--good=1.1.0", "--bad=1.2.0", "--json"]
     finished = tfrepro("explain", "bug.py", *flags, cwd=tmp_path)
     found = json.loads(finished.stdout)

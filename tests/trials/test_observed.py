@@ -114,6 +114,12 @@ def test_a_skip_is_untestable_and_a_fallback_is_clean(bare, newest, condition, w
         f"print({GPUS})\ntf.random.set_seed(1)\nif tf.version.VERSION != '0.1':\n    exit('old')",
         "{'lr': 1}['learning_rate']",
         "os.abort()",
+        f"{SET_UP}for _ in os.walk('absent'):\n    {BUG}",
+        f"{SET_UP}op = getattr(tf, 'absent', None)\nif op:\n    op(x)",
+        "try:\n    tf.absent(1)\nexcept AttributeError:\n    print('too old')",
+        "with tf.Graph().as_default() as graph, graph.device('/gpu:0'):\n    tf.ones(1)",
+        f"class T(tf.test.TestCase):\n    def test_a(self):\n        if {GPUS}:\n"
+        f"            {BUG}\ntf.test.main()",
     ],
 )
 def test_other_ways_to_do_no_work(bare, newest, body):
@@ -145,6 +151,8 @@ def test_other_ways_to_do_no_work(bare, newest, body):
         f"os.system('no-such-program')\n{WORK}",
         f"data = [abs(n) for n in range(10**5)]\n{WORK}",
         f"import cProfile\ncProfile.run({WORK!r})",
+        f"def f(): f()\ntry:\n    f()\nexcept RecursionError:\n    pass\n{WORK}",
+        "import pickle\npickle.dumps([open, os.listdir, os.path.exists, tf.device, sys.argv])",
         f"sys.settrace(lambda *_: None)\n{WORK}",
     ],
 )

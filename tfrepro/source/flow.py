@@ -86,7 +86,7 @@ class Flow:
                 continue
             if self._names.module_of(node) in local:
                 return True
-            if self._computes(node) and not _SETS_THE_SCENE.search(self._path_from(node)):
+            if self._is_a_tool(node) and not _SETS_THE_SCENE.search(self._path_from(node)):
                 return True
         return False
 
@@ -97,6 +97,9 @@ class Flow:
 
     def passed_over_from(self, statement: ast.stmt) -> Iterator[ast.stmt]:
         """Give the statements from here to the end of its function that did not run."""
+        branch = self._names.parent[statement]
+        if isinstance(branch, ast.If | ast.For) and branch.lineno == statement.lineno:
+            statement = branch  # as in `if a: b`
         yield from self._passed_over(_blocks_of(statement))
         for inner in (statement, *self._names.ancestors(statement)):
             outer = self._names.parent.get(inner)
@@ -131,14 +134,17 @@ class Flow:
             found.names_tensorflow = True
             found.is_computed |= self._computes(name)
 
-    def _computes(self, name: ast.Name) -> bool:
-        """Say whether the name starts a call of TensorFlow that is no question."""
+    def _is_a_tool(self, name: ast.Name) -> bool:
+        """Say whether the name leads to something of TensorFlow's that answers no question."""
         if not _LIBRARY.match(self._names.module_of(name) or ""):
             return False
-        chain, path = self._chain_from(name), self._path_from(name)
+        path = self._path_from(name)
+        return not (_ASKS_ABOUT_THE_MACHINE.search(path) or "version" in path.lower())
+
+    def _computes(self, name: ast.Name) -> bool:
+        chain = self._chain_from(name)
         is_called = getattr(self._names.parent[chain], "func", None) is chain
-        is_a_question = _ASKS_ABOUT_THE_MACHINE.search(path) or re.search(r"(?i)version", path)
-        return (is_called or self._is_a_head(chain)) and not is_a_question
+        return (is_called or self._is_a_head(chain)) and self._is_a_tool(name)
 
     def _is_a_head(self, node: ast.AST) -> bool:
         """Say whether it is a decorator or a base class."""

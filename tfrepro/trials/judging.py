@@ -182,15 +182,17 @@ def _has_input() -> bool:
 
 
 def _skipped(run: Run) -> Iterator[str]:
-    exit_ = run.ending.exit
-    if run.ending.tests or not (exit_ or run.seen.of_kind("missed")):
-        return  # a runner tells of its own skips
+    exit_, tests = run.ending.exit, run.ending.tests
+    if tests and (tests.passed[1:] or tests.skipped):
+        return  # the last miss may be that of one test among several
+    if not (exit_ or run.seen.of_kind("missed")):
+        return
     lacks = Lacks(run.seen, run.workspace)
     if miss := lacks.behind_a_skip() or lacks.behind_a_flag(run.ending.flags):
         advice = ADVICE.get(miss.what, "it needs more")  # a trial may say anything
         yield f"it skipped its work, as {advice}: it looked for {miss.name}"
     stack = tuple(symptoms.user_frames(exit_.frames, run.workspace)) if exit_ else ()
-    if not (exit_ and lacks.exits_before_its_work(stack)):
+    if tests or not (exit_ and lacks.exits_before_its_work(stack)):
         return
     stopped = f"it skipped its work, and exited at {stack[-1].file}:{stack[-1].line}"
     if exit_.cause and (caught := run.symptom_of(exit_.cause)).excuse:

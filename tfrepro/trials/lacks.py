@@ -118,11 +118,12 @@ class Lacks:
             if not (found := self._workspace.user_source(file)):
                 continue
             name, source = found
-            flow = Flow(source, self._ran.get(name, ()))
+            flow, raised = Flow(source, self._ran.get(name, ())), self._seen.of_kind("raised")
+            places = [place for event in raised for place in event.places]
             for statement in source.statements:
-                if flow.is_for_tensorflow(statement) or (
-                    not flow.has_run(statement) and flow.is_work(statement)
-                ):
+                has_failed = self._is_among(places, name, set(lines_of(statement)))
+                is_undone = has_failed or not flow.has_run(statement)
+                if flow.is_for_tensorflow(statement) or (is_undone and flow.is_work(statement)):
                     return Frame(name, statement.lineno)
         return None
 

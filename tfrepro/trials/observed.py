@@ -19,6 +19,7 @@ class Event(msgspec.Struct, array_like=True, frozen=True):
         "imported",  # TensorFlow
         "worked",  # it called TensorFlow, and not just to ask about the machine or set the scene
         "ran",  # a line. These are told from the start or a miss, up to the next work
+        "raised",  # on such a line
         "missed",  # it looked for something, and found nothing
         "counted",  # it looked, and found some, which may be too few
         "placed",  # it asked for its ops to run on an accelerator

@@ -18,6 +18,7 @@ from . import events, hooks, owners
 _MOST_STEPS = 20000  # of the tracer at a time: about 10 ms
 _MOST_LINES = 2000  # that are told in all
 _MOST_MISSES = 300
+_NO_FAILURES = (StopIteration, StopAsyncIteration, GeneratorExit, SystemExit)
 
 # These are matched against "module:function". The first stand around the function that was meant.
 _WRAPPERS = re.compile(
@@ -33,7 +34,7 @@ _NO_WORK = re.compile(
     r":((en|dis)able_\w+|set_\w+|clear_session|reset_default_graph|device\w*)$|"
     r":(function|decorated?|custom_gradient)$|\.eager\.context:__e(nter|xit)__$|"
     r"\.(tf_logging|flags|config|object_registration|tensor_spec|dtypes):|"
-    r"\.framework\.tensor:__init__$"
+    r"\.framework\.tensor:__init__$|\.test_util:(__init__|setUp\w*|tearDown\w*|test_session)$"
 )
 _ENTRANCES = (
     ("pywrap_tfe", "TFE_Py_FastPathExecute"),
@@ -52,9 +53,10 @@ class _State:
     lines_left = _MOST_LINES
 
 
-_lines: Set[Tuple[str, int]] = set()  # that were told since the last miss
+_lines: Set[Any] = set()  # that were told since the last miss
 _misses: Set[Any] = set()
 _hooked: List[Tuple[Any, str, Any, Any]] = []  # an owner, a name, the original and the hook
+_traced: Set[int] = set()  # the threads in which the tracer was set from here
 _pauses: Set[int] = set()  # the threads that are importing a library
 
 
@@ -98,8 +100,9 @@ def _tell_once(kind: str, what: str, name: str) -> bool:
 
 
 def notice_another_tracer() -> None:
-    """A debugger or a coverage tool has taken the tracer's place, so any call may have come."""
-    if _State.awaits_a_call and sys.gettrace() not in (None, _trace):
+    """If a debugger has taken its place, or a RecursionError ended it, any call may have come."""
+    expected = (_trace,) if threading.get_ident() in _traced else (_trace, None)
+    if _State.awaits_a_call and sys.gettrace() not in expected:
         _called()
 
 
@@ -112,6 +115,7 @@ def stop() -> None:
 @contextlib.contextmanager
 def paused() -> Iterator[None]:
     """Look away from code of the host's."""
+    notice_another_tracer()
     _leave(None)
     try:
         yield
@@ -139,10 +143,11 @@ def _resume() -> None:
     for frame in owners.frames(sys._getframe()):
         if owners.is_user_s(frame):
             frame.f_trace = _trace
+    _traced.add(threading.get_ident())
     sys.settrace(_trace)
 
 
-def _trace(frame: FrameType, event: str, _: Any) -> Any:
+def _trace(frame: FrameType, event: str, raised: Any) -> Any:
     _State.steps_left -= 1
     if not _State.awaits_a_call:
         _leave(frame)
@@ -151,25 +156,28 @@ def _trace(frame: FrameType, event: str, _: Any) -> Any:
         _hook_the_entrances()
     elif event != "call":
         if event == "line":
-            _reached(frame.f_code.co_filename, frame.f_lineno)
+            _tell_of_line("ran", frame)
+        elif event == "exception" and not issubclass(raised[0], _NO_FAILURES):
+            _tell_of_line("raised", frame)
         return _trace
     elif owners.is_user_s(frame):
         return _trace
     elif frame.f_code.co_name == "<module>":
         if any(outer.f_code.co_name == "_find_and_load" for outer in owners.frames(frame)):
             _pauses.add(threading.get_ident())
+            _traced.discard(threading.get_ident())
             sys.settrace(None)
     elif owners.is_tensorflow_s(frame):
         _entered(frame)
     return None
 
 
-def _reached(file: str, line: int) -> None:
-    if (file, line) not in _lines:
-        _lines.add((file, line))
+def _tell_of_line(kind: str, frame: FrameType) -> None:
+    place = (frame.f_code.co_filename, frame.f_lineno or 0)
+    if (kind, place) not in _lines and _State.lines_left > 0:
+        _lines.add((kind, place))
         _State.lines_left -= 1
-        if _State.lines_left >= 0:
-            events.tell("ran", places=[(file, line)])
+        events.tell(kind, places=[place])
 
 
 def _entered(frame: FrameType) -> None:
@@ -200,6 +208,7 @@ def _called(name: str = "") -> None:
 
 def _leave(current: Optional[FrameType]) -> None:
     """Take the tracer off this thread. `current` is the frame for which it is running."""
+    _traced.discard(threading.get_ident())
     if sys.gettrace() is _trace:
         sys.settrace(None)
     for frame in owners.frames(sys._getframe()):

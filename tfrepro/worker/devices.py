@@ -100,6 +100,7 @@ def listeners() -> Dict[str, Dict[str, Callable[..., Any]]]:
             "BaseSession.list_devices": _listed,
             "BaseSession.__init__": _opened_a_session,
         },
+        "framework.ops": {"Graph.device": _placed},
         "framework.test_util": {"IsGoogleCudaEnabled": _built_for_a_gpu},
         "distribute.mirrored_strategy": {"MirroredStrategy.__init__": _placed},
         "distribute.one_device_strategy": {"OneDeviceStrategy.__init__": _placed},

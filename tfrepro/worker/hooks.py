@@ -5,9 +5,16 @@ import types
 from typing import Any, Callable
 
 
+class _Builtin(functools.partial):  # type: ignore[type-arg]
+    """Like a builtin, it does not become a method in a class, and is pickled by its name."""
+
+    def __reduce__(self) -> Any:
+        return vars(self)["__name__"]
+
+
 def disguised(hook: Callable[..., Any], original: Any) -> Any:
     if isinstance(original, types.BuiltinFunctionType):
-        hook = functools.partial(hook)  # which does not become a method in a class either
+        hook = _Builtin(hook)
     functools.update_wrapper(hook, original)
     vars(hook)["autograph_info__"] = None  # or AutoGraph would rewrite it
     return hook
@@ -27,5 +34,9 @@ def after(owner: Any, name: str, listen: Callable[..., Any]) -> None:
     def hook(*args: Any, **kwargs: Any) -> Any:
         return listen(original(*args, **kwargs), *args, *kwargs.values())
 
-    if original is not None:
-        setattr(owner, name, disguised(hook, original))
+    if original is None:
+        return
+    hook = disguised(hook, original)
+    if isinstance(owner, types.ModuleType):  # pickle must find it where it says that it is
+        hook.__module__, hook.__qualname__ = owner.__name__, name
+    setattr(owner, name, hook)

@@ -88,7 +88,9 @@ def watch_the_process() -> None:
         stdin = io.TextIOWrapper(io.BufferedReader(raw), sys.stdin.encoding, sys.stdin.errors)
         vars(stdin)["mode"] = "r"
         vars(sys).update(stdin=stdin, __stdin__=stdin)
-    vars(builtins)["open"] = vars(io)["open"] = hooks.disguised(_watched_open, open)
+    opener = hooks.disguised(_watched_open, open)
+    opener.__module__ = "io"
+    vars(builtins)["open"] = vars(io)["open"] = opener
 
 
 def watch_the_arguments() -> None:
@@ -96,14 +98,26 @@ def watch_the_arguments() -> None:
         sys.argv = watched_list(sys.argv, "argument", "sys.argv", has_some=len(sys.argv) > 1)
 
 
-def watched_hasattr(owner: Any, name: str) -> bool:
-    """Stands in for `hasattr` in a script, where no library has to pay for it."""
+def watch_names(module: Any, text: bytes) -> None:
+    """Give a script its own `hasattr` and `getattr`, so that no library has to pay for them."""
+    for hook, builtin in ((_hasattr, hasattr), (_getattr, getattr)):
+        if builtin.__name__.encode() in text:
+            vars(module)[builtin.__name__] = hooks.disguised(hook, builtin)
+
+
+def _hasattr(owner: Any, name: str) -> bool:
     if hasattr(owner, name):
         return True
     module = getattr(owner, "__name__", "") if isinstance(owner, type(sys)) else ""
     if module.partition(".")[0] in owners.LIBRARIES:
         calls.missed("api", name)
     return False
+
+
+def _getattr(owner: Any, name: str, *default: Any) -> Any:
+    if default and isinstance(owner, type(sys)):
+        _hasattr(owner, name)
+    return getattr(owner, name, *default)
 
 
 def _watched_open(*args: Any, **kwargs: Any) -> Any:
@@ -162,7 +176,7 @@ LISTENERS: Dict[str, Dict[str, Callable[..., Any]]] = {
     "argparse": {"ArgumentParser.parse_known_args": _parsed},
     "glob": {"glob": if_empty("file"), "iglob": _until_the_end},
     "importlib.util": {"find_spec": _found},
-    "os": {"listdir": if_empty("file")},
+    "os": {"listdir": if_empty("file"), "walk": _until_the_end},
     "pathlib": {
         **dict.fromkeys(["Path.exists", "Path.is_file", "Path.is_dir"], if_empty("file")),
         **dict.fromkeys(["Path.glob", "Path.rglob", "Path.iterdir"], _until_the_end),

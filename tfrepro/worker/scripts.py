@@ -12,7 +12,7 @@ import time
 import types
 from typing import Any, Callable, Dict, List, Optional
 
-from . import failures, gpu, hooks, lookups, observer, prelude, system
+from . import failures, gpu, lookups, observer, prelude, system
 from .meters import PeakMemory
 
 # Each is called with True as TensorFlow's import starts, and with False as it ends.
@@ -36,8 +36,7 @@ def execute(module: types.ModuleType) -> None:
     with open(str(module.__file__), "rb") as file:  # as bytes, so that a BOM or coding line counts
         text = file.read()
     code = compile(text, file.name, "exec", dont_inherit=True)
-    if b"hasattr" in text:
-        vars(module)["hasattr"] = hooks.disguised(lookups.watched_hasattr, hasattr)
+    lookups.watch_names(module, text)
     exec(code, vars(module))
 
 
