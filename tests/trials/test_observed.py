@@ -224,6 +224,14 @@ def test_a_child_is_watched_in_the_sandbox(bare):
             assert bare(body, lab=lab, fresh=fresh).verdict == "clean"
 
 
+def test_a_child_s_failure_is_the_symptom(bare):
+    child = f"[sys.executable, '-c', {IMPORT + BUG!r}]"
+    assert bare(f"subprocess.call({child})").symptom.name == "ValueError"
+    checked = bare(f"subprocess.check_call({child})", expect="CalledProcessError")
+    assert (checked.verdict, checked.symptom.name) == ("reproduced", "ValueError")
+    assert checked.symptom.line == 2
+
+
 def test_a_child_that_is_meant_to_fail_may(bare):
     body = f"assert subprocess.run([sys.executable, '-c', {IMPORT + BUG!r}]).returncode"
     assert bare(body).verdict == "clean"

@@ -57,7 +57,7 @@ def judge(run: Run) -> Outcome:
         stderr += _last_words(run.ending.failure, last)
     if not failures:
         failures = [side.symptom for side in beside if _is_unattended(side, run)][:1]
-    failures = [_excused(failure, beside, run) for failure in failures]
+    failures = [_excused(_as_the_child_s(failure, beside), beside, run) for failure in failures]
     failures.sort(key=lambda failure: bool(failure.excuse))
 
     if none_ran:
@@ -110,14 +110,25 @@ def _note(who: str, symptom: Symptom) -> str:
 
 def _is_unattended(side: SideFailure, run: Run) -> bool:
     """Say whether the user's code failed there, and nothing but the exit status hides it."""
-    if run.program == "tests" or not (side.symptom.line or side.symptom.kind == "signal"):
+    symptom = side.symptom
+    if run.program == "tests":
         return False
     if side.who != symptoms.CHILD:
-        return True
+        return bool(symptom.line)  # TensorFlow's own threads may fail as they are shut down
+    if not (symptom.line or symptom.kind == "signal" or _IN_TENSORFLOW.search(symptom.traceback)):
+        return False
     # A program that looks at how its children end may expect one of them to fail.
     files = [str(run.workspace.script), *run.seen.lines]
     sources = filter(None, map(run.workspace.user_source, files))
     return not any(_READS_A_STATUS.search(source.text) for _, source in sources)
+
+
+def _as_the_child_s(failure: Symptom, beside: list[SideFailure]) -> Symptom:
+    """Put a child's own failure in the place of the error that only tells of its status."""
+    children = [side.symptom for side in beside if side.who == symptoms.CHILD]
+    if failure.name != "CalledProcessError" or len(children) != 1 or children[0].excuse:
+        return failure
+    return replace(children[0], ended_by=str(failure)).at(failure.stack + children[0].stack)
 
 
 def _excused(failure: Symptom, beside: list[SideFailure], run: Run) -> Symptom:

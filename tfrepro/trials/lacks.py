@@ -113,7 +113,7 @@ class Lacks:
     def work_never_reached(self) -> Frame | None:
         """In a run without any work, find the first statement that would have done some."""
         main = self._workspace.source
-        local = (str(path.relative_to(main.path.parent)) for path in main.local_modules)
+        local = (str(module.path.relative_to(main.path.parent)) for module in main.local_sources)
         for file in dict.fromkeys([str(self._workspace.script), *self._ran, *local]):
             if not (found := self._workspace.user_source(file)):
                 continue
