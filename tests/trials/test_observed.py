@@ -167,6 +167,7 @@ def test_what_is_clean(bare, newest, body):
         "assert hasattr(tf, 'absent')",
         "if 'absent' not in dir(tf.nn):\n    sys.exit('it is gone')",
         "assert tf.nest.flatten([[1]]) == [2]",
+        "tf.__internal__.decorator.make_decorator(print, lambda: 1)\n{}['a']",
         "tf.config.threading.set_intra_op_parallelism_threads('a')",
         f"{SET_UP}os.abort()",
         f"import time\nlimit = float(os.getenv('ABSENT', 0))\nstart = time.time()\n{SET_UP}"

@@ -22,9 +22,10 @@ _NO_FAILURES = (StopIteration, StopAsyncIteration, GeneratorExit, SystemExit)
 
 # These are matched against "module:function". The first stand around the function that was meant.
 _WRAPPERS = re.compile(
-    r"\.util\.(deprecation|decorator_utils|dispatch|traceback_utils|tf_\w+):|"
+    r"\.util\.(deprecation|dispatch|traceback_utils):|"
     r"\.platform\.(app|test|googletest|benchmark):(run|main|main_wrapper|g_main|benchmarks_main)$"
 )
+_HELPERS_OF_WRAPPERS = re.compile(r"\.util\.(decorator_utils|tf_\w+):")
 # These are no work: they are not called by the program, ask about the machine, or set the scene.
 _NO_WORK = re.compile(
     r":(__getattr\w*|__dir__|__del__|__init_subclass__|<module>|<lambda>|\w*in_graph_mode)$|"
@@ -182,16 +183,17 @@ def _tell_of_line(kind: str, frame: FrameType) -> None:
 
 def _entered(frame: FrameType) -> None:
     """Judge a function of TensorFlow's by the outermost one, which is what the program called."""
-    outermost = None
+    names = []
     for outer in owners.frames(frame):
         if owners.is_tensorflow_s(outer):
-            name = f"{owners.module_of(outer)}:{outer.f_code.co_name}"
-            if not _WRAPPERS.search(name):
-                outermost = name
+            names.append(f"{owners.module_of(outer)}:{outer.f_code.co_name}")
         elif owners.is_user_s(outer):
             break
-    if outermost and not _NO_WORK.search(outermost):
-        _called(outermost)
+    if _WRAPPERS.search(names[-1]):
+        while names and (_WRAPPERS.search(names[-1]) or _HELPERS_OF_WRAPPERS.search(names[-1])):
+            names.pop()
+    if names and not _NO_WORK.search(names[-1]):
+        _called(names[-1])
         _leave(frame)
 
 
