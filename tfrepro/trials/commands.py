@@ -15,7 +15,7 @@ from tfrepro.source.command import Command
 from tfrepro.trials import symptoms
 from tfrepro.trials.judging import failing
 from tfrepro.trials.lab import Lab
-from tfrepro.trials.project_copy import ProjectCopy
+from tfrepro.trials.project_workspace import ProjectWorkspace
 from tfrepro.trials.scripts import concluded, detail_of
 from tfrepro.trials.symptoms import Raised
 from tfrepro.trials.trial import LONGEST_OUTPUT, Trial, checked
@@ -90,36 +90,40 @@ class Runner:
         finished = set(done)
         try:
             lab = lab.with_packages(self.requirements)
-            with lab.project_copy(self.command) as copy:
+            with lab.project_workspace(self.command) as workspace:
                 goes_on = WHOLE not in finished
                 while goes_on:
                     forks = self.early_variables is not None and lab in self._visited and not fresh
                     self._visited.add(lab)
                     extra = (forks and self.early_variables) or {}
-                    with lab.trial(copy, extra=extra, fresh=not forks, timeout=timeout) as trial:
-                        order = self._order(copy, only, finished, first) | {"logs_ops": logs_ops}
-                        run = _Run(self, trial, copy, lab, learns=not forks)
+                    with lab.trial(
+                        workspace, extra=extra, fresh=not forks, timeout=timeout
+                    ) as trial:
+                        order = self._order(workspace, only, finished, first) | {
+                            "logs_ops": logs_ops
+                        }
+                        run = _Run(self, trial, workspace, lab, learns=not forks)
                         for test, outcome in run.follow(order, is_empty_right=only is not None):
                             finished.add(test)
                             yield test, concluded(outcome, expect, lab, self.command.notebook)
                     goes_on = run.lost_a_test
-                self.inputs = copy.inputs()
+                self.inputs = workspace.inputs()
         except (Untestable, ToolError, OSError) as error:
             yield AFTERWARDS if finished - {*done} else WHOLE, Outcome.of_error(error)
 
     def _order(
         self,
-        copy: ProjectCopy,
+        workspace: ProjectWorkspace,
         only: Collection[str] | None,
         done: Collection[str],
         first: str | None,
     ) -> dict[str, Any]:
-        words = list(map(copy.as_copied, self.command.argv))
+        words = list(map(workspace.as_seen_inside, self.command.argv))
         return {
             "kind": self.command.kind,
-            "words": [str(copy.script), *words[1:]] if self.command.notebook else words,
-            "folder": str(copy.work / self.command.folder),
-            "roots": list(map(str, copy.roots)),
+            "words": [str(workspace.script), *words[1:]] if self.command.notebook else words,
+            "folder": str(workspace.work / self.command.folder),
+            "roots": list(map(str, workspace.roots)),
             "choice": {
                 "only": only and list(only),
                 "done": list(done),
@@ -156,9 +160,9 @@ class _Run:
     """One trial of a command, which lasts until its end or its first crash."""
 
     def __init__(
-        self, runner: Runner, trial: Trial, copy: ProjectCopy, lab: Lab, *, learns: bool
+        self, runner: Runner, trial: Trial, workspace: ProjectWorkspace, lab: Lab, *, learns: bool
     ) -> None:
-        self._runner, self._trial, self._copy, self._learns = runner, trial, copy, learns
+        self._runner, self._trial, self._workspace, self._learns = runner, trial, workspace, learns
         self._options = lab.options
         self._current: str | None = None  # the test that runs, or the file that is imported
         self._due: list[str] | None = None
@@ -193,7 +197,7 @@ class _Run:
         return None
 
     def _for_a_worker(self, variables: Mapping[str, str | None]) -> dict[str, str] | None:
-        """A worker outlives the copy, and a sandboxed project has no say in how one starts."""
+        """A worker outlives the workspace, and a sandboxed project has no say in how one starts."""
         usable = {k: v for k, v in variables.items() if v is not None and "tfrepro-" not in v}
         return None if usable != variables or (usable and self._options.sandbox) else usable
 
@@ -209,7 +213,7 @@ class _Run:
             outcome,
             reason=news.skipped or outcome.reason,
             stdout=stdout,
-            stderr=self._copy.as_seen_outside(stderr),
+            stderr=self._workspace.as_seen_outside(stderr),
             seconds=news.seconds,
             hash_seed=trial.hash_seed,
         )
@@ -231,7 +235,7 @@ class _Run:
         if outcome.symptom:
             yield name, outcome
         elif self._last and self._last.failure:
-            broke = symptoms.of_exception(self._last.failure, self._copy)
+            broke = symptoms.of_exception(self._last.failure, self._workspace)
             yield name, Outcome(Verdict.UNTESTABLE, broke, f"pytest itself broke: {broke}")
         elif name == WHOLE or (self._last and self._last.status == 4 and WHOLE not in self._told):
             is_explained = bool(self._told) and "no collectors" in outcome.stderr
@@ -271,7 +275,7 @@ class _Run:
 
     def _last_printed(self) -> Symptom | None:
         trial = self._trial
-        printed = list(symptoms.printed_in(str(trial.stderr), self._copy, trial.observed))
+        printed = list(symptoms.printed_in(str(trial.stderr), self._workspace, trial.observed))
         return printed[-1][1] if printed else None
 
 

@@ -30,7 +30,7 @@ from tfrepro.source.script import Source
 from tfrepro.trials import bytecode, machine, stack_faults, variables
 from tfrepro.trials.device_check import Proof, probe
 from tfrepro.trials.keeping import Keeper
-from tfrepro.trials.project_copy import ProjectCopy
+from tfrepro.trials.project_workspace import ProjectWorkspace
 from tfrepro.trials.scratch import Scratch
 from tfrepro.trials.trial import Prelude, Trial, too_little_memory
 from tfrepro.trials.view import Terms
@@ -294,14 +294,14 @@ class Lab:
             terms = replace(terms, is_inspected=True)
         return contextlib.closing(Workspace(source, terms))
 
-    def project_copy(self, command: Command) -> contextlib.closing[ProjectCopy]:
+    def project_workspace(self, command: Command) -> contextlib.closing[ProjectWorkspace]:
         self.prepare()
         root = command.tree.root
         files = [root, *filter(os.path.exists, (root / word for word in command.argv))]
         terms = self._terms(files, is_altered=self._alters(command.source))
         may_build = self.may_build and not terms.sealed
         return contextlib.closing(
-            ProjectCopy(command, self.environment, terms, may_build=may_build)
+            ProjectWorkspace(command, self.environment, terms, may_build=may_build)
         )
 
     def _terms(self, files: Sequence[Path], *, is_altered: bool, shared: bool = False) -> Terms:

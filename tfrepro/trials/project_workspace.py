@@ -29,7 +29,7 @@ _IS_NOT_INSTALLED = re.compile(
 )
 
 
-class ProjectCopy(Workspace):
+class ProjectWorkspace(Workspace):
     def __init__(
         self, command: Command, environment: Environment, terms: Terms, *, may_build: bool
     ) -> None:
@@ -44,7 +44,7 @@ class ProjectCopy(Workspace):
         self._outside = [each for each in others if not each.is_relative_to(self.origin)]
         self.roots = [self._site]
         for folder in (*others[::-1], self.origin):
-            self.roots[:0] = [Path(self.as_copied(str(each))) for each in import_roots(folder)]
+            self.roots[:0] = [Path(self.as_seen_inside(str(each))) for each in import_roots(folder)]
             self._register(folder)
         names = (entry.name.partition(".")[0] for each in self.roots for entry in _modules_in(each))
         self.modules = frozenset(names)
@@ -84,7 +84,7 @@ class ProjectCopy(Workspace):
             if distribution := distribution_in(folder, may_build=may_build):
                 distribution.register(self._site)
 
-    def as_copied(self, word: str) -> str:
+    def as_seen_inside(self, word: str) -> str:
         """Lead a path into the project to where a trial sees it, also one after an option's `=`."""
         origin = re.escape(str(self.origin))
         return re.sub(rf"(^|=){origin}(?=/|$)", lambda found: f"{found[1]}{self.work}", word)
