@@ -71,7 +71,7 @@ def test_stdin_is_read_and_not_run(tmp_path):
     )
     document = json.loads(finished.stdout)
     assert document["files"] == ["repro.py", "test_case.py"]
-    assert document["error"] == "ValueError: \ufffd]0;title\ufffd [red]"
+    assert document["error"] == "ValueError: [red]"
     assert not list(tmp_path.rglob("ran"))
 
 

@@ -141,6 +141,6 @@ class Record(Struct):
         return {op for line in self.lines for op in line.ops}
 
     def name_of(self, file: str) -> str:
-        """Name a file of the trial's copy as the user knows it."""
-        is_copied = file.startswith(os.path.dirname(self.folder) + os.sep)
-        return os.path.relpath(file, self.folder) if is_copied else file
+        """Name a file in or beside the trial's folder as the user knows it."""
+        is_near = file.startswith(os.path.dirname(self.folder) + os.sep)
+        return os.path.relpath(file, self.folder) if is_near else file

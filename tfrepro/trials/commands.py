@@ -96,12 +96,9 @@ class Runner:
                     forks = self.early_variables is not None and lab in self._visited and not fresh
                     self._visited.add(lab)
                     extra = (forks and self.early_variables) or {}
-                    with lab.trial(
-                        workspace, extra=extra, fresh=not forks, timeout=timeout
-                    ) as trial:
-                        order = self._order(workspace, only, finished, first) | {
-                            "logs_ops": logs_ops
-                        }
+                    order = self._order(workspace, only, finished, first) | {"logs_ops": logs_ops}
+                    starting = lab.trial(workspace, extra=extra, fresh=not forks, timeout=timeout)
+                    with starting as trial:
                         run = _Run(self, trial, workspace, lab, learns=not forks)
                         for test, outcome in run.follow(order, is_empty_right=only is not None):
                             finished.add(test)

@@ -97,7 +97,7 @@ class ProjectWorkspace(Workspace):
         return tuple(sorted(str(path.relative_to(self.origin)) for path in read if path.is_file()))
 
     def as_seen_outside(self, text: str) -> str:
-        return self._naming_the_folder(text, "")
+        return self.from_its_folder(text)
 
     def can_fork(self, variables: Mapping[str, str]) -> bool:
         return not self.python_flags and self._has_plain_keras()

@@ -9,6 +9,7 @@ from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.model.runspec import name_of
 from tfrepro.model.secrets import without_values
 from tfrepro.model.symptom import UNDECIDED
+from tfrepro.output.scrubbing import for_terminal
 from tfrepro.source import notebook
 from tfrepro.source.pip_lines import advice_on, withheld_from
 from tfrepro.source.script import Source
@@ -78,7 +79,8 @@ def _naming_what_was_withheld(outcome: Outcome, source: Source, lab: Lab) -> Out
 def detail_of(outcome: Outcome) -> str:
     """What a result keeps of the output."""
     shown = outcome.log if outcome.symptom or outcome.notes else [outcome.stdout.strip("\n")]
-    return "\n".join(part[-_DETAIL_LIMIT:] for part in shown)
+    # Scrubbed first, since half a token is no longer known for one.
+    return "\n".join(for_terminal(part[-2 * _DETAIL_LIMIT :])[-_DETAIL_LIMIT:] for part in shown)
 
 
 def _without_secrets(outcome: Outcome, variables: Mapping[str, str]) -> Outcome:

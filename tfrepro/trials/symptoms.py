@@ -92,11 +92,10 @@ def of_exception(
     # Frames of the import system, or of pytest's, only stand between the user's own.
     is_importing = re.search(r"^<frozen importlib|_pytest/|/ast\.py$", last_file)
     library = re.sub(r"^.*/((site|dist)-packages|python3\.\d+)/|^.*/(?=__autograph)", "", last_file)
-    scratch = f"/?{re.escape(str(workspace.work).lstrip('/'))}/"  # 1.x drops the first slash
     symptom = Symptom(
         "exception",
         raised.types[0],
-        printable(re.sub(scratch, "", without_our_frames(raised.message))),
+        printable(workspace.from_its_folder(without_our_frames(raised.message))),
         traceback=printable(workspace.as_seen_outside(without_our_frames(raised.traceback))),
         bases=tuple(raised.types),
         raised_by_script=bool(frames) and not in_library,

@@ -201,8 +201,16 @@ class Workspace:
         folder = self.source.path.parent
         return self._naming_the_folder(text, "" if folder == Path() else f"{folder}/")
 
+    def from_its_folder(self, text: str) -> str:
+        """Name them as code in the script's folder would."""
+        return self._naming_the_folder(text, "")
+
     def _naming_the_folder(self, text: str, name: str) -> str:
-        own = re.compile(rf"(?<![\w./-]){re.escape(str(self.work).rstrip('/'))}/")
+        if self.work == self.work.parent:
+            return text
+        # 1.x drops the first slash, which can be told only of a path with several parts.
+        slash = "/?" if len(self.work.parts) > 2 else "/"
+        own = re.compile(rf"(?<![\w./-]){slash}{re.escape(str(self.work)[1:])}/")
         return self.with_real_paths(own.sub(lambda _: name, text))
 
     def with_real_paths(self, text: str) -> str:

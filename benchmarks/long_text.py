@@ -1,11 +1,17 @@
-"""A huge word or line in a message or a log takes no longer to judge than to read."""
+"""A huge word or line in a message or a log must take no longer to judge than to read.
 
+    python benchmarks/long_text.py
+
+Exits with 1 if a shape of 400,000 characters takes over 3 s. Quadratic time would be minutes.
+"""
+
+import sys
 import time
-
-import pytest
+from pathlib import Path
 
 from tfrepro.source.script import Source
 from tfrepro.trials import commands, judging, stack_faults, symptoms
+from tfrepro.trials.lab import Lab
 from tfrepro.trials.observed import NOTHING
 from tfrepro.trials.symptoms import Child, Ending, Raised
 from tfrepro.trials.workspace import Workspace
@@ -20,11 +26,7 @@ PIECES = [
 ]
 
 
-@pytest.mark.parametrize("piece", PIECES)
-def test_it_takes_linear_time(tmp_path, piece):
-    source = Source(tmp_path / "a.py", b"f()")
-    (tmp_path / "scratch").mkdir()
-    workspace = Workspace(tmp_path / "scratch", source, [], sandbox=False)
+def seconds_to_judge(piece: str, workspace: Workspace) -> float:
     text = piece * (400_000 // len(piece))
     frames = [(str(workspace.script), 1, "<module>")]
     started = time.process_time()
@@ -49,4 +51,12 @@ def test_it_takes_linear_time(tmp_path, piece):
     stack_faults.is_out_of_memory(text)
     stack_faults.fall_back_in(f"{text}\nfailed call to cuInit")
     stack_faults.may_be_the_stack_s(symptom)
-    assert time.process_time() - started < 10  # where quadratic time is minutes
+    return time.process_time() - started
+
+
+if __name__ == "__main__":
+    source = Source(Path("a.py"), b"f()", alone=True)
+    with Lab(Path(sys.executable)) as lab, lab.workspace(source) as workspace:
+        seconds, piece = max((seconds_to_judge(piece, workspace), piece) for piece in PIECES)
+    print(f"The slowest of {len(PIECES)} shapes, {piece!r} repeated, takes {seconds:.2f} s.")
+    sys.exit(seconds > 3)
