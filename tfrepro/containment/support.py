@@ -55,10 +55,7 @@ def remedy() -> str:
     if "COLAB_RELEASE_TAG" in os.environ:
         return "Colab allows nothing more, so use a runtime without Drive or secrets"
     if any(map(os.path.exists, ["/.dockerenv", "/run/.containerenv"])):
-        return (
-            "use Docker 23 or later on Linux 5.13 or later with Landlock on, or start the "
-            "container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`"
-        )
+        return "use Docker 23 or later on a host with Landlock, or run outside the container"
     if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
         return f"allow user namespaces with `sudo sysctl kernel.{_APPARMOR_SWITCH.name}=0`"
     return (
@@ -103,7 +100,7 @@ def _tried(place: Path) -> bool:
 
 def _complaint(cell: Cell, script: str, folder: Path) -> str:
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    with cell.running(["/bin/sh", "-c", script], cwd=folder, env={}, **streams) as process:
+    with cell.running(["/bin/sh", "-c", script], cwd=folder, **streams) as process:
         said = process.communicate()[1].decode(errors="replace").strip()
     if process.returncode:
         return said.rpartition("\n")[2] or f"status {process.returncode}"

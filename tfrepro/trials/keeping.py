@@ -31,7 +31,7 @@ class Keeper:
             for name, file in files:
                 copy = self._own[key] / name
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, copy)
+                shutil.copyfile(file, copy, follow_symlinks=False)
 
     def _new_folder(self, title: str) -> Path:
         self._folder.mkdir(parents=True, exist_ok=True)

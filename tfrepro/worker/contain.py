@@ -5,6 +5,7 @@ As a program, it then runs a command there: boot.py contain ORDER LINE COMMAND..
 
 import json
 import os
+import signal
 import socket
 import sys
 from typing import Any, Dict, Sequence
@@ -28,4 +29,5 @@ def main(order: str, line_descriptor: str, *command: str) -> None:
     except OSError as error:
         sys.exit(error.strerror)
     os.chdir(folder)  # into the mounts that cover it now
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would too
     os.execvp(command[0], list(command))
