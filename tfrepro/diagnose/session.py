@@ -23,6 +23,7 @@ from tfrepro.model import Options, Outcome, Verdict
 from tfrepro.model.secrets import without_values
 from tfrepro.render.page import fill
 from tfrepro.source import notebook
+from tfrepro.source.imported import imported_folder_of
 from tfrepro.source.script import Source
 from tfrepro.targets import CaseTests, Name, Project, Script, resolve_one
 from tfrepro.trials.lab import Lab, one_subject
@@ -173,7 +174,8 @@ class Examination:
             return self._main
         path = (self._folder / file).resolve()
         # A sandboxed program names the file, and must not get any other shown.
-        may_show = path.is_relative_to(self._folder.resolve()) or not self._lab.options.sandbox
+        is_sandboxed = self._lab.options.sandbox or imported_folder_of(self._main.path)
+        may_show = path.is_relative_to(self._folder.resolve()) or not is_sandboxed
         with contextlib.suppress(UsageError, OSError):
             return Source(path) if may_show and path.is_file() else None
         return None
