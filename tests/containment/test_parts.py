@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import write
+from support import need, write
 
-from tfrepro.containment import places, support
+from tfrepro.containment import Means, places, support
 from tfrepro.trials.shadow import Allowance, Shadow, names_in, remove
 
 
@@ -57,6 +57,17 @@ def test_a_shadow_is_restored_whole_or_given_up(tmp_path_factory, changes):
     assert shadow.restore() is keeps_its_folders
     assert seen_in(folder) == before
     assert seen_in(twin) == before or not keeps_its_folders
+
+
+def test_a_group_s_folder_gets_landlock(tmp_path, monkeypatch):
+    need(Means.LANDLOCK)
+    if os.geteuid() == 0:  # root's overlay copies any file
+        os.chown(tmp_path, 1000, 1000)
+        monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    group = tmp_path.stat().st_gid
+    for own, means in ((group, Means.NAMESPACES), (group + 1, Means.LANDLOCK)):
+        monkeypatch.setattr(os, "getegid", lambda own=own: own)
+        assert support.means_for(tmp_path / "a.py", Means.NAMESPACES) == means
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,12 @@ def test_what_would_fail_anyway_fails_as_it_would(means, run, tmp_path):
     assert (outcome.verdict, outcome.stdout) == ("clean", "said\n")
 
 
+def test_a_denied_access_is_no_bug(means, run, tmp_path):
+    write(tmp_path / "not a program", "")
+    outcome = run("import subprocess\nsubprocess.call('./not a program')")
+    assert (outcome.verdict, "Permission denied" in outcome.reason) == ("untestable", True)
+
+
 def test_shared_memory_is_usable_and_goes(means, any_process):
     path = Path("/dev/shm", uuid.uuid4().hex)
     outcome = any_process(f"tf.constant(1)\nopen({str(path)!r}, 'w').write('new')")

@@ -18,11 +18,13 @@ class Layers:
         self.store = Path(tempfile.mkdtemp(dir=scratch))
         self.tmp = self.store / "tmp"  # of a sealed process
         self.places: dict[Path, str] = {}  # each with the folder of the store that has its changes
-        for place in on_disk:
-            self.places.setdefault(place, str(len(self.places)))
+        for place in sorted(on_disk):  # an outer one first, which then serves those inside it
+            if not self.upper(place):
+                self.places[place] = str(len(self.places))
         for place in in_memory:
-            folder = f"memory/{len(self.places)}" if _TMPFS_SERVES else str(len(self.places))
-            self.places.setdefault(place, folder)
+            if not self.upper(place):
+                number = len(self.places)
+                self.places[place] = f"memory/{number}" if _TMPFS_SERVES else str(number)
 
     def upper(self, path: Path) -> Path | None:
         """Say where the layers keep their version of a path."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Nothing that a script writes belongs there, and programs start quicker without an overlay.
-_SYSTEM = re.compile(r"bin|boot|dev|etc|lib\w*|lost\+found|nix|proc|run|sbin|snap|sys|usr")
+_SYSTEM = re.compile(r"bin|boot|dev|etc|lib\w*|lost\+found|nix|proc|run|sbin|snap|sys|usr|var")
 # These are known to take an overlay, and never wait for a server.
 LOCAL = ("btrfs", "ext2", "ext3", "ext4", "tmpfs", "xfs")
 _MOST_PLACES = 24
@@ -58,6 +58,7 @@ def place_of(folder: Path) -> Path | None:
 def other_places() -> list[Path]:
     """List where else a script may write by an absolute path, the outermost first."""
     folders = [path for path in _folders_in(Path("/")) if not _SYSTEM.fullmatch(path.name)]
+    folders += filter(Path.is_dir, [Path("/var/tmp")])
     places = []
     for folder in folders:  # it grows meanwhile
         mount = mount_of(folder)

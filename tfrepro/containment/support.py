@@ -33,6 +33,17 @@ def means_here(*, sealed: bool = False) -> Means:
     return Means.NOTHING
 
 
+def means_for(file: Path, best: Means) -> Means:
+    """Prefer Landlock in a group's folder, whose files an ordinary user's overlay cannot copy."""
+    if best != Means.NAMESPACES or os.geteuid() == 0:
+        return best
+    folder = file if file.is_dir() else file.parent
+    is_a_group_s = folder.exists() and folder.stat().st_gid not in (os.getegid(), 0)
+    if is_a_group_s and os.access(folder, os.W_OK) and not obstacle_to(Means.LANDLOCK, False):
+        return Means.LANDLOCK
+    return best
+
+
 def require(what: str, *, sealed: bool = False, way_out: str = "") -> None:
     """Raise `Unsupported` unless something can contain `what`."""
     if means_here(sealed=sealed) != Means.NOTHING:

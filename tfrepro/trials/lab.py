@@ -15,6 +15,7 @@ from packaging.version import InvalidVersion, Version
 from tfrepro import containment, destinations, progress
 from tfrepro.containment import Means, Rights
 from tfrepro.containment.cell import BOOT
+from tfrepro.containment.support import means_for
 from tfrepro.envs import Environment, cache, open_environment
 from tfrepro.envs.cards import Card, gpu_devices, visible_cards
 from tfrepro.envs.layer import PYTEST
@@ -320,11 +321,14 @@ class Lab:
             through = []
             _say_that_nothing_is_writable()
         sealed = is_a_stranger_s or self.options.sandbox
+        means = containment.means_here(sealed=sealed)
+        if files and not (sealed or shared):
+            means = means_for(files[0], means)
         with self._starting:
             scratch = self._open_scratch()
         return Terms(
             scratch=scratch,
-            means=containment.means_here(sealed=sealed),
+            means=means,
             sealed=sealed,
             shared=shared,
             through=through,

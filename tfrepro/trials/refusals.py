@@ -25,8 +25,9 @@ def excused(symptom: Symptom, workspace: "Workspace") -> Symptom:
     said = workspace.as_seen_outside(symptom.message)
     if reason := reason_in(said):
         return replace(symptom, missing="write", excuse=reason)
-    if workspace.terms.sealed and (line := _line_with(_DENIED, said)):
-        return replace(symptom, missing="write", excuse=f"the sandbox keeps it out: {line}")
+    if line := _line_with(_DENIED, said):
+        who = "the sandbox" if workspace.terms.sealed else "the system"
+        return replace(symptom, missing="write", excuse=f"{who} denies it access: {line}")
     return symptom
 
 
