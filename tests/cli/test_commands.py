@@ -23,6 +23,7 @@ from uv import find_uv_bin
 
 from tfrepro.cli import tfrepro as command_line
 from tfrepro.errors import UsageError
+from tfrepro.releases.connection import Connection
 from tfrepro.releases.settings import configured_index
 from tfrepro.results import read_results
 
@@ -187,9 +188,10 @@ def test_a_new_case_runs_and_overwrites_nothing(tmp_path):
 @real
 def test_installed_outside_the_checkout(tmp_path, source):
     index = {"UV_DEFAULT_INDEX": address} if (address := configured_index()) else {}
+    variables = index | Connection().variables()
 
     def call(*line, cwd=tmp_path):
-        subprocess.run(line, cwd=cwd, env=os.environ | index, check=True, capture_output=True)
+        subprocess.run(line, cwd=cwd, env=os.environ | variables, check=True, capture_output=True)
 
     copy = tmp_path / "copy"
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "dist"))

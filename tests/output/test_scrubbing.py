@@ -10,6 +10,7 @@ from urllib.parse import quote
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import ROOT
 
 from tfrepro.model import Options, Symptom, secrets
 from tfrepro.model.passwords import without_passwords
@@ -211,3 +212,9 @@ def test_long_text_comes_through(unit):
     """With a pattern that takes quadratic time, this would run for hours."""
     text = "token " + unit * (400_000 // len(unit)) + " end"
     assert without_paths(Scrubber({})(text)).endswith("end")
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, as on Debian 12, gets that wrong. An atomic group does the same."""
+    files = (ROOT / "tfrepro").rglob("*.py")
+    assert [file.name for file in files if re.search(r"\)[*+]\+", file.read_text())] == []

@@ -105,7 +105,7 @@ def test_a_fork_prints_what_plain_python_prints(old, tmp_path):
         """,
     )
     plain = subprocess.run(
-        [old.environment.python, script], capture_output=True, text=True, input=""
+        [old.environment.python, "-u", script], capture_output=True, text=True, input=""
     )
     assert plain.stdout.endswith("late\nat exit\ndeleted\n")
     assert run_script(old, Source(script)).stdout == plain.stdout

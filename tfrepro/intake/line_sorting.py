@@ -21,7 +21,7 @@ _CONTINUATION = re.compile(r"\s*\.{3,}:?(?: |$)")
 _MAGIC = re.compile(r"\s*(?:\w+ *= *)?(?:!(?!=)|%%?[a-z]|get_ipython\(\)\.)")
 _SHELL = re.compile(
     r"\s*(?:(?:\([\w.-]+\) )?(?:[\w.-]+@[\w.-]+:\S*[$#]|\$|(?:PS )?[A-Z]:\\[^>]*>) ?\w"
-    r"|(?:[A-Z_][A-Z\d_]*=\S* +)*+(?:sudo|pip[\d.]*|python[\d.]*|conda|uv|apt(?:-get)?|git|cd|ls"
+    r"|(?>(?:[A-Z_][A-Z\d_]*=\S* +)*)(?:sudo|pip[\d.]*|python[\d.]*|conda|uv|apt(?:-get)?|git|cd|ls"
     r"|tfrepro|export|docker|bazel|wget|curl|unzip|tar|source|bash|mkdir|cat) +[-\w./~\"'<]"
     r"|nvidia-smi)"
 )

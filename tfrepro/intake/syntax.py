@@ -16,7 +16,7 @@ STRING_OR_COMMENT = re.compile(
     (?=[\#"'{SINGLE_CURLY}{DOUBLE_CURLY}]) (?:
       (?P<comment>\#[^\n]*)
     | (?P<long>\"\"\"(?:\\.|[^\\])*?(?:\"\"\"|\Z) | '''(?:\\.|[^\\])*?(?:'''|\Z))
-    | (?P<short>"(?:\\.|[^\\"\n])*+" | '(?:\\.|[^\\'\n])*+')
+    | (?P<short>"(?>(?:\\.|[^\\"\n])*)" | '(?>(?:\\.|[^\\'\n])*)')
     | (?P<curly>
           [{DOUBLE_CURLY}]{{3}}.{{0,5000}}?[{DOUBLE_CURLY}]{{3}}
         | ["{DOUBLE_CURLY}][^"{DOUBLE_CURLY}\n]*+["{DOUBLE_CURLY}]

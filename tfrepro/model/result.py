@@ -18,7 +18,7 @@ from tfrepro.model.secret_forms import HIDDEN
 from tfrepro.model.secrets import remember_arguments, remember_variables, secrets_among
 from tfrepro.model.verdict import Verdict
 
-_PATH = re.compile(r"(?<![\w.@+-])[\w.@+-]*+(?:/[\w.@+-]++)++/?")
+_PATH = re.compile(r"(?<![\w.@+-])[\w.@+-]*+(?>(?:/[\w.@+-]++)+)/?")
 
 
 @dataclass(frozen=True, kw_only=True)

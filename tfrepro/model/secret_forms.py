@@ -21,8 +21,8 @@ _TOKENS = (
 _PLAIN_WORDS = r"[a-z\d]{1,15}(?:[_-][a-z\d]{1,15})*"  # sk-learn-experiments-2024
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----"
-    r"(?:(?:[^-]++|-(?!----))*+-----END [A-Z ]{0,20}PRIVATE KEY-----"
-    r"|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,})*)"  # or it was cut short
+    r"(?:(?>(?:[^-]++|-(?!----))*)-----END [A-Z ]{0,20}PRIVATE KEY-----"
+    r"|(?:(?>(?:\s|\\n)*)[A-Za-z0-9+/=]{16,})*)"  # or it was cut short
 )
 _LOGIN = r"""://(?:[^\s/@:'"]*:(?!\d+[?#])(?P<password>[^\s/'"]+)|[\w-]{20,})@"""
 _HEADER = r"""(Bearer |[Aa]uthorization['"]?: ['"]?(?:Basic|[Tt]oken) )[\w.~+/=-]{12,}"""
