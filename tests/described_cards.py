@@ -98,6 +98,7 @@ def _let_the_cpu_stand_in(patch, failing):
             libdevice = {"XLA_FLAGS": "--xla_gpu_cuda_data_dir='/described'"}
             yield dataclasses.replace(found, cuda=stack, variables=libdevice)
 
+    patch(cards_module, "DEVICE", "/CPU:0")
     patch(device_check, "failure_of", failure_of)
     patch(lab, "open_environment", open_environment)
 

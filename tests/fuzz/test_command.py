@@ -9,7 +9,7 @@ from support import OLD, command, eventually, needs, real, results_of, tfrepro
 
 from tfrepro.errors import Untestable, UsageError
 from tfrepro.fuzz import fuzz
-from tfrepro.fuzz.triage import save_script
+from tfrepro.fuzz.scripts import save_script
 
 NARROW = ("--tf", "1.15.5", "--ops", "relu,argmin,negative", "--seed", 3, "--no-costs", "--json")
 NARROW += ("--timeout", 2)  # 1.15 also hangs on two negations in a loop

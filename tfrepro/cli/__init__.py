@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from tfrepro.cli import corpus, diff, envs, gpu, results, running, tools
+from tfrepro.cli import corpus, diff, envs, fuzz, gpu, results, running, tools
 from tfrepro.errors import TfreproError, ToolError, describe_os_error
 from tfrepro.model.secrets import remember_arguments
 from tfrepro.output import streams
@@ -23,7 +23,7 @@ def tfrepro() -> None:
     """Reproduce TensorFlow bugs on real releases, from 0.12 to the nightly."""
 
 
-for module in (corpus, diff, envs, gpu, results, running, tools):
+for module in (corpus, diff, envs, fuzz, gpu, results, running, tools):
     for command in module.COMMANDS:
         tfrepro.add_command(command)
 

@@ -24,6 +24,8 @@ _ADVICE = {
 }
 _NO_DRIVER = "No NVIDIA GPU was found ({}): install the driver, or check `nvidia-smi`."
 
+DEVICE = "/GPU:0"  # TensorFlow's name for a trial's card, since it is shown only one
+
 
 @dataclass(frozen=True, kw_only=True)
 class Card:

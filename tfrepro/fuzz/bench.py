@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from tfrepro.fuzz.ops.op import Array, Op
 from tfrepro.fuzz.program import Program, has_control_flow
-from tfrepro.fuzz.render import render, render_part
+from tfrepro.fuzz.render import render, render_inputs, render_part
 from tfrepro.fuzz.setups import ONEDNN, Dialect, Execution, spellings
 from tfrepro.model import Reproduced, Symptom
 from tfrepro.source.script import Source
@@ -34,6 +34,7 @@ class Computed:
     static: list[list[int | None] | None] = field(default_factory=list)
     failure: Symptom | None = None
     declined: bool = False  # the failure is within what the mode's documentation warns of
+    device: str = ""  # whose memory holds the result, where that was asked
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,14 @@ class Fuzzed:
 
     lab: Lab
     dialect: Dialect
+    # Whether the caller asks, op by op, if the parts of the CUDA stack that it needs have passed.
+    checks_parts: bool = False
 
     @classmethod
-    def survey(cls, lab: Lab, ops: list[Op]) -> "Fuzzed":
+    def survey(cls, lab: Lab, ops: list[Op], *, checks_parts: bool = False) -> "Fuzzed":
         """Ask the release which of the ops it has, and under which names."""
         lab.prepare()
-        subject = cls(lab, Dialect(lab.version))
+        subject = cls(lab, Dialect(lab.version), checks_parts)
         names = sorted({name for op in ops for name in op.api_names})
         with Bench(subject) as bench:
             setup = Execution("session", subject.onednn_settings[0])
@@ -55,7 +58,8 @@ class Fuzzed:
         found = {name: next((s for s in spellings(name) if s in there), None) for name in names}
         renamed = {name: spelling for name, spelling in found.items() if spelling}
         missing = frozenset(found.keys() - renamed.keys())
-        return cls(lab, Dialect(lab.version, renamed, missing, lab.options.device == "gpu"))
+        dialect = Dialect(lab.version, renamed, missing, lab.options.device == "gpu")
+        return cls(lab, dialect, checks_parts)
 
     def has(self, op: Op) -> bool:
         return self.dialect.missing.isdisjoint(op.api_names)
@@ -87,8 +91,7 @@ class Bench:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for onednn in list(self._children):
-            self._retire(onednn)
+        self.start_anew()
 
     def run(self, program: Program, setup: Execution) -> Computed:
         code = render(program, setup, self.subject.dialect)
@@ -97,10 +100,26 @@ class Bench:
         except Reproduced as death:
             self._retire(setup.onednn)
             return Computed(failure=death.symptom)
-        if "error" in reply:
-            failure = Symptom("exception", reply["error"], reply["message"])
-            return Computed(failure=failure, declined=_is_past_limits(program, setup, failure))
-        return Computed(reply["values"], reply["static"])
+        return _computed(reply, program, setup)
+
+    def run_twins(self, programs: Sequence[Program], setup: Execution) -> list[Computed]:
+        """Run programs that differ only in the values that they are fed."""
+        code = render(programs[0], setup, self.subject.dialect)
+        inputs = ["\n".join(render_inputs(program)) for program in programs[1:]]
+        arguments = (code.prepare, inputs, code.tensors, code.static_shapes)
+        try:
+            replies = self.call(setup, "execute_twins", *arguments, runs=len(programs))
+        except Reproduced as death:
+            self._retire(setup.onednn)
+            if len(programs) == 1:
+                return [Computed(failure=death.symptom)]
+            return [self.run_twins([program], setup)[0] for program in programs]
+        return [_computed(reply, programs[0], setup) for reply in replies]
+
+    def start_anew(self) -> None:
+        """End the children. After some errors CUDA fails whatever it is asked."""
+        for onednn in list(self._children):
+            self._retire(onednn)
 
     def run_together(self, programs: Sequence[Program], setup: Execution) -> list[Computed]:
         """Run them in one tf.function. If anything goes amiss there, run each alone."""
@@ -144,10 +163,18 @@ class Bench:
         lab, source = self.subject.lab, Source(RUNNER, alone=True)
         with contextlib.ExitStack() as stack:
             workspace = stack.enter_context(lab.workspace(source))
-            trial = stack.enter_context(lab.trial(workspace, extra=setup.variables))
+            call = ["existing"] if self.subject.checks_parts else []  # which needs no part
+            trial = stack.enter_context(lab.trial(workspace, extra=setup.variables, call=call))
             trial.load()
             trial.timeout = self.subject.timeout
             return trial, stack.pop_all()
+
+
+def _computed(reply: dict[str, Any], program: Program, setup: Execution) -> Computed:
+    if "error" in reply:
+        failure = Symptom("exception", reply["error"], reply["message"])
+        return Computed(failure=failure, declined=_is_past_limits(program, setup, failure))
+    return Computed(reply["values"], reply["static"], device=reply.get("device", ""))
 
 
 def _is_past_limits(program: Program, setup: Execution, failure: Symptom) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tfrepro.fuzz.bench import Computed
 from tfrepro.fuzz.derivatives import allowed_gradient
-from tfrepro.fuzz.dtypes import name_of, restored
+from tfrepro.fuzz.dtypes import INEXACT, limits, name_of, restored, widened
 from tfrepro.fuzz.ops.op import Array
 from tfrepro.fuzz.program import Program
 from tfrepro.fuzz.reference import evaluate, outputs_of
@@ -102,7 +102,7 @@ class Oracle:
                 return Fault("static shape", text, output=output)
         has_reference = self.program.has_reference
         for output, (found, best) in enumerate(values):
-            if self.program.gradient or not has_reference or narrow(best).wrong(found).any():
+            if self.program.gradient or not has_reference or not self._is_close(found, best):
                 allowed = self.allowed[output]
                 if (wrong := allowed.wrong(found)).any():
                     element = tuple(map(int, np.argwhere(wrong)[0]))
@@ -110,6 +110,25 @@ class Oracle:
                     kind: Kind = "value" if has_reference else "disagreement"
                     return Fault(kind, text, output=output, element=element, witness=self.witness)
         return None
+
+    def _is_close(self, found: Array, best: Array) -> bool:
+        """Pass the answers that are plainly right, which spares them the many runs."""
+        return np.array_equal(found, best) or not narrow(best).wrong(found).any()
+
+
+class RoughOracle(Oracle):
+    """For a large input, whose tolerance takes seconds to work out.
+
+    What goes wrong only among threads goes far wrong, so half of the digits are enough to pass.
+    """
+
+    def _is_close(self, found: Array, best: Array) -> bool:
+        if np.array_equal(found, best):
+            return True
+        if name_of(best) not in INEXACT:
+            return False
+        slack = limits(name_of(best))[0] ** 0.5
+        return np.allclose(widened(found), widened(best), slack, slack, equal_nan=True)
 
 
 def _type(value: Array) -> str:

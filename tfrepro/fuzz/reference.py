@@ -13,6 +13,7 @@ Values = dict[str, Array]
 Arithmetic = Callable[[Call, Sequence[Array]], Array]
 
 _MOST_ELEMENTS = 2000
+_MOST_FROM_LARGE = 600_000  # where the operands are large on purpose, as some of the grid's are
 _MOST_TRIPS = 1000
 # Within these magnitudes, no order of summing squares or products overflows or underflows.
 _SAFE_TO_SUM = {
@@ -38,7 +39,7 @@ def apply(
         result = np.asarray((function or call.op.reference)(*operands, **call.attributes))
     except (ValueError, IndexError, OverflowError) as error:
         raise Undefined(f"{call.op.name}: {error}") from error
-    if result.size > _MOST_ELEMENTS:
+    if result.size > (_MOST_FROM_LARGE if _are_large(operands) else _MOST_ELEMENTS):
         raise Undefined(f"{call.op.name}: too large")
     return result.astype(wide_type(call.dtype), copy=False)
 
@@ -49,7 +50,7 @@ def rounded(call: Call, operands: Sequence[Array]) -> Array:
         return apply(call, operands)
     if call.op.accuracy in (SUMMED, NORMWISE, FILTERED):
         _require_moderate(call, operands)
-        if call.dtype in HALVES and any(each.size > _MOST_HALVES_TO_SUM for each in operands):
+        if call.dtype in HALVES and _most_terms(call, operands) > _MOST_HALVES_TO_SUM:
             raise Undefined(f"{call.op.name}: too many terms for the type")
     result = apply(call, operands)
     if call.dtype in COMPLEX:
@@ -58,6 +59,21 @@ def rounded(call: Call, operands: Sequence[Array]) -> Array:
             raise Undefined(f"{call.op.name}: not finite")
         _require_moderate(call, [*operands, result])
     return widened(result.astype(numpy_type(call.dtype)))
+
+
+def _are_large(operands: Sequence[Array]) -> bool:
+    return any(operand.size > _MOST_ELEMENTS for operand in operands)
+
+
+def _most_terms(call: Call, operands: Sequence[Array]) -> float:
+    """Bound the number of terms that go into one element of the result."""
+    size = max(operand.size for operand in operands)
+    if not _are_large(operands):
+        return size
+    counts = apply(call, [np.ones_like(operand) for operand in operands])
+    # A mean counts its terms as one, and a normalisation keeps the size too.
+    terms = max(abs(counts).max(initial=0), size / max(counts.size, 1), operands[0].shape[-1])
+    return float(terms)
 
 
 def _require_moderate(call: Call, values: Sequence[Array]) -> None:

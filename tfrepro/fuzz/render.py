@@ -16,12 +16,15 @@ from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Loop, Progr
 from tfrepro.fuzz.reference import evaluate, outputs_of
 from tfrepro.fuzz.setups import Dialect, Execution
 
+_LONGEST_PERIOD = 200
+
 
 @dataclass(frozen=True)
 class Code:
     prepare: str  # statements, which need `np` and `tf`
     step: str  # then this expression gives the outputs as arrays
     static_shapes: str | None  # and this one the shapes that the graph claims for them
+    tensors: str | None = None  # the outputs before they are made arrays, where there are such
 
 
 def render(
@@ -40,7 +43,14 @@ def render(
     prepare = API_NAME.sub(lambda name: dialect.renamed.get(name[0], name[0]), code.prepare)
     if dialect.on_gpu and dialect.since(2, 4):  # TF32 keeps only 10 bits of a float32, by design
         prepare = f"tf.config.experimental.enable_tensor_float_32_execution(False)\n{prepare}"
-    return Code(prepare, code.step, code.static_shapes)
+    if setup.on_card:
+        prepare = f"tf.config.set_soft_device_placement(False)\n{prepare}"
+    return replace(code, prepare=prepare)
+
+
+def render_inputs(program: Program) -> list[str]:
+    """Write the statements that turn a program's code into that of a twin with other values."""
+    return [f"{given.name} = tf.constant({literal(given.value)})" for given in program.inputs]
 
 
 def render_part(program: Program, dialect: Dialect) -> str:
@@ -67,7 +77,21 @@ def literal(value: Array) -> str:
         return f"np.zeros({list(value.shape)}, {dtype})"
     if value.size > 3 and value.tobytes() == value.flat[:1].tobytes() * value.size:
         return f"np.full({list(value.shape)}, {number(value.flat[0])}, {dtype})"
+    if period := _period(value):
+        return f"np.resize({literal(value.ravel()[:period])}, {list(value.shape)})"
     return f"np.array({nested(value[()])}, {dtype})"
+
+
+def _period(value: Array) -> int | None:
+    """Find after how many elements a large array repeats itself."""
+    if value.size < 4 * _LONGEST_PERIOD:
+        return None
+    flat = value.ravel()
+    for period in range(1, _LONGEST_PERIOD + 1):
+        start_repeats = (flat[period : period + _LONGEST_PERIOD] == flat[:_LONGEST_PERIOD]).all()
+        if start_repeats and (flat[period:] == flat[:-period]).all():
+            return period
+    return None
 
 
 def indent(lines: Iterable[str]) -> list[str]:
@@ -126,8 +150,13 @@ class _Writer:
         if self._setup.mode != "eager":
             lines += [self._decorator(self._fed)]
             static = _claims(f"model.get_concrete_function({self._arguments})")
-        step = _arrays(f"model({self._arguments})")
-        return Code("\n".join([*lines, *self._model(), "", ""]), step, static)
+        lines += [*self._model(), "", ""]
+        call = f"model({self._arguments})"
+        if self._setup.device and self._setup.mode != "eager":
+            # XLA compiles for the device of the call, whatever the body asks for.
+            lines += ["def placed():", *indent(self._placed([f"return {call}"])), "", ""]
+            call = "placed()"
+        return Code("\n".join(lines), _arrays(call), static, call)
 
     def saved_model(self) -> Code:
         variables = [each.name for each in self._program.inputs if each.kind == "variable"]
@@ -233,9 +262,11 @@ class _Writer:
             body += [*self._differentiated(statements, program.gradient), "return [gradient]"]
         else:
             body += [*statements, f"return [{', '.join(program.outputs)}]"]
-        if self._setup.on_cpu:
-            body = ['with tf.device("/cpu:0"):', *indent(body)]
-        return [f"def model({self._arguments}):", *indent(body)]
+        return [f"def model({self._arguments}):", *indent(self._placed(body))]
+
+    def _placed(self, lines: list[str]) -> list[str]:
+        device = self._setup.device
+        return [f'with tf.device("{device}"):', *indent(lines)] if device else lines
 
     def _differentiated(self, lines: list[str], gradient: Gradient) -> list[str]:
         source = gradient.source

@@ -27,15 +27,30 @@ def execute(prepare: str, step: str, static_shapes: Optional[str]) -> Dict[str, 
         values = eval(step, names)
         return _answer(values, eval(static_shapes, names) if static_shapes else [])
     except Exception as error:
-        # A bare assertion has only its place to tell it from another.
-        place = "in " + traceback.extract_tb(error.__traceback__)[-1].name
-        message = str(getattr(error, "message", error)) or place
-        return {"error": type(error).__name__, "message": message}
+        return _failure(error)
     finally:
         if "session" in names:
             names["session"].close()
         if "set_experimental_options" in prepare:
             tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})
+
+
+def execute_twins(
+    prepare: str, inputs: List[str], tensors: str, static_shapes: Optional[str]
+) -> List[Dict[str, Any]]:
+    """Run one program on several inputs, with one trace and one compilation."""
+    names = {"np": np, "tf": tf}
+    answers = []
+    for statements in [prepare, *inputs]:
+        try:
+            exec(statements, names)
+            outputs = eval(tensors, names)
+            values = [np.asarray(output.numpy()) for output in outputs]
+            answer = _answer(values, eval(static_shapes, names) if static_shapes else [])
+            answers.append({**answer, "device": outputs[0].backing_device})
+        except Exception as error:
+            answers.append(_failure(error))
+    return answers
 
 
 def execute_together(parts: List[str]) -> List[Dict[str, Any]]:
@@ -55,6 +70,13 @@ def execute_together(parts: List[str]) -> List[Dict[str, Any]]:
         _answer([np.asarray(each.numpy()) for each in values], [each.shape for each in claims])
         for values, claims in zip(results, graph.structured_outputs)
     ]
+
+
+def _failure(error: Exception) -> Dict[str, Any]:
+    # A bare assertion has only its place to tell it from another.
+    place = "in " + traceback.extract_tb(error.__traceback__)[-1].name
+    message = str(getattr(error, "message", error)) or place
+    return {"error": type(error).__name__, "message": message}
 
 
 def _answer(values: List[Any], shapes: List[Any]) -> Dict[str, Any]:

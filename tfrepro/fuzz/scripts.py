@@ -1,8 +1,10 @@
 """Writes a finding as a script that needs nothing but TensorFlow, and fails under plain Python."""
 
+import itertools
 import json
 import re
 import textwrap
+from pathlib import Path
 
 import numpy as np
 
@@ -13,12 +15,23 @@ from tfrepro.fuzz.program import Program, walk
 from tfrepro.fuzz.render import Code, number
 from tfrepro.fuzz.setups import Execution
 from tfrepro.fuzz.tolerance import Allowed
+from tfrepro.output import files
 from tfrepro.source.rewriting import formatted
 
 IMPORTS = "import numpy as np\nimport tensorflow as tf\n"
 _IMPORT = re.compile(r"(?m)^import (\w+)\n")
 _WIDTH = 88
 _LONGEST_SHOWN = 12  # elements of an output
+_SYMPTOMS = {"crash": r"^(SIG|Exit)", "hang": r"^(Timeout|OutOfMemory)"}
+COMPLAINTS = {
+    "value": "gives a wrong value",
+    "disagreement": "gives another value",
+    "shape": "gives a wrong shape or type",
+    "static shape": "has a false static shape",
+    "exception": "raises an error",
+    "crash": "crashes",
+    "hang": "never ends",
+}
 
 
 def assemble(
@@ -34,6 +47,28 @@ def assemble(
     parts += [f'os.environ["{name}"] = "{value}"' for name, value in setup.variables.items()]
     parts += [IMPORTS + "\n" * (1 + body.startswith(("def ", "@"))) + body.strip() + "\n"]
     return re.sub(r"\n{4,}", "\n\n\n", "\n\n".join(filter(None, parts)))
+
+
+def save_script(folder: Path, stem: str, text: str) -> Path:
+    """Write a script beside any earlier one of that name, and never over it."""
+    for copy in itertools.count(1):
+        path = folder / (f"{stem}.py" if copy == 1 else f"{stem}_{copy}.py")
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            if path.is_file() and path.read_bytes() == files.scrubbed(path.name, text.encode()):
+                break
+        else:
+            files.write_script(path, text.encode())
+            break
+    return path
+
+
+def symptom_of(fault: Fault) -> str:
+    """Give the pattern for the way in which the fault's script must fail."""
+    if fault.kind == "exception":
+        return "^" + re.escape(fault.text.partition(":")[0])
+    return _SYMPTOMS.get(fault.kind, "^AssertionError")
 
 
 def renumbered(body: str, program: Program) -> str:

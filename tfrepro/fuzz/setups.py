@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from packaging.version import Version
 
+from tfrepro.envs import cards
 from tfrepro.errors import UsageError
 from tfrepro.fuzz.pipelines import PLAINEST, Pipeline
 
@@ -47,11 +48,17 @@ class Execution:
     mode: str
     onednn: bool | None = None  # None leaves it as it is
     on_cpu: bool = False  # though there is a GPU
+    on_card: bool = False  # and nowhere else: an op with no kernel there is an error
     pipeline: Pipeline = field(default=PLAINEST, compare=False)  # for the mode `dataset`
 
     def __str__(self) -> str:
         onednn = {None: "", True: " with oneDNN", False: " without oneDNN"}[self.onednn]
-        return MODES[self.mode] + onednn + " on the CPU" * self.on_cpu
+        place = " on the CPU" if self.on_cpu else " on the GPU" if self.on_card else ""
+        return MODES[self.mode] + onednn + place
+
+    @property
+    def device(self) -> str | None:
+        return "/CPU:0" if self.on_cpu else cards.DEVICE if self.on_card else None
 
     @property
     def variables(self) -> dict[str, str]:

@@ -65,6 +65,14 @@ class Allowed:
         low, high = np.where(free, ends[0], self.low), np.where(free, ends[1], self.high)
         return Allowed(self.value, low, high, self.nan | free)
 
+    @property
+    def excludes_something(self) -> bool:
+        """Whether any answer at all would be wrong."""
+        free = Allowed.anything(self.value)
+        if self.low.dtype.kind in "Oc":
+            return not self.nan.all()
+        return bool(((self.low != free.low) | (self.high != free.high)).any())
+
     def wrong(self, found: Array) -> Array:
         found = widened(found)
         inside = (self.low.real <= found.real) & (found.real <= self.high.real)

@@ -1,7 +1,6 @@
 """From a failing program to a finding: shrink it, place it, group it, confirm it and write it."""
 
 import contextlib
-import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -22,7 +21,6 @@ from tfrepro.fuzz.render import render
 from tfrepro.fuzz.setups import MODES, Execution
 from tfrepro.fuzz.territories import Territory
 from tfrepro.model import Symptom, Verdict
-from tfrepro.output import files
 from tfrepro.question import Settings
 from tfrepro.question.symptom import SymptomQuestion
 from tfrepro.source.script import Source
@@ -33,17 +31,7 @@ from tfrepro.trials.scripts import run_script
 _MOST_RUNS = {"eager": 150, "xla": 25, "dataset": 40, "saved-model": 25}
 _MOST_GRAPH_RUNS = 60
 _MOST_SLOW_RUNS = 6  # where each run takes seconds
-_SYMPTOMS = {"crash": r"^(SIG|Exit)", "hang": r"^(Timeout|OutOfMemory)"}
 _EITHER = "Either may be the wrong one."
-_COMPLAINTS = {
-    "value": "gives a wrong value",
-    "disagreement": "gives another value",
-    "shape": "gives a wrong shape or type",
-    "static shape": "has a false static shape",
-    "exception": "raises an error",
-    "crash": "crashes",
-    "hang": "never ends",
-}
 
 
 @dataclass
@@ -86,21 +74,6 @@ class Campaign:
             f"{self.programs} programs in {self.seconds:.0f} s: "
             f"{new} new, {len(self.findings) - new} known, {self.unconfirmed} unconfirmed"
         )
-
-
-def save_script(folder: Path, stem: str, text: str) -> Path:
-    """Write a script beside any earlier one of that name, and never over it."""
-    for number in itertools.count(1):
-        path = folder / (f"{stem}.py" if number == 1 else f"{stem}_{number}.py")
-        try:
-            path.touch(exist_ok=False)
-        except FileExistsError:
-            if path.is_file() and path.read_bytes() == files.scrubbed(path.name, text.encode()):
-                break
-        else:
-            files.write_script(path, text.encode())
-            break
-    return path
 
 
 @dataclass(frozen=True)
@@ -258,10 +231,8 @@ class Triage:
     def _publish_fault(self, cause: Cause) -> None:
         code = render(cause.program, cause.wrong[0], self._subject.dialect)
         body = scripts.checking(code, cause.fault, Oracle(cause.program, cause.fault.witness))
-        expected = _SYMPTOMS.get(cause.fault.kind, "^AssertionError")
-        if cause.fault.kind == "exception":
-            expected = "^" + re.escape(cause.fault.text.partition(":")[0])
-        self._publish(cause, _COMPLAINTS[cause.fault.kind], body, expected)
+        complaint = scripts.COMPLAINTS[cause.fault.kind]
+        self._publish(cause, complaint, body, scripts.symptom_of(cause.fault))
 
     def _publish(self, cause: Cause, complaint: str, body: str, expected: str) -> None:
         lab, is_cost = self._subject.lab, cause.fault.kind == "cost"
@@ -282,7 +253,7 @@ class Triage:
             return
         seen = replace(cause.fault, text=f"{symptom.name}: {symptom.message}")
         finding = Finding(
-            script=save_script(self._folder, stem, text),
+            script=scripts.save_script(self._folder, stem, text),
             title=title,
             symptom=str(symptom),
             kind=cause.fault.kind,

@@ -20,6 +20,8 @@ _PLAIN = (*(n / 4 for n in range(1, 13)), *(-n / 4 for n in range(1, 13)), 0, 0.
 _POSITIVE = (1, 0.5, 2, 0.1, 0.25, 0.7, 0.9, 1.5, 3, 5)
 _WIDE = (0, 1, -1, 0.5, 6, -7.5, 20, -20, 30, 100, -100, 1e4, -1e4, 1e-3, -1e-3)
 _SPECIAL = (0, 1, -1, 2, -3, 0.5, 6, -0.0, math.inf, -math.inf, math.nan)
+_INFINITIES = (0.5, -3, 2, 1, -1, 0, -0.0, math.inf, -math.inf)
+_PRIMES = (1, 2, 3, 5, 7)
 _GAPS = (0, 1, -1, 2, -3, 0.5, 6, math.nan)
 _TAME = (_TIES, _PLAIN, _POSITIVE, _TIES, _PLAIN, (0,), (1,))
 _AXES = (0, 1, -1, 1j, -1j, 2, 1 + 1j, 1 - 1j)
@@ -91,6 +93,43 @@ def shape_from(choices: bytes, min_rank: int, max_rank: int) -> Shape:
     return tuple(shape)
 
 
+def usual_palettes(dtype: str) -> list[Palette]:
+    """Give sets of everyday values. An op that refuses one set may take another."""
+    if dtype == "string":
+        return [_encoded(_WORDS), _encoded(_NUMERALS)]
+    if dtype in COMPLEX:
+        return [_SPREAD, _AXES]
+    if dtype in FLOATS:
+        return [_PLAIN, _POSITIVE, _TIES]
+    if dtype == "bool":
+        return [(0, 1)]
+    return [_fitting(range(-15, 16), dtype), _PRIMES]
+
+
+def special_palettes(dtype: str) -> list[Palette]:
+    """Give sets of the values at which kernels go wrong, each with a few plain ones first."""
+    if dtype == "string":
+        return [_encoded(_FOREIGN)]
+    if dtype in COMPLEX:
+        return [(0.5 + 1j, *_AXES), (0.5 + 1j, *_FAR)]
+    if dtype in FLOATS:
+        return [(0.25, *_WIDE), _INFINITIES, (0.25, *_GAPS), (math.nan,)]
+    return [] if dtype == "bool" else [_fitting((3, *_ends(dtype)), dtype)]
+
+
+def _encoded(texts: Sequence[str]) -> Palette:
+    return tuple(text.encode() for text in texts)
+
+
+def _ends(dtype: str) -> Palette:
+    limits = np.iinfo(dtype)
+    return (0, 1, -1, 2, limits.max, limits.min, limits.max - 1, math.isqrt(limits.max) + 1)
+
+
+def _fitting(integers: Sequence[int], dtype: str) -> Palette:
+    return tuple(integer for integer in integers if integer >= np.iinfo(dtype).min)
+
+
 @functools.lru_cache(maxsize=1024)
 def _tensors(dtype: str, shape: Shape, extreme: bool) -> st.SearchStrategy[Array]:
     choices = _choices(1 + math.prod(shape))
@@ -109,7 +148,7 @@ def _palettes(dtype: str, extreme: bool, among: Palette) -> list[Array]:
         palettes = [among]
     elif dtype == "string":
         texts = (_WORDS, _FOREIGN, _WORDS, _NUMERALS, ("",))
-        palettes = [[text.encode() for text in palette] for palette in texts]
+        palettes = [_encoded(palette) for palette in texts]
     elif dtype in COMPLEX:
         palettes = [_AXES, _SPREAD, _SPREAD, _SPREAD, _PLAIN, (0,), (1,), *[_FAR][:extreme]]
     elif dtype == "bool":
@@ -117,9 +156,7 @@ def _palettes(dtype: str, extreme: bool, among: Palette) -> list[Array]:
     elif dtype in FLOATS:
         palettes = [*_TAME, *([_WIDE, _SPECIAL, _GAPS] if extreme else [])]
     else:
-        limits = np.iinfo(dtype)
-        ends = (0, 1, -1, 2, limits.max, limits.min, limits.max - 1, math.isqrt(limits.max) + 1)
-        palettes = [_TIES, (1, 2, 3, 5, 7), range(-15, 16), _TIES, (0,), (1,)]
-        palettes += [ends] if extreme else []
-        palettes = [[each for each in palette if each >= limits.min] for palette in palettes]
+        palettes = [_TIES, _PRIMES, range(-15, 16), _TIES, (0,), (1,)]
+        palettes += [_ends(dtype)] if extreme else []
+        palettes = [_fitting(palette, dtype) for palette in palettes]
     return [np.array(palette, numpy_type(dtype)) for palette in palettes]

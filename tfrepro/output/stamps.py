@@ -67,7 +67,7 @@ def is_recognised(path: Path) -> bool:
         if start.startswith(b"\x1f\x8b"):
             with gzip.open(path) as packed:
                 start = packed.read(_PEEK)
-        if start.startswith((b'{"tfrepro":', b'{"tfrepro_causes":')):
+        if start.startswith((b'{"tfrepro":', b'{"tfrepro_causes":', b'{"tfrepro_grid":')):
             return True
         file.seek(max(0, os.fstat(file.fileno()).st_size - _PEEK))
         start, end = _unix(start), _unix(file.read())

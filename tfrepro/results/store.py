@@ -116,7 +116,7 @@ def read_results(*paths: Path) -> list[Result]:
     """The results in these files, in order. Bad lines are reported, and the good ones kept."""
     results = []
     for path in map(Path, paths):
-        content = _parse(path, _read(path))
+        content = _parse(path, read_bytes(path))
         if content.problems:
             good = len(content.results)
             progress.say(f"{path}: {content.described}. Kept the {good} good results.")
@@ -124,7 +124,7 @@ def read_results(*paths: Path) -> list[Result]:
     return results
 
 
-def _read(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         with disk.locked(path, "rb") as file:
             return file.read()
@@ -135,7 +135,7 @@ def _read(path: Path) -> bytes:
 def _parse(path: Path, stored: bytes) -> _Content:
     """Raises `UsageError` for a file of some other kind."""
     content, decoder = _Content(), Decoder(from_a_file=True)
-    lines, content.is_cut = _lines(stored)
+    lines, content.is_cut = unpacked_lines(stored)
     for number, line in enumerate(lines, 1):
         try:
             if line.strip() and (result := decoder.decode(line)):
@@ -154,7 +154,7 @@ def _parse(path: Path, stored: bytes) -> _Content:
     return content
 
 
-def _lines(stored: bytes) -> tuple[list[bytes], bool]:
+def unpacked_lines(stored: bytes) -> tuple[list[bytes], bool]:
     """Unpack a file if need be. Give its lines, and whether its end is lost."""
     if not stored.startswith(_GZIP_MAGIC):
         return stored.splitlines(), False
@@ -181,7 +181,7 @@ def check_mergeable(path: Path) -> None:
     """Require a result file that a merge can rewrite without loss, or room for a new one."""
     destinations.check_writable(path)
     if path.is_file():
-        _parse_for_merging(path, _read(path))
+        _parse_for_merging(path, read_bytes(path))
 
 
 def _parse_for_merging(path: Path, stored: bytes) -> _Content:
@@ -225,7 +225,7 @@ class ResultLog:
 
     def __init__(self, path: Path) -> None:
         destinations.check_writable(path)
-        stored = _read(path) if path.is_file() else b""
+        stored = read_bytes(path) if path.is_file() else b""
         if path.suffix == ".gz" or stored.startswith(_GZIP_MAGIC):
             raise UsageError(f"Cannot append to the compressed {path}: name a .jsonl file.")
         _parse(path, stored)  # refuses a file of some other kind, and learns this one's secrets

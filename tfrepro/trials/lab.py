@@ -371,9 +371,7 @@ class Lab:
 
         If it is to run one function, `call` has its name, and then any words that it is given.
         """
-        self.prepare()
-        if self._proof:
-            self._proof.require_for(workspace.source, call)
+        self.require_parts(workspace.source, call)
         with self.unproven_trial(workspace, extra, fresh, timeout) as trial:
             try:
                 with workspace.noting_reads(trial.pid):
@@ -386,6 +384,12 @@ class Lab:
                 bytecode.compile_missing(self.environment.python, trial.uncompiled, self._libraries)
                 if self.card:
                     stack_faults.check_log(str(trial.stderr))
+
+    def require_parts(self, source: Source, call: Sequence[str] = ()) -> None:
+        """Raise `Untestable` if the code needs a part of the CUDA stack that failed its proof."""
+        self.prepare()
+        if self._proof:
+            self._proof.require_for(source, call)
 
     def _keep(self, workspace: Workspace) -> None:
         """Of the many variants that a search runs, only the last one's files are kept."""

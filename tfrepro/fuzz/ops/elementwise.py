@@ -34,6 +34,8 @@ from tfrepro.fuzz.ops.op import (
     Attributes,
     Op,
     Operands,
+    Palette,
+    Rule,
     finite,
     no_nan,
 )
@@ -113,9 +115,12 @@ def _castable(x: Array, dtype: str) -> bool:
     return bool(((x >= np.iinfo(dtype).min) & (x < np.iinfo(dtype).max)).all())
 
 
-def _shifting(pick: Operands) -> Attributes:
-    pick.shaped(pick.first(), among=(0, 1, 2, 3, 7))
-    return {}
+def _second_among(palette: Palette) -> Rule:
+    def rule(pick: Operands) -> Attributes:
+        pick.shaped(pick.first(), among=palette)
+        return {}
+
+    return rule
 
 
 def _shiftable(x: Array, by: Array) -> bool:
@@ -222,6 +227,15 @@ OPS = [
         kin="pow",
     ),
     Op(
+        "integer_pow",
+        "tf.pow({0}, {1})",
+        np.power,
+        _second_among((0, 1, 2, 3, 7, 31, 33, 64, 66, 127)),  # some beyond the width of the type
+        SIGNED,
+        defined=lambda x, y: (y >= 0).all(),
+        kin="pow",
+    ),
+    Op(
         "clip_by_value",
         "tf.clip_by_value({0}, {low}, {high})",
         lambda x, low, high: np.clip(x, low, high),
@@ -263,7 +277,7 @@ OPS = [
             name,
             f"tf.bitwise.{name}({{0}}, {{1}})",
             getattr(np, name),
-            _shifting,
+            _second_among((0, 1, 2, 3, 7)),
             INTEGERS,
             defined=_shiftable,
         )

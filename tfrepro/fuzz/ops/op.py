@@ -64,6 +64,7 @@ class NoReference:
     """Stands in where NumPy lacks the op. It knows the shape, and setups judge each other."""
 
     shape: Callable[..., Sequence[int]] = lambda *operands, **_: np.broadcast(*operands).shape
+    limit: float | None = None  # the value where the last operand is infinite, if it has one
 
     def __call__(self, *operands: Array, **attributes: Any) -> Array:
         return np.zeros(self.shape(*operands, **attributes))

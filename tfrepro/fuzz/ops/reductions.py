@@ -100,8 +100,8 @@ def _product_fits(x: Array, **attributes: Any) -> bool:
 
 
 def _has_extreme(x: Array, ids: list[int], count: int) -> bool:
-    """A kernel may start from the lowest finite number, and may skip NaN."""
-    return finite(_by_segment(np.fmax, x, ids, count)) and not np.isinf(x).any()
+    """A kernel may start from the lowest finite number, and so miss an infinity."""
+    return not np.isinf(x).any()
 
 
 def _mean(x: Array, **how: Any) -> Any:
@@ -127,6 +127,12 @@ def _segment_mean(x: Array, ids: list[int], count: int, power: float = 1) -> Any
 
 def _binning(pick: Operands) -> Attributes:
     return {"ids": [pick.integer(0, 2) for _ in range(pick.first(1, 1)[0])], "count": 3}
+
+
+def _first_seen(x: Array) -> list[int]:
+    """Number the values in the order in which they first appear."""
+    numbers: dict[object, int] = {}
+    return [numbers.setdefault(value, len(numbers)) for value in x.tolist()]
 
 
 def _log_softmax(x: Array) -> Any:
@@ -270,7 +276,7 @@ OPS = [
     Op(
         "unique",
         "tf.unique({0})[1]",
-        lambda x: [list(dict.fromkeys(x.tolist())).index(each) for each in x.tolist()],
+        _first_seen,
         rules.ranked(1, 1),
         INTEGERS + STRING,
         result="int32",

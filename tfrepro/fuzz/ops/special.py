@@ -14,14 +14,20 @@ _POSITIVE = (1, 0.5, 2, 0.25, 0.7, 1.5, 3, 5, 9)
 _ANY = (*_POSITIVE, 0, -0.5, -1, -3, -9)
 _CHANCES = (0.5, 0.1, 0.25, 0.7, 0.9, 0.05, 0.95)
 _ABOVE_ONE = (2, 1.5, 3, 4.25)
+# As the last operand grows. Those that oscillate on the way are left out.
+_LIMITS = {"igamma": 1.0} | dict.fromkeys(
+    ("polygamma", "zeta", "igammac", "bessel_i0e", "bessel_i1e", "bessel_k0", "bessel_k1", "dawsn"),
+    0.0,
+)
 
 
 def _special(api: str, *palettes: Palette, before: str = "", **choices: Sequence[Any]) -> Op:
     operands = ", ".join(f"{{{number}}}" for number in range(len(palettes)))
+    name = api.rpartition(".")[2]
     return Op(
-        api.rpartition(".")[2],
+        name,
         f"tf.math.{api}({before}{operands})",
-        NoReference(),
+        NoReference(limit=_LIMITS.get(name)),
         rules.choosing(rules.valued(*palettes, most=2), **choices),
         PRECISE,
         defined=both(within(*palettes), lambda *each, **_: len({x.shape for x in each}) == 1),

@@ -1,0 +1,1 @@
+"""The grid: every op by type and mode, on fixed inputs."""

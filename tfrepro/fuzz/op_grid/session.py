@@ -1,0 +1,164 @@
+"""`tfrepro fuzz --grid`: find what is still due, have it run, and keep each op as it arrives."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tfrepro import destinations, progress
+from tfrepro.corpus.lookup import entries_of
+from tfrepro.envs.cards import memory_in_use
+from tfrepro.errors import Untestable, UsageError
+from tfrepro.fuzz.op_grid.crew import Briefing, Task, rows_of
+from tfrepro.fuzz.ops import named
+from tfrepro.fuzz.ops.op import Op
+from tfrepro.model import Options
+from tfrepro.output import files
+from tfrepro.results import op_grid
+from tfrepro.results.op_grid import MODES, Grid, GridCell, Place
+from tfrepro.results.resume import Shard, resume_key
+from tfrepro.storage import digest
+from tfrepro.trials import machine
+from tfrepro.trials.lab import Lab, one_subject
+
+_SECONDS_BETWEEN_LINES = 15
+_MEMORY_FOR_A_JOB = 2 * 10**9  # of the machine's, and again of the card's
+
+
+def grid(
+    tf: str | None = None,
+    *,
+    output: str | Path = "findings",
+    minutes: float | None = None,
+    ops: Iterable[str] | None = None,
+    modes: Iterable[str] | None = None,
+    shard: str | None = None,
+    jobs: int | None = None,
+    python: str | Path | None = None,
+    options: Options | None = None,
+    corpus: Path | None = None,
+) -> Grid:
+    """Run each op by type and mode, and write the table and its scripts into `output`.
+
+    The arguments are those of `tfrepro fuzz --grid`. It carries on from a table that is there. On
+    Ctrl-C it returns what it has.
+    """
+    started = time.monotonic()
+    for name, amount in {"--minutes": minutes, "--jobs": jobs}.items():
+        if amount is not None and not amount > 0:
+            raise UsageError(f"{name} is {amount:g}: give a number above 0.")
+    chosen_ops, chosen_modes = _share(named(ops), shard), _checked(modes)
+    folder, cases = Path(output), entries_of(corpus)
+    destinations.check_folder(folder)
+    with Lab(one_subject(tf, python), options) as lab:
+        if lab.version.major < 2:
+            raise Untestable(f"The grid needs eager mode, which {lab.version} lacks: use 2.0 on.")
+        lab.prepare()
+        table = _Table(lab, folder)
+        briefing = Briefing(lab.subject, lab.options, folder, cases)
+        found = Grid(lab.setup, file=table.path)
+        tasks = table.due(chosen_ops, chosen_modes)
+        deadline = started + 60 * (minutes or math.inf)
+        try:
+            _work(tasks, briefing, jobs or _jobs_that_fit(lab), deadline, table, found)
+        except KeyboardInterrupt:
+            found.interrupted = True
+    places = [place for op in chosen_ops for place in _places(op, chosen_modes)]
+    found.cells = [table.cell_at(place) for place in places if place in table.cells]
+    found.untried = len(places) - len(found.cells)
+    found.seconds = time.monotonic() - started
+    return found
+
+
+class _Table:
+    """The file in which a run keeps its cells, and those that it has for this very setup."""
+
+    def __init__(self, lab: Lab, folder: Path) -> None:
+        device = "-gpu" if lab.card else ""
+        self.path = folder / f"grid-{lab.version}{device}.jsonl"
+        destinations.check_folder(folder, replacing=[self.path.name])
+        folder.mkdir(parents=True, exist_ok=True)
+        setup = lab.setup
+        self._key = resume_key(lab, lab.spec(), [setup.pins, setup.machine, _code_of_the_grid()])
+        self._opening = [op_grid.setup_record(self._key, setup)]
+        self._log = files.Log(self.path)
+        self.cells: dict[Place, GridCell] = {}
+        for earlier in op_grid.read_grids(self.path, key=self._key) if self.path.exists() else []:
+            for cell in earlier.cells:
+                if not cell.script or (folder / cell.script).is_file():
+                    self.cells[cell.place] = cell
+
+    def due(self, ops: Sequence[Op], modes: Sequence[str]) -> list[Task]:
+        tasks: list[Task] = []
+        for op in ops:
+            missing = {place[2] for place in _places(op, modes) if place not in self.cells}
+            if missing:
+                tasks.append((op.name, [mode for mode in modes if mode in missing]))
+        if done := len(ops) - len(tasks):
+            progress.say(f"{self.path} has {done} of these ops already. Delete it to start anew.")
+        return tasks
+
+    def add(self, cells: Sequence[GridCell]) -> None:
+        records, self._opening = [*self._opening, op_grid.cells_record(self._key, cells)], []
+        self._log.add(lambda _: records)
+        self.cells.update((cell.place, cell) for cell in cells)
+
+    def cell_at(self, place: Place) -> GridCell:
+        """The file names a script from its own folder, and the caller from the current one."""
+        cell = self.cells[place]
+        return cell.changed(script=str(self.path.with_name(cell.script))) if cell.script else cell
+
+
+def _work(
+    tasks: Sequence[Task],
+    briefing: Briefing,
+    jobs: int,
+    deadline: float,
+    table: _Table,
+    found: Grid,
+) -> None:
+    if not tasks or time.monotonic() > deadline:
+        return
+    progress.say(
+        f"The grid on {found.setup.label}: {len(tasks)} ops, {min(jobs, len(tasks))} at a time"
+    )
+    last_line = time.monotonic()
+    with contextlib.closing(rows_of(tasks, briefing, jobs, deadline)) as rows:
+        for done, row in enumerate(rows, 1):
+            table.add(row.cells)
+            found.obstacles = list(dict.fromkeys([*found.obstacles, *row.obstacles]))
+            if time.monotonic() > last_line + _SECONDS_BETWEEN_LINES:
+                last_line = time.monotonic()
+                progress.say(f"{done} of {len(tasks)} ops")
+
+
+def _places(op: Op, modes: Sequence[str]) -> list[Place]:
+    return [(op.name, dtype, mode) for dtype in op.dtypes for mode in modes]
+
+
+def _share(ops: list[Op], shard: str | None) -> list[Op]:
+    if shard is None:
+        return ops
+    own = Shard.parse(shard).share_of({op.name: len(op.dtypes) for op in ops})
+    return [op for op in ops if op.name in own]
+
+
+def _checked(modes: Iterable[str] | None) -> list[str]:
+    chosen = list(MODES if modes is None else modes)
+    for mode in chosen or [""]:
+        if mode not in MODES:
+            raise UsageError(f"The grid has no mode {mode!r}: choose among {', '.join(MODES)}.")
+    return [mode for mode in MODES if mode in chosen]
+
+
+def _jobs_that_fit(lab: Lab) -> int:
+    memory = machine.memory_limit()
+    if lab.card:
+        memory = min(memory, lab.card.memory - (memory_in_use(lab.card) or 0))
+    return max(1, min(machine.cores(), memory // _MEMORY_FOR_A_JOB))
+
+
+def _code_of_the_grid() -> str:
+    """Hash what decides the inputs and the verdicts, so that a mended oracle runs anew."""
+    return digest([path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
