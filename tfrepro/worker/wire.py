@@ -32,7 +32,8 @@ def unpack(read: Callable[[int], bytes]) -> Any:
     sizes = struct.unpack(f"<{count}Q", read(8 * count))
     if sum(sizes) > _MOST_BYTES:
         raise ValueError("a message of over 4 GB")
-    text, *blobs = [read(size) for size in sizes]
+    whole = io.BytesIO(read(sum(sizes)))  # an array of strings has a part for each
+    text, *blobs = [whole.read(size) for size in sizes]
     try:
         return _decode(json.loads(text.decode()), blobs)
     except Exception as error:

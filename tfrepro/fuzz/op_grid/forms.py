@@ -23,6 +23,7 @@ THIN: Shapes = [(3, 1, 17), (1, 17, 1, 3), (1, 5, 1, 3, 1), (17, 1), (17,), (3, 
 SINGLE: Shapes = [(1,) * rank for rank in range(6)]  # from a scalar up
 NO_ROWS: Shapes = [(0, 3), (0,), (0, 2, 3), (0, 2, 2, 3), (0, 2, 2, 2, 3)]
 NO_COLUMNS: Shapes = [(3, 0), (2, 3, 0), (2, 2, 0, 3)]
+MANY_STRINGS: Shapes = [(61, 67), (4093,)]  # each costs as much as fifty numbers
 MANY_MATRICES: Shapes = [(4093, 3, 4)]
 # Eigen splits the cheapest float32 op among threads from about 100,000 elements.
 LARGE: Shapes = [

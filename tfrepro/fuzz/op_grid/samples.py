@@ -36,7 +36,6 @@ _EDGES = (
     ("empty", forms.NO_ROWS),
     ("empty", forms.NO_COLUMNS),
 )
-_LARGE = 30_000  # elements, at the least
 # Their references take the square of a long axis.
 _QUADRATIC = {
     *("diag", "tensor_diag", "tridiagonal_matmul", "tridiagonal_solve", "banded_triangular_solve")
@@ -92,8 +91,12 @@ def _edges(op: Op, dtype: str, kind: str, shapes: forms.Shapes) -> Iterator[Form
 
 
 def _large_forms(op: Op, dtype: str) -> Iterator[Form]:
-    shapes = forms.MANY_MATRICES if op.name in _QUADRATIC else forms.LARGE
-    return (form for form in forms.forms(op, dtype, shapes, tries=2) if form.sizes[0] > _LARGE)
+    shapes, least = forms.LARGE, 30_000
+    if "string" in (dtype, op.result_for(dtype)):
+        shapes, least = forms.MANY_STRINGS, 4000
+    elif op.name in _QUADRATIC:
+        shapes = forms.MANY_MATRICES
+    return (form for form in forms.forms(op, dtype, shapes, tries=2) if form.sizes[0] > least)
 
 
 def _first(batches: Iterable[Batch]) -> Batch:
