@@ -83,8 +83,12 @@ def due(
 
 
 def observe(cases: list[Case], known: list[Result]) -> None:
-    """Record the ops of each script, as `diagnose --record` does, with one import a release."""
-    showing = sorted((r.setup.version, r.target) for r in known if r.verdict == Verdict.REPRODUCED)
+    """Record the ops of each script, as `diagnose --record` does, with one import a release.
+
+    That is on the newest release that shows its bug, or for a bug of a GPU, that runs its controls.
+    """
+    wanted = {case.id: Verdict.CLEAN if case.needs_a_gpu else Verdict.REPRODUCED for case in cases}
+    showing = sorted((r.setup.version, r.target) for r in known if r.verdict == wanted[r.target])
     newest = {target: release for release, target in showing}
     lacking = [case for case in cases if case.id in newest and not observed_in(case)]
     for release in sorted({newest[case.id] for case in lacking}):

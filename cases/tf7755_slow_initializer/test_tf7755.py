@@ -23,7 +23,7 @@ PASCAL = 61  # the newest cards at the time of the report
 LONGEST_COMPILATION = 2 * 3600
 
 # No range is known on a GPU. With the symptom named, a crash or a hang is not taken for the bug.
-starts_slowly = pytest.mark.affects(symptom="SlowStart")
+starts_slowly = pytest.mark.affects(symptom="SlowStart", device="gpu")
 
 
 # The stall needs a GPU. What runs on a CPU is a control, and cannot make the case clean.

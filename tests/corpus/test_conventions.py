@@ -11,13 +11,15 @@ from support import ROOT, needs
 
 from tfrepro.corpus import list_cases
 from tfrepro.corpus.concerns import concerns_of, observed_in
-from tfrepro.corpus.measured import stored_results
+from tfrepro.corpus.gpu_status import GpuStatus, gpu_status_of
+from tfrepro.corpus.measured import measured_results, stored_results
 from tfrepro.releases import select
 from tfrepro.results import read_results
 from tfrepro.source.script import Source
 from tfrepro.targets.case_runner import marks_of_tests
 
 CASES = list_cases()
+FOR_A_GPU = [case for case in CASES if case.needs_a_gpu]
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
 
 
@@ -72,14 +74,32 @@ def stored():
     return stored_results()
 
 
+@pytest.fixture(scope="module")
+def marks():
+    return marks_of_tests(CASES)
+
+
 @needs("1.0.1")
 def test_every_case_was_measured_on_the_baseline_and_showed_its_bug(stored):
     measured = {(result.target, result.release) for result in stored}
     newest = max(result.setup.version for result in stored)
     baseline = [str(each) for each in select("baseline", offline=True) if each.version <= newest]
     assert {(case.id, release) for case in CASES for release in baseline} <= measured
-    showed = {result.target for result in stored if result.verdict == "reproduced"}
-    assert showed == {case.id for case in CASES} - {"tf7755"}  # which takes a GPU
+    on_a_cpu = [result for result in stored if result.setup.device == "cpu"]
+    showed = {result.target for result in on_a_cpu if result.verdict == "reproduced"}
+    assert showed == {case.id for case in CASES if not case.needs_a_gpu}
+
+
+@pytest.mark.parametrize("case", FOR_A_GPU, ids=lambda case: case.id)
+def test_a_case_for_a_gpu_passes_on_a_cpu_and_claims_only_what_a_card_showed(case, marks):
+    on_a_cpu = [result for result in measured_results(case) if result.setup.device == "cpu"]
+    assert {result.verdict for result in on_a_cpu} - {"untestable"} == {"clean"}
+    assert case.marks.has_range_on("gpu") == (gpu_status_of(case) == GpuStatus.SEEN)
+    # A test without a mark would make the case clean on a card, whatever became of the others.
+    own = {name: mark for name, mark in marks.items() if name.startswith(f"{case.id}::")}
+    tests = {name: mark.on("gpu") for name, mark in own.items() if not mark.control}
+    assert tests
+    assert [name for name, found in tests.items() if not any(m.symptom for m in found)] == []
 
 
 @each_case
@@ -89,11 +109,10 @@ def test_the_shipped_results_are_of_the_case_as_it_is(case):
     }
 
 
-def test_the_shipped_results_fit_the_marks_and_claim_no_gpu(stored):
-    marks = marks_of_tests(CASES)
+def test_the_shipped_results_fit_the_marks_and_claim_no_gpu(stored, marks):
     judged = [r for r in stored if r.verdict.is_decided or r.verdict == "error"]
     assert [(r.name, r.release) for r in judged if not marks[r.name].fit(r)] == []
-    assert [r.name for r in stored if r.control != marks[r.name].is_control("cpu")] == []
+    assert [r.name for r in judged if r.control != marks[r.name].is_control("cpu")] == []
     assert {result.setup.device for result in stored} == {"cpu"}
 
 

@@ -8,6 +8,7 @@ import pytest
 from support import OLD, needs, real, results_of, tfrepro, write
 
 from tfrepro.corpus import find_case
+from tfrepro.corpus.gpu_status import gpu_status_of
 from tfrepro.diagnose import diagnose
 from tfrepro.diagnose.session import Examination
 from tfrepro.errors import UsageError
@@ -144,6 +145,7 @@ def test_the_driver_is_blamed_if_its_cache_grows_during_a_slow_first_run(old, tm
     """
     (found,) = examined(write(tmp_path / "a.py", code), old).findings
     assert (found.kind, found.line, found.case) == ("slow-start", 10, "tf7755")
+    assert found.gpu_status == gpu_status_of(find_case("tf7755"))
     assert "grew by 3 MB" in found.evidence
 
 

@@ -6,6 +6,7 @@ import pytest
 from support import OLD, ROOT, real, result
 
 from tfrepro.corpus import list_cases
+from tfrepro.corpus.gpu_status import GpuStatus, gpu_status_of
 from tfrepro.corpus.measured import stored_results
 from tfrepro.corpus.search import search
 from tfrepro.diagnose import diagnose
@@ -72,6 +73,20 @@ def test_it_leads_with_the_founding_reports_and_then_what_is_still_broken(show):
     assert ids[:3] == ["sbnet7", "tf7755", "tf8569"]
     assert ids.index("tf61885") < ids.index("fuzz1") < ids.index("tf3862")
     assert page.locator(".group").nth(1).inner_text().startswith("Broken in 2.")
+
+
+def test_cases_for_a_gpu_say_so_and_are_never_clean_by_their_controls(show):
+    page = show(stored_results())
+    ids = [case.id for case in list_cases() if gpu_status_of(case) == GpuStatus.NOT_RUN]
+    rows = page.locator("tr.case", has_text="not yet run on a GPU")
+    assert sorted(rows.locator("b").all_inner_texts()) == sorted(ids)
+    assert rows.locator("td.clean").count() == 0
+    assert f"({len(ids)} not yet run on a GPU)" in page.locator("#count").inner_text()
+    page.get_by_label("Search").fill(ids[0])
+    for opener in (rows.get_by_role("button"), rows.get_by_role("link")):
+        opener.first.click()
+        assert "not yet run on a GPU" in page.get_by_role("dialog").inner_text()
+        page.keyboard.press("Escape")
 
 
 def test_it_ranks_as_the_command_does(show):

@@ -15,8 +15,11 @@ if TYPE_CHECKING:
 
 
 def _as_json(case: "Case") -> dict[str, Any]:
+    from tfrepro.corpus.gpu_status import gpu_status_of
+
+    more = {"folder": str(case.folder), "gpu_status": gpu_status_of(case)}
     keys = ("id", "title", "url", "area", "pitfall", "change", "upstream")
-    return {key: getattr(case, key) for key in keys} | {"folder": str(case.folder)}
+    return {key: getattr(case, key) for key in keys} | more
 
 
 @click.command("list")
@@ -25,6 +28,7 @@ def _as_json(case: "Case") -> dict[str, Any]:
 @click.option("--affects", metavar="RELEASE", help="Only the bugs of this release. Runs nothing.")
 @click.option("--closed", is_flag=True, help="Only those closed upstream that still reproduce.")
 @click.option("--came-back", is_flag=True, help="Only those that were fixed and came back.")
+@click.option("--gpu", is_flag=True, help="Only those whose bug needs a GPU.")
 @shared.corpus_option
 @shared.json_option
 def list_(
@@ -33,37 +37,49 @@ def list_(
     affects: str | None,
     closed: bool,
     came_back: bool,
+    gpu: bool,
     corpus: Path | None,
     as_json: bool,
 ) -> None:
     """List the cases whose id, description, APIs or messages have every WORD."""
     from tfrepro.corpus import list_cases, standing
+    from tfrepro.corpus.gpu_status import counted, gpu_status_of, left_out, with_status
     from tfrepro.corpus.lookup import entries_of
     from tfrepro.corpus.measured import statuses, stored_results
     from tfrepro.render.terminal import plain, table
 
     seen = {e.id: " ".join([*e.concerns.apis, *e.messages]) for e in entries_of(corpus) if words}
     cases = [c for c in list_cases(corpus) if c.matches(words, area, also=seen.get(c.id, ""))]
+    for_a_gpu = {case.id: s for case in cases if (s := gpu_status_of(case))}
+    apart = for_a_gpu if closed or came_back else {}  # the filters neither claim nor clear these
+    cases = [case for case in cases if not gpu or case.needs_a_gpu]
     cases = [case for case in cases if not closed or standing.outlives_its_report(case)]
     cases = [case for case in cases if not came_back or standing.came_back(case)]
     found = {}
     if affects is not None:
-        known = statuses(affects, stored_results(corpus)).items()
+        known = statuses(affects, stored_results(corpus), for_a_gpu)
         found = {
-            case: each for case, each in known if each.verdict in ("reproduced", "inconclusive")
+            case: s for case, s in known.items() if s.verdict in ("reproduced", "inconclusive")
         }
+        apart = apart or {case: s for case, s in for_a_gpu.items() if case not in known}
         cases = [case for case in cases if case.id in found]
     if as_json:
         listed = [_as_json(case) | (asdict(found[case.id]) if found else {}) for case in cases]
-        streams.show_json({"cases": listed})
+        streams.show_json({"cases": listed, "gpu_cases_left_out": apart})
         return
     rows = table("id", "area", "title", *(["how known"] if found else []))
     for case in cases:
-        cells = [case.area or "", case.title + (" (a pitfall)" if case.pitfall else "")]
+        title = case.title + (" (a pitfall)" if case.pitfall else "")
+        cells = [case.area or "", with_status(title, for_a_gpu.get(case.id))]
         if status := found.get(case.id):
             cells.append(f"{status}" if status.verdict == "reproduced" else f"possibly: {status}")
         rows.add_row(plain(case.id, "bold"), *map(plain, cells))
     streams.draw(rows if cases else "No case matches.")
+    if shown := [for_a_gpu[case.id] for case in cases if case.id in for_a_gpu]:
+        others = f" Others: {len(cases) - len(shown)}." if len(cases) > len(shown) else ""
+        streams.show("", f"Cases for a GPU: {counted(shown)}.{others}")
+    if apart:
+        streams.show("", left_out(apart))
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -87,6 +103,8 @@ def search(words: tuple[str, ...], corpus: Path | None, as_json: bool) -> int:
     width = max((len(each.id) for each in found), default=0)
     for each in found:
         affects = f"Affects {', '.join(each.affects) or 'no release that was measured'}."
+        if each.gpu_status and not each.affects:
+            affects = f"It claims no range: {each.gpu_status}."
         texts = [each.title, affects, *[f"Workaround: {each.workaround}"] * bool(each.workaround)]
         lines = (f"{each.id * (not n):{width}}  {text}" for n, text in enumerate(texts))
         streams.show(*lines)
@@ -118,6 +136,8 @@ def show(name: str, corpus: Path | None, as_json: bool) -> None:
     lines = [f"{case.id}: {case.description}", "", f"Report: {case.url or 'none'}"]
     lines[-1] += f" ({case.upstream})" if case.upstream else ""
     lines += ["This is an intended change, and no defect."] * case.change
+    if entry.gpu_status:
+        lines.append(f"Its bug needs a GPU, and a CPU runs only its controls: {entry.gpu_status}.")
     stated = {"APIs": ", ".join(entry.concerns.apis), "Trigger": entry.concerns.trigger}
     lines += [f"{name}: {text}" for name, text in stated.items() if text]
     lines += [f"Script: {case.repro}", "Tests:", *(f"  {test}" for test in case.tests)]

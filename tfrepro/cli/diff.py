@@ -61,16 +61,22 @@ def _of_the_corpus(
     old: str, new: str, files: tuple[Path, ...], corpus: Path | None, as_json: bool
 ) -> None:
     from tfrepro.corpus import list_cases, measured
+    from tfrepro.corpus.gpu_status import gpu_statuses_in, left_out
     from tfrepro.releases import select
     from tfrepro.render.terminal import plain, table
     from tfrepro.upgrade import majors
 
-    changes = measured.diff(old, new, measured.load(files, corpus))
+    results = measured.load(files, corpus)
+    for_a_gpu = gpu_statuses_in(results, corpus)
+    changes = measured.diff(old, new, results, for_a_gpu)
+    before, after = (measured.statuses(release, results, for_a_gpu) for release in (old, new))
+    apart = {case: s for case, s in for_a_gpu.items() if case not in before or case not in after}
     ends = [select(each, offline=True)[0] for each in (old, new)]
     (old, new), packages = map(str, ends), majors.between(*ends)
     if as_json:
         rows = [asdict(each) for each in changes]
-        streams.show_json({"old": old, "new": new, "changes": rows, "packages": packages})
+        answer = {"old": old, "new": new, "changes": rows, "packages": packages}
+        streams.show_json(answer | {"gpu_cases_left_out": apart})
         return
     titles = {case.id: case.title for case in list_cases(corpus)}
     streams.show(f"From {old} to {new}\n{majors.in_words(packages)}")
@@ -86,6 +92,8 @@ def _of_the_corpus(
                 grid.add_row(*(plain(str(cell)) for cell in cells))
             if chosen:
                 streams.draw(grid)
+    if apart:
+        streams.show("", left_out(apart))
 
 
 COMMANDS = [diff]

@@ -30,6 +30,7 @@ def results(
 ) -> None:
     """Merge result files, and show or publish the matrix. By default, the corpus's own."""
     from tfrepro.corpus import measured
+    from tfrepro.corpus.gpu_status import gpu_statuses_in
     from tfrepro.render import export, terminal
 
     for path in outputs:
@@ -42,9 +43,11 @@ def results(
     for path in outputs:
         export.export(found, path, corpus)
     if as_json:
-        streams.show_json({"results": [result.to_json() for result in found]})
+        statuses = gpu_statuses_in(found, corpus)
+        listed = [r.to_json() | {"gpu_status": statuses.get(r.target)} for r in found]
+        streams.show_json({"results": listed})
     elif not (outputs or record):
-        streams.draw(terminal.range_table(found))
+        streams.draw(terminal.range_table(found, gpu_statuses_in(found, corpus)))
 
 
 @click.command()

@@ -4,7 +4,7 @@ import contextlib
 import importlib
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,7 +53,7 @@ def run(as_json: bool, **arguments: Any) -> int:
     """
     from tfrepro.matrix import run
 
-    view = View(as_json=as_json)
+    view = View(as_json=as_json, corpus=arguments["corpus"])
     with view.counting() as on_result:
         results = run(**arguments, on_result=on_result)
     view.present(results, _cases_behind(results, arguments["corpus"]))
@@ -100,7 +100,7 @@ def matrix(as_json: bool, brief: bool, outputs: tuple[Path, ...], **given: Any) 
     settings, corpus = Settings(**pick("on expect factor patience")), given["corpus"]
     choice = choose_tests(**pick("keyword slow thorough jobs shard results resume"))
     grid = Matrix(given["targets"], corpus, settings, choice, given["options"])
-    view = View(as_json=as_json)
+    view = View(as_json=as_json, corpus=corpus)
     with view.counting() as on_result:
         results = grid.run(**pick("tf python"), log=given["results"], on_result=on_result)
     for path in outputs:
@@ -112,7 +112,7 @@ def matrix(as_json: bool, brief: bool, outputs: tuple[Path, ...], **given: Any) 
         streams.draw(terminal.brief(results, cases_of(results, corpus)))
     else:
         many = len({result.setup.label for result in results}) > _MOST_RELEASES_IN_DETAIL
-        View(as_json=as_json, folded=many and settings.on == "symptom").present(results)
+        replace(view, folded=many and settings.on == "symptom").present(results)
     if failed := failing_tests(results):
         releases = ", ".join(dict.fromkeys(result.release for result in failed))
         progress.say(f"The project has failing tests on {releases}.")
@@ -123,6 +123,7 @@ def matrix(as_json: bool, brief: bool, outputs: tuple[Path, ...], **given: Any) 
 class View:
     as_json: bool
     folded: bool = False  # into ranges of releases
+    corpus: Path | None = None
 
     @contextlib.contextmanager
     def counting(self) -> Iterator[Callable[[Result], None]]:
@@ -152,8 +153,14 @@ class View:
             raise
 
     def present(self, results: list[Result], cases: Mapping[int, "Entry"] = {}) -> None:
+        from tfrepro.corpus.gpu_status import gpu_statuses_in
+
+        statuses = gpu_statuses_in(results, self.corpus)
         if self.as_json:
-            named = [{"case": cases[n].id if n in cases else None} for n in range(len(results))]
+            named = [
+                {"case": cases[n].id if n in cases else None, "gpu_status": statuses.get(r.target)}
+                for n, r in enumerate(results)
+            ]
             listed = [each.to_json() | case for each, case in zip(results, named, strict=True)]
             streams.show_json({"results": listed})
             return
@@ -161,7 +168,8 @@ class View:
 
         # Across many releases, a script's failures are the answer, and need no explaining.
         self.explain([r for r in results if not self.folded or r.surprise or r.verdict == "error"])
-        streams.draw((terminal.range_table if self.folded else terminal.verdict_table)(results))
+        table = terminal.range_table if self.folded else terminal.verdict_table
+        streams.draw(table(results, statuses))
         if departures := terminal.departures(each.setup for each in results):
             streams.show(*departures)
         for name, case in {results[n].name: case for n, case in cases.items()}.items():

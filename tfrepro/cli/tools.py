@@ -237,6 +237,7 @@ def triage(as_json: bool, **arguments: Any) -> int:
     if found.verdict == "inconclusive":
         lines.append("To settle it, say what should be true at its end: --claim 'EXPRESSION'")
     lines += [f"May be the same as: {', '.join(found.duplicates)}"] * bool(found.duplicates)
+    lines += [f"  {case}: {gpu_status}" for case, gpu_status in found.gpu_status.items()]
     lines += [f"  {case}: {cause}" for case, causes in found.causes.items() for cause in causes]
     written = ", ".join(str(each) for each in (found.script, found.minimal, found.reply) if each)
     streams.show(*lines, *found.notes, "", found.summary, f"Wrote {written}")

@@ -82,6 +82,32 @@ class Case:
     def marks(self) -> Marks:
         return Marks.written_in(node for source in self._test_sources for node in source.nodes)
 
+    def marks_above(self, test: str) -> Marks:
+        """Read the marks that are spelled out on one test, given as `has_test` takes it."""
+        name = test.partition("[")[0].rpartition("::")[2]
+        functions = (function for function in self._functions if function.name == name)
+        return Marks.written_in(node for function in functions for node in _above(function))
+
+    @functools.cached_property
+    def needs_a_gpu(self) -> bool:
+        """Whether its marks place its bug on a GPU only. Those of a control do not count."""
+        if not self.marks.on("gpu"):
+            return False
+        of_controls = {
+            node
+            for function in self._functions
+            if "control" in map(name_of_mark, function.decorator_list)
+            for node in _above(function)
+        }
+        nodes = (node for source in self._test_sources for node in source.nodes)
+        marks = Marks.written_in(node for node in nodes if node not in of_controls)
+        return bool(marks.affects) and not marks.on("cpu")
+
+    @property
+    def _functions(self) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
+        nodes = (node for source in self._test_sources for node in source.nodes)
+        return [node for node in nodes if isinstance(node, FUNCTIONS)]
+
     @functools.cached_property
     def _test_sources(self) -> list[Source]:
         return [Source(path) for path in self.test_files]
@@ -172,6 +198,10 @@ class Case:
     @property
     def _report(self) -> dict[str, Any]:
         return self.marks.report or {}
+
+
+def _above(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[ast.AST]:
+    return [node for decorator in function.decorator_list for node in ast.walk(decorator)]
 
 
 @functools.lru_cache(maxsize=4096)

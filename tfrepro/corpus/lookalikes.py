@@ -46,14 +46,19 @@ def _best(scores: Mapping[Key, float], least: float) -> list[Key]:
     return [each for each in ranked[:_MOST] if scores[each] >= least]
 
 
-def failing_alike(script: str, symptom: str, corpus: Path | None) -> list[Case]:
+def failing_alike(
+    script: str, symptom: str, corpus: Path | None, device: str = "cpu"
+) -> list[Case]:
     """Find cases that fail in a like way, in an API that the script uses."""
-    return [Case(Path(each.folder)) for each in _alike(script, symptom, entries_of(corpus), None)]
+    found = _alike(script, symptom, entries_of(corpus), None, device)
+    return [Case(Path(entry.folder)) for entry in found]
 
 
-def the_same_bug(script: str, symptom: str, version: Version, corpus: Path | None) -> Entry | None:
+def the_same_bug(
+    script: str, symptom: str, version: Version, corpus: Path | None, device: str = "cpu"
+) -> Entry | None:
     """The likest of those that this release has."""
-    return next(iter(_alike(script, symptom, entries_of(corpus), version)), None)
+    return next(iter(_alike(script, symptom, entries_of(corpus), version, device)), None)
 
 
 def case_behind(result: Result, corpus: Path | None) -> Entry | None:
@@ -62,12 +67,15 @@ def case_behind(result: Result, corpus: Path | None) -> Entry | None:
     try:
         source = Source(path)
         script = "\n".join(each.text for each in (source, *source.local_sources))
-        return the_same_bug(script, result.symptom or "", result.setup.version, corpus)
+        setup = result.setup
+        return the_same_bug(script, result.symptom or "", setup.version, corpus, setup.device)
     except UsageError:
         return None  # a crash may name no file, and a verdict stands without a corpus
 
 
-def _alike(script: str, symptom: str, entries: list[Entry], version: Version | None) -> list[Entry]:
+def _alike(
+    script: str, symptom: str, entries: list[Entry], version: Version | None, device: str
+) -> list[Entry]:
     rarity, query = _Rarity({*each.calls} for each in entries), Query(symptom)
     calls = calls_in(script) | set(re.findall(r"\b(\w++)\(", script))
     documents = {each.id: each for each in cached_index(entries).documents}
@@ -93,7 +101,9 @@ def _alike(script: str, symptom: str, entries: list[Entry], version: Version | N
     fitting = {
         each.id: each
         for each in entries
-        if kind_of(symptom) in each.kinds and (version is None or each.is_in(version))
+        if kind_of(symptom) in each.kinds
+        and each.can_show_on(device)
+        and (version is None or each.is_in(version) or each.is_in(version, device))
     }
     scores = {name: likeness(entry) for name, entry in fitting.items()}
     return [fitting[name] for name in _best(scores, _LEAST_LIKENESS)]
@@ -130,7 +140,9 @@ def with_the_same_history(
         is_about_a_call = any(f"{n}(" in script and rarity.counts[n] <= rarity.rare for n in names)
         return rarity.cosine(own, terms[case]) * (2 if is_about_a_call else 1)
 
-    possible = (case for case in terms if _may_meet(concerns_of(case), script))
+    possible = (
+        case for case in terms if not case.needs_a_gpu and _may_meet(concerns_of(case), script)
+    )
     alike = {case: likeness(case) for case in possible if _behaves_alike(case, shows, kind)}
     return _best(alike, _LEAST_WITH_A_HISTORY)[:1]
 
@@ -143,7 +155,8 @@ def _topic(words: str, script: str) -> set[str]:
 
 def _behaves_alike(case: Case, shows: Mapping[Version, bool], kind: str) -> bool:
     """Whether one of its tests fails in a like way where the bug shows, and passes where not."""
-    decided = (each for each in measured_results(case) if each.verdict.is_decided)
+    on_a_cpu = (result for result in measured_results(case) if result.setup.device == "cpu")
+    decided = (result for result in on_a_cpu if result.verdict.is_decided)
     results = [each for each in decided if each.setup.version in shows]
     for test in {each.test for each in results}:
         own = [each for each in results if each.test == test]

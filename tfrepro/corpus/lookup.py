@@ -13,8 +13,9 @@ from packaging.version import Version
 from tfrepro.corpus.cases import Case, default_corpus, list_cases
 from tfrepro.corpus.causes import causes_of
 from tfrepro.corpus.concerns import Concerns, concerns_of, observed_in, workaround_of
+from tfrepro.corpus.gpu_status import GpuStatus, gpu_status_of
 from tfrepro.corpus.marks import in_ranges
-from tfrepro.corpus.measured import SHARED_FILE, measured_results
+from tfrepro.corpus.measured import SHARED_FILE, measured_results, telling_cells
 from tfrepro.errors import ToolError
 from tfrepro.model import Verdict
 from tfrepro.results.grid import build_grid, fold
@@ -38,14 +39,18 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     concerns: Concerns
     affects: list[str]  # the measured releases that show it, such as 2.5.0..2.21.0
     ranges: dict[str, list[str]]  # by device, what its marks say
-    symptoms: list[tuple[str, list[str]]]  # each mark's pattern, and its ranges on any device
+    symptoms: list[tuple[str, list[str]]]  # the pattern and the ranges of each mark for a CPU
     messages: list[str]  # of its failures, one of each wording
     calls: list[str]  # the attributes that its script names
     ops: list[str]  # that its script was seen to use
     causes: list[str]
+    gpu_status: GpuStatus | None = None  # if its bug needs a GPU
 
     def is_in(self, version: Version, device: str = "cpu") -> bool:
         return in_ranges(version, self.ranges.get(device, ()))
+
+    def can_show_on(self, device: str) -> bool:
+        return device == "gpu" or self.gpu_status is None
 
     @property
     def kinds(self) -> set[str]:
@@ -57,7 +62,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 
     def to_json(self) -> dict[str, object]:
         stated = {"apis": self.concerns.apis, "trigger": self.concerns.trigger, "ops": self.ops}
-        return {n: getattr(self, n) for n in ("id", "title", "affects", "workaround")} | stated
+        names = ("id", "title", "affects", "workaround", "gpu_status")
+        return {name: getattr(self, name) for name in names} | stated
 
 
 def kind_of(symptom: str) -> str:
@@ -78,8 +84,9 @@ def entry_of(case: Case) -> Entry:
     results, observed = measured_results(case), observed_in(case)
     failed = (each.symptom for each in results if each.verdict == Verdict.REPRODUCED)
     wordings = {re.sub(r"0x\w+|[^A-Za-z]+", " ", each)[:150]: each for each in failed if each}
-    cells = [cell for cell in build_grid(results).get(case.id, []) if cell.setup.is_plain]
-    devices = {d: [r for mark in case.marks.on(d) for r in mark.ranges] for d in ("cpu", "gpu")}
+    cells = telling_cells(case, build_grid(results).get(case.id, []))
+    marks = {"cpu": [] if case.needs_a_gpu else case.marks.on("cpu"), "gpu": case.marks.on("gpu")}
+    devices = {device: [r for mark in own for r in mark.ranges] for device, own in marks.items()}
     return Entry(
         id=case.id,
         folder=str(case.folder),
@@ -92,11 +99,12 @@ def entry_of(case: Case) -> Entry:
         concerns=concerns_of(case),
         affects=fold(cells).get(Verdict.REPRODUCED, []),
         ranges={device: list(filter(None, ranges)) for device, ranges in devices.items()},
-        symptoms=[(mark.symptom or "", list(mark.ranges)) for mark in case.marks.affects],
+        symptoms=[(mark.symptom or "", list(mark.ranges)) for mark in marks["cpu"]],
         messages=list(wordings.values()),
         calls=sorted(calls_in(Source(case.repro).text)),
         ops=observed.ops if observed else [],
         causes=list(map(str, causes_of(case))),
+        gpu_status=gpu_status_of(case),
     )
 
 

@@ -131,6 +131,9 @@ class Marks:
     def on(self, device: str) -> list[Affects]:
         return [mark for mark in self.affects if device in mark.devices]
 
+    def has_range_on(self, device: str) -> bool:
+        return any(mark.ranges for mark in self.on(device))
+
     def is_control(self, device: str) -> bool:
         """A test whose bug needs a GPU is no more than a control on a CPU."""
         return self.control or (device == "cpu" and bool(self.affects) and not self.on(device))
@@ -140,7 +143,7 @@ class Marks:
 
     def expectation(self, version: Version, device: str) -> Expectation:
         marks = self.on(device)
-        if device == "gpu" and not marks:
+        if device == "gpu" and not self.has_range_on(device):
             return Expectation(None)
         inside = [mark for mark in marks if in_ranges(version, mark.ranges)]
         verdict = Verdict.REPRODUCED if inside else Verdict.CLEAN
@@ -154,7 +157,7 @@ class Marks:
         """Whether they foresee this stored result, whatever marks it was measured under."""
         expected = self.expectation(result.setup.version, result.setup.device).verdict
         if result.verdict == Verdict.CLEAN:
-            return expected == Verdict.CLEAN
+            return expected != Verdict.REPRODUCED
         seen = result.symptom or ""
         patterns = [mark.symptom or "" for mark in self.affects]
         is_named = any(re.search(pattern, seen) for pattern in patterns)

@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,8 +29,11 @@ class Status:
     measured: bool
     basis: tuple[str, ...]  # the releases whose results it rests on
     symptom: str | None = None
+    device: str = "cpu"
 
     def __str__(self) -> str:
+        if self.device == "gpu":
+            return "measured on a GPU"
         return "measured" if self.measured else f"inferred from {' and '.join(self.basis)}"
 
 
@@ -56,7 +59,7 @@ def measured_results(case: Case) -> list[Result]:
     own = _by_target(case.folder / MEASURED_FILE).get(case.id, [])
     shared = _by_target(case.folder.parent / SHARED_FILE).get(case.id, [])
     found = own + [result for result in shared if result.fingerprint or not own]
-    current = [result for result in found if not _is_stale(result, case)]
+    current = [result for result in found if not is_stale(result, case)]
     if stale := len(found) - len(current):
         progress.say(
             f"{case.id} has changed since it was measured, so {stale} stale results are left out: "
@@ -70,7 +73,14 @@ def plain_cells(case: Case) -> list[Cell]:
     return [c for c in build_grid(measured_results(case)).get(case.id, []) if c.setup.is_plain]
 
 
-def _is_stale(result: Result, case: Case) -> bool:
+def telling_cells(case: Case, cells: Iterable[Cell]) -> list[Cell]:
+    """Keep the cells that can show its bug: a card's if it needs one, and else the plain ones."""
+    if case.needs_a_gpu:
+        return [cell for cell in cells if cell.setup.device == "gpu"]
+    return [cell for cell in cells if cell.setup.is_plain]
+
+
+def is_stale(result: Result, case: Case) -> bool:
     return result.fingerprint is not None and result.fingerprint != case.fingerprint
 
 
@@ -112,7 +122,7 @@ def load(paths: Sequence[Path], corpus: Path | None = None) -> list[Result]:
         return stored_results(corpus)
     results = merge(r for p in paths for r in (stored_results if p.is_dir() else read_results)(p))
     cases = cases_of(results, corpus)
-    changed = {r.target for r in results if r.target in cases and _is_stale(r, cases[r.target])}
+    changed = {r.target for r in results if r.target in cases and is_stale(r, cases[r.target])}
     if changed:
         progress.say(
             f"Stale, as these have changed since they were run: {', '.join(sorted(changed))}"
@@ -138,7 +148,7 @@ def record(results: Sequence[Result], corpus: Path | None = None) -> list[Path]:
     for target, cells in build_grid(results).items():
         case = cases.get(target)
         given = (r for cell in cells for r in cell.results if r.verdict != Verdict.ERROR or r.test)
-        new = [r for r in given if case and not _is_stale(r, case) and case.has_test(r.test or "")]
+        new = [r for r in given if case and not is_stale(r, case) and case.has_test(r.test or "")]
         if case and new:
             known = [*measured_results(case), *new]
             update_results(case.folder / MEASURED_FILE, functools.partial(_kept, case, known))
@@ -150,7 +160,7 @@ def record(results: Sequence[Result], corpus: Path | None = None) -> list[Path]:
 
 def _kept(case: Case, known: list[Result], stored: list[Result]) -> list[Result]:
     """Merge in what is `stored` by now, which another process may have added to."""
-    current = [r for r in stored if r.target == case.id and not _is_stale(r, case)]
+    current = [r for r in stored if r.target == case.id and not is_stale(r, case)]
     return [_for_keeping(result, case) for result in merge([*current, *known])]
 
 
@@ -189,16 +199,32 @@ def status_on(version: Version, cells: Sequence[Cell]) -> Status | None:
     return Status(verdict, version in known, tuple(c.setup.release for c in neighbours), symptom)
 
 
-def statuses(release: str, results: Iterable[Result]) -> dict[str, Status]:
-    """Each case's status on the release."""
+def _status_on_a_card(version: Version, cells: Sequence[Cell]) -> Status | None:
+    """Infer nothing from other releases: each has its own CUDA, and few were run."""
+    own = [c for c in cells if c.setup.device == "gpu" and c.setup.version == version]
+    for verdict in (Verdict.REPRODUCED, Verdict.CLEAN):
+        if cell := next((cell for cell in own if cell.verdict == verdict), None):
+            return Status(verdict, True, (cell.setup.release,), cell.telling.symptom, "gpu")
+    return None
+
+
+def statuses(
+    release: str, results: Iterable[Result], for_a_gpu: Container[str] = ()
+) -> dict[str, Status]:
+    """Each case's status on the release. Those `for_a_gpu` have one only from a card."""
     version = version_of(release)
-    found = {case: status_on(version, cells) for case, cells in build_grid(results).items()}
+    found = {
+        case: (_status_on_a_card if case in for_a_gpu else status_on)(version, cells)
+        for case, cells in build_grid(results).items()
+    }
     return {case: status for case, status in found.items() if status}
 
 
-def diff(old: str, new: str, results: Sequence[Result]) -> list[Change]:
+def diff(
+    old: str, new: str, results: Sequence[Result], for_a_gpu: Container[str] = ()
+) -> list[Change]:
     """What moving from one release to another does to the bugs that either may have."""
-    before, after = statuses(old, results), statuses(new, results)
+    before, after = statuses(old, results, for_a_gpu), statuses(new, results, for_a_gpu)
     changes = []
     for case in (case for case in before if case in after):
         match before[case].verdict, after[case].verdict:

@@ -183,6 +183,8 @@ def _weighted_terms(entry: Entry, rare_ops: set[str]) -> dict[str, float]:
     stated += [_SYNONYMS.get(each, "error exception") for each in family]
     stated += [_BY_MODE.get(when.mode, ""), "gradient GradientTape" * bool(when.order)]
     stated += [_TYPES_OF.get(word, "") for word in re.findall(r"\w+", concerns.trigger)]
+    if entry.gpu_status:
+        stated.append("GPU CUDA")
     library_s = (each for each in entry.messages if kind_of(each) != "AssertionError")
     seen = [
         concerns.trigger,

@@ -13,13 +13,18 @@ def outlives_its_report(case: Case) -> bool:
     """Whether a defect shows on the newest release that was measured, though its report is shut."""
     if case.upstream not in ("closed", "merged") or case.pitfall or case.change:
         return False
-    cells = plain_cells(case)
+    cells = _history(case)
     return bool(cells) and cells[-1].verdict == Verdict.REPRODUCED
 
 
 def came_back(case: Case) -> bool:
     """Whether a defect was fixed, and shows again on a later release."""
-    return not (case.pitfall or case.change) and has_relapse(plain_cells(case))
+    return not (case.pitfall or case.change) and has_relapse(_history(case))
+
+
+def _history(case: Case) -> list[Cell]:
+    """A bug that needs a GPU has none: a CPU runs only its controls, and a card few releases."""
+    return [] if case.needs_a_gpu else plain_cells(case)
 
 
 def has_relapse(cells: Sequence[Cell]) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from tfrepro.corpus.gpu_status import GpuStatus, with_status
 from tfrepro.diagnose.record import Record
 from tfrepro.errors import Inconclusive
 from tfrepro.model import Symptom
@@ -19,6 +20,7 @@ class Finding:
     evidence: str
     advice: str
     case: str | None = None  # of the corpus, which demonstrates it
+    gpu_status: GpuStatus | None = None  # of that case, if its bug needs a GPU
     seconds: float = 0  # that it cost
     bytes: int = 0  # that it kept
     possible: bool = False  # a known bug whose condition could not be seen
@@ -70,7 +72,8 @@ class Diagnosis:
     def lines(self) -> list[str]:
         width, lines = max((len(each.place) for each in self.findings), default=0), []
         for each in self.findings:
-            case = f"See `tfrepro show {each.case}`." if each.case else ""
+            command = with_status(f"`tfrepro show {each.case}`", each.gpu_status)
+            case = f"See {command}." if each.case else ""
             texts = filter(None, [f"{each.kind}: {each.evidence}", each.advice, case])
             lines += [f"{each.place * (not n):{width}}  {text}" for n, text in enumerate(texts)]
             lines.append("")

@@ -1,6 +1,7 @@
 """What the corpus knows of one release: bugs to watch for, and cases that show each finding."""
 
 from collections.abc import Iterator, Set
+from dataclasses import replace
 from typing import Any
 
 from packaging.version import Version
@@ -12,7 +13,7 @@ from tfrepro.diagnose.record import Line, Record
 
 class Known:
     def __init__(self, entries: list[Entry], version: Version, device: str) -> None:
-        self._entries = entries
+        self._entries, self._device = entries, device
         self.affecting = {each.id: each for each in entries if each.is_in(version, device)}
 
     @property
@@ -40,11 +41,10 @@ class Known:
 
     def showing(self, finding: str, ops: Set[str] = frozenset(), code: str = "") -> str | None:
         """A case that demonstrates such a finding, on this release if there is one."""
-        fitting = [
-            each
-            for each in self._entries
-            if each.concerns.demonstrates(finding) and ops >= {*each.concerns.when.ops}
-        ]
+        cases = [entry for entry in self._entries if entry.concerns.demonstrates(finding)]
+        # A case for a GPU is cited on a CPU only if the finding is one that no CPU case has.
+        cases = [entry for entry in cases if entry.can_show_on(self._device)] or cases
+        fitting = [entry for entry in cases if ops >= {*entry.concerns.when.ops}]
 
         def rank(entry: Entry) -> tuple[bool, ...]:
             names = (name for api in entry.concerns.names for name in api)
@@ -52,6 +52,10 @@ class Known:
             return entry.id in self.affecting, bool(entry.concerns.when.op), is_named, entry.pitfall
 
         return max(fitting, key=rank).id if fitting else None
+
+    def with_gpu_status(self, finding: Finding) -> Finding:
+        cited = (entry.gpu_status for entry in self._entries if entry.id == finding.case)
+        return replace(finding, gpu_status=next(cited, None))
 
     def bugs(self, record: Record) -> Iterator[Finding]:
         for line in record.lines:

@@ -104,7 +104,7 @@ class Examination:
         return Diagnosis(
             target=self._program.name,
             release=str(self._lab.version),
-            findings=findings,
+            findings=list(map(self._known.with_gpu_status, findings)),
             seconds=round(sum(each.seconds for each in records), 3),
             stopped=outcome is None,
             start=start_of(records[0]) if records else {},
@@ -156,7 +156,8 @@ class Examination:
         if symptom.is_own_check or symptom.kind == "timeout":  # those say too little
             return []
         source = self.source_of(symptom.file) or self._main
-        same = the_same_bug(source.text, str(symptom), version, self._corpus)
+        device = self._lab.options.device
+        same = the_same_bug(source.text, str(symptom), version, self._corpus, device)
         if same is None:
             return []
         found = Finding(

@@ -25,6 +25,7 @@ from tfrepro.model import Options
 from tfrepro.question import Settings, for_target
 from tfrepro.releases import Release, select
 from tfrepro.targets import CaseTests, Name, Project, Target, resolve_one
+from tfrepro.targets.devices import require_its_device
 from tfrepro.targets.naming import spelled
 from tfrepro.trials.lab import Lab
 
@@ -54,6 +55,7 @@ def explain(
     started, options, folder = time.monotonic(), options or Options(), Path(output)
     settings = Settings(on, expect, workload, factor, patience=patience)
     resolved = resolve_one(target, corpus, in_project=bool(options.requirements) or None)
+    require_its_device(resolved, options, on)
     if not isinstance(resolved, Project):
         resolved.script.source.require_python()
     if record and not (isinstance(resolved, CaseTests) and on == "symptom"):

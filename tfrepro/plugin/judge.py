@@ -147,9 +147,11 @@ def _classify_symptom(symptom: Symptom, marks: Marks, device: str) -> Outcome:
     if device == "gpu" and marks.control and (not is_foreseen or may_be_the_stack_s(symptom)):
         reason = f"a control fails on this card, which shows no bug: {symptom}"
         return Outcome(Verdict.UNTESTABLE, symptom, reason)
+    if device == "cpu" and marks.affects and not marks.on(device):
+        return Outcome(Verdict.ERROR, symptom, f"on a CPU this is a control, but: {symptom}")
     if is_foreseen or (speaks_for_itself and not (marks.affects or marks.control)):
         return Outcome(Verdict.REPRODUCED, symptom)
-    if device == "gpu" and not marks.on(device):
+    if device == "gpu" and not marks.has_range_on(device):
         return Outcome(Verdict.UNTESTABLE, symptom, f"it fails in another way here: {symptom}")
     is_plain_control = marks.control and not marks.affects
     cause = "a control must pass, but" if is_plain_control else "no `affects` mark foresees this"
@@ -183,7 +185,7 @@ def _judge(
         lab.spec(thorough=item.config.getoption("--tf-thorough")).flags,
         target=case.id,
         test=name_of(item, lab),
-        control=marks.is_control(device),
+        control=marks.is_control(device) or (device == "cpu" and case.needs_a_gpu),
         trials=len(seeds),
         example=examples.failing if examples else None,
         figures=fixtures["expect"].figures[-3:] if "expect" in fixtures else [],

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tfrepro.corpus.gpu_status import gpu_statuses_in, with_status
 from tfrepro.model import Outcome, Result, Verdict, overall
 from tfrepro.output.scrubbing import Scrub, for_terminal
 from tfrepro.plugin import is_case_file
@@ -98,9 +99,11 @@ class Reporter:
         if not self._results or self._pipe:
             return
         terminalreporter.section("verdicts")
+        statuses = gpu_statuses_in(self._results, None)
         for target, cells in build_grid(self._results).items():
             for cell in cells:
                 heading = f"{target} on {cell.setup.label}: {cell.verdict}"
+                heading = with_status(heading, statuses.get(target))
                 terminalreporter.line(for_terminal(heading), bold=True)
                 for verdict, title, seen in cell.rows():
                     text = f"\n{' ' * 15}".join(filter(None, [title, seen]))

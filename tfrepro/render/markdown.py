@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from tfrepro.corpus.cases import Case
 from tfrepro.corpus.causes import causes_of
+from tfrepro.corpus.gpu_status import GpuStatus, gpu_status_of, gpu_statuses, with_status
 from tfrepro.model import Result, Verdict
 from tfrepro.output.scrubbing import for_terminal
 from tfrepro.results.grid import build_grid, fold
@@ -44,11 +45,11 @@ def in_a_cell(text: str) -> str:
 
 def list_of_cases(cases: Sequence[Case]) -> list[str]:
     """Each with its causes. One without an address is left out: its id means nothing elsewhere."""
-    return [
-        line
-        for case in filter(link_of, cases)
-        for line in (f"- {link_of(case)}: {escape(case.title)}", *list_of_causes(case, "  "))
-    ]
+    lines = []
+    for case in filter(link_of, cases):
+        title = with_status(case.title, gpu_status_of(case))
+        lines += [f"- {link_of(case)}: {escape(title)}", *list_of_causes(case, "  ")]
+    return lines
 
 
 def list_of_causes(case: Case, indent: str = "") -> list[str]:
@@ -63,7 +64,7 @@ def link_of(case: Case | None) -> str | None:
 
 def rows_of(results: Sequence[Result], cases: Mapping[str, Case]) -> list[dict[str, str]]:
     """Gather what the table says of each target, as plain text."""
-    rows = []
+    rows, statuses = [], gpu_statuses(results, cases)
     for target, cells in build_grid(results).items():
         case = cases.get(target)
         spans = {verdict: ", ".join(ranges) for verdict, ranges in fold(cells).items()}
@@ -74,6 +75,7 @@ def rows_of(results: Sequence[Result], cases: Mapping[str, Case]) -> list[dict[s
                 "target": target,
                 "link": link_of(case) or "",
                 "title": case.title if case else "",
+                "gpu_status": statuses.get(target, ""),
                 "reproduced": spans.get(Verdict.REPRODUCED, ""),
                 "clean": spans.get(Verdict.CLEAN, ""),
                 "others": "; ".join(others),
@@ -84,9 +86,16 @@ def rows_of(results: Sequence[Result], cases: Mapping[str, Case]) -> list[dict[s
 
 
 def table(rows: Sequence[Mapping[str, str]]) -> str:
+    lines = ["A range `a..b` stands for the releases in it that were measured."]
+    for status in ("", *GpuStatus):
+        if chosen := [row for row in rows if row["gpu_status"] == status]:
+            heading = ["", f"## Cases for a GPU: {len(chosen)} {status}"] if status else []
+            lines += [*heading, "", *_lines_of(chosen)]
+    return "\n".join([*lines, ""])
+
+
+def _lines_of(rows: Sequence[Mapping[str, str]]) -> list[str]:
     lines = [
-        "A range `a..b` stands for the releases in it that were measured.",
-        "",
         "| Case | Reproduced | Clean | No verdict | Latest symptom |",
         "|---|---|---|---|---|",
     ]
@@ -96,6 +105,7 @@ def table(rows: Sequence[Mapping[str, str]]) -> str:
             name = f"[{name}]({row['link']})"
         if row["title"]:
             name += f" {escape(row['title'])}"
+        name = with_status(name, row["gpu_status"])
         ranges = [escape(row[column]) for column in ("reproduced", "clean", "others")]
         lines.append(f"| {' | '.join([name, *ranges, in_a_cell(row['symptom'])])} |")
-    return "\n".join([*lines, ""])
+    return lines

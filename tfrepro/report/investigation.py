@@ -251,7 +251,7 @@ class Investigation:
     def _similar(self, seen: str, culprit: Culprit, corpus: Path | None) -> list[Case]:
         """A case that lacks the failing call would only lead a reader astray."""
         function = culprit.call.rpartition(".")[2]
-        found = failing_alike(self._posted.text, seen, corpus)
+        found = failing_alike(self._posted.text, seen, corpus, self._bad.options.device)
         return [c for c in found if c != self._case and function in Source(c.repro).text]
 
     def _has_keras_3(self, last: LastRun) -> bool:

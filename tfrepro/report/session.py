@@ -17,6 +17,7 @@ from tfrepro.report import files, issue, origin
 from tfrepro.report.investigation import SCRIPT, Investigation, as_asked
 from tfrepro.report.project import FOLDER, ProjectInvestigation
 from tfrepro.targets import Name, Project, Target, resolve_one
+from tfrepro.targets.devices import require_its_device
 
 _NOTEBOOK = "repro.ipynb"
 _NAMES = ("issue.md", SCRIPT, "requirements.txt")
@@ -58,6 +59,7 @@ def report(
     """Write issue.md, repro.py and requirements.txt into a folder, as `tfrepro report` does."""
     options, settings = options or Options(), Settings(on, expect, None, factor, patience=patience)
     resolved = resolve_one(target, corpus, in_project=bool(options.requirements) or None)
+    require_its_device(resolved, options, on)
     if isinstance(resolved, Project) and (minimize or notebook):  # a file may do by itself
         resolved = resolve_one(target, corpus, in_project=False)
     if not isinstance(resolved, Project) or minimize or notebook:

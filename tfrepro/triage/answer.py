@@ -44,6 +44,7 @@ class Triage:
     boundaries: list[Boundary]
     duplicates: list[str]  # the ids of cases
     causes: dict[str, list[str]] = field(default_factory=dict)  # by id, what is known of theirs
+    gpu_status: dict[str, str] = field(default_factory=dict)  # of those that need a GPU
     script: Path
     minimal: Path | None
     reply: Path

@@ -9,6 +9,7 @@ from tfrepro import containment
 from tfrepro.claims.reading import expression_claim
 from tfrepro.corpus import Case, list_cases
 from tfrepro.corpus.causes import causes_of
+from tfrepro.corpus.gpu_status import gpu_status_of
 from tfrepro.corpus.lookalikes import with_the_same_history
 from tfrepro.corpus.proposals import ranges_of
 from tfrepro.errors import ToolError
@@ -113,6 +114,7 @@ def _write(report: BugReport, inquiry: Inquiry, folder: Path, duplicates: list[C
         boundaries=inquiry.boundaries,
         duplicates=[case.id for case in duplicates],
         causes={case.id: list(map(str, causes_of(case))) for case in duplicates},
+        gpu_status={case.id: status for case in duplicates if (status := gpu_status_of(case))},
         script=folder / "repro.py",
         minimal=folder / "minimal.py" if minimal else None,
         reply=folder / "reply.md",

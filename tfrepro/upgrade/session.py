@@ -214,7 +214,7 @@ class _Inquiry:
         code = self._project.command.source
         words = re.findall(r"\w+", " ".join(each.text for each in (code, *code.local_sources)))
         ran = self._project.runner.ops | {f"{word}()" for word in words}
-        cases = {case.id: case for case in list_cases(corpus) if case.ops_among(ran)}
+        cases = {c.id: c for c in list_cases(corpus) if c.ops_among(ran) and not c.needs_a_gpu}
         results = [result for case in cases.values() for result in measured.measured_results(case)]
         for change in measured.diff(str(self._old), str(self._new), results):
             if change.change in ("introduced", "appears"):

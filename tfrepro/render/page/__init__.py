@@ -17,6 +17,7 @@ import msgspec
 
 from tfrepro.corpus import search
 from tfrepro.corpus.cases import FOUNDING_CASES, Case
+from tfrepro.corpus.gpu_status import GpuStatus, gpu_statuses
 from tfrepro.corpus.lookup import Entry, entry_of
 from tfrepro.model import Result, Verdict
 from tfrepro.render.markdown import link_of
@@ -33,9 +34,14 @@ def data_of(results: Sequence[Result], cases: Mapping[str, Case]) -> dict[str, A
     grid = build_grid(results)
     entries = {target: entry_of(cases[target]) for target in grid if target in cases}
     newest = _newest(grid)
-    groups = {target: _group(cells, cases.get(target), newest) for target, cells in grid.items()}
+    statuses = gpu_statuses(results, cases)
+    groups = {
+        target: _group(cells, cases.get(target), newest, statuses.get(target))
+        for target, cells in grid.items()
+    }
     return {
         "signs": _SIGNS,
+        "notRun": GpuStatus.NOT_RUN,
         "columns": [setup.label for setup in columns],
         "onGpu": [setup.label for setup in columns if setup.device == "gpu"],
         "setups": {
@@ -44,6 +50,7 @@ def data_of(results: Sequence[Result], cases: Mapping[str, Case]) -> dict[str, A
         },
         "rows": [
             {"id": target, "group": groups[target][1], "cells": _cells(grid[target])}
+            | ({"gpu_status": statuses[target]} if target in statuses else {})
             | (_about(cases[target], entries[target], grid[target]) if target in cases else {})
             for target in sorted(grid, key=groups.__getitem__)
         ],
@@ -84,9 +91,13 @@ def _newest(grid: Mapping[str, Sequence[Cell]]) -> str:
     return last.label if last else ""
 
 
-def _group(cells: Sequence[Cell], case: Case | None, newest: str) -> tuple[int, str]:
+def _group(
+    cells: Sequence[Cell], case: Case | None, newest: str, status: GpuStatus | None
+) -> tuple[int, str]:
     if case and case.id in FOUNDING_CASES:
         return 0, "The founding reports"
+    if status:
+        return 4 + list(GpuStatus).index(status), f"Cases for a GPU: {status}"
     if any(cell.setup.label == newest and cell.verdict == Verdict.REPRODUCED for cell in cells):
         is_unreported = case is not None and not case.url
         return 1 + is_unreported, f"Broken in {newest}" + ", and not reported" * is_unreported

@@ -27,6 +27,8 @@ function describeSetup({ python, pins, machine, gpu }) {
   );
 }
 
+const gpuTag = (row) => row.gpu_status && html("i", { class: "gpu" }, row.gpu_status);
+
 function openCell(row, column) {
   const cell = row.cells[column];
   const rank = (test) => 2 * (test.verdict !== cell.verdict) + Boolean(test.control);
@@ -45,7 +47,7 @@ function openCell(row, column) {
   );
   open(
     `${row.id} on ${column}: ${cell.verdict}`,
-    html("p", {}, row.title, " ", row.url && html("a", { href: row.url }, "Report")),
+    html("p", {}, row.title, " ", gpuTag(row), " ", row.url && html("a", { href: row.url }, "Report")),
     ...(row.causes ?? []).map((cause) => html("p", { class: "cause" }, cause)),
     ...sections,
     ...[...new Set(tests.map((test) => test.setup))].map((id) => describeSetup(data.setups[id])),
@@ -56,7 +58,7 @@ function openCase(row) {
   const facts = Object.entries(row.facts ?? {}).filter(([, text]) => text);
   open(
     `${row.id}: ${row.title ?? ""}`,
-    html("p", {}, row.why, " ", row.url && html("a", { href: row.url }, "Report")),
+    html("p", {}, gpuTag(row), " ", row.why, " ", row.url && html("a", { href: row.url }, "Report")),
     html("dl", {}, facts.flatMap(([name, text]) => [html("dt", {}, name), html("dd", {}, text)])),
     ...(row.causes ?? []).map((cause) => html("p", { class: "cause" }, cause)),
     row.script && html("pre", { class: "script" }, row.script),
@@ -83,7 +85,7 @@ function drawRow(row, columns) {
     button.addEventListener("click", () => openCell(row, column));
     return html("td", { class: cell.verdict }, button);
   });
-  const link = html("a", { href: `#${encodeURIComponent(row.id)}` }, html("b", {}, row.id), row.title);
+  const link = html("a", { href: `#${encodeURIComponent(row.id)}` }, html("b", {}, row.id), html("span", {}, row.title, " ", gpuTag(row)));
   return html("tr", { class: "case" }, html("th", { scope: "row" }, link), cells);
 }
 
@@ -117,12 +119,14 @@ function draw() {
     html("thead", {}, html("tr", {}, html("th", {}), heads)),
     html("tbody", {}, rows.flatMap((row, n) => [headingOf(row, rows[n - 1]), drawRow(row, columns)])),
   );
-  byId("count").value = `${rows.length} of ${data.rows.length} cases, ${columns.length} of ${data.columns.length} releases`;
+  const unrun = rows.filter((row) => row.gpu_status === data.notRun).length;
+  const apart = unrun ? ` (${unrun} ${data.notRun})` : "";
+  byId("count").value = `${rows.length} of ${data.rows.length} cases${apart}, ${columns.length} of ${data.columns.length} releases`;
 }
 
 for (const row of data.rows) {
   const failures = Object.values(row.cells).flatMap((cell) => cell.tests.filter((test) => test.verdict === "reproduced"));
-  row.text = [row.id, row.title, row.area, ...(row.causes ?? []), ...failures.map((test) => test.summary)].join(" ").toLowerCase();
+  row.text = [row.id, row.title, row.area, row.gpu_status, ...(row.causes ?? []), ...failures.map((test) => test.summary)].join(" ").toLowerCase();
 }
 const options = (values) => values.map((value) => html("option", { value }, value));
 byId("area").append(...options([...new Set(data.rows.map((row) => row.area).filter(Boolean))].sort()));

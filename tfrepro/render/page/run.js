@@ -8,7 +8,7 @@ const describe = (finding, ...more) =>
     html("h3", {}, finding.kind, " ", ...more),
     html("p", {}, finding.evidence),
     html("p", {}, finding.advice),
-    finding.case && html("p", { class: "faint" }, html("code", {}, `tfrepro show ${finding.case}`)),
+    finding.case && html("p", { class: "faint" }, html("code", {}, `tfrepro show ${finding.case}`), finding.gpu_status && ` (${finding.gpu_status})`),
   );
 
 const drawChart = ({ title, unit, points }) =>
