@@ -37,7 +37,8 @@ def diff(
     """Say what moving from release OLD to NEW breaks, and what it fixes.
 
     With a COMMAND such as pytest, that is asked of the project in the current folder, and it exits
-    with 1 if anything breaks. Without one it lists the known bugs, and runs nothing.
+    with 1 if anything breaks. Without one it lists the known bugs and the cells of the op grid
+    that change, and runs nothing.
     """
     from tfrepro.upgrade import formats, upgrade
 
@@ -63,20 +64,24 @@ def _of_the_corpus(
     from tfrepro.corpus import list_cases, measured
     from tfrepro.corpus.gpu_status import gpu_statuses_in, left_out
     from tfrepro.releases import select
+    from tfrepro.render.op_grid import describe_changes
     from tfrepro.render.terminal import plain, table
+    from tfrepro.results import op_grid
     from tfrepro.upgrade import majors
 
-    results = measured.load(files, corpus)
+    result_files, own_grids = op_grid.sort_files(files)
+    results = measured.load(result_files, corpus)
     for_a_gpu = gpu_statuses_in(results, corpus)
     changes = measured.diff(old, new, results, for_a_gpu)
     before, after = (measured.statuses(release, results, for_a_gpu) for release in (old, new))
     apart = {case: s for case, s in for_a_gpu.items() if case not in before or case not in after}
     ends = [select(each, offline=True)[0] for each in (old, new)]
     (old, new), packages = map(str, ends), majors.between(*ends)
+    ops = op_grid.compare(ends[0].version, ends[1].version, own_grids)
     if as_json:
         rows = [asdict(each) for each in changes]
         answer = {"old": old, "new": new, "changes": rows, "packages": packages}
-        streams.show_json(answer | {"gpu_cases_left_out": apart})
+        streams.show_json(answer | {"gpu_cases_left_out": apart, "grid": ops and ops.to_json()})
         return
     titles = {case.id: case.title for case in list_cases(corpus)}
     streams.show(f"From {old} to {new}\n{majors.in_words(packages)}")
@@ -94,6 +99,13 @@ def _of_the_corpus(
                 streams.draw(grid)
     if apart:
         streams.show("", left_out(apart))
+    if ops:
+        streams.show("", *describe_changes(ops))
+    elif old != new:
+        streams.show(
+            "\nNo ops are compared, for want of a grid of each release: `tfrepro fuzz --grid` "
+            "makes one, and --results takes it."
+        )
 
 
 COMMANDS = [diff]

@@ -8,6 +8,7 @@ import click
 from tfrepro import progress
 from tfrepro.cli import shared
 from tfrepro.cli.shared import PATH
+from tfrepro.errors import UsageError
 from tfrepro.output import streams
 
 files_argument = click.argument("files", nargs=-1, type=PATH, metavar="[FILE]...")
@@ -32,22 +33,31 @@ def results(
     from tfrepro.corpus import measured
     from tfrepro.corpus.gpu_status import gpu_statuses_in
     from tfrepro.render import export, terminal
+    from tfrepro.render.op_grid import describe
+    from tfrepro.results import op_grid
 
     for path in outputs:
         export.check_destination(path)
-    found = measured.load(files, corpus)
+    result_files, grids = op_grid.sort_files(files)
+    if grids and (record or any(path.suffix != ".html" for path in outputs)):
+        raise UsageError("Only a page (.html) can hold a grid. To join grids, use `cat`.")
+    found = measured.load(result_files, corpus) if result_files or not grids else []
     if record:
         progress.say(f"Recorded the results of {len(measured.record(found, corpus))} cases.")
     if compact:
         found = [result.compact() for result in found]
     for path in outputs:
-        export.export(found, path, corpus)
+        shown = grids if files or corpus else op_grid.shipped_grids()
+        export.export(found, path, corpus, grids=shown)
     if as_json:
         statuses = gpu_statuses_in(found, corpus)
         listed = [r.to_json() | {"gpu_status": statuses.get(r.target)} for r in found]
-        streams.show_json({"results": listed})
+        streams.show_json({"results": listed, "grids": [grid.to_json() for grid in grids]})
     elif not (outputs or record):
-        streams.draw(terminal.range_table(found, gpu_statuses_in(found, corpus)))
+        if found or not grids:
+            streams.draw(terminal.range_table(found, gpu_statuses_in(found, corpus)))
+        for grid in grids:
+            streams.show(*describe(grid))
 
 
 @click.command()

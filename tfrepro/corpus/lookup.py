@@ -40,6 +40,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     affects: list[str]  # the measured releases that show it, such as 2.5.0..2.21.0
     ranges: dict[str, list[str]]  # by device, what its marks say
     symptoms: list[tuple[str, list[str]]]  # the pattern and the ranges of each mark for a CPU
+    gpu_symptoms: list[tuple[str, list[str]]]  # and for a GPU, where no range may be known
     messages: list[str]  # of its failures, one of each wording
     calls: list[str]  # the attributes that its script names
     ops: list[str]  # that its script was seen to use
@@ -100,6 +101,7 @@ def entry_of(case: Case) -> Entry:
         affects=fold(cells).get(Verdict.REPRODUCED, []),
         ranges={device: list(filter(None, ranges)) for device, ranges in devices.items()},
         symptoms=[(mark.symptom or "", list(mark.ranges)) for mark in marks["cpu"]],
+        gpu_symptoms=[(mark.symptom or "", list(mark.ranges)) for mark in marks["gpu"]],
         messages=list(wordings.values()),
         calls=sorted(calls_in(Source(case.repro).text)),
         ops=observed.ops if observed else [],

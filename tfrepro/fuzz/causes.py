@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from packaging.version import Version
 
 from tfrepro.corpus.lookup import Entry
 from tfrepro.corpus.marks import in_ranges
+from tfrepro.fuzz.dtypes import name_of, widened
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Call, Program, Statement, label, walk
@@ -37,6 +39,10 @@ class Cause:
     def needs_optimiser(self) -> bool:
         right = {setup.mode for setup in self.right}
         return "eager" not in self.modes and any(f"{m}-unoptimised" in right for m in self.modes)
+
+    @property
+    def needs_the_card(self) -> bool:
+        return any(setup.on_cpu for setup in self.right)
 
     @property
     def _is_telling(self) -> bool:
@@ -78,16 +84,50 @@ def known_as(cause: Cause, version: Version, cases: Sequence[Entry]) -> str | No
     statements = list(walk(cause.program.statements))
     scores = {}
     kin = list(map(kin_of, statements))
-    for entry in (each for each in cases if _affects(each, version, cause.fault)):
+    for entry in (each for each in cases if _affects(each, version, cause)):
         stated = {name for api in entry.concerns.names for name in api}
         own = sum(label(each) in stated for each in statements)
         named = [not stated.isdisjoint(each) for each in kin]
         # A rewrite is known by the op that it starts from. Otherwise all of them must be there.
         used = all(each & {*stated, *entry.calls} for each in kin)
         fits = named[-1] if cause.needs_optimiser else any(named) and used
+        if len(statements) == 1 and isinstance(call := statements[0], Call):
+            fits = _calls_all_of(entry, call) and _meets_trigger(entry, call, cause.program)
         if fits and _is_alike(entry, cause) and _has_the_type(entry, cause.program):
             scores[entry.id] = (own, sum(named), entry.concerns.when.order)
     return max(scores, key=scores.__getitem__, default=None)
+
+
+def _calls_all_of(entry: Entry, call: Call) -> bool:
+    """Whether this one op, or one that shares its code, has each API that the case needs."""
+    kin = (op for op in OPS.values() if op.family == call.op.family)
+    called = {_plain(name) for op in (call.op, *kin) for name in op.api_names}
+    needed = [{_plain(name) for name in api.split("|")} for api in entry.concerns.apis]
+    carriers = CARRIERS.values()  # which `_is_alike` asks for
+    needed = [names for names in needed if not any(c in name for c in carriers for name in names)]
+    return bool(needed) and all(names & called for names in needed)
+
+
+def _plain(api: str) -> str:
+    """Drop the modules under which one function has several names."""
+    return re.sub(r"^tf\.(compat\.v1\.)?((math|nn|linalg)\.)?", "", api).lower()
+
+
+def _meets_trigger(entry: Entry, call: Call, program: Program) -> bool:
+    """Put the case's `if` to the op's operands. One that asks for more rules nothing out."""
+    operands = [program.input(name).value for name in call.operands]
+    if not (entry.concerns.when.test and operands):
+        return True
+    facts = dict(zip("xyz", map(widened, operands), strict=False))
+    shapes = [list(operand.shape) for operand in operands]
+    names = {**vars(np), **facts, "dtype": name_of(operands[0]), "shapes": shapes}
+    try:
+        with np.errstate(all="ignore"):
+            return bool(eval(entry.concerns.when.test, names))
+    except NameError:
+        return True
+    except Exception:  # such as a question of floats that is put to strings
+        return False
 
 
 def _has_the_type(entry: Entry, program: Program) -> bool:
@@ -109,7 +149,7 @@ def _is_alike(entry: Entry, cause: Cause) -> bool:
     return (
         bool(when.order) == bool(cause.program.order)
         and cause.program.order >= when.order
-        and (when.mode == "xla") == (cause.modes == {"xla"})
+        and (cause.needs_the_card or (when.mode == "xla") == (cause.modes == {"xla"}))
         and (when.mode == "optimiser") == cause.needs_optimiser
         and carriers_of(entry) == (cause.modes if cause.modes <= CARRIERS.keys() else set())
         and entry.is_of_cost == (cause.fault.kind == "cost")
@@ -122,12 +162,14 @@ def carriers_of(entry: Entry) -> set[str]:
     return {mode for mode, name in CARRIERS.items() if name in parts}
 
 
-def _affects(entry: Entry, version: Version, fault: Fault) -> bool:
-    for pattern, ranges in entry.symptoms:
+def _affects(entry: Entry, version: Version, cause: Cause) -> bool:
+    """Whether it fails in this way. A case that no card has shown may be in any release."""
+    fault = cause.fault
+    for pattern, ranges in entry.gpu_symptoms if cause.needs_the_card else entry.symptoms:
         if fault.kind in ("exception", "crash", "hang"):
             shows = re.search(pattern, fault.text) is not None
         else:
             shows = re.search(_LOUD, pattern) is None
-        if shows and in_ranges(version, ranges):
+        if shows and (in_ranges(version, ranges) or (cause.needs_the_card and not any(ranges))):
             return True
     return False

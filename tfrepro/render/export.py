@@ -1,24 +1,19 @@
 """Writes results to a file, in the form that its name asks for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from tfrepro import destinations
 from tfrepro.corpus.measured import cases_of
 from tfrepro.errors import UsageError
 from tfrepro.model import Result
 from tfrepro.render import markdown, page
+from tfrepro.results.op_grid import Grid
 from tfrepro.results.store import add_results, check_mergeable
-
-_PAGES: dict[str, tuple[Callable[..., Any], Callable[[Any], str]]] = {
-    ".md": (markdown.rows_of, markdown.table),
-    ".html": (page.data_of, page.matrix),
-}
 
 
 def check_destination(path: Path) -> None:
-    if path.suffix in _PAGES:
+    if path.suffix in (".md", ".html"):
         destinations.check_file(path)
     elif path.name.endswith((".jsonl", ".jsonl.gz")):
         check_mergeable(path)
@@ -26,10 +21,18 @@ def check_destination(path: Path) -> None:
         raise UsageError(f"{path} names no format: end it in .md, .html, .jsonl or .jsonl.gz.")
 
 
-def export(results: Sequence[Result], path: Path, corpus: Path | None = None) -> None:
-    """A page of ours is replaced. A result file keeps what it has, and gains these."""
-    if path.suffix in _PAGES:
-        gather, render = _PAGES[path.suffix]
-        destinations.save_document(path, render, gather(results, cases_of(results, corpus)))
+def export(
+    results: Sequence[Result], path: Path, corpus: Path | None = None, grids: Sequence[Grid] = ()
+) -> None:
+    """A page of ours is replaced. A result file keeps what it has, and gains these.
+
+    Only HTML has a place for `grids`.
+    """
+    if path.suffix == ".html":
+        data = page.data_of(results, cases_of(results, corpus), grids)
+        destinations.save_document(path, page.matrix, data)
+    elif path.suffix == ".md":
+        rows = markdown.rows_of(results, cases_of(results, corpus))
+        destinations.save_document(path, markdown.table, rows)
     else:
         add_results(path, results)

@@ -38,6 +38,7 @@ class GridCell(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     summary: str = ""  # why it is not right
     script: str | None = None
     case: str | None = None  # the one that it seems to repeat
+    gpu_status: str | None = None  # of that case, if it is one for a GPU
     ran_on: str | None = None  # in a card's grid: "gpu", or "cpu" for a kernel on the host
     cpu: CellVerdict | None = None  # where a card is wrong: the CPU's verdict on the same input
 
@@ -117,7 +118,7 @@ def cells_record(key: str, cells: Sequence[GridCell]) -> dict[str, Any]:
     return {"tfrepro_grid": FORMAT, "key": key, "cells": msgspec.to_builtins(cells)}
 
 
-def holds_a_grid(path: Path) -> bool:
+def _holds_a_grid(path: Path) -> bool:
     lines, _ = unpacked_lines(read_bytes(path))
     return bool(lines) and lines[0].startswith(_OPENING)
 
@@ -152,19 +153,18 @@ def _lines_of(path: Path) -> Iterator[_Line]:
         progress.say(f"{path}: passed over {damaged} damaged line(s), each of one op at most.")
 
 
-def shipped_grids() -> list[Grid]:
-    return read_grids(*sorted(SHIPPED.glob("*.jsonl.gz")))
+def shipped_grids(line: str = "*") -> list[Grid]:
+    """Read the grids that come with tfrepro: all, or those of a line such as 2.15."""
+    return read_grids(*sorted(SHIPPED.glob(f"{line}.*.jsonl.gz")))
 
 
-def grid_for(version: Version, grids: Iterable[Grid]) -> Grid | None:
-    """Pick the CPU's grid of this release, or else that of the nearest patch of its line."""
-    plain = (grid for grid in grids if grid.setup.is_plain)
-    of_the_line = [grid for grid in plain if grid.setup.version.release[:2] == version.release[:2]]
-
-    def distance(grid: Grid) -> tuple[bool, int]:
-        return grid.setup.version != version, abs(grid.setup.version.micro - version.micro)
-
-    return min(of_the_line, key=distance, default=None)
+def sort_files(paths: Iterable[Path]) -> tuple[list[Path], list[Grid]]:
+    """Read the grids among the files, and give the other paths back."""
+    others: list[Path] = []
+    with_grids: list[Path] = []
+    for path in paths:
+        (with_grids if path.is_file() and _holds_a_grid(path) else others).append(path)
+    return others, read_grids(*with_grids)
 
 
 @dataclass(frozen=True)
@@ -172,19 +172,58 @@ class CellChange:
     before: GridCell
     after: GridCell
 
+    @property
+    def summary(self) -> str:
+        return self.after.summary or self.before.summary
+
+    @property
+    def case(self) -> str | None:
+        return self.after.case or self.before.case
+
     def to_json(self) -> dict[str, Any]:
-        telling = self.before if self.after.verdict == "right" else self.after
         return {
             **dict(zip(("op", "dtype", "mode"), self.after.place, strict=True)),
             "before": self.before.verdict,
             "after": self.after.verdict,
-            "summary": telling.summary,
-            "case": self.after.case or self.before.case,
+            "summary": self.summary,
+            "case": self.case,
         }
 
 
-def changes_between(old: Grid, new: Grid) -> list[CellChange]:
-    """List the cells that both have tried, and with different verdicts."""
-    before = {cell.place: cell for cell in old.cells}
-    pairs = ((before[cell.place], cell) for cell in new.cells if cell.place in before)
-    return [CellChange(was, now) for was, now in pairs if was.verdict != now.verdict]
+@dataclass(frozen=True)
+class Comparison:
+    old: Grid
+    new: Grid
+
+    @property
+    def changes(self) -> list[CellChange]:
+        """The cells that both have tried, and with different verdicts."""
+        before = {cell.place: cell for cell in self.old.cells}
+        pairs = ((before[cell.place], cell) for cell in self.new.cells if cell.place in before)
+        return [CellChange(was, now) for was, now in pairs if was.verdict != now.verdict]
+
+    def to_json(self) -> dict[str, Any]:
+        changes = [change.to_json() for change in self.changes]
+        return {"old": self.old.setup.label, "new": self.new.setup.label, "changes": changes}
+
+
+def compare(old: Version, new: Version, own: Sequence[Grid] = ()) -> Comparison | None:
+    """Pick a grid for each release, one's `own` first. None unless there are two."""
+    grids = list(own)
+    if all(grid.setup.is_plain for grid in own):  # a card's table is not held against a CPU's
+        lines = (f"{version.major}.{version.minor}" for version in (old, new))
+        grids += [grid for line in lines for grid in shipped_grids(line)]
+    before, after = _nearest(old, grids), _nearest(new, grids)
+    if before and after and before.setup.version != after.setup.version:
+        return Comparison(before, after)
+    return None
+
+
+def _nearest(version: Version, grids: Iterable[Grid]) -> Grid | None:
+    """Pick the grid of this release, or else that of the nearest patch of its line."""
+    of_the_line = [grid for grid in grids if grid.setup.version.release[:2] == version.release[:2]]
+
+    def distance(grid: Grid) -> tuple[bool, int]:
+        return grid.setup.version != version, abs(grid.setup.version.micro - version.micro)
+
+    return min(of_the_line, key=distance, default=None)

@@ -46,12 +46,14 @@ class Evidence:
         summary = failure.fault.text
         if failure.fault.kind == "disagreement":
             summary += f", as it gives {failure.witness}"
+        case = known_as(self._cause(failure, cpu), self._bench.subject.lab.version, self._cases)
         return blank.changed(
             verdict="wrong",
             inputs=(failure.kind,),
             summary=summary,
             script=script.name,
-            case=known_as(self._cause(failure, cpu), self._bench.subject.lab.version, self._cases),
+            case=case,
+            gpu_status=next((entry.gpu_status for entry in self._cases if entry.id == case), None),
             cpu=cpu,
         )
 

@@ -21,14 +21,18 @@ from tfrepro.corpus.gpu_status import GpuStatus, gpu_statuses
 from tfrepro.corpus.lookup import Entry, entry_of
 from tfrepro.model import Result, Verdict
 from tfrepro.render.markdown import link_of
+from tfrepro.render.page import op_grid
 from tfrepro.results.grid import Cell, build_grid, column_order, fold
+from tfrepro.results.op_grid import Grid
 from tfrepro.source.script import Source
 
 # They differ in shape, so that no reader depends on colour.
 _SIGNS = {"reproduced": "X", "clean": "o", "untestable": "-", "inconclusive": "?", "error": "!"}
 
 
-def data_of(results: Sequence[Result], cases: Mapping[str, Case]) -> dict[str, Any]:
+def data_of(
+    results: Sequence[Result], cases: Mapping[str, Case], grids: Sequence[Grid] = ()
+) -> dict[str, Any]:
     setups = {result.setup.id: result.setup for result in results}
     columns = sorted({setup.label: setup for setup in setups.values()}.values(), key=column_order)
     grid = build_grid(results)
@@ -54,6 +58,7 @@ def data_of(results: Sequence[Result], cases: Mapping[str, Case]) -> dict[str, A
             | (_about(cases[target], entries[target], grid[target]) if target in cases else {})
             for target in sorted(grid, key=groups.__getitem__)
         ],
+        "ops": op_grid.data_of(grids),
         "search": {
             "patterns": search.PATTERNS,
             "stops": sorted(search.STOPS),
@@ -64,7 +69,7 @@ def data_of(results: Sequence[Result], cases: Mapping[str, Case]) -> dict[str, A
 
 
 def matrix(data: object) -> str:
-    return fill("page.html", ["search.js", "page.js"], data)
+    return fill("page.html", ["search.js", "page.js", "grid.js"], data)
 
 
 def fill(template: str, scripts: Sequence[str], data: object) -> str:
