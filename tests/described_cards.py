@@ -38,10 +38,11 @@ def split(parent, *gigabytes):
     return parent | {"instances": instances, "total": None}
 
 
-def install(patch, cards=(), refusal=None, cpu_stands_in=False, failing={}):  # noqa: B006
+def install(patch, cards=(), refusal=None, cpu_stands_in=False, failing={}, device="/CPU:0"):  # noqa: B006
     """With `cpu_stands_in`, GPU stacks are CPU environments, and parts are proved on the CPU.
 
-    `failing` gives, by part, a failure to report in place of that.
+    `failing` gives, by part, a failure to report in place of that. `device` is where the ops
+    go that are pinned to the card.
     """
 
     def refuse(code=pynvml.NVML_ERROR_NO_PERMISSION):
@@ -79,6 +80,7 @@ def install(patch, cards=(), refusal=None, cpu_stands_in=False, failing={}):  # 
     cards_module.read_cards.cache_clear()
     if cpu_stands_in:
         _let_the_cpu_stand_in(patch, failing)
+        patch(cards_module, "DEVICE", device)
 
 
 def _let_the_cpu_stand_in(patch, failing):
@@ -98,7 +100,6 @@ def _let_the_cpu_stand_in(patch, failing):
             libdevice = {"XLA_FLAGS": "--xla_gpu_cuda_data_dir='/described'"}
             yield dataclasses.replace(found, cuda=stack, variables=libdevice)
 
-    patch(cards_module, "DEVICE", "/CPU:0")
     patch(device_check, "failure_of", failure_of)
     patch(lab, "open_environment", open_environment)
 

@@ -1,6 +1,7 @@
 """Grouping findings, and matching them with the corpus. Nothing here runs TensorFlow."""
 
 import ast
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -111,3 +112,35 @@ def test_a_long_array_stays_dense_and_unchanged():
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float64"])
 def test_a_script_keeps_the_sign_of_a_zero(dtype):
     assert "[-0.0]" in literal(np.array([-0.0], numpy_type(dtype)))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "complex64", "bool", "string"])
+@pytest.mark.parametrize("size", [2, 40])
+def test_tidying_keeps_a_script_s_meaning(dtype, size):
+    values = [b"a b c d"] if dtype == "string" else [0.5, -3, np.inf]
+    values = values[:2] if dtype == "complex64" else values
+    value = np.resize(np.array(values, numpy_type(dtype)), size)
+    value[-1] = b"" if dtype == "string" else 0
+    text = f'x = f({literal(value)})\ny = g(x, [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12], "VALID")\n'
+    assert ast.dump(ast.parse(tidied(text))) == ast.dump(ast.parse(text))
+
+
+def lone(op, *operands, **how):
+    inputs = tuple(Input(f"x{number}", value) for number, value in enumerate(operands))
+    call = Call("y", inputs[0].dtype, OPS[op], tuple(given.name for given in inputs))
+    found = cause(op, **how)
+    return replace(found, program=replace(found.program, inputs=inputs, statements=(call,)))
+
+
+@pytest.mark.parametrize(
+    ("found", "case"),
+    [
+        (lone("reduce_min", np.float32([1, np.nan]), modes=["xla"]), "tf119990"),
+        (lone("reduce_max", np.float32([1, 2]), modes=["xla"]), None),  # its trigger is not met
+        (lone("pow", np.float32([-1]), np.float32([3]), modes=["xla"]), None),  # tf57744 has a log
+        (lone("add", np.int32([1]), np.int32([1]), dtype="int32"), None),  # fuzz37's is sparse
+        (lone("zeta", np.float32([2]), np.float32([np.inf])), None),  # tf121501 needs a GPU
+    ],
+)
+def test_a_lone_op_is_held_against_all_that_a_case_states(found, case):
+    assert known_as(found, Version("2.22.0"), CASES) == case

@@ -11,6 +11,7 @@ from tfrepro.corpus.measured import stored_results
 from tfrepro.corpus.search import search
 from tfrepro.diagnose import diagnose
 from tfrepro.render.export import export
+from tfrepro.results.op_grid import shipped_grids
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -31,14 +32,37 @@ def show(browser, tmp_path):
     page.on("pageerror", lambda error: trouble.append(error))
     page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
 
-    def show(results):
-        export(results, path)
+    def show(results, grids=()):
+        export(results, path, grids=grids)
         page.goto(path.as_uri())
         return page
 
     yield show
     page.close()
     assert trouble == []
+
+
+def test_the_grid_of_ops_can_be_filtered_and_opened(show):
+    grids = shipped_grids()
+    hostile = grids[-1].wrong[0].changed(op="<b>op", summary="<img src=x>")
+    grids[-1].cells.append(hostile)
+    page = show([result("tf119990")], grids)
+    assert not page.locator("#grid").is_visible()
+
+    page.get_by_role("link", name="Every op").click()
+    page.get_by_label(f"<b>op in {hostile.dtype}").click()
+    assert "<img src=x>" in page.locator("#cell-body").inner_text()
+    page.keyboard.press("Escape")
+    assert page.locator("#grid tbody tr").count() == len({cell.op for cell in grids[-1].wrong})
+
+    page.locator("#grid-release").select_option(label="2.21.0")
+    page.locator("#grid-search").fill("reduce_max")
+    cell = page.get_by_label("reduce_max in float32:", exact=False).filter(has_text="X").first
+    cell.click()
+    assert "--tf 2.21.0 --ops " in page.locator("#cell .rerun").inner_text()
+    page.keyboard.press("Escape")
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate(FITS)
 
 
 def test_the_shipped_matrix_can_be_searched_filtered_and_opened(show):

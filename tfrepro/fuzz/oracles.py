@@ -27,6 +27,7 @@ Kind = Literal[
 _REFUSAL = re.compile(
     r"""^(UnimplementedError|NotImplementedError)
     | No\ OpKernel\ was\ registered | Could\ not\ find\ (valid\ )?device | No\ registered\ '\w+'
+    | Could\ not\ satisfy\ (explicit\ )?device\ specification
     | not\ in\ (the\ )?list\ of\ allowed\ values
     | [Nn]o\ gradient\ defined | gradient\ registry\ has\ no\ entry | Gradient\ explicitly\ disabled
     | [Uu]nsupported | [Uu]nimplemented | UNIMPLEMENTED
@@ -129,6 +130,14 @@ class RoughOracle(Oracle):
             return False
         slack = limits(name_of(best))[0] ** 0.5
         return np.allclose(widened(found), widened(best), slack, slack, equal_nan=True)
+
+
+class CrashOracle(Oracle):
+    """For an input of which nothing is promised. It may raise, but it must not end the process."""
+
+    def fault_in(self, outcome: Computed) -> Fault | None:
+        fault = _fault_of(outcome.failure) if outcome.failure else None
+        return fault if fault and fault.kind == "crash" else None
 
 
 def _type(value: Array) -> str:

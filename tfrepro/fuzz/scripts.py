@@ -20,6 +20,10 @@ from tfrepro.source.rewriting import formatted
 
 IMPORTS = "import numpy as np\nimport tensorflow as tf\n"
 _IMPORT = re.compile(r"(?m)^import (\w+)\n")
+# Of numbers only: a line may not be broken inside a string.
+_LONG_ARRAY = re.compile(
+    r"(?<=np\.array\()\[(?:[-+.,()\[\] \dej]|np\.inf|np\.nan|True|False){60,}\](?=, )"
+)
 _WIDTH = 88
 _LONGEST_SHOWN = 12  # elements of an output
 _SYMPTOMS = {"crash": r"^(SIG|Exit)", "hang": r"^(Timeout|OutOfMemory)"}
@@ -90,7 +94,7 @@ def tidied(text: str) -> str:
         first, rest = place[1], place[1] + "    "
         return textwrap.fill(arrays.pop(0), _WIDTH, initial_indent=first, subsequent_indent=rest)
 
-    hidden = re.sub(r'(?<=np\.array\()\[[^"]{60,}\](?=, ")', hide, text)
+    hidden = _LONG_ARRAY.sub(hide, text)
     return re.sub(rf"(?m)^( *)_{{{_WIDTH}}}", restore, formatted(hidden.encode()).decode())
 
 
@@ -104,7 +108,7 @@ def checking(code: Code, fault: Fault, oracle: Oracle) -> str:
         ]
     elif fault.kind in ("value", "disagreement"):
         lines += _value_check(oracle.allowed[fault.output], fault.element)
-    else:
+    elif fault.kind != "crash":
         best = oracle.expected[fault.output]
         lines += [
             f'expected = ({best.shape}, "{name_of(best)}")',

@@ -96,7 +96,7 @@ def shape_from(choices: bytes, min_rank: int, max_rank: int) -> Shape:
 def usual_palettes(dtype: str) -> list[Palette]:
     """Give sets of everyday values. An op that refuses one set may take another."""
     if dtype == "string":
-        return [_encoded(_WORDS), _encoded(_NUMERALS)]
+        return [_encoded(_WORDS), _encoded(_NUMERALS[:-1])]
     if dtype in COMPLEX:
         return [_SPREAD, _AXES]
     if dtype in FLOATS:

@@ -1,5 +1,7 @@
 """A cell is wrong only once a script of its own has failed, in a trial of its own."""
 
+import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,16 +21,25 @@ from tfrepro.source.script import Source
 from tfrepro.trials.scripts import run_script
 
 _MOST_RUNS = {"eager": 30, "function": 10, "xla": 6}  # to shrink the inputs
+_PATIENCE = 3  # times the time-out, so that a busy machine makes no hang
+_LONGEST_SUMMARY = 200
+_NAMES_OF_THE_RUN = re.compile(
+    r"\{\{function_node [^}]*\}\}|__inference_\w+(\[[^\]]*\]?)?| name: *$"
+)
 _CHANCES = 3  # of a script to fail, since a race may not show at once
 
 
 @dataclass(frozen=True)
 class Failure:
     kind: str  # of its input
-    program: Program
+    oracle: Oracle
     setup: Execution
     fault: Fault
     witness: Execution  # which judges it if NumPy cannot
+
+    @property
+    def program(self) -> Program:
+        return self.oracle.program
 
 
 class Evidence:
@@ -43,9 +54,9 @@ class Evidence:
         if not self._fails_alone(text, failure.fault):
             return None
         script = scripts.save_script(self._folder, "_".join(blank.place), text)
-        summary = failure.fault.text
+        summary = brief(failure.fault.text)
         if failure.fault.kind == "disagreement":
-            summary += f", as it gives {failure.witness}"
+            summary += f", which it gives {failure.witness}"
         case = known_as(self._cause(failure, cpu), self._bench.subject.lab.version, self._cases)
         return blank.changed(
             verdict="wrong",
@@ -57,11 +68,12 @@ class Evidence:
             cpu=cpu,
         )
 
-    def _fault(self, failure: Failure, program: Program, setup: Execution) -> Fault | None:
-        """Give the fault of that program in that setup, if it is like this one."""
-        witness = None if program.has_reference else self._bench.run(program, failure.witness)
-        fault = Oracle(program, witness).fault_in(self._bench.run(program, setup))
-        return fault if failure.fault.is_like(fault) else None
+    def _again(self, failure: Failure, oracle: Oracle, setup: Execution) -> Failure | None:
+        """Run the oracle's program in that setup, and give its failure if it is like this one."""
+        fault = oracle.fault_in(self._bench.run(oracle.program, setup))
+        if fault and failure.fault.is_like(fault):
+            return replace(failure, oracle=oracle, setup=setup, fault=fault)
+        return None
 
     def _shrunk(self, failure: Failure) -> Failure:
         if failure.kind == "large" or failure.fault.kind in ("hang", "crash"):
@@ -70,20 +82,20 @@ class Evidence:
 
         def fails(program: Program) -> bool:
             nonlocal smallest
-            if fault := self._fault(failure, program, failure.setup):
-                smallest = replace(failure, program=program, fault=fault)
-            return fault is not None
+            witness = None if program.has_reference else self._bench.run(program, failure.witness)
+            found = self._again(failure, Oracle(program, witness), failure.setup)
+            smallest = found or smallest
+            return found is not None
 
         passes = (lambda program: _around(program, smallest.fault.element), shrink.smaller_inputs)
         shrink.shrink(failure.program, fails, passes, _MOST_RUNS[failure.setup.mode])
         return smallest
 
     def _on_the_cpu(self, failure: Failure) -> CellVerdict:
-        program = failure.program
-        outcome = self._bench.run(program, Execution(failure.setup.mode, on_cpu=True))
+        outcome = self._bench.run(failure.program, Execution(failure.setup.mode, on_cpu=True))
         if is_refusal(outcome):
             return "refused"
-        return "wrong" if Oracle(program, failure.fault.witness).fault_in(outcome) else "right"
+        return "wrong" if failure.oracle.fault_in(outcome) else "right"
 
     def _cause(self, failure: Failure, cpu: CellVerdict | None) -> Cause:
         """Find the other setups that fail alike, by which a case is told from its neighbours."""
@@ -91,7 +103,7 @@ class Evidence:
         others = {"function": ["eager", "function-unoptimised"], "xla": ["eager"]}
         for mode in others.get(failure.setup.mode, []) if failure.fault.kind != "hang" else []:
             setup = replace(failure.setup, mode=mode)
-            (wrong if self._fault(failure, failure.program, setup) else right).append(setup)
+            (wrong if self._again(failure, failure.oracle, setup) else right).append(setup)
         if cpu not in (None, "wrong"):
             right.append(Execution(failure.setup.mode, on_cpu=True))
         return Cause(failure.program, failure.fault, tuple(wrong), tuple(right))
@@ -108,15 +120,16 @@ class Evidence:
         elif cpu:
             story += f" On the CPU it is {cpu}."
         code = render(failure.program, failure.setup, subject.dialect)
-        body = scripts.checking(code, fault, Oracle(failure.program, fault.witness))
+        body = scripts.checking(code, fault, failure.oracle)
         return scripts.tidied(scripts.assemble(title, story, failure.setup, body))
 
     def _fails_alone(self, text: str, fault: Fault) -> bool:
         subject = self._bench.subject
         source = Source(self._folder / "cell.py", text.encode(), alone=True)
+        expected = scripts.symptom_of(fault)
+        timeout = _PATIENCE * subject.timeout
         for _ in range(_CHANCES):
-            expected = scripts.symptom_of(fault)
-            outcome = run_script(subject.lab, source, expect=expected, timeout=subject.timeout)
+            outcome = run_script(subject.lab, source, expect=expected, timeout=timeout)
             if outcome.verdict == Verdict.REPRODUCED:
                 return True
             if outcome.verdict == Verdict.ERROR:
@@ -124,6 +137,14 @@ class Evidence:
             if outcome.verdict == Verdict.UNTESTABLE and not outcome.symptom:
                 raise Untestable(outcome.reason)
         return False
+
+
+def brief(message: str) -> str:
+    """Cut an error of TensorFlow's down to what differs from one cause to the next."""
+    if kernel := re.search(r"No registered '(\w+)' OpKernel for '?(\w+)", message):
+        return f"no kernel of {kernel[1]} for {kernel[2]} with these types"
+    plain = _NAMES_OF_THE_RUN.sub("", message)
+    return textwrap.shorten(plain, _LONGEST_SUMMARY, placeholder="...")
 
 
 def _around(program: Program, element: tuple[int, ...]) -> Iterator[Program]:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from tfrepro.errors import Untestable
 from tfrepro.fuzz.bench import Bench, Computed
-from tfrepro.fuzz.op_grid.evidence import Evidence, Failure
+from tfrepro.fuzz.op_grid.evidence import Evidence, Failure, brief
 from tfrepro.fuzz.op_grid.samples import Batch, Sample, gradient_batches, value_batches
+from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.ops.op import Op
-from tfrepro.fuzz.oracles import Oracle, is_refusal
+from tfrepro.fuzz.oracles import CrashOracle, Oracle, is_refusal
 from tfrepro.fuzz.setups import Execution
 from tfrepro.results.op_grid import GridCell
 from tfrepro.source.script import Source
@@ -73,7 +74,7 @@ class Judge:
         for failure in self._failures(batches, setup, tally):
             if wrong := self._evidence.establish(blank, failure):
                 return wrong
-            tally.doubts.append(f"{failure.fault.text}, but its script did not fail again")
+            tally.doubts.append(f"its script did not repeat this: {brief(failure.fault.text)}")
         return self._settled(blank, tally)
 
     def _failures(
@@ -81,7 +82,7 @@ class Judge:
     ) -> Iterator[Failure]:
         """Run the batches one by one, and note in the tally all that is no failure."""
         for batch in batches:
-            if len(tally.refusals) > 1 and not tally.passed:
+            if tally.refusals and not tally.passed and batch[0].kind != "ordinary":
                 return  # the type has no kernel
             outcomes = self._run(batch, setup)
             refused = [outcome.failure for outcome in outcomes if is_refusal(outcome)]
@@ -91,13 +92,17 @@ class Judge:
                     continue
                 oracle = self._oracle(batch, number, setup)
                 if not (fault := oracle.fault_in(outcome)):
+                    if isinstance(oracle, CrashOracle):
+                        continue
                     if oracle.program.has_reference or oracle.witness:
                         tally.passed.append(sample.kind)
                     tally.on_the_card |= "CPU:0" not in outcome.device.split("device:")
+                elif fault.kind == "hang" and sample.kind == "large":
+                    continue  # it may only be slow
                 elif fault.kind == "disagreement" and _is_the_usual_witness(setup):
                     tally.doubts.append(f"XLA differs, and NumPy lacks the op: {fault.text}")
                 else:
-                    yield Failure(sample.kind, oracle.program, setup, fault, _witness_for(setup))
+                    yield Failure(sample.kind, oracle, setup, fault, _witness_for(setup))
 
     def _oracle(self, batch: Batch, number: int, setup: Execution) -> Oracle:
         """Where NumPy lacks the op, a kernel that shares no code with this one is the witness."""
@@ -123,17 +128,30 @@ class Judge:
                     raise Untestable("the card ran out of memory: give fewer --jobs")
                 if not is_refusal(outcome):
                     self._bench.start_anew()
+        if any(map(is_refusal, outcomes)):
+            self._require_the_card()
+
+    def _require_the_card(self) -> None:
+        """A card that is gone refuses every op, in the same words as for a missing kernel."""
+        (outcome,) = self._bench.run_twins([_canary().program], Execution("eager", on_card=True))
+        if not _canary().oracle.accepts(outcome):
+            raise Untestable(f"the card cannot add two numbers ({brief(str(outcome.failure))})")
 
     def _settled(self, blank: GridCell, tally: _Tally) -> GridCell:
         if tally.doubts:
             return blank.changed(summary=tally.doubts[0])
-        if "ordinary" in tally.passed or (tally.passed and not tally.refusals):
+        if "ordinary" in tally.passed:
             ran_on = ("gpu" if tally.on_the_card else "cpu") if self._on_a_card else None
             inputs = tuple(dict.fromkeys(tally.passed))
             return blank.changed(verdict="right", inputs=inputs, ran_on=ran_on)
         if tally.refusals:
-            return blank.changed(verdict="refused", summary=tally.refusals[0])
+            return blank.changed(verdict="refused", summary=brief(tally.refusals[0]))
         return blank.changed(summary="NumPy lacks the op, and XLA cannot judge it")
+
+
+@functools.cache
+def _canary() -> Sample:
+    return value_batches(OPS["add"], "float32")[0][0]
 
 
 def _is_the_usual_witness(setup: Execution) -> bool:

@@ -13,7 +13,7 @@ from tfrepro.fuzz.op_grid import forms
 from tfrepro.fuzz.op_grid.forms import Form, Slot
 from tfrepro.fuzz.ops import BULKY
 from tfrepro.fuzz.ops.op import FITTED, Array, NoReference, Op, Palette, never
-from tfrepro.fuzz.oracles import Oracle, RoughOracle
+from tfrepro.fuzz.oracles import CrashOracle, Oracle, RoughOracle
 from tfrepro.fuzz.program import Gradient, Program
 from tfrepro.fuzz.reference import Undefined
 from tfrepro.fuzz.values import special_palettes, usual_palettes
@@ -36,9 +36,10 @@ _EDGES = (
     ("empty", forms.NO_ROWS),
     ("empty", forms.NO_COLUMNS),
 )
-# Their references take the square of a long axis.
-_QUADRATIC = {
-    *("diag", "tensor_diag", "tridiagonal_matmul", "tridiagonal_solve", "banded_triangular_solve")
+# A long axis costs them its square or its cube, so they get many small matrices.
+_SUPERLINEAR = {
+    *("diag", "tensor_diag", "tridiagonal_matmul", "tridiagonal_solve", "banded_triangular_solve"),
+    *("singular_values", "svd", "qr", "pinv", "lstsq", "matrix_norm"),
 }
 
 # Gives the places in a palette of this length, for the operand with this number.
@@ -63,6 +64,8 @@ def value_batches(op: Op, dtype: str) -> list[Batch]:
     batches = [[*usual, *_special(form)] for form, usual in _ordinary_forms(op, dtype)]
     for kind, shapes in _EDGES:
         batches.append(_first(_usual(kind, form, 1) for form in _edges(op, dtype, kind, shapes)))
+    if not any(batch and batch[0].kind == "empty" for batch in batches):
+        batches.append(_first(map(_unpromised, _edges(op, dtype, "empty", forms.NO_ROWS))))
     batches.append(_first(_large(op, dtype)))
     return list(filter(None, batches))
 
@@ -94,7 +97,7 @@ def _large_forms(op: Op, dtype: str) -> Iterator[Form]:
     shapes, least = forms.LARGE, 30_000
     if "string" in (dtype, op.result_for(dtype)):
         shapes, least = forms.MANY_STRINGS, 4000
-    elif op.name in _QUADRATIC:
+    elif op.name in _SUPERLINEAR:
         shapes = forms.MANY_MATRICES
     return (form for form in forms.forms(op, dtype, shapes, tries=2) if form.sizes[0] > least)
 
@@ -103,10 +106,10 @@ def _first(batches: Iterable[Batch]) -> Batch:
     return next(filter(None, batches), [])
 
 
-def _sample(kind: str, program: Program) -> Batch:
+def _sample(kind: str, program: Program, judge: type[Oracle] = Oracle) -> Batch:
     """Give the one sample, or none if the program is not defined."""
     try:
-        return [Sample(kind, RoughOracle(program) if kind == "large" else Oracle(program))]
+        return [Sample(kind, RoughOracle(program) if kind == "large" else judge(program))]
     except Undefined:
         return []
 
@@ -167,6 +170,13 @@ def _at_infinity(form: Form) -> Batch:
     )
     slots = (*form.slots[:-1], replace(form.slots[-1], among=(math.inf,)))
     return _sample("special", _filled(replace(form, op=at_the_limit, slots=slots), (), _scattered))
+
+
+def _unpromised(form: Form) -> Batch:
+    """Many ops define nothing for an empty batch, and that is where cuDNN aborts."""
+    lenient = replace(form.op, reference=lambda *_, **__: 0, defined=lambda *_, **__: True)
+    program = _filled(replace(form, op=lenient), usual_palettes(form.dtype)[0], _scattered)
+    return _sample("empty", program, CrashOracle)
 
 
 def _large(op: Op, dtype: str) -> Iterator[Batch]:
