@@ -139,8 +139,10 @@ def lone(op, *operands, **how):
         (lone("reduce_max", np.float32([1, 2]), modes=["xla"]), None),  # its trigger is not met
         (lone("pow", np.float32([-1]), np.float32([3]), modes=["xla"]), None),  # tf57744 has a log
         (lone("add", np.int32([1]), np.int32([1]), dtype="int32"), None),  # fuzz37's is sparse
+        (lone("det", np.eye(2, dtype="complex64"), order=1), None),  # tf122823 raises an error
+        (lone("resize_nearest", np.ones([1, 2, 2, 1], "int32"), modes=["xla"]), None),
         (lone("zeta", np.float32([2]), np.float32([np.inf])), None),  # tf121501 needs a GPU
     ],
 )
 def test_a_lone_op_is_held_against_all_that_a_case_states(found, case):
-    assert known_as(found, Version("2.22.0"), CASES) == case
+    assert known_as(found, Version("2.21.0"), CASES) == case

@@ -92,7 +92,10 @@ def known_as(cause: Cause, version: Version, cases: Sequence[Entry]) -> str | No
         used = all(each & {*stated, *entry.calls} for each in kin)
         fits = named[-1] if cause.needs_optimiser else any(named) and used
         if len(statements) == 1 and isinstance(call := statements[0], Call):
+            # An API may serve several ops. A trigger or a message tells which one is meant.
+            is_told_apart = entry.concerns.when.test or cause.fault.kind in ("exception", "crash")
             fits = _calls_all_of(entry, call) and _meets_trigger(entry, call, cause.program)
+            fits = fits and bool(is_told_apart or any(named))
         if fits and _is_alike(entry, cause) and _has_the_type(entry, cause.program):
             scores[entry.id] = (own, sum(named), entry.concerns.when.order)
     return max(scores, key=scores.__getitem__, default=None)
@@ -162,6 +165,12 @@ def carriers_of(entry: Entry) -> set[str]:
     return {mode for mode, name in CARRIERS.items() if name in parts}
 
 
+def _is_loud(pattern: str, entry: Entry) -> bool:
+    """Whether a mark's symptom is an error or a crash, and no failed comparison."""
+    seen = (message for message in entry.messages if re.search(pattern, message))
+    return any(re.search(_LOUD, text) for text in (pattern, *seen))
+
+
 def _affects(entry: Entry, version: Version, cause: Cause) -> bool:
     """Whether it fails in this way. A case that no card has shown may be in any release."""
     fault = cause.fault
@@ -169,7 +178,7 @@ def _affects(entry: Entry, version: Version, cause: Cause) -> bool:
         if fault.kind in ("exception", "crash", "hang"):
             shows = re.search(pattern, fault.text) is not None
         else:
-            shows = re.search(_LOUD, pattern) is None
+            shows = not _is_loud(pattern, entry)
         if shows and (in_ranges(version, ranges) or (cause.needs_the_card and not any(ranges))):
             return True
     return False

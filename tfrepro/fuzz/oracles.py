@@ -11,8 +11,8 @@ import numpy as np
 from tfrepro.fuzz.bench import Computed
 from tfrepro.fuzz.derivatives import allowed_gradient
 from tfrepro.fuzz.dtypes import INEXACT, limits, name_of, restored, widened
-from tfrepro.fuzz.ops.op import Array
-from tfrepro.fuzz.program import Program
+from tfrepro.fuzz.ops.op import COMBINING, Array
+from tfrepro.fuzz.program import Call, Program
 from tfrepro.fuzz.reference import evaluate, outputs_of
 from tfrepro.fuzz.tolerance import Allowed, allowed_outputs, narrow
 from tfrepro.fuzz.witness import agreeing
@@ -129,7 +129,13 @@ class RoughOracle(Oracle):
         if name_of(best) not in INEXACT:
             return False
         slack = limits(name_of(best))[0] ** 0.5
-        return np.allclose(widened(found), widened(best), slack, slack, equal_nan=True)
+        found, best = widened(found), widened(best)
+        floor = slack
+        call = self.program.statements[-1]
+        if isinstance(call, Call) and call.op.accuracy in COMBINING:
+            # Errors add up over many terms, and reach the small elements too.
+            floor += min(slack, 1e-3) * abs(best).max(initial=0, where=np.isfinite(best))
+        return np.allclose(found, best, slack, floor, equal_nan=True)
 
 
 class CrashOracle(Oracle):

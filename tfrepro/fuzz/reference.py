@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfrepro.fuzz.dtypes import COMPLEX, HALVES, INEXACT, REAL_OF, numpy_type, wide_type, widened
-from tfrepro.fuzz.ops.op import FILTERED, NORMWISE, SUMMED, Array
+from tfrepro.fuzz.ops.op import COMBINING, Array
 from tfrepro.fuzz.program import Block, Call, Cond, Loop, Program, Statement, blocks_of
 
 Values = dict[str, Array]
@@ -48,7 +48,7 @@ def rounded(call: Call, operands: Sequence[Array]) -> Array:
     """The arithmetic of a kernel that rounds once, and correctly."""
     if call.dtype not in INEXACT:
         return apply(call, operands)
-    if call.op.accuracy in (SUMMED, NORMWISE, FILTERED):
+    if call.op.accuracy in COMBINING:
         _require_moderate(call, operands)
         if call.dtype in HALVES and _most_terms(call, operands) > _MOST_HALVES_TO_SUM:
             raise Undefined(f"{call.op.name}: too many terms for the type")

@@ -30,6 +30,7 @@ class Accuracy(enum.Enum):
 
 
 EXACT, ROUNDED, FITTED, SUMMED, NORMWISE, FILTERED = Accuracy
+COMBINING = (SUMMED, NORMWISE, FILTERED)  # an element of the result comes from many
 
 
 class Operands(Protocol):
