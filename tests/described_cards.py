@@ -13,6 +13,7 @@ import pynvml
 
 from tfrepro import envs
 from tfrepro.envs import cards as cards_module
+from tfrepro.envs.drivers import cuda_of_driver
 
 DRIVER = "580.65.06"
 
@@ -38,7 +39,15 @@ def split(parent, *gigabytes):
     return parent | {"instances": instances, "total": None}
 
 
-def install(patch, cards=(), refusal=None, cpu_stands_in=False, failing={}, device="/CPU:0"):  # noqa: B006
+def install(
+    patch,
+    cards=(),
+    refusal=None,
+    cpu_stands_in=False,
+    failing={},  # noqa: B006
+    device="/CPU:0",
+    driver=DRIVER,
+):
     """With `cpu_stands_in`, GPU stacks are CPU environments, and parts are proved on the CPU.
 
     `failing` gives, by part, a failure to report in place of that. `device` is where the ops
@@ -55,11 +64,12 @@ def install(patch, cards=(), refusal=None, cpu_stands_in=False, failing={}, devi
         found = handle["instances"][slot:]
         return found[0] if found else refuse(pynvml.NVML_ERROR_NOT_FOUND)
 
+    major, minor = cuda_of_driver(driver)
     answers = {
         "nvmlInit": lambda: refusal and refuse(refusal),
         "nvmlShutdown": lambda: None,
-        "nvmlSystemGetDriverVersion": lambda: DRIVER,
-        "nvmlSystemGetCudaDriverVersion": lambda: 13000,
+        "nvmlSystemGetDriverVersion": lambda: driver,
+        "nvmlSystemGetCudaDriverVersion": lambda: 1000 * major + 10 * minor,
         "nvmlDeviceGetCount": lambda: len(cards),
         "nvmlDeviceGetHandleByIndex": lambda index: cards[index] or refuse(),
         "nvmlDeviceGetName": lambda handle: handle["name"],

@@ -20,14 +20,15 @@ def machine(monkeypatch):
 @pytest.fixture
 def unseen():
     """Gives a card an id of its own, so that the cache has no proof of it, and keeps none."""
-    made = []
+    made, drivers = [], []
 
-    def renumbered(card):
+    def renumbered(card, driver=described_cards.DRIVER):
         made.append(card | {"uuid": f"GPU-{uuid.uuid4()}"})
+        drivers.append(driver)
         return made[-1]
 
     yield renumbered
-    for each in made:
-        known = {"name": each["name"], "uuid": each["uuid"], "driver": described_cards.DRIVER}
+    for each, driver in zip(made, drivers, strict=True):
+        known = {"name": each["name"], "uuid": each["uuid"], "driver": driver}
         card = Card(**known, capability=(0, 0), memory=0, driver_cuda=(0, 0))
         shutil.rmtree(cache_folder(*device_check.folder_of(card)))

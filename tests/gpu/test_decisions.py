@@ -16,13 +16,13 @@ from tfrepro.corpus.marks import Affects, Marks
 from tfrepro.envs import pins
 from tfrepro.envs.cards import Card, read_cards
 from tfrepro.envs.cuda import Stack
-from tfrepro.errors import Untestable
+from tfrepro.errors import Untestable, UsageError
 from tfrepro.gpu import check
-from tfrepro.gpu.doctor import generations_of
-from tfrepro.gpu.generations import GENERATIONS
+from tfrepro.gpu.doctor import described_card, generations_of
+from tfrepro.gpu.generations import assess
 from tfrepro.gpu.plan import choose_stacks, describe_downloads, make_plan
 from tfrepro.plugin.judge import classify
-from tfrepro.releases.cuda import build_of, gpu_wheel, predates
+from tfrepro.releases.cuda import build_of, gpu_wheel
 from tfrepro.trials import Options, Reproduced, Symptom
 from tfrepro.trials.lab import Lab
 
@@ -56,15 +56,21 @@ without_a_gpu = pytest.mark.skipif(has_a_gpu(), reason="this machine has a GPU")
     [
         pytest.param(card((3, 0), (11, 4)), "N-------", id="Kepler"),
         pytest.param(card((6, 1)), "NNNNNNNN", id="Pascal"),
-        pytest.param(card((8, 6)), "PPPPNNNN", id="Ampere"),
-        pytest.param(card((9, 0)), "PPPPPPPN", id="Hopper"),
+        pytest.param(card((8, 6)), "PPPPNnnN", id="Ampere"),
+        pytest.param(card((9, 0)), "PPPPPPPn", id="Hopper"),
+        pytest.param(card((9, 0), (12, 4)), "PPPPPPP-", id="Hopper with driver 550"),
         pytest.param(card((12, 0)), "PPPPPPPP", id="Blackwell"),
         pytest.param(card((6, 1), (10, 0)), "NNN-----", id="an old driver"),
-        pytest.param(card((8, 0), (11, 0)), "PPPPNNN-", id="the first driver for 11"),
+        pytest.param(card((8, 0), (11, 0)), "PPPPNn--", id="the first driver for 11"),
     ],
 )
 def test_what_a_card_can_run(described, expected):
-    letters = {"native": "N", "will compile PTX first": "P", "cannot run": "-"}
+    letters = {
+        "native": "N",
+        "partly native": "n",
+        "will compile PTX first": "P",
+        "cannot run": "-",
+    }
     rows = generations_of(described)
     assert "".join(letters[row["support"]] for row in rows) == expected
 
@@ -99,6 +105,7 @@ def test_the_default_plan_is_native_and_takes_half_an_hour(empty_cache, sm, stac
     found = plan_for("--sm", sm)
     assert " ".join(f"{each['release']}/{each['cuda']}" for each in found["plan"]) == stacks
     assert all(each["native"] for each in found["plan"])
+    assert found["plan"][0]["support"] == ("partly native" if sm == "sm_90" else "native")
     assert sm == "61" or not any(each["cudnn"].startswith("7") for each in found["plan"])
     assert found["seconds"] <= 30 * 60
     for each in found["plan"]:
@@ -106,9 +113,37 @@ def test_the_default_plan_is_native_and_takes_half_an_hour(empty_cache, sm, stac
     assert {"tf7755", "tf8569", "sbnet7"} <= set(found["plan"][0]["targets"])
 
 
-def test_a_card_without_native_code_needs_ptx():
-    found = plan_for("--sm", "120")
-    assert (found["plan"], "--ptx" in found["plan_text"]) == ([], True)
+@pytest.mark.parametrize("driver", ["535", "550", "550.54.14"])
+def test_an_h100_needs_the_driver_that_knows_the_wheel_s_ptx(driver):
+    found = plan_for("--sm", "90", "--driver", driver)
+    assert (found["plan"], "upgrade the driver to 555" in found["plan_text"]) == ([], True)
+    assert plan_for("--sm", "89", "--driver", driver)["plan"][0]["release"] == "2.22.0"
+
+
+def test_what_a_driver_must_know_differs_by_wheel():
+    assert [step["release"] for step in plan_for("--sm", "90", "--driver", "555")["plan"]] == [
+        "2.22.0"
+    ]
+    assert "1,149 of 1,485 fat binaries have only PTX" in plan_for("--sm", "90")["plan_text"]
+    with_535 = card((9, 0), (12, 2))
+    assert "driver to 545" in assess(with_535, Version("2.18.1")).why
+    assert assess(with_535, Version("2.16.2")).starts_promptly
+    assert assess(card((12, 0)), Version("2.20.0")).support == "cannot run"  # its PTX is sm_90a
+
+
+@pytest.mark.parametrize("driver", ["", "new", "12.4", "55", "5500", "550.", "-550", "340"])
+def test_a_bad_driver_is_refused(driver):
+    with pytest.raises(UsageError, match="--driver"):
+        described_card("90", driver)
+
+
+@pytest.mark.parametrize("sm", ["100", "120"])
+def test_a_card_that_is_newer_than_all_gets_the_newest_stack(sm):
+    (step,) = plan_for("--sm", sm)["plan"]
+    assert (step["release"], step["cuda"], step["native"]) == ("2.22.0", "12.8", False)
+
+
+def test_ptx_adds_the_stacks_without_native_code():
     plan = plan_for("--sm", "120", "--ptx")["plan"]
     assert [each["native"] for each in plan] == [False] * 6
     assert plan[0]["cuda"] == "12.8"  # the first whose ptxas knows Blackwell
@@ -121,12 +156,6 @@ def test_what_is_named_is_not_cut_to_the_budget():
         plan = make_plan(card((8, 6)), [], tf, ON_A_GPU, **more)
         assert {len(step.targets) for step in plan.steps} == {everything}
     assert "--cuda-home" in str(make_plan(card((6, 1)), ["sbnet7"], "1.4.1", ON_A_GPU))
-
-
-@pytest.mark.parametrize("generation", GENERATIONS, ids=lambda each: each.cuda)
-def test_trials_know_when_the_driver_will_compile(generation):
-    newest, version = max(generation.native) // 10, Version(generation.release)
-    assert [predates(version, (major, 0)) for major in (newest, newest + 1)] == [False, True]
 
 
 def test_every_stack_has_pins_and_a_sound_compiler_where_its_release_allows_one():

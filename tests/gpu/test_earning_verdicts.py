@@ -1,7 +1,7 @@
 """A broken stack gives no verdict. The cards are described, and the CPU stands in for them."""
 
 import pytest
-from described_cards import GTX_1080, RTX_3090
+from described_cards import GTX_1080, H100, RTX_3090
 from support import (
     AVAILABLE,
     CALLS_TENSORFLOW,
@@ -105,6 +105,15 @@ def test_a_card_that_has_stopped_working_is_noticed_despite_its_proof(machine, u
     assert proof["parts"] == {"kernel": "failed call to cuInit"}
 
 
+@real
+def test_a_proof_that_fails_on_ptx_names_the_driver_that_is_needed(machine, unseen, run):
+    cause = stack_faults.fault_in("cuModuleLoadData: CUDA_ERROR_UNSUPPORTED_PTX_VERSION")
+    driver = "550.54.14"
+    machine(unseen(H100, driver), cpu_stands_in=True, failing={"kernel": cause}, driver=driver)
+    with Lab(AVAILABLE[NEWEST], Options(device="gpu")) as lab:
+        assert "upgrade the driver to 555" in run("pass", lab=lab).reason
+
+
 # Our own wording around the marks that CUDA and its libraries leave.
 _FAULTS = {
     "raise RuntimeError('no kernel image is available for execution')": "no code",
@@ -112,6 +121,9 @@ _FAULTS = {
     "log('handle: CUDNN_STATUS_NOT_INITIALIZED'); os.abort()": "failed to start",
     "log('handle: CUBLAS_STATUS_ALLOC_FAILED'); raise RuntimeError('launch failed')": "to start",
     "log('libdevice not found at x'); raise RuntimeError('JIT failed')": "XLA cannot compile",
+    "log('PTX version 8.5 does not support target sm_120'); os.abort()": "XLA cannot compile",
+    "raise RuntimeError('JIT compilation failed.')": "cannot compile a kernel",
+    "log('CUDA_ERROR_UNSUPPORTED_PTX_VERSION')": "upgrade the driver",
     "log('CUPTI_ERROR_INSUFFICIENT_PRIVILEGES'); assert False": "administrators",
     "log('failed call to cuInit: 999')": "fell back",
     "raise RuntimeError('OOM when allocating tensor')": "other processes held 21.5 GB",

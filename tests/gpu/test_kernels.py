@@ -5,11 +5,12 @@ import struct
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from packaging.version import Version
 from support import real, tfrepro
 
-from tfrepro.gpu.fatbin import Image, find_fat_binaries, read_ptx
-from tfrepro.gpu.generations import GENERATIONS
-from tfrepro.gpu.kernels import Support, read_kernels, support
+from tfrepro.envs.gpu_code import Image, Support, kernels_like, shipped_summaries, support
+from tfrepro.gpu.fatbin import find_fat_binaries, image_of, read_ptx
+from tfrepro.gpu.kernels import read_kernels
 from tfrepro.releases import select
 
 
@@ -67,12 +68,34 @@ def test_the_wheel_of_1_0_0_has_no_native_code_for_pascal():
     )
 
 
-@pytest.mark.skipif(
-    not os.environ.get("TFREPRO_TEST_WHEELS"), reason="3 GB: set TFREPRO_TEST_WHEELS=1"
+@pytest.mark.parametrize(
+    ("target", "cards"), [("sm_90", [90, 100, 103, 120]), ("sm_90a", [90]), ("sm_100f", [100, 103])]
 )
-@pytest.mark.parametrize("generation", GENERATIONS, ids=lambda each: each.release)
+def test_ptx_is_taken_at_its_own_word(target, cards):
+    data = container(entry(1, 90, f"// made\n\n.version 8.5\n.target {target}\n".encode()))
+    ((found,),) = find_fat_binaries(data)
+    image = image_of(data, found)
+    assert (image.label, Image.from_label(image.label, image.size)) == (f"{target}/8.5", image)
+    assert [card for card in (89, 90, 100, 103, 120) if image.runs_on(card)] == cards
+
+
+def test_a_release_that_was_not_read_is_judged_by_its_neighbour():
+    for unread, read in {"2.16.1": "2.16.2", "2.22.9": "2.22.0", "2.30.0.dev1": "2.22.0"}.items():
+        assert kernels_like(Version(unread)).summary() == shipped_summaries()[read]
+
+
+_ALL_WHEELS = pytest.mark.skipif(
+    not os.environ.get("TFREPRO_TEST_WHEELS"), reason="15 GB: set TFREPRO_TEST_WHEELS=1"
+)
+
+
+@pytest.mark.parametrize(
+    "release",
+    [
+        pytest.param(name, marks=() if name == "1.0.0" else _ALL_WHEELS)
+        for name in shipped_summaries()
+    ],
+)
 @real
-def test_the_table_of_generations_is_what_the_wheels_hold(generation):
-    kernels = read_kernels(select(generation.release)[0])
-    found = [tuple(kernels.architectures(ptx=ptx)) for ptx in (False, True)]
-    assert found == [generation.native, generation.ptx]
+def test_the_shipped_facts_are_what_the_wheel_holds(release):
+    assert read_kernels(select(release)[0]).summary() == shipped_summaries()[release]

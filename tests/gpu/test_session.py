@@ -12,13 +12,12 @@ from types import SimpleNamespace
 import described_cards
 import numpy as np
 import pytest
-from described_cards import RTX_3090, RTX_5090
+from described_cards import H100, RTX_3090
 from packaging.version import Version
 from support import NEWEST, OLD, ROOT, command, eventually, needs, real, result, tfrepro, write_case
 
 from tfrepro.corpus.marks import DESCRIPTIONS
-from tfrepro.gpu.fatbin import Image
-from tfrepro.gpu.kernels import Kernels
+from tfrepro.envs.gpu_code import Image, Kernels
 from tfrepro.gpu.session import compare
 from tfrepro.measure import Expect, Repro
 from tfrepro.results import read_results
@@ -86,9 +85,13 @@ def test_a_run_says_its_plan_carries_on_and_ends_with_the_news(tmp_path, unseen)
         assert not [each for each in (card["uuid"], tmp_path.name, home) if each in text]
 
 
-def test_a_card_without_native_code_is_told_before_anything_is_built(tmp_path):
-    finished = tfrepro("gpu", cwd=tmp_path, **described_cards.variables(RTX_5090))
-    assert (finished.returncode, "--ptx" in finished.stderr) == (125, True)
+@pytest.mark.parametrize("more", [[], ["--tf", "2.22.0"]], ids=["planned", "named"])
+def test_an_old_driver_is_told_before_anything_is_built(tmp_path, empty_cache, more):
+    machine = described_cards.variables(H100, driver="550.54.14")
+    finished = tfrepro("gpu", *more, cwd=tmp_path, **machine)
+    assert (finished.returncode, "upgrade the driver to 555" in finished.stderr) == (125, True)
+    assert not list(empty_cache.glob("envs/*"))
+    assert "upgrade the driver to 555" in tfrepro("doctor", **machine).stdout
 
 
 def test_what_differs_between_a_card_and_a_cpu():
@@ -147,7 +150,7 @@ def test_a_trace_without_kernels_is_not_the_profiler_s_bug(founding):
 
 def test_ptx_is_forced_only_on_a_card_that_can_load_it(founding):
     tests, repro = founding("tf7755")
-    tests.read_kernels = lambda release: Kernels([[Image(True, 90, 0, 1)]])  # as 2.22 has
+    tests.read_kernels = lambda release: Kernels([[Image(True, 90, 1)]])  # as 2.22 has
 
     def force(capability):
         expect, card = Expect(), SimpleNamespace(capability=capability)

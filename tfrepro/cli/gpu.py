@@ -12,6 +12,7 @@ from tfrepro.errors import UsageError
 from tfrepro.output import streams
 
 if TYPE_CHECKING:
+    from tfrepro.envs.cards import Card
     from tfrepro.gpu.check import StackCheck
     from tfrepro.gpu.session import Findings
 
@@ -131,29 +132,33 @@ def _check(checks: "Iterable[StackCheck]", as_json: bool) -> int:
 @click.command()
 @shared.tf_option
 @click.option("--sm", metavar="61", help="A card's compute capability. By default, this card's.")
+@click.option("--driver", metavar="550", help="A version of the driver. By default, this card's.")
 @click.option("--prove", is_flag=True, help="First build the stacks and try their parts on it.")
 @ptx_option
 @shared.json_option
-def doctor(tf: str | None, sm: str | None, prove: bool, ptx: bool, as_json: bool) -> None:
+def doctor(
+    tf: str | None, sm: str | None, driver: str | None, prove: bool, ptx: bool, as_json: bool
+) -> None:
     """Say what this machine can run, and what each CUDA stack has shown on its cards.
 
-    With --sm, give the plan of `gpu` for such a card. With --tf, say whether a card finds native
-    code in that release.
+    With --sm or --driver, give the plan of `gpu` for such a card. With --tf, read that release's
+    wheel, and say whether the card finds native code in it.
     """
     from tfrepro.gpu.doctor import described_card, examine, examine_plan, prove_stacks
 
+    is_described = sm is not None or driver is not None
     if prove:
-        if sm:
-            raise UsageError("--prove needs a card that is here: drop --sm.")
+        if is_described:
+            raise UsageError("--prove needs a card that is here: drop --sm and --driver.")
         prove_stacks(tf, ptx=ptx)
     elif tf is not None:
-        _examine_wheels(tf, sm, as_json)
+        _examine_wheels(tf, described_card(sm, driver), as_json)
         return
-    found = examine(ptx=ptx) if sm is None else examine_plan(described_card(sm), ptx=ptx)
+    found = examine_plan(described_card(sm, driver), ptx=ptx) if is_described else examine(ptx=ptx)
     if as_json:
         streams.show_json(found)
         return
-    if sm is None:
+    if not is_described:
         _show_machine(found)
     if found["plan_text"]:
         streams.show(found["plan_text"])
@@ -187,21 +192,25 @@ def _show_machine(found: dict[str, Any]) -> None:
         )
 
 
-def _examine_wheels(tf: str, sm: str | None, as_json: bool) -> None:
+def _examine_wheels(tf: str, card: "Card", as_json: bool) -> None:
+    from tfrepro.envs.gpu_code import Support
     from tfrepro.gpu.doctor import examine_wheels
 
-    wheels = examine_wheels(tf, sm)
+    wheels = examine_wheels(tf, card)
     if as_json:
         streams.show_json({"wheels": wheels})
         return
     for wheel in wheels:
         native, ptx = (", ".join(map(str, wheel[key])) or "none" for key in ("native", "ptx"))
-        answer = (
-            "native code" if wheel["support"] == "native" else f"no native code, {wheel['support']}"
-        )
+        counted = f"({wheel['agreeing']} of {wheel['fat_binaries']} fat binaries)"
+        if wheel["support"] == Support.NATIVE:
+            answer = f"native code {counted}"
+        elif wheel["support"] == Support.PTX:
+            answer = f"no native code, {wheel['support']} {counted}"
+        else:
+            answer = f"{wheel['support']}: {wheel['why']}"
         streams.show(
-            f"{wheel['release']} on sm_{wheel['sm']}: {answer} "
-            f"({wheel['agreeing']} of {wheel['fat_binaries']} fat binaries)\n"
+            f"{wheel['release']} on sm_{wheel['sm']}: {answer}\n"
             f"  native code for {native}; PTX for {ptx}"
         )
 

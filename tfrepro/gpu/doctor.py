@@ -1,17 +1,18 @@
 """What this machine can run."""
 
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from packaging.version import Version
 
 from tfrepro import containment, progress
-from tfrepro.envs import cache
+from tfrepro.envs import cache, drivers
 from tfrepro.envs.cards import Card, read_cards, visible_cards
+from tfrepro.envs.gpu_code import Support
 from tfrepro.errors import ToolError, Untestable, UsageError
 from tfrepro.gpu.generations import GENERATIONS, assess
-from tfrepro.gpu.kernels import Support, parse_architecture, read_kernels
+from tfrepro.gpu.kernels import parse_architecture, read_kernels
 from tfrepro.gpu.plan import choose_stacks, make_plan
 from tfrepro.model import Options
 from tfrepro.releases import Release, catalogue, select
@@ -71,10 +72,25 @@ def examine_plan(card: Card, *, ptx: bool) -> dict[str, Any]:
     }
 
 
-def described_card(sm: str) -> Card:
-    """A card of this compute capability, with a driver that is new enough for anything."""
-    capability = divmod(parse_architecture(sm), 10)
-    return Card(name="A card", capability=capability, memory=0, driver="", driver_cuda=(99, 0))
+def described_card(sm: str | None, driver: str | None = None) -> Card:
+    """Describe a card of this compute capability, or else this machine's, with another driver.
+
+    A card that is not here has by default a driver that is new enough for anything.
+    """
+    driver_cuda = None if driver is None else drivers.cuda_of_driver(driver)
+    if sm is not None:
+        capability = divmod(parse_architecture(sm), 10)
+        card = Card(name="A card", capability=capability, memory=0, driver="", driver_cuda=(99, 0))
+    else:
+        try:
+            card = visible_cards()[0]
+        except Untestable:
+            raise UsageError(
+                "There is no GPU to ask about: name a card with --sm, like 61."
+            ) from None
+    if driver is None or driver_cuda is None:
+        return card
+    return replace(card, driver=driver.strip(), driver_cuda=driver_cuda)
 
 
 def prove_stacks(tf: str | None, *, ptx: bool) -> None:
@@ -103,24 +119,24 @@ def generations_of(card: Card) -> list[dict[str, str]]:
     return rows
 
 
-def examine_wheels(tf: str, sm: str | None) -> list[dict[str, Any]]:
-    """Say for each release whether a card, by default this machine's, finds native code in it."""
-    try:
-        architecture = parse_architecture(sm) if sm else visible_cards()[0].architecture
-    except Untestable:
-        raise UsageError("There is no GPU to ask about: name a card with --sm, like 61.") from None
-    return [_examine_wheel(release, architecture) for release in select(tf)]
+def examine_wheels(tf: str, card: Card) -> list[dict[str, Any]]:
+    """Read each release's wheel, and say what the card finds in it."""
+    return [_examine_wheel(release, card) for release in select(tf)]
 
 
-def _examine_wheel(release: Release, architecture: int) -> dict[str, Any]:
-    kernels = read_kernels(release)
-    found = kernels.support(architecture)
+def _examine_wheel(release: Release, card: Card) -> dict[str, Any]:
+    kernels, architecture = read_kernels(release), card.architecture
+    fit, counts = assess(card, release.version, kernels=kernels), kernels.count(architecture)
+    ptx_version = kernels.ptx_version_for(architecture)
     return {
         "release": str(release),
         "sm": architecture,
-        "support": found,
+        "support": fit.support,
+        "why": fit.why,
         "fat_binaries": len(kernels.fat_binaries),
-        "agreeing": kernels.count(architecture)[found],
+        "agreeing": counts[kernels.support(architecture)],
+        "ptx_only": counts[Support.PTX],
+        "ptx_version": ptx_version,
         "native": kernels.architectures(ptx=False),
         "ptx": kernels.architectures(ptx=True),
     }

@@ -13,10 +13,10 @@ from tfrepro.corpus.cases import FOUNDING_CASES
 from tfrepro.envs import cache
 from tfrepro.envs.cards import Card
 from tfrepro.envs.cuda import Stack
+from tfrepro.envs.gpu_code import Support
 from tfrepro.errors import Untestable
 from tfrepro.gpu.durations import Duration, gpu_tests_of
 from tfrepro.gpu.generations import GENERATIONS, Assessment, assess, toolkit_for
-from tfrepro.gpu.kernels import Support
 from tfrepro.model import Options
 from tfrepro.model.units import format_size
 from tfrepro.releases import Release, select
@@ -30,7 +30,7 @@ BUDGET = 29 * 60.0  # for a first run, with its downloads
 # In seconds. They are guesses: none was measured on a card.
 _PROOF = 45.0
 _COMPILATION = 20 * 60.0  # of a stack's PTX; reports give 5 to 35 minutes
-_COMPILATIONS = 3  # the one that is kept, and the two cold starts of tf7755
+_SMALL_KERNEL = 0.1  # what ptxas takes for one of the generated kernels
 _BYTES_A_SECOND = 25 * 10**6
 
 
@@ -47,7 +47,9 @@ class Step:
             "release": str(self.release),
             "cuda": self.options.cuda,
             "cudnn": self.fit and self.fit.cudnn,
-            "native": bool(self.fit and self.fit.is_native),
+            "native": bool(self.fit and self.fit.starts_promptly),
+            "support": self.fit and self.fit.support,
+            "ptx_only": self.fit and self.fit.ptx_only,
             "targets": self.targets,
             "seconds": round(self.seconds),
         }
@@ -67,7 +69,11 @@ class Plan:
                     f"  TensorFlow {step.release} with CUDA {fit.toolkit} and cuDNN {fit.cudnn}: "
                     f"{_describe_targets(step.targets)}, {_minutes(step.seconds)}"
                 )
-                lines += [] if fit.is_native else [f"    {fit.why}"]
+                lines += (
+                    []
+                    if fit.support == Support.NATIVE and fit.starts_promptly
+                    else [f"    {fit.why}"]
+                )
         expected = f"Expected: {_minutes(self.seconds)} in all, judging by times on a CPU."
         return "\n".join([*lines, describe_downloads(self._stacks), expected, *self.advice])
 
@@ -93,15 +99,9 @@ def choose_stacks(
     else:
         whole = (select(each.release)[0] for each in GENERATIONS if not each.needs_own_toolkit)
         releases = [each for each in whole if _offers(each, options.cuda)]
-        if card:
-            fits = {each: assess(card, each.version, options.cuda) for each in releases}
-            usable = [each for each in releases if fits[each].support != Support.NONE]
-            releases = [each for each in usable if ptx or fits[each].is_native]
-            if usable and not releases:
-                raise Untestable(
-                    f"No stack has native code for this card. With {usable[-1]}, the newest: "
-                    f"{fits[usable[-1]].why}. --tf {usable[-1]} tries that one, and --ptx all."
-                )
+        if card and releases:
+            fits = {release: assess(card, release.version, options.cuda) for release in releases}
+            releases = _fitting(fits, ptx=ptx)
         if not releases:
             raise Untestable("No CUDA generation fits this card and --cuda: see `tfrepro doctor`.")
 
@@ -111,6 +111,29 @@ def choose_stacks(
         return toolkit_for(card, build_of(release.version).toolkits)
 
     return [(release, replace(options, cuda=toolkit(release))) for release in releases]
+
+
+def _fitting(fits: dict[Release, Assessment], *, ptx: bool) -> list[Release]:
+    """Pick the stacks that start promptly. A card that is newer than all gets the newest."""
+    usable = [release for release, fit in fits.items() if fit.support != Support.NONE]
+    prompt = [release for release in usable if fits[release].starts_promptly]
+    if chosen := usable if ptx else prompt:
+        return chosen
+    newest = max(fits)
+    if fits[newest].needs_newer_driver:
+        raise _cannot_run(newest, fits[newest])
+    if newest in usable and fits[newest].cudnn_knows_the_card:
+        return [newest]
+    if usable:
+        raise Untestable(
+            f"No stack has native code for this card. With {usable[-1]}, the newest: "
+            f"{fits[usable[-1]].why}. --tf {usable[-1]} tries that one, and --ptx all."
+        )
+    return []
+
+
+def _cannot_run(release: Release, fit: Assessment) -> Untestable:
+    return Untestable(f"TensorFlow {release} cannot run on this card: {fit.why}.")
 
 
 def make_plan(
@@ -130,6 +153,8 @@ def make_plan(
         for release, own in stacks
         if _offers(release, own.cuda, own.cuda_home)
     }
+    if fits and all(fit.needs_newer_driver for fit in fits.values()):
+        raise _cannot_run(max(fits), fits[max(fits)])
     cases = {} if targets else {case.id: CaseTests(case) for case in list_cases(corpus)}
     durations = {name: Duration(resolve([name], corpus)) for name in targets}
     durations |= {name: Duration([whole]) for name, whole in cases.items()}
@@ -141,7 +166,7 @@ def make_plan(
             for name, whole in cases.items()
         }
         # As from an empty cache, so that a run which carries on has the same plan.
-        native = [each for each in stacks if each[0] in fits and fits[each[0]].is_native]
+        native = [each for each in stacks if each[0] in fits and fits[each[0]].starts_promptly]
         downloading = sum(_downloads(native).values()) / _BYTES_A_SECOND
         chosen |= _within_budget(durations, gpu_tests, fits, BUDGET - downloading)
         durations |= {name: each for tests in gpu_tests.values() for name, each in tests.items()}
@@ -150,7 +175,7 @@ def make_plan(
         if not (fit := fits.get(release)):
             return Step(release, own, None, chosen[release], 0)
         seconds = _PROOF + sum(durations[name].on(release.version) for name in chosen[release])
-        seconds += _COMPILATION * _COMPILATIONS * (fit.support == Support.PTX)
+        seconds += _compiling(fit)
         return Step(release, replace(own, cuda=fit.toolkit), fit, chosen[release], seconds)
 
     # The newest first, since it has the most news for a run that is stopped.
@@ -161,6 +186,13 @@ def make_plan(
     if tf is None and (more := len(choose_stacks(card, tf, options, ptx=True)) - len(stacks)):
         advice.append(f"--ptx adds {_count(more, 'stack')} without native code for this card.")
     return Plan(card, steps, advice)
+
+
+def _compiling(fit: Assessment) -> float:
+    if fit.support != Support.PTX:
+        return _SMALL_KERNEL * fit.ptx_only
+    # CUDA 12 loads lazily. Before it, the two cold starts of tf7755 compile everything again.
+    return _COMPILATION if fit.toolkit.startswith("12.") else 3 * _COMPILATION
 
 
 def _name_of(tests: CaseTests) -> str:
@@ -184,8 +216,13 @@ def _within_budget(
         is_first = bool(gpu_tests[case]) or case in FOUNDING_CASES
         return not is_first, not shows, cases[case].on(release.version)
 
-    counted = sorted(each for each in fits if fits[each].is_native) or sorted(fits)[-1:]
-    spent = sum(_PROOF + sum(taken_anyway(each, case) for case in cases) for each in counted)
+    counted = sorted(each for each in fits if fits[each].starts_promptly) or sorted(fits)[-1:]
+    spent = sum(
+        _PROOF
+        + _SMALL_KERNEL * fits[each].ptx_only
+        + sum(taken_anyway(each, case) for case in cases)
+        for each in counted
+    )
     whole = set()
     newest_first = reversed(counted)
     queue = [(r, c) for r in newest_first for c in sorted(cases, key=functools.partial(rank, r))]

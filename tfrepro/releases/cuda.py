@@ -45,19 +45,10 @@ _BUILDS = (
     Build((2, 22), _TWELVE[3:], "9.10", "wheels"),
 )
 
-# By first release: the newest major compute capability in its wheel.
-_NEWEST_FAMILY = {(0, 0): 5, (1, 3): 6, (1, 5): 7, (2, 4): 8, (2, 15): 9}
-
 
 def build_of(version: Version) -> Build:
     earlier = [build for build in _BUILDS if build.since <= version.release[:2]]
     return earlier[-1] if earlier else _BUILDS[0]
-
-
-def predates(version: Version, capability: tuple[int, int]) -> bool:
-    """Whether the card is of a later family than any that the release has native code for."""
-    newest = max(major for since, major in _NEWEST_FAMILY.items() if since <= version.release[:2])
-    return capability[0] > newest
 
 
 def choose_toolkit(version: Version, wanted: str | None) -> str:

@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from tfrepro import progress
 from tfrepro.envs.cards import Card, read_cards
+from tfrepro.envs.gpu_code import kernels_like
 from tfrepro.errors import Untestable
 from tfrepro.model import Reproduced
 from tfrepro.source.script import Source
@@ -127,6 +128,9 @@ class Proof:
             write_atomically(self._path, json.dumps(record))
         self.failed = {name: failure for name, failure in outcomes.items() if failure}
         if cause := self.failed.get("kernel"):
+            if "upgrade the driver" in cause:  # the wheel tells to which version
+                problem = kernels_like(self._version).driver_problem(self._card)
+                cause = f"{cause}; {problem}" if problem else cause
             raise Untestable(f"TensorFlow cannot use the GPU ({cause}): see `tfrepro doctor`.")
 
     def require_for(self, source: Source, call: Sequence[str]) -> None:

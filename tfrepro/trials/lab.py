@@ -18,13 +18,14 @@ from tfrepro.containment.cell import BOOT
 from tfrepro.containment.support import means_for
 from tfrepro.envs import Environment, cache, open_environment
 from tfrepro.envs.cards import Card, gpu_devices, visible_cards
+from tfrepro.envs.gpu_code import Support, kernels_like
 from tfrepro.envs.layer import PYTEST
 from tfrepro.errors import TfreproError, ToolError, Untestable, UsageError, describe_os_error
 from tfrepro.model import Options, Outcome, Result, RunSpec, Setup
 from tfrepro.model.runspec import name_of
 from tfrepro.model.secrets import without_values
 from tfrepro.releases import Release, select
-from tfrepro.releases.cuda import choose_toolkit, predates
+from tfrepro.releases.cuda import choose_toolkit
 from tfrepro.source.command import Command
 from tfrepro.source.imported import imported_folder_of
 from tfrepro.source.script import Source
@@ -150,7 +151,7 @@ class Lab:
         facts = {"release": str(self.version), **self.environment.cuda}
         settings = [self.environment.pins, self.spec().options.variables, self.options.cuda_home]
         self._proof = Proof(card, facts, [settings, self.build], sandboxed=self.options.sandbox)
-        compiles_ptx = predates(self.version, card.capability)
+        compiles_ptx = kernels_like(self.version).support(card.architecture) == Support.PTX
         self._close_workers()  # one that told the version was started without the card
         # It is our own code, and may need NVIDIA's setuid helper to create the card's devices.
         terms = self._terms([], is_altered=False)

@@ -18,11 +18,14 @@ _FELL_BACK = re.compile(
 
 # A kernel that did not load may leave its output unwritten, and raise nothing.
 _NO_CODE = {
+    "the driver is too old for the stack's PTX: upgrade the driver": (
+        r"CUDA_ERROR_UNSUPPORTED_PTX_VERSION|PTX was compiled with an unsupported toolchain"
+    ),
     "the stack has no code that this card can run": (
         r"no kernel image is available|device kernel image is invalid|invalid device function|"
-        r"CUDA_ERROR_(NO_BINARY_FOR_GPU|INVALID_PTX|UNSUPPORTED_PTX_VERSION)|"
-        r"cuLaunchKernel.*CUDA_ERROR_INVALID_HANDLE|PTX was compiled with an unsupported toolchain"
-    )
+        r"CUDA_ERROR_(NO_BINARY_FOR_GPU|INVALID_PTX)|"
+        r"cuLaunchKernel.*CUDA_ERROR_INVALID_HANDLE"
+    ),
 }
 # These explain a failure. Without one, TensorFlow has found a way around them.
 _FAULTS = _NO_CODE | {
@@ -41,8 +44,12 @@ _FAULTS = _NO_CODE | {
     ),
     "XLA cannot compile for this card": (
         r"libdevice not found|Can't find libdevice|Failed to launch ptxas|"
-        r"is not defined for option 'gpu-name'|No PTX compilation provider|ptxas too old"
+        r"is not defined for option 'gpu-name'|No PTX compilation provider|ptxas too old|"
+        r"PTX (\.?version )?\d+\.\d+ does not support \.?target \S{1,20}|"
+        r"Unsupported \.version \S{1,8}"
     ),
+    # TensorFlow compiles some of its own kernels at their first use, and says no more than this.
+    "TensorFlow cannot compile a kernel for this card": r"JIT compilation failed",
     "the driver lets only administrators profile (NVreg_RestrictProfilingToAdminUsers)": (
         r"CUPTI_ERROR_INSUFFICIENT_PRIVILEGES|Insufficient privilege to run libcupti"
     ),
