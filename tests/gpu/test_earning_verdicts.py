@@ -16,6 +16,7 @@ from support import (
 
 from tfrepro.corpus.marks import Affects, Marks
 from tfrepro.envs.cards import visible_cards
+from tfrepro.errors import ToolError
 from tfrepro.plugin.judge import classify
 from tfrepro.source.script import Source
 from tfrepro.trials import Options, Reproduced, Symptom, device_check, stack_faults
@@ -174,6 +175,24 @@ def test_nor_did_one_that_makes_no_card_visible(machine, unseen, run):
         hides = run("tf.config.set_visible_devices([], 'GPU')\ntf.ones(1)", lab=lab)
         assert "hides it with set_visible_devices" in hides.reason
         assert run("tf.ones(1)", lab=lab).verdict == "clean"
+
+
+@pytest.mark.parametrize("breaking_off", [KeyboardInterrupt, ToolError])
+@real
+def test_no_excuse_takes_the_place_of_ctrl_c_or_of_our_own_error(
+    machine, unseen, tmp_path, monkeypatch, breaking_off
+):
+    def break_off(*_):
+        raise breaking_off
+
+    script = write(tmp_path / "a.py", "import sys\nsys.stderr.write('failed call to cuInit')")
+    machine(unseen(GTX_1080), cpu_stands_in=True)
+    with on_the_card() as lab, lab.workspace(Source(script)) as workspace:  # noqa: SIM117
+        with pytest.raises(breaking_off), lab.trial(workspace) as trial:
+            trial.load()
+            monkeypatch.setattr(trial, "_receive", break_off)
+            monkeypatch.setattr(trial.cell, "take_refused", lambda: [script])
+            trial.call("anything")
 
 
 def test_a_fall_back_names_the_library():

@@ -14,7 +14,19 @@ import numpy as np
 import pytest
 from described_cards import H100, RTX_3090
 from packaging.version import Version
-from support import NEWEST, OLD, ROOT, command, eventually, needs, real, result, tfrepro, write_case
+from support import (
+    NEWEST,
+    OLD,
+    ROOT,
+    command,
+    eventually,
+    needs,
+    real,
+    result,
+    results_of,
+    tfrepro,
+    write_case,
+)
 
 from tfrepro.corpus.marks import DESCRIPTIONS
 from tfrepro.envs.gpu_code import Image, Kernels
@@ -110,6 +122,36 @@ def test_what_differs_between_a_card_and_a_cpu():
         4,
         ["cured", "needs a card", "otherwise"],
     )
+
+
+_TF32 = """
+import os
+
+def settings():
+    is_on = tf.config.experimental.tensor_float_32_execution_enabled()
+    return [is_on, os.environ.get("NVIDIA_TF32_OVERRIDE")]
+
+if __name__ == "__main__":
+    assert settings() == [True, None]
+"""
+_TF32_TESTS = """
+@pytest.mark.parametrize("fresh", [False, True])
+def test_off(repro, fresh):
+    assert repro.using(fresh=fresh).settings() == [False, "0"]
+
+@pytest.mark.env(NVIDIA_TF32_OVERRIDE=1)
+def test_on(repro):
+    assert repro.settings() == [True, "1"]
+"""
+
+
+@real
+def test_tensor_float_32_is_off_for_cases_unless_they_ask_and_on_for_scripts(unseen, tmp_path):
+    case = write_case(tmp_path / "own1", _TF32, _TF32_TESTS)
+    machine = described_cards.variables(unseen(RTX_3090), cpu_stands_in=True)
+    line = ["run", case, case / "repro.py", "--device", "gpu", "--tf", NEWEST, "--json"]
+    found = results_of(tfrepro(*line, **machine))
+    assert [(each["verdict"], each["reason"]) for each in found] == [("clean", None)] * 4
 
 
 @real

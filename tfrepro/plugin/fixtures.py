@@ -11,9 +11,7 @@ from tfrepro.measure import Expect, Repro
 from tfrepro.plugin.collection import lab_of, marks_of
 from tfrepro.source.script import Source
 from tfrepro.trials.lab import Lab
-
-# From Ampere on, float32 products keep 10 bits by default. A case would take that for its bug.
-_TF32 = "NVIDIA_TF32_OVERRIDE"
+from tfrepro.worker.gpu import EXTENDS_TF32_OVERRIDE, TF32_OVERRIDE
 
 
 def _lab(request: pytest.FixtureRequest) -> Lab:
@@ -30,8 +28,10 @@ def repro(request: pytest.FixtureRequest) -> Iterator[Repro]:
     """The functions of the case's repro.py, each run in a trial on the release under test."""
     lab, source = _lab(request), Source(request.path.with_name("repro.py"))
     variables = marks_of(request.node).variables
-    if lab.options.device == "gpu" and _TF32 not in lab.options.variables:
-        variables = {_TF32: "0"} | variables
+    if lab.options.device == "gpu":
+        # From Ampere on, float32 products keep 10 bits. A case would take that for its bug.
+        override = lab.options.variables.get(TF32_OVERRIDE, "0")
+        variables = {TF32_OVERRIDE: override, EXTENDS_TF32_OVERRIDE: "1"} | variables
     with lab.workspace(source, shared=True) as workspace:
         yield Repro(lab, workspace, variables)
 

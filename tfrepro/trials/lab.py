@@ -374,16 +374,20 @@ class Lab:
         """
         self.require_parts(workspace.source, call)
         with self.unproven_trial(workspace, extra, fresh, timeout) as trial:
+            is_broken_off = False
             try:
                 with workspace.noting_reads(trial.pid):
                     if self._prelude:
                         trial.begin_with(self._prelude)
                     yield trial
+            except (KeyboardInterrupt, ToolError):
+                is_broken_off = True  # no verdict may take their place
+                raise
             finally:
                 trial.close()
                 self._keep(workspace)
                 bytecode.compile_missing(self.environment.python, trial.uncompiled, self._libraries)
-                if self.card:
+                if self.card and not is_broken_off:
                     stack_faults.check_log(str(trial.stderr))
 
     def require_parts(self, source: Source, call: Sequence[str] = ()) -> None:

@@ -133,12 +133,19 @@ class Trial:
 
     def request(self, action: str, **arguments: Any) -> Any:
         try:
-            return self._exchange(action, arguments)
-        except Exited as exited:
-            raise Reproduced(self._symptom_of_ending(exited.code)) from None
-        finally:
-            if reason := refusals.reason_for(self.cell.take_refused()):
-                raise Untestable(reason)
+            try:
+                answer = self._exchange(action, arguments)
+            except Exited as exited:
+                raise Reproduced(self._symptom_of_ending(exited.code)) from None
+        except (Reproduced, Untestable):
+            self._require_no_refusal()
+            raise
+        self._require_no_refusal()
+        return answer
+
+    def _require_no_refusal(self) -> None:
+        if reason := refusals.reason_for(self.cell.take_refused()):
+            raise Untestable(reason)
 
     def begin_with(self, prelude: Prelude) -> None:
         self._prelude = prelude

@@ -5,6 +5,9 @@ import os
 import sys
 from typing import Any
 
+TF32_OVERRIDE = "NVIDIA_TF32_OVERRIDE"
+EXTENDS_TF32_OVERRIDE = "TF_REPRO_EXTENDS_TF32_OVERRIDE"  # set for cases, and not for scripts
+
 
 def cuda_has_started() -> bool:
     """CUDA does not survive a fork. Once it has started, the driver's devices are open."""
@@ -23,7 +26,23 @@ def wait_for_eager_ops() -> None:
         sync_devices()
 
 
-def grow_memory_on_demand() -> None:
+def apply_settings() -> None:
+    """Do, just after the import, what variables ask for and TensorFlow does not do by itself."""
+    _grow_memory_on_demand()
+    _turn_off_tensor_float_32()
+
+
+def _turn_off_tensor_float_32() -> None:
+    """Only cuBLAS and cuDNN read NVIDIA's variable. XLA's own products ask TensorFlow."""
+    if os.environ.get(TF32_OVERRIDE) != "0" or EXTENDS_TF32_OVERRIDE not in os.environ:
+        return
+    settings = getattr(getattr(sys.modules.get("tensorflow"), "config", None), "experimental", None)
+    enable = getattr(settings, "enable_tensor_float_32_execution", None)  # from 2.4
+    if enable:
+        enable(False)
+
+
+def _grow_memory_on_demand() -> None:
     """Give releases before 1.14 the TF_FORCE_GPU_ALLOW_GROWTH that they lack.
 
     Without it the first of two compared trials would take all of the card's memory.

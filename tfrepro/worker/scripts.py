@@ -122,7 +122,7 @@ def watch_for_the_import() -> None:
                 announce(True)
                 try:
                     exec_module(module)
-                    gpu.grow_memory_on_demand()
+                    gpu.apply_settings()
                     PeakMemory.reset()
                 finally:
                     announce(False)

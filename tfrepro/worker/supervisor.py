@@ -64,7 +64,7 @@ def _greet(preload: bool) -> Dict[str, Any]:
         greeting["modules"] = [name for name in sys.modules if "." not in name]
         _index_kernels()
         greeting["can_fork"] = not gpu.cuda_has_started()
-        gpu.grow_memory_on_demand()
+        gpu.apply_settings()
         observer.prepare()
         # So that a collection in a trial neither walks nor copies all that was imported.
         if freeze:
