@@ -193,14 +193,14 @@ def matrix(session: nox.Session, tf: str) -> None:
 
 @nox.session
 def gpu(session: nox.Session) -> None:
-    """The corpus on this machine's GPU. `-- --check` tests the CUDA stacks without one."""
+    """Look for bugs on this machine's GPU. `-- --minutes 10` ends in that time."""
     tfrepro(session, "gpu")
 
 
 @nox.session(name="cuda")
 @nox.parametrize(("tf", "cuda"), CUDA_GRID)
 def cuda_cell(session: nox.Session, tf: str, cuda: str) -> None:
-    """The corpus on the GPU, with one release and one toolkit."""
+    """The corpus and the grid of ops on the GPU, with one release and one toolkit."""
     tfrepro(session, "gpu", "--tf", tf, "--cuda", cuda)
 
 

@@ -78,6 +78,7 @@ def install(
         "nvmlDeviceGetMemoryInfo": lambda handle: SimpleNamespace(
             total=handle["total"] or refuse(), used=handle.get("used", 0)
         ),
+        "nvmlDeviceGetComputeMode": lambda handle: handle.get("compute_mode", 0),
         "nvmlDeviceGetMaxClockInfo": lambda handle, clock: 2000,
         "nvmlDeviceGetNumGpuCores": lambda handle: handle.get("cores") or unsupported(),
         "nvmlDeviceGetMigMode": lambda handle: [1, 1] if "instances" in handle else unsupported(),

@@ -132,6 +132,7 @@ class Matrix:
         python: str | Path | None,
         log: Path | None,
         on_result: Callable[[Result], None],
+        on_reused: Callable[[Result], None] = lambda result: None,
     ) -> list[Result]:
         labs = [Lab(subject, self._options) for subject in subjects_of(tf, python)]
         if self._settings.is_of_cost and len(labs) < 2:
@@ -147,6 +148,8 @@ class Matrix:
                 start = len(found)
                 found += self._reusable(lab, finished)
                 done = found[start:]
+                for result in done:
+                    on_reused(result)
                 for stream in (
                     self._run_scripts(lab, done),
                     self._run_projects(lab, done),

@@ -55,7 +55,7 @@ def _interruptions_put_off() -> Iterator[None]:
     received: list[int] = []
     handlers = {}
     if threading.current_thread() is threading.main_thread():
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
             if callable(signal.getsignal(number)):
                 handlers[number] = signal.signal(number, lambda sent, _: received.append(sent))
     try:

@@ -187,12 +187,16 @@ def test_no_excuse_takes_the_place_of_ctrl_c_or_of_our_own_error(
 
     script = write(tmp_path / "a.py", "import sys\nsys.stderr.write('failed call to cuInit')")
     machine(unseen(GTX_1080), cpu_stands_in=True)
-    with on_the_card() as lab, lab.workspace(Source(script)) as workspace:  # noqa: SIM117
-        with pytest.raises(breaking_off), lab.trial(workspace) as trial:
+
+    def run_a_trial(lab):
+        with lab.workspace(Source(script)) as workspace, lab.trial(workspace) as trial:
             trial.load()
             monkeypatch.setattr(trial, "_receive", break_off)
             monkeypatch.setattr(trial.cell, "take_refused", lambda: [script])
             trial.call("anything")
+
+    with on_the_card() as lab, pytest.raises(breaking_off):
+        run_a_trial(lab)
 
 
 def test_a_fall_back_names_the_library():

@@ -80,7 +80,7 @@ def test_ptx_is_taken_at_its_own_word(target, cards):
 
 
 def test_a_release_that_was_not_read_is_judged_by_its_neighbour():
-    for unread, read in {"2.16.1": "2.16.2", "2.22.9": "2.22.0", "2.30.0.dev1": "2.22.0"}.items():
+    for unread, read in {"2.16.1": "2.16.2", "2.22.9": "2.22.1", "2.30.0.dev1": "2.22.1"}.items():
         assert kernels_like(Version(unread)).summary() == shipped_summaries()[read]
 
 

@@ -30,7 +30,7 @@ from support import (
 
 from tfrepro.corpus.marks import DESCRIPTIONS
 from tfrepro.envs.gpu_code import Image, Kernels
-from tfrepro.gpu.session import compare
+from tfrepro.gpu.differences import compare
 from tfrepro.measure import Expect, Repro
 from tfrepro.results import read_results
 from tfrepro.source.script import Source
@@ -70,7 +70,7 @@ def test_a_run_says_its_plan_carries_on_and_ends_with_the_news(tmp_path, unseen)
     first = subprocess.Popen(
         command(*line), cwd=tmp_path, env=os.environ | machine, stderr=subprocess.PIPE, text=True
     )
-    eventually(lambda: any(card["uuid"] in each.read_text() for each in journals.iterdir()))
+    eventually(lambda: any(card["uuid"] in each.read_text() for each in journals.glob("*.jsonl")))
     first.send_signal(signal.SIGINT)
     said = first.communicate()[1]
     assert (first.returncode, "Expected: " in said, "To carry on" in said) == (130, True, True)

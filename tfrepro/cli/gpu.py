@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,46 +25,64 @@ ptx_option = click.option(
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
 @click.option("--check", is_flag=True, help="Only build the stacks and load their libraries.")
 @click.option("--all", "everything", is_flag=True, help="Every case on every stack, however long.")
+@click.option(
+    "--minutes", type=float, metavar="N", help="End in this time, with the most telling work first."
+)
 @ptx_option
 @shared.expect_option
-@running.run_options
+@running.run_options_with(jobs=None)
 @shared.output_option
-def gpu(check: bool, as_json: bool, outputs: tuple[Path, ...], **arguments: Any) -> int:
-    """Run the corpus on this machine's GPU, on the CUDA stacks that have native code for it.
+def gpu(check: bool, as_json: bool, **arguments: Any) -> int:
+    """Look for bugs on this machine's GPU: the founding cases, the GPU cases, the grid, the rest.
 
-    It says its plan first, and after Ctrl-C the same command carries on. Without -o it writes
-    tfrepro-gpu.html and tfrepro-gpu.jsonl. Exits as `matrix` does. --check needs no GPU, and exits
-    with 1 if a stack is faulty.
+    It says its plan first. After Ctrl-C or --minutes, the same command carries on. Without --jobs
+    it runs as many trials at a time as fit. Without -o it writes tfrepro-gpu.html and
+    tfrepro-gpu.jsonl. Exits as `matrix` does. --check needs no GPU, and exits with 1 if a stack is
+    faulty.
     """
-    from tfrepro.gpu.session import DEFAULT_OUTPUTS, check_stacks, run_on_the_card
+    from tfrepro.gpu.session import Request, check_stacks, run_on_the_card
     from tfrepro.matrix import exit_code
 
+    request = Request(**arguments)
     if check:
-        return _check(
-            check_stacks(*map(arguments.__getitem__, ("tf", "options", "python"))), as_json
-        )
-    outputs = outputs or DEFAULT_OUTPUTS
-    view = running.View(as_json=as_json, folded=not arguments["targets"])
+        return _check(check_stacks(request), as_json)
+    again = "with --resume" if request.results and not request.resume else "again"
+    carry_on = f"To carry on, run the same command {again}."
+    view = running.View(as_json=as_json, folded=not request.targets)
     try:
         with view.counting() as on_result:
-            found = run_on_the_card(**arguments, outputs=outputs, on_result=on_result)
+            found = run_on_the_card(request, on_result)
     except KeyboardInterrupt:
-        again = "with --resume" if arguments["results"] else "again"
-        streams.tell(f"To carry on, run the same command {again}.")
+        streams.tell(carry_on)
         raise
     if as_json:
-        streams.show_json(
-            {
-                "results": [result.to_json() for result in found.results],
-                "plan": [step.to_json() for step in found.plan.steps],
-                "differences": list(map(asdict, found.differences)),
-            }
-        )
+        streams.show_json(_as_json(found))
     else:
-        view.present(found.results)
+        if found.results:
+            view.present(found.results)
         _show_findings(found)
-    streams.tell(f"\nTo share: {' and '.join(map(str, outputs))}")
-    return exit_code(found.results)
+        _show_undone(found)
+    if found.is_out_of_time:
+        streams.tell(f"\nTime ran out. {carry_on}")
+    streams.tell(f"\nTo share: {' and '.join(map(str, found.outputs))}")
+    had_nothing_to_do = request.shard and not (found.results or found.undone)
+    return 0 if had_nothing_to_do else exit_code(found.results)
+
+
+def _as_json(found: "Findings") -> dict[str, Any]:
+    return {
+        "results": [result.to_json() for result in found.results],
+        "plan": [step.to_json() for step in found.plan.steps],
+        "differences": list(map(asdict, found.differences)),
+        "undone": [undone.stage.to_json() | {"why": undone.why} for undone in found.undone],
+    }
+
+
+def _show_undone(found: "Findings") -> None:
+    if found.undone:
+        streams.show("\nLeft undone, so a case's verdict may yet change:")
+    for undone in found.undone:
+        streams.show(f"  {undone.stage.release}, {undone.stage}: {undone.why}")
 
 
 def _show_findings(found: "Findings") -> None:

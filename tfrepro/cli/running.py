@@ -24,20 +24,28 @@ _MOST_RELEASES_IN_DETAIL = 3
 _MOST_LOOKED_UP = 20  # failures
 _LONGEST_SHOWN = 20_000  # characters of one output
 
-run_options = shared.stacked(
-    shared.tf_option,
-    shared.python_option,
-    shared.trial_options,
-    click.option("-k", "keyword", metavar="EXPRESSION", help="Choose tests, as in pytest."),
-    click.option("--slow", is_flag=True, help="Include the tests marked slow."),
-    click.option("--thorough", is_flag=True, help="Let hypothesis explore and shrink."),
-    click.option("--jobs", "-j", type=click.IntRange(1), default=1, help="Trials at a time."),
-    click.option("--shard", metavar="K/N", help="Run the K-th of N parts."),
-    click.option("--results", type=PATH, help="Append results to this file as they arrive."),
-    click.option("--resume", is_flag=True, help="Leave out what --results already has."),
-    shared.corpus_option,
-    shared.json_option,
-)
+
+def run_options_with(*, jobs: int | None) -> Callable[[shared.Command], shared.Command]:
+    """Make the options of a command that runs targets, with its default for --jobs."""
+    return shared.stacked(
+        shared.tf_option,
+        shared.python_option,
+        shared.trial_options,
+        click.option("-k", "keyword", metavar="EXPRESSION", help="Choose tests, as in pytest."),
+        click.option("--slow", is_flag=True, help="Include the tests marked slow."),
+        click.option("--thorough", is_flag=True, help="Let hypothesis explore and shrink."),
+        click.option(
+            "--jobs", "-j", type=click.IntRange(1), default=jobs, help="Trials at a time."
+        ),
+        click.option("--shard", metavar="K/N", help="Run the K-th of N parts."),
+        click.option("--results", type=PATH, help="Append results to this file as they arrive."),
+        click.option("--resume", is_flag=True, help="Leave out what --results already has."),
+        shared.corpus_option,
+        shared.json_option,
+    )
+
+
+run_options = run_options_with(jobs=1)
 
 
 @click.command(cls=shared.TakesACommand)

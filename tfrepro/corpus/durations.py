@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from tfrepro.corpus.cases import Case
 from tfrepro.corpus.measured import plain_cells
+from tfrepro.results.grid import Cell
 
 _LEAST = 0.01  # seconds: a case that cannot run on a release is still collected
 
@@ -21,8 +22,14 @@ def durations(cases: Iterable[Case], version: Version | None) -> dict[str, float
     return {name: seconds or usual for name, seconds in found.items()}
 
 
-def _seconds(case: Case, version: Version | None) -> float | None:
+def nearest_cell(case: Case, version: Version | None) -> Cell | None:
+    """Give its results on the nearest release up to `version`, or else on its oldest."""
     if not (cells := plain_cells(case)):
         return None
     earlier = [cell for cell in cells if version is None or cell.setup.version <= version]
-    return _LEAST + sum(result.seconds for result in (earlier or cells[:1])[-1].standing)
+    return (earlier or cells[:1])[-1]
+
+
+def _seconds(case: Case, version: Version | None) -> float | None:
+    cell = nearest_cell(case, version)
+    return _LEAST + sum(result.seconds for result in cell.standing) if cell else None

@@ -77,6 +77,15 @@ def memory_in_use(card: Card) -> int | None:
     return None
 
 
+def takes_one_process(card: Card) -> bool:
+    """Tell whether an administrator has set the card to serve one process at a time."""
+    with contextlib.suppress(Untestable), _nvml() as nvml:
+        for other, handle in _cards(nvml):
+            if other.uuid == card.uuid:
+                return bool(nvml.nvmlDeviceGetComputeMode(handle) != nvml.NVML_COMPUTEMODE_DEFAULT)
+    return False
+
+
 def _cards(nvml: Any) -> list[tuple[Card, Any]]:
     """Give each card with its handle. A scheduler may leave some of a machine's cards closed."""
     found, refusal = [], None

@@ -1,10 +1,12 @@
-"""How long targets may take on a GPU, judging by the results that their cases carry from a CPU."""
+"""What the results that a case carries from a CPU say of its run on a card."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+import functools
+from collections import Counter
 
 from packaging.version import Version
 
+from tfrepro.corpus.cases import Case
+from tfrepro.corpus.durations import nearest_cell
 from tfrepro.corpus.measured import measured_results
 from tfrepro.model import Result, Verdict
 from tfrepro.targets import CaseTests, Target
@@ -17,44 +19,43 @@ _UNMEASURED_TARGET = 20.0
 _NEEDS_A_GPU = "needs --device gpu"
 
 
-class Duration:
-    def __init__(self, targets: Sequence[Target]) -> None:
-        cases = [each for each in targets if isinstance(each, CaseTests)]
-        stored = [
-            [r for r in measured_results(each.case) if (r.test or "").startswith(each.test)]
-            for each in cases
-        ]
-        self.shows_on = {
-            r.setup.version for each in stored for r in each if r.verdict == Verdict.REPRODUCED
-        }
-        self._seconds = [*map(_seconds_by_release, stored), *[{}] * (len(targets) - len(cases))]
-
-    def on(self, version: Version) -> float:
-        """As on the nearest release before it that was measured."""
-        nearest = (max((v for v in each if v <= version), default=None) for each in self._seconds)
-        return sum(
-            each[found] if found else _UNMEASURED_TARGET
-            for each, found in zip(self._seconds, nearest, strict=True)
-        )
-
-
-def gpu_tests_of(whole: CaseTests) -> list[CaseTests]:
-    """The tests that need a GPU. Of a case that was never measured, all may be among them."""
-    if not any(each.device == "gpu" for each in whole.case.marks.needs):
-        return []
-    waiting = (each.test for each in measured_results(whole.case) if each.reason == _NEEDS_A_GPU)
-    functions = sorted({test.partition("[")[0] for test in waiting if test})
-    return [CaseTests(whole.case, name) for name in functions] or [whole]
-
-
-def _seconds_by_release(results: Sequence[Result]) -> dict[Version, float]:
-    trials: Counter[str | None] = Counter()  # not all results have the count
-    for each in results:
-        trials[each.test] = max(trials[each.test], each.trials, 1)
-    seconds: dict[Version, float] = defaultdict(float)
-    for each in (each for each in results if each.setup.is_plain):
-        starts = trials[each.test] * _CUDA_START
-        if each.reason and each.reason.startswith("needs "):  # its marks kept it from running
-            starts = _GPU_ONLY_TEST * (each.reason == _NEEDS_A_GPU)
-        seconds[each.setup.version] += each.seconds + starts
+def seconds_on_a_card(target: Target, version: Version) -> float:
+    if not isinstance(target, CaseTests) or not (stored := _stored(target.case, version)):
+        return _UNMEASURED_TARGET
+    seconds = 0.0
+    for result in stored:
+        if not (result.test or "").startswith(target.test):
+            continue
+        if result.reason == _NEEDS_A_GPU:
+            seconds += _GPU_ONLY_TEST
+        elif not (result.reason or "").startswith("needs "):  # or its marks keep it from running
+            seconds += result.seconds + _trials(target.case)[result.test] * _CUDA_START
     return seconds
+
+
+def shows_on_a_cpu(case: Case, version: Version) -> bool:
+    return any(result.verdict == Verdict.REPRODUCED for result in _stored(case, version))
+
+
+def tests_that_need_a_gpu(case: Case) -> list[CaseTests]:
+    """List the tests that no CPU can run. Of a case that was never measured, all may be such."""
+    if not any(needs.device == "gpu" for needs in case.marks.needs):
+        return []
+    waiting = (result.test for result in measured_results(case) if result.reason == _NEEDS_A_GPU)
+    functions = sorted({test.partition("[")[0] for test in waiting if test})
+    return [CaseTests(case, name) for name in functions] or [CaseTests(case)]
+
+
+@functools.lru_cache(maxsize=4096)
+def _stored(case: Case, version: Version) -> list[Result]:
+    cell = nearest_cell(case, version)
+    return cell.standing if cell else []
+
+
+@functools.lru_cache(maxsize=4096)
+def _trials(case: Case) -> Counter[str | None]:
+    """Count the trials of each test. Not every result has that number."""
+    trials: Counter[str | None] = Counter()
+    for result in measured_results(case):
+        trials[result.test] = max(trials[result.test], result.trials, 1)
+    return trials

@@ -111,7 +111,8 @@ class Proof:
 
         A kernel is tried every time: a card can stop working, and TensorFlow then uses the CPU.
         """
-        with lock(f"proof-{digest(self.compiled)}"):
+        # The first proof may compile. After it, jobs that start together need not take turns.
+        with lock(f"proof-{digest(self.compiled)}", shared=self._path.exists()):
             earlier = (_read(self._path) or {}).get("parts", {})
             offered = [name for name, part in PARTS.items() if self._version >= Version(part.since)]
             due = [name for name in offered if name == "kernel" or earlier.get(name, True)]

@@ -1,0 +1,35 @@
+"""How many trials share a card, and which of their results the sharing may have caused.
+
+Timed trials need no care here: a lock gives them the machine alone.
+"""
+
+import re
+
+from tfrepro.envs.cards import Card, memory_in_use, takes_one_process
+from tfrepro.model import Result, Verdict
+from tfrepro.trials import machine, stack_faults
+
+# Bytes for each job. They are guesses: none was measured on a card.
+_ON_THE_CARD = 3 * 10**9
+_ON_THE_HOST = 4 * 10**9
+_MOST_JOBS = 12  # each imports TensorFlow and tries a kernel, and all queue for one card
+
+_SIGNS_OF_CROWDING = re.compile(
+    r"\bTimeout\b|ran out of memory|lack of memory|CUDA library failed to start|busy or unavailable"
+)
+
+
+def jobs_for(card: Card) -> int:
+    """Count the trials that the cores, the host's memory and the card's free memory allow."""
+    used = memory_in_use(card)
+    if used is None or takes_one_process(card):
+        return 1
+    on_the_card = (card.memory - used) // _ON_THE_CARD
+    on_the_host = machine.memory_limit() // _ON_THE_HOST
+    return max(1, min(machine.cores(), on_the_card, on_the_host, _MOST_JOBS))
+
+
+def may_come_from_crowding(result: Result) -> bool:
+    said = f"{result.symptom} {result.reason}"
+    is_a_sign = bool(_SIGNS_OF_CROWDING.search(said)) or stack_faults.is_out_of_memory(said)
+    return is_a_sign and result.verdict != Verdict.CLEAN
