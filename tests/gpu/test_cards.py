@@ -20,9 +20,10 @@ def chosen(visible):
 
 
 @pytest.mark.parametrize(
-    ("described", "stacks"), [(GTX_1080, 6), (RTX_3090, 4), (RTX_4090, 3), (H100, 1), (RTX_5090, 0)]
+    ("described", "stacks"), [(GTX_1080, 6), (RTX_3090, 4), (RTX_4090, 3), (H100, 1), (RTX_5090, 1)]
 )
-def test_doctor_plans_for_the_card_that_is_there(machine, described, stacks):
+def test_doctor_plans_for_the_card_that_is_there(machine, described, stacks, monkeypatch, tmp_path):
+    monkeypatch.setenv("TFREPRO_CORPUS", str(tmp_path))  # so that every stack fits the half hour
     machine(described)
     found = json.loads(in_process("doctor", "--json"))
     assert [(each["name"], each["proofs"]) for each in found["cards"]] == [(described["name"], [])]

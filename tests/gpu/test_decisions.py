@@ -103,7 +103,13 @@ def plan_for(*arguments):
 )
 def test_the_default_plan_is_native_and_takes_half_an_hour(empty_cache, sm, stacks):
     found = plan_for("--sm", sm)
-    assert " ".join(f"{each['release']}/{each['cuda']}" for each in found["plan"]) == stacks
+    fitting = reversed(choose_stacks(described_card(sm), None, ON_A_GPU))
+    assert " ".join(f"{release}/{options.cuda}" for release, options in fitting) == stacks
+    # With few cores, the oldest make way for the newest one's stages.
+    assert stacks.startswith(
+        " ".join(f"{step['release']}/{step['cuda']}" for step in found["plan"])
+    )
+    assert "grid" in [stage["stage"] for stage in found["plan"][0]["stages"]]
     assert all(each["native"] for each in found["plan"])
     assert found["plan"][0]["support"] == ("partly native" if sm == "sm_90" else "native")
     assert sm == "61" or not any(each["cudnn"].startswith("7") for each in found["plan"])

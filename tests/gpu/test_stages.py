@@ -5,16 +5,18 @@ import time
 
 import described_cards
 import pytest
-from described_cards import GTX_1080, H100
-from support import OLD, needs, real, tfrepro, write_case
+from described_cards import GTX_1080, H100, RTX_4090
+from support import NEWEST, OLD, needs, real, tfrepro, write_case
 
+from tfrepro.cli.gpu import _show_grid
 from tfrepro.envs.cards import visible_cards
 from tfrepro.errors import UsageError
+from tfrepro.fuzz import Grid, GridCell
 from tfrepro.gpu import side_by_side
 from tfrepro.gpu.deadline import Deadline, OutOfTime
 from tfrepro.gpu.doctor import described_card
 from tfrepro.gpu.plan import make_plan
-from tfrepro.model import Options
+from tfrepro.model import Options, Setup
 from tfrepro.results import read_results
 from tfrepro.results.resume import Shard
 
@@ -104,9 +106,9 @@ def test_the_deadline_breaks_into_a_wait():
     assert time.monotonic() - started < 5
 
 
-def gpu(card, corpus, *arguments, **settings):
+def gpu(card, corpus, *arguments, tf=OLD, **settings):
     machine = described_cards.variables(card, cpu_stands_in=True, **settings)
-    line = ["gpu", "--corpus", corpus, "--tf", OLD, *arguments]
+    line = ["gpu", "--corpus", corpus, "--tf", tf, *arguments]
     return tfrepro(*line, cwd=corpus.parent, **machine)
 
 
@@ -187,3 +189,41 @@ def test_a_test_that_runs_out_of_memory_beside_others_is_judged_alone(unseen, tm
     finished = gpu(unseen(GTX_1080), case.parent, "card1", "--jobs", 2, "--json")
     found = {result["test"]: result["verdict"] for result in json.loads(finished.stdout)["results"]}
     assert found == {"test_a[False]": "clean", "test_a[True]": "reproduced"}
+
+
+@real
+def test_the_grid_runs_on_a_proven_stack_only(unseen, tmp_path):
+    corpus, card = tmp_path / "corpus", unseen(RTX_4090)
+    corpus.mkdir()
+    line = [card, corpus, "--shard", "200/200", "--jobs", 1, "--json"]
+    broken = gpu(*line, tf=NEWEST, failing={"kernel": "failed call to cuInit"})
+    found = json.loads(broken.stdout)
+    assert (broken.returncode, found["grid"]) == (125, None)
+    assert [stage["why"] for stage in found["undone"]] == ["the stack did not pass its proof"]
+
+    sound = gpu(*line, tf=NEWEST)
+    found = json.loads(sound.stdout)
+    assert (sound.returncode, found["undone"], found["grid"]["device"]) == (0, [], "gpu")
+    assert found["grid"]["counts"]["right"] > 0
+    assert found["grid"]["file"] == f"tfrepro-gpu-200of200-scripts/grid-{NEWEST}-gpu.jsonl"
+
+
+def test_a_run_ends_with_the_grid_s_differences_and_their_scripts(capsys):
+    def cell(op, on_the_cpu):
+        facts = {"inputs": ("special",), "summary": "nan for 1", "script": f"{op}.py"}
+        return GridCell(
+            op=op, dtype="float32", mode="eager", verdict="wrong", cpu=on_the_cpu, **facts
+        )
+
+    _show_grid(Grid(Setup(release=NEWEST), [cell("both", "wrong"), cell("tanh", "right")]))
+    shown = capsys.readouterr().out
+    assert (shown.split()[-1], "both" in shown) == ("tanh.py", False)
+
+
+def test_the_oldest_stacks_go_before_the_grid_or_a_gpu_case_does(tmp_path):
+    for number in range(40):
+        write_case(tmp_path / f"card{number}", NOTHING, OF_A_GPU + PASSES)
+    plan = make_plan(described_card("61"), [], None, Options(device="gpu"), corpus=tmp_path, jobs=1)
+    assert [len(stage.targets) for stage in plan.stages[:3]] == [0, 40, 0]
+    assert (len(plan.steps) < 6, plan.seconds <= 30 * 60) == (True, True)
+    assert "on all 6 stacks" in str(plan)

@@ -12,6 +12,7 @@ from tfrepro.output import streams
 
 if TYPE_CHECKING:
     from tfrepro.envs.cards import Card
+    from tfrepro.fuzz import Grid
     from tfrepro.gpu.check import StackCheck
     from tfrepro.gpu.session import Findings
 
@@ -62,11 +63,14 @@ def gpu(check: bool, as_json: bool, **arguments: Any) -> int:
             view.present(found.results)
         _show_findings(found)
         _show_undone(found)
+        if found.grid:
+            _show_grid(found.grid)
     if found.is_out_of_time:
         streams.tell(f"\nTime ran out. {carry_on}")
-    streams.tell(f"\nTo share: {' and '.join(map(str, found.outputs))}")
-    had_nothing_to_do = request.shard and not (found.results or found.undone)
-    return 0 if had_nothing_to_do else exit_code(found.results)
+    files = [*found.outputs, *([found.grid.file] if found.grid and found.grid.cells else [])]
+    streams.tell(f"\nTo share: {', '.join(map(str, files))}")
+    had_no_case_to_run = request.shard and not (found.results or found.undone)
+    return 0 if had_no_case_to_run else exit_code(found.results)
 
 
 def _as_json(found: "Findings") -> dict[str, Any]:
@@ -74,8 +78,20 @@ def _as_json(found: "Findings") -> dict[str, Any]:
         "results": [result.to_json() for result in found.results],
         "plan": [step.to_json() for step in found.plan.steps],
         "differences": list(map(asdict, found.differences)),
+        "grid": found.grid and found.grid.to_json(),
         "undone": [undone.stage.to_json() | {"why": undone.why} for undone in found.undone],
     }
+
+
+def _show_grid(grid: "Grid") -> None:
+    from tfrepro.render.op_grid import describe_cells
+
+    streams.show(f"\nThe grid of ops on {grid.setup.release}: {grid}.")
+    if differences := grid.differences:
+        streams.show(f"Wrong on this card and not on the CPU, in {len(differences)} cell(s):")
+        streams.show(*describe_cells(differences))
+    elif grid.cells:
+        streams.show("No cell that was tried is wrong on this card only.")
 
 
 def _show_undone(found: "Findings") -> None:

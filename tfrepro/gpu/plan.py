@@ -13,6 +13,7 @@ from tfrepro.errors import Untestable
 from tfrepro.gpu import downloads, stages
 from tfrepro.gpu.downloads import StackChoice, describe_downloads
 from tfrepro.gpu.generations import GENERATIONS, Assessment, assess, toolkit_for
+from tfrepro.gpu.side_by_side import jobs_for
 from tfrepro.gpu.stages import Stage
 from tfrepro.gpu.wording import counted, minutes
 from tfrepro.model import Options
@@ -24,6 +25,7 @@ from tfrepro.targets import resolve
 __all__ = ["Plan", "StackChoice", "Step", "choose_stacks", "describe_downloads", "make_plan"]
 
 BUDGET = 29 * 60.0  # for a first run, with its downloads
+_LEEWAY = 60.0  # beyond it, rather than lose a whole stack
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,8 @@ class Plan:
         lines = ["{}, capability {}.{}:".format(self.card.name, *self.card.capability)]
         lines += [line for step in self.steps for line in step.describe()]
         expected = (
-            f"Expected: {minutes(self.seconds)} in all, at one trial at a time. Cases are judged "
-            "by their times on a CPU, and all else is a guess."
+            f"Expected: {minutes(self.seconds)} in all. Cases are judged by their times on a CPU, "
+            "and the time of the grid and of the proof is a guess."
         )
         return "\n".join([*lines, describe_downloads(self._stacks), expected, *self.advice])
 
@@ -156,6 +158,7 @@ def make_plan(
     everything: bool = False,
     keyword: str | None = None,
     shard: Shard | None = None,
+    jobs: int | None = None,
 ) -> Plan:
     """Plan all that is asked for. Only a run that names nothing is cut to the budget."""
     steps = [_bare_step(card, *stack) for stack in choose_stacks(card, tf, options, ptx=ptx)]
@@ -163,24 +166,23 @@ def make_plan(
     if all(step.fit and step.fit.needs_newer_driver for step in steps) and steps[0].fit:
         raise _cannot_run(steps[0].release, steps[0].fit)
 
-    advice = []
+    advice = _advice_on_stacks(card, options, steps) if tf is None else []
     if targets or keyword:
         planned = _named_stages(steps, targets, corpus)
     else:
         cases = list_cases(corpus)
-        whole = _corpus_stages(steps, cases, with_every_grid=tf is not None)
-        is_cut = not (everything or tf or shard)
-        planned = stages.within_budget(whole, cases, _time_for_stages(steps)) if is_cut else whole
+        planned = whole = _corpus_stages(steps, cases, jobs or jobs_for(card))
+        if not (everything or tf or shard):
+            planned = _within_budget(steps, whole, cases, ptx=ptx)
         if planned != whole:
-            advice.append(f"--all runs all {len(cases)} cases on every stack.")
+            stacks = "its stack" if len(steps) == 1 else f"all {len(steps)} stacks"
+            advice.insert(0, f"--all runs all {len(cases)} cases on {stacks}.")
     if shard:
         planned = [stages.share_of(stage, shard) for stage in planned]
-    if tf is None:
-        advice += _advice_on_stacks(card, options, [step.release for step in steps])
     for step in steps:
         own = (stage for stage in planned if stage.release == step.release)
         step.stages.extend(stage for stage in own if not stage.is_empty)
-    return Plan(card, steps, advice)
+    return Plan(card, [step for step in steps if step.stages], advice)
 
 
 def _bare_step(card: Card, release: Release, options: Options) -> Step:
@@ -190,14 +192,12 @@ def _bare_step(card: Card, release: Release, options: Options) -> Step:
     return Step(release, replace(options, cuda=fit.toolkit), fit, [])
 
 
-def _corpus_stages(
-    steps: Sequence[Step], cases: Sequence[Case], *, with_every_grid: bool
-) -> list[Stage]:
+def _corpus_stages(steps: Sequence[Step], cases: Sequence[Case], jobs: int) -> list[Stage]:
     found = []
     for step in steps:
         found.append(stages.proof_stage(step.release, step.options, step.fit))
-        found += stages.case_stages(step.release, step.options, cases)
-        if with_every_grid or step is steps[0]:
+        found += stages.case_stages(step.release, step.options, cases, jobs)
+        if step is steps[0] and step.release.version.major >= 2:  # it needs eager mode
             found.append(stages.grid_stage(step.release, step.options, step.fit))
     return stages.in_order(found)
 
@@ -220,18 +220,30 @@ def _named_stages(steps: Sequence[Step], names: Sequence[str], corpus: Path | No
     return found
 
 
-def _time_for_stages(steps: Sequence[Step]) -> float:
-    """Reckon as from an empty cache, so that a run which carries on has the same plan.
+def _within_budget(
+    steps: Sequence[Step], whole: list[Stage], cases: Sequence[Case], *, ptx: bool
+) -> list[Stage]:
+    """Cut the stages down. Where even the least of them is too long, the oldest stacks go."""
+    for count in range(len(steps), 0, -1):
+        kept = steps[:count]
+        budget = BUDGET - _downloading_seconds(kept)
+        if ptx:  # whoever asks for the compiling gets it on top
+            budget += sum(stages.compiling_seconds(step.fit) for step in kept)
+        theirs = [stage for stage in whole if stage.release >= kept[-1].release]
+        cut = stages.within_budget(theirs, cases, budget)
+        if ptx or sum(stage.seconds for stage in cut) <= budget + _LEEWAY:
+            break
+    return cut
 
-    A stack's compiling cannot be cut, and would leave time for nothing. So it comes on top.
-    """
+
+def _downloading_seconds(steps: Sequence[Step]) -> float:
+    """Reckon as from an empty cache, so that a run which carries on has the same plan."""
     stacks = [(step.release, step.options) for step in steps]
-    downloading = sum(downloads.sizes_by_entry(stacks).values()) / downloads.BYTES_A_SECOND
-    return BUDGET - downloading + sum(stages.compiling_seconds(step.fit) for step in steps)
+    return sum(downloads.sizes_by_entry(stacks).values()) / downloads.BYTES_A_SECOND
 
 
-def _advice_on_stacks(card: Card, options: Options, planned: Sequence[Release]) -> list[str]:
-    advice = []
+def _advice_on_stacks(card: Card, options: Options, steps: Sequence[Step]) -> list[str]:
+    advice, planned = [], [step.release for step in steps]
     if more := len(choose_stacks(card, None, options, ptx=True)) - len(planned):
         advice.append(f"--ptx adds {counted(more, 'stack')} without native code for this card.")
     newest = select(GENERATIONS[-1].release)[0]

@@ -7,6 +7,7 @@ from pathlib import Path
 from tfrepro import progress
 from tfrepro.envs.cards import Card
 from tfrepro.errors import ToolError, Untestable
+from tfrepro.fuzz import Grid, grid
 from tfrepro.gpu.deadline import Deadline, OutOfTime
 from tfrepro.gpu.journal import Journal
 from tfrepro.gpu.side_by_side import jobs_for, may_come_from_crowding
@@ -35,12 +36,14 @@ class Run:
     settings: Settings
     choice: TestChoice  # its jobs and its shard are set for each stage
     jobs: int | None  # None for as many as fit
+    grid_folder: Path
     journal: Journal
     deadline: Deadline
     on_result: Callable[[Result], None]
 
     def __post_init__(self) -> None:
         self.results: list[Result] = []
+        self.grid: Grid | None = None
         self.undone: list[Undone] = []
         self.is_out_of_time = False
         self._unproven: set[Release] = set()
@@ -56,7 +59,7 @@ class Run:
                     self._carry_out(stage)
             except OutOfTime:
                 self.is_out_of_time = True
-                self.undone.append(Undone(stage, _why_cut(stage, len(self.results) - before)))
+                self.undone.append(Undone(stage, self._why_cut(stage, len(self.results) - before)))
 
     def _carry_out(self, stage: Stage) -> None:
         if stage.kind == Kind.GRID:
@@ -98,7 +101,26 @@ class Run:
                 self._unproven.add(stage.release)
 
     def _fill_grid(self, stage: Stage) -> None:
-        pass
+        if stage.release in self._unproven:
+            self.undone.append(Undone(stage, "the stack did not pass its proof"))
+            return
+        try:
+            self.grid = found = grid(
+                str(stage.release),
+                options=stage.options,
+                output=self.grid_folder,
+                shard=str(stage.shard) if stage.shard else None,
+                jobs=self.jobs or jobs_for(self.card),
+                corpus=self.corpus,
+            )
+        except (Untestable, ToolError) as reason:  # the results so far must still be written
+            self.undone.append(Undone(stage, str(reason)))
+            return
+        if found.interrupted:  # the grid takes any interruption, and gives what it has
+            raise OutOfTime if self.deadline.seconds_left <= 0 else KeyboardInterrupt
+        if found.untried:
+            why = "; ".join([f"{counted(found.untried, 'cell')} not tried", *found.obstacles])
+            self.undone.append(Undone(stage, why))
 
     def _test(self, stage: Stage) -> None:
         cases = self._cases_in(stage)
@@ -139,10 +161,9 @@ class Run:
         self.results.append(result)
         self.on_result(result)
 
-
-def _why_cut(stage: Stage, results: int) -> str:
-    if stage.kind == Kind.PROOF:
-        return "time ran out; a download that was cut starts anew, so allow for all of it"
-    if stage.kind == Kind.GRID:
-        return "time ran out"
-    return f"time ran out after {counted(results, 'result')}"
+    def _why_cut(self, stage: Stage, results: int) -> str:
+        if stage.kind == Kind.PROOF:
+            return "time ran out; a download that was cut starts anew, so allow for all of it"
+        if stage.kind == Kind.GRID:
+            return f"time ran out after {counted(len(self.grid.cells) if self.grid else 0, 'cell')}"
+        return f"time ran out after {counted(results, 'result')}"

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfrepro import progress
+from tfrepro import destinations, progress
 from tfrepro.envs.cards import Card, visible_cards
 from tfrepro.errors import Untestable, UsageError
+from tfrepro.fuzz import Grid
 from tfrepro.gpu.check import StackCheck, check_stack
 from tfrepro.gpu.deadline import Deadline
 from tfrepro.gpu.differences import Difference, compare, stored_beside
@@ -14,6 +15,7 @@ from tfrepro.gpu.downloads import describe_downloads
 from tfrepro.gpu.journal import Journal
 from tfrepro.gpu.plan import Plan, choose_stacks, make_plan
 from tfrepro.gpu.run import Run, Undone
+from tfrepro.gpu.stages import Kind
 from tfrepro.matrix import Matrix, choose_tests
 from tfrepro.model import Options, Result
 from tfrepro.question import Settings
@@ -51,6 +53,7 @@ class Findings:
     results: list[Result]
     compared: int  # tests with an outcome on both sides
     differences: list[Difference]
+    grid: Grid | None
     undone: list[Undone]
     is_out_of_time: bool
     outputs: Sequence[Path]
@@ -88,6 +91,9 @@ def run_on_the_card(request: Request, on_result: Callable[[Result], None]) -> Fi
 
     card = _find_card(request.options)
     plan = _announce_plan(card, request, choice.shard)
+    grid_folder = _grid_folder_beside(outputs[0])
+    if any(stage.kind == Kind.GRID for stage in plan.stages):
+        destinations.check_folder(grid_folder)
     journal = _open_journal(card, request)
     run = Run(
         card=card,
@@ -95,6 +101,7 @@ def run_on_the_card(request: Request, on_result: Callable[[Result], None]) -> Fi
         settings=settings,
         choice=choice,
         jobs=request.jobs,
+        grid_folder=grid_folder,
         journal=journal,
         deadline=deadline,
         on_result=on_result,
@@ -110,13 +117,18 @@ def run_on_the_card(request: Request, on_result: Callable[[Result], None]) -> Fi
         journal.discard()
     compared, differences = compare(run.results, on_a_cpu)
     return Findings(
-        plan, run.results, compared, differences, run.undone, run.is_out_of_time, outputs
+        plan, run.results, compared, differences, run.grid, run.undone, run.is_out_of_time, outputs
     )
 
 
 def _default_outputs(shard: Shard | None) -> list[Path]:
     stem = f"tfrepro-gpu-{shard.number}of{shard.count}" if shard else "tfrepro-gpu"
     return [Path(f"{stem}.html"), Path(f"{stem}.jsonl")]
+
+
+def _grid_folder_beside(output: Path) -> Path:
+    stem = Path(output.name.removesuffix(".gz")).stem
+    return output.with_name(f"{stem}-scripts")
 
 
 def _find_card(options: Options) -> Card:
@@ -138,6 +150,7 @@ def _announce_plan(card: Card, request: Request, shard: Shard | None) -> Plan:
         everything=request.everything or takes_longer or request.minutes is not None,
         keyword=request.keyword,
         shard=shard,
+        jobs=request.jobs,
     )
     progress.say(str(plan))
     if takes_longer or request.keyword:

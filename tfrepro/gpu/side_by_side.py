@@ -21,12 +21,13 @@ _SIGNS_OF_CROWDING = re.compile(
 
 def jobs_for(card: Card) -> int:
     """Count the trials that the cores, the host's memory and the card's free memory allow."""
-    used = memory_in_use(card)
-    if used is None or takes_one_process(card):
-        return 1
-    on_the_card = (card.memory - used) // _ON_THE_CARD
-    on_the_host = machine.memory_limit() // _ON_THE_HOST
-    return max(1, min(machine.cores(), on_the_card, on_the_host, _MOST_JOBS))
+    limits = [machine.cores(), machine.memory_limit() // _ON_THE_HOST, _MOST_JOBS]
+    if card.memory:  # one that `doctor --sm` describes has none
+        used = memory_in_use(card)
+        if used is None or takes_one_process(card):
+            return 1
+        limits.append((card.memory - used) // _ON_THE_CARD)
+    return max(1, min(limits))
 
 
 def may_come_from_crowding(result: Result) -> bool:

@@ -35,6 +35,10 @@ class Kind(enum.Enum):
     NAMED = "what you named"
 
 
+# The share of a stage's time in which one trial has the card alone. Guesses too.
+_ALONE = {Kind.FOUNDING: 0.6, Kind.GPU_CASES: 1 / 3, Kind.REST: 0.25}
+
+
 @dataclass(frozen=True)
 class Stage:
     kind: Kind
@@ -42,12 +46,13 @@ class Stage:
     options: Options
     targets: Mapping[str, float] = field(default_factory=dict)  # in order, with their seconds
     other_seconds: float = 0.0
+    speed: float = 1.0  # of its targets, against one trial at a time
     shard: Shard | None = None  # if the stage is still to be split when it runs
 
     @property
     def seconds(self) -> float:
         parts = self.shard.count if self.shard else 1
-        return (self.other_seconds + sum(self.targets.values())) / parts
+        return (self.other_seconds + sum(self.targets.values()) / self.speed) / parts
 
     @property
     def is_empty(self) -> bool:
@@ -93,7 +98,9 @@ def named_stage(release: Release, options: Options, named: Mapping[str, Sequence
     return Stage(Kind.NAMED, release, options, seconds)
 
 
-def case_stages(release: Release, options: Options, cases: Sequence[Case]) -> list[Stage]:
+def case_stages(
+    release: Release, options: Options, cases: Sequence[Case], jobs: int = 1
+) -> list[Stage]:
     """Sort the corpus into the founding cases, the GPU cases and the rest."""
 
     def rank(case: Case) -> tuple[bool, float]:
@@ -105,7 +112,8 @@ def case_stages(release: Release, options: Options, cases: Sequence[Case]) -> li
     stages = []
     for kind in (Kind.FOUNDING, Kind.GPU_CASES, Kind.REST):
         wholes = [CaseTests(case) for case in ranked if _kind_of(case) == kind]
-        stages.append(Stage(kind, release, options, _with_seconds(wholes, release)))
+        speed = 1 / (_ALONE[kind] + (1 - _ALONE[kind]) / jobs)
+        stages.append(Stage(kind, release, options, _with_seconds(wholes, release), speed=speed))
     return stages
 
 
@@ -149,7 +157,8 @@ def within_budget(stages: Sequence[Stage], cases: Sequence[Case], budget: float)
         if stage.release == newest and stage.kind != Kind.REST:
             return stage
         kept = founding_tests if stage.kind == Kind.FOUNDING else []
-        return replace(stage, targets=_with_seconds(kept, stage.release))
+        speed = 1.0 if kept else stage.speed  # those tests are timed
+        return replace(stage, targets=_with_seconds(kept, stage.release), speed=speed)
 
     cut = [least_of(stage) for stage in stages]
     left = budget - sum(stage.seconds for stage in cut)
@@ -158,7 +167,7 @@ def within_budget(stages: Sequence[Stage], cases: Sequence[Case], budget: float)
             continue
         taken = {}
         for name, seconds in stage.targets.items():
-            left -= seconds
+            left -= seconds / stage.speed
             if left >= 0:
                 taken[name] = seconds
         cut[index] = replace(stage, targets=taken)
