@@ -196,6 +196,7 @@ def test_the_grid_runs_on_a_proven_stack_only(unseen, tmp_path):
     corpus, card = tmp_path / "corpus", unseen(RTX_4090)
     corpus.mkdir()
     line = [card, corpus, "--shard", "200/200", "--jobs", 1, "--json"]
+    line += ["--env", f"CUDA_VISIBLE_DEVICES={card['uuid']}"]
     broken = gpu(*line, tf=NEWEST, failing={"kernel": "failed call to cuInit"})
     found = json.loads(broken.stdout)
     assert (broken.returncode, found["grid"]) == (125, None)
@@ -206,6 +207,8 @@ def test_the_grid_runs_on_a_proven_stack_only(unseen, tmp_path):
     assert (sound.returncode, found["undone"], found["grid"]["device"]) == (0, [], "gpu")
     assert found["grid"]["counts"]["right"] > 0
     assert found["grid"]["file"] == f"tfrepro-gpu-200of200-scripts/grid-{NEWEST}-gpu.jsonl"
+    page = (tmp_path / "tfrepro-gpu-200of200.html").read_text()
+    assert (found["grid"]["cells"][0]["op"] in page, card["uuid"] in page) == (True, False)
 
 
 def test_a_run_ends_with_the_grid_s_differences_and_their_scripts(capsys):

@@ -20,7 +20,8 @@ from tfrepro.matrix import Matrix, choose_tests
 from tfrepro.model import Options, Result
 from tfrepro.question import Settings
 from tfrepro.render import export
-from tfrepro.results.privacy import fit_to_share
+from tfrepro.results.op_grid import shipped_grids
+from tfrepro.results.privacy import fit_to_share, grid_to_share
 from tfrepro.results.resume import Shard
 
 
@@ -109,16 +110,25 @@ def run_on_the_card(request: Request, on_result: Callable[[Result], None]) -> Fi
     run.carry_out(plan.stages)
 
     on_a_cpu = stored_beside(run.results, request.corpus)
-    shared, beside = fit_to_share(run.results), fit_to_share(on_a_cpu)
-    for path in outputs:
-        is_a_page = ".jsonl" not in path.suffixes
-        export.export(shared + beside if is_a_page else shared, path, request.corpus)
+    _write(outputs, run, on_a_cpu)
     if not run.is_out_of_time:
         journal.discard()
     compared, differences = compare(run.results, on_a_cpu)
     return Findings(
         plan, run.results, compared, differences, run.grid, run.undone, run.is_out_of_time, outputs
     )
+
+
+def _write(outputs: Sequence[Path], run: Run, on_a_cpu: Sequence[Result]) -> None:
+    """Write the card's results. A page has those of a CPU beside them, and the grid of each."""
+    shared, beside = fit_to_share(run.results), fit_to_share(on_a_cpu)
+    grids = []
+    if run.grid and run.grid.cells:
+        version = run.grid.setup.version
+        grids = [*shipped_grids(f"{version.major}.{version.minor}"), grid_to_share(run.grid)]
+    for path in outputs:
+        is_a_page = ".jsonl" not in path.suffixes
+        export.export(shared + beside if is_a_page else shared, path, run.corpus, grids)
 
 
 def _default_outputs(shard: Shard | None) -> list[Path]:

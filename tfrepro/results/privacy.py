@@ -10,13 +10,14 @@ import os
 import re
 import socket
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from tfrepro.model import Result
+from tfrepro.model import Result, Setup
 from tfrepro.model.secrets import remember_variables
 from tfrepro.output.homes import ANY_HOME
 from tfrepro.output.scrubbing import for_file, for_terminal
+from tfrepro.results.op_grid import Grid
 from tfrepro.storage import cache_folder
 
 _PATH = re.compile(r"(?<![\w.])/[^\n\"'`:]*")  # to the end of what may be one
@@ -73,12 +74,10 @@ def fit_to_share(results: Iterable[Result]) -> list[Result]:
     scrub = functools.cache(Scrubber({}))
 
     def shared(result: Result) -> Result:
-        variables = {name: scrub(value) for name, value in result.setup.variables.items()}
-        variables.pop("CUDA_VISIBLE_DEVICES", None)  # the setup names the kind of card
         return replace(
             result,
             target=scrub(result.target, names=False),
-            setup=replace(result.setup, variables=variables),
+            setup=_setup_to_share(result.setup, scrub),
             symptom=result.symptom and scrub(result.symptom),
             reason=result.reason and scrub(result.reason),
             figures=[each | {"text": scrub(each["text"])} for each in result.figures],
@@ -87,3 +86,20 @@ def fit_to_share(results: Iterable[Result]) -> list[Result]:
         )
 
     return [shared(result.compact()) for result in results]
+
+
+def grid_to_share(grid: Grid) -> Grid:
+    scrub = functools.cache(Scrubber({}))
+    cells = [
+        cell.changed(
+            summary=scrub(cell.summary), script=cell.script and os.path.basename(cell.script)
+        )
+        for cell in grid.cells
+    ]
+    return Grid(_setup_to_share(grid.setup, scrub), cells)
+
+
+def _setup_to_share(setup: Setup, scrub: Callable[[str], str]) -> Setup:
+    variables = {name: scrub(value) for name, value in setup.variables.items()}
+    variables.pop("CUDA_VISIBLE_DEVICES", None)  # the setup names the kind of card
+    return replace(setup, variables=variables)
