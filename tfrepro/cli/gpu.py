@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tfrepro.cli import running, shared
-from tfrepro.errors import UsageError
+from tfrepro.errors import Untestable, UsageError
 from tfrepro.output import streams
 
 if TYPE_CHECKING:
@@ -69,8 +69,11 @@ def gpu(check: bool, as_json: bool, **arguments: Any) -> int:
         streams.tell(f"\nTime ran out. {carry_on}")
     files = [*found.outputs, *([found.grid.file] if found.grid and found.grid.cells else [])]
     streams.tell(f"\nTo share: {', '.join(map(str, files))}")
-    had_no_case_to_run = request.shard and not (found.results or found.undone)
-    return 0 if had_no_case_to_run else exit_code(found.results)
+    if found.results:
+        return exit_code(found.results)
+    has_cells = found.grid and found.grid.cells
+    is_an_empty_shard = request.shard and not found.undone
+    return 0 if has_cells or is_an_empty_shard else Untestable.exit_code
 
 
 def _as_json(found: "Findings") -> dict[str, Any]:
@@ -91,7 +94,7 @@ def _show_grid(grid: "Grid") -> None:
         streams.show(f"Wrong on this card and not on the CPU, in {len(differences)} cell(s):")
         streams.show(*describe_cells(differences))
     elif grid.cells:
-        streams.show("No cell that was tried is wrong on this card only.")
+        streams.show("None of those that were tried is wrong on this card and right on the CPU.")
 
 
 def _show_undone(found: "Findings") -> None:

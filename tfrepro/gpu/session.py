@@ -166,7 +166,7 @@ def _announce_plan(card: Card, request: Request, shard: Shard | None) -> Plan:
     if takes_longer or request.keyword:
         progress.say("The times are for all default tests, whatever -k or --slow choose.")
     if request.minutes is not None:
-        progress.say(f"It goes as far as it gets in {request.minutes:g} minutes.")
+        progress.say(f"It goes as far as it gets with --minutes {request.minutes:g}.")
     return plan
 
 
