@@ -12,13 +12,13 @@ from tfrepro.cli.gpu import _show_grid
 from tfrepro.envs.cards import visible_cards
 from tfrepro.errors import UsageError
 from tfrepro.fuzz import Grid, GridCell
-from tfrepro.gpu import side_by_side
 from tfrepro.gpu.deadline import Deadline, OutOfTime
 from tfrepro.gpu.doctor import described_card
 from tfrepro.gpu.plan import make_plan
 from tfrepro.model import Options, Setup
 from tfrepro.results import read_results
 from tfrepro.results.resume import Shard
+from tfrepro.trials import side_by_side
 
 pytestmark = needs("1.0.1")
 

@@ -13,7 +13,6 @@ from tfrepro.errors import Untestable
 from tfrepro.gpu import downloads, stages
 from tfrepro.gpu.downloads import StackChoice, describe_downloads
 from tfrepro.gpu.generations import GENERATIONS, Assessment, assess, toolkit_for
-from tfrepro.gpu.side_by_side import jobs_for
 from tfrepro.gpu.stages import Stage
 from tfrepro.gpu.wording import counted, minutes
 from tfrepro.model import Options
@@ -21,6 +20,7 @@ from tfrepro.releases import Release, select
 from tfrepro.releases.cuda import build_of
 from tfrepro.results.resume import Shard
 from tfrepro.targets import resolve
+from tfrepro.trials.side_by_side import jobs_for
 
 __all__ = ["Plan", "StackChoice", "Step", "choose_stacks", "describe_downloads", "make_plan"]
 

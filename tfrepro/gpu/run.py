@@ -10,7 +10,6 @@ from tfrepro.errors import ToolError, Untestable
 from tfrepro.fuzz import Grid, grid
 from tfrepro.gpu.deadline import Deadline, OutOfTime
 from tfrepro.gpu.journal import Journal
-from tfrepro.gpu.side_by_side import jobs_for, may_come_from_crowding
 from tfrepro.gpu.stages import Kind, Stage
 from tfrepro.gpu.wording import counted
 from tfrepro.matrix import Matrix
@@ -21,6 +20,7 @@ from tfrepro.results.resume import case_key
 from tfrepro.targets import CaseTests, resolve
 from tfrepro.targets.case_runner import TestChoice
 from tfrepro.trials.lab import Lab
+from tfrepro.trials.side_by_side import jobs_for, may_come_from_crowding
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Run:
                 options=stage.options,
                 output=self.grid_folder,
                 shard=str(stage.shard) if stage.shard else None,
-                jobs=self.jobs or jobs_for(self.card),
+                jobs=self.jobs,
                 corpus=self.corpus,
             )
         except (Untestable, ToolError) as reason:  # the results so far must still be written

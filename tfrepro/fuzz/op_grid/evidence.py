@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfrepro.corpus.lookup import Entry
+from tfrepro.envs.cards import takes_one_process
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.fuzz import scripts, shrink
 from tfrepro.fuzz.bench import Bench
@@ -126,6 +127,8 @@ class Evidence:
     def _fails_alone(self, text: str, fault: Fault) -> bool:
         subject = self._bench.subject
         source = Source(self._folder / "cell.py", text.encode(), alone=True)
+        if subject.lab.card and takes_one_process(subject.lab.card):
+            self._bench.start_anew()  # or the script would find the card taken
         expected = scripts.symptom_of(fault)
         timeout = _PATIENCE * subject.timeout
         for _ in range(_CHANCES):

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tfrepro import destinations, progress
 from tfrepro.corpus.lookup import entries_of
-from tfrepro.envs.cards import memory_in_use
 from tfrepro.errors import Untestable, UsageError
 from tfrepro.fuzz.op_grid.crew import Briefing, Task, rows_of
 from tfrepro.fuzz.ops import named
@@ -19,11 +18,10 @@ from tfrepro.results import op_grid
 from tfrepro.results.op_grid import MODES, Grid, GridCell, Place
 from tfrepro.results.resume import Shard, resume_key
 from tfrepro.storage import digest
-from tfrepro.trials import machine
 from tfrepro.trials.lab import Lab, one_subject
+from tfrepro.trials.side_by_side import jobs_for
 
 _SECONDS_BETWEEN_LINES = 15
-_MEMORY_FOR_A_JOB = 2 * 10**9  # of the machine's, and again of the card's
 
 
 def grid(
@@ -61,7 +59,7 @@ def grid(
         tasks = table.due(chosen_ops, chosen_modes)
         deadline = started + 60 * (minutes or math.inf)
         try:
-            _work(tasks, briefing, jobs or _jobs_that_fit(lab), deadline, table, found)
+            _work(tasks, briefing, jobs or jobs_for(lab.card), deadline, table, found)
         except KeyboardInterrupt:
             found.interrupted = True
     places = [place for op in chosen_ops for place in _places(op, chosen_modes)]
@@ -150,13 +148,6 @@ def _checked(modes: Iterable[str] | None) -> list[str]:
         if mode not in MODES:
             raise UsageError(f"The grid has no mode {mode!r}: choose among {', '.join(MODES)}.")
     return [mode for mode in MODES if mode in chosen]
-
-
-def _jobs_that_fit(lab: Lab) -> int:
-    memory = machine.memory_limit()
-    if lab.card:
-        memory = min(memory, lab.card.memory - (memory_in_use(lab.card) or 0))
-    return max(1, min(machine.cores(), memory // _MEMORY_FOR_A_JOB))
 
 
 def _code_of_the_grid() -> str:

@@ -1,4 +1,4 @@
-"""How many trials share a card, and which of their results the sharing may have caused.
+"""How many trials share a machine or a card, and which results the sharing may have caused.
 
 Timed trials need no care here: a lock gives them the machine alone.
 """
@@ -9,7 +9,8 @@ from tfrepro.envs.cards import Card, memory_in_use, takes_one_process
 from tfrepro.model import Result, Verdict
 from tfrepro.trials import machine, stack_faults
 
-# Bytes for each job. They are guesses: none was measured on a card.
+# Bytes for each job. Those with a card are guesses: none was measured on one.
+_WITHOUT_A_CARD = 2 * 10**9
 _ON_THE_CARD = 3 * 10**9
 _ON_THE_HOST = 4 * 10**9
 _MOST_JOBS = 12  # each imports TensorFlow and tries a kernel, and all queue for one card
@@ -19,8 +20,10 @@ _SIGNS_OF_CROWDING = re.compile(
 )
 
 
-def jobs_for(card: Card) -> int:
+def jobs_for(card: Card | None) -> int:
     """Count the trials that the cores, the host's memory and the card's free memory allow."""
+    if card is None:
+        return max(1, min(machine.cores(), machine.memory_limit() // _WITHOUT_A_CARD))
     limits = [machine.cores(), machine.memory_limit() // _ON_THE_HOST, _MOST_JOBS]
     if card.memory:  # one that `doctor --sm` describes has none
         used = memory_in_use(card)
