@@ -67,7 +67,10 @@ def _redirections() -> Iterator[str]:
 def _path_of(descriptor: int) -> str:
     import psutil
 
-    files = psutil.Process().open_files()
+    try:
+        files = psutil.Process().open_files()
+    except psutil.AccessDenied:  # a log that was opened for us, in a folder that we cannot enter
+        return ""
     return next((file.path for file in files if file.fd == descriptor), "")
 
 
