@@ -1,7 +1,7 @@
 """The machine: what results say of it, and how trials take turns on it.
 
-Turns are a readers-writer lock among all runs that share a cache: ordinary work shares the machine,
-and timed work has it alone. A turnstile keeps newcomers out while timed work waits.
+Turns are a readers-writer lock among this machine's runs that share a cache: ordinary work shares
+the machine, and timed work has it alone. A turnstile keeps newcomers out while timed work waits.
 """
 
 import contextlib
@@ -18,7 +18,7 @@ from typing import Any
 import psutil
 
 from tfrepro.releases.release import this_platform
-from tfrepro.storage import lock
+from tfrepro.storage import digest, lock
 
 _held = threading.local()
 _VECTOR_UNITS = ("avx", "avx2", "avx512f", "amx_tile", "asimd", "sve")
@@ -84,6 +84,15 @@ def this_machine() -> dict[str, Any]:
     }
 
 
+@functools.cache
+def _this_boot() -> str:
+    """Tell a cluster's nodes apart, which share a home, but not the containers of one machine."""
+    try:
+        return digest(Path("/proc/sys/kernel/random/boot_id").read_text())
+    except OSError:
+        return "here"
+
+
 @contextlib.contextmanager
 def _hold(*, shared: bool) -> Iterator[None]:
     outer = getattr(_held, "shared", None)
@@ -92,8 +101,8 @@ def _hold(*, shared: bool) -> Iterator[None]:
         yield
         return
     asked = time.monotonic()
-    with lock("turnstile"):
-        room = lock("quiet", shared=shared)
+    with lock(f"turnstile-{_this_boot()}"):
+        room = lock(f"quiet-{_this_boot()}", shared=shared)
     _held.waited = waited() + time.monotonic() - asked
     with room:
         _held.shared = shared
