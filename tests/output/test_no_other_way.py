@@ -11,7 +11,7 @@ PACKAGE = ROOT / "tfrepro"
 # These run inside an environment or a helper process, whose output is a trial's or a protocol.
 NOT_ON_THE_HOST = (
     *("worker/", "claims/runtime.py", "standalone/assertions.py", "minimize/value_probe.py"),
-    *("fuzz/runner.py", "trials/device_probe.py", "envs/conda_install.py"),
+    *("fuzz/runner.py", "trials/device_probe.py", "envs/conda_install.py", "pack/boot/"),
 )
 # These write only to the cache, to scratch folders, or to a pipe of our own.
 WRITE_FOR_OURSELVES = (
@@ -20,7 +20,12 @@ WRITE_FOR_OURSELVES = (
     *("plugin/failing_call.py", "explain/op_script.py", "explain/recorder.py"),
     *("gpu/kernels.py", "gpu/ptxas.py"),
 )
-ALLOWED = {"plugin/reporter.py": {"open(pipe, 'wb', closefd=False)"}}
+ALLOWED = {
+    "plugin/reporter.py": {"open(pipe, 'wb', closefd=False)"},
+    # A pack holds programs, which scrubbing would break. It writes only files that it has created.
+    "pack/archive.py": {"(self._folder / names[-1]).open('ab')"},
+    "pack/writing.py": {"unfinished.write_bytes(launcher)"},
+}
 
 PRINTS = re.compile(
     r"click\.(echo|secho|echo_via_pager)|sys\.(__)?std(out|err)(__)?|sys\.excepthook"

@@ -1,7 +1,9 @@
 """`env` and `releases`."""
 
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,7 +15,7 @@ from tfrepro.output import streams
 
 @click.group()
 def env() -> None:
-    """List, create, locate and prune environments."""
+    """List, create, locate, prune and pack environments."""
 
 
 @env.command("list")
@@ -25,7 +27,7 @@ def list_environments(as_json: bool) -> None:
     from tfrepro.render.terminal import plain, table
     from tfrepro.storage import cache_folder
 
-    entries = cache.entries()
+    entries = [*cache.packed_entries(), *cache.entries()]
     if as_json:
         listed = [
             {"name": e.name, "path": str(e.folder), "size": e.size, **e.facts} for e in entries
@@ -93,11 +95,57 @@ def prune(selector: str | None, keep: str | None) -> None:
     streams.show(f"Freed {freed}; {format_size(cache.used())} remain.")
 
 
+@env.command(context_settings={"default_map": {"device": "gpu"}})
+@click.option("--sm", metavar="90", help="The compute capability of the other machine's card.")
+@click.option(
+    "--output", "-o", "folder", required=True, type=shared.PATH, help="A new or empty folder."
+)
+@shared.tf_option
+@click.option(
+    "--without",
+    metavar="LIBRARY,...",
+    multiple=True,
+    help="What the other machine has: cublas, cudnn, cufft, cusolver or cusparse.",
+)
+@click.option("--part-size", metavar="SIZE", help="The largest file, such as 60M, 60MiB or 2G.")
+@click.option("--fast", is_flag=True, help="Compress several times as fast, to a larger pack.")
+@click.option("--ptx", is_flag=True, help="Add the stacks without native code for the card.")
+@shared.with_options("device", "cuda", "extras", "requirements")
+@shared.json_option
+def pack(as_json: bool, **arguments: Any) -> None:
+    """Write all that a run needs into a folder, for a machine with no network.
+
+    There, `sh FOLDER/tfrepro gpu` runs, and so does any other command. The pack holds the stacks
+    that `gpu` plans for the card, or those of --tf. With --device cpu it has no CUDA.
+    """
+    import shlex
+
+    from tfrepro.model.units import format_size
+    from tfrepro.pack.session import make_pack
+
+    made = make_pack(**arguments)
+    if as_json:
+        streams.show_json(asdict(made))
+        return
+    streams.show(
+        f"Packed TensorFlow {', '.join(map(str, made.releases))}: {format_size(made.size)} in "
+        f"{len(made.files)} files.",
+        f"The other machine needs glibc {made.glibc}, and {format_size(made.unpacked_size)} to "
+        "unpack it.",
+    )
+    files = sorted({file for release in made.releases for file in release.borrowed.values()})
+    if files:
+        streams.show(f"It must have its own {', '.join(files)}.")
+    command = "gpu" if made.releases[0].cuda else "doctor"
+    streams.show(f"There, run: sh {shlex.quote(str(Path(made.folder, 'tfrepro')))} {command}")
+
+
 @click.command()
 @click.argument("selector", metavar="[RELEASES]", default="all")
 @shared.json_option
 def releases(selector: str, as_json: bool) -> None:
     """List the releases that have a wheel for this platform."""
+    from tfrepro.envs.environment import wheel_for_cpu
     from tfrepro.releases import select
     from tfrepro.render.terminal import table
 
@@ -105,8 +153,8 @@ def releases(selector: str, as_json: bool) -> None:
         {
             "release": str(release),
             "date": release.date and str(release.date),
-            "package": release.cpu_wheel().package,
-            "python": release.cpu_wheel().python,
+            "package": wheel_for_cpu(release).package,
+            "python": wheel_for_cpu(release).python,
         }
         for release in select(selector)
     ]

@@ -7,6 +7,8 @@ eviction must get alone.
 
 Download caches live inside the folder and go when the build ends. So no file is shared between
 entries: an entry's size is all it costs, deleting it frees that much, and damage cannot spread.
+
+A pack has entries of its own, outside the cache. They are never built again or evicted.
 """
 
 import contextlib
@@ -21,13 +23,14 @@ from typing import Any
 
 from tfrepro import progress
 from tfrepro.envs import inventory
-from tfrepro.errors import ToolError, describe_os_error
+from tfrepro.errors import ToolError, Untestable, describe_os_error
 from tfrepro.model.units import format_size, parse_size
+from tfrepro.releases import packed
 from tfrepro.storage import cache_folder, lock, try_lock, write_atomically
 
 FORMAT = 1
 DISK_RESERVE = 2 * 10**9
-_MANIFEST = "tfrepro.json"
+MANIFEST = "tfrepro.json"
 _IMPORTED = "tfrepro-imported"
 _DOWNLOADS = ".downloads"
 
@@ -56,7 +59,12 @@ def downloads(folder: Path) -> Path:
 
 
 def find(name: str) -> Entry | None:
-    path = cache_folder("envs") / name / _MANIFEST
+    pack = packed.current()
+    return _read((pack.folder if pack else cache_folder()) / "envs" / name)
+
+
+def _read(folder: Path) -> Entry | None:
+    path = folder / MANIFEST
     try:
         manifest = json.loads(path.read_text())
         if manifest["format"] != FORMAT:
@@ -68,8 +76,13 @@ def find(name: str) -> Entry | None:
 
 def entries() -> list[Entry]:
     """The finished entries, least recently used first."""
-    found = (find(folder.name) for folder in cache_folder("envs").iterdir())
+    found = map(_read, cache_folder("envs").iterdir())
     return sorted((entry for entry in found if entry), key=lambda entry: entry.last_used)
+
+
+def packed_entries() -> list[Entry]:
+    pack = packed.current()
+    return list(filter(None, map(_read, sorted(pack.folder.glob("envs/*"))))) if pack else []
 
 
 def acquire(
@@ -80,21 +93,40 @@ def acquire(
     expected_size: int,
     leases: contextlib.ExitStack,
     is_current: Callable[[Entry], bool] = lambda entry: True,
+    needs_network: bool = True,
 ) -> Entry:
     """The entry of this name, built if need be, and safe from eviction until `leases` closes."""
+    if needs_network and (pack := packed.current()):
+        return _from_pack(pack, name, title)
     leases.enter_context(lock(f"{name}.use", shared=True))
-    seen = find(name)
+    folder = cache_folder("envs") / name
+    seen = _read(folder)
     if seen and is_current(seen) and inventory.first_change(seen.folder) is None:
         with contextlib.suppress(OSError):
-            (seen.folder / _MANIFEST).touch()
+            (seen.folder / MANIFEST).touch()
         return seen
     with lock(f"{name}.build", waiting=f"Waiting for another run to build {title}"):
-        if (entry := find(name)) and is_current(entry):
+        if (entry := _read(folder)) and is_current(entry):
             change = inventory.first_change(entry.folder)
             if change is None:
                 return entry
             progress.say(f"{title} is damaged ({change}), and is built again")
         return _build(name, build, title, expected_size)
+
+
+def _from_pack(pack: packed.Pack, name: str, title: str) -> Entry:
+    folder = pack.folder / "envs" / name
+    if not folder.is_dir():
+        raise Untestable(pack.lacks(title[0].upper() + title[1:]))
+    entry = _read(folder)
+    change = inventory.first_change(folder) if entry else f"{MANIFEST} is lost"
+    if change or not entry:
+        raise ToolError(
+            f"The unpacked {title} is damaged ({change}): delete {pack.folder}, and run again."
+        )
+    for needed in entry.facts.get("needs", []):
+        _from_pack(pack, needed, needed)
+    return entry
 
 
 def _build(name: str, build: Callable[[Path], Facts], title: str, expected_size: int) -> Entry:
@@ -133,9 +165,12 @@ def count_bytecode(imported: Iterable[Entry]) -> None:
 
 def _write_manifest(folder: Path, facts: Facts) -> int:
     size = inventory.disk_usage(folder)
-    manifest = {"format": FORMAT, "facts": facts, "size": size}
-    write_atomically(folder / _MANIFEST, json.dumps(manifest, indent=1))
+    write_atomically(folder / MANIFEST, render_manifest(facts, size))
     return size
+
+
+def render_manifest(facts: Facts, size: int) -> str:
+    return json.dumps({"format": FORMAT, "facts": facts, "size": size}, indent=1)
 
 
 def make_room(size: int) -> None:
@@ -192,7 +227,7 @@ def _evict_while(
 def sweep_debris() -> None:
     """Delete what killed builds left behind."""
     for folder in cache_folder("envs").iterdir():
-        if not find(folder.name):
+        if not _read(folder):
             _remove_if_unused(folder, only_debris=True)
 
 
@@ -201,12 +236,12 @@ def _remove_if_unused(folder: Path, *, only_debris: bool = False) -> bool:
     if alone is None:
         return False
     with alone:
-        if not (only_debris and find(folder.name)):  # its build may have ended just now
+        if not (only_debris and _read(folder)):  # its build may have ended just now
             _delete(folder)
     return not folder.exists()
 
 
 def _delete(folder: Path) -> None:
     with contextlib.suppress(OSError):
-        (folder / _MANIFEST).unlink()  # first, so that an interrupted deletion leaves debris
+        (folder / MANIFEST).unlink()  # first, so that an interrupted deletion leaves debris
     shutil.rmtree(folder, ignore_errors=True)

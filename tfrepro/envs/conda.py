@@ -55,11 +55,15 @@ def acquire_python(minor: str, leases: contextlib.ExitStack) -> tuple[Path, list
     """An interpreter of this minor version, and the cache entries that it needs."""
     if found := uv.find_python(minor):
         return found, []
-    entry = acquire_prefix(
+    entry = acquire_own_python(minor, leases)
+    return entry.folder / "bin/python", [entry.name]
+
+
+def acquire_own_python(minor: str, leases: contextlib.ExitStack) -> cache.Entry:
+    return acquire_prefix(
         f"python-{minor}",
         [f"python {minor}.*"],
         title=f"Python {minor}",
         expected_size=300 * 10**6,
         leases=leases,
     )
-    return entry.folder / "bin/python", [entry.name]

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import importlib.metadata
 import json
+import os
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,15 +16,16 @@ from packaging.utils import canonicalize_name
 
 from tfrepro import progress
 from tfrepro.envs import cache, conda, layer, pins
+from tfrepro.envs.borrowing import Borrower
 from tfrepro.envs.cuda import Stack
-from tfrepro.envs.installer import OldSystem
+from tfrepro.envs.installer import OldSystem, Unsolvable
 from tfrepro.envs.layer_builder import Ground, LayerBuilder, with_names
 from tfrepro.envs.requirements import Requirements
 from tfrepro.envs.uv import Pins, Uv
-from tfrepro.errors import ToolError, Untestable
+from tfrepro.errors import ToolError, Untestable, UsageError
 from tfrepro.model.runspec import parse_extra
 from tfrepro.model.units import format_size
-from tfrepro.releases import catalogue
+from tfrepro.releases import catalogue, packed
 from tfrepro.releases.release import Release, Wheel, choose_python
 from tfrepro.releases.settings import Indexes, path_of
 from tfrepro.storage import state_of
@@ -42,6 +44,7 @@ class Environment:
     departures: tuple[str, ...] = ()  # the pins of a project that it does not have, in words
     projects: tuple[Path, ...] = ()  # the folders that its requirements install, as with `-e .`
     added: tuple[str, ...] = ()  # the packages that the release alone would not have
+    borrowed: tuple[Path, ...] = ()  # the folders of this machine's libraries that a pack uses
 
     @property
     def sites(self) -> list[Path]:
@@ -78,12 +81,14 @@ def open_environment(
     """
     added = [parse_extra(text) for text in extras]
     project = Requirements.read(requirements, may_build=may_build) if requirements else None
-    if project and device == "cpu":
+    if project and device == "cpu" and not packed.current():
         release = _on_a_python_for(project, release)
     with contextlib.ExitStack() as leases:
         if device == "gpu":
             stack = Stack.choose(release, cuda, cuda_home and cuda_home.absolute())
             wheel, environment = stack.wheel, _acquire_for_gpu(release, stack, leases)
+        elif stack_in_pack := _stack_in_pack(release):  # its wheel serves the CPU too
+            wheel, environment = stack_in_pack.wheel, _acquire_wheel(release, stack_in_pack, leases)
         else:
             wheel = release.cpu_wheel()
             environment = _acquire_for_cpu(wheel, leases)
@@ -95,7 +100,17 @@ def open_environment(
 
 
 def is_built(release: Release) -> bool:
-    return cache.find(release.cpu_wheel().name) is not None
+    return cache.find((_stack_in_pack(release) or release.cpu_wheel()).name) is not None
+
+
+def wheel_for_cpu(release: Release) -> Wheel:
+    """Give the wheel that trials on a CPU use. In a pack for a card, that is the card's."""
+    stack = _stack_in_pack(release)
+    return stack.wheel if stack else release.cpu_wheel()
+
+
+def _stack_in_pack(release: Release) -> Stack | None:
+    return Stack.choose(release) if packed.toolkit_of(release.version) else None
 
 
 def _acquire_for_cpu(wheel: Wheel, leases: contextlib.ExitStack) -> Environment:
@@ -124,9 +139,8 @@ def _note_on_size(wheel: Wheel) -> str:
     )
 
 
-def _acquire_for_gpu(release: Release, stack: Stack, leases: contextlib.ExitStack) -> Environment:
-    toolkit = stack.acquire_toolkit(leases)
-    base = _acquire_base(
+def _acquire_wheel(release: Release, stack: Stack, leases: contextlib.ExitStack) -> Environment:
+    return _acquire_base(
         stack.wheel,
         pins.shipped_for_gpu(release, stack),
         functools.partial(pins.resolve_for_gpu, release, stack),
@@ -135,13 +149,40 @@ def _acquire_for_gpu(release: Release, stack: Stack, leases: contextlib.ExitStac
         more_download=stack.library_download if stack.source == "wheels" else 0,
         leases=leases,
     )
+
+
+def _acquire_for_gpu(release: Release, stack: Stack, leases: contextlib.ExitStack) -> Environment:
+    toolkit = stack.acquire_toolkit(leases)
+    base = _acquire_wheel(release, stack, leases)
     installed = {**base.pins, **(toolkit.facts["packages"] if toolkit else {})}
     cudnn = [version for name, version in installed.items() if "cudnn" in name]
-    return replace(
+    environment = replace(
         base,
         variables=stack.variables(site_packages(base.entries[-1].folder), toolkit),
         entries=(*filter(None, [toolkit]), *base.entries),
         cuda={"cuda": stack.toolkit, "cudnn": cudnn[0] if cudnn else stack.build.cudnn},
+    )
+    in_pack = packed.find(release.version)
+    return _completed(environment, stack, in_pack) if in_pack else environment
+
+
+def _completed(
+    environment: Environment, stack: Stack, in_pack: packed.PackedRelease
+) -> Environment:
+    """Add what a pack was made without from this machine, and record how the stack differs."""
+    cuda = {**environment.cuda, "left_out": ", ".join(in_pack.left_out)}
+    if not in_pack.borrowed:
+        return replace(environment, cuda=cuda)
+    search_path = environment.variables["LD_LIBRARY_PATH"]
+    loan = Borrower(environment.python, search_path, stack.build.cudnn).borrow(in_pack.borrowed)
+    cuda["cudnn"] = loan.versions.get("cudnn", cuda["cudnn"])
+    cuda["borrowed"] = ", ".join(map(" ".join, sorted(loan.versions.items())))
+    search_path = os.pathsep.join([str(loan.folder), search_path])
+    return replace(
+        environment,
+        variables={**environment.variables, "LD_LIBRARY_PATH": search_path},
+        cuda=cuda,
+        borrowed=(loan.folder, *{file.parent for file in loan.links.values()}),
     )
 
 
@@ -203,10 +244,18 @@ def _acquire_overlay(
         site = site_packages(below.folder)
         ground = Ground(wheel, base.pins, site, base.python.resolve(), base.python_version)
         builder = LayerBuilder(folder, f"add {title}", ground)
-        if project:
-            builder.add_project(project, given, extras)
-        else:
-            builder.add_extras(extras, may_build=may_build_extras)
+        try:
+            if project:
+                builder.add_project(project, given, extras)
+            else:
+                builder.add_extras(extras, may_build=may_build_extras)
+        except (UsageError, Unsolvable):
+            if not packed.current():
+                raise
+            raise Untestable(
+                f"This pack has no wheels to add {title}: pack again with the same --with or -r, "
+                "or name a folder of wheels in PIP_FIND_LINKS."
+            ) from None
         installed = importlib.metadata.distributions(path=[str(site_packages(folder))])
         versions: Pins = {canonicalize_name(each.name): each.version for each in installed}
         link = f"import site; site.addsitedir({str(site)!a})\n"
@@ -229,6 +278,7 @@ def _acquire_overlay(
         expected_size=200 * 10**6,
         leases=leases,
         is_current=lambda entry: _runs(entry) and entry.facts["python"] == base.python_version,
+        needs_network=False,
     )
     given = with_names(given, entry.facts.get("names", []))
     return replace(

@@ -1,5 +1,9 @@
-"""Notices damage to a built folder, before it can pass for a bug in TensorFlow."""
+"""Notices damage to a built folder, before it can pass for a bug in TensorFlow.
 
+A pack runs this file before it has tfrepro, so it imports only the standard library.
+"""
+
+import contextlib
 import json
 import os
 from collections.abc import Iterator
@@ -15,7 +19,7 @@ def record(folder: Path) -> None:
     files = {
         os.path.relpath(file.path, folder): _stamp(file.stat())
         for file in _walk(str(folder), skip=_UNCHECKED)
-        if not file.is_symlink()
+        if not file.is_symlink() and file.name != "tfrepro.json"  # which the cache rewrites
     }
     (folder / _INVENTORY).write_text(json.dumps(files))
 
@@ -36,8 +40,12 @@ def first_change(folder: Path) -> str | None:
 
 
 def disk_usage(folder: Path) -> int:
-    stats = (file.stat(follow_symlinks=False) for file in _walk(str(folder), skip=set()))
-    return 512 * sum({stat.st_ino: stat.st_blocks for stat in stats}.values())
+    blocks = {}
+    for file in _walk(str(folder), skip=set()):
+        with contextlib.suppress(FileNotFoundError):  # another run is writing bytecode
+            stat = file.stat(follow_symlinks=False)
+            blocks[stat.st_ino] = stat.st_blocks
+    return 512 * sum(blocks.values())
 
 
 def _stamp(stat: os.stat_result) -> list[int]:

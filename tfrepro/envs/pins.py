@@ -8,6 +8,7 @@ from packaging.specifiers import SpecifierSet
 
 from tfrepro.envs.cuda import PTXAS_FOR_11, UNWANTED, Stack
 from tfrepro.envs.uv import Pins, Uv, as_requirements
+from tfrepro.releases import packed
 from tfrepro.releases.release import FULL_PLATFORM, Release, Wheel
 
 SHIPPED = Path(__file__).with_name("pins.txt")
@@ -26,6 +27,8 @@ _UNDATED = ("setuptools", "wheel")
 
 
 def day_of(wheel: Wheel) -> date | None:
+    if packed.current():  # its wheels were chosen by date when it was made
+        return None
     return wheel.uploaded + _SETTLING_TIME if wheel.uploaded else None
 
 

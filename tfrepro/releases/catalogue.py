@@ -9,6 +9,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from tfrepro.releases import packed
 from tfrepro.releases.release import Release, Wheel
 from tfrepro.storage import cache_folder, write_atomically
 
@@ -70,6 +71,8 @@ def _shipped_wheels() -> list[Wheel]:
 
 
 def _fetched_path() -> Path:
+    if pack := packed.current():
+        return pack.folder / packed.CATALOGUE
     return cache_folder() / "catalogue-1.tsv"
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from packaging.version import Version
 
 from tfrepro.errors import Untestable
+from tfrepro.releases import packed
 from tfrepro.releases.release import FULL_PLATFORM, Release, Wheel, this_platform
 
 _ELEVEN = ("11.2", "11.3", "11.5", "11.6", "11.7", "11.8")  # conda-forge has no 11.4
@@ -52,8 +53,13 @@ def build_of(version: Version) -> Build:
 
 
 def choose_toolkit(version: Version, wanted: str | None) -> str:
-    """The toolkit that `--cuda` names, by default the tested one. "12" means the first 12."""
+    """The toolkit that `--cuda` names, by default the tested one. "12" means the first 12.
+
+    In a pack, the one that it has comes first.
+    """
     offered = build_of(version).toolkits
+    if in_pack := packed.toolkit_of(version):
+        offered = tuple(dict.fromkeys([in_pack, *offered]))
     if not wanted:
         return offered[0]
     for toolkit in offered:

@@ -8,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 
 from tfrepro import progress
 from tfrepro.errors import ToolError, Untestable, UsageError
-from tfrepro.releases import catalogue
+from tfrepro.releases import catalogue, packed
 from tfrepro.releases.release import Release, this_platform
 
 # Every case is measured on the first release of each minor line, except in these lines.
@@ -38,10 +38,13 @@ def in_baseline(version: Version) -> bool:
 def select(selector: str, *, offline: bool = False) -> list[Release]:
     """The releases that a `--tf` value names, oldest version first.
 
-    The index is asked only where its answer could matter, and never when `offline`.
+    The index is asked only where its answer could matter, and never when `offline`. That is for
+    questions about stored results: otherwise a pack offers only the releases that it has.
     """
     if offline:
         return choose(selector, catalogue.known())
+    if pack := packed.current():
+        return _choose_in_pack(selector, pack)
     failure = None
     if _is_open_ended(selector):
         failure = _refresh()
@@ -72,6 +75,24 @@ def choose(selector: str, releases: Sequence[Release]) -> list[Release]:
         elif term not in bounds:
             chosen.add(_by_number(term, releases))
     return sorted(chosen)
+
+
+def _choose_in_pack(selector: str, pack: packed.Pack) -> list[Release]:
+    releases = [release for release in catalogue.known() if packed.allows(release.version)]
+    # These stand for all that it has, also for patch releases and nightlies.
+    everything = {"all": releases, "baseline": releases, "latest": releases[-1:]}
+    terms = _terms(selector)
+    chosen = {release for term in terms for release in everything.get(term, [])}
+    others = ",".join(term for term in terms if term not in everything)
+    try:
+        return sorted(chosen.union(choose(others, releases) if others or not chosen else []))
+    except (UnknownRelease, Untestable):
+        raise UnknownRelease(pack.lacks(f"TensorFlow {_unpacked(others, releases)}")) from None
+
+
+def _unpacked(selector: str, releases: Sequence[Release]) -> str:
+    """Give the terms that are not the very name of one of these releases."""
+    return ",".join(term for term in _terms(selector) if term not in map(str, releases))
 
 
 def _terms(selector: str) -> list[str]:
@@ -150,7 +171,7 @@ def _by_number(term: str, releases: Sequence[Release]) -> Release:
         return found[-1]
     nightlies = [release for release in releases if release.version.is_devrelease]
     candidates = nightlies if version.is_devrelease and nightlies else finals
-    nearest = min(candidates, key=lambda release: _distance(release.version, version))
+    nearest = min(candidates or releases, key=lambda release: _distance(release.version, version))
     raise UnknownRelease(
         f"TensorFlow {term} has no wheel for Python 3.6 or later, or does not exist: "
         f"the nearest release is {nearest}."

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote, urlsplit
 
+from tfrepro.releases import packed
 from tfrepro.releases.pip_config import is_on, pip_settings
 from tfrepro.releases.uv_config import uv_settings
 
@@ -30,6 +31,14 @@ class Indexes:
 
     @classmethod
     def configured(cls) -> Self:
+        indexes = cls._of_the_user()
+        if pack := packed.current():  # only what needs no network
+            folders = filter(path_of, indexes.find_links)
+            return cls(find_links=((pack.folder / packed.WHEELS).as_uri(), *folders), no_index=True)
+        return indexes
+
+    @classmethod
+    def _of_the_user(cls) -> Self:
         pip, uv = pip_settings(), uv_settings()
         preferred = _in_variable("UV_INDEX") + _in_variable("UV_EXTRA_INDEX_URL")
         defaults = _in_variable("UV_DEFAULT_INDEX") + _in_variable("UV_INDEX_URL")

@@ -1,0 +1,1 @@
+"""`tfrepro env pack`: all that a run needs, in a folder for a machine with no network."""
