@@ -57,6 +57,19 @@ PARTS = {
         "a CUPTI trace", r"(FULL|HARDWARE)_TRACE|profiler\.(experimental|start)|profile_batch"
     ),
 }
+# These too, where a pack takes libraries from the machine: nobody has tested that mixture.
+PARTS_OF_A_MIXTURE = {
+    "cufft": Part("a cuFFT transform", rf"{_ANY_OP}|fft|dct|signal\.|spectral|mfcc|circulant"),
+    "cusolver": Part(
+        "a cuSOLVER factorisation",
+        rf"{_ANY_OP}|linalg|matrix_|cholesky|svd|\bqr\b|\blu\b|eig|solve|orthogonal|lstm|\bgru|rnn",
+    ),
+    "cusparse": Part("a cuSPARSE solver", rf"{_ANY_OP}|sparse(?!_?(categ|softmax))|tridiag|csr"),
+}
+_FOR_MANY_CARDS = {
+    "nccl": Part("NCCL", "nccl|MultiWorkerMirrored"),
+    "nvshmem": Part("NVSHMEM", "nvshmem"),
+}
 
 _TIMEOUT = 600.0
 _COMPILING_TIMEOUT = 3 * 3600.0
@@ -82,11 +95,13 @@ def failure_of(trial: Trial, part: str, device: str, large: int) -> str | None:
     return failure
 
 
-def parts_used_by(source: Source, call: Sequence[str]) -> list[str]:
+def parts_used_by(
+    source: Source, call: Sequence[str], parts: Mapping[str, Part] = PARTS
+) -> list[str]:
     """Guess from its code what a script may need, or one call into it."""
     code = [source.code_reached_by(call) if call and source.tree else source.text]
     text = "\n".join(code + [each.text for each in source.local_sources])
-    return [name for name, part in PARTS.items() if re.search(part.used_by, text, re.IGNORECASE)]
+    return [name for name, part in parts.items() if re.search(part.used_by, text, re.IGNORECASE)]
 
 
 class Proof:
@@ -100,6 +115,7 @@ class Proof:
         self.compiled = self.cache_for(sandboxed=sandboxed)
         self._path = self.compiled.with_name(f"{digest(settings)}.json")
         self.failed: dict[str, str] = {}
+        self._parts = PARTS | PARTS_OF_A_MIXTURE if stack.get("borrowed") else PARTS
 
     def cache_for(self, *, sandboxed: bool) -> Path:
         """What a sandboxed script could write is never loaded by one that runs outside."""
@@ -114,7 +130,9 @@ class Proof:
         # The first proof may compile. After it, jobs that start together need not take turns.
         with lock(f"proof-{digest(self.compiled)}", shared=self._path.exists()):
             earlier = (_read(self._path) or {}).get("parts", {})
-            offered = [name for name, part in PARTS.items() if self._version >= Version(part.since)]
+            offered = [
+                name for name, part in self._parts.items() if self._version >= Version(part.since)
+            ]
             due = [name for name in offered if name == "kernel" or earlier.get(name, True)]
             if compiles_ptx:
                 self._compile(start)
@@ -136,9 +154,14 @@ class Proof:
 
     def require_for(self, source: Source, call: Sequence[str]) -> None:
         """Raise `Untestable` if the code needs a part that failed, or may use another card."""
-        for name in parts_used_by(source, call) if self.failed else ():
+        for name in parts_used_by(source, call, self._parts) if self.failed else ():
             if cause := self.failed.get(name):
-                raise Untestable(f"it needs {PARTS[name].title}, which fails on this card: {cause}")
+                title = self._parts[name].title
+                raise Untestable(f"it needs {title}, which fails on this card: {cause}")
+        left_out = self._stack.get("left_out", "").split(", ")
+        lacking = {name: part for name, part in _FOR_MANY_CARDS.items() if name in left_out}
+        for name in parts_used_by(source, call, lacking) if lacking else ():
+            raise Untestable(f"it needs {lacking[name].title}, which a pack leaves out")
         if len(read_cards()) > 1 and source.sets_variable("CUDA_VISIBLE_DEVICES"):
             raise Untestable(
                 "the script chooses its own card, so the result might name another: "

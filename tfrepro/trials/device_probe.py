@@ -27,6 +27,7 @@ def prove(part: str, device: str, large: int) -> Optional[str]:
         return placeholder
 
     build = {"kernel": _kernel, "product": _product, "cudnn": _cudnn, "xla": _xla, "cupti": _kernel}
+    build.update(cufft=_cufft, cusolver=_cusolver, cusparse=_cusparse)
     level = v1.RunOptions.FULL_TRACE if part == "cupti" else v1.RunOptions.NO_TRACE
     seen = v1.RunMetadata()
     with tf.Graph().as_default(), tf.device(f"/{device}:0"):
@@ -85,6 +86,28 @@ def _cudnn(feed: Feed, large: int) -> Checks:
         (output, numpy.einsum("ijnhwc,ijco->nhwo", windows, weights)),
         (tf.gradients(output, fed)[0], gradient),
     ]
+
+
+def _cufft(feed: Feed, large: int) -> Checks:
+    real, imaginary = _numbers(8, 64) - 2.5, _numbers(64, 8).T - 2.5
+    found = v1.fft(tf.complex(feed(real), feed(imaginary)))
+    wanted = numpy.fft.fft(real + 1j * imaginary)
+    return [(v1.real(found), wanted.real), (v1.imag(found), wanted.imag)]
+
+
+def _cusolver(feed: Feed, large: int) -> Checks:
+    root = _numbers(64, 64) - 2.5
+    matrix = root.dot(root.T) + 64 * numpy.eye(64)
+    return [(v1.cholesky(feed(matrix)), numpy.linalg.cholesky(matrix))]
+
+
+def _cusparse(feed: Feed, large: int) -> Checks:
+    """Solve a tridiagonal system, of more rows than TensorFlow has a kernel of its own for."""
+    above, middle, below = diagonals = _numbers(3, 64) + numpy.array([[0], [10], [0]])
+    right = _numbers(64, 2)
+    matrix = numpy.diag(above[:-1], 1) + numpy.diag(middle) + numpy.diag(below[1:], -1)
+    found = tf.raw_ops.TridiagonalSolve(diagonals=feed(diagonals), rhs=feed(right))
+    return [(found, numpy.linalg.solve(matrix, right))]
 
 
 def _xla(feed: Feed, large: int) -> Checks:

@@ -458,7 +458,7 @@ class Lab:
         """What each trial needs besides its own folder."""
         sealed = workspace.terms.sealed
         # Through an overlay, the loader would not know a library that the worker has loaded.
-        readable = list(self._libraries)
+        readable = [*self._libraries, *self.environment.borrowed]
         if sealed:
             readable += [BOOT.parent, *worker.path, *filter(None, [self.options.cuda_home])]
         kept_out = (Path.home(), workspace.work, workspace.terms.scratch.root)
