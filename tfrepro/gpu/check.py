@@ -79,6 +79,8 @@ def check_stack(release: Release, options: Options) -> StackCheck:
             names = {"CUDA": toolkit, "CUDNN": build.cudnn.split(".")[0], **settings["names"]}
             wanted = {"cudart": toolkit, "cudnn": build.cudnn}
             for library, file in library_files(names).items():
+                if library in lab.environment.cuda.get("left_out", "").split(", "):
+                    continue
                 loaded = trial.call("load_library", file, _VERSION_GETTERS[library])
                 if loaded.get("version", "") is None:
                     loaded["version"] = _runtime_wheel_version(lab)

@@ -15,7 +15,7 @@ from tfrepro.gpu.generations import GENERATIONS, assess
 from tfrepro.gpu.kernels import parse_architecture, read_kernels
 from tfrepro.gpu.plan import choose_stacks, make_plan
 from tfrepro.model import Options
-from tfrepro.releases import Release, catalogue, select
+from tfrepro.releases import Release, catalogue, packed, select
 from tfrepro.storage import cache_folder
 from tfrepro.trials.device_check import proofs_on
 from tfrepro.trials.lab import Lab
@@ -25,6 +25,7 @@ from tfrepro.trials.machine import this_machine
 def examine(*, ptx: bool = False) -> dict[str, Any]:
     """The JSON of `tfrepro doctor`."""
     finals = [r for r in catalogue.known() if r.runs_here and not r.version.is_prerelease]
+    finals = [release for release in finals if packed.allows(release.version)]
     no_gpu = no_sandbox = None
     try:
         cards = read_cards()

@@ -16,7 +16,7 @@ from tfrepro.gpu.generations import GENERATIONS, Assessment, assess, toolkit_for
 from tfrepro.gpu.stages import Stage
 from tfrepro.gpu.wording import counted, minutes
 from tfrepro.model import Options
-from tfrepro.releases import Release, select
+from tfrepro.releases import Release, packed, select
 from tfrepro.releases.cuda import build_of
 from tfrepro.results.resume import Shard
 from tfrepro.targets import resolve
@@ -106,6 +106,8 @@ def choose_stacks(
     """Take the releases that `tf` names, or one for each generation, with a toolkit for each."""
     if tf is not None:
         releases = select(tf)
+    elif packed.current():  # its stacks were chosen when it was made
+        releases = select("all")
     else:
         buildable = (generation for generation in GENERATIONS if not generation.needs_own_toolkit)
         releases = [select(generation.release)[0] for generation in buildable]
@@ -117,8 +119,8 @@ def choose_stacks(
             raise Untestable("No CUDA generation fits this card and --cuda: see `tfrepro doctor`.")
 
     def toolkit(release: Release) -> str | None:
-        if options.cuda or card is None:
-            return options.cuda
+        if options.cuda or card is None or packed.current():
+            return options.cuda or packed.toolkit_of(release.version)
         return toolkit_for(card, build_of(release.version).toolkits)
 
     return [(release, replace(options, cuda=toolkit(release))) for release in releases]

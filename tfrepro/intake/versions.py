@@ -13,7 +13,7 @@ from tfrepro.claims.claim import Line
 from tfrepro.claims.vocabulary import either
 from tfrepro.claims.words import has
 from tfrepro.errors import TfreproError
-from tfrepro.releases import catalogue
+from tfrepro.releases import catalogue, packed
 from tfrepro.releases.selectors import choose
 
 _NAME = r"(?:tensor ?flow|tf)(?:[-_](?:gpu|cpu|macos|nightly))*"
@@ -165,7 +165,7 @@ def range_of(release: str) -> str | None:
 
 def nearest_selector(release: str) -> str:
     """A `--tf` value for it, or for the nearest release that runs here."""
-    known = [each for each in catalogue.shipped() if each.runs_here]
+    known = [each for each in catalogue.shipped() if each.runs_here and packed.allows(each.version)]
     if release == "nightly" or not known:
         return release
     version = Version(release)

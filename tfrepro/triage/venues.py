@@ -49,7 +49,7 @@ def venues_of(report: BugReport, tf: str | None) -> Venues:
         return Venues([*ahead[:1], max(out)], f"of the report's date, {report.day}")
     is_of_2x = report.is_eager or "compat.v1" in report.codes[0]
     lines = [r for r in firsts[::-1] if (r.line >= (2, 0)) == is_of_2x and not _is_good(r, report)]
-    chosen = [lines[stride] for stride in _STRIDES if stride < len(lines)]
+    chosen = [lines[stride] for stride in _STRIDES if stride < len(lines)] or firsts[-1:]
     return Venues(chosen, "found by a search, as the report names none", is_a_search=True)
 
 
