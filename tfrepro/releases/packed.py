@@ -70,6 +70,11 @@ def toolkit_of(version: Version) -> str | None:
     return packed.cuda if packed else None
 
 
+def qualify(words: str) -> str:
+    """Keep words such as "the newest" true, where a pack may lack later releases."""
+    return f"{words} at hand" if current() else words
+
+
 def allows(version: Version) -> bool:
     """Tell whether the release is to be had: outside a pack, any is."""
     return current() is None or find(version) is not None

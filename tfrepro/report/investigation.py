@@ -17,7 +17,7 @@ from tfrepro.model import Result, Symptom
 from tfrepro.model.runspec import name_of
 from tfrepro.model.units import format_size
 from tfrepro.question import Settings, new_question
-from tfrepro.releases import select
+from tfrepro.releases import packed, select
 from tfrepro.report import blame, evidence, history, issue, logs, origin, wording
 from tfrepro.report.culprit import Culprit, find_culprit
 from tfrepro.report.last_run import LastRun, LastRunner
@@ -98,7 +98,8 @@ class Investigation:
 
     def passed_over(self, latest: str) -> None:
         """Tell the user and the reader that the newest release did not show it."""
-        self._remarks.append(f"It could not be shown on {latest}, the latest release.")
+        which = packed.qualify("the latest release")
+        self._remarks.append(f"It could not be shown on {latest}, {which}.")
         self.notes.append(
             f"The bug does not show on {latest}, so the report is of {self._bad.subject}. "
             "If it is fixed, there may be nothing to post."
@@ -164,6 +165,7 @@ class Investigation:
         script = Script(self._posted, self._test)
         last = LastRunner(script, self._bad, question.shown, is_flaky=bool(question.notes)).run()
         self.notes = [n for n in self.notes if not any(each in n for each in last.dropped)]
+        nightly = nightly and not packed.current()  # which can fetch none
         return self._facts(last, self._try_the_nightly(last) if nightly else "Not tested.", corpus)
 
     def _try_the_nightly(self, last: LastRun) -> str:

@@ -10,6 +10,7 @@ from tfrepro.bisect import Boundary
 from tfrepro.corpus import Case
 from tfrepro.model import Verdict
 from tfrepro.output.scrubbing import for_file
+from tfrepro.releases import packed
 from tfrepro.render.markdown import code, escape, fenced, list_of_cases
 from tfrepro.report.logs import without_noise
 from tfrepro.results.privacy import Scrubber
@@ -76,7 +77,8 @@ def summary_of(
     is_fixed = bool(boundaries) and boundaries[-1].change == "fixed"
     if latest and latest.verdict == Verdict.REPRODUCED:
         is_told = latest.release in (showing[0], *(each.after for each in boundaries))
-        parts += [f"still does on {latest.release}, the newest"] * (not is_told)
+        if not is_told:
+            parts.append(f"still does on {latest.release}, {packed.qualify('the newest')}")
     elif latest and not (is_fixed and latest.verdict == Verdict.CLEAN):
         parts.append(_in_words(latest))
     text = "; ".join(dict.fromkeys(parts))
