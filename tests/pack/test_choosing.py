@@ -5,6 +5,7 @@ import re
 import pytest
 from support import linux_only, needs, tfrepro, write
 
+from tfrepro.corpus import measured
 from tfrepro.envs import cache, open_environment
 from tfrepro.errors import Untestable, UsageError
 from tfrepro.gpu.doctor import described_card
@@ -92,6 +93,11 @@ def test_pruning_spares_a_packed_entry_of_the_same_name(in_a_pack, empty_cache):
     cached = write(empty_cache / "envs/python-3.11" / cache.MANIFEST, manifest)
     cache.prune()
     assert (packed.exists(), cached.exists()) == (True, False)
+
+
+def test_nothing_is_recorded_in_the_packed_corpus(in_a_pack):
+    with pytest.raises(UsageError, match="record in a checkout"):
+        measured.record([], in_a_pack(*TWO).folder / "envs/host/cases")
 
 
 def test_no_index_is_asked(in_a_pack, monkeypatch, tmp_path):

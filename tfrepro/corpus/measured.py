@@ -13,7 +13,7 @@ from tfrepro.corpus.cases import MEASURED_FILE, Case, default_corpus, is_case, l
 from tfrepro.errors import UsageError
 from tfrepro.model import Result, Verdict
 from tfrepro.model.runspec import TENSORFLOWS, parse_extra
-from tfrepro.releases import select
+from tfrepro.releases import packed, select
 from tfrepro.results import merge, read_results
 from tfrepro.results.grid import Cell, build_grid
 from tfrepro.results.store import update_results
@@ -144,6 +144,8 @@ def load(paths: Sequence[Path], corpus: Path | None = None) -> list[Result]:
 
 def record(results: Sequence[Result], corpus: Path | None = None) -> list[Path]:
     """Merge results into the folders of their cases, and give the files that were written."""
+    if (pack := packed.current()) and (corpus or default_corpus()).is_relative_to(pack.folder):
+        raise UsageError("A pack's corpus cannot change: record in a checkout, or give --corpus.")
     cases, written = cases_of(results, corpus), []
     for target, cells in build_grid(results).items():
         case = cases.get(target)
