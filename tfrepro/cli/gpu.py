@@ -133,10 +133,11 @@ def _show_proofs(proofs: list[dict[str, Any]]) -> None:
     from tfrepro.render.terminal import table
     from tfrepro.trials.device_check import PARTS
 
-    rows, causes = table("release", "CUDA", *PARTS), []
+    names = dict.fromkeys([*PARTS, *(name for proof in proofs for name in proof["parts"])])
+    rows, causes = table("release", "CUDA", *names), []
     for proof in proofs:
         parts = proof["parts"]
-        cells = ("-" if name not in parts else "FAILED" if parts[name] else "ok" for name in PARTS)
+        cells = ("-" if name not in parts else "FAILED" if parts[name] else "ok" for name in names)
         rows.add_row(proof["release"], proof.get("cuda", "own"), *cells)
         causes += [f"{proof['release']}, {name}: {why}" for name, why in parts.items() if why]
     if proofs:

@@ -9,7 +9,7 @@ from tfrepro.errors import Untestable
 from tfrepro.gpu.wording import minutes
 from tfrepro.model import Options
 from tfrepro.model.units import format_size
-from tfrepro.releases import Release
+from tfrepro.releases import Release, packed
 
 StackChoice = tuple[Release, Options]
 
@@ -34,6 +34,8 @@ def describe_downloads(stacks: Sequence[StackChoice]) -> str:
 
 
 def missing_bytes(stacks: Sequence[StackChoice]) -> int:
+    if packed.current():
+        return 0
     return sum(size for name, size in sizes_by_entry(stacks).items() if not cache.find(name))
 
 

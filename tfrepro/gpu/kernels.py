@@ -10,15 +10,16 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from pathlib import Path
 
-from tfrepro.envs import cache
+from tfrepro.envs import cache, open_environment
 from tfrepro.envs.gpu_code import Image, Kernels, image_to_compile
 from tfrepro.errors import ToolError, UsageError
 from tfrepro.gpu.fatbin import Bytes, find_fat_binaries, image_of, read_ptx
 from tfrepro.model.units import format_size
-from tfrepro.releases import Release
+from tfrepro.releases import Release, packed
 from tfrepro.releases.cuda import gpu_wheel
 from tfrepro.releases.release import FULL_PLATFORM
 
+_LIBRARY = r"\.so[.\d]*$"
 _FORMAT = 2  # of what a cache entry records of its wheel
 
 
@@ -30,19 +31,27 @@ def parse_architecture(text: str) -> int:
 
 
 def read_kernels(release: Release) -> Kernels:
+    if packed.toolkit_of(release.version):  # a pack has the wheel's files, and not the wheel
+        with open_environment(release) as environment:
+            files = sorted(environment.sites[0].glob("tensorflow*/**/*.so*"))
+            return _kernels_of(_mapped(files), f"TensorFlow {release}")
     with _wheel_of(release) as entry:
         stored = entry.facts["fat_binaries"]
     return Kernels([[Image(*image) for image in images] for images in stored])
 
 
 def kernels_in(wheel: Path) -> Kernels:
+    return _kernels_of(_libraries(wheel), wheel.name)
+
+
+def _kernels_of(libraries: Iterator[Bytes], title: str) -> Kernels:
     found = [
         [image_of(data, entry) for entry in entries]
-        for data in _libraries(wheel)
+        for data in libraries
         for entries in find_fat_binaries(data)
     ]
     if not found:
-        raise ToolError(f"No GPU code was found in {wheel.name}: its format may be new.")
+        raise ToolError(f"No GPU code was found in {title}: its format may be new.")
     return Kernels(found)
 
 
@@ -78,10 +87,17 @@ def _wheel_of(release: Release) -> Iterator[cache.Entry]:
         )
 
 
+def _mapped(files: list[Path]) -> Iterator[Bytes]:
+    for path in files:
+        if path.stat().st_size and re.search(_LIBRARY, path.name):
+            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+                yield data
+
+
 def _libraries(wheel: Path) -> Iterator[Bytes]:
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.infolist():
-            if member.file_size and re.search(r"\.so[.\d]*$", member.filename):
+            if member.file_size and re.search(_LIBRARY, member.filename):
                 with (
                     archive.open(member) as packed,
                     tempfile.TemporaryFile(dir=wheel.parent) as file,
