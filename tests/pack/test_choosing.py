@@ -41,6 +41,12 @@ def test_bad_options_are_refused_before_any_work(tmp_path, arguments, message):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("releases", [[], ["--tf", "2.22.0"]])
+def test_a_stack_that_the_driver_cannot_run_is_not_packed(tmp_path, releases):
+    finished = tfrepro("env", "pack", "--sm", "90", "--driver", "550", "-o", tmp_path, *releases)
+    assert (finished.returncode, "upgrade" in finished.stderr) == (125, True), finished.stderr
+
+
 def test_a_folder_with_files_is_refused(tmp_path):
     mine = write(tmp_path / "tfrepro", "mine")
     finished = tfrepro("env", "pack", "--sm", "90", "-o", tmp_path)

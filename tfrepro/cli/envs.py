@@ -97,6 +97,7 @@ def prune(selector: str | None, keep: str | None) -> None:
 
 @env.command(context_settings={"default_map": {"device": "gpu"}})
 @click.option("--sm", metavar="90", help="The compute capability of the other machine's card.")
+@click.option("--driver", metavar="550", help="Its driver, to pack only what runs with that.")
 @click.option(
     "--output", "-o", "folder", required=True, type=shared.PATH, help="A new or empty folder."
 )

@@ -9,8 +9,10 @@ from pathlib import Path
 from tfrepro import destinations, progress
 from tfrepro.envs.borrowing import LIBRARIES
 from tfrepro.envs.cuda import Stack
+from tfrepro.envs.gpu_code import Support
 from tfrepro.errors import Untestable, UsageError
 from tfrepro.gpu.doctor import described_card
+from tfrepro.gpu.generations import assess
 from tfrepro.gpu.plan import StackChoice, choose_stacks, describe_downloads
 from tfrepro.model import Options
 from tfrepro.model.units import format_size, parse_size
@@ -36,6 +38,7 @@ def make_pack(
     options: Options,
     *,
     sm: str | None = None,
+    driver: str | None = None,
     tf: str | None = None,
     ptx: bool = False,
     without: Sequence[str] = (),
@@ -50,9 +53,11 @@ def make_pack(
     libraries, limit = _parse_libraries(without), _parse_part_size(part_size)
     destinations.check_empty(folder)
     if options.device == "gpu":
-        stacks = _stacks_for_a_card(sm, tf, options, ptx=ptx)
-    elif sm or libraries or ptx or options.cuda:
-        raise UsageError("A pack for the CPU has no CUDA: drop --sm, --cuda, --ptx and --without.")
+        stacks = _stacks_for_a_card(sm, driver, tf, options, ptx=ptx)
+    elif sm or driver or libraries or ptx or options.cuda:
+        raise UsageError(
+            "A pack for the CPU has no CUDA: drop --sm, --driver, --cuda, --ptx and --without."
+        )
     else:
         stacks = [(release, options) for release in select("latest" if tf is None else tf)]
     with contextlib.ExitStack() as leases:
@@ -76,15 +81,19 @@ def make_pack(
 
 
 def _stacks_for_a_card(
-    sm: str | None, tf: str | None, options: Options, *, ptx: bool
+    sm: str | None, driver: str | None, tf: str | None, options: Options, *, ptx: bool
 ) -> list[StackChoice]:
     if sm is None:
         raise UsageError(
             "Name the other machine's card with --sm, like 90 for an H100, or give --device cpu."
         )
-    stacks = choose_stacks(described_card(sm), tf, options, ptx=ptx)
-    for release, own in stacks:
-        Stack.choose(release, own.cuda)  # refuses before anything is built
+    card = described_card(sm, driver)
+    stacks = choose_stacks(card, tf, options, ptx=ptx)
+    for release, own in stacks:  # refuse now, and not on the other machine
+        Stack.choose(release, own.cuda)
+        fit = assess(card, release.version, own.cuda)
+        if fit.support == Support.NONE:
+            raise Untestable(f"TensorFlow {release} cannot run on this card: {fit.why}.")
     progress.say(describe_downloads(stacks))
     return stacks
 
