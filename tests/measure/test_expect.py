@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import linux_only, write
@@ -48,6 +49,10 @@ WORKLOADS = """
             keep or kept.clear()
             return len(kept)
         return step
+
+    def tensors(keep):
+        kept = []
+        return lambda: kept.append(tf.fill([8], 1.0)) or keep or kept.clear()
 
     def echo(value):
         return value, tf.constant([1.5], tf.bfloat16)
@@ -113,6 +118,29 @@ def test_steady(repro_on, newest, quantity):
     Expect().steady(make.workload(quantity, keep=False), quantity, steps=48)
     with pytest.raises(Reproduced, match=f"Growth: {quantity}"):
         Expect().steady(make.workload(quantity, keep=True), quantity, steps=48)
+
+
+def test_device_memory_sees_a_leak_of_the_smallest_tensors(repro_on, newest):
+    counting = {"TF_CPU_ALLOCATOR_USE_BFC": "true", "TF_ENABLE_ONEDNN_OPTS": "0"}
+    tensors = repro_on(newest).using(env=counting).tensors
+    Expect().steady(tensors.workload(keep=False), "device_memory", steps=16)
+    with pytest.raises(Reproduced, match=r"Growth: device_memory .*: 256 B a step"):
+        Expect().steady(tensors.workload(keep=True), "device_memory", steps=16)
+
+
+def test_device_memory_is_untestable_where_tensors_are_not_counted(repro_on, newest, old):
+    for lab, reason in ((newest, "TF_CPU_ALLOCATOR_USE_BFC"), (old, "before TensorFlow 2.5")):
+        with pytest.raises(Reproduced, match=f"SkipTest: device_memory cannot be .*{reason}"):
+            Expect().steady(repro_on(lab).tensors.workload(keep=True), "device_memory", steps=16)
+
+
+def test_a_trial_waits_for_a_test_that_is_alone(repro):
+    with ThreadPoolExecutor() as pool:
+        with Expect().alone():
+            other = pool.submit(Expect().repeatable, repro.draw.workload(1), runs=2)
+            Expect().repeatable(repro.draw.workload(1), runs=6)
+            assert not other.done()
+        other.result()
 
 
 def test_time_tells_a_slope_from_a_jump_and_a_warm_up(repro):

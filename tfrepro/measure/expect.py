@@ -5,6 +5,7 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from tfrepro.errors import Inconclusive, UsageError
@@ -24,6 +25,7 @@ from tfrepro.trials import machine
 # The growth per step that passes by default.
 ALLOWED_GROWTH = {
     "descriptors": 0.25,
+    "device_memory": 64.0,  # a quarter of the smallest block that the allocator gives
     "graph_nodes": 0.25,
     "objects": 0.25,
     "result": 0.25,
@@ -148,7 +150,7 @@ class Expect:
             growth = measure_growth(
                 lambda n: trial.request("advance", steps=n), steps, warmup, bound
             )
-        show = format_size if quantity == "rss" else format_number
+        show = format_size if quantity in ("rss", "device_memory") else format_number
         (start, early), (end, late) = growth.series[0], growth.series[-1]
         text = (
             f"{quantity} {show(early)} to {show(late)} in {end - start} steps: "
@@ -162,6 +164,10 @@ class Expect:
         """A script that checks its own timings passes in most runs."""
         side, text = fails_usually(script, self._budget)
         self._conclude(side, "BugShows", text, kind="note")
+
+    def alone(self) -> AbstractContextManager[None]:
+        """Keep other trials waiting, for a test that reads what all share: a card's free memory."""
+        return machine.exclusive()
 
     def note(self, text: str) -> None:
         """Show a figure that the test measured by itself beside its verdict."""

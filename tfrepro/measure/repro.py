@@ -106,10 +106,11 @@ class Workload:
     @contextlib.contextmanager
     def _started(self, watching: str | None = None) -> Iterator[Trial]:
         with self._repro._loaded(self.name, *self.args, *self.kwargs.values()) as trial:
+            device = self._repro._lab.options.device
             if watching:
-                trial.request("watch", quantity=watching)
+                trial.request("watch", quantity=watching, device=device)
             call = {"name": self.name, "args": self.args, "kwargs": dict(self.kwargs)}
-            if not trial.request("prepare", **call, device=self._repro._lab.options.device):
+            if not trial.request("prepare", **call, device=device):
                 raise UsageError(f"{self} is no workload: it must return the step to measure.")
             yield trial
 

@@ -70,6 +70,13 @@ def resident_bytes(_: object) -> int:
     return (resident - file_backed) * os.sysconf("SC_PAGE_SIZE")
 
 
+def device_bytes(_: object) -> int:
+    import tensorflow as tf
+
+    device = "GPU:0" if tf.config.list_logical_devices("GPU") else "CPU:0"
+    return int(tf.config.experimental.get_memory_info(device)["current"])
+
+
 def graph_node_count(_: object) -> int:
     from tensorflow.python.framework.ops import Graph
 

@@ -15,6 +15,7 @@ from tfrepro.source.script import Source
 
 _METERS = {
     "descriptors": "descriptor_count",
+    "device_memory": "device_bytes",
     "graph_nodes": "graph_node_count",
     "objects": "object_count",
     "result": "step_result",

@@ -9,7 +9,7 @@ import re
 import sys
 from typing import Any, Callable, Dict, Optional
 
-from . import gauges, system
+from . import gauges, gpu, system
 
 Meter = Callable[[], float]
 
@@ -18,14 +18,14 @@ class SkipTest(Exception):
     """The host takes any exception of this name as "untestable", as it does unittest's."""
 
 
-def install(quantity: str) -> Meter:
+def install(quantity: str, device: str) -> Meter:
     if quantity == "traces":
         return _count_traces()
     if quantity in ("rss", "threads") and not os.path.isdir("/proc/self"):
         raise SkipTest(f"{quantity} can be measured on Linux only")
     if quantity == "rss":
         system.tame_allocator()
-    meter = _METERS[quantity]
+    meter = _device_memory(device) if quantity == "device_memory" else _METERS[quantity]
 
     def read() -> float:
         gc.collect()  # garbage is no leak
@@ -37,6 +37,49 @@ def install(quantity: str) -> Meter:
 def _rss() -> float:
     system.return_free_memory()
     return gauges.resident()
+
+
+def _device_memory(device: str) -> Meter:
+    """Count the bytes in use in this process's allocator, which no other process can change."""
+    name = f"{device.upper()}:0"
+    is_proved = False
+
+    def read() -> float:
+        nonlocal is_proved
+        if not is_proved:  # only now, since it starts the runtime, which a workload may configure
+            _prove_the_allocator_counts(name)
+            is_proved = True
+        return _bytes_in_use(name)
+
+    return read
+
+
+def _prove_the_allocator_counts(name: str) -> None:
+    """Plant a small tensor. The CPU's usual allocators give 0, or count only large ones."""
+    tf = sys.modules["tensorflow"]
+    before = _bytes_in_use(name)
+    with tf.device(name):
+        planted = tf.fill([64], 1.0)
+    if _bytes_in_use(name) - before < planted.numpy().nbytes:
+        raise SkipTest(
+            f"device_memory cannot be measured: the allocator of {name} does not count each "
+            "tensor. A CPU's does with TF_CPU_ALLOCATOR_USE_BFC=true and TF_ENABLE_ONEDNN_OPTS=0"
+        )
+
+
+def _bytes_in_use(name: str) -> int:
+    tf = sys.modules["tensorflow"]
+    try:
+        memory_info = tf.config.experimental.get_memory_info
+    except AttributeError:
+        raise SkipTest("device_memory cannot be measured before TensorFlow 2.5") from None
+    if not tf.executing_eagerly():
+        raise SkipTest("device_memory cannot be measured with eager execution disabled")
+    gpu.wait_for_eager_ops()
+    try:
+        return int(memory_info(name)["current"])
+    except ValueError as error:
+        raise SkipTest(f"device_memory cannot be measured: {error}") from None
 
 
 class PeakMemory:

@@ -22,9 +22,12 @@ class Session:
     def call(self, name: str, args: List[Any], kwargs: Dict[str, Any]) -> Any:
         return getattr(self._module, name)(*args, **kwargs)
 
-    def watch(self, quantity: str) -> None:
+    def watch(self, quantity: str, device: str) -> None:
         """Choose what `advance` reads. It comes before `prepare`, as some meters need a hook."""
-        self._read = (lambda: self._result) if quantity == "result" else meters.install(quantity)
+        if quantity == "result":
+            self._read = lambda: self._result
+        else:
+            self._read = meters.install(quantity, device)
 
     def prepare(self, name: str, args: List[Any], kwargs: Dict[str, Any], device: str) -> bool:
         """Set a workload up, and tell whether it gave a step."""
