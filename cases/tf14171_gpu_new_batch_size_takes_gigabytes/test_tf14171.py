@@ -10,7 +10,7 @@ pytestmark = [
         apis=["tf.nn.conv2d|keras.layers.Conv2D"],
         trigger="it runs on a GPU with a batch size that it has not met, such as an epoch's last",
     ),
-    pytest.mark.needs(tf=">=2.5"),
+    pytest.mark.needs(tf=">=2.8"),  # 2.5 cannot count a CPU's memory
     pytest.mark.env(TF_CPU_ALLOCATOR_USE_BFC="true", TF_ENABLE_ONEDNN_OPTS="0"),
 ]
 

@@ -10,7 +10,7 @@ pytestmark = [
         apis=["tf.compat.v1.Session"],
         trigger="many sessions are opened and closed on a GPU",
     ),
-    pytest.mark.needs(tf=">=2.5"),
+    pytest.mark.needs(tf=">=2.8"),  # 2.5 cannot count a CPU's memory
     pytest.mark.env(TF_CPU_ALLOCATOR_USE_BFC="true", TF_ENABLE_ONEDNN_OPTS="0"),
 ]
 
