@@ -9,6 +9,7 @@ pytestmark = [
         upstream="closed",
         apis=["tf.nn.max_pool3d|tf.keras.layers.MaxPool3D|tf.keras.layers.MaxPooling3D"],
         trigger="it runs on a GPU, and the window is larger than the unpadded input",
+        logs=["Check failed: cudnnSetTensorNdDescriptor"],
     ),
     pytest.mark.needs(tf=">=2.3"),  # on 2.0 the CPU crashes too
 ]

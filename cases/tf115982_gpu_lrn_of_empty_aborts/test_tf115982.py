@@ -9,6 +9,7 @@ pytestmark = [
         upstream="open",
         apis=["tf.nn.local_response_normalization|tf.nn.lrn"],
         trigger="it runs on a GPU, and the input is empty",
+        logs=["Check failed: cudnnSetTensorNdDescriptor"],
     ),
     pytest.mark.needs(tf=">=2.0"),
 ]

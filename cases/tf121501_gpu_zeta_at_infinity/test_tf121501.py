@@ -11,7 +11,7 @@ pytestmark = [
         trigger="it runs on a GPU, and q is infinite",
         when={"op": "Zeta", "if": "((x > 1) & isposinf(y)).any()"},
     ),
-    pytest.mark.needs(tf=">=2.13"),  # on 2.8.4 and before, the CPU gives NaN too
+    pytest.mark.needs(tf=">=2.10"),  # before that, the CPU gives NaN too
 ]
 
 

@@ -9,6 +9,7 @@ pytestmark = [
         upstream="closed",
         apis=["tf.nn.conv3d_transpose|tf.raw_ops.Conv3DBackpropInputV2"],
         trigger="it runs on a GPU, and the batch is empty",
+        logs=["Check failed: work_element_count > 0"],
     ),
     pytest.mark.needs(tf=">=2.0"),
 ]

@@ -9,6 +9,7 @@ pytestmark = [
         upstream="closed",
         apis=["tf.math.bincount|tf.raw_ops.DenseBincount"],
         trigger="it runs on a GPU, with binary_output and an empty input",
+        logs=["Check failed: work_element_count > 0"],
     ),
     pytest.mark.needs(tf=">=2.3"),
 ]

@@ -7,6 +7,7 @@ pytestmark = [
         upstream="closed",
         apis=["tf.linalg.det|tf.linalg.slogdet"],
         trigger="it runs on a GPU, and the input is a scalar",
+        logs=["Check failed: d >= 0"],
     ),
     pytest.mark.needs(tf=">=2.3"),  # on 2.0 the CPU crashes too
 ]

@@ -40,6 +40,8 @@ __wrapped__MatrixInverse_device_/job:localhost/CPU:0}} Input is not invertible. 
         ("model.predict is slow in a loop", "tf40261"),
         ("my training gets slower every step", "sbnet7"),
         ("TF61885", "tf61885"),
+        ("nondeterministic segment sum on the GPU", "tf39751"),  # known by its marks alone
+        ("bincount: Check failed: work_element_count > 0 (0 vs. 0)", "tf59087"),
         (
             "WARNING:tensorflow:5 out of the last 5 calls to <function f at 0x7f97602a8dd0> "
             "triggered tf.function retracing. Tracing is expensive",

@@ -55,6 +55,7 @@ _SYNONYMS = {
     "slow-start": "slow start startup first run PTX JIT GPU",
     "slow-call": "slow performance overhead",
     "TooSlow": "slow performance slowdown",
+    "Unrepeatable": "nondeterministic non-deterministic reproducible results differ between runs",
     "Timeout": "hangs freezes deadlock stuck",
     "signal": "crash segfault aborted core dumped",
     "AssertionError": "wrong incorrect result",
@@ -184,7 +185,9 @@ def _weighted_terms(entry: Entry, rare_ops: set[str]) -> dict[str, float]:
     stated += [_BY_MODE.get(when.mode, ""), "gradient GradientTape" * bool(when.order)]
     stated += [_TYPES_OF.get(word, "") for word in re.findall(r"\w+", concerns.trigger)]
     if entry.gpu_status:
-        stated.append("GPU CUDA")
+        # It may have no results yet, so its marks say how it fails.
+        kinds = (kind_of(pattern) for pattern, _ in entry.gpu_symptoms)
+        stated += ["GPU CUDA", *(_SYNONYMS.get(kind, "") for kind in kinds)]
     library_s = (each for each in entry.messages if kind_of(each) != "AssertionError")
     seen = [
         concerns.trigger,
