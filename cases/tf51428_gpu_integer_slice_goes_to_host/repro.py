@@ -1,6 +1,6 @@
 """On a GPU, slicing an int32 or int16 tensor is much slower than slicing an int64 one.
 
-Reported on 2.5.0 with a V100: 35 for int16 and 23 for int32, against times of 5.3 for int64 and
+Reported on 2.5.0 with a V100: times of 35 for int16 and 23 for int32, against 5.3 for int64 and
 2.6 for float32. The GPU's kernel for int32 works in the host's memory, and report 37065 finds none
 for int16. So a tensor that is made on the card and used there is copied to the host and back.
 
@@ -8,6 +8,7 @@ Workaround: slice int64 or floats.
 """
 
 import timeit
+import unittest
 
 import numpy as np
 import tensorflow as tf
@@ -21,6 +22,8 @@ def slicing(device, dtype, side=2048):
     """Workload: make integers on the device, cut their border off, and use them there."""
     with tf.device(f"/{device}:0"):
         image = tf.identity(pixels(side))
+    if device.upper() not in image.device:  # soft placement must stay on, for int16
+        raise unittest.SkipTest(f"the image could not be put on the {device.upper()}")
 
     def step():
         with tf.device(f"/{device}:0"):

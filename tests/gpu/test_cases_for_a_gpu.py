@@ -6,6 +6,7 @@ import described_cards
 import pytest
 from support import NEWEST, OLD, in_process, real, results_of, tfrepro, write_case
 
+from tfrepro.corpus.cases import FOUNDING_CASES, list_cases
 from tfrepro.corpus.gpu_status import GpuStatus
 
 ONLY_ON_A_CARD = """
@@ -47,3 +48,16 @@ def test_a_card_s_results_end_it_and_give_the_range(runnable, unseen, tmp_path):
     assert proposal["marks"] == [
         f'@pytest.mark.affects(">={line}", symptom="AssertionError", device="gpu")'
     ]
+
+
+@real
+@pytest.mark.whole_corpus
+def test_no_shipped_case_has_a_verdict_if_its_work_falls_back_to_the_cpu(unseen):
+    # A founding case tests its GPU branch with the CPU standing in.
+    cases = [case.id for case in list_cases() if case.needs_a_gpu and case.id not in FOUNDING_CASES]
+    machine = described_cards.variables(unseen(described_cards.RTX_3090), cpu_stands_in=True)
+    finished = tfrepro("matrix", *cases, "--tf", NEWEST, "--device", "gpu", "--json", **machine)
+    verdicts = {
+        (row["target"], row["verdict"]) for row in results_of(finished) if not row["control"]
+    }
+    assert verdicts == {(case, "untestable") for case in cases}
