@@ -33,6 +33,7 @@ AVAILABLE = {
 }
 OLD = "1.0.1" if "1.0.1" in AVAILABLE else next(iter(AVAILABLE))  # it imports in half a second
 NEWEST = [name for name, each in AVAILABLE.items() if in_baseline(each.version)][-1]
+GRID_RELEASE = "2.22.0"  # whose wrong cells the tests of the grid know
 
 # A failure counts only once TensorFlow was called. This call starts no thread and no device.
 CALLS_TENSORFLOW = "import tensorflow as tf; tf.compat.as_bytes('')\n"
@@ -81,6 +82,17 @@ def in_process(*arguments):
 def results_of(finished):
     assert finished.stdout, finished.stderr
     return json.loads(finished.stdout)["results"]
+
+
+def run_grid(folder, *arguments, **variables):
+    """Give the finished command, its JSON, and its cells by op, type and mode."""
+    finished = tfrepro(
+        "fuzz", "--grid", "--tf", GRID_RELEASE, "-o", folder, "--json", *arguments, **variables
+    )
+    assert finished.stdout, finished.stderr
+    found = json.loads(finished.stdout)
+    cells = {(cell["op"], cell["dtype"], cell["mode"]): cell for cell in found["cells"]}
+    return finished, found, cells
 
 
 def write(path, text):
