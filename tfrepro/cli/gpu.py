@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -49,7 +50,7 @@ def gpu(check: bool, as_json: bool, **arguments: Any) -> int:
         return _check(check_stacks(request), as_json)
     again = "with --resume" if request.results and not request.resume else "again"
     carry_on = f"To carry on, run the same command {again}."
-    view = running.View(as_json=as_json, folded=not request.targets)
+    view = running.View(as_json=as_json, folded=not request.targets, corpus=request.corpus)
     try:
         with view.counting() as on_result:
             found = run_on_the_card(request, on_result)
@@ -57,7 +58,7 @@ def gpu(check: bool, as_json: bool, **arguments: Any) -> int:
         streams.tell(carry_on)
         raise
     if as_json:
-        streams.show_json(_as_json(found))
+        streams.show_json(_as_json(found, request.corpus))
     else:
         if found.results:
             view.present(found.results)
@@ -67,8 +68,7 @@ def gpu(check: bool, as_json: bool, **arguments: Any) -> int:
             _show_grid(found.grid)
     if found.is_out_of_time:
         streams.tell(f"\nTime ran out. {carry_on}")
-    files = [*found.outputs, *([found.grid.file] if found.grid and found.grid.cells else [])]
-    streams.tell(f"\nTo share: {', '.join(map(str, files))}")
+    streams.tell(f"\nTo share: {', '.join(map(str, found.outputs))}")
     if found.results:
         return exit_code(found.results)
     has_cells = found.grid and found.grid.cells
@@ -76,9 +76,15 @@ def gpu(check: bool, as_json: bool, **arguments: Any) -> int:
     return 0 if has_cells or is_an_empty_shard else Untestable.exit_code
 
 
-def _as_json(found: "Findings") -> dict[str, Any]:
+def _as_json(found: "Findings", corpus: Path | None) -> dict[str, Any]:
+    from tfrepro.corpus.gpu_status import gpu_statuses_in
+
+    statuses = gpu_statuses_in(found.results, corpus)
     return {
-        "results": [result.to_json() for result in found.results],
+        "results": [
+            result.to_json() | {"gpu_status": statuses.get(result.target)}
+            for result in found.results
+        ],
         "plan": [step.to_json() for step in found.plan.steps],
         "differences": list(map(asdict, found.differences)),
         "grid": found.grid and found.grid.to_json(),
@@ -90,6 +96,8 @@ def _show_grid(grid: "Grid") -> None:
     from tfrepro.render.op_grid import describe_cells
 
     streams.show(f"\nThe grid of ops on {grid.setup.release}: {grid}.")
+    if on_the_host := grid.on_the_host:
+        streams.show(f"{on_the_host} of the right ones have a kernel that runs on the host.")
     if differences := grid.differences:
         streams.show(f"Wrong on this card and not on the CPU, in {len(differences)} cell(s):")
         streams.show(*describe_cells(differences))

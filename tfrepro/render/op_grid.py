@@ -22,7 +22,7 @@ def describe(grid: Grid) -> list[str]:
     if differences:
         lines += ["", "Wrong on the GPU only:", *describe_cells(differences)]
     lines += ["", f"{grid.setup.label}: {grid}."]
-    if on_the_host := sum(cell.ran_on == "cpu" for cell in grid.cells):
+    if on_the_host := grid.on_the_host:
         lines.append(f"{on_the_host} of the right ones have a kernel that runs on the host.")
     lines += [f"Not tried: {obstacle}" for obstacle in grid.obstacles]
     if grid.untried:

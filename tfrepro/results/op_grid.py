@@ -74,6 +74,11 @@ class Grid:
         return [cell for cell in self.wrong if cell.cpu not in (None, "wrong")]
 
     @property
+    def on_the_host(self) -> int:
+        """How many cells of a card's grid are right without having run on the card."""
+        return sum(cell.ran_on == "cpu" for cell in self.cells)
+
+    @property
     def counts(self) -> dict[str, int]:
         found = Counter(cell.verdict for cell in self.cells)
         return dict.fromkeys(VERDICTS, 0) | {str(name): count for name, count in found.items()}
