@@ -105,7 +105,7 @@ class Bench:
     def run_twins(self, programs: Sequence[Program], setup: Execution) -> list[Computed]:
         """Run programs that differ only in the values that they are fed."""
         code = render(programs[0], setup, self.subject.dialect)
-        inputs = ["\n".join(render_inputs(program)) for program in programs[1:]]
+        inputs = [render_inputs(program) for program in programs[1:]]
         arguments = (code.prepare, inputs, code.tensors, code.static_shapes)
         try:
             replies = self.call(setup, "execute_twins", *arguments, runs=len(programs))
@@ -115,6 +115,25 @@ class Bench:
                 return [Computed(failure=death.symptom)]
             return [self.run_twins([program], setup)[0] for program in programs]
         return [_computed(reply, programs[0], setup) for reply in replies]
+
+    def compile_together(
+        self, families: Sequence[Sequence[Program]], setup: Execution
+    ) -> list[list[Computed]] | None:
+        """Run each family of twins, with one compilation for all. None if anything goes amiss."""
+        dialect = self.subject.dialect
+        parts = [render_part(twins[0], dialect, on_card=setup.on_card) for twins in families]
+        inputs = [[render_inputs(program) for program in twins[1:]] for twins in families]
+        runs = sum(map(len, families))
+        try:
+            replies = self.call(setup, "execute_compiled", parts, inputs, setup.device, runs=runs)
+        except Reproduced as failure:
+            if failure.symptom.kind != "exception":
+                self._retire(setup.onednn)
+            return None
+        return [
+            [_computed(reply, twins[0], setup) for reply in own]
+            for twins, own in zip(families, replies, strict=True)
+        ]
 
     def start_anew(self) -> None:
         """End the children. After some errors CUDA fails whatever it is asked."""

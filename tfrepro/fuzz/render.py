@@ -48,15 +48,16 @@ def render(
     return replace(code, prepare=prepare)
 
 
-def render_inputs(program: Program) -> list[str]:
+def render_inputs(program: Program) -> str:
     """Write the statements that turn a program's code into that of a twin with other values."""
-    return [f"{given.name} = tf.constant({literal(given.value)})" for given in program.inputs]
+    lines = [f"{given.name} = tf.constant({literal(given.value)})" for given in program.inputs]
+    return "\n".join([*lines, f"arguments = [{', '.join(given.name for given in program.inputs)}]"])
 
 
-def render_part(program: Program, dialect: Dialect) -> str:
+def render_part(program: Program, dialect: Dialect, *, on_card: bool = False) -> str:
     """Statements that define `model`, its `arguments` and its `signature`, for a shared graph."""
     fed = [each for each in program.inputs if each.kind == "fed"]
-    prepare = render(program, Execution("eager"), dialect).prepare
+    prepare = render(program, Execution("eager", on_card=on_card), dialect).prepare
     arguments = ", ".join(each.name for each in fed)
     return f"{prepare}arguments = [{arguments}]\nsignature = {_signature(fed)}\n"
 

@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import itertools
 import traceback
 from typing import Any, Dict, List, Optional
 
@@ -45,9 +46,7 @@ def execute_twins(
         try:
             exec(statements, names)
             outputs = eval(tensors, names)
-            values = [np.asarray(output.numpy()) for output in outputs]
-            answer = _answer(values, eval(static_shapes, names) if static_shapes else [])
-            answers.append({**answer, "device": outputs[0].backing_device})
+            answers.append(_located(outputs, eval(static_shapes, names) if static_shapes else []))
         except Exception as error:
             answers.append(_failure(error))
     return answers
@@ -70,6 +69,35 @@ def execute_together(parts: List[str]) -> List[Dict[str, Any]]:
         _answer([np.asarray(each.numpy()) for each in values], [each.shape for each in claims])
         for values, claims in zip(results, graph.structured_outputs)
     ]
+
+
+def execute_compiled(
+    parts: List[str], inputs: List[List[str]], device: Optional[str]
+) -> List[List[Dict[str, Any]]]:
+    """Compile programs side by side, and run each on its own inputs and then on its twins'."""
+    programs: List[Dict[str, Any]] = [{"np": np, "tf": tf} for _ in parts]
+    answers: List[List[Dict[str, Any]]] = [[] for _ in parts]
+
+    @tf.function(autograph=False, jit_compile=True)  # type: ignore[untyped-decorator]
+    def together(arguments: Any) -> Any:
+        return [names["model"](*own) for names, own in zip(programs, arguments)]
+
+    for turn in itertools.zip_longest(*[[part, *twins] for part, twins in zip(parts, inputs)]):
+        for statements, names in zip(turn, programs):
+            exec(statements or "", names)
+        arguments = [names["arguments"] for names in programs]
+        with tf.device(device):
+            results = together(arguments)
+            claims = together.get_concrete_function(arguments).structured_outputs
+        for number, statements in enumerate(turn):
+            if statements:
+                answers[number].append(_located(results[number], [c.shape for c in claims[number]]))
+    return answers
+
+
+def _located(outputs: List[Any], shapes: List[Any]) -> Dict[str, Any]:
+    values = [np.asarray(output.numpy()) for output in outputs]
+    return {**_answer(values, shapes), "device": outputs[0].backing_device}
 
 
 def _failure(error: Exception) -> Dict[str, Any]:

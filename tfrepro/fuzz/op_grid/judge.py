@@ -41,6 +41,7 @@ class Judge:
         self._bench, self._evidence = bench, evidence
         self._on_a_card = bench.subject.dialect.on_gpu
         self._outcomes: dict[tuple[Sample, Execution], list[Computed]] = {}
+        self._compiled_alone: set[Op] = set()  # since XLA refused one of their types or shapes
 
     def row(self, op: Op, modes: Sequence[str]) -> Row:
         row = Row()
@@ -70,12 +71,33 @@ class Judge:
         if self._on_a_card:
             needs = f"{op.code} {mode}".encode()
             subject.lab.require_parts(Source(Path("op.py"), needs, alone=True))
+        if mode == "xla" and subject.dialect.since(2, 5) and op not in self._compiled_alone:
+            self._screen(op, batches, setup)
         tally = _Tally()
         for failure in self._failures(batches, setup, tally):
             if wrong := self._evidence.establish(blank, failure):
                 return wrong
             tally.doubts.append(f"its script did not repeat this: {brief(failure.fault.text)}")
         return self._settled(blank, tally)
+
+    def _screen(self, op: Op, batches: Sequence[Batch], setup: Execution) -> None:
+        """Compile the batches as one, since most of XLA's time is a fixed cost.
+
+        Only what passes is kept. Whatever else happens must happen again alone.
+        """
+        due = [batch for batch in batches if (batch[0], setup) not in self._outcomes]
+        due = [batch for batch in due if not isinstance(batch[0].oracle, CrashOracle)]
+        if len(due) < 2:
+            return
+        families = [[sample.program for sample in batch] for batch in due]
+        answers = self._bench.compile_together(families, setup)
+        if answers is None:
+            self._compiled_alone.add(op)
+            return
+        for batch, outcomes in zip(due, answers, strict=True):
+            pairs = zip(batch, outcomes, strict=True)
+            if all(sample.oracle.accepts(outcome) for sample, outcome in pairs):
+                self._outcomes[batch[0], setup] = outcomes
 
     def _failures(
         self, batches: Sequence[Batch], setup: Execution, tally: _Tally
