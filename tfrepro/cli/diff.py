@@ -73,7 +73,8 @@ def _of_the_corpus(
     results = measured.load(result_files, corpus)
     for_a_gpu = gpu_statuses_in(results, corpus)
     changes = measured.diff(old, new, results, for_a_gpu)
-    before, after = (measured.statuses(release, results, for_a_gpu) for release in (old, new))
+    theirs = [result for result in results if result.target in for_a_gpu]
+    before, after = (measured.statuses(release, theirs, for_a_gpu) for release in (old, new))
     apart = {case: s for case, s in for_a_gpu.items() if case not in before or case not in after}
     ends = [select(each, offline=True)[0] for each in (old, new)]
     (old, new), packages = map(str, ends), majors.between(*ends)

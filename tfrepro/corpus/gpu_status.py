@@ -3,6 +3,7 @@
 That follows from the case's marks and its results, so recording a card's results changes it.
 """
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
@@ -41,13 +42,15 @@ def gpu_status_of(case: Case, more: Iterable[Result] = ()) -> GpuStatus | None:
 def gpu_statuses(results: Sequence[Result], cases: Mapping[str, Case]) -> dict[str, GpuStatus]:
     """Give the status of each target of these results that is a case for a GPU."""
     targets = sorted(cases.keys() & {result.target for result in results}, key=in_order)
-    found = {target: gpu_status_of(cases[target], results) for target in targets}
+    on_cards = [result for result in results if result.setup.device == "gpu"]
+    found = {target: gpu_status_of(cases[target], on_cards) for target in targets}
     return {target: status for target, status in found.items() if status}
 
 
 def gpu_statuses_in(results: Sequence[Result], corpus: Path | None) -> dict[str, GpuStatus]:
     """Do the same with the cases of a corpus, which scripts and projects can do without."""
-    of_cases = [r for r in results if r.test and not (r.command or Path(r.target).is_file())]
+    scripts = set(filter(os.path.isfile, {result.target for result in results}))
+    of_cases = [r for r in results if r.test and not (r.command or r.target in scripts)]
     if not of_cases:
         return {}
     if all(result.location for result in of_cases):
