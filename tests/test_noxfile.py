@@ -50,3 +50,12 @@ def test_uv_is_told_of_pip_s_settings(noxfile, tmp_path, monkeypatch):
         "HTTPS_PROXY": "http://c:1",
     }
     assert expected.items() <= variables.items()
+
+
+def test_it_needs_no_package_that_nox_does_not_bring():
+    code = (
+        "import nox, runpy, sys; runpy.run_path('noxfile.py');"
+        "print(*{name.partition('.')[0] for name in sys.modules})"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
+    assert not {"msgspec", "numpy", "psutil", "requests", "rich", "click", "pytest"} & set(imported)

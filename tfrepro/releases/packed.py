@@ -1,11 +1,11 @@
 """The pack that this tfrepro runs from, if any. It has a few releases, and can fetch no others."""
 
 import functools
+import json
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
 from packaging.version import Version
 
 FORMAT = 1
@@ -53,8 +53,8 @@ def current() -> Pack | None:
     folder = prefix.parent.parent
     if prefix != folder / "envs" / HOST or not (folder / MANIFEST).is_file():
         return None
-    manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
-    return Pack(folder, manifest.releases)
+    manifest = json.loads((folder / MANIFEST).read_bytes())  # nox imports this, and has no msgspec
+    return Pack(folder, [PackedRelease(**fields) for fields in manifest["releases"]])
 
 
 def find(version: Version) -> PackedRelease | None:
