@@ -1,9 +1,9 @@
 """Measure the op grid on a CPU, and store it with the package.
 
-    python scripts/measure_grids.py FOLDER RELEASE... [--ops NAMES]
+    python scripts/measure_grids.py FOLDER RELEASE... [--ops NAMES] [--modes NAMES]
 
-FOLDER takes the scripts and the tables, so after a stop the same command carries on. With --ops,
-only those ops are run, and the stored grid keeps its others.
+FOLDER takes the scripts and the tables, so after a stop the same command carries on. With --ops
+or --modes, only those cells are run, and the stored grid keeps its others.
 """
 
 import argparse
@@ -39,9 +39,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("releases", nargs="+")
     parser.add_argument("--ops", type=lambda names: names.split(","))
+    parser.add_argument("--modes", type=lambda names: names.split(","))
     given = parser.parse_args()
     for release in given.releases:
-        found = grid(release, output=given.folder / release, ops=given.ops)
+        found = grid(release, output=given.folder / release, ops=given.ops, modes=given.modes)
         if found.untried or not found.setup.is_plain:
             raise SystemExit(f"{found.setup.label}: {found}. Only a whole, plain grid is stored.")
         print(f"{store(found).name}: {found}, in {found.seconds:.0f} s", flush=True)

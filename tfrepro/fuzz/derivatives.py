@@ -16,6 +16,7 @@ from tfrepro.fuzz.tolerance import Allowed
 
 _STEP = 1e-4
 _MOST_ELEMENTS = 8  # of the gradient that are checked
+_FEW_TERMS = 2000
 _LARGEST = 1e3  # beyond this a float32 cannot tell which side of a kink it is on
 _PROBE = 1e-3
 # A third difference is about _PROBE cubed where an op is smooth, _PROBE squared where its second
@@ -46,6 +47,7 @@ def allowed_gradient(program: Program, gradient: Gradient) -> Allowed:
         return Allowed.anything(source)
     steepness = min(survey.gain / survey.smallest, 1e30) ** gradient.order
     rounding = 100 * limits(survey.coarsest or name_of(source))[0] * steepness
+    rounding *= max(1, weights.size / _FEW_TERMS) ** 0.5  # an element may sum over all the output
     cancellation = 1e-15 * weights.size / _STEP**gradient.order
     slack = 1e-3 * abs(fine).max(initial=0) + 10 * abs(coarse - fine).max(initial=0)
     slack += 1e-6 + (rounding + cancellation) * survey.largest

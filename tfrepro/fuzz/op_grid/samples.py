@@ -22,12 +22,14 @@ _TRIES = 6  # for each shape
 _MOST_ORDINARY_FORMS = 3
 _PERIODS = (61, 59, 53, 47, 43)  # primes, so that no two rows or shards of a large input are alike
 _QUARTERS = tuple(number / 4 for number in range(-8, 9))  # their sums are exact in any order
-# No two are equal and none is at a kink, so most ops are smooth on one of these sets.
-_SMOOTH = tuple(
-    tuple(round(low + (high - low) * (step + 0.3) / 83, 3) for step in range(83))
-    for low, high in ((-2.4, 2.5), (0.1, 0.9), (1.2, 3))
+# No two are equal and none is at a kink, so most ops are smooth on one of these sets. None is near
+# zero either, where a quotient is so steep that the tolerance would pass anything.
+_STEPS = [(step + 0.3) / 83 for step in range(83)]
+_SMOOTH = (
+    tuple(round((-1) ** place * (0.4 + 2 * step), 3) for place, step in enumerate(_STEPS)),
+    tuple(round(0.2 + 0.7 * step, 3) for step in _STEPS),
+    tuple(round(1.2 + 1.8 * step, 3) for step in _STEPS),
 )
-
 
 _AT_ZERO = (0, 1, -1, 2, 0.5)  # where a formula for a gradient may divide by zero
 _EDGES = (
@@ -79,7 +81,8 @@ def gradient_batches(op: Op, dtype: str) -> list[Batch]:
     if not samples:
         return []
     if op.has_reference:
-        samples += _first(_sloped("special", form, _AT_ZERO) for form in small[:2])
+        lone_zeros = [zeroed for sample in samples for zeroed in _with_a_zero(sample.program)]
+        samples += _first(_sloped("special", form, _AT_ZERO) for form in small[:2]) + lone_zeros
     for kind, shapes in _EDGES:
         samples += _first_smooth(kind, _edges(op, dtype, kind, shapes))
     if dtype == "float32":  # finite differences of this size take too long for every type
@@ -211,6 +214,21 @@ def _sloped(kind: str, form: Form, palette: Palette, layout: Layout | None = Non
             batch += _sample(kind, replace(program, gradient=Gradient(given.name, order=1)))
     if kind == "empty" or not program.has_reference:  # an error still shows, or a witness judges
         return batch if form.op.sloped is not never else []
+    return _judged(batch)
+
+
+def _with_a_zero(program: Program) -> Batch:
+    """Zero one element of the gradient's source, for ops that zeros in all operands would break."""
+    inputs = []
+    for given in program.inputs:
+        value = given.value.copy()
+        if program.gradient and given.name == program.gradient.source:
+            value.flat[:1] = 0  # which finite differences always check
+        inputs.append(replace(given, value=value))
+    return _judged(_sample("special", replace(program, inputs=tuple(inputs))))
+
+
+def _judged(batch: Batch) -> Batch:
     return [sample for sample in batch if sample.oracle.allowed[0].excludes_something]
 
 
