@@ -102,7 +102,7 @@ def test_ctrl_c_keeps_the_finished_ops(tmp_path):
 
 def test_a_run_that_is_out_of_time_claims_nothing(tmp_path):
     finished, found, _ = run_grid(tmp_path, "--ops", "abs", "--minutes", 0.001)
-    assert (finished.returncode, found["cells"]) == (125, [])
+    assert (finished.returncode, found["cells"], found["file"]) == (125, [], None)
     assert found["untried"] > 0
 
 

@@ -55,7 +55,7 @@ def grid(
         lab.prepare()
         table = _Table(lab, folder)
         briefing = Briefing(lab.subject, lab.options, folder, cases)
-        found = Grid(lab.setup, file=table.path)
+        found = Grid(lab.setup)
         tasks = table.due(chosen_ops, chosen_modes)
         deadline = started + 60 * (minutes or math.inf)
         try:
@@ -65,6 +65,7 @@ def grid(
     places = [place for op in chosen_ops for place in _places(op, chosen_modes)]
     found.cells = [table.cell_at(place) for place in places if place in table.cells]
     found.untried = len(places) - len(found.cells)
+    found.file = table.path if table.path.exists() else None
     found.seconds = time.monotonic() - started
     return found
 
