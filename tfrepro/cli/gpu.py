@@ -77,14 +77,10 @@ def gpu(check: bool, as_json: bool, **arguments: Any) -> int:
 
 
 def _as_json(found: "Findings", corpus: Path | None) -> dict[str, Any]:
-    from tfrepro.corpus.gpu_status import gpu_statuses_in
+    from tfrepro.corpus.gpu_status import results_as_json
 
-    statuses = gpu_statuses_in(found.results, corpus)
     return {
-        "results": [
-            result.to_json() | {"gpu_status": statuses.get(result.target)}
-            for result in found.results
-        ],
+        "results": results_as_json(found.results, corpus),
         "plan": [step.to_json() for step in found.plan.steps],
         "differences": list(map(asdict, found.differences)),
         "grid": found.grid and found.grid.to_json(),

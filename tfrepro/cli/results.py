@@ -31,7 +31,7 @@ def results(
 ) -> None:
     """Merge result files, and show or publish the matrix. By default, the corpus's own."""
     from tfrepro.corpus import measured
-    from tfrepro.corpus.gpu_status import gpu_statuses_in
+    from tfrepro.corpus.gpu_status import gpu_statuses_in, results_as_json
     from tfrepro.render import export, terminal
     from tfrepro.render.op_grid import describe
     from tfrepro.results import op_grid
@@ -47,11 +47,12 @@ def results(
     if compact:
         found = [result.compact() for result in found]
     for path in outputs:
-        shown = grids if files or corpus else op_grid.shipped_grids()
-        export.export(found, path, corpus, grids=shown)
+        is_the_shipped_page = path.suffix == ".html" and not (files or corpus)
+        export.export(
+            found, path, corpus, op_grid.shipped_grids() if is_the_shipped_page else grids
+        )
     if as_json:
-        statuses = gpu_statuses_in(found, corpus)
-        listed = [r.to_json() | {"gpu_status": statuses.get(r.target)} for r in found]
+        listed = results_as_json(found, corpus)
         streams.show_json({"results": listed, "grids": [grid.to_json() for grid in grids]})
     elif not (outputs or record):
         if found or not grids:

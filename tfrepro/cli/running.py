@@ -161,15 +161,12 @@ class View:
             raise
 
     def present(self, results: list[Result], cases: Mapping[int, "Entry"] = {}) -> None:
-        from tfrepro.corpus.gpu_status import gpu_statuses_in
+        from tfrepro.corpus.gpu_status import gpu_statuses_in, results_as_json
 
-        statuses = gpu_statuses_in(results, self.corpus)
         if self.as_json:
-            named = [
-                {"case": cases[n].id if n in cases else None, "gpu_status": statuses.get(r.target)}
-                for n, r in enumerate(results)
-            ]
-            listed = [each.to_json() | case for each, case in zip(results, named, strict=True)]
+            listed = results_as_json(results, self.corpus)
+            for number, fields in enumerate(listed):
+                fields["case"] = cases[number].id if number in cases else None
             streams.show_json({"results": listed})
             return
         from tfrepro.render import terminal
@@ -177,7 +174,7 @@ class View:
         # Across many releases, a script's failures are the answer, and need no explaining.
         self.explain([r for r in results if not self.folded or r.surprise or r.verdict == "error"])
         table = terminal.range_table if self.folded else terminal.verdict_table
-        streams.draw(table(results, statuses))
+        streams.draw(table(results, gpu_statuses_in(results, self.corpus)))
         if departures := terminal.departures(each.setup for each in results):
             streams.show(*departures)
         for name, case in {results[n].name: case for n, case in cases.items()}.items():

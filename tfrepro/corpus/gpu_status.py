@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from tfrepro.corpus.cases import Case
 from tfrepro.corpus.measured import cases_of, is_stale, measured_results
@@ -57,6 +58,12 @@ def gpu_statuses_in(results: Sequence[Result], corpus: Path | None) -> dict[str,
         cases = [Case(Path(folder)) for folder in {str(r.location) for r in of_cases}]
         return gpu_statuses(of_cases, {case.id: case for case in cases})
     return gpu_statuses(of_cases, cases_of(of_cases, corpus))
+
+
+def results_as_json(results: Sequence[Result], corpus: Path | None) -> list[dict[str, Any]]:
+    """Give each result's JSON, with the `gpu_status` of its case."""
+    statuses = gpu_statuses_in(results, corpus)
+    return [result.to_json() | {"gpu_status": statuses.get(result.target)} for result in results]
 
 
 def with_status(text: str, status: str | None) -> str:

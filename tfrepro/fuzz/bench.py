@@ -124,11 +124,8 @@ class Bench:
         parts = [render_part(twins[0], dialect, on_card=setup.on_card) for twins in families]
         inputs = [[render_inputs(program) for program in twins[1:]] for twins in families]
         runs = sum(map(len, families))
-        try:
-            replies = self.call(setup, "execute_compiled", parts, inputs, setup.device, runs=runs)
-        except Reproduced as failure:
-            if failure.symptom.kind != "exception":
-                self._retire(setup.onednn)
+        replies = self._try(setup, "execute_compiled", parts, inputs, setup.device, runs=runs)
+        if replies is None:
             return None
         return [
             [_computed(reply, twins[0], setup) for reply in own]
@@ -152,13 +149,19 @@ class Bench:
             self._runs[setup.onednn] += runs
             return trial.call(function, *arguments)
 
-    def _run_shared(self, programs: Sequence[Program], setup: Execution) -> list[Computed] | None:
-        parts = [render_part(program, self.subject.dialect) for program in programs]
+    def _try(self, setup: Execution, function: str, *arguments: Any, runs: int) -> Any:
+        """Call a function that runs many programs. Give None if it fails, for whichever of them."""
         try:
-            replies = self.call(setup, "execute_together", parts, runs=len(parts))
+            return self.call(setup, function, *arguments, runs=runs)
         except Reproduced as failure:
             if failure.symptom.kind != "exception":
                 self._retire(setup.onednn)
+            return None
+
+    def _run_shared(self, programs: Sequence[Program], setup: Execution) -> list[Computed] | None:
+        parts = [render_part(program, self.subject.dialect) for program in programs]
+        replies = self._try(setup, "execute_together", parts, runs=len(parts))
+        if replies is None:
             return None
         # A pass of the optimiser that one program upsets is dropped for the whole graph.
         _, log = self._children[setup.onednn][0].take_output()

@@ -77,14 +77,16 @@ def gradient_batches(op: Op, dtype: str) -> list[Batch]:
     if dtype not in FIELDS:
         return []
     small = list(forms.forms(op, dtype, forms.SMALL, tries=_TRIES))
-    samples = _first_smooth("ordinary", small)
+    samples = _first_smooth("ordinary", small, _scattered)
     if not samples:
         return []
     if op.has_reference:
         lone_zeros = [zeroed for sample in samples for zeroed in _with_a_zero(sample.program)]
-        samples += _first(_sloped("special", form, _AT_ZERO) for form in small[:2]) + lone_zeros
+        samples += (
+            _first(_sloped("special", form, _AT_ZERO, _paired) for form in small[:2]) + lone_zeros
+        )
     for kind, shapes in _EDGES:
-        samples += _first_smooth(kind, _edges(op, dtype, kind, shapes))
+        samples += _first_smooth(kind, _edges(op, dtype, kind, shapes), _scattered)
     if dtype == "float32":  # finite differences of this size take too long for every type
         samples += _first_smooth("large", itertools.islice(_large_forms(op, dtype), 1), _periodic)
     return [[sample] for sample in samples]
@@ -193,19 +195,19 @@ def _large(op: Op, dtype: str) -> Iterator[Batch]:
             yield _sample("large", _filled(form, palette, _periodic))
 
 
-def _first_smooth(kind: str, candidates: Iterable[Form], layout: Layout | None = None) -> Batch:
+def _first_smooth(kind: str, candidates: Iterable[Form], layout: Layout) -> Batch:
     for form in candidates:
         for palette in _SMOOTH:
             if form.dtype in COMPLEX:
                 palette = tuple(np.add(palette, 1j * np.roll(palette, 30)))
-            if samples := _sloped(kind, form, palette, layout or _scattered):
+            if samples := _sloped(kind, form, palette, layout):
                 return samples
     return []
 
 
-def _sloped(kind: str, form: Form, palette: Palette, layout: Layout | None = None) -> Batch:
+def _sloped(kind: str, form: Form, palette: Palette, layout: Layout) -> Batch:
     """Give a sample for each operand by which the gradient can be judged."""
-    program = _filled(form, palette, layout or _paired)
+    program = _filled(form, palette, layout)
     if program.statements[0].dtype not in FIELDS:
         return []
     batch = []
