@@ -1,4 +1,4 @@
-"""What was released keeps working. surface.json and corpus/ come from the first release: add to
+"""What was released keeps working. surface.json and corpus/ come from past releases: add to
 them, and never take from them."""
 
 import dataclasses
@@ -6,6 +6,7 @@ import gzip
 import importlib
 import inspect
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -18,6 +19,26 @@ from tfrepro.results import read_results
 
 HERE = Path(__file__).parent
 SURFACE = json.loads((HERE / "surface.json").read_text())
+SCRIPTS = {
+    "a.py": "import tensorflow as tf\nassert tf.compat.as_str(tf.__version__) > '1.1'\n",
+    "fine.py": "import tensorflow as tf\ntf.Session().run(tf.constant(1))\n",
+    "grows.py": """\
+        import tensorflow as tf
+        session, x = tf.Session(), tf.constant(1.0)
+        for _ in range(200):
+            session.run(x + 1)
+    """,
+    "mean.py": """\
+        import tensorflow as tf
+        x = tf.placeholder(tf.float16, [None])
+        print(tf.Session().run(tf.reduce_mean(x), {x: [0.01] * 70000}))
+    """,
+    "project/test_it.py": """\
+        import tensorflow as tf
+        def test_breaks(): assert tf.compat.as_str(tf.__version__) < "1.3"
+        def test_never(): assert not tf.compat.as_str(tf.__version__)
+    """,
+}
 
 
 def parameters_of(function):
@@ -94,10 +115,8 @@ def folder(tmp_path):
     (corpus / "results.jsonl.gz").write_bytes(gzip.compress((HERE / "results.jsonl").read_bytes()))
     for path in corpus.glob("*/*.py.txt"):  # so that pytest does not collect it here
         path.rename(path.with_suffix(""))
-    write(
-        tmp_path / "a.py",
-        "import tensorflow as tf\nassert tf.compat.as_str(tf.__version__) > '1.1'\n",
-    )
+    for name, text in SCRIPTS.items():
+        write(tmp_path / name, text)
     return tmp_path
 
 
@@ -111,6 +130,20 @@ def test_json_has_its_keys(folder, monkeypatch, line):
     monkeypatch.chdir(folder)
     printed = in_process(*line.split(), "--json")
     assert set(SURFACE["json"][line].split()) <= keys_of(json.loads(printed))
+
+
+def answers(line):
+    releases = re.findall(r"\b1\.\d\.\d\b", line)
+    return pytest.param(line, marks=[needs(*releases), real] if releases else [])
+
+
+@pytest.mark.parametrize("line", list(map(answers, SURFACE["answers"])))
+def test_a_command_exits_as_it_did_with_the_keys_that_it_had(folder, line):
+    released = SURFACE["answers"][line]
+    finished = tfrepro(*line.split(), cwd=folder / released.get("folder", ""))
+    assert finished.returncode == released["exit"], finished.stderr
+    printed = json.loads(finished.stdout or "{}")
+    assert set(released["keys"].split()) <= keys_of(printed)
 
 
 def test_a_result_file_opens_whole():
