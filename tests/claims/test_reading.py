@@ -96,7 +96,7 @@ def reading(tmp_path):
 )  # fmt: skip
 def test_each_kind_of_complaint_gets_its_check(reading, words, code, log, kind, check):
     found = reading(words, code, log)
-    assert (found.claim.kind, found.claim.check) == (kind, check)
+    assert (found.claim.kind, str(found.claim.check or "")) == (kind, check)
     ast.parse(found.script, feature_version=(3, 6))
 
 
@@ -144,7 +144,12 @@ def test_a_line_that_raises_for_contrast_is_not_the_bug(reading):
 )
 def test_a_pass_here_says_nothing_of_other_hardware(reading, words, code, need):
     claim = reading(words, code).claim
-    assert claim.doubt.startswith(f"it needs {need}") if need else not claim.doubt
+    if need:
+        assert claim.doubt.text.startswith(f"it needs {need}")
+        assert claim.lacks_hardware
+        assert claim.doubt.needs_a_gpu == need.startswith("a GPU")
+    else:
+        assert claim.doubt is None
 
 
 def test_a_strangers_text_enters_the_script_only_as_text(reading):

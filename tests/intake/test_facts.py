@@ -3,7 +3,7 @@
 import pytest
 from support import linux_only
 
-from tfrepro.claims.claim import Line
+from tfrepro.claims.claim import ReportLine
 from tfrepro.claims.failures import reported_failure
 from tfrepro.intake.gaps import note_commands
 from tfrepro.intake.thread import Notes
@@ -18,7 +18,9 @@ def read_commands(commands, notes):
 
 
 def reported_release(text, installed):
-    return next(iter(mentions_in(text, [Line(text)] * ("\n" not in text), installed).bad), None)
+    return next(
+        iter(mentions_in(text, [ReportLine(text)] * ("\n" not in text), installed).bad), None
+    )
 
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    f()\n'

@@ -5,7 +5,7 @@ import bisect
 import math
 import re
 
-from tfrepro.claims.landmarks import Landmarks, position_of
+from tfrepro.claims.outline import Outline, position_of
 from tfrepro.source.names import FUNCTIONS, Variable
 
 _CLOCK = re.compile(r"(?:\w+\.)*(?:time|perf_counter|monotonic|process_time|\w*timer|now|clock)\w*")
@@ -14,29 +14,29 @@ _FEWEST_STEPS = 16
 _MOST_TIMED_LINES = 50  # their first words are enough to tell one timing from another
 
 
-def timings(marks: Landmarks) -> list[tuple[ast.expr, str]]:
+def timings(outline: Outline) -> list[tuple[ast.expr, str]]:
     """The expressions that give a duration, each with the code that it has timed."""
     found: list[tuple[ast.expr, str]] = []
-    clocks, previous = _Clocks(marks), None
-    for node in marks.nodes:
+    clocks, previous = _Clocks(outline), None
+    for node in outline.nodes:
         match node:
             case ast.BinOp(end, ast.Sub(), ast.Name() as start):
                 first, last = clocks.read_at(start), clocks.read_at(end)
                 if first and last and (first, last) != previous:
-                    lines = marks.lines[first + 1 : min(last, first + _MOST_TIMED_LINES) + 1]
+                    lines = outline.lines[first + 1 : min(last, first + _MOST_TIMED_LINES) + 1]
                     found.append((node, " ".join(lines)))
                     previous = (first, last)
             case ast.Call(func=function) if _TIMEIT.fullmatch(ast.unparse(function)):
-                found.append((node, ast.unparse(marks.names.statement_of(node))))
-    return [(node, timed) for node, timed in found if not marks.is_traced(node)]
+                found.append((node, ast.unparse(outline.names.statement_of(node))))
+    return [(node, timed) for node, timed in found if not outline.is_traced(node)]
 
 
 class _Clocks:
-    def __init__(self, marks: Landmarks) -> None:
-        self._names = marks.names
+    def __init__(self, outline: Outline) -> None:
+        self._names = outline.names
         self._lines: dict[Variable | None, list[int]] = {}  # on which each time is set, in order
-        for variable, binders in marks.names.bindings.items():
-            if any(_reads_a_clock(marks.value_given_by(binder)) for binder in binders):
+        for variable, binders in outline.names.bindings.items():
+            if any(_reads_a_clock(outline.value_given_by(binder)) for binder in binders):
                 self._lines[variable] = sorted(position_of(binder)[0] for binder in binders)
 
     def read_at(self, node: ast.expr) -> int | None:
@@ -51,44 +51,44 @@ def _reads_a_clock(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Call) and bool(_CLOCK.fullmatch(ast.unparse(node.func)))
 
 
-def main_loop(marks: Landmarks) -> list[ast.stmt] | None:
+def main_loop(outline: Outline) -> list[ast.stmt] | None:
     """The body of the loop that does the work, or else of a Keras callback."""
-    numbers = _whole_numbers(marks)
+    numbers = _whole_numbers(outline)
     trips: dict[ast.For | ast.While, float] = {}
-    for node in marks.nodes:
+    for node in outline.nodes:
         if not isinstance(node, ast.For | ast.While):
             continue
-        if marks.uses_the_library(node) and not marks.is_traced(node):
-            trips[node] = _trips(marks, node, numbers)
-    outer = [loop for loop in trips if trips.keys().isdisjoint(marks.names.ancestors(loop))]
+        if outline.uses_the_library(node) and not outline.is_traced(node):
+            trips[node] = _trips(outline, node, numbers)
+    outer = [loop for loop in trips if trips.keys().isdisjoint(outline.names.ancestors(loop))]
     if not outer:
-        functions = (node for node in marks.nodes if isinstance(node, FUNCTIONS))
+        functions = (node for node in outline.nodes if isinstance(node, FUNCTIONS))
         return next((each.body for each in functions if re.match(r"on_\w+_end", each.name)), None)
-    loop = max(outer, key=lambda n: (marks.names.scope_of(n) is marks.tree, trips[n]))
+    loop = max(outer, key=lambda n: (outline.names.scope_of(n) is outline.tree, trips[n]))
     for inner in trips:
-        if trips[loop] < _FEWEST_STEPS and loop in marks.names.ancestors(inner):
+        if trips[loop] < _FEWEST_STEPS and loop in outline.names.ancestors(inner):
             loop = inner
     return loop.body
 
 
-def _whole_numbers(marks: Landmarks) -> dict[Variable | None, int]:
+def _whole_numbers(outline: Outline) -> dict[Variable | None, int]:
     """Find the first whole number that each variable is set to."""
     found: dict[Variable | None, int] = {}
-    for variable, binders in marks.names.bindings.items():
-        for value in map(marks.value_given_by, binders):
+    for variable, binders in outline.names.bindings.items():
+        for value in map(outline.value_given_by, binders):
             if isinstance(value, ast.Constant) and isinstance(value.value, int):
                 found.setdefault(variable, value.value)
     return found
 
 
-def _trips(marks: Landmarks, loop: ast.AST, numbers: dict[Variable | None, int]) -> float:
+def _trips(outline: Outline, loop: ast.AST, numbers: dict[Variable | None, int]) -> float:
     match getattr(loop, "iter", None):
         case None:
             return math.inf
         case ast.Call(func=ast.Name(id="range"), args=[ast.Constant(value=int(count))]):
             return count
         case ast.Call(func=ast.Name(id="range"), args=[name]):
-            return numbers.get(marks.names.variable.get(name), _FEWEST_STEPS)
+            return numbers.get(outline.names.variable.get(name), _FEWEST_STEPS)
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return len(items)
     return _FEWEST_STEPS

@@ -22,7 +22,7 @@ _MOST_WORDS = 6
 
 
 @dataclass(frozen=True)
-class Failure:
+class ReportedFailure:
     name: str
     message: str = ""
 
@@ -40,7 +40,7 @@ class Failure:
         return f"(?s)^{self.name}: .*" + r"\s+".join(words) if words else f"^{self.name}\\b"
 
 
-def reported_failure(texts: list[str], *, interactive: bool = False) -> Failure | None:
+def reported_failure(texts: list[str], *, interactive: bool = False) -> ReportedFailure | None:
     """Read the failure in the first of `texts` that has one. A log counts before a quote.
 
     A script's log ends with what stopped it, and earlier errors were caught. An `interactive`
@@ -57,18 +57,18 @@ def reported_failure(texts: list[str], *, interactive: bool = False) -> Failure 
         for line in text.split("\n"):
             is_handled = re.search(r"(?i)warning|\bshould\b|\bexpect.*Error|ignored", line[:500])
             if not is_handled and (match := _ERROR_IN_TEXT.search(line[:2000])):
-                return Failure(match["name"], match["message"].strip())
+                return ReportedFailure(match["name"], match["message"].strip())
     return None
 
 
-def _signal_in(text: str) -> Failure | None:
+def _signal_in(text: str) -> ReportedFailure | None:
     for name, words in _SIGNALS.items():
         if re.search(rf"(?im)\b{name}\b|{words}", text):
-            return Failure(name)
-    return Failure("Timeout") if re.search(r"(?m)^Timeout: ", text) else None
+            return ReportedFailure(name)
+    return ReportedFailure("Timeout") if re.search(r"(?m)^Timeout: ", text) else None
 
 
-def _exception_in(lines: list[str], interactive: bool) -> tuple[Failure | None, int]:
+def _exception_in(lines: list[str], interactive: bool) -> tuple[ReportedFailure | None, int]:
     """Find the exception in a log, and the number of the line after it."""
     found, end = None, 0
     margin = min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
@@ -91,7 +91,7 @@ def _exception_in(lines: list[str], interactive: bool) -> tuple[Failure | None, 
             if re.search(rf"{_ENDS_LIKE_AN_ERROR}$", name) or (in_traceback and match["message"]):
                 if not (ignored or name.endswith("Warning") or name.isupper()):
                     following = [each[margin:] for each in lines[number + 1 : number + 400]]
-                    found = Failure(name, _message(name, match["message"] or "", following))
+                    found = ReportedFailure(name, _message(name, match["message"] or "", following))
                     end = number + 1
                 is_open = found is None
                 in_traceback = ignored = False

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from tfrepro.claims.claim import Claim, call
-from tfrepro.claims.landmarks import BARE_RESULT, Landmarks
+from tfrepro.claims.claim import CheckCall, Claim
+from tfrepro.claims.outline import BARE_RESULT, Outline
 from tfrepro.claims.runtime import is_value, tokens_of, values_in
 from tfrepro.claims.vocabulary import either
 from tfrepro.claims.words import Sentence, Stated, Words, has, values_stated_in
@@ -49,9 +49,9 @@ def _is_all_values(line: str) -> bool:
     return is_plain and any(map(is_value, tokens)) and not re.match(r"\d+[.)] *$|[-*] ", line)
 
 
-def _printable(lines: list[str], marks: Landmarks) -> list[str]:
+def _printable(lines: list[str], outline: Outline) -> list[str]:
     """Keep the lines that the script may print, and the spans in them that it may."""
-    labels = {each for each in marks.labels if re.search(r"[^\W\d]", each)}
+    labels = {each for each in outline.labels if re.search(r"[^\W\d]", each)}
     lengths = set(map(len, labels))
 
     def is_labelled(text: str) -> bool:
@@ -63,15 +63,15 @@ def _printable(lines: list[str], marks: Landmarks) -> list[str]:
     for line in lines:
         spans = [each for each in re.findall(r"`([^`]+)`", line) if not _is_all_values(each)]
         remark = _REMARK.search(line)
-        plain = line[: remark.start()] if remark and remark[0].strip() not in marks.code else line
+        plain = line[: remark.start()] if remark and remark[0].strip() not in outline.code else line
         texts += spans if "`" in line else [plain]
     return [t for t in texts if (is_labelled(t) or _is_all_values(t)) and not has(_VARIES, t)]
 
 
-def logged_lines(words: Words, marks: Landmarks) -> list[str]:
+def logged_lines(words: Words, outline: Outline) -> list[str]:
     """The script's output as the report has it, less what random numbers would change."""
-    lines = _printable(words.output(expected=False), marks)
-    if marks.is_random:
+    lines = _printable(words.output(expected=False), outline)
+    if outline.is_random:
         lines = [each for each in lines if not _DRAWN.search(each)]
     # Prose may quote a line of the log, which was still printed once.
     in_logs = Counter(map(str.strip, words.logs))
@@ -92,13 +92,13 @@ def comparison(words: Words) -> dict[str, Any]:
     return {"exact": bool(words.mentioning(_EXACT)) or None, "part": "shape" * is_of_shapes}
 
 
-def _in_comments(marks: Landmarks) -> Iterator[Stated]:
-    for statement in marks.steps:
-        remark = marks.remarks_on(statement)
+def _in_comments(outline: Outline) -> Iterator[Stated]:
+    for statement in outline.steps:
+        remark = outline.remarks_on(statement)
         is_content = has(r"as expected|\bcorrect\b|\bok\b|\bfine\b", remark)
         if is_content and not has("should|but|wrong|got", remark):
             continue
-        if any(each in marks.results for each in ast.walk(statement)):
+        if any(each in outline.results for each in ast.walk(statement)):
             remark = BARE_RESULT.sub("prints ", _ASIDE.sub("", remark))
         yield from values_stated_in(Sentence(remark, False))
 
@@ -106,19 +106,19 @@ def _in_comments(marks: Landmarks) -> Iterator[Stated]:
 class _Account:
     """What a report says that its script prints, and what it should print."""
 
-    def __init__(self, words: Words, marks: Landmarks) -> None:
-        self.logged = logged_lines(words, marks)
-        values = [*words.values, *_in_comments(marks)]
-        if expected := " ".join(_printable(words.output(expected=True), marks)[-1:]):
+    def __init__(self, words: Words, outline: Outline) -> None:
+        self.logged = logged_lines(words, outline)
+        values = [*words.values, *_in_comments(outline)]
+        if expected := " ".join(_printable(words.output(expected=True), outline)[-1:]):
             values.append(Stated(expected, "right", "values", expected))
         self.part = _part_of(values, words)
         self._values = [v for v in values if v.part == self.part or "Tensor" in v.value]
-        if marks.is_random and self.part == "values":
+        if outline.is_random and self.part == "values":
             self._values = [each for each in self._values if not _DRAWN.search(each.value)]
-        self.wrong = self._wrong(marks)
+        self.wrong = self._wrong(outline)
         self.seen = {self.tokens(each) for each in (*self.logged, *_texts(self.wrong))}
         self.right = [
-            each for each in self._right(marks) if self.tokens(each.value) not in self.seen
+            each for each in self._right(outline) if self.tokens(each.value) not in self.seen
         ]
         if not any(is_value(token) for line in self.logged for token in tokens_of(line)):
             self.logged = []
@@ -138,9 +138,9 @@ class _Account:
                 first.setdefault(self.tokens(each.value), each)
         return list(first.values())
 
-    def _wrong(self, marks: Landmarks) -> list[Stated]:
+    def _wrong(self, outline: Outline) -> list[Stated]:
         wrong, has_a_right = self._on("wrong"), bool(self._on("right"))
-        code = re.sub(r"#.*|print\(.*", "", marks.code.lower())
+        code = re.sub(r"#.*|print\(.*", "", outline.code.lower())
         fed = set(re.findall(r"\b(?:nan|inf)\b", code))
         others = [each for each in wrong if each.value.lstrip("-+") not in fed]
         if others or not has_a_right:  # a NaN that the script is given may mean the input
@@ -154,10 +154,10 @@ class _Account:
         inside = {(token,) for each in tokens if len(set(each)) > 1 for token in each}
         return [each for each in wrong if self.tokens(each.value) not in inside]
 
-    def _right(self, marks: Landmarks) -> list[Stated]:
+    def _right(self, outline: Outline) -> list[Stated]:
         if self._on("right") or not self.seen:
             return self._on("right")
-        constants = (node.value for node in marks.nodes if isinstance(node, ast.Constant))
+        constants = (node.value for node in outline.nodes if isinstance(node, ast.Constant))
         given = {self.tokens(f"{each}") for each in constants if isinstance(each, int | float)}
         return [each for each in self._on("plain") if self.tokens(each.value) not in given]
 
@@ -179,10 +179,10 @@ def _texts(values: list[Stated]) -> list[str]:
     return [each.value for each in values]
 
 
-def value_claim(words: Words, marks: Landmarks) -> Claim | None:
-    told = _Account(words, marks)
+def value_claim(words: Words, outline: Outline) -> Claim | None:
+    told = _Account(words, outline)
     logged, wrong, right = told.logged, _texts(told.wrong), _texts(told.right)
-    prints = marks.prints or has(r"\.(?:fit|evaluate)\(", marks.code)
+    prints = outline.prints or has(r"\.(?:fit|evaluate)\(", outline.code)
     if not (logged or (prints and (wrong or right))):
         return None
     shown = " | ".join(logged) or " and ".join(_as_python_prints(wrong))
@@ -193,7 +193,7 @@ def value_claim(words: Words, marks: Landmarks) -> Claim | None:
         "value",
         "it " + ", and ".join(said),
         " ".join(dict.fromkeys(each.words for each in (*told.wrong, *told.right))) or shown,
-        check=call("Prints", logged=logged, wrong=wrong, right=right, **how),
+        check=CheckCall.of("Prints", logged=logged, wrong=wrong, right=right, **how),
         needs_a_witness=not told.is_settled,
     )
 

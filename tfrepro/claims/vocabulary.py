@@ -110,15 +110,16 @@ IS_ACCEPTED = either(
 )
 IS_A_CONTROL = r"\b(?:valid|control|baseline|sanity|works|normal)\b"
 
-# Where a bug may be at home, and this machine is not:
+# What a bug may need, and this machine lacks:
 SANITIZER = r"\bA(?:ddress)?SAN|sanitizer|valgrind|heap.buffer|use.after.free"
 A_GPU = r"\b(?:GPUs?|CUDA|cuDNN|cuBLAS|ROCm|TensorRT|Metal)\b(?! is (?:not |un)available)"
+ANOTHER_PLATFORM = either(
+    r"(?-i:\b(?:Windows|[mM]ac ?OS|M[1-4]|ARM|Android|iOS)\b)",
+    r"aarch64|arm64|s390x|apple silicon",
+)
 ELSEWHERE = {
     "a TPU": r"\bTPUs?\b",
-    "another platform": either(
-        r"(?-i:\b(?:Windows|[mM]ac ?OS|M[1-4]|ARM|Android|iOS)\b)",
-        r"aarch64|arm64|s390x|apple silicon",
-    ),
+    "another platform": ANOTHER_PLATFORM,
     "another backend of Keras": r"^(?!.*(?:tensorflow|\btf\b|\bOK\b|works)).*(?:jax|torch) backend",
     "a build with a sanitizer": SANITIZER,
 }

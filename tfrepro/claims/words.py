@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tfrepro.claims.claim import Line
+from tfrepro.claims.claim import ReportLine
 
 _MOST_LINES, _LONGEST_LINE = 2000, 1500
 
@@ -90,7 +90,7 @@ class Stated:
 
 
 class Words:
-    def __init__(self, lines: Iterable[Line]) -> None:
+    def __init__(self, lines: Iterable[ReportLine]) -> None:
         first = itertools.islice(lines, _MOST_LINES)
         self.lines = list(_without_the_form(n._replace(text=n.text[:_LONGEST_LINE]) for n in first))
 
@@ -102,9 +102,9 @@ class Words:
             for text in re.split(r"(?<=[^\d\s][.!?])\s+|(?<=\d[.!?])\s+(?=[A-Z])", paragraph.text)
         ]
 
-    def _paragraphs(self) -> Iterator[Line]:
+    def _paragraphs(self) -> Iterator[ReportLine]:
         """Join the lines of a sentence that was wrapped."""
-        held: Line | None = None
+        held: ReportLine | None = None
         for line in self.lines:
             text = re.sub(r"https?://\S+", "", line.text).strip()
             is_prose = (
@@ -162,7 +162,7 @@ class Words:
         return found
 
 
-def _without_the_form(lines: Iterable[Line]) -> Iterator[Line]:
+def _without_the_form(lines: Iterable[ReportLine]) -> Iterator[ReportLine]:
     """Drop what an issue form asks, and the short answers to it."""
     answered, is_due = "", False
     for line in lines:

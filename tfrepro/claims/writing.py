@@ -14,7 +14,7 @@ from typing import Any
 
 from tfrepro.claims.claim import Claim
 from tfrepro.claims.clocks import main_loop, timings
-from tfrepro.claims.landmarks import BARE_RESULT, Landmarks, landmarks_of, position_of
+from tfrepro.claims.outline import BARE_RESULT, Outline, outline_of, position_of
 from tfrepro.claims.sides import compared, may_be_compared
 from tfrepro.source.names import DEFINITIONS, Names
 from tfrepro.source.rewriting import expression, formatted, rewritten
@@ -31,7 +31,7 @@ _PREFACE = "# These definitions check the report's claim. Its own code is at the
 class _Editor:
     """Collects edits to a script's text, by the nodes of its tree."""
 
-    def __init__(self, marks: Landmarks) -> None:
+    def __init__(self, marks: Outline) -> None:
         self._marks = marks
         self._lines = [f"{line}\n".encode() for line in marks.code.split("\n")]
         self._starts = [0, *itertools.accumulate(map(len, self._lines))]
@@ -94,12 +94,12 @@ class _Editor:
 @functools.lru_cache(maxsize=8)  # a reading is first tried, and then written
 def with_check(code: str, claim: Claim) -> str | None:
     """Give the script that checks the claim. None if the code has nothing to check it on."""
-    if not (claim.check or claim.contrasts):
+    if not (claim.is_checked or claim.contrasts):
         return code
-    if not (marks := landmarks_of(code)):
+    if not (marks := outline_of(code)):
         return None
     if claim.kind == "expression":
-        return _with_expression(code, claim.check)
+        return _with_expression(code, claim.condition)
     name = next(each for each in ("claim", "claim_", "claim__") if each not in marks.names.defined)
     editor, contrasts = _Editor(marks), set(claim.contrasts)
     for statement in marks.steps if contrasts else ():
@@ -113,9 +113,10 @@ def with_check(code: str, claim: Claim) -> str | None:
     return checked if parse(checked) else None
 
 
-def _hook_up(claim: Claim, marks: Landmarks, editor: _Editor, name: str) -> bool:
+def _hook_up(claim: Claim, marks: Outline, editor: _Editor, name: str) -> bool:
     """Make the script tell the check what it needs to know. False if it has no such place."""
-    check = claim.check.partition("(")[0]
+    assert claim.check
+    check = claim.check.name
     named = _statements_named_by(claim, marks)
     if check in ("MayRefuse", "Raises", "ShouldRaise", "FareAlike"):
         chosen = set(named)
@@ -159,7 +160,7 @@ def _hook_up(claim: Claim, marks: Landmarks, editor: _Editor, name: str) -> bool
     return True
 
 
-def _statements_named_by(claim: Claim, marks: Landmarks) -> list[ast.stmt]:
+def _statements_named_by(claim: Claim, marks: Outline) -> list[ast.stmt]:
     texts = set(claim.statements)
     statements = (node for node in marks.nodes if isinstance(node, ast.stmt))
     return [node for node in statements if ast.unparse(node) in texts] if texts else []
@@ -180,6 +181,7 @@ def _with_expression(code: str, condition: str) -> str:
 
 
 def _under_the_check(code: str, claim: Claim, name: str) -> str:
+    assert claim.check
     tree = parse(code)
     if not tree:
         return code
@@ -198,7 +200,7 @@ def _under_the_check(code: str, claim: Claim, name: str) -> str:
     opening = opening.removesuffix("\n    pass\n")
     parts = [
         "\n".join(lines[:start]),
-        _PREFACE + source_of_check(claim.check.partition("(")[0], _hidden_in(tree)).strip(),
+        _PREFACE + source_of_check(claim.check.name, _hidden_in(tree)).strip(),
         "\n".join([*_comment_on(claim), opening, "\n".join(body).strip("\n")]),
     ]
     return "\n\n\n".join(filter(None, parts)) + "\n"
@@ -248,7 +250,7 @@ def source_of_check(check: str, hidden: frozenset[str] = frozenset()) -> str:
 
 def showing_its_values(code: str, *, is_a_session: bool) -> str:
     """Print what a console or a notebook would have shown, or else the last value."""
-    if not (marks := landmarks_of(code)) or not (tree := marks.tree).body:
+    if not (marks := outline_of(code)) or not (tree := marks.tree).body:
         return code
     editor, is_silent = _Editor(marks), not marks.results
     for statement in tree.body:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from tfrepro.claims.claim import Line
-from tfrepro.claims.failures import Failure, reported_failure
+from tfrepro.claims.claim import ReportLine
+from tfrepro.claims.failures import ReportedFailure, reported_failure
 from tfrepro.errors import UsageError
 from tfrepro.intake import assembly, line_sorting, markdown, syntax
 from tfrepro.intake.repairs import mend_syntax
@@ -23,9 +23,9 @@ class Extract:
     text: str  # where the release may be named
     others: list[str] = field(default_factory=list)  # the report's other scripts
     commands: list[str] = field(default_factory=list)
-    failure: Failure | None = None
+    failure: ReportedFailure | None = None
     title: str = ""
-    lines: list[Line] = field(default_factory=list)  # all that is no code, the title first
+    lines: list[ReportLine] = field(default_factory=list)  # all that is no code, the title first
     suspects: list[str] = field(default_factory=list)  # those of `others` not said to work
     is_a_session: bool = False  # of a console or a notebook, which shows values by itself
 
@@ -51,7 +51,7 @@ class _Post:
         has_prose = self.parts and not self.parts[0][0].fenced
         return heading[1] if heading and has_prose else ""
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[ReportLine]:
         for passage, sifted in self.parts:
             # The form of 2022 put its prose into a fence.
             is_told = re.search(
@@ -59,9 +59,9 @@ class _Post:
             ) and not passage.lead.endswith(":")
             is_output = (passage.fenced and not is_told) or passage.in_log_section
             for text in (*sifted.rest, *(f"%timeit {each}" for each in sifted.timed)):
-                yield Line(text, passage.heading, passage.lead, is_output)
+                yield ReportLine(text, passage.heading, passage.lead, is_output)
 
-    def failure(self, title: str) -> Failure | None:
+    def failure(self, title: str) -> ReportedFailure | None:
         parts = [part for part in self.parts if not _is_hypothetical(part[0])]
         parts.sort(key=lambda part: not part[0].in_log_section)
         logs: list[str] = []
@@ -94,7 +94,7 @@ def extract(thread: Thread, name: str, notes: Notes, *, is_python: bool = False)
         [line for source in sources for _, sifted in source.parts for line in sifted.commands],
         next(filter(None, (source.failure(thread.title) for source in sources)), None),
         title := thread.title or post.title,
-        [Line(title), *(line for source in sources for line in source.lines())],
+        [ReportLine(title), *(line for source in sources for line in source.lines())],
         [other.code for by, other in others if by is post and other.is_suspect],
         post.is_notebook or any(block.sifted.has_prompts for block in script.blocks),
     )
@@ -103,7 +103,9 @@ def extract(thread: Thread, name: str, notes: Notes, *, is_python: bool = False)
 def _of_a_script(text: str) -> Extract:
     """Its docstring and its opening comments are all the prose that it has."""
     opening = re.match(r"""(?s)(?:\s*#[^\n]*\n)*(?:\s*r?("{3}|'{3}).*?\1)?""", text)
-    lines = [Line(each.strip("#\"' ")) for each in (opening[0] if opening else "").split("\n")]
+    lines = [
+        ReportLine(each.strip("#\"' ")) for each in (opening[0] if opening else "").split("\n")
+    ]
     return Extract(text, text, lines=lines)
 
 

@@ -50,18 +50,19 @@ def render_test(
 ) -> str:
     claims = list(map(_literal, ranges))
     claims += [f"symptom={_literal(claim.symptom)}"] if claim.symptom else []
-    is_timed, is_for_a_gpu = claim.check.startswith("NotSlower"), "a GPU" in claim.doubt
+    is_timed, is_for_a_gpu = claim.is_timed, bool(claim.doubt and claim.doubt.needs_a_gpu)
+    doubt = _literal(claim.doubt.text) if claim.doubt else ""
     claims += ['device="any"'] * is_for_a_gpu
     body = ["expect.usually_passes(repro)" if is_timed else "repro()"]
     imports = ""
     if is_for_a_gpu:
-        body += ['if device == "cpu":', f"    pytest.skip({_literal(claim.doubt)})"]
+        body += ['if device == "cpu":', f"    pytest.skip({doubt})"]
     elif claim.lacks_hardware:
-        body += [f"pytest.skip({_literal(claim.doubt)})"]
+        body += [f"pytest.skip({doubt})"]
     elif claim.doubt:
-        body += [f"raise Inconclusive({_literal(claim.doubt)})"]
+        body += [f"raise Inconclusive({doubt})"]
         imports = "\nfrom tfrepro.errors import Inconclusive\n"
-    needs = ['tf=">=2"'] * (is_eager and bool(claim.check))
+    needs = ['tf=">=2"'] * (is_eager and claim.is_checked)
     needs += [f"packages=[{', '.join(map(_literal, packages))}]"] * bool(packages)
     return _TEST.format(
         imports=imports,

@@ -62,7 +62,7 @@ def import_report(source: str | Path, folder: str | Path, *, claim: str | None =
     files |= _other_scripts(report.found, notes)
     if reading.claim.doubt:
         advice = "" if reading.claim.lacks_hardware else " --claim says what should be true."
-        notes.left(f"It is never `clean` on this machine, as {reading.claim.doubt}.{advice}")
+        notes.left(f"It is never `clean` on this machine, as {reading.claim.doubt.text}.{advice}")
     command = _command(folder, release, requirements, notes)
     layout.write_files(folder, files)
     failure = report.failure
@@ -72,7 +72,7 @@ def import_report(source: str | Path, folder: str | Path, *, claim: str | None =
         url=report.thread.url,
         release=release,
         error=quoted(str(failure), 300)[1:-1] if failure else None,
-        symptom=reading.claim.symptom if failure or reading.claim.check else None,
+        symptom=reading.claim.symptom if failure or reading.claim.is_checked else None,
         requirements=requirements,
         changes=list(notes.changes),
         todo=list(notes.todo),

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable
 
-from tfrepro.claims.landmarks import LIBRARIES
+from tfrepro.claims.outline import LIBRARIES
 from tfrepro.intake import syntax
 from tfrepro.intake.thread import Notes
 from tfrepro.source.names import Names

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from tfrepro.claims.claim import NO_CLAIM, Claim
-from tfrepro.claims.failures import Failure
+from tfrepro.claims.claim import NO_CLAIM, Claim, Doubt, DoubtKind
+from tfrepro.claims.failures import ReportedFailure
 from tfrepro.claims.reading import read_claims
 from tfrepro.claims.writing import showing_its_values, with_check
 from tfrepro.intake import folder, gaps, indentation, repairs, versions
@@ -20,7 +20,10 @@ from tfrepro.source.pip_lines import read_installs
 
 _MOST_SCRIPTS = 4
 _GRAPH_MODE = r"Session\(|placeholder\(|tf\.contrib|tf\.get_variable|enable_eager_execution"
-GUESSED = "its indentation was lost, and more than one reading of it parses"
+_GUESSED = Doubt(
+    DoubtKind.GUESSED_INDENTATION,
+    "its indentation was lost, and more than one reading of it parses",
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class BugReport:
     notes: Notes
 
     @property
-    def failure(self) -> Failure | None:
+    def failure(self) -> ReportedFailure | None:
         return self.found.failure
 
     @property
@@ -66,7 +69,8 @@ class BugReport:
         lines, showing = self.found.lines, self.showing(code)
         # Values are printed only for a check of values. To any other they would be in the way.
         silent = {each.text: each for each in read_claims(lines, code, self.failure)}
-        doubt, readings = GUESSED * (len(self.codes) > 1), []
+        doubt = _GUESSED if len(self.codes) > 1 else None
+        readings = []
         for claim in read_claims(lines, showing, self.failure):
             needs_values = claim.kind in ("value", "agreement") or claim.text not in silent
             text, chosen = (showing, claim) if needs_values else (code, silent[claim.text])

@@ -9,7 +9,7 @@ from datetime import date
 
 from packaging.version import Version
 
-from tfrepro.claims.claim import Line
+from tfrepro.claims.claim import ReportLine
 from tfrepro.claims.vocabulary import either
 from tfrepro.claims.words import has
 from tfrepro.errors import TfreproError
@@ -80,7 +80,7 @@ class Mentions:
     in_fields: int = 0  # so many of the bad ones answer a form, and are no mere mentions
 
 
-def mentions_in(text: str, lines: Sequence[Line], installed: list[str]) -> Mentions:
+def mentions_in(text: str, lines: Sequence[ReportLine], installed: list[str]) -> Mentions:
     """`lines` are those of `text` that are no code, and `installed` is from its pip lines."""
     text = _TEMPLATE.sub("", re.sub("[ \u00a0]+", " ", text))
     answers = [re.sub(r"^\*\s*| (?=\.\d)", "", match[1]) for match in _LABELLED.finditer(text)]

@@ -66,7 +66,7 @@ class Checked(Script):
                 raise Reproduced(failure or Symptom("exit", "Undecided"))
 
         try:
-            if not self.claim.check.startswith("NotSlower"):
+            if not self.claim.is_timed:
                 run_once()
                 return outcomes[-1]
             side, figures = fails_usually(run_once, _TIMING)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfrepro import progress
-from tfrepro.claims.claim import ABOUT_A_GPU, NO_CLAIM, Claim
-from tfrepro.claims.failures import Failure, reported_failure
+from tfrepro.claims.claim import NO_CLAIM, Claim, DoubtKind
+from tfrepro.claims.failures import ReportedFailure, reported_failure
 from tfrepro.claims.reading import failure_claim
 from tfrepro.errors import ToolError
 from tfrepro.intake import syntax
 from tfrepro.intake.repairs import on_tensorflow_s_backend, without_other_frameworks
-from tfrepro.intake.report import GUESSED, BugReport, Reading
+from tfrepro.intake.report import BugReport, Reading
 from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.model.escapes import without_escapes
 from tfrepro.model.result import without_paths
@@ -51,7 +51,7 @@ class Finding:
         if claim.kind == "exception" and claim.symptom is None and symptom:
             claim = replace(_claim_of(symptom), words=claim.words)
         if claim.kind != "slow" or claim.check:
-            claim = replace(claim, doubt="", needs_a_witness=False)
+            claim = replace(claim, doubt=None, needs_a_witness=False)
         return replace(self, reading=replace(self.reading, claim=claim))
 
 
@@ -78,14 +78,16 @@ class Hearing:
         found, claim = Finding(reading, self._run(reading, lab), lab), reading.claim
         if found.verdict == Verdict.ERROR:
             raise ToolError(f"On {lab.subject}: {found.outcome.reason}")
-        if claim.lacks_hardware:
-            is_at_hand = "a GPU" in claim.doubt and lab.options.device == "gpu"
-            is_moot = claim.doubt == ABOUT_A_GPU and claim.kind not in _FAILURES
+        if not (doubt := claim.doubt):
+            return found
+        if doubt.lacks_hardware:
+            is_at_hand = doubt.needs_a_gpu and lab.options.device == "gpu"
+            is_moot = doubt.kind == DoubtKind.ABOUT_A_GPU and claim.kind not in _FAILURES
             shows_here = found.verdict == Verdict.REPRODUCED and not is_moot
             stands = is_at_hand or shows_here or found.verdict == Verdict.UNTESTABLE
-            return found if stands else found.undecided(claim.doubt, Verdict.UNTESTABLE)
-        is_doubtful = found.verdict == Verdict.CLEAN and claim.doubt not in ("", GUESSED)
-        return found.undecided(claim.doubt) if is_doubtful else found
+            return found if stands else found.undecided(doubt.text, Verdict.UNTESTABLE)
+        is_doubtful = found.verdict == Verdict.CLEAN and doubt.kind == DoubtKind.WEAK_CHECK
+        return found.undecided(doubt.text) if is_doubtful else found
 
     def _run(self, reading: Reading, lab: Lab) -> Outcome:
         """A bug may need luck, with random inputs or in memory that it has spoilt."""
@@ -171,13 +173,13 @@ class Hearing:
 def _claim_of(symptom: Symptom) -> Claim:
     told = reported_failure([without_escapes(f"{symptom.name}: {symptom.message}")])
     if not (told and symptom.matches(told.pattern)):
-        told = Failure(symptom.name, symptom.headline[:300])
+        told = ReportedFailure(symptom.name, symptom.headline[:300])
     # A py_function's error quotes a traceback, with this machine's paths.
     message = told.message.partition("Traceback (most recent call last)")[0].strip()
-    return failure_claim(Failure(told.name, without_paths(message)))
+    return failure_claim(ReportedFailure(told.name, without_paths(message)))
 
 
 def _is_unmistakable(claim: Claim) -> bool:
     """Whether a script that is not the one could hardly show it by accident."""
     is_named = claim.kind in ("exception", "crash") and claim.symptom is not None
-    return is_named or "logged=" in claim.check
+    return is_named or claim.quotes_output

@@ -10,7 +10,8 @@ from packaging.version import Version
 from tfrepro import progress
 from tfrepro.bisect import Bisection, Boundary
 from tfrepro.bisect.session import Bisector
-from tfrepro.claims.landmarks import Landmarks, position_of
+from tfrepro.claims.claim import Doubt, DoubtKind
+from tfrepro.claims.outline import Outline, position_of
 from tfrepro.claims.sides import compared
 from tfrepro.errors import Inconclusive
 from tfrepro.intake.report import BugReport, Reading
@@ -120,7 +121,12 @@ class Inquiry(contextlib.ExitStack):
             return found
         self._good = good
         text = f"it takes over {_BY_TIME.factor:g} times as long as on {good}"
-        claim = replace(reading.claim, text=text, check="", doubt="it times nothing by itself")
+        claim = replace(
+            reading.claim,
+            text=text,
+            check=None,
+            doubt=Doubt(DoubtKind.WEAK_CHECK, "it times nothing by itself"),
+        )
         return Finding(Reading(reading.code, claim), question.survey(script, found.lab), found.lab)
 
     def try_the_newest(self) -> None:
@@ -202,7 +208,7 @@ def _is_futile(findings: list[Finding]) -> bool:
 
 def _lines_that_matter(reading: Reading) -> frozenset[int]:
     """With no good release any value could pass for wrong, so what the check sees must stay."""
-    marks = Landmarks(reading.code, ast.parse(reading.code))
+    marks = Outline(reading.code, ast.parse(reading.code))
     sides = (each for group in compared(marks) for each in group)
     watched: list[ast.AST] = [*marks.results, *marks.own_checks, *sides]
     if reading.claim.kind in ("should-raise", "expression") or not watched:

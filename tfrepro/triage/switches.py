@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tfrepro import progress
-from tfrepro.claims.claim import Claim, call
+from tfrepro.claims.claim import CheckCall, Claim
 from tfrepro.claims.runtime import are_same, is_value, tokens_of
 from tfrepro.intake.report import Reading
 from tfrepro.model import Verdict
@@ -54,7 +54,9 @@ def readings_against(script: Script, lab: Lab) -> Iterator[Reading]:
             wrong, right = map(list, zip(*unlike, strict=True))
             said = f"it prints `{' | '.join(wrong)}`, and without {name} `{' | '.join(right)}`"
             claim = Claim("value", said, f"none: this comes from turning {name} off")
-            yield Reading(code, replace(claim, check=call("Prints", logged=wrong, right=right)))
+            yield Reading(
+                code, replace(claim, check=CheckCall.of("Prints", logged=wrong, right=right))
+            )
 
 
 def _differ(line: str, other: str) -> bool:

@@ -38,7 +38,7 @@ class Shown:
     label: str  # the text before it
 
 
-class Landmarks:
+class Outline:
     def __init__(self, code: str, tree: ast.Module) -> None:
         self.code, self.tree, self.names = code, tree, Names(tree)
         located = (node for node in ast.walk(tree) if hasattr(node, "lineno"))
@@ -283,10 +283,10 @@ class Landmarks:
 
 
 @functools.lru_cache(maxsize=2)  # each reading of a report asks again
-def landmarks_of(code: str) -> Landmarks | None:
+def outline_of(code: str) -> Outline | None:
     """Give None for code that does not parse."""
     tree = parse(code)
-    return Landmarks(code, tree) if tree else None
+    return Outline(code, tree) if tree else None
 
 
 def _makes_an_input(value: ast.AST | None) -> bool:
