@@ -15,7 +15,7 @@ _MOST_TIMED_LINES = 50  # their first words are enough to tell one timing from a
 
 
 def timings(outline: Outline) -> list[tuple[ast.expr, str]]:
-    """The expressions that give a duration, each with the code that it has timed."""
+    """Find the expressions that give a duration, each with the code that it has timed."""
     found: list[tuple[ast.expr, str]] = []
     clocks, previous = _Clocks(outline), None
     for node in outline.nodes:
@@ -32,6 +32,8 @@ def timings(outline: Outline) -> list[tuple[ast.expr, str]]:
 
 
 class _Clocks:
+    """The variables that hold a reading of the clock."""
+
     def __init__(self, outline: Outline) -> None:
         self._names = outline.names
         self._lines: dict[Variable | None, list[int]] = {}  # on which each time is set, in order
@@ -52,7 +54,7 @@ def _reads_a_clock(node: ast.AST | None) -> bool:
 
 
 def main_loop(outline: Outline) -> list[ast.stmt] | None:
-    """The body of the loop that does the work, or else of a Keras callback."""
+    """Find the body of the loop that does the work, or else of a Keras callback."""
     numbers = _whole_numbers(outline)
     trips: dict[ast.For | ast.While, float] = {}
     for node in outline.nodes:
@@ -62,13 +64,19 @@ def main_loop(outline: Outline) -> list[ast.stmt] | None:
             trips[node] = _trips(outline, node, numbers)
     outer = [loop for loop in trips if trips.keys().isdisjoint(outline.names.ancestors(loop))]
     if not outer:
-        functions = (node for node in outline.nodes if isinstance(node, FUNCTIONS))
-        return next((each.body for each in functions if re.match(r"on_\w+_end", each.name)), None)
-    loop = max(outer, key=lambda n: (outline.names.scope_of(n) is outline.tree, trips[n]))
+        return _callback_body(outline)
+    loop = max(outer, key=lambda loop: (outline.names.scope_of(loop) is outline.tree, trips[loop]))
     for inner in trips:
         if trips[loop] < _FEWEST_STEPS and loop in outline.names.ancestors(inner):
             loop = inner
     return loop.body
+
+
+def _callback_body(outline: Outline) -> list[ast.stmt] | None:
+    for node in outline.nodes:
+        if isinstance(node, FUNCTIONS) and re.match(r"on_\w+_end", node.name):
+            return node.body
+    return None
 
 
 def _whole_numbers(outline: Outline) -> dict[Variable | None, int]:
@@ -82,6 +90,7 @@ def _whole_numbers(outline: Outline) -> dict[Variable | None, int]:
 
 
 def _trips(outline: Outline, loop: ast.AST, numbers: dict[Variable | None, int]) -> float:
+    """Estimate how often a loop goes round."""
     match getattr(loop, "iter", None):
         case None:
             return math.inf

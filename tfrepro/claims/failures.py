@@ -23,6 +23,8 @@ _MOST_WORDS = 6
 
 @dataclass(frozen=True)
 class ReportedFailure:
+    """An exception or a signal, as a report shows it."""
+
     name: str
     message: str = ""
 
@@ -31,7 +33,7 @@ class ReportedFailure:
 
     @property
     def pattern(self) -> str:
-        """The class, and the first words of the message that are likely to stay the same."""
+        """Match the class, and the first words of the message that are likely to stay the same."""
         if lacked := re.search(r"has no attribute '\w+'", self.message):
             return f"(?s)^{self.name}: .*{lacked[0]}"
         phrases = stable_phrases(self.message)
@@ -90,7 +92,7 @@ def _exception_in(lines: list[str], interactive: bool) -> tuple[ReportedFailure 
             name = match["name"]
             if re.search(rf"{_ENDS_LIKE_AN_ERROR}$", name) or (in_traceback and match["message"]):
                 if not (ignored or name.endswith("Warning") or name.isupper()):
-                    following = [each[margin:] for each in lines[number + 1 : number + 400]]
+                    following = [later[margin:] for later in lines[number + 1 : number + 400]]
                     found = ReportedFailure(name, _message(name, match["message"] or "", following))
                     end = number + 1
                 is_open = found is None
@@ -99,7 +101,7 @@ def _exception_in(lines: list[str], interactive: bool) -> tuple[ReportedFailure 
 
 
 def _message(name: str, first: str, following: list[str]) -> str:
-    """Some errors only wrap the real one, which comes further down."""
+    """Read an error's message. Some only wrap the real one, which comes further down."""
     first = first.strip()
     if re.match(r"\d+ root error", first) and following:
         return re.sub(r"\s*\(\d+\) [\w ]+: ", "", following[0], count=1).strip()

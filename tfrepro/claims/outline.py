@@ -1,4 +1,4 @@
-"""The places in a report's script to which a check can hold on."""
+"""Finds the places in a report's script to which a check can be attached."""
 
 import ast
 import functools
@@ -31,7 +31,7 @@ _ALL_CLEAR = re.compile(r"(?i)\b(?:no|not|cannot|fixed|expected|correctly|skip\w
 
 
 @dataclass(frozen=True)
-class Shown:
+class PrintedValue:
     """An expression whose value is printed."""
 
     node: ast.expr
@@ -39,6 +39,8 @@ class Shown:
 
 
 class Outline:
+    """A parsed script, with its prints, assertions, `try` blocks, steps and comments."""
+
     def __init__(self, code: str, tree: ast.Module) -> None:
         self.code, self.tree, self.names = code, tree, Names(tree)
         located = (node for node in ast.walk(tree) if hasattr(node, "lineno"))
@@ -47,7 +49,7 @@ class Outline:
         self.calls = [node for node in self.nodes if isinstance(node, ast.Call)]
 
     def is_traced(self, node: ast.AST) -> bool:
-        """Whether it is in a `tf.function`, where it runs on no values."""
+        """Say whether a node is in a `tf.function`, where it runs on no values."""
         return node in self._traced
 
     @functools.cached_property
@@ -63,7 +65,7 @@ class Outline:
 
     @functools.cached_property
     def _computed(self) -> set[str]:
-        """The names whose values may come from the library."""
+        """Find the names whose values may come from the library."""
         names = self.names
         found = {node.arg for node in self.nodes if isinstance(node, ast.arg)}
         for node in self.nodes:
@@ -100,10 +102,10 @@ class Outline:
         return self.names.inside(lambda node: isinstance(node, ast.ExceptHandler))
 
     def may_repeat(self, node: ast.AST) -> bool:
-        return any(isinstance(each, (ast.For, *FUNCTIONS)) for each in self.names.ancestors(node))
+        return any(isinstance(outer, (ast.For, *FUNCTIONS)) for outer in self.names.ancestors(node))
 
     def is_an_input(self, node: ast.expr) -> bool:
-        """Whether it is a tensor as the script wrote it down."""
+        """Say whether an expression is a tensor as the script wrote it down."""
         if not ast.unparse(node).removesuffix(".numpy()").isidentifier():
             return False
         return self.names.variable.get(root_of(node)) in self._inputs
@@ -124,7 +126,7 @@ class Outline:
 
     @functools.cached_property
     def arguments_and_counters(self) -> set[Variable]:
-        """The variables that a function's header or a `for` binds."""
+        """Find the variables that a function's header or a `for` binds."""
         found = set()
         for variable, binders in self.names.bindings.items():
             for binder in binders:
@@ -138,11 +140,13 @@ class Outline:
 
     @functools.cached_property
     def acts(self) -> bool:
-        """Whether running it calls the library, and does not merely define things."""
-        body = self.tree.body
-        steps = (each for each in body if not isinstance(each, DEFINITIONS))
-        only_imports = all(isinstance(each, ast.Import | ast.ImportFrom) for each in body[-1:])
-        return bool(body) and (only_imports or any(map(self.uses_the_library, steps)))
+        """Say whether the script calls the library, and does not merely define things."""
+        if not (body := self.tree.body):
+            return False
+        if isinstance(body[-1], ast.Import | ast.ImportFrom):  # the import may be what fails
+            return True
+        steps = (statement for statement in body if not isinstance(statement, DEFINITIONS))
+        return any(map(self.uses_the_library, steps))
 
     @functools.cached_property
     def is_random(self) -> bool:
@@ -154,62 +158,61 @@ class Outline:
         calls = (call for call in self.calls if ast.unparse(call.func) in _PRINTS)
         return [call for call in calls if not self.is_traced(call)]
 
-    def shown_by(self, call: ast.Call) -> Iterator[Shown]:
+    def shown_by(self, call: ast.Call) -> Iterator[PrintedValue]:
+        """Give the values that a print shows, apart from versions."""
         label = ""
-        for piece in (piece for argument in call.args for piece in _pieces_of(argument)):
+        for piece in _pieces_printed_by(call):
             if isinstance(piece, str):
                 label += piece
             elif not re.search(r"(?i)version", ast.unparse(piece)):
-                yield Shown(piece, label)
+                yield PrintedValue(piece, label)
                 label = ""
 
     @functools.cached_property
     def results(self) -> set[ast.Call]:
-        """The prints that show what the library has computed."""
-        return {
-            call
-            for call in self.prints
-            if any(
-                self.uses_the_library(each.node)
-                and not self.is_an_input(each.node)
-                and not _IS_NO_RESULT.search(each.label)
-                for each in self.shown_by(call)
-            )
-        }
+        """Find the prints that show what the library has computed."""
+        return {call for call in self.prints if any(map(self._is_a_result, self.shown_by(call)))}
+
+    def _is_a_result(self, value: PrintedValue) -> bool:
+        is_computed = self.uses_the_library(value.node) and not self.is_an_input(value.node)
+        return is_computed and not _IS_NO_RESULT.search(value.label)
 
     @functools.cached_property
     def labels(self) -> list[str]:
-        """The texts that it may print."""
-        strings = (node.value for node in self.nodes if isinstance(node, ast.Constant))
-        printed = (piece for call in self.prints for arg in call.args for piece in _pieces_of(arg))
-        pieces = [each for each in printed if isinstance(each, str)]
+        """List the lines of text that the script may print."""
+        texts: list[str] = []
+        for call in self.prints:
+            texts += [piece for piece in _pieces_printed_by(call) if isinstance(piece, str)]
         firsts = (call.args[0] for call in self.prints if call.args)
-        if any(isinstance(each, ast.Name | ast.JoinedStr) for each in firsts):
-            pieces += [each for each in strings if isinstance(each, str)]
-        lines = (line.strip() for each in pieces for line in each.split("\n"))
+        if any(isinstance(first, ast.Name | ast.JoinedStr) for first in firsts):
+            constants = (node.value for node in self.nodes if isinstance(node, ast.Constant))
+            texts += [value for value in constants if isinstance(value, str)]
+        lines = map(str.strip, "\n".join(texts).split("\n"))
         return [line for line in lines if len(line) > 1]
 
     @functools.cached_property
     def alarms(self) -> list[str]:
-        """What it prints when it finds the bug by itself."""
-        found = []
+        """List what the script prints when it finds the bug by itself."""
         conditional = self.names.inside(
             lambda node: isinstance(node, ast.If) and self.uses_the_library(node.test)
         )
-        for call in (each for each in self.prints if not self.is_in_a_handler(each)):
-            choices = [n for n in ast.walk(call) if isinstance(n, ast.IfExp)]
-            texts = [branch for each in choices for branch in (each.body, each.orelse)]
+        chosen: list[ast.expr] = []  # what is printed only on some condition
+        for call in self.prints:
+            if self.is_in_a_handler(call):
+                continue
+            for node in ast.walk(call):
+                if isinstance(node, ast.IfExp):
+                    chosen += [node.body, node.orelse]
             if call.args and call in conditional:
-                texts.append(call.args[0])
-            firsts = (next(_pieces_of(each), "") for each in texts)
-            found += [each.strip().split("\n")[0] for each in firsts if isinstance(each, str)]
-        return [each for each in found if _ALARM.search(each) and not _ALL_CLEAR.search(each[:25])]
+                chosen.append(call.args[0])
+        lines = map(_opening_line_of, chosen)
+        return [line for line in lines if _ALARM.search(line) and not _ALL_CLEAR.search(line[:25])]
 
     @functools.cached_property
     def own_checks(self) -> list[ast.stmt]:
-        """Its assertions on what the library has computed, apart from those that affirm a bug."""
+        """List the assertions on what the library has computed, but for those that affirm a bug."""
         found: list[ast.stmt] = []
-        for node in (each for each in self.nodes if isinstance(each, ast.stmt)):
+        for node in self.nodes:
             match node:
                 case ast.Assert(test=test) if not _affirms_a_bug(ast.unparse(test)):
                     subject: ast.AST = test
@@ -230,7 +233,7 @@ class Outline:
 
     @functools.cached_property
     def tries(self) -> list[ast.Try]:
-        """The `try` blocks that keep a failure of the library from ending the script."""
+        """List the `try` blocks that keep a failure of the library from ending the script."""
         found = (node for node in self.nodes if isinstance(node, ast.Try))
         return [
             node
@@ -238,7 +241,7 @@ class Outline:
             if not self.is_traced(node)
             and any(map(self.uses_the_library, node.body))
             and not _SETS_UP.search("\n".join(map(ast.unparse, node.body)))
-            and any(not isinstance(each.body[-1], ast.Raise) for each in node.handlers)
+            and any(not isinstance(handler.body[-1], ast.Raise) for handler in node.handlers)
             and not _ENDS_A_LOOP.search(ast.unparse(node.handlers[0]).partition("\n")[0])
         ]
 
@@ -249,7 +252,7 @@ class Outline:
         return {token.start[0]: token.string.lstrip("# ") for token in found}
 
     def remarks_on(self, statement: ast.stmt) -> str:
-        """The comment beside a statement, or else those right above it, or one that follows."""
+        """Give the comment beside a statement, or else those right above and below it."""
         first, last = statement.lineno, statement.end_lineno or 0
         if beside := [self.comments[n] for n in range(first, last + 1) if n in self.comments]:
             return " ".join(beside)
@@ -271,12 +274,12 @@ class Outline:
 
     @functools.cached_property
     def steps(self) -> list[ast.stmt]:
-        """The simple statements that call the library as the script runs."""
+        """List the simple statements that call the library as the script runs."""
         return [
             node
             for node in self.nodes
             if isinstance(node, ast.Expr | ast.Assign)
-            and any(isinstance(each, ast.Call) for each in ast.walk(node))
+            and has_a_call(node)
             and self.uses_the_library(node)
             and self.names.scope_of(node) is self.tree
         ]
@@ -284,7 +287,7 @@ class Outline:
 
 @functools.lru_cache(maxsize=2)  # each reading of a report asks again
 def outline_of(code: str) -> Outline | None:
-    """Give None for code that does not parse."""
+    """Outline a script. Give None if it does not parse."""
     tree = parse(code)
     return Outline(code, tree) if tree else None
 
@@ -298,7 +301,22 @@ def position_of(node: ast.AST) -> tuple[int, int]:
 
 
 def _names_in(node: ast.AST) -> Iterator[str]:
-    return (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+    return (part.id for part in ast.walk(node) if isinstance(part, ast.Name))
+
+
+def has_a_call(node: ast.AST) -> bool:
+    return any(isinstance(part, ast.Call) for part in ast.walk(node))
+
+
+def _opening_line_of(argument: ast.expr) -> str:
+    """Give the first line of the text that a print's argument starts with, if any."""
+    first = next(_pieces_of(argument), "")
+    return first.strip().split("\n")[0] if isinstance(first, str) else ""
+
+
+def _pieces_printed_by(call: ast.Call) -> Iterator[str | ast.expr]:
+    for argument in call.args:
+        yield from _pieces_of(argument)
 
 
 def _pieces_of(node: ast.expr) -> Iterator[str | ast.expr]:

@@ -3,9 +3,9 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from tfrepro.claims.outline import Outline, Shown
+from tfrepro.claims.outline import Outline, PrintedValue, has_a_call
 from tfrepro.source.names import FUNCTIONS, own_nodes, root_of
 
 _COMPARES = re.compile(r".*\.(?:allclose|isclose|array_equal|equal)")
@@ -25,27 +25,38 @@ _FILLERS = {"result", "output", "out", "res", "value", "execution"}
 
 
 def compared(outline: Outline) -> list[list[ast.expr]]:
-    """The groups of values that the script itself sets side by side."""
-    on_top = (node for node in outline.nodes if outline.names.scope_of(node) is outline.tree)
-    pairs = {
-        tuple(map(ast.unparse, pair)): pair
-        for pair in filter(None, map(_operands_of, on_top))
-        if all(_is_a_result(outline, each) for each in pair)
-    }
+    """Find the groups of values that the script itself sets side by side."""
+    pairs = {}
+    for node in outline.nodes:
+        if outline.names.scope_of(node) is not outline.tree:
+            continue
+        pair = _operands_of(node)
+        if pair and all(_is_a_result(outline, operand) for operand in pair):
+            pairs[tuple(map(ast.unparse, pair))] = pair
     return list(pairs.values()) if len(pairs) == 1 else _by_their_labels(outline, _WAY)
 
 
 def may_be_compared(outline: Outline) -> list[list[ast.expr]]:
-    """The two values that it prints, or the one that it prints for two cases."""
+    """Find the two values that the script prints, or the one that it prints for two cases."""
     if groups := _by_their_labels(outline, _CASE):
         return groups
-    nodes, names = [each.node for each in _printed(outline)], outline.names
-    if len(nodes) != 1:
-        return [nodes] if len(nodes) == 2 and any(map(outline.uses_the_library, nodes)) else []
-    outer = list(names.ancestors(nodes[0]))
-    cases = [len(getattr(each.iter, "elts", ())) for each in outer if isinstance(each, ast.For)]
-    cases += [len(names.uses[names.variable[f]]) for f in outer if isinstance(f, FUNCTIONS)]
-    return [nodes] if cases == [2] else []
+    nodes = [value.node for value in _printed(outline)]
+    if len(nodes) == 2 and any(map(outline.uses_the_library, nodes)):
+        return [nodes]
+    if len(nodes) == 1 and _repetitions_of(outline, nodes[0]) == [2]:
+        return [nodes]
+    return []
+
+
+def _repetitions_of(outline: Outline, node: ast.expr) -> list[int]:
+    """Count the items of each loop around a node, and the uses of each function around it."""
+    names, counts = outline.names, []
+    for outer in names.ancestors(node):
+        if isinstance(outer, ast.For):
+            counts.append(len(getattr(outer.iter, "elts", ())))
+        elif isinstance(outer, FUNCTIONS):
+            counts.append(len(names.uses[names.variable[outer]]))
+    return counts
 
 
 def _operands_of(node: ast.AST) -> list[ast.expr]:
@@ -68,17 +79,18 @@ def _is_a_result(outline: Outline, node: ast.expr) -> bool:
 def _by_their_labels(outline: Outline, telling: str) -> list[list[ast.expr]]:
     """Group values whose labels differ only in words such as "eager", one of them `telling`."""
     groups: dict[frozenset[str], dict[tuple[str, ...], ast.expr]] = defaultdict(dict)
-    for each in _printed(outline):
-        name = each.label if re.search(r"[A-Za-z]", each.label) else _name_in(each.node)
+    for value in _printed(outline):
+        name = value.label if re.search(r"[A-Za-z]", value.label) else _name_in(value.node)
         words = re.findall(r"[a-z]+\d*", name.lower())
         if side := tuple(word for word in words if re.fullmatch(f"{_WAY}|{_CASE}", word)):
-            groups[frozenset(words) - {*side, *_FILLERS}].setdefault(side, each.node)
-    sides = (
-        list(group.values())
-        for group in groups.values()
-        if any(re.fullmatch(telling, word) for word in _unshared(group))
-    )
-    return [each for each in sides if len(each) > 1 and any(map(outline.uses_the_library, each))]
+            groups[frozenset(words) - {*side, *_FILLERS}].setdefault(side, value.node)
+    found = []
+    for group in groups.values():
+        sides = list(group.values())
+        is_told_apart = any(re.fullmatch(telling, word) for word in _unshared(group))
+        if is_told_apart and len(sides) > 1 and any(map(outline.uses_the_library, sides)):
+            found.append(sides)
+    return found
 
 
 def _unshared(labels: Iterable[tuple[str, ...]]) -> set[str]:
@@ -86,27 +98,26 @@ def _unshared(labels: Iterable[tuple[str, ...]]) -> set[str]:
     return set.union(*words) - set.intersection(*words)
 
 
-def _printed(outline: Outline) -> list[Shown]:
-    """What it prints, apart from inputs, errors and the names of cases."""
-    return [
-        each
-        for call in outline.prints
-        if not outline.is_in_a_handler(call)
-        for each in outline.shown_by(call)
-        if not outline.is_an_input(each.node) and not _names_a_case(outline, each.node)
-    ]
+def _printed(outline: Outline) -> Iterator[PrintedValue]:
+    """Give what the script prints, apart from inputs, errors and the names of cases."""
+    for call in outline.prints:
+        if outline.is_in_a_handler(call):
+            continue
+        for value in outline.shown_by(call):
+            if not (outline.is_an_input(value.node) or _names_a_case(outline, value.node)):
+                yield value
 
 
 def _names_a_case(outline: Outline, node: ast.expr) -> bool:
-    """Whether it is just a loop's variable, or a function's argument."""
-    is_plain = not any(isinstance(each, ast.Call) for each in ast.walk(node))
+    """Say whether a value is just a loop's variable, or a function's argument."""
+    is_plain = not has_a_call(node)
     return is_plain and outline.names.variable.get(root_of(node)) in outline.arguments_and_counters
 
 
 def _name_in(node: ast.expr) -> str:
-    """The words of `eager_out.numpy()` or `run_xla(x)` that tell it from its like."""
+    """Give the words of `eager_out.numpy()` or `run_xla(x)` that tell it from its like."""
     root = root_of(node)
     if isinstance(node, ast.Call) and ast.unparse(root) in ("float", "int", "repr") and node.args:
         return _name_in(node.args[0])
-    attributes = [each.attr for each in own_nodes(node) if isinstance(each, ast.Attribute)]
-    return " ".join([ast.unparse(root), *(each for each in attributes if each != "numpy")])
+    attributes = [part.attr for part in own_nodes(node) if isinstance(part, ast.Attribute)]
+    return " ".join([ast.unparse(root), *(name for name in attributes if name != "numpy")])

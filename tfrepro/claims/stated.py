@@ -1,6 +1,7 @@
-"""The values and the timings that a report states, in its log, its comments or its prose."""
+"""Reads the values and the timings that a report states, in its log, its comments or its prose."""
 
 import ast
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -45,13 +46,13 @@ _COMMON = {"the", "a", "is", "of", "in", "and", "to", "for", "with", "time", "li
 
 def _is_all_values(line: str) -> bool:
     tokens = tokens_of(line)
-    is_plain = all(is_value(each) or _OF_A_TENSOR.fullmatch(each) for each in tokens)
+    is_plain = all(is_value(token) or _OF_A_TENSOR.fullmatch(token) for token in tokens)
     return is_plain and any(map(is_value, tokens)) and not re.match(r"\d+[.)] *$|[-*] ", line)
 
 
 def _printable(lines: list[str], outline: Outline) -> list[str]:
     """Keep the lines that the script may print, and the spans in them that it may."""
-    labels = {each for each in outline.labels if re.search(r"[^\W\d]", each)}
+    labels = {label for label in outline.labels if re.search(r"[^\W\d]", label)}
     lengths = set(map(len, labels))
 
     def is_labelled(text: str) -> bool:
@@ -61,21 +62,25 @@ def _printable(lines: list[str], outline: Outline) -> list[str]:
 
     texts: list[str] = []
     for line in lines:
-        spans = [each for each in re.findall(r"`([^`]+)`", line) if not _is_all_values(each)]
         remark = _REMARK.search(line)
-        plain = line[: remark.start()] if remark and remark[0].strip() not in outline.code else line
-        texts += spans if "`" in line else [plain]
-    return [t for t in texts if (is_labelled(t) or _is_all_values(t)) and not has(_VARIES, t)]
+        if "`" in line:
+            texts += [span for span in re.findall(r"`([^`]+)`", line) if not _is_all_values(span)]
+        elif remark and remark[0].strip() not in outline.code:
+            texts.append(line[: remark.start()])
+        else:
+            texts.append(line)
+    steady = (text for text in texts if not has(_VARIES, text))
+    return [text for text in steady if is_labelled(text) or _is_all_values(text)]
 
 
 def logged_lines(words: Words, outline: Outline) -> list[str]:
-    """The script's output as the report has it, less what random numbers would change."""
+    """List the script's output as the report has it, less what random numbers would change."""
     lines = _printable(words.output(expected=False), outline)
     if outline.is_random:
-        lines = [each for each in lines if not _DRAWN.search(each)]
+        lines = [line for line in lines if not _DRAWN.search(line)]
     # Prose may quote a line of the log, which was still printed once.
     in_logs = Counter(map(str.strip, words.logs))
-    if any(in_logs[each] for each in lines):
+    if any(in_logs[line] for line in lines):
         printed = []
         for line in lines:
             if in_logs[line]:
@@ -86,10 +91,13 @@ def logged_lines(words: Words, outline: Outline) -> list[str]:
 
 
 def comparison(words: Words) -> dict[str, Any]:
-    """How closely values are to be compared, and what of them."""
-    title = words.title
-    is_of_shapes = has(r"\b(?:shapes?|rank|dtypes?)\b", title) and not has("value|result", title)
-    return {"exact": bool(words.mentioning(_EXACT)) or None, "part": "shape" * is_of_shapes}
+    """Say how closely values are to be compared, and what of them, as a check's keywords."""
+    keywords: dict[str, Any] = {}
+    if words.mentioning(_EXACT):
+        keywords["exact"] = True
+    if has(r"\b(?:shapes?|rank|dtypes?)\b", words.title) and not has("value|result", words.title):
+        keywords["part"] = "shape"
+    return keywords
 
 
 def _in_comments(outline: Outline) -> Iterator[Stated]:
@@ -98,109 +106,135 @@ def _in_comments(outline: Outline) -> Iterator[Stated]:
         is_content = has(r"as expected|\bcorrect\b|\bok\b|\bfine\b", remark)
         if is_content and not has("should|but|wrong|got", remark):
             continue
-        if any(each in outline.results for each in ast.walk(statement)):
+        if not outline.results.isdisjoint(ast.walk(statement)):
             remark = BARE_RESULT.sub("prints ", _ASIDE.sub("", remark))
         yield from values_stated_in(Sentence(remark, False))
 
 
-class _Account:
+class _StatedOutput:
     """What a report says that its script prints, and what it should print."""
 
     def __init__(self, words: Words, outline: Outline) -> None:
         self.logged = logged_lines(words, outline)
         values = [*words.values, *_in_comments(outline)]
-        if expected := " ".join(_printable(words.output(expected=True), outline)[-1:]):
-            values.append(Stated(expected, "right", "values", expected))
+        if expected := _printable(words.output(expected=True), outline):
+            values.append(Stated(expected[-1], "right", "values", expected[-1]))
         self.part = _part_of(values, words)
-        self._values = [v for v in values if v.part == self.part or "Tensor" in v.value]
-        if outline.is_random and self.part == "values":
-            self._values = [each for each in self._values if not _DRAWN.search(each.value)]
-        self.wrong = self._wrong(outline)
-        self.seen = {self.tokens(each) for each in (*self.logged, *_texts(self.wrong))}
-        self.right = [
-            each for each in self._right(outline) if self.tokens(each.value) not in self.seen
+        self._values = [
+            stated for stated in values if stated.part == self.part or "Tensor" in stated.value
         ]
-        if not any(is_value(token) for line in self.logged for token in tokens_of(line)):
+        if outline.is_random and self.part == "values":
+            self._values = [stated for stated in self._values if not _DRAWN.search(stated.value)]
+        self.wrong = self._wrong(outline)
+        self._seen = set(map(self._tokens, (*self.logged, *_texts(self.wrong))))
+        self.right = [
+            stated
+            for stated in self._right(outline)
+            if self._tokens(stated.value) not in self._seen
+        ]
+        if not any(map(is_value, tokens_of(" ".join(self.logged)))):
             self.logged = []
         if self.logged:  # the log is the fuller account, but a fault counts wherever it turns up
-            self.wrong = [each for each in self.wrong if each.value in _FAULTS]
+            self.wrong = [stated for stated in self.wrong if stated.value in _FAULTS]
 
-    def tokens(self, text: str) -> tuple[str, ...]:
+    def _tokens(self, text: str) -> tuple[str, ...]:
         """Spell a value so that 1 and 1.0 are one."""
-        is_numeric = self.part != "type"
-        found = values_in(text, self.part)
-        return tuple(repr(float(t)) if is_numeric and t[-1] in "0123456789." else t for t in found)
+        tokens = []
+        for token in values_in(text, self.part):
+            is_a_number = self.part != "type" and token[-1] in "0123456789."
+            tokens.append(repr(float(token)) if is_a_number else token)
+        return tuple(tokens)
 
     def _on(self, side: str) -> list[Stated]:
+        """List the values on one side, each as it was first stated."""
         first: dict[tuple[str, ...], Stated] = {}
-        for each in self._values:
-            if each.side == side and self.tokens(each.value):
-                first.setdefault(self.tokens(each.value), each)
+        for stated in self._values:
+            if stated.side == side and (tokens := self._tokens(stated.value)):
+                first.setdefault(tokens, stated)
         return list(first.values())
 
     def _wrong(self, outline: Outline) -> list[Stated]:
         wrong, has_a_right = self._on("wrong"), bool(self._on("right"))
         code = re.sub(r"#.*|print\(.*", "", outline.code.lower())
         fed = set(re.findall(r"\b(?:nan|inf)\b", code))
-        others = [each for each in wrong if each.value.lstrip("-+") not in fed]
+        others = [stated for stated in wrong if stated.value.lstrip("-+") not in fed]
         if others or not has_a_right:  # a NaN that the script is given may mean the input
             wrong = others
         if not (wrong or self.logged):
-            plain = self._on("plain")
-            odd = [each for each in plain if each.value in {*_FAULTS, "0"} or each.value[0] in "[("]
-            wrong = plain if has_a_right else odd
+            wrong = [stated for stated in self._on("plain") if has_a_right or _looks_odd(stated)]
         # "NaN" in the title and "[nan, 1]" in the text are one statement: the fuller one counts.
-        tokens = [self.tokens(each.value) for each in wrong]
-        inside = {(token,) for each in tokens if len(set(each)) > 1 for token in each}
-        return [each for each in wrong if self.tokens(each.value) not in inside]
+        inside: set[tuple[str, ...]] = set()
+        for tokens in map(self._tokens, _texts(wrong)):
+            if len(set(tokens)) > 1:
+                inside.update((token,) for token in tokens)
+        return [stated for stated in wrong if self._tokens(stated.value) not in inside]
 
     def _right(self, outline: Outline) -> list[Stated]:
-        if self._on("right") or not self.seen:
+        if self._on("right") or not self._seen:
             return self._on("right")
         constants = (node.value for node in outline.nodes if isinstance(node, ast.Constant))
-        given = {self.tokens(f"{each}") for each in constants if isinstance(each, int | float)}
-        return [each for each in self._on("plain") if self.tokens(each.value) not in given]
+        given = {self._tokens(str(value)) for value in constants if isinstance(value, int | float)}
+        return [stated for stated in self._on("plain") if self._tokens(stated.value) not in given]
 
     @property
     def is_settled(self) -> bool:
-        """Whether other output than the reported shows the bug to be absent."""
-        wrong = [self.tokens(each.value) for each in self.wrong]
-        is_a_fault = self.part == "values" and any(_FAULTS & {*t} or t == ("0.0",) for t in wrong)
-        seen = {token for each in self.seen for token in each}
-        is_news = any({*self.tokens(each.value)} - seen for each in self.right)
-        return is_a_fault or is_news or bool(self.right and not self.logged)
+        """Say whether other output than the reported shows the bug to be absent."""
+        if self.part == "values":
+            for tokens in map(self._tokens, _texts(self.wrong)):
+                if tokens == ("0.0",) or _FAULTS.intersection(tokens):
+                    return True
+        if self.right and not self.logged:
+            return True
+        seen = set(itertools.chain.from_iterable(self._seen))
+        return any(set(self._tokens(text)) - seen for text in _texts(self.right))
+
+
+def _looks_odd(stated: Stated) -> bool:
+    return stated.value in {*_FAULTS, "0"} or stated.value[0] in "[("
 
 
 def _as_python_prints(values: list[str]) -> list[str]:
-    return [each.capitalize() if each in ("true", "false", "none") else each for each in values]
+    return [value.capitalize() if value in ("true", "false", "none") else value for value in values]
 
 
 def _texts(values: list[Stated]) -> list[str]:
-    return [each.value for each in values]
+    return [stated.value for stated in values]
 
 
 def value_claim(words: Words, outline: Outline) -> Claim | None:
-    told = _Account(words, outline)
+    """Make a claim of what the report says that its script prints, or should print."""
+    told = _StatedOutput(words, outline)
     logged, wrong, right = told.logged, _texts(told.wrong), _texts(told.right)
     prints = outline.prints or has(r"\.(?:fit|evaluate)\(", outline.code)
     if not (logged or (prints and (wrong or right))):
         return None
-    shown = " | ".join(logged) or " and ".join(_as_python_prints(wrong))
-    wanted = " or ".join(_as_python_prints(right))
-    said = [f"prints `{shown[:200]}`"] * bool(shown) + [f"should print `{wanted}`"] * bool(wanted)
-    how = {"part": told.part.removeprefix("values"), "exact": comparison(words)["exact"]}
+    said = []
+    if shown := " | ".join(logged) or " and ".join(_as_python_prints(wrong)):
+        said.append(f"prints `{shown[:200]}`")
+    if wanted := " or ".join(_as_python_prints(right)):
+        said.append(f"should print `{wanted}`")
+    sentences = dict.fromkeys(stated.words for stated in (*told.wrong, *told.right))
+    check = CheckCall.of(
+        "Prints",
+        logged=logged,
+        wrong=wrong,
+        right=right,
+        part=None if told.part == "values" else told.part,
+        exact=comparison(words).get("exact"),
+    )
     return Claim(
         "value",
         "it " + ", and ".join(said),
-        " ".join(dict.fromkeys(each.words for each in (*told.wrong, *told.right))) or shown,
-        check=CheckCall.of("Prints", logged=logged, wrong=wrong, right=right, **how),
+        " ".join(sentences) or shown,
+        check=check,
         needs_a_witness=not told.is_settled,
     )
 
 
 def _part_of(values: list[Stated], words: Words) -> str:
-    """Whether the report is about values, a shape or a type."""
-    parts = {each.part for each in [v for v in values if v.side != "plain"] or values}
+    """Say whether the report is about values, a shape or a type."""
+    telling = [stated for stated in values if stated.side != "plain"]
+    parts = {stated.part for stated in telling or values}
     for part, pattern in (("shape", "shape|rank|dimension"), ("type", "type")):
         if part in parts and (has(pattern, words.title) or "values" not in parts):
             return part
@@ -208,7 +242,7 @@ def _part_of(values: list[Stated], words: Words) -> str:
 
 
 def durations(words: Words) -> list[float]:
-    """The timings in the report's log, in seconds."""
+    """List the timings in the report's log, in seconds."""
     found = []
     for line in words.logs:
         if not has(r"^\d{4}-|^[IWEF]\d{4}|ratio|\dx\b|speedup|slowdown", line):
@@ -217,13 +251,13 @@ def durations(words: Words) -> list[float]:
 
 
 def least_factor(words: Words) -> float:
-    """The 8 of "8x slower", or 0."""
-    prose = " ".join(each.text for each in words.sentences)
+    """Read the 8 of "8x slower", or 0."""
+    prose = " ".join(sentence.text for sentence in words.sentences)
     return min(map(float, re.findall(r"(\d+(?:\.\d+)?) ?(?:x|\u00d7|times)\b", prose)), default=0)
 
 
 def slow_and_fast(words: Words) -> tuple[str, str]:
-    """The words that name the slow side, and those that name the fast one."""
+    """Give the words that name the slow side, and those that name the fast one."""
     slow: set[str] = set()
     fast: set[str] = set()
     for sentence in words.sentences:
@@ -234,5 +268,5 @@ def slow_and_fast(words: Words) -> tuple[str, str]:
             other.update(tokens_of(after[0]))
     for side in (slow, fast):
         side.update([_SHORT[word] for word in side if word in _SHORT])
-        side.difference_update(_COMMON, [each for each in side if is_value(each)])
+        side.difference_update(_COMMON, [word for word in side if is_value(word)])
     return " ".join(sorted(slow - fast)), " ".join(sorted(fast - slow))

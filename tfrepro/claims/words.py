@@ -11,6 +11,7 @@ from tfrepro.claims.claim import ReportLine
 
 _MOST_LINES, _LONGEST_LINE = 2000, 1500
 
+_BETWEEN_SENTENCES = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\d[.!?])\s+(?=[A-Z])")
 _FIELD = (
     r"have (?:i|you)|os platform|mobile device|installed from|bazel|gcc|cuda/cudnn|gpu model"
     r"|custom code|issue type|^source$|\bversion\b(?! *\d)"
@@ -75,6 +76,8 @@ def has(pattern: str, text: str) -> bool:
 
 
 class Sentence(NamedTuple):
+    """A sentence of a report's prose."""
+
     text: str
     is_expected: bool  # it stands under "Expected behavior", or the like
 
@@ -90,17 +93,21 @@ class Stated:
 
 
 class Words:
+    """All of a report that is no code: its prose, and its logs."""
+
     def __init__(self, lines: Iterable[ReportLine]) -> None:
         first = itertools.islice(lines, _MOST_LINES)
-        self.lines = list(_without_the_form(n._replace(text=n.text[:_LONGEST_LINE]) for n in first))
+        cut = (line._replace(text=line.text[:_LONGEST_LINE]) for line in first)
+        self.lines = list(_without_the_form(cut))
 
     @functools.cached_property
     def sentences(self) -> list[Sentence]:
-        return [
-            Sentence(text.strip(), is_of_the_right(paragraph.heading))
-            for paragraph in self._paragraphs()
-            for text in re.split(r"(?<=[^\d\s][.!?])\s+|(?<=\d[.!?])\s+(?=[A-Z])", paragraph.text)
-        ]
+        sentences = []
+        for paragraph in self._paragraphs():
+            is_expected = is_of_the_right(paragraph.heading)
+            for text in _BETWEEN_SENTENCES.split(paragraph.text):
+                sentences.append(Sentence(text.strip(), is_expected))
+        return sentences
 
     def _paragraphs(self) -> Iterator[ReportLine]:
         """Join the lines of a sentence that was wrapped."""
@@ -113,9 +120,11 @@ class Words:
             if held and is_prose and re.match("[a-z]", text) and re.search(r"[a-z,]$", held.text):
                 held = held._replace(text=f"{held.text} {text}"[:_LONGEST_LINE])
                 continue
-            yield from filter(None, [held])
+            if held:
+                yield held
             held = line._replace(text=text) if is_prose else None
-        yield from filter(None, [held])
+        if held:
+            yield held
 
     @functools.cached_property
     def text(self) -> str:
@@ -131,7 +140,7 @@ class Words:
 
     def mentioning(self, pattern: str) -> str:
         """Find the first sentence with these words."""
-        return next((each.text for each in self.sentences if has(pattern, each.text)), "")
+        return next((text for text, _ in self.sentences if has(pattern, text)), "")
 
     def saying(self, pattern: str) -> str:
         """Find the first sentence that has these words, and neither denies nor wishes them."""
@@ -144,10 +153,10 @@ class Words:
 
     @functools.cached_property
     def values(self) -> list[Stated]:
-        return [each for sentence in self.sentences for each in values_stated_in(sentence)]
+        return list(itertools.chain.from_iterable(map(values_stated_in, self.sentences)))
 
     def output(self, *, expected: bool) -> list[str]:
-        """The lines that may be output: what is said to be right, or else all the rest."""
+        """List the lines that may be output: what is said to be right, or else all the rest."""
         found, lead = [], ""
         for line in self.lines:
             if line.text.rstrip(" *").endswith(":") and len(line.text.split()) < 15:
@@ -180,15 +189,17 @@ def _without_the_form(lines: Iterable[ReportLine]) -> Iterator[ReportLine]:
 
 
 def is_of_the_right(text: str) -> bool:
-    """Whether a heading or a lead announces the right behaviour. Its last words count."""
-    right, wrong = (
-        max((found.start() for found in pattern.finditer(text)), default=-1)
-        for pattern in (_OF_THE_RIGHT, _OF_THE_WRONG)
-    )
+    """Say whether a heading or a lead announces the right behaviour. Its last words count."""
+    right, wrong = _last_start(_OF_THE_RIGHT, text), _last_start(_OF_THE_WRONG, text)
     return right > wrong and not re.search(r"(?i)\b(?:and|vs\.?) expected", text)
 
 
+def _last_start(pattern: re.Pattern[str], text: str) -> int:
+    return max((found.start() for found in pattern.finditer(text)), default=-1)
+
+
 def values_stated_in(sentence: Sentence) -> Iterator[Stated]:
+    """Give the values that a sentence states as a result, right or wrong."""
     text = sentence.text
     # Code in a span has numbers of its own.
     plain = re.sub(r"`[^`]*`", lambda span: span[0] if _is_a_value(span[0]) else "code", text)
@@ -201,10 +212,11 @@ def values_stated_in(sentence: Sentence) -> Iterator[Stated]:
         is_type = bool(re.fullmatch(r"[a-z]+\d+", value))
         if side is None or (is_type and not re.search(r"(?i)type", plain)):
             continue
-        is_shape = value.startswith("(") or (
-            value.startswith("[") and bool(re.search(r"(?i)\bshape", before))
-        )
-        part = "type" if is_type else "shape" if is_shape else "values"
+        part = "values"
+        if is_type:
+            part = "type"
+        elif value.startswith("(") or (value.startswith("[") and has(r"\bshape", before)):
+            part = "shape"
         value = re.sub(r"^zeros?$", "0", re.sub(r"(nan|inf)(?:inity|s)$", r"\1", value))
         yield Stated(value if is_word else found[0], side, part, text)
 
@@ -220,8 +232,7 @@ def _side_of(before: str, is_expected: bool, *, is_special: bool) -> str | None:
     if re.search(r"\w ?[=<>]=? ?`?$", before) and not re.search(r"(?i)(expected|got) ?=", before):
         return None
     clause = _CLAUSE_END.split(before)[-1]
-    cues = [(str(cue.lastgroup), cue.end()) for cue in _CUES.finditer(clause)]
-    kinds = [kind for kind, _ in cues]
+    kinds = [cue.lastgroup for cue in _CUES.finditer(clause)]
     if kinds[-1:] == ["given"] and not re.search(r":\W*$", clause):
         return None
     if re.search(r"(?i)(?:\bno|\bnot|n't|\bnever|\bwithout|non-)\W*(?:[a-z]+\W+){0,2}$", clause):
