@@ -1,23 +1,26 @@
-"""Asks one question of every target on every release: `tfrepro run` and `tfrepro matrix`."""
+"""Runs every target on every release: `tfrepro run` and `tfrepro matrix`."""
 
 import contextlib
-from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from tfrepro import progress
 from tfrepro.errors import UsageError
-from tfrepro.model import Options, Outcome, Result, Verdict, overall
-from tfrepro.question import Question, Settings, new_question
+from tfrepro.model import Options, Result, Verdict, overall
+from tfrepro.question import Settings, new_question
 from tfrepro.question.output import OutputQuestion
-from tfrepro.results.resume import Shard, case_key, finished_in
+from tfrepro.results.resume import Shard, finished_in
 from tfrepro.results.store import ResultLog
-from tfrepro.targets import CaseTests, Name, Project, Script, resolve
-from tfrepro.targets.case_runner import TestChoice, run_cases
-from tfrepro.trials.commands import AFTERWARDS, WHOLE
+from tfrepro.targets import Name, Target, resolve
+from tfrepro.targets.case_runner import TestChoice
+from tfrepro.targets.case_tests import no_such_test
+from tfrepro.targets.threads import as_they_finish
 from tfrepro.trials.lab import Lab, subjects_of
+
+Listener = Callable[[Result], None]
 
 
 def run(
@@ -37,7 +40,7 @@ def run(
     resume: bool = False,
     on_result: Callable[[Result], None] = lambda result: None,
 ) -> list[Result]:
-    """The verdicts of `targets` (by default, the whole corpus) on the releases that `tf` names.
+    """Give the verdicts of `targets` (by default, the whole corpus) on the releases in `tf`.
 
     The arguments are those of `tfrepro run`. A list of words among the targets is a command.
     `on_result` sees each new result as it arrives.
@@ -56,6 +59,7 @@ def choose_tests(
     results: Path | None,
     resume: bool,
 ) -> TestChoice:
+    """Read the flags that say which tests run."""
     if resume and not results:
         raise UsageError("--resume carries on from a file: name it with --results.")
     return TestChoice(
@@ -81,7 +85,7 @@ def failing_tests(results: Sequence[Result]) -> list[Result]:
 
 
 def exit_code(results: Sequence[Result]) -> int:
-    """Known bugs are no failure in a matrix. Contradictions, failing tests and no verdict are."""
+    """Fail for a contradiction, a project's failing test or no verdict, but not for a known bug."""
     verdict = overall(results)
     contradicts = any(result.surprise == "contradiction" for result in results)
     if verdict != Verdict.ERROR and (contradicts or failing_tests(results)):
@@ -90,6 +94,8 @@ def exit_code(results: Sequence[Result]) -> int:
 
 
 class Matrix:
+    """Targets that are ready to run. Making one refuses bad usage, and builds nothing."""
+
     def __init__(
         self,
         names: Sequence[Name],
@@ -98,32 +104,28 @@ class Matrix:
         choice: TestChoice,
         options: Options | None,
     ) -> None:
-        new_question(settings)  # refuses bad settings, even if there is no script to ask
-        self._settings, self._compares = settings, settings.on != "symptom"
-        self._choice = _for_comparing(choice, settings, names) if self._compares else choice
-        self._options = options
+        new_question(settings)  # refuses bad settings
+        compares = settings.on != "symptom"
+        if compares:
+            choice = _for_comparing(choice, settings, names)
         targets = resolve(names, corpus, in_project=bool(options and options.requirements) or None)
-        if self._compares:
-            targets = [each if isinstance(each, Project) else each.script for each in targets]
-        scripts = [_chosen(each, choice) for each in targets if isinstance(each, Script | Project)]
-        if settings.expect is not None and not scripts:
+        if choice.keyword:
+            targets = [target.filtered(choice.keyword) for target in targets]
+        if settings.expect is not None and all(target.case for target in targets):
             raise UsageError(
                 "--expect is for plain scripts: a case names its symptom in `affects`."
             )
-        self._cases = [each for each in targets if isinstance(each, CaseTests)]
-        # A project's tests each have a result, unless it is compared as a whole.
-        self._projects = [p for p in scripts if isinstance(p, Project) and not self._compares]
-        self._questions: dict[Script | Project, Question] = {
-            each: new_question(settings) for each in scripts if each not in self._projects
-        }
+        self._targets = [target.program for target in targets] if compares else targets
+        self._settings, self._choice, self._options = settings, choice, options
+        self._surveys = {target: new_question(settings) for target in self._targets if compares}
 
     @property
     def groups(self) -> list[dict[str, object]]:
-        """With `--on output`: each output of a script, and the releases that printed it."""
+        """List each output of a script, with the releases that printed it, after `--on output`."""
         return [
-            {"target": script.name, **group}
-            for script, question in self._questions.items()
-            for group in (question.groups if isinstance(question, OutputQuestion) else ())
+            {"target": target.name, **group}
+            for target, survey in self._surveys.items()
+            for group in (survey.groups if isinstance(survey, OutputQuestion) else ())
         ]
 
     def run(
@@ -131,130 +133,106 @@ class Matrix:
         tf: str | None,
         python: str | Path | None,
         log: Path | None,
-        on_result: Callable[[Result], None],
-        on_reused: Callable[[Result], None] = lambda result: None,
+        on_result: Listener,
+        on_reused: Listener = lambda result: None,
     ) -> list[Result]:
+        """Run the targets on one release after the other, and add each new result to the log."""
         labs = [Lab(subject, self._options) for subject in subjects_of(tf, python)]
         if self._settings.is_of_cost and len(labs) < 2:
             raise UsageError(f"--on {self._settings.on} compares releases: give --tf two or more.")
-        self._selector = ",".join(str(lab.subject) for lab in labs)
+        selector = ",".join(str(lab.subject) for lab in labs)
         writer = ResultLog(log) if log else None
-        names = [target.name for target in (*self._questions, *self._projects)]
-        finished = finished_in(self._choice.resume_from, names)
-        order = {script.name: number for number, script in enumerate(self._questions)}
+        stored = self._stored_results()
         found: list[Result] = []
         with contextlib.ExitStack() as stack:
-            for lab in map(stack.enter_context, labs):
-                start = len(found)
-                found += self._reusable(lab, finished)
-                done = found[start:]
-                for result in done:
+            for lab in labs:
+                stack.enter_context(lab)  # a comparison of costs opens the first one again
+                results = self._reusable(lab, stored)
+                for result in results:
                     on_reused(result)
-                for stream in (
-                    self._run_scripts(lab, done),
-                    self._run_projects(lab, done),
-                    self._run_cases(lab),
-                ):
-                    for result in stack.enter_context(contextlib.closing(stream)):
+                with contextlib.closing(self._new_results(lab, [*results], selector)) as stream:
+                    for result in stream:
                         if writer:
                             writer.add(result)
                         on_result(result)
-                        found.append(result)
+                        results.append(result)
                 lab.close()
-                found[start:] = sorted(found[start:], key=lambda r: order.get(r.target, len(order)))
+                found += self._in_the_order_given(results)
         self._require_results(found)
-        for index in _lone_anchors(found) if self._settings.is_of_cost else ():
-            reason = "no other release could be compared with it"
-            found[index] = replace(found[index], verdict=Verdict.INCONCLUSIVE, reason=reason)
-            if writer:
-                writer.add(found[index])
+        return _without_lone_verdicts(found, writer) if self._settings.is_of_cost else found
+
+    def _stored_results(self) -> dict[str, list[list[Result]]]:
+        """Read, for each target's name, the results of each of its tests from the newest on."""
+        names = [target.name for target in self._targets]
+        stored = defaultdict(list)
+        for results in finished_in(self._choice.resume_from, names).values():
+            stored[results[0].target].append(results)
+        return stored
+
+    def _reusable(self, lab: Lab, stored: Mapping[str, list[list[Result]]]) -> list[Result]:
+        """Pick the newest result of each test for which nothing that it depends on has changed."""
+
+        @functools.cache
+        def key_of(target: Target, inputs: tuple[str, ...]) -> str:
+            return target.key(lab, target.spec_in(lab, self._settings.expect, self._choice), inputs)
+
+        found = []
+        for target in self._targets:
+            for results in stored.get(target.name, []):
+                if not target.can_reuse(results[0].test or ""):
+                    continue
+                for result in results:
+                    if result.key == key_of(target, tuple(result.inputs)):
+                        found.append(result)
+                        break
         return found
 
-    def _reusable(self, lab: Lab, finished: dict[str, list[Result]]) -> list[Result]:
-        """The earlier results of these targets, where nothing that they depend on has changed."""
-        found, spec = [], lab.spec(self._settings.expect)
-        for script in (each for each in self._questions if isinstance(each, Script)):
-            earlier = finished.get("::".join(filter(None, [script.name, script.test])), [])
-            found += [r for r in earlier if r.key == script.key(lab, spec, r.inputs)][:1]
-        by_target = defaultdict(list)
-        for earlier in finished.values():
-            by_target[earlier[0].target].append(earlier)
-        for project in self._projects if finished else ():
-            key = project.key(lab, spec)
-            for earlier in by_target[project.name]:
-                found += [r for r in earlier if r.key == key and r.test != AFTERWARDS][:1]
-        for each in self._cases if finished else ():
-            key = case_key(lab, each.case.contents, thorough=self._choice.thorough)
-            for earlier in by_target[each.case.id]:
-                test = earlier[0].test or ""
-                if each.test in ("", test, test.split("[")[0]):
-                    found += [result for result in earlier if result.key == key][:1]
-        return found
-
-    def _run_scripts(self, lab: Lab, done: Sequence[Result]) -> Generator[Result, None, None]:
-        """Give each result as soon as it is there, so that Ctrl-C loses none."""
-        shard, names = self._choice.shard, {(each.target, each.test or "") for each in done}
-        due = [each for each in self._questions if (each.name, each.test) not in names]
-        due = [each for each in due if not shard or shard.takes(each.name)]
-
-        def survey(script: Script | Project) -> Result:
-            outcome = self._questions[script].survey(script, lab)
-            spec = lab.spec(self._settings.expect)
-            if isinstance(script, Script) and not self._compares:
-                key = script.key(lab, spec, outcome.inputs)
-                return script.result(lab, outcome, spec.flags, key=key)
-            spec = spec if isinstance(spec.tf, Path) else replace(spec, tf=self._selector)
-            return self._with_cost(
-                script.result(lab, outcome, spec.flags + self._settings.flags), outcome
-            )
-
-        if self._choice.jobs == 1:
-            yield from map(survey, due)
+    def _new_results(
+        self, lab: Lab, done: Sequence[Result], selector: str
+    ) -> Generator[Result, None, None]:
+        if self._surveys:
+            compare = functools.partial(self._compare, lab=lab, selector=selector)
+            yield from as_they_finish(compare, self._targets, self._choice.jobs)
             return
-        pool = ThreadPoolExecutor(self._choice.jobs)
-        try:
-            yield from (each.result() for each in as_completed(pool.submit(survey, s) for s in due))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)  # closing the lab ends what still runs
+        by_kind = defaultdict(list)
+        for target in self._targets:
+            by_kind[type(target)].append(target)
+        for kind, targets in by_kind.items():
+            yield from kind.results_of(targets, lab, self._settings.expect, self._choice, done)
 
-    def _run_projects(self, lab: Lab, done: Sequence[Result]) -> Generator[Result, None, None]:
-        shard, spec = self._choice.shard, lab.spec(self._settings.expect)
-        for project in (each for each in self._projects if not shard or shard.takes(each.name)):
-            finished = [each.test or WHOLE for each in done if each.target == project.name]
-            fields = {"key": project.key(lab, spec), "fingerprint": project.fingerprint}
-            for test, outcome in project.runner.run(lab, done=finished, expect=spec.expect):
-                yield project.runner.result(lab, test, outcome, spec.flags, **fields)
-
-    def _with_cost(self, result: Result, outcome: Outcome) -> Result:
+    def _compare(self, target: Target, lab: Lab, selector: str) -> Result:
+        """Hold a target's output or cost against those on the releases before this one."""
+        outcome = self._surveys[target].survey(target, lab)
+        spec = lab.spec()
+        if not isinstance(spec.tf, Path):
+            spec = replace(spec, tf=selector)  # repeating the result takes all the releases
+        result = target.result(lab, outcome, spec.flags + self._settings.flags)
         if not (self._settings.is_of_cost and outcome.verdict.is_decided):
             return result
         text = outcome.symptom.message if outcome.symptom else outcome.notes[0]
         return replace(result, figures=[{"kind": self._settings.on, "text": text}])
 
-    def _run_cases(self, lab: Lab) -> Generator[Result, None, None]:
-        return run_cases([(each.case, each.test) for each in self._cases], lab, self._choice)
+    def _in_the_order_given(self, results: list[Result]) -> list[Result]:
+        order = {target.name: number for number, target in enumerate(self._targets)}
+        return sorted(results, key=lambda result: order.get(result.target, len(order)))
 
     def _require_results(self, found: Sequence[Result]) -> None:
+        """Raise `UsageError` if `-k`, or the name of a case's test, selected nothing."""
         keyword = self._choice.keyword
-        if self._choice.shard:
+        if self._choice.shard or (keyword and found):
             return
-        if keyword and not found:
+        if keyword:
             raise UsageError(
                 f"No test matches -k {keyword!r}: `tfrepro show ID` lists a case's tests."
             )
-        for each in () if keyword else self._cases:
-            if each.test and not any(result.target == each.case.id for result in found):
-                raise each.no_such_test()
-
-
-def _chosen(target: Script | Project, choice: TestChoice) -> Script | Project:
-    if isinstance(target, Project) and target.has_tests and choice.keyword:
-        return Project.running([*target.command.words, "-k", choice.keyword])
-    return target
+        answered = {result.target for result in found}
+        for target in self._targets:
+            if target.test and target.name not in answered:
+                raise no_such_test(target)
 
 
 def _for_comparing(choice: TestChoice, settings: Settings, names: Sequence[Name]) -> TestChoice:
-    """`--on` runs a file as a whole, and every release is compared with the others."""
+    """Refuse the flags that pick tests, since `--on` runs each file whole on every release."""
     given = {
         "-k": choice.keyword,
         "--slow": choice.slow,
@@ -273,7 +251,16 @@ def _for_comparing(choice: TestChoice, settings: Settings, names: Sequence[Name]
     return replace(choice, jobs=1) if settings.is_of_cost else choice
 
 
-def _lone_anchors(results: list[Result]) -> list[int]:
-    """Find the releases that others were to be compared with, where none of those could be."""
-    decided = {index: each.target for index, each in enumerate(results) if each.verdict.is_decided}
-    return [index for index, target in decided.items() if [*decided.values()].count(target) == 1]
+def _without_lone_verdicts(results: list[Result], writer: ResultLog | None) -> list[Result]:
+    """Take back the verdict on a cost that no other release could be compared with."""
+    verdicts = Counter(result.target for result in results if result.verdict.is_decided)
+    corrected = []
+    for result in results:
+        if result.verdict.is_decided and verdicts[result.target] == 1:
+            reason = "no other release could be compared with it"
+            corrected.append(replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason))
+            if writer:
+                writer.add(corrected[-1])
+        else:
+            corrected.append(result)
+    return corrected

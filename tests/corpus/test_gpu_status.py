@@ -17,7 +17,6 @@ from tfrepro.model import Reproduced, Symptom
 from tfrepro.plugin.judge import classify
 from tfrepro.render.markdown import list_of_cases
 from tfrepro.targets import CaseTests
-from tfrepro.targets.devices import require_its_device
 
 NOT_RUN = "not yet run on a GPU"
 MARK = '@pytest.mark.affects(symptom="InternalError", device="gpu")'
@@ -199,9 +198,7 @@ def test_tools_that_need_its_bug_refuse_a_cpu_at_once(corpus, tmp_path, command)
 
 def test_its_script_and_its_tests_for_a_cpu_can_still_be_compared():
     case = find_case("tf7755")
-    require_its_device(CaseTests(case), None, "time")
-    require_its_device(
-        CaseTests(case, "test_gpu_wheel_has_native_code_for_pascal"), None, "symptom"
-    )
+    CaseTests(case).require_its_device(None, "time")
+    CaseTests(case, "test_gpu_wheel_has_native_code_for_pascal").require_its_device(None, "symptom")
     with pytest.raises(Untestable, match="--device gpu"):
-        require_its_device(CaseTests(case, "test_gpu_start_up_is_prompt[warm]"), None, "symptom")
+        CaseTests(case, "test_gpu_start_up_is_prompt[warm]").require_its_device(None, "symptom")

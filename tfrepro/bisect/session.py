@@ -26,7 +26,6 @@ from tfrepro.question.symptom import SymptomQuestion
 from tfrepro.releases import Release
 from tfrepro.storage import cache_folder, digest, state_of
 from tfrepro.targets import CaseTests, Name, Project, Target, resolve_one
-from tfrepro.targets.devices import require_its_device
 from tfrepro.targets.naming import spelled
 from tfrepro.trials.lab import Lab
 
@@ -62,10 +61,9 @@ def bisect(
     if package and blame:
         raise UsageError("--blame finds the package, and --package names it: give one of them.")
     resolved = resolve_one(target, corpus, in_project=bool(options.requirements) or None)
-    require_its_device(resolved, options, on)
+    resolved.require_its_device(options, on)
     asked, question = for_target(resolved, settings)
-    if not isinstance(asked, Project):
-        asked.script.source.require_python()
+    asked.require_python()
     axis = None
     if package:
         wants_nightlies = nightly or bool(re.search("nightly|dev", f"{package} {good} {bad}"))

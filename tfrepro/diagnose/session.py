@@ -25,7 +25,7 @@ from tfrepro.render.page import fill
 from tfrepro.source import notebook
 from tfrepro.source.imported import imported_folder_of
 from tfrepro.source.script import Source
-from tfrepro.targets import CaseTests, Name, Project, Script, resolve_one
+from tfrepro.targets import Name, Target, resolve_one
 from tfrepro.trials.lab import Lab, one_subject
 from tfrepro.trials.trial import Prelude, checked
 
@@ -48,25 +48,23 @@ def diagnose(
     """Watch one run of the target, as `tfrepro diagnose` does."""
     options = options or Options()
     resolved = resolve_one(target, corpus, in_project=bool(options.requirements) or None)
-    if record and not isinstance(resolved, CaseTests):
+    if record and not resolved.case:
         raise UsageError("--record keeps the ops of a case: name a case.")
     if seconds is not None and not 0 < seconds < _NO_LIMIT:
         raise UsageError(f"--seconds is {seconds}: give a time above 0, or leave it out.")
     if output is not None:
         _check_destination(Path(output))
-    if record and isinstance(resolved, CaseTests):
+    if record and resolved.case:
         destinations.check_writable(resolved.case.folder / OBSERVED_FILE)
-    program = resolved if isinstance(resolved, Project) else resolved.script
-    if isinstance(program, Script):
-        program.source.require_python()
+    resolved.require_python()
     with Lab(one_subject(tf, python), options) as lab:
-        examination = Examination(program, lab, corpus)
+        examination = Examination(resolved.program, lab, corpus)
         found = examination.run(seconds)
     if output is not None:
         data = page.data_of(found, examination.source_of)
         render = functools.partial(fill, "run.html", ["run.js"])
         destinations.save_document(Path(output), render, data)
-    if record and isinstance(resolved, CaseTests) and (found.records or found.symptom):
+    if record and resolved.case and (found.records or found.symptom):
         record_run(resolved.case, found.release, {op for each in found.records for op in each.ops})
     return found
 
@@ -82,11 +80,10 @@ class _Stopped(Exception):
 
 
 class Examination:
-    def __init__(self, program: Script | Project, lab: Lab, corpus: Path | None = None) -> None:
+    def __init__(self, program: Target, lab: Lab, corpus: Path | None = None) -> None:
         self._program, self._lab, self._corpus = program, lab, corpus
-        is_a_script = isinstance(program, Script)
-        self._main = program.source if isinstance(program, Script) else program.command.source
-        self._folder = self._main.path.parent if is_a_script else Path()
+        self._main = program.source
+        self._folder = program.folder
         self._known = Known(entries_of(corpus), lab.version, lab.options.device)
         self.outcome: Outcome | None = None  # of the run, unless it was stopped
         self.source_of = functools.cache(self._read)

@@ -24,8 +24,7 @@ from tfrepro.explain.subjects import first_experiment
 from tfrepro.model import Options
 from tfrepro.question import Settings, for_target
 from tfrepro.releases import Release, select
-from tfrepro.targets import CaseTests, Name, Project, Target, resolve_one
-from tfrepro.targets.devices import require_its_device
+from tfrepro.targets import Name, Target, resolve_one
 from tfrepro.targets.naming import spelled
 from tfrepro.trials.lab import Lab
 
@@ -55,21 +54,20 @@ def explain(
     started, options, folder = time.monotonic(), options or Options(), Path(output)
     settings = Settings(on, expect, workload, factor, patience=patience)
     resolved = resolve_one(target, corpus, in_project=bool(options.requirements) or None)
-    require_its_device(resolved, options, on)
-    if not isinstance(resolved, Project):
-        resolved.script.source.require_python()
-    if record and not (isinstance(resolved, CaseTests) and on == "symptom"):
+    resolved.require_its_device(options, on)
+    resolved.require_python()
+    if record and not (resolved.case and on == "symptom"):
         raise UsageError("--record keeps the cause of a case's bug: name a case, and drop --on.")
     ends = one_release(good), one_release(bad)
     if ends[0] == ends[1]:
         raise UsageError(f"--good and --bad are both {ends[0]}: give two releases.")
     destinations.check_folder(folder, replacing=[PATCH, SCRIPT, INPUTS])
-    if record and isinstance(resolved, CaseTests):
+    if record and resolved.case:
         destinations.check_writable(resolved.case.folder / CAUSES_FILE)
     with contextlib.ExitStack() as stack:
         inquiry = _Inquiry(resolved, settings, options, folder, 60 * minutes, stack)
         found = inquiry.run(spelled(target), *ends)
-    if record and isinstance(resolved, CaseTests) and found.cause.kind != "unknown":
+    if record and resolved.case and found.cause.kind != "unknown":
         record_cause(resolved.case, found.good, found.bad, found.cause)
     return replace(found, seconds=round(time.monotonic() - started, 1))
 

@@ -20,7 +20,7 @@ _NEEDS_A_GPU = "needs --device gpu"
 
 
 def seconds_on_a_card(target: Target, version: Version) -> float:
-    if not isinstance(target, CaseTests) or not (stored := _stored(target.case, version)):
+    if not target.case or not (stored := _stored(target.case, version)):
         return _UNMEASURED_TARGET
     seconds = 0.0
     for result in stored:

@@ -19,7 +19,6 @@ from tfrepro.question import Settings, new_question
 from tfrepro.source.rewriting import as_utf8, formatted
 from tfrepro.source.script import Source, parse
 from tfrepro.targets import resolve_one
-from tfrepro.targets.devices import require_its_device
 from tfrepro.trials.lab import Lab, one_subject
 from tfrepro.trials.machine import cores
 
@@ -58,8 +57,11 @@ def minimize(
     """Shrink a script, or a case's repro.py, as `tfrepro minimize` does."""
     started = time.monotonic()
     resolved = resolve_one(script, corpus, in_project=False)
-    require_its_device(resolved, options, on)
-    target, settings = resolved.script, Settings(on, expect, None, factor, patience=patience)
+    resolved.require_its_device(options, on)
+    target, settings = (
+        resolved.require_script(),
+        Settings(on, expect, None, factor, patience=patience),
+    )
     target.source.require_python()
     output = _destination(target.source.path, output)
     question = new_question(settings)

@@ -58,4 +58,4 @@ def for_target(target: Target, settings: Settings) -> tuple[Target, Question]:
     if isinstance(target, Project):
         is_of_tests = target.has_tests and settings.on == "symptom"
         return target, SuiteQuestion(settings) if is_of_tests else question
-    return target if settings.on == "symptom" else target.script, question
+    return target if settings.on == "symptom" else target.program, question

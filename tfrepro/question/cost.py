@@ -234,7 +234,7 @@ class CostQuestion(Question):
                 self._sample(target, lab)  # a first run also pays for reading from disk
             yield lambda: self._sample(target, lab)
             return
-        source = target.script.source
+        source = target.require_script().source
         if not source.defines(self._call[0]):
             raise UsageError(f"{source.path} has no workload {self._call[0]}: check the name.")
         with lab.workspace(source) as workspace:

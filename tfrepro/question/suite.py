@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from tfrepro import progress
@@ -81,7 +82,9 @@ class SuiteQuestion(SymptomQuestion):
         """Run these tests, or all."""
         if self._runs_whole or AFTERWARDS in (tests or ()):
             tests, how = None, how | {"fresh": True}
-        run = project.narrowed(tests).run(lab, expect=self.settings.expect, **how)
+        fresh = how.pop("fresh", False)
+        chosen = replace(project.narrowed(tests), **how)
+        run = chosen.run(lab, expect=self.settings.expect, fresh=fresh)
         if run.verdict == Verdict.ERROR:
             raise ToolError(f"On {lab.title}: {run.reason}")
         self._passed_somewhere |= {n for n, o in run.tests.items() if o.verdict == Verdict.CLEAN}

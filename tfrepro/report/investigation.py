@@ -26,6 +26,7 @@ from tfrepro.source.script import Source
 from tfrepro.standalone import scripts as standalone
 from tfrepro.standalone.failing_test import failing_test, symptom_pattern, with_timeout
 from tfrepro.targets import CaseTests, Script, Target
+from tfrepro.targets.case_tests import no_such_test
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.workspace import named_entries
 
@@ -36,15 +37,15 @@ def as_asked(target: Target, settings: Settings) -> tuple[Target, Settings]:
     """A case whose test only runs its script is that script, with the symptom of its marks."""
     if isinstance(target, CaseTests):
         if target.test and not target.case.has_test(target.test):
-            raise target.no_such_test()
+            raise no_such_test(target)
         if settings.on == "symptom" and not origin.only_runs_its_script(target.case):
             return target, Settings()
         if settings.on == "symptom" and settings.expect is None:
             settings = replace(settings, expect=origin.symptom_of(target.case))
-        source = standalone.with_display(target.script.source)
+        source = standalone.with_display(target.source)
         content = standalone.with_variables(source, target.case.marks.variables)
         return Script(Source(source.path, content)), settings
-    return Script(standalone.with_display(target.script.source), target.test), settings
+    return Script(standalone.with_display(target.source), target.test), settings
 
 
 class Investigation:
@@ -53,10 +54,10 @@ class Investigation:
     ) -> None:
         """Make the script that will be posted, and see it show the bug."""
         self._prose = origin.prose_of(target)
-        self._case = target.case if isinstance(target, CaseTests) else None
+        self._case = target.case
         target, self._settings = as_asked(target, settings)
-        source = target.script.source
-        self._bad, self._good, self._test = bad, good, target.script.test
+        source = target.source
+        self._bad, self._good, self._test = bad, good, target.require_script().test
         self._path = source.path.with_name(SCRIPT)  # as tracebacks will name it
         self._variables = dict(bad.spec().options.variables)
         self._scrub = Scrubber(self._variables)

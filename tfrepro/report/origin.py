@@ -15,7 +15,7 @@ from tfrepro.source import notebook
 from tfrepro.source.names import FUNCTIONS
 from tfrepro.source.pip_lines import read_installs
 from tfrepro.source.script import Source
-from tfrepro.targets import CaseTests, Target
+from tfrepro.targets import Target
 
 # True of the file as it was and where it was, and not of the script that is posted.
 _LOCAL = re.compile(
@@ -34,7 +34,7 @@ class Prose:
 
 def prose_of(target: Target) -> Prose:
     """Read a notebook's first heading and the text under it, or else the docstring."""
-    source = target.script.source
+    source = target.source
     texts = (cell.text for cell in _cells(source) if cell.cell_type == "markdown")
     headed = (re.search(r"(?ms)^#+ +([^\n]+)\n?(.*?)(?=^#|^```|\Z)", text) for text in texts)
     if found := next((each for each in headed if each and not _LOCAL.search(each[1])), None):
@@ -58,8 +58,8 @@ def _cells(source: Source) -> list[notebook.NotebookCell]:
 
 def packages_of(target: Target) -> list[str]:
     """List the plain packages in a case's requirements.txt, but no names of a stranger's."""
-    file = target.script.source.path.with_name("requirements.txt")
-    if not (isinstance(target, CaseTests) and file.is_file()):
+    file = target.source.path.with_name("requirements.txt")
+    if not (target.case and file.is_file()):
         return []
     lines = file.read_text(errors="replace").splitlines()
     installs = read_installs(f"pip install {line}" for line in lines)
@@ -69,12 +69,12 @@ def packages_of(target: Target) -> list[str]:
 def releases_named_by(target: Target) -> list[str]:
     """Where it was last seen to fail, then the newest and the oldest release that it names."""
     measured: list[Version] = []
-    if isinstance(target, CaseTests):
+    if target.case:
         results = (r for r in measured_results(target.case) if r.verdict == Verdict.REPRODUCED)
         measured = [result.setup.version for result in results if result.setup.is_plain]
         ranges = [text for mark in target.case.marks.affects for text in mark.ranges]
     else:
-        source, cells = target.script.source, _cells(target.script.source)
+        source, cells = target.source, _cells(target.source)
         texts = [cell.text for cell in cells if cell.cell_type == "markdown"]
         texts += [str(output) for cell in cells for output in cell.outputs or ()]
         texts.append(ast.get_docstring(source.require_python()) or "")

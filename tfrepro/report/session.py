@@ -17,7 +17,6 @@ from tfrepro.report import files, issue, origin
 from tfrepro.report.investigation import SCRIPT, Investigation, as_asked
 from tfrepro.report.project import FOLDER, ProjectInvestigation
 from tfrepro.targets import Name, Project, Target, resolve_one
-from tfrepro.targets.devices import require_its_device
 
 _NOTEBOOK = "repro.ipynb"
 _NAMES = ("issue.md", SCRIPT, "requirements.txt")
@@ -59,11 +58,11 @@ def report(
     """Write issue.md, repro.py and requirements.txt into a folder, as `tfrepro report` does."""
     options, settings = options or Options(), Settings(on, expect, None, factor, patience=patience)
     resolved = resolve_one(target, corpus, in_project=bool(options.requirements) or None)
-    require_its_device(resolved, options, on)
+    resolved.require_its_device(options, on)
     if isinstance(resolved, Project) and (minimize or notebook):  # a file may do by itself
         resolved = resolve_one(target, corpus, in_project=False)
     if not isinstance(resolved, Project) or minimize or notebook:
-        resolved.script.source.require_python()
+        resolved.require_script().source.require_python()
     new_question(settings)  # refuses bad settings before anything is built
     if bisect and python:
         raise UsageError("--bisect searches among releases: give --tf in place of --python.")

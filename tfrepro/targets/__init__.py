@@ -1,7 +1,9 @@
 """What runs: a script, a notebook, a file of tests, a project's command, or a case's tests."""
 
-from tfrepro.targets.naming import Name, resolve, resolve_one
+from tfrepro.targets.case_tests import CaseTests
+from tfrepro.targets.naming import Name, resolve, resolve_one, spelled
 from tfrepro.targets.project import Project
-from tfrepro.targets.target import CaseTests, Script, Target
+from tfrepro.targets.script import Script
+from tfrepro.targets.target import Target
 
-__all__ = ["CaseTests", "Name", "Project", "Script", "Target", "resolve", "resolve_one"]
+__all__ = ["CaseTests", "Name", "Project", "Script", "Target", "resolve", "resolve_one", "spelled"]

@@ -45,10 +45,19 @@ class TestChoice:
     resume_from: Path | None = None
     failing_calls: Path | None = None  # a folder in which to describe each failure
 
+    def takes(self, target: str) -> bool:
+        """Tell whether a script or a command is in this run's shard."""
+        return self.shard is None or self.shard.takes(target)
+
     @property
     def flags(self) -> Iterator[str]:
-        yield from ("-k", self.keyword) if self.keyword else ()
-        yield from ["--tf-slow"] * self.slow + ["--tf-thorough"] * self.thorough
+        """Give the same choice as pytest's flags."""
+        if self.keyword:
+            yield from ("-k", self.keyword)
+        if self.slow:
+            yield "--tf-slow"
+        if self.thorough:
+            yield "--tf-thorough"
         if self.jobs > 1:
             yield from ("-p", "xdist.plugin", f"--numprocesses={self.jobs}")
             yield from ("--dist=load", "--maxschedchunk=1")  # in order, so timed tests come last
@@ -64,12 +73,12 @@ def run_cases(chosen: Chosen, lab: Lab, choice: TestChoice) -> Generator[Result,
         hint = "add `pytestmark = pytest.mark.report(URL)`, with None if there is no report"
         outcome = Outcome(Verdict.ERROR, reason=f"{case.folder.name} has no `report` mark: {hint}")
         yield lab.result(outcome, lab.spec().flags, target=case.id, location=case.location)
-    if not (chosen := [each for each in chosen if each[0].marks.report is not None]):
+    chosen = [(case, test) for case, test in chosen if case.marks.report is not None]
+    if not chosen:
         return
     program = early_import.command_for(lab.subject, lab.options) if choice.jobs == 1 else ["pytest"]
-    flags = [
-        f"--tf-python={lab.subject}" if isinstance(lab.subject, Path) else f"--tf={lab.subject}"
-    ]
+    option = "--tf-python" if isinstance(lab.subject, Path) else "--tf"
+    flags = [f"{option}={lab.subject}"]
     flags += [flag.replace("--", "--tf-", 1) for flag in lab.options.flags]
     orders = {"failing_calls": choice.failing_calls and str(choice.failing_calls)}
     decoder, secrets = Decoder(), secrets_among(lab.options.variables)
@@ -79,7 +88,7 @@ def run_cases(chosen: Chosen, lab: Lab, choice: TestChoice) -> Generator[Result,
 
 
 def marks_of_tests(cases: Iterable[Case]) -> dict[str, Marks]:
-    """The marks of each test, by its full name. Only pytest's collection knows its parameters."""
+    """Collect the marks of each test by its full name, whose parameters only pytest knows."""
     chosen = [(case, "") for case in cases]
     command = ["pytest", "--collect-only", "--tf-slow", f"--tf-python={sys.executable}"]
     lines = _pytest(command, chosen, {"marks": True}, {}) if chosen else ()
@@ -89,11 +98,13 @@ def marks_of_tests(cases: Iterable[Case]) -> dict[str, Marks]:
 def _pytest(
     arguments: list[str], chosen: Chosen, orders: Mapping[str, object], secrets: dict[str, str]
 ) -> Iterator[bytes]:
-    """Give the lines that the plugin sends."""
+    """Run pytest on the cases, and give the lines that the plugin sends."""
     cases = list({case: None for case, _ in chosen})
     siblings = Counter(case.folder.parent for case in cases)
     paths = [folder for folder, count in siblings.items() if count > _MOST_FILES]
-    paths += [f for case in cases if case.folder.parent not in paths for f in case.test_files]
+    for case in cases:
+        if siblings[case.folder.parent] <= _MOST_FILES:
+            paths += case.test_files
     command = [
         *(sys.executable, "-P", "-m", *arguments),
         *("-p", "tfrepro.plugin", "-p", "no:cacheprovider"),
@@ -112,7 +123,8 @@ def _pytest(
         selections = [[str(case.folder), test] for case, test in chosen]
         json.dump({"pipe": write_end, "selections": selections, **orders}, sheet)
         sheet.flush()
-        variables = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST")} | secrets
+        variables = {name: os.environ[name] for name in os.environ if not name.startswith("PYTEST")}
+        variables |= secrets
         variables |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "TFREPRO_ORDERS": sheet.name}
         with supervised(
             command, grace=10, env=variables, stdout=log, pass_fds=[write_end]

@@ -1,6 +1,5 @@
-"""The way to targets from what the user typed."""
+"""Turns what the user typed into targets."""
 
-import re
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,8 +7,11 @@ from pathlib import Path
 from tfrepro.corpus.cases import Case, find_case, is_case, list_cases, require_unique_ids
 from tfrepro.errors import UsageError
 from tfrepro.source.script import Source
-from tfrepro.targets.project import Project, holds_tests, is_here, needs_its_project, project_of
-from tfrepro.targets.target import CaseTests, Script, Target
+from tfrepro.targets.belonging import holds_tests, is_here, needs_its_project, project_of
+from tfrepro.targets.case_tests import CaseTests
+from tfrepro.targets.project import Project
+from tfrepro.targets.script import Script
+from tfrepro.targets.target import Target
 
 Name = str | Path | Sequence[str]  # a list of words is a command
 
@@ -17,22 +19,25 @@ Name = str | Path | Sequence[str]  # a list of words is a command
 def resolve(
     names: Iterable[Name], corpus: Path | None = None, *, in_project: bool | None = None
 ) -> list[Target]:
-    """No names stand for the whole corpus.
+    """Find the targets that the names stand for. Without names, that is the whole corpus.
 
     `in_project` says whether a file runs as part of the current folder's project. By default its
     imports and its surroundings do.
     """
-    unique = dict.fromkeys(str(n) if isinstance(n, str | Path) else tuple(n) for n in names)
+    unique = dict.fromkeys(map(_hashable, names))
     if not unique:
         return [CaseTests(case) for case in list_cases(corpus)]
-    targets = [target for name in unique for target in _resolve(name, corpus, in_project)]
-    require_unique_ids(each.case.folder for each in targets if isinstance(each, CaseTests))
+    targets = []
+    for name in unique:
+        targets += _resolve(name, corpus, in_project)
+    require_unique_ids(target.case.folder for target in targets if target.case)
     return targets
 
 
 def resolve_one(
     name: Name, corpus: Path | None = None, *, in_project: bool | None = None
 ) -> Target:
+    """Find the one target that a name stands for, or raise `UsageError`."""
     target, *more = resolve([name], corpus, in_project=in_project)
     if more:
         raise UsageError(f"{spelled(name)} holds {1 + len(more)} cases: name one.")
@@ -40,15 +45,20 @@ def resolve_one(
 
 
 def spelled(name: Name) -> str:
+    """Write a name as the user typed it."""
     return str(name) if isinstance(name, str | Path) else shlex.join(name)
+
+
+def _hashable(name: Name) -> str | tuple[str, ...]:
+    return str(name) if isinstance(name, str | Path) else tuple(name)
 
 
 def _resolve(
     name: str | tuple[str, ...], corpus: Path | None, in_project: bool | None
 ) -> list[Target]:
     if isinstance(name, tuple):
-        if name and all(map(_names_a_target, name)):  # `--` also just ends the options
-            return [each for word in name for each in _resolve(word, corpus, in_project)]
+        if name and all(_names_a_target(word, corpus) for word in name):
+            return resolve(name, corpus, in_project=in_project)  # `--` also just ends the options
         return [Project.running(name)]
     where, _, test = name.partition("::")
     path = Path(where)
@@ -84,10 +94,10 @@ def _of_file(path: Path, test: str, in_project: bool | None) -> Target:
     return Script(source, test, doubt=case.doubt if path.name == "repro.py" else "")
 
 
-def _names_a_target(word: str) -> bool:
+def _names_a_target(word: str, corpus: Path | None) -> bool:
     path = Path(word.partition("::")[0])
     if path.is_dir():
         return is_case(path) or bool(list_cases(path))
     if path.exists():
         return path.suffix in (".py", ".ipynb")
-    return bool(re.fullmatch(r"(tf|keras|sbnet|fuzz)\d+\w*", str(path)))
+    return any(str(path) in (case.id, case.folder.name) for case in list_cases(corpus))

@@ -1,33 +1,37 @@
-"""A command in the current folder's project, and the telling of which files belong to one."""
+"""A target that is a command in the current folder's project."""
 
 import contextlib
-import os
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Generator, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from tfrepro.errors import UsageError
 from tfrepro.model import Outcome, Result, RunSpec, Symptom
 from tfrepro.results.resume import resume_key
 from tfrepro.source.command import Command
-from tfrepro.source.project import Tree, has_project_files, import_roots, modules_named
+from tfrepro.source.project import Tree
 from tfrepro.source.script import Source
 from tfrepro.storage import digest
-from tfrepro.targets.target import Script, Target
-from tfrepro.trials.commands import WHOLE, Runner, summed_up
+from tfrepro.targets.case_runner import TestChoice
+from tfrepro.targets.target import Target
+from tfrepro.trials.commands import AFTERWARDS, WHOLE, Runner, summed_up
 from tfrepro.trials.lab import Lab
-from tfrepro.trials.workspace import named_entries
 
 
 @dataclass(frozen=True, eq=False)
 class Project(Target):
+    """A command that runs among the project's files. Under pytest, each test has an outcome."""
+
     runner: Runner
     only: frozenset[str] | None = None  # of its tests
     test: str = ""
+    first: str | None = None  # the test to run before the others
+    until_one_fails_of: Collection[str] = ()  # tests whose failure ends the run
+    logs_ops: bool = False  # into `runner.ops`
 
     @classmethod
     def running(cls, words: Sequence[str], folder: Path = Path()) -> Self:
+        """Make the target for a command, which starts in this folder of the project."""
         return cls(Runner(Command(Tree(Path.cwd()), list(map(str, words)), folder)))
 
     @property
@@ -39,30 +43,25 @@ class Project(Target):
         return str(self.command)
 
     @property
-    def has_tests(self) -> bool:
-        return self.command.kind == "pytest"
+    def fingerprint(self) -> str:
+        only = self.only and sorted(self.only)
+        return digest(self.command.tree.fingerprint, self.command.words, only)
 
     @property
-    def script(self) -> Script:
-        raise UsageError(f"`{self.name}` runs a whole project, and this takes one script: name it.")
+    def source(self) -> Source:  # type: ignore[override]
+        return self.command.source
+
+    @property
+    def folder(self) -> Path:
+        return self.command.tree.root
 
     @property
     def requirements(self) -> list[str]:
         return self.runner.requirements
 
     @property
-    def fingerprint(self) -> str:
-        only = self.only and sorted(self.only)
-        return digest(self.command.tree.fingerprint, self.command.words, only)
-
-    def key(self, lab: Lab, spec: RunSpec) -> str:
-        return resume_key(lab, spec, self.fingerprint)
-
-    def result(self, lab: Lab, outcome: Outcome, flags: list[str]) -> Result:
-        return self.runner.result(lab, WHOLE, outcome, flags, fingerprint=self.fingerprint)
-
-    def narrowed(self, tests: Sequence[str] | None) -> Self:
-        return replace(self, only=None if tests is None else frozenset(tests))
+    def has_tests(self) -> bool:
+        return self.command.kind == "pytest"
 
     def run(
         self,
@@ -71,67 +70,75 @@ class Project(Target):
         expect: str | None = None,
         fresh: bool = False,
         timeout: float | None = None,
-        whole_output: bool = True,
-        logs_ops: bool = False,
-        first: str | None = None,
-        until_one_fails_of: Collection[str] = (),
+        whole_output: bool = False,
     ) -> Outcome:
+        """Run the command, whose output is always kept whole."""
         tests = {}
-        named = self.runner.run(
+        outcomes = self.runner.run(
             lab,
             only=self.only,
-            first=first,
+            first=self.first,
             expect=expect,
             fresh=fresh,
             timeout=timeout,
-            logs_ops=logs_ops,
+            logs_ops=self.logs_ops,
         )
-        with contextlib.closing(named):
-            for test, outcome in named:
+        with contextlib.closing(outcomes):
+            for test, outcome in outcomes:
                 tests[test] = outcome
-                if outcome.symptom and test in until_one_fails_of:
+                if outcome.symptom and test in self.until_one_fails_of:
                     break
         return replace(summed_up(tests), inputs=self.runner.inputs)
+
+    def narrowed(self, tests: Sequence[str] | None) -> Self:
+        return replace(self, only=None if tests is None else frozenset(tests))
 
     def places_of(self, symptom: Symptom) -> set[Hashable]:
         return {(symptom.file, symptom.line) if symptom.line else symptom.name}
 
+    def files_to_post(self, outcome: Outcome) -> list[Path]:
+        """List the files that the run read, but no hidden one."""
+        read = {*outcome.inputs, "pyproject.toml"}
+        if outcome.symptom:
+            read |= {frame.file for frame in outcome.symptom.stack}
+        found = []
+        for entry in Tree(self.folder).entries:
+            name = entry.relative_to(self.folder)
+            if not entry.is_file() or any(part.startswith(".") for part in name.parts):
+                continue
+            # Python finds a package by an empty __init__.py, and need not read it.
+            if str(name) in read or (entry.name == "__init__.py" and not entry.stat().st_size):
+                found.append(entry)
+        return found
 
-def is_here(path: Path) -> bool:
-    return path.resolve().is_relative_to(Path.cwd().resolve())
+    def key(self, lab: Lab, spec: RunSpec, inputs: Iterable[str] = ()) -> str:
+        return resume_key(lab, spec, self.fingerprint)  # which covers all of its files
 
+    def result(self, lab: Lab, outcome: Outcome, flags: list[str], **fields: Any) -> Result:
+        fields["fingerprint"] = self.fingerprint
+        return self.runner.result(lab, WHOLE, outcome, flags, **fields)
 
-def holds_tests(folder: Path) -> bool:
-    files = (name for _, _, names in os.walk(folder) for name in names if name.endswith(".py"))
-    return any("test" in name for name in files)
+    def can_reuse(self, test: str) -> bool:
+        return test != AFTERWARDS
 
+    def filtered(self, keyword: str) -> Self:
+        return self.running([*self.command.words, "-k", keyword]) if self.has_tests else self
 
-def needs_its_project(source: Source) -> bool:
-    """Whether the file is part of the project in the current folder, and no script by itself."""
-    root, folder = Path.cwd().resolve(), source.path.parent.resolve()
-    homes = {module.parent for module in _own_modules(source, [folder, *import_roots(root)])}
-    if homes - {folder}:
-        return True
-    if not source.needs_pytest:
-        return bool(homes) and has_project_files(root)
-    above = (each for each in (folder, *folder.parents) if each.is_relative_to(root))
-    return has_project_files(root) or any((each / "conftest.py").is_file() for each in above)
-
-
-def _own_modules(source: Source, folders: list[Path]) -> Iterator[Path]:
-    for name in source.packages - {"tensorflow", "keras", "numpy", source.path.stem}:
-        yield from list(modules_named(name, folders))[:1]
-
-
-def project_of(source: Source, test: str) -> Project:
-    """The command that runs one of the project's files."""
-    path = source.path.resolve().relative_to(Path.cwd().resolve())
-    word = f"./{path}" if str(path).startswith("-") else str(path)
-    if path.suffix == ".ipynb":
-        # Jupyter starts in the notebook's folder, and editors often in the project's.
-        beside = set(named_entries(source, path.parent)) - {path.name}
-        is_at_home = beside or ".." in source.mentions or not named_entries(source, Path())
-        return Project.running([word], path.parent if is_at_home else Path())
-    if source.needs_pytest:
-        return Project.running(["pytest", f"{word}::{test}" if test else word])
-    return Project.running(["python", word])
+    @classmethod
+    def results_of(
+        cls,
+        targets: Sequence[Self],
+        lab: Lab,
+        expect: str | None,
+        choice: TestChoice,
+        done: Sequence[Result],
+    ) -> Generator[Result, None, None]:
+        """Run one command after the other."""
+        for project in targets:
+            if not choice.takes(project.name):
+                continue
+            spec = project.spec_in(lab, expect, choice)
+            finished = [result.test or WHOLE for result in done if result.target == project.name]
+            fields = {"key": project.key(lab, spec), "fingerprint": project.fingerprint}
+            for test, outcome in project.runner.run(lab, done=finished, expect=expect):
+                yield project.runner.result(lab, test, outcome, spec.flags, **fields)

@@ -1,78 +1,85 @@
-"""What every target can do, and the two kinds that are one file or one case."""
+"""What every target can do, so that a tool need not ask which kind it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Generator, Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from tfrepro.corpus.cases import Case
 from tfrepro.errors import UsageError
-from tfrepro.model import Outcome, Result, RunSpec, Symptom, Verdict
-from tfrepro.results.grid import Cell
-from tfrepro.results.resume import resume_key
+from tfrepro.model import Options, Outcome, Result, RunSpec, Symptom
 from tfrepro.source.script import Source
-from tfrepro.storage import digest
-from tfrepro.targets.case_runner import TestChoice, run_cases
+from tfrepro.targets.case_runner import TestChoice
 from tfrepro.trials.lab import Lab
-from tfrepro.trials.scripts import detail_of, run_script
-from tfrepro.trials.workspace import named_entries
+
+if TYPE_CHECKING:
+    from tfrepro.targets.script import Script
 
 
 class Target(ABC):
+    """Something that can be run in a lab, and gives an outcome for each of its tests."""
+
     test: str  # a test's name, with or without parameters; empty for all
+    source: Source  # its code, for what is learned by reading
+    case: Case | None = None  # if it is the tests of one
     repeats_itself = False  # whether one run already has the statistics that its bug needs
+
+    # What it is
 
     @property
     @abstractmethod
-    def script(self) -> "Script":
-        """Its code as one file, which for a case is repro.py."""
+    def name(self) -> str:
+        """Give the name under which its results are kept."""
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Hash its contents."""
+
+    @property
+    def folder(self) -> Path:
+        """Give the folder that a symptom's `file` and an outcome's `inputs` are relative to."""
+        return self.source.path.parent
 
     @property
     def requirements(self) -> list[str]:
-        """The packages that running it takes."""
-        return self.script.source.requirements
+        """List the packages that running it takes."""
+        return self.source.requirements
 
     @property
+    def has_tests(self) -> bool:
+        """Tell whether it is a suite, in which each test may have a bug of its own."""
+        return False
+
+    @property
+    def script(self) -> "Script | None":
+        """Give its code as one file, which for a case is repro.py. A project has none."""
+        return None
+
+    @property
+    def program(self) -> "Target":
+        """Give what runs when its output or its cost is asked about."""
+        return self.script or self
+
+    def require_script(self) -> "Script":
+        """Give its code as one file, or raise `UsageError`."""
+        if self.script is None:
+            raise UsageError(
+                f"`{self.name}` runs a whole project, and this takes one script: name it."
+            )
+        return self.script
+
+    def require_python(self) -> None:
+        """Raise `UsageError` if it is one file, and that does not parse."""
+        if self.script:
+            self.source.require_python()
+
+    def require_its_device(self, options: Options | None, on: str) -> None:  # noqa: B027
+        """Raise `Untestable` if its bug is known not to show on the device of the options."""
+
+    # One run
+
     @abstractmethod
-    def fingerprint(self) -> str:
-        """A hash of its contents."""
-
-    @abstractmethod
-    def run(
-        self,
-        lab: Lab,
-        *,
-        expect: str | None = None,
-        fresh: bool = False,
-        timeout: float | None = None,
-    ) -> Outcome: ...
-
-    @abstractmethod
-    def places_of(self, symptom: Symptom) -> set[Hashable]:
-        """Say where a failure is. Two failures that share a place are the same bug."""
-
-
-@dataclass(frozen=True, eq=False)
-class Script(Target):
-    """A file that runs inside the environment, by itself or under the environment's pytest."""
-
-    source: Source
-    test: str = ""
-    # If it was edited: from the first line of a statement to the lines that it came from.
-    origins: Callable[[int], Iterable[int]] | None = None
-    doubt: str = ""  # why a pass is not `clean`
-
-    @property
-    def script(self) -> "Script":
-        return replace(self, doubt="") if self.doubt else self
-
-    @property
-    def name(self) -> str:
-        return str(self.source.path)
-
-    @property
-    def fingerprint(self) -> str:
-        return digest(self.source.content, [each.content for each in self.source.local_sources])
-
     def run(
         self,
         lab: Lab,
@@ -82,91 +89,54 @@ class Script(Target):
         timeout: float | None = None,
         whole_output: bool = False,
     ) -> Outcome:
-        # With these set already, a script that sets them before its import can be forked.
-        extra = self.source.early_variables if self.origins and not fresh else {}
-        outcome = run_script(
-            lab,
-            self.source,
-            test=self.test,
-            expect=expect,
-            fresh=fresh,
-            timeout=timeout,
-            extra=extra,
-            whole_output=whole_output,
-        )
-        if self.doubt and outcome.verdict == Verdict.CLEAN:
-            return replace(outcome, verdict=Verdict.INCONCLUSIVE, reason=self.doubt)
-        return outcome
+        """Run it once. The outcome sums up those of its tests, which are in `tests`."""
 
+    def narrowed(self, tests: Sequence[str] | None) -> Self:
+        """Keep only these tests of a suite, or with None all."""
+        return self
+
+    @abstractmethod
     def places_of(self, symptom: Symptom) -> set[Hashable]:
-        """The innermost statement of the user's code, or without one the symptom's name."""
-        if symptom.line is None:
-            return {symptom.name}
-        origins = self.origins if symptom.file == self.source.path.name else None
-        return {(symptom.file, n) for n in (origins(symptom.line) if origins else [symptom.line])}
+        """Say where a failure is. Two failures that share a place are the same bug."""
 
-    def key(self, lab: Lab, spec: RunSpec, inputs: Iterable[str]) -> str:
-        """The resume key of a run that read these entries of the script's folder."""
-        folder = self.source.path.parent
-        contents = (self.fingerprint, named_entries(self.source, folder))
-        return resume_key(lab, spec, contents, (folder / name for name in inputs))
+    @abstractmethod
+    def files_to_post(self, outcome: Outcome) -> list[Path]:
+        """List what a reader needs of its folder to repeat that run, beyond the script itself."""
 
-    def result(self, lab: Lab, outcome: Outcome, flags: list[str], **fields: object) -> Result:
-        return lab.result(
-            outcome,
-            flags,
-            target=self.name,
-            test=self.test or None,
-            detail=detail_of(outcome),
-            fingerprint=self.fingerprint,
-            **fields,
-        )
+    # Results, as they are stored
 
+    def spec_in(self, lab: Lab, expect: str | None, choice: TestChoice) -> RunSpec:
+        """Describe its run, without the flags that mean nothing to it."""
+        return lab.spec(expect)
 
-@dataclass(frozen=True)
-class CaseTests(Target):
-    """Tests that run on the host, and judge what a case's repro.py does in the environment."""
+    @abstractmethod
+    def key(self, lab: Lab, spec: RunSpec, inputs: Iterable[str] = ()) -> str:
+        """Hash all that a verdict depends on, for a run that read these entries of its folder."""
 
-    case: Case
-    test: str = ""
-    repeats_itself = True
+    @abstractmethod
+    def result(self, lab: Lab, outcome: Outcome, flags: list[str], **fields: Any) -> Result:
+        """Make the record of a whole run."""
 
-    @property
-    def script(self) -> Script:
-        return Script(Source(self.case.repro))
+    @abstractmethod
+    def can_reuse(self, test: str) -> bool:
+        """Tell whether a stored result of this test would spare it work."""
 
-    @property
-    def fingerprint(self) -> str:
-        return self.case.contents  # with its marks, which decide what counts as its bug
+    def filtered(self, keyword: str) -> Self:
+        """Apply `-k`, if that changes what it is. A case's tests are chosen as they run."""
+        return self
 
-    def results(self, lab: Lab, choice: TestChoice) -> list[Result]:
-        if results := list(run_cases([(self.case, self.test)], lab, choice)):
-            return results
-        raise self.no_such_test()
-
-    def no_such_test(self) -> UsageError:
-        return UsageError(f"{self.case.id} has no test {self.test!r}: `tfrepro show` lists them.")
-
-    def run(
-        self,
+    @classmethod
+    @abstractmethod
+    def results_of(
+        cls,
+        targets: Sequence[Self],
         lab: Lab,
-        *,
-        expect: str | None = None,
-        fresh: bool = False,
-        timeout: float | None = None,
-    ) -> Outcome:
-        """Run the tests, and sum them up. That always takes a new process."""
-        results = self.results(lab, TestChoice())
-        cell = Cell(results[0].setup, results)
-        outcome = Outcome(cell.verdict, reason=cell.telling.summary)
-        if cell.verdict == Verdict.REPRODUCED:
-            name, _, message = cell.telling.summary.partition(": ")
-            return Outcome(cell.verdict, Symptom("bound", name, message))
-        if cell.verdict == Verdict.ERROR and cell.telling.symptom:
-            # It fails, but not as the case knows its bug to.
-            return replace(outcome, verdict=Verdict.UNTESTABLE)
-        return outcome
+        expect: str | None,
+        choice: TestChoice,
+        done: Sequence[Result],
+    ) -> Generator[Result, None, None]:
+        """Run targets of this kind, and give each test's result as it arrives.
 
-    def places_of(self, symptom: Symptom) -> set[Hashable]:
-        """The marks have said already that a failure is this case's bug."""
-        return {self.case.id}
+        They come together since each kind has its own way to share the work. Tests with a result
+        in `done` are left out, and so are those of other shards.
+        """

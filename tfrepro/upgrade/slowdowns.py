@@ -5,6 +5,7 @@ import random
 import statistics
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tfrepro import progress
 from tfrepro.measure.sequential import side_of
@@ -59,8 +60,8 @@ def _time(
             break
         if count % 10 == 0:
             progress.say(f"Timing {len(due)} on both releases, round {count + 1}")
-        chosen = project.narrowed([*due, lead] if lead else due)
-        runs = {lab: chosen.run(lab, first=lead).tests for lab in random.sample([old, new], 2)}
+        chosen = replace(project.narrowed([*due, lead] if lead else due), first=lead)
+        runs = {lab: chosen.run(lab).tests for lab in random.sample([old, new], 2)}
         count += 1
         for test in due:
             pair = [runs[lab].get(test) for lab in (old, new)]
