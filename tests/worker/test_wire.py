@@ -57,7 +57,7 @@ def test_a_pickle_inside_an_array_is_never_loaded():
 @needs("1.0.1")
 def test_all_that_runs_in_an_environment_is_python_3_6(old):
     files = [*ROOT.glob("tfrepro/worker/**/*.py"), *ROOT.glob("cases/*/repro.py")]
-    files.append(ROOT / "tfrepro/trials/device_probe.py")
+    files += [*ROOT.glob("tfrepro/checks/*.py"), ROOT / "tfrepro/trials/device_probe.py"]
     code = "import sys\nfor path in sys.argv[1:]: compile(open(path, 'rb').read(), path, 'exec')"
     compiled = subprocess.run([old.environment.python, "-c", code, *files], capture_output=True)
     assert old.environment.python_version.startswith("3.6")

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from tfrepro.checks.quoted import is_value, outline_of_line, values_in, words_of
 from tfrepro.claims.claim import CheckCall, Claim
 from tfrepro.claims.outline import BARE_RESULT, Outline
-from tfrepro.claims.runtime import is_value, tokens_of, values_in
 from tfrepro.claims.vocabulary import either
 from tfrepro.claims.words import Sentence, Stated, Words, has, values_stated_in
 
@@ -45,7 +45,7 @@ _COMMON = {"the", "a", "is", "of", "in", "and", "to", "for", "with", "time", "li
 
 
 def _is_all_values(line: str) -> bool:
-    tokens = tokens_of(line)
+    tokens = words_of(line)
     is_plain = all(is_value(token) or _OF_A_TENSOR.fullmatch(token) for token in tokens)
     return is_plain and any(map(is_value, tokens)) and not re.match(r"\d+[.)] *$|[-*] ", line)
 
@@ -132,7 +132,7 @@ class _StatedOutput:
             for stated in self._right(outline)
             if self._tokens(stated.value) not in self._seen
         ]
-        if not any(map(is_value, tokens_of(" ".join(self.logged)))):
+        if not any(map(is_value, outline_of_line("\n".join(self.logged)))):
             self.logged = []
         if self.logged:  # the log is the fuller account, but a fault counts wherever it turns up
             self.wrong = [stated for stated in self.wrong if stated.value in _FAULTS]
@@ -264,8 +264,8 @@ def slow_and_fast(words: Words) -> tuple[str, str]:
         before, *after = _THAN.split(sentence.text.replace("_", " "), maxsplit=1)
         if after:
             one, other = (fast, slow) if has("faster|quicker|less", before) else (slow, fast)
-            one.update(tokens_of(before))
-            other.update(tokens_of(after[0]))
+            one.update(words_of(before))
+            other.update(words_of(after[0]))
     for side in (slow, fast):
         side.update([_SHORT[word] for word in side if word in _SHORT])
         side.difference_update(_COMMON, [word for word in side if is_value(word)])

@@ -1,13 +1,10 @@
 """What does the target print, without what differs from run to run or from NumPy to NumPy?"""
 
 import itertools
-import math
-import re
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from tfrepro.checks.printed import same_token, same_tokens, tokens_of, without_release
 from tfrepro.errors import Inconclusive, ToolError
 from tfrepro.model import Outcome, Verdict
 from tfrepro.model.units import format_size
@@ -16,68 +13,7 @@ from tfrepro.targets import Target
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.trial import LONGEST_OUTPUT
 
-Token = str | int | float
-
 _UNSTEADY = "prints something else each time: seed its random numbers"
-_LOG_LINE = re.compile(
-    r"(?m)^(?:\d{4}-\d\d-\d\d [\d:.]+: [IWEF] |[IWEF]\d{4} [\d:.]+ |[IWEF] tensorflow/|"
-    r"(?:INFO|WARNING|ERROR):(?:tensorflow|absl):|WARNING: All log messages).*"
-)
-_REWRITES = [
-    (r"\x1b\[[\d;]*[A-Za-z]", ""),
-    (r"(?m)^.*[\r\x08](?!$)", ""),  # what a progress bar has overwritten
-    (r"\[[=>.]{10,}\]|[━─]{10,}", ""),
-    (r"(?<=at )0x[0-9a-fA-F]+\b|\b0x[57f][0-9a-f]{11}\b", "ADDRESS"),
-    (r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?|\b\d\d:\d\d:\d\d(?:\.\d+)?", "TIME"),
-    (r"\b\d+(?:\.\d+)?(?:e-\d+)? ?(?:[nuµm]?s|secs?|seconds)\b(?:/\w+)?", "DURATION"),
-    (r"(?:/tfrepro-\w+(?:/tmp\w+)?|/tmp(?=/\.))/(?:\.tmp(?:/\w+)?)?", "/SCRATCH/"),
-    (r"(?<=Tensor: )id=\d+, ", ""),  # eager tensors showed one until 2.1
-    (r"\bnp\.(True|False)_", r"\1"),
-    (r"\bnp\.(?:u?int|float|complex|longdouble|str_|bytes_)\d*\(([^()]*)\)", r"\1"),
-    (r"(?<=\]),\s+dtype=bool(?=\))", ""),
-    (r"(\barray\([^()]*\.\.\.[^()]*\]),\s+shape=\([\d, ]+\)", r"\1"),  # NumPy 2.2 added it
-    (r"\.\.\.,", "..."),
-]
-_TOKEN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[^\W\d]\w*|\S")
-
-_RELATIVE = 1e-5
-_DAY = 24 * 3600
-
-
-def tokens_of(output: str, release: str = "") -> list[Token]:
-    text = _LOG_LINE.sub("", output.replace("\r\n", "\n"))
-    if release:  # most reports print it
-        spellings = {
-            release,
-            release.replace("rc", "-rc").replace(".dev", "-dev"),
-            release.split(".post")[0],
-        }
-        pattern = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-        text = re.sub(rf"(?<![\d.])(?:{pattern})(?![\d])", "RELEASE", text)
-    for pattern, replacement in _REWRITES:
-        text = re.sub(pattern, replacement, text)
-    return [_as_number(token) for token in _TOKEN.findall(text)]
-
-
-def _as_number(token: str) -> Token:
-    if not re.match(r"[-+]?\.?\d", token) or len(token) > 100:
-        return token
-    if re.fullmatch(r"[-+]?\d+", token):
-        return int(token)
-    return "TIME" if abs(float(token) - time.time()) < _DAY else float(token)
-
-
-def same(one: Sequence[Token], other: Sequence[Token]) -> bool:
-    return len(one) == len(other) and all(map(_same_token, one, other))
-
-
-def _same_token(one: Token, other: Token) -> bool:
-    if isinstance(one, str) or isinstance(other, str) or type(one) is type(other) is int:
-        return one == other
-    # NumPy rounds to eight decimals, and gives the tiniest float32 values as few digits as one.
-    size = min(abs(one), abs(other))
-    last_decimal = 1.01e-8 if size >= 1e-4 else 7.1e-46 if size >= 1e-45 else 0
-    return math.isclose(one, other, rel_tol=_RELATIVE, abs_tol=last_decimal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,32 +22,32 @@ class Printed:
 
     text: str
     release: str
-    tokens: list[Token]
+    tokens: list[str]
     ending: str | None = None
 
     @classmethod
     def of(cls, stdout: str, release: str, ending: str | None = None) -> Self:
         text = stdout.rstrip() + (f"\n[fails with {ending}]" if ending else "")
-        return cls(text, release, tokens_of(text, release), ending)
+        return cls(text, release, tokens_of(without_release(text, release)), ending)
 
     def is_like(self, other: "Printed | None") -> bool:
-        return other is not None and same(self.tokens, other.tokens)
+        return other is not None and same_tokens(self.tokens, other.tokens)
 
-    def first_tokens_unlike(self, other: "Printed") -> tuple[Token, ...]:
+    def first_tokens_unlike(self, other: "Printed") -> tuple[str, ...]:
         pairs = itertools.zip_longest(self.tokens, other.tokens, fillvalue="")
-        return next((pair for pair in pairs if not _same_token(*pair)), ())
+        return next((pair for pair in pairs if not same_token(*pair)), ())
 
     def first_lines_unlike(self, other: "Printed") -> tuple[str, str]:
         sides = [
             (
                 (line.strip(), t)
                 for line in each.text.splitlines()
-                if (t := tokens_of(line, each.release))
+                if (t := tokens_of(without_release(line, each.release)))
             )
             for each in (self, other)
         ]
         pairs = itertools.zip_longest(*sides, fillvalue=("(nothing)", []))
-        unlike = ((left, right) for (left, a), (right, b) in pairs if not same(a, b))
+        unlike = ((left, right) for (left, a), (right, b) in pairs if not same_tokens(a, b))
         left, right = next(unlike, (self.text.strip(), other.text.strip()))
         alike = next((n for n, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), 0)
         start = max(0, alike - 200)  # within a very long line
@@ -215,12 +151,14 @@ class OutputQuestion(Question):
             printed = self._print(variant, lab, fresh=fresh, timeout=self.timeout)
             if not printed or printed.ending != ending:
                 return []
-            if not any(_same_token(own, each) for each in [*printed.tokens, ""]):
+            if not any(same_token(own, each) for each in [*printed.tokens, ""]):
                 return []  # without waiting for the other release
             if fresh and lab is bad:
                 self.shown = self._last
             found.append(printed)
-        return found if same(found[0].first_tokens_unlike(found[1]), self._difference) else []
+        return (
+            found if same_tokens(found[0].first_tokens_unlike(found[1]), self._difference) else []
+        )
 
     def _print(
         self, target: Target, lab: Lab, fresh: bool = False, timeout: float | None = None

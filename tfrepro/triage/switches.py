@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tfrepro import progress
+from tfrepro.checks.printed import same_text
+from tfrepro.checks.quoted import is_value, words_of
 from tfrepro.claims.claim import CheckCall, Claim
-from tfrepro.claims.runtime import are_same, is_value, tokens_of
 from tfrepro.intake.report import Reading
 from tfrepro.model import Verdict
 from tfrepro.source.rewriting import as_utf8
@@ -21,6 +22,7 @@ _NO_OPTIMISER = (
     'tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})\n'
 )
 _ROUNDING = 1e-3  # another order of summing is no bug
+_RESIDUE = 1e-4  # and it may leave this much where a sum should be 0
 _MOST_LINES = 5
 
 
@@ -34,7 +36,7 @@ def readings_against(script: Script, lab: Lab) -> Iterator[Reading]:
         return outcome.stdout.splitlines() if outcome.verdict == Verdict.CLEAN else []
 
     usual = lines_of(code)
-    if not any(is_value(token) for token in tokens_of(" ".join(usual))) or lines_of(code) != usual:
+    if not any(is_value(token) for token in words_of(" ".join(usual))) or lines_of(code) != usual:
         return
     # XLA has random numbers of its own.
     without_xla = re.sub(_COMPILES, r"\1=False", code) if "tf.random" not in code else code
@@ -60,7 +62,4 @@ def readings_against(script: Script, lab: Lab) -> Iterator[Reading]:
 
 
 def _differ(line: str, other: str) -> bool:
-    ours, theirs = tokens_of(line), tokens_of(other)
-    unlike = {*ours} ^ {*theirs}
-    is_noise = all(is_value(t) and t[-1].isdigit() and abs(float(t)) < _ROUNDING for t in unlike)
-    return not (are_same(ours, theirs, _ROUNDING) or (unlike and is_noise))
+    return not same_text(line, other, _ROUNDING, _RESIDUE)
