@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from packaging.version import Version
 from support import in_process, needs, result
 
-from tfrepro.corpus import measured
+from tfrepro.corpus import statuses
 from tfrepro.corpus.marks import in_ranges
 from tfrepro.corpus.proposals import propose, ranges_of
 from tfrepro.output.streams import as_text
@@ -50,7 +50,7 @@ def test_a_change_of_symptom_gets_a_mark_of_its_own():
 )
 def test_measured_is_told_from_inferred(release, verdict, known):
     results = row("tf1", {"2.13.0": "reproduced", "2.15.0": "clean"})
-    status = measured.statuses(release, results)["tf1"]
+    status = statuses.statuses(release, results)["tf1"]
     assert (status.verdict, str(status)) == (verdict, known)
 
 
@@ -61,7 +61,7 @@ def test_diff():
         for number, pair in enumerate(pairs)
         for each in row(f"tf{number}", dict(zip(["2.13.0", "2.15.0"], pair.split(), strict=True)))
     ]
-    changes = {each.case: each.change for each in measured.diff("2.13.0", "2.15.0", results)}
+    changes = {each.case: each.change for each in statuses.diff("2.13.0", "2.15.0", results)}
     assert changes == {"tf0": "fixed", "tf1": "introduced", "tf2": "appears"}
 
 

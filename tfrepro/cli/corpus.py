@@ -42,29 +42,22 @@ def list_(
     as_json: bool,
 ) -> None:
     """List the cases whose id, description, APIs or messages have every WORD."""
-    from tfrepro.corpus import list_cases, standing
-    from tfrepro.corpus.gpu_status import counted, gpu_status_of, left_out, with_status
-    from tfrepro.corpus.lookup import entries_of
-    from tfrepro.corpus.measured import statuses, stored_results
+    import msgspec
+
+    from tfrepro.corpus.gpu_status import counted, left_out, with_status
+    from tfrepro.corpus.listing import CaseFilter, choose_cases
     from tfrepro.render.terminal import plain, table
 
-    seen = {e.id: " ".join([*e.concerns.apis, *e.messages]) for e in entries_of(corpus) if words}
-    cases = [c for c in list_cases(corpus) if c.matches(words, area, also=seen.get(c.id, ""))]
-    for_a_gpu = {case.id: s for case in cases if (s := gpu_status_of(case))}
-    apart = for_a_gpu if closed or came_back else {}  # the filters neither claim nor clear these
-    cases = [case for case in cases if not gpu or case.needs_a_gpu]
-    cases = [case for case in cases if not closed or standing.outlives_its_report(case)]
-    cases = [case for case in cases if not came_back or standing.came_back(case)]
-    found = {}
-    if affects is not None:
-        known = statuses(affects, stored_results(corpus), for_a_gpu)
-        found = {
-            case: s for case, s in known.items() if s.verdict in ("reproduced", "inconclusive")
-        }
-        apart = apart or {case: s for case, s in for_a_gpu.items() if case not in known}
-        cases = [case for case in cases if case.id in found]
+    wanted = CaseFilter(
+        words=words, area=area, affects=affects, closed=closed, came_back=came_back, gpu=gpu
+    )
+    chosen = choose_cases(wanted, corpus)
+    cases, found, apart = chosen.cases, chosen.statuses, chosen.gpu_cases_left_out
+    for_a_gpu = {case.id: case.gpu_status for case in cases if case.gpu_status}
     if as_json:
-        listed = [_as_json(case) | (asdict(found[case.id]) if found else {}) for case in cases]
+        listed = [
+            msgspec.to_builtins(case) | (asdict(found[case.id]) if found else {}) for case in cases
+        ]
         streams.show_json({"cases": listed, "gpu_cases_left_out": apart})
         return
     rows = table("id", "area", "title", *(["how known"] if found else []))

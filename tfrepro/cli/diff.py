@@ -61,7 +61,7 @@ def diff(
 def _of_the_corpus(
     old: str, new: str, files: tuple[Path, ...], corpus: Path | None, as_json: bool
 ) -> None:
-    from tfrepro.corpus import list_cases, measured
+    from tfrepro.corpus import list_cases, measured, statuses
     from tfrepro.corpus.gpu_status import gpu_statuses_in, left_out
     from tfrepro.releases import select
     from tfrepro.render.op_grid import describe_changes
@@ -72,9 +72,9 @@ def _of_the_corpus(
     result_files, own_grids = op_grid.sort_files(files)
     results = measured.load(result_files, corpus)
     for_a_gpu = gpu_statuses_in(results, corpus)
-    changes = measured.diff(old, new, results, for_a_gpu)
+    changes = statuses.diff(old, new, results, for_a_gpu)
     theirs = [result for result in results if result.target in for_a_gpu]
-    before, after = (measured.statuses(release, theirs, for_a_gpu) for release in (old, new))
+    before, after = (statuses.statuses(release, theirs, for_a_gpu) for release in (old, new))
     apart = {case: s for case, s in for_a_gpu.items() if case not in before or case not in after}
     ends = [select(each, offline=True)[0] for each in (old, new)]
     (old, new), packages = map(str, ends), majors.between(*ends)
@@ -86,7 +86,7 @@ def _of_the_corpus(
         return
     titles = {case.id: case.title for case in list_cases(corpus)}
     streams.show(f"From {old} to {new}\n{majors.in_words(packages)}")
-    for kind, heading in measured.CHANGES.items():
+    for kind, heading in statuses.CHANGES.items():
         chosen = [change for change in changes if change.change == kind]
         if kind == "remains":
             streams.show(f"\n{heading}: {len(chosen)}. See `tfrepro list --affects {new}`.")

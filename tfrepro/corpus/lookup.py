@@ -1,28 +1,21 @@
 """An entry for each case, with all that it is looked up by. It is cached until that changes."""
 
-import contextlib
-import functools
 import re
-from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from packaging.version import Version
 
-from tfrepro.corpus.cases import Case, default_corpus, list_cases
+from tfrepro.corpus.caching import CaseCache
+from tfrepro.corpus.cases import Case
 from tfrepro.corpus.causes import causes_of
 from tfrepro.corpus.concerns import Concerns, concerns_of, observed_in, workaround_of
 from tfrepro.corpus.gpu_status import GpuStatus, gpu_status_of
 from tfrepro.corpus.marks import in_ranges
-from tfrepro.corpus.measured import SHARED_FILE, measured_results, telling_cells
-from tfrepro.errors import ToolError
+from tfrepro.corpus.measured import measured_results, telling_cells
 from tfrepro.model import Verdict
 from tfrepro.results.grid import build_grid, fold
 from tfrepro.source.script import Source
-from tfrepro.storage import cache_folder, digest, state_of, write_atomically
-
-Built = TypeVar("Built")
 
 COSTS = ("TooSlow", "SlowStart", "Growth")
 
@@ -111,25 +104,5 @@ def entry_of(case: Case) -> Entry:
 
 
 def entries_of(corpus: Path | None = None) -> list[Entry]:
-    cases, folder = list_cases(corpus), (corpus or default_corpus()).absolute()
-    common = state_of([folder / SHARED_FILE, *Path(__file__).parent.glob("*.py")])
-    builders = {
-        digest(str(case.folder), state_of([case.folder]), common): functools.partial(entry_of, case)
-        for case in cases
-    }
-    return cached(digest(str(folder)), Entry, builders)
-
-
-def cached(
-    name: str, kind: type[Built], builders: Mapping[str, Callable[[], Built]]
-) -> list[Built]:
-    """Build only what the cache's file of this name lacks. It works without a cache too."""
-    path, stored = None, {}
-    with contextlib.suppress(ToolError, OSError, msgspec.DecodeError):
-        path = cache_folder("lookup") / f"{name}.json"
-        stored = msgspec.json.decode(path.read_bytes(), type=dict[str, kind])  # type: ignore[valid-type]
-    found = {key: stored.get(key) or build() for key, build in builders.items()}
-    if path and found.keys() != stored.keys():
-        with contextlib.suppress(OSError):
-            write_atomically(path, msgspec.json.encode(found))
-    return list(found.values())
+    """Give an entry for each case of the corpus."""
+    return CaseCache(corpus).read(Entry, entry_of)

@@ -14,7 +14,8 @@ from pathlib import Path
 import msgspec
 from packaging.version import Version
 
-from tfrepro.corpus.lookup import Entry, cached, entries_of, kind_of
+from tfrepro.corpus.caching import cached
+from tfrepro.corpus.lookup import Entry, entries_of, kind_of
 from tfrepro.errors import UsageError
 from tfrepro.storage import digest, state_of
 

@@ -14,7 +14,7 @@ from tfrepro import progress
 from tfrepro.algorithms.boundaries import Gap, Search, line_of
 from tfrepro.bisect.axes import Releases
 from tfrepro.bisect.swaps import differences
-from tfrepro.corpus import list_cases, measured
+from tfrepro.corpus import list_cases, measured, statuses
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.model import Options, Outcome, Verdict
 from tfrepro.question import Settings, new_question
@@ -216,7 +216,7 @@ class _Inquiry:
         ran = self._project.runner.ops | {f"{word}()" for word in words}
         cases = {c.id: c for c in list_cases(corpus) if c.ops_among(ran) and not c.needs_a_gpu}
         results = [result for case in cases.values() for result in measured.measured_results(case)]
-        for change in measured.diff(str(self._old), str(self._new), results):
+        for change in statuses.diff(str(self._old), str(self._new), results):
             if change.change in ("introduced", "appears"):
                 case = cases[change.case]
                 ops = case.ops_among(ran)

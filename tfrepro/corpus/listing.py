@@ -1,0 +1,145 @@
+"""Chooses cases by their words and by their results, from the cache where it can."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from tfrepro.corpus import measured, standing
+from tfrepro.corpus.caching import CaseCache
+from tfrepro.corpus.cases import Case
+from tfrepro.corpus.gpu_status import GpuStatus, gpu_status_of
+from tfrepro.corpus.statuses import CaseVerdict, Status, case_verdicts, status_on, version_of
+from tfrepro.model import Verdict
+from tfrepro.results.grid import build_grid
+
+
+class CaseSummary(msgspec.Struct, frozen=True):
+    """What a list says of a case."""
+
+    id: str
+    title: str
+    url: str | None
+    area: str | None
+    pitfall: bool
+    change: bool
+    upstream: str | None
+    folder: str
+    gpu_status: GpuStatus | None  # if its bug needs a GPU
+
+
+class _CaseHistory(msgspec.Struct, frozen=True):
+    verdicts: list[CaseVerdict]
+    stale_results: int
+    outlives_its_report: bool
+    came_back: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseFilter:
+    """What the cases of a list must have in common."""
+
+    words: tuple[str, ...] = ()
+    area: str | None = None
+    affects: str | None = None  # a release
+    closed: bool = False
+    came_back: bool = False
+    gpu: bool = False
+
+
+@dataclass(frozen=True)
+class CaseList:
+    """The cases that passed a filter."""
+
+    cases: list[CaseSummary]
+    statuses: dict[str, Status]  # by id, on the release that was asked about
+    gpu_cases_left_out: dict[str, GpuStatus]  # which the filter can neither claim nor clear
+
+
+def summary_of(case: Case) -> CaseSummary:
+    return CaseSummary(
+        id=case.id,
+        title=case.title,
+        url=case.url,
+        area=case.area,
+        pitfall=case.pitfall,
+        change=case.change,
+        upstream=case.upstream,
+        folder=str(case.folder),
+        gpu_status=gpu_status_of(case),
+    )
+
+
+def choose_cases(wanted: CaseFilter, corpus: Path | None = None) -> CaseList:
+    """List the cases that pass every part of the filter."""
+    cache = CaseCache(corpus)
+    cases = cache.read(CaseSummary, summary_of)
+    if wanted.words or wanted.area is not None:
+        matching = _matching_ids(wanted, cache)
+        cases = [case for case in cases if case.id in matching]
+    if wanted.gpu:
+        cases = [case for case in cases if case.gpu_status]
+    if wanted.affects is None and not wanted.closed and not wanted.came_back:
+        return CaseList(cases, {}, {})
+    return _choose_by_results(wanted, cases, cache)
+
+
+def _matching_ids(wanted: CaseFilter, cache: CaseCache) -> set[str]:
+    """Find the cases of the area whose text, APIs or messages have every word."""
+    also = {}
+    if wanted.words:
+        from tfrepro.corpus.lookup import Entry, entry_of
+
+        for entry in cache.read(Entry, entry_of):
+            also[entry.id] = " ".join([*entry.concerns.apis, *entry.messages])
+    return {
+        case.id
+        for case in cache.cases
+        if case.matches(wanted.words, wanted.area, also=also.get(case.id, ""))
+    }
+
+
+def _choose_by_results(wanted: CaseFilter, cases: list[CaseSummary], cache: CaseCache) -> CaseList:
+    version = None
+    if wanted.affects is not None:
+        measured.require_results(cache.folder, cache.cases)
+        version = version_of(wanted.affects)
+    histories = _read_histories(cache)
+    chosen, statuses, left_out = [], {}, {}
+    for case in cases:
+        history = histories[case.id]
+        status = None
+        if version is not None:
+            status = status_on(version, history.verdicts, needs_a_gpu=bool(case.gpu_status))
+        if case.gpu_status and (wanted.closed or wanted.came_back or status is None):
+            left_out[case.id] = case.gpu_status
+            continue
+        if wanted.closed and not history.outlives_its_report:
+            continue
+        if wanted.came_back and not history.came_back:
+            continue
+        if version is None:
+            chosen.append(case)
+        elif status and status.verdict in (Verdict.REPRODUCED, Verdict.INCONCLUSIVE):
+            chosen.append(case)
+            statuses[case.id] = status
+    return CaseList(chosen, statuses, left_out)
+
+
+def _read_histories(cache: CaseCache) -> dict[str, _CaseHistory]:
+    histories = {}
+    for case, history in zip(cache.cases, cache.read(_CaseHistory, _history_of), strict=True):
+        if history.stale_results:
+            measured.warn_of_stale_results(case, history.stale_results)
+        histories[case.id] = history
+    return histories
+
+
+def _history_of(case: Case) -> _CaseHistory:
+    results, stale_results = measured.current_results(case)
+    return _CaseHistory(
+        verdicts=case_verdicts(build_grid(results).get(case.id, [])),
+        stale_results=stale_results,
+        outlives_its_report=standing.outlives_its_report(case),
+        came_back=standing.came_back(case),
+    )
