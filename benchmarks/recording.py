@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from tfrepro.bisect.axes import one_release
-from tfrepro.explain.divergence import Comparison
+from tfrepro.explain.divergence import RecordedRuns
 from tfrepro.explain.experiment import Experiment
 from tfrepro.question import Settings
 from tfrepro.source.script import Source
@@ -35,11 +35,11 @@ def measure(steps: int, folder: Path, good: Lab, bad: Lab) -> str:
     script.write_text(SCRIPT.format(steps=steps, peaks=str(peaks)))
     experiment = Experiment(Script(Source(script)), Settings(on="output"), good, bad)
     started = time.monotonic()
-    with Comparison(experiment) as comparison:
-        seconds, lead = time.monotonic() - started, comparison.lead
+    with RecordedRuns(experiment) as comparison:
+        seconds, finding = time.monotonic() - started, comparison.finding
     host = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     trial = max(map(int, peaks.read_text().split())) // 1024
-    found = lead and lead.parting.bad.op
+    found = finding and finding.discrepancy.bad.op
     return f"{steps} ops: {found} in {seconds:.0f} s; the host has {host} MB, a trial {trial} MB"
 
 

@@ -8,7 +8,7 @@ from support import AVAILABLE, CALLS_TENSORFLOW, needs, real, tfrepro, write
 
 from tfrepro.destinations import is_ours
 from tfrepro.envs import open_environment
-from tfrepro.explain.divergence import Comparison
+from tfrepro.explain.divergence import RecordedRuns
 from tfrepro.explain.experiment import Experiment
 from tfrepro.question import Settings
 from tfrepro.source.script import Source
@@ -143,8 +143,8 @@ def test_the_first_tensor_that_differs_is_named(
     previous, newest, tmp_path, script, line, step, words
 ):
     target = Script(Source(write(tmp_path / "bug.py", script)))
-    with Comparison(Experiment(target, Settings(on="output"), previous, newest)) as comparison:
-        first = comparison.describe(comparison.lead)
+    with RecordedRuns(Experiment(target, Settings(on="output"), previous, newest)) as comparison:
+        first = comparison.describe(comparison.finding)
         assert comparison.is_faithful
     assert (first.line, first.step) == (line, step)
     assert words in " ".join(first.lines)

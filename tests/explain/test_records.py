@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfrepro.explain import records
-from tfrepro.explain.records import Event, Value, find_partings, first_windows
+from tfrepro.explain.records import TensorEvent, Value, find_discrepancies, first_windows
 
 
 def value(number):
@@ -23,16 +23,18 @@ def run(length, *, at=None, by=1.0, draws=(), noise=0):
     for index in range(length):
         place = {"file": "a.py", "line": index % 5 + 1, "step": index // 5 + 1, "error": ""}
         if noise and chance.random() < 0.3:
-            yield Event(count, "Shape", [value(state)], [Value("3", "int32[1]")], **place)
+            yield TensorEvent(count, "Shape", [value(state)], [Value("3", "int32[1]")], **place)
             count += 1
         before, state = state, (state + 1) * (by if index == at else 1)
         is_random = index in draws
-        yield Event(count, "Mul", [value(before)], [value(state)], is_random=is_random, **place)
+        yield TensorEvent(
+            count, "Mul", [value(before)], [value(state)], is_random=is_random, **place
+        )
         count += 1
 
 
 def first(bad, good):
-    found = find_partings(*first_windows(bad, good))[0]
+    found = find_discrepancies(*first_windows(bad, good))[0]
     return found.kind, 5 * (found.bad.step - 1) + found.bad.line - 1
 
 
@@ -41,7 +43,7 @@ steps, noises = st.integers(0, 59), st.integers(0, 50)
 
 @given(noises)
 def test_ops_that_only_one_release_runs_are_no_difference(noise):
-    assert find_partings(list(run(60, noise=noise)), list(run(60))) == []
+    assert find_discrepancies(list(run(60, noise=noise)), list(run(60))) == []
 
 
 @given(steps, noises, st.sampled_from([(2.0, "op"), (1 + 1e-7, "rounding")]))

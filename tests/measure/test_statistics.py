@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfrepro.measure.comparison import compare
-from tfrepro.measure.expect import _confirmed, difference
+from tfrepro.measure.expect import _confirmed
 from tfrepro.measure.growth import measure_growth
 from tfrepro.measure.sequential import (
     FALSE_ALARM_RISK,
@@ -129,22 +129,6 @@ def test_a_warm_up_is_no_growth(scale, size):
 @given(period=st.integers(1, 40), height=st.floats(3, 1e3))
 def test_a_staircase_is_never_called_steady(period, height):
     assert growth_of(lambda n: height * period * (n // period)).side != "below"
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "tolerance", "differ"),
-    [
-        (np.array([np.nan, np.inf]), [np.nan, np.inf], 0, False),
-        ({"a": [1.0, (2, b"x")]}, {"a": [1.0 + 1e-9, (2, b"x")]}, 1e-6, False),
-        (1.0, 1.0 + 1e-9, 0, True),
-        (2**60, 2**60 + 1, 0.1, True),
-        (np.zeros([2, 1]), np.zeros(2), 0, True),
-        ([1], [1, 1], 0, True),
-        (None, 0, 0, True),
-    ],
-)
-def test_difference(one, other, tolerance, differ):
-    assert bool(difference(one, other, tolerance)) is differ
 
 
 @pytest.mark.parametrize(

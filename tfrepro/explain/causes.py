@@ -15,7 +15,7 @@ from tfrepro.bisect.swaps import differences, swapped
 from tfrepro.corpus.causes import Cause
 from tfrepro.errors import Inconclusive
 from tfrepro.explain import packages
-from tfrepro.explain.divergence import Comparison, Lead
+from tfrepro.explain.divergence import OpFinding, RecordedRuns
 from tfrepro.explain.experiment import Experiment, versions_in
 from tfrepro.explain.functions import Cure, FunctionSearch
 from tfrepro.explain.history import history_of_file, history_of_kernel
@@ -31,12 +31,12 @@ class Found:
     evidence: list[str]  # the first is the headline
     cure: Cure | None = None  # for the experiment's bad release
     diff: str = ""
-    lead: Lead | None = None
+    finding: OpFinding | None = None
 
 
 class CauseSearch:
     def __init__(
-        self, experiment: Experiment, seconds: float, compare: Callable[[Experiment], Comparison]
+        self, experiment: Experiment, seconds: float, compare: Callable[[Experiment], RecordedRuns]
     ) -> None:
         """Each search among functions may take so many seconds."""
         self._experiment, self._seconds, self._compare = experiment, seconds, compare
@@ -133,25 +133,34 @@ class CauseSearch:
             return None
         comparison = self._compare(experiment)
         if on == "time":
-            lead, is_sure = comparison.slowed_op() or (None, False)
+            finding, is_sure = comparison.slowed_op() or (None, False)
             proof = "It has most of the time that ops have gained."
         else:
-            lead = comparison.lead
-            is_sure = bool(lead and lead.parting.is_one_op and comparison.is_all_of_it(lead))
+            finding = comparison.finding
+            is_sure = bool(
+                finding and finding.discrepancy.is_one_op and comparison.is_all_of_it(finding)
+            )
             proof = f"Given the other release's results there, the bug goes {_CONFIRMED}."
-        if not lead or lead.parting.bad.is_call:
+        if not finding or finding.discrepancy.bad.is_call:
             return None
-        if not lead.script:  # it has a state, or differs only among its neighbours
-            only_hands_on = lead.parting.bad.op.startswith(("Iterator", "Optional"))
-            if only_hands_on or not is_sure or lead.parting.bad.inputs != lead.parting.good.inputs:
+        if not finding.script:  # it has a state, or differs only among its neighbours
+            only_hands_on = finding.discrepancy.bad.op.startswith(("Iterator", "Optional"))
+            if (
+                only_hands_on
+                or not is_sure
+                or finding.discrepancy.bad.inputs != finding.discrepancy.good.inputs
+            ):
                 return None
             is_sure = False
-        op, is_compiled = lead.parting.bad.op, bool(lead.script and lead.script.is_compiled)
+        op, is_compiled = (
+            finding.discrepancy.bad.op,
+            bool(finding.script and finding.script.is_compiled),
+        )
         link = history_of_kernel(op, experiment.good, experiment.bad, is_compiled=is_compiled)
         cause = Cause(kind="native", ops=[op], link=link, is_guess=not is_sure)
         doubt = "That this is all of the difference is a guess: no experiment has shown it."
         lines = [f"Cause: {cause}.", proof if is_sure else doubt, self._on_python()]
-        return Found(cause, lines + [f"History: {link}"] * bool(link), lead=lead)
+        return Found(cause, lines + [f"History: {link}"] * bool(link), finding=finding)
 
     def _on_python(self) -> str:
         search = self._functions

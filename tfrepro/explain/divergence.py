@@ -1,4 +1,4 @@
-"""Where the tensors of two runs first part, and whether one op is to blame for that."""
+"""Where the tensors of two runs first differ, and whether one op is to blame for that."""
 
 import contextlib
 import functools
@@ -11,13 +11,14 @@ from typing import Any, Self
 import numpy as np
 
 from tfrepro import progress
+from tfrepro.checks.arrays import difference, zeros_differ
 from tfrepro.errors import Inconclusive
 from tfrepro.explain import records
 from tfrepro.explain.experiment import Experiment
 from tfrepro.explain.findings import Divergence
 from tfrepro.explain.op_script import OpScript, script_of
 from tfrepro.explain.recorder import Capture, Focus, Recorder, transplanting
-from tfrepro.explain.records import Event, Parting
+from tfrepro.explain.records import Discrepancy, TensorEvent
 from tfrepro.measure.repro import Repro
 from tfrepro.model import Reproduced
 from tfrepro.question import new_question
@@ -26,21 +27,22 @@ from tfrepro.targets import Script
 from tfrepro.trials.lab import Lab
 
 _MOST_EXAMINED = 5  # each takes up to six runs
+_UNLIKE_API = ("TypeError", "AttributeError", "KeyError")  # the op is called otherwise there
 _MOST_TRANSPLANTS, _LARGEST_TRANSPLANT = 200, 10**6  # steps, and their values in all
 
 
 @dataclass(frozen=True)
-class Lead:
-    """A parting that has stood up to a closer look."""
+class OpFinding:
+    """A discrepancy that has stood up to a closer look."""
 
-    parting: Parting
-    call: Parting | None = None  # the function's call or the Session's run that it lies in
+    discrepancy: Discrepancy
+    call: Discrepancy | None = None  # the function's call or the Session's run that it lies in
     foci: tuple[Focus, Focus] = (Focus(), Focus())
     script: OpScript | None = None  # if the op alone was seen to differ, in new processes
     size: str = ""
 
 
-class Comparison:
+class RecordedRuns:
     """The records of both releases."""
 
     def __init__(self, experiment: Experiment) -> None:
@@ -49,214 +51,213 @@ class Comparison:
         self._labs = experiment.bad, experiment.good
         self._captures: dict[tuple[int, int, Focus], Capture] = {}
         self._recorders = [Recorder(experiment, lab) for lab in self._labs]
-        self._windows = records.first_windows(*(each.whole for each in self._recorders))
+        self._windows = records.first_windows(*(recorder.whole for recorder in self._recorders))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for each in self._recorders:
-            each.whole.close()
+        for recorder in self._recorders:
+            recorder.whole.close()
 
     @property
     def is_faithful(self) -> bool:
         """Whether both runs went as they do unwatched."""
-        return all(each.is_faithful for each in self._recorders)
+        return all(recorder.is_faithful for recorder in self._recorders)
 
     @functools.cached_property
-    def lead(self) -> Lead | None:
-        """The first parting that is more than rounding, or else the first."""
-        return self._first_of(records.find_partings(*self._windows))
+    def finding(self) -> OpFinding | None:
+        """The first discrepancy that is more than rounding, or else the first."""
+        return self._first_of(records.find_discrepancies(*self._windows))
 
     def _first_of(
-        self, partings: list[Parting], call: Parting | None = None, look: str = ""
-    ) -> Lead | None:
-        def lead_of(parting: Parting) -> Lead:
-            if not call:
-                return Lead(parting)
-            events = zip(
-                (parting.bad, parting.good), (call.bad, call.good), self._windows, strict=True
-            )
-            ours, theirs = (
-                Focus() if event in outside else Focus(outer.number, look)
-                for event, outer, outside in events
-            )
-            return Lead(parting, call, (ours, theirs))
+        self, discrepancies: list[Discrepancy], call: Discrepancy | None = None, look: str = ""
+    ) -> OpFinding | None:
+        """Examine the discrepancies in turn. One that is more than rounding comes first."""
+        large = [found for found in discrepancies if found.kind != "rounding"][:_MOST_EXAMINED]
+        small = [found for found in discrepancies if found.kind == "rounding"][:2]
+        for discrepancy in large:
+            finding = self._examine(self._placed(discrepancy, call, look))
+            if finding and finding.discrepancy.kind != "rounding":
+                return finding
+        for discrepancy in small + large[:1]:
+            if finding := self._examine(self._placed(discrepancy, call, look)):
+                return finding
+        return None
 
-        large = [each for each in partings if each.kind != "rounding"][:_MOST_EXAMINED]
-        small = [each for each in partings if each.kind == "rounding"][:2]
-        leads = (self._examine(lead_of(each)) for each in large)
-        found = next((each for each in leads if each and each.parting.kind != "rounding"), None)
-        others = (self._examine(lead_of(each)) for each in small + large[:1])
-        return found or next(filter(None, others), None)
+    def _placed(self, discrepancy: Discrepancy, call: Discrepancy | None, look: str) -> OpFinding:
+        """Note which call each run must open to get at the discrepancy."""
+        if not call:
+            return OpFinding(discrepancy)
+        bad_events, good_events = self._windows
+        ours = Focus() if discrepancy.bad in bad_events else Focus(call.bad.number, look)
+        theirs = Focus() if discrepancy.good in good_events else Focus(call.good.number, look)
+        return OpFinding(discrepancy, call, (ours, theirs))
 
-    def _examine(self, lead: Lead) -> Lead | None:
-        parting = lead.parting
-        are_calls = parting.bad.is_call and parting.good.is_call
-        if are_calls and parting.kind != "input" and not lead.call:
-            return self._inside(parting) or self._sized(lead)
-        lead = self._sized(lead)
-        if parting.is_one_op and (script := self._script_of(lead)):
+    def _examine(self, finding: OpFinding) -> OpFinding | None:
+        discrepancy = finding.discrepancy
+        are_calls = discrepancy.bad.is_call and discrepancy.good.is_call
+        if are_calls and discrepancy.kind != "input" and not finding.call:
+            return self._inside(discrepancy) or self._sized(finding)
+        finding = self._sized(finding)
+        if discrepancy.is_one_op and (script := self._script_of(finding)):
             if self._differs_alone(script):
-                return replace(lead, script=script)
+                return replace(finding, script=script)
             # Alone it agrees, so the difference came from its inputs or from its neighbours.
-            is_rewritten = lead.call and parting.bad.inputs == parting.good.inputs
-            return lead if is_rewritten else None
-        return lead
+            is_rewritten = finding.call and discrepancy.bad.inputs == discrepancy.good.inputs
+            return finding if is_rewritten else None
+        return finding
 
-    def _inside(self, call: Parting) -> Lead | None:
+    def _inside(self, call: Discrepancy) -> OpFinding | None:
         progress.say(f"Looking inside the {call.bad.op} at line {call.bad.line}")
         for look in ("apart", "in place"):
             ours, theirs = self._opened(call.bad, call.good, look)
-            partings = records.find_partings(
+            discrepancies = records.find_discrepancies(
                 records.draws_for(call.bad, self._windows[0]) + ours,
                 records.draws_for(call.good, self._windows[1]) + theirs,
             )
             # An error that the whole call did not have comes of taking it apart.
-            partings = [
-                each
-                for each in partings
-                if each.bad.error in ("", call.bad.error)
-                and each.good.error in ("", call.good.error)
+            discrepancies = [
+                inner
+                for inner in discrepancies
+                if inner.bad.error in ("", call.bad.error)
+                and inner.good.error in ("", call.good.error)
             ]
             if call.kind != "rounding" and call.bad.inputs == call.good.inputs and look == "apart":
-                partings = [each for each in partings if each.kind != "rounding"] or partings
-            if found := self._first_of(partings, call, look):
+                large = [inner for inner in discrepancies if inner.kind != "rounding"]
+                discrepancies = large or discrepancies
+            if found := self._first_of(discrepancies, call, look):
                 return found
         return None
 
-    def _opened(self, bad: Event, good: Event, look: str) -> tuple[list[Event], list[Event]]:
+    def _opened(
+        self, bad: TensorEvent, good: TensorEvent, look: str
+    ) -> tuple[list[TensorEvent], list[TensorEvent]]:
         ours, theirs = self._recorders
         return ours.open(Focus(bad.number, look)), theirs.open(Focus(good.number, look))
 
     def _captured(self, side: int, number: int, focus: Focus) -> Capture:
-        if (key := (side, number, focus)) not in self._captures:
-            self._captures[key] = (
-                self._recorders[side].capture([number], focus).get(number, Capture())
-            )
+        key = side, number, focus
+        if key not in self._captures:
+            captures = self._recorders[side].capture([number], focus)
+            self._captures[key] = captures.get(number, Capture())
         return self._captures[key]
 
-    def _sized(self, lead: Lead) -> Lead:
-        events, values = (lead.parting.bad, lead.parting.good), lead.parting.values
+    def _sized(self, finding: OpFinding) -> OpFinding:
+        events, values = (
+            (finding.discrepancy.bad, finding.discrepancy.good),
+            finding.discrepancy.values,
+        )
         if not values:
             ends = (
-                f"{e.error or 'a result'} on {lab.title}"
-                for e, lab in zip(events, self._labs, strict=True)
+                f"{event.error or 'a result'} on {lab.title}"
+                for event, lab in zip(events, self._labs, strict=True)
             )
-            return replace(lead, size=", and ".join(ends))
+            return replace(finding, size=", and ".join(ends))
         arrays: list[Any] = []
         for side, (event, value) in enumerate(zip(events, values, strict=True)):
             if value in event.outputs:
-                outputs = self._captured(side, event.number, lead.foci[side]).outputs
+                outputs = self._captured(side, event.number, finding.foci[side]).outputs
                 arrays += outputs[event.outputs.index(value) :][:1]
         if len(arrays) == 2:
-            return replace(lead, size=size_of_difference(*arrays))
-        return replace(lead, size=f"a {values[0].type} has other values")
+            return replace(finding, size=difference(*arrays) or "only the signs of zeros differ")
+        return replace(finding, size=f"a {values[0].type} has other values")
 
-    def _script_of(self, lead: Lead) -> OpScript | None:
-        call = self._captured(0, lead.parting.bad.number, lead.foci[0]).call
+    def _script_of(self, finding: OpFinding) -> OpScript | None:
+        call = self._captured(0, finding.discrepancy.bad.number, finding.foci[0]).call
         bad, good = (lab.version for lab in self._labs)
-        about = f"{lead.parting.bad.op} does not behave alike on TensorFlow {bad} and {good}."
+        about = (
+            f"{finding.discrepancy.bad.op} does not behave alike on TensorFlow {bad} and {good}."
+        )
         return script_of(call, min(bad, good).release, about) if call else None
 
     def _differs_alone(self, script: OpScript) -> bool:
         progress.say("Running that op alone, in new processes")
         with tempfile.TemporaryDirectory() as folder:
             source = script.write(Path(folder))
-            bad, good = (self._result_of(source, lab) for lab in self._labs)
-        return bad != good and not {bad, good} & {"TypeError", "AttributeError", "KeyError"}
+            bad_error, bad = self._run_alone(source, self._labs[0])
+            good_error, good = self._run_alone(source, self._labs[1])
+        if bad_error in _UNLIKE_API or good_error in _UNLIKE_API:
+            return False
+        return bad_error != good_error or bool(difference(bad, good)) or zeros_differ(bad, good)
 
-    def _result_of(self, source: Source, lab: Lab) -> str:
+    def _run_alone(self, source: Source, lab: Lab) -> tuple[str, list[Any]]:
+        """Run an op's script, and give the name of its failure, or else its outputs."""
         with lab.workspace(source) as workspace:
             try:
                 found = Repro(lab, workspace).using(fresh=True, timeout=30).result()
             except Reproduced as failure:
-                return failure.symptom.name
-        parts = found if isinstance(found, list | tuple) else [found]
-        return repr([(np.shape(each), np.asarray(each).tolist()) for each in parts])
+                return failure.symptom.name, []
+        return "", list(found) if isinstance(found, list | tuple) else [found]
 
-    def is_all_of_it(self, lead: Lead) -> bool:
-        """Whether the bug goes when that step is given the good release's results."""
-        outer = (lead.call or lead.parting).bad
+    def is_all_of_it(self, finding: OpFinding) -> bool:
+        """Say whether the bug goes when that step is given the good release's results."""
+        outer = (finding.call or finding.discrepancy).bad
         pairs = [
             (bad, good)
             for bad, good in records.twins(*self._windows)
             if (bad.place, bad.op) == (outer.place, outer.op)
         ][:_MOST_TRANSPLANTS]
         captures = self._recorders[1].capture([good.number for _, good in pairs], Focus())
-        outputs = itertools.chain.from_iterable(each.outputs for each in captures.values())
+        outputs = itertools.chain.from_iterable(capture.outputs for capture in captures.values())
         if sum(map(np.size, outputs)) > _LARGEST_TRANSPLANT:
             return False
-        endings = {
-            bad.number: {"result": found.result, "error": found.error, "runs": not bad.error}
-            for bad, good in pairs
-            if (found := captures.get(good.number))
-        }
+        endings = {}
+        for bad, good in pairs:
+            if capture := captures.get(good.number):
+                endings[bad.number] = {
+                    "result": capture.result,
+                    "error": capture.error,
+                    "runs": not bad.error,
+                }
         progress.say(f"Giving {self._labs[0].title} the other release's results of that op")
         return self._experiment.confirms(transplanting(endings))
 
-    def slowed_op(self) -> tuple[Lead, bool] | None:
-        """The op that is slower by itself, and whether it has most of the time that ops gained."""
+    def slowed_op(self) -> tuple[OpFinding, bool] | None:
+        """Find the op that is slower by itself, and say whether it has most of the lost time."""
         if not (found := records.most_slowed(*self._windows)):
             return None
         bad, good, share = found
-        lead = Lead(Parting("op", bad, good, None))
+        finding = OpFinding(Discrepancy("op", bad, good, None))
         if bad.is_call:
             if not (found := records.most_slowed(*self._opened(bad, good, "timed"))):
                 return None
             foci = Focus(bad.number, "timed"), Focus(good.number, "timed")
-            lead, share = (
-                Lead(Parting("op", *found[:2], None), lead.parting, foci),
-                share * found[2],
-            )
-        if not (script := self._script_of(lead)):
+            inner_bad, inner_good, inner_share = found
+            inner = Discrepancy("op", inner_bad, inner_good, None)
+            finding = OpFinding(inner, finding.discrepancy, foci)
+            share *= inner_share
+        if not (script := self._script_of(finding)):
             return None
-        progress.say(f"Timing {lead.parting.bad.op} alone")
+        progress.say(f"Timing {finding.discrepancy.bad.op} alone")
         question = new_question(replace(self._experiment.question.settings, workload="prepare"))
         with tempfile.TemporaryDirectory() as folder, contextlib.suppress(Inconclusive):
             alone = Script(script.write(Path(folder)))
             question.establish(alone, *self._labs)
             if question.confirm(alone, *self._labs):
-                return replace(lead, script=script, size=question.actual), share > 0.5
+                return replace(finding, script=script, size=question.actual), share > 0.5
         return None
 
-    def describe(self, lead: Lead) -> Divergence:
-        parting, event = lead.parting, lead.parting.bad
-        outer = (lead.call or parting).bad
+    def describe(self, finding: OpFinding) -> Divergence:
+        """Put a finding in the terms of the user's script."""
+        discrepancy, event = finding.discrepancy, finding.discrepancy.bad
+        outer = (finding.call or discrepancy).bad
         grown = None
-        if parting.kind == "rounding":
-            grown = records.last_distance(*(each.whole for each in self._recorders))
+        if discrepancy.kind == "rounding":
+            grown = records.last_distance(*(recorder.whole for recorder in self._recorders))
         located = event if event.file else outer
         return Divergence(
             file=located.file or None,
             line=located.line or None,
             op=event.op,
-            kind=parting.kind,
-            good_op=parting.good.op,
+            kind=discrepancy.kind,
+            good_op=discrepancy.good.op,
             layer=event.layer or outer.layer or None,
             weight=event.weight or None,
             step=outer.step,
-            size=lead.size,
+            size=finding.size,
             grows_to=grown[1] if grown else None,
-            inside=outer.op if lead.foci[0].number is not None else None,
-            is_hidden=event.is_call and parting.kind != "input",
-            differs_alone=bool(lead.script),
+            inside=outer.op if finding.foci[0].number is not None else None,
+            is_hidden=event.is_call and discrepancy.kind != "input",
+            differs_alone=bool(finding.script),
         )
-
-
-def size_of_difference(bad: Any, good: Any) -> str:
-    """Say how two arrays differ, by the pair of values that are furthest apart."""
-    bad, good = np.asarray(bad), np.asarray(good)
-    if bad.shape != good.shape:
-        return f"the shape is {bad.shape} against {good.shape}"
-    unlike = np.asarray((bad != good) & ((bad == bad) | (good == good)))
-    if not unlike.any():
-        return "only the signs of zeros differ"
-    ours, theirs, by, at = bad[unlike], good[unlike], "", 0
-    if bad.dtype.kind in "iufc":
-        with np.errstate(all="ignore"):
-            apart = np.abs(ours.astype(complex) - theirs.astype(complex))
-        at = int(np.argmax(apart))
-        by = f", by up to {apart[at]:.2g}" * bool(np.isfinite(apart[at]))
-    count = "it differs" if bad.size == 1 else f"{unlike.sum()} of {bad.size} values differ"
-    return f"{count}{by}: {str(ours[at])[:100]} against {str(theirs[at])[:100]}"

@@ -10,7 +10,7 @@ import msgspec
 
 from tfrepro.errors import ToolError
 from tfrepro.explain.experiment import Experiment, calling
-from tfrepro.explain.records import Event
+from tfrepro.explain.records import TensorEvent
 from tfrepro.source.literals import literal
 from tfrepro.trials.lab import Lab
 
@@ -45,7 +45,7 @@ class Record:
         else:
             print(line, file=self._file)
 
-    def __iter__(self) -> Iterator[Event]:
+    def __iter__(self) -> Iterator[TensorEvent]:
         self._file.seek(0)
         begun: dict[str, Any] | None = None
         try:
@@ -53,10 +53,10 @@ class Record:
                 if "number" in facts:
                     begun = facts
                 elif begun:
-                    yield msgspec.convert(begun | facts, Event)
+                    yield msgspec.convert(begun | facts, TensorEvent)
                     begun = None
             if begun:  # it crashed, or hung
-                yield msgspec.convert(begun, Event)
+                yield msgspec.convert(begun, TensorEvent)
         except (ValueError, TypeError) as error:
             raise ToolError(f"A trial's record of tensors makes no sense: {error}.") from error
 
@@ -70,7 +70,7 @@ class Recorder:
         self.whole = Record()
         self.is_faithful = experiment.is_unmoved_by(lab, _start(), self.whole.note)
 
-    def open(self, focus: Focus) -> list[Event]:
+    def open(self, focus: Focus) -> list[TensorEvent]:
         record = Record()
         self._experiment.watch(self._lab, _start(focus=focus.number, look=focus.look), record.note)
         events = list(record)

@@ -15,7 +15,7 @@ from tfrepro.bisect.session import Bisector
 from tfrepro.corpus.causes import CAUSES_FILE, record_cause
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.explain.causes import CauseSearch, Found
-from tfrepro.explain.divergence import Comparison
+from tfrepro.explain.divergence import RecordedRuns
 from tfrepro.explain.experiment import Experiment
 from tfrepro.explain.findings import Divergence, Explanation
 from tfrepro.explain.functions import Cure, FunctionSearch
@@ -85,7 +85,7 @@ class _Inquiry:
         self._target, self._settings, self._options = target, settings, options
         self._folder, self._seconds, self._stack = folder, seconds, stack
         self._labs: dict[Version, Lab] = {}
-        self._comparisons: dict[Experiment, Comparison] = {}
+        self._comparisons: dict[Experiment, RecordedRuns] = {}
         self._notes: list[str] = []
 
     def _lab(self, release: Release) -> Lab:
@@ -93,9 +93,9 @@ class _Inquiry:
             self._labs[release.version] = self._stack.enter_context(Lab(release, self._options))
         return self._labs[release.version]
 
-    def _compare(self, experiment: Experiment) -> Comparison:
+    def _compare(self, experiment: Experiment) -> RecordedRuns:
         if experiment not in self._comparisons:
-            self._comparisons[experiment] = self._stack.enter_context(Comparison(experiment))
+            self._comparisons[experiment] = self._stack.enter_context(RecordedRuns(experiment))
         return self._comparisons[experiment]
 
     def run(self, name: str, good: Release, bad: Release) -> Explanation:
@@ -108,8 +108,8 @@ class _Inquiry:
         near = self._between_neighbours(name, given)
         found = CauseSearch(near, self._seconds, self._compare).run()
         cure, patched = self._cure_for(given, near, found)
-        if not divergence and found.lead:
-            divergence, script = self._compare(near).describe(found.lead), found.lead.script
+        if not divergence and found.finding:
+            divergence, script = self._compare(near).describe(found.finding), found.finding.script
         evidence = list(found.evidence)
         if cure:
             patch = self._write(PATCH, cure.patch.encode())
@@ -142,15 +142,15 @@ class _Inquiry:
             self._notes.append(
                 "Watching the tensors changes what it prints, so it may hide the true difference."
             )
-        if not (lead := comparison.lead):
+        if not (finding := comparison.finding):
             self._notes.append(
                 "No tensor was seen to differ: the difference may arise outside TensorFlow, or in "
                 "how a value is printed."
             )
             return None, None
-        divergence = comparison.describe(lead)
+        divergence = comparison.describe(finding)
         progress.say(divergence.lines[0])  # the search for its cause may take minutes
-        return divergence, lead.script
+        return divergence, finding.script
 
     def _between_neighbours(self, name: str, given: Experiment) -> Experiment:
         """Bisect, and go on with the boundary that is nearest to the good release."""
