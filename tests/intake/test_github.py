@@ -13,7 +13,7 @@ from tfrepro.corpus.cases import Case
 from tfrepro.errors import ToolError, UsageError
 from tfrepro.intake import import_report
 from tfrepro.intake.report import read_report
-from tfrepro.triage.venues import venues_of
+from tfrepro.triage.releases import choose_releases
 
 URL = "https://github.com/some/project/issues/7"
 PATH = "/repos/some/project/issues/7"
@@ -76,7 +76,7 @@ def test_an_issue_becomes_a_case_with_its_title_and_address(api, tmp_path):
 @needs("2.4.0")
 def test_an_issue_that_names_no_release_gets_that_of_its_day(api):
     api.pages[PATH] = issue(created_at="2021-01-10T09:00:00Z")
-    assert list(map(str, venues_of(read_report(URL), None).releases)) == ["2.4.0"]
+    assert list(map(str, choose_releases(read_report(URL), None).releases)) == ["2.4.0"]
 
 
 def test_comments_are_paged_with_the_token(api, tmp_path, monkeypatch):

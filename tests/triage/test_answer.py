@@ -5,12 +5,12 @@ from tfrepro.bisect import Boundary
 from tfrepro.corpus import list_cases
 from tfrepro.corpus.lookalikes import with_the_same_history
 from tfrepro.model import Verdict
-from tfrepro.triage.answer import Seen, summary_of
+from tfrepro.triage.reply import PostedRun, summary_of
 
 
 def seen(text):
     release, verdict = text.split()
-    return Seen(release, Verdict(verdict), "", "")
+    return PostedRun(release, Verdict(verdict), "", "")
 
 
 def boundary(change, after, *untestable):

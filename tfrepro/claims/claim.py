@@ -30,7 +30,8 @@ CheckName = Literal[
     "Steady",
 ]
 
-OUR_CHECK = "^BugShows"
+BUG_SHOWS = "BugShows"  # the class of the exception by which a check says that its claim holds
+OUR_CHECK = f"^{BUG_SHOWS}"
 
 
 class ReportLine(NamedTuple):
@@ -130,6 +131,11 @@ class Claim:
     def quotes_output(self) -> bool:
         """Say whether the check looks for lines that the report shows as the script's output."""
         return self.check is not None and bool(self.check.keyword("logged"))
+
+    @property
+    def is_about_output(self) -> bool:
+        """Say whether the check judges what the script prints."""
+        return self.check is not None and self.check.name in ("Prints", "Announces")
 
     @property
     def lacks_hardware(self) -> bool:

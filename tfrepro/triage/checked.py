@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
-from tfrepro.claims.claim import NO_CLAIM, Claim
+from tfrepro.claims.claim import BUG_SHOWS, NO_CLAIM, Claim
 from tfrepro.claims.writing import with_check
 from tfrepro.measure.comparison import fails_usually
 from tfrepro.measure.sequential import Budget
@@ -73,7 +73,7 @@ class Checked(Script):
         except Reproduced:
             return outcomes[-1]
         if side == "above":
-            symptom = Symptom("bound", "BugShows", figures, bases=("AssertionError",), noisy=True)
+            symptom = Symptom("bound", BUG_SHOWS, figures, bases=("AssertionError",), noisy=True)
             return replace(outcomes[-1], verdict=Verdict.REPRODUCED, symptom=symptom)
         verdict = Verdict.CLEAN if side else Verdict.INCONCLUSIVE
         return replace(outcomes[-1], verdict=verdict, symptom=None, reason="" if side else figures)
@@ -103,7 +103,7 @@ class Checked(Script):
             is_of_the_library = re.search(r"'(?:tensorflow|keras)[.']", symptom.message)
             may_be = symptom.missing in _MAY_BE_THE_BUG or is_of_the_library
             is_for_want = symptom.missing == "device" and claim.lacks_hardware
-            is_ours = symptom.name == "BugShows"
+            is_ours = symptom.name == BUG_SHOWS
             return symptom.matches(claim.symptom) and (
                 is_ours or (bool(may_be) and not is_for_want)
             )

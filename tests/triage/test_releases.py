@@ -5,7 +5,7 @@ from support import needs
 
 from tfrepro.intake import gaps, import_report
 from tfrepro.intake.report import read_report
-from tfrepro.triage.venues import venues_of
+from tfrepro.triage.releases import choose_releases
 
 pytestmark = needs("2.4.0", "2.21.0", "1.15.5")
 
@@ -41,19 +41,19 @@ def report(tmp_path):
     ],
 )
 def test_the_release_is_the_one_that_is_said_to_fail(report, words, release):
-    assert str(venues_of(report(words), None).releases[0]) == release
+    assert str(choose_releases(report(words), None).releases[0]) == release
 
 
 def test_with_no_release_it_searches_and_skips_one_that_is_said_to_work(report):
-    found = venues_of(report("It works on TensorFlow 2.21."), None)
+    found = choose_releases(report("It works on TensorFlow 2.21."), None)
     assert found.is_a_search
     assert found.releases == sorted(found.releases, reverse=True)
     assert (2, 21) not in [each.line for each in found.releases]
-    assert venues_of(report("Odd.", "tf.Session()"), None).releases[0].line == (1, 15)
+    assert choose_releases(report("Odd.", "tf.Session()"), None).releases[0].line == (1, 15)
 
 
 def test_a_script_for_2x_is_not_judged_where_it_only_builds_a_graph(report, tmp_path):
-    assert min(venues_of(report("It segfaults."), None).releases).line >= (2, 0)
+    assert min(choose_releases(report("It segfaults."), None).releases).line >= (2, 0)
     case = import_report(tmp_path / "r.md", tmp_path / "case").folder
     assert 'needs(tf=">=2")' in (case / "test_case.py").read_text()
 

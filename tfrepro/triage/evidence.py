@@ -1,0 +1,49 @@
+"""What the steps of a triage have found so far."""
+
+from dataclasses import dataclass, field
+
+from packaging.version import Version
+
+from tfrepro.bisect import Boundary
+from tfrepro.corpus import Case
+from tfrepro.intake.report import Reading
+from tfrepro.model import Verdict
+from tfrepro.triage.judging import ReadingRun
+
+
+@dataclass
+class TriageEvidence:
+    """The runs of a triage. Each step adds to them, so Ctrl-C loses only the step in hand."""
+
+    first: ReadingRun  # the verdict
+    shown: ReadingRun | None = None  # where the bug was first seen, with the claim as proven
+    latest: ReadingRun | None = None
+    bisected: dict[str, Verdict] = field(default_factory=dict)  # by release
+    boundaries: list[Boundary] = field(default_factory=list)
+    shrunk: list[ReadingRun] = field(default_factory=list)  # on a bad release and a good one
+    duplicates: list[Case] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    interrupted: bool = False
+
+    @property
+    def reading(self) -> Reading:
+        """The script and the claim that the triage is about."""
+        return (self.shown or self.first).reading
+
+    @property
+    def history(self) -> dict[Version, bool]:
+        """Whether the bug showed, on each release that gave an answer, the oldest first."""
+        verdicts = dict(self.bisected)
+        for run in (self.latest, self.first, self.shown):
+            if run:
+                verdicts[run.release] = run.verdict
+        history = {}
+        for release in sorted(verdicts, key=Version):
+            if verdicts[release].is_decided:
+                history[Version(release)] = verdicts[release] == Verdict.REPRODUCED
+        return history
+
+    def note_if_shown(self, run: ReadingRun) -> None:
+        """Keep the first run that shows the bug."""
+        if run.shows_the_bug and not self.shown:
+            self.shown = run.proven()
