@@ -31,7 +31,20 @@ class ToolError(TfreproError):
     """tfrepro or the machine broke: network, disk, a lost worker. Says nothing of TensorFlow."""
 
 
+class KilledFromOutside(ToolError):
+    """A worker or a trial got SIGKILL, as from the kernel when memory runs out."""
+
+
+class ImportFailed(ToolError):
+    """TensorFlow does not import in an interpreter."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause  # the import's own error, or how the process ended
+
+
 def describe_os_error(error: OSError) -> str:
+    """Word an error of the system's as one of our messages."""
     where = f" ({error.filename})" if error.filename else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"The disk is full{where}: free some space, for one with `tfrepro env prune`."

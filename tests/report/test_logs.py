@@ -2,7 +2,8 @@
 
 import pytest
 
-from tfrepro.report.logs import readable, without_noise
+from tfrepro.model.logs import without_noise
+from tfrepro.report.logs import readable
 
 OLD, NEW = "2024-03-01 10:00:00.123456: ", "0000 00:00:1766783127.123456   41234 "
 

@@ -7,6 +7,7 @@ import pytest
 from support import write
 
 from tfrepro.model import Symptom
+from tfrepro.model.symptom import Call, Frame
 from tfrepro.report import origin, wording
 from tfrepro.report.culprit import find_culprit
 from tfrepro.report.last_run import unfiltered
@@ -21,11 +22,10 @@ def failing(code, name, *files, kind="exception", message="", function="inner"):
     """The script, failing on its last line in these files of a library."""
     script = Source(Path("repro.py"), (IMPORTS + code).encode())
     line = len(script.text.splitlines())
-    frames = [f'  File "repro.py", line {line}, in <module>']
-    frames += [f'  File "/env/site-packages/{file}", line 1, in {function}' for file in files]
-    traceback = "\n".join(frames if kind == "exception" else frames[::-1])
-    symptom = Symptom(kind, name, message, traceback=traceback, bases=(name,))
-    symptom = symptom.located(script, [line])
+    calls = [Call("repro.py", line, "<module>", is_users=True)]
+    calls += [Call(file, 1, function, package=file.partition("/")[0]) for file in files]
+    symptom = Symptom(kind, name, message, bases=(name,), calls=tuple(calls))
+    symptom = symptom.at([script.frame_at(line)])
     return find_culprit(script, symptom), symptom
 
 
@@ -107,7 +107,7 @@ def test_an_op_that_xla_refuses_is_blamed_where_it_was_made():
     code += "f(tf.eye(2))"
     message = '{{node AsString_1}} The op is created at: \nFile "repro.py", line 6, in f'
     _, symptom = failing(code, "InternalError", IN_TENSORFLOW, message=message, function="__call__")
-    symptom = replace(symptom, traceback=f"{symptom.traceback}\n{message}")
+    symptom = replace(symptom, made_at=(Frame("repro.py", 6),))
     culprit = find_culprit(Source(Path("repro.py"), (IMPORTS + code).encode()), symptom)
     assert (culprit.call, culprit.context) == ("tf.as_string", "under XLA")
 

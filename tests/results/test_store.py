@@ -3,11 +3,15 @@ import json
 from dataclasses import replace
 
 import pytest
-from support import result
+from support import ROOT, result
 
 from tfrepro.errors import UsageError
+from tfrepro.model import Missing, Symptom
+from tfrepro.model.result import for_a_result
+from tfrepro.model.symptom import Call, Frame
 from tfrepro.results import merge, read_results, write_results
 from tfrepro.results.grid import build_grid
+from tfrepro.results.privacy import fit_to_share
 from tfrepro.results.store import ResultLog
 
 RESULTS = [
@@ -29,6 +33,74 @@ FORMAT_1 = """\
 def test_results_come_back_whole(tmp_path, name):
     write_results(tmp_path / name, RESULTS)
     assert read_results(tmp_path / name) == RESULTS
+
+
+def failed_in_a_library():
+    symptom = Symptom(
+        "exception",
+        "KeyError",
+        "'hunter2' in /home/ann/a.h5",
+        traceback="Traceback",
+        missing=Missing.FILE,
+        calls=(Call("a.py", 3, "f", is_users=True), Call("keras/b.py", 9, "g", package="keras")),
+    ).at([Frame("a.py", 3, "load('hunter2')")])
+    failure = for_a_result(symptom, lambda text: text.replace("hunter2", "***"))
+    fields = {"symptom": str(failure), "failure": failure, "missing": Missing.FILE}
+    return result(verdict="untestable", **fields)
+
+
+def test_a_failure_is_stored_with_its_frames_and_without_secrets(tmp_path):
+    write_results(tmp_path / "r.jsonl", [failed_in_a_library()])
+    (stored,) = read_results(tmp_path / "r.jsonl")
+    assert "hunter2" not in (tmp_path / "r.jsonl").read_text()
+    assert stored.missing is stored.failure.missing is Missing.FILE
+    assert stored.failure.stack == (Frame("a.py", 3, "load('***')"),)
+    assert [call.package for call in stored.failure.calls] == ["", "keras"]
+    assert stored.to_json()["failure"]["calls"][1]["function"] == "g"
+
+
+def test_a_shared_failure_has_no_frames_and_no_paths():
+    (shared,) = fit_to_share([failed_in_a_library()])
+    assert shared.failure == Symptom("exception", "KeyError", "'***' in .../a.h5")
+    assert shared.symptom == str(shared.failure)
+
+
+def test_a_kind_from_a_later_version_costs_only_its_data(tmp_path):
+    added = '"failure":{"kind":"new","name":"SIGSEGV"},"missing":"new","line"'
+    (tmp_path / "r.jsonl").write_text(FORMAT_1.replace('"line"', added))
+    (stored,) = read_results(tmp_path / "r.jsonl")
+    assert (stored.failure, stored.line) == (Symptom("signal", "SIGSEGV"), 7)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["tests/released/results.jsonl", "cases/tf61885*/measured.jsonl"]
+)
+def test_results_without_data_gain_it_and_lose_nothing(tmp_path, pattern):
+    (path,) = ROOT.glob(pattern)
+    stored = read_results(path)
+    failed = [old for old in stored if old.symptom]
+    assert failed
+    assert all(old.symptom.startswith(old.failure.name) for old in failed)
+    assert all(old.symptom.endswith(old.failure.message) for old in failed)
+    write_results(tmp_path / "r.jsonl", stored)
+
+    def records(file):
+        lines = map(json.loads, file.read_text().splitlines())
+        return [line | {"setup": "", "missing": ""} for line in lines if line["kind"] == "result"]
+
+    assert records(tmp_path / "r.jsonl") == records(path)
+
+
+@pytest.mark.parametrize(
+    ("reason", "missing"),
+    [
+        ("needs --device gpu", Missing.MARKED_GPU),
+        ("needs 4 cores", Missing.MARKED_NEED),
+        ("it needs a GPU", Missing.NOTHING),
+    ],
+)
+def test_an_older_result_says_whether_its_marks_kept_it_from_running(reason, missing):
+    assert result(verdict="untestable", reason=reason).missing is missing
 
 
 def test_format_1_opens(tmp_path):

@@ -7,7 +7,7 @@ from packaging.utils import canonicalize_name
 
 from tfrepro.bisect.findings import SUSPECTS, Differences
 from tfrepro.envs.installer import Unsolvable
-from tfrepro.errors import ToolError, Untestable, UsageError
+from tfrepro.errors import ImportFailed, ToolError, Untestable, UsageError
 from tfrepro.model.runspec import TENSORFLOWS, name_of
 from tfrepro.releases import Release
 from tfrepro.trials.lab import Lab
@@ -59,7 +59,8 @@ def why_unusable(lab: Lab) -> str | None:
         return str(reason)
     try:
         lab.worker()
+    except ImportFailed as error:
+        return f"TensorFlow does not import beside it ({error.cause})"
     except ToolError as error:
-        cause = str(error).partition("cannot import TensorFlow ")[2].rpartition(": check")[0]
-        return f"TensorFlow does not import beside it {cause}"
+        return str(error)
     return None

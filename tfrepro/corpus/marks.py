@@ -163,8 +163,9 @@ class Marks:
         is_named = any(re.search(pattern, seen) for pattern in patterns)
         if result.verdict == Verdict.REPRODUCED:
             # A result has only the gist of a message, so only its name can speak against a pattern.
+            name = result.failure.name if result.failure else ""
             named = (re.findall(_SYMPTOM_NAME, each) for each in patterns)
-            is_named |= any(re.search("|".join(names), seen.partition(":")[0]) for names in named)
+            is_named |= any(re.search("|".join(names), name) for names in named)
         return expected == Verdict.REPRODUCED and is_named
 
 

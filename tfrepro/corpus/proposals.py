@@ -85,7 +85,7 @@ def _marks(results: list[Result]) -> tuple[str, ...]:
         names: dict[Version, set[str]] = defaultdict(set)
         for result in results:
             if result.setup.device == device:
-                names[result.setup.version] |= {(result.symptom or "").partition(":")[0]} - {""}
+                names[result.setup.version] |= {result.failure.name} if result.failure else set()
         for name in dict.fromkeys(
             name for version in sorted(names) for name in sorted(names[version])
         ):

@@ -8,15 +8,13 @@ from packaging.version import Version
 from tfrepro.corpus.cases import Case
 from tfrepro.corpus.durations import nearest_cell
 from tfrepro.corpus.measured import measured_results
-from tfrepro.model import Result, Verdict
+from tfrepro.model import Missing, Result, Verdict
 from tfrepro.targets import CaseTests, Target
 
 # In seconds. They are guesses: none was measured on a card.
 _CUDA_START = 1.5  # in each trial
 _GPU_ONLY_TEST = 15.0
 _UNMEASURED_TARGET = 20.0
-
-_NEEDS_A_GPU = "needs --device gpu"
 
 
 def seconds_on_a_card(target: Target, version: Version) -> float:
@@ -26,9 +24,9 @@ def seconds_on_a_card(target: Target, version: Version) -> float:
     for result in stored:
         if not (result.test or "").startswith(target.test):
             continue
-        if result.reason == _NEEDS_A_GPU:
+        if result.missing == Missing.MARKED_GPU:
             seconds += _GPU_ONLY_TEST
-        elif not (result.reason or "").startswith("needs "):  # or its marks keep it from running
+        elif result.missing != Missing.MARKED_NEED:
             seconds += result.seconds + _trials(target.case)[result.test] * _CUDA_START
     return seconds
 
@@ -41,7 +39,9 @@ def tests_that_need_a_gpu(case: Case) -> list[CaseTests]:
     """List the tests that no CPU can run. Of a case that was never measured, all may be such."""
     if not any(needs.device == "gpu" for needs in case.marks.needs):
         return []
-    waiting = (result.test for result in measured_results(case) if result.reason == _NEEDS_A_GPU)
+    waiting = (
+        result.test for result in measured_results(case) if result.missing == Missing.MARKED_GPU
+    )
     functions = sorted({test.partition("[")[0] for test in waiting if test})
     return [CaseTests(case, name) for name in functions] or [CaseTests(case)]
 

@@ -6,18 +6,22 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import Any, Self
 
 from packaging.version import InvalidVersion, Version
 
+from tfrepro.model import older_results
+from tfrepro.model.missing import Missing
 from tfrepro.model.runspec import spelled
 from tfrepro.model.secret_forms import HIDDEN
 from tfrepro.model.secrets import remember_arguments, remember_variables, secrets_among
+from tfrepro.model.symptom import Symptom
 from tfrepro.model.verdict import Verdict
 
+_MOST_FRAMES = 20  # the innermost of a failure
 _PATH = re.compile(r"(?<![\w.@+-])[\w.@+-]*+(?>(?:/[\w.@+-]++)+)/?")
 
 
@@ -90,12 +94,16 @@ def _now() -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """The record of one outcome: of a script, or of one test, in one setup."""
+
     target: str  # a case's id, or a script's path
     test: str | None = None  # with its parameters, and None for a script
     control: bool = False
     setup: Setup
     verdict: Verdict
-    symptom: str | None = None
+    symptom: str | None = None  # in one line
+    failure: Symptom | None = None  # the same as data, without the traceback's text
+    missing: Missing = Missing.NOTHING  # what the run lacked, if it has no verdict
     file: str | None = None  # of the failing statement, relative to the script's folder
     line: int | None = None
     reason: str | None = None  # why it is untestable, inconclusive or an error
@@ -118,6 +126,10 @@ class Result:
     def __post_init__(self) -> None:
         if self.command:  # in a stored result, the output may repeat a password of the command
             remember_arguments(self.command)
+        if self.symptom and not self.failure:
+            object.__setattr__(self, "failure", older_results.symptom_in(self.symptom))
+        if self.verdict == Verdict.UNTESTABLE and self.reason and not self.missing:
+            object.__setattr__(self, "missing", older_results.missing_in(self.reason))
 
     @property
     def release(self) -> str:
@@ -132,7 +144,7 @@ class Result:
         """What was seen, in a line."""
         last = self.figures[-1]["text"] if self.figures else ""
         main = str(self.reason or self.symptom or last)
-        notes = [each["text"] for each in self.figures if each.get("kind") == "note"]
+        notes = [figure["text"] for figure in self.figures if figure.get("kind") == "note"]
         return "; ".join([main, *(note for note in notes if note not in main)])
 
     @property
@@ -146,39 +158,96 @@ class Result:
         selected = f"./{selected}" if selected.startswith("-") else selected
         return shlex.join(["tfrepro", command, selected, *flags])
 
-    def compact(self) -> Self:
-        """Leave out what names the machine's folders: tracebacks, output and paths."""
+    def reworded(self, change: Callable[[str], str]) -> Self:
+        """Pass the symptom and the reason through `change`. The failure loses its frames."""
+        failure = self.failure
+        if failure:
+            failure = Symptom(failure.kind, failure.name, change(failure.message))
         return replace(
             self,
-            symptom=self.symptom and without_paths(self.symptom),
-            reason=self.reason and without_paths(self.reason),
+            symptom=self.symptom and change(self.symptom),
+            failure=failure,
+            reason=self.reason and change(self.reason),
+        )
+
+    def compact(self) -> Self:
+        """Leave out what names the machine's folders: tracebacks, output and paths."""
+        figures = self.figures[-1:]
+        if figures and figures[0].get("kind") == "note":
+            figures = [figures[0] | {"text": without_paths(figures[0]["text"])}]
+        return replace(
+            self.reworded(without_paths),
             flags=list(map(without_paths, self.flags)),
             command=list(map(without_paths, self.command)),
-            figures=[
-                each | {"text": without_paths(each["text"])} if each.get("kind") == "note" else each
-                for each in self.figures[-1:]
-            ],
+            figures=figures,
             detail=None,
             location=None,
             key=None,
         )
 
     def to_json(self) -> dict[str, Any]:
-        """The form that `--json` prints."""
-        own = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "setup"}
+        """Give the form that `--json` prints."""
         where = {"release": self.release, "device": self.setup.device}
-        return {**own, **where, "rerun": self.rerun, "setup": asdict(self.setup)}
+        return {**self._plain_fields(), **where, "rerun": self.rerun, "setup": asdict(self.setup)}
+
+    def to_record(self) -> dict[str, Any]:
+        """Give the form that a file holds, without a failure that says no more than its line."""
+        record = self._plain_fields() | {"setup": self.setup.id}
+        if self.symptom and self.failure == older_results.symptom_in(self.symptom):
+            record["failure"] = None
+        return record
+
+    def _plain_fields(self) -> dict[str, Any]:
+        plain = {member.name: getattr(self, member.name) for member in fields(self)}
+        plain["missing"] = self.missing or None
+        if self.failure:
+            plain["failure"] = _without_empty_values(asdict(self.failure))
+        return plain
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any], setup: Setup | None = None) -> Self:
-        """Check the types, and pass over nulls and keys that a later version has added."""
+        """Check the types, and pass over nulls and what a later version has added."""
         import msgspec
 
         given = {key: value for key, value in data.items() if value is not None}
-        result = msgspec.convert(given | ({"setup": setup} if setup else {}), cls)
+        if setup:
+            given["setup"] = setup
+        for key, kind in (("failure", Symptom), ("missing", Missing)):
+            if key in given:
+                try:
+                    given[key] = msgspec.convert(given[key], kind)
+                except msgspec.ValidationError:
+                    del given[key]  # of a kind that is new: the sentences still say it
+        result = msgspec.convert(given, cls)
         if not all(isinstance(figure.get("text"), str) for figure in result.figures):
             raise ValueError("a figure has no text")
         return result
+
+
+def _without_empty_values(data: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in data.items()
+        if value
+    }
+
+
+def for_a_result(symptom: Symptom, hide: Callable[[str], str]) -> Symptom:
+    """Cut a symptom to what a result keeps of it. `hide` takes the secrets out of a text."""
+    statement = hide(symptom.statement)
+    whole = replace(symptom, message=hide(symptom.message), statement=statement)  # before the cut
+    stack = symptom.stack[-_MOST_FRAMES:]
+    return replace(
+        whole,
+        message=whole.gist,
+        stack=tuple(replace(frame, text=hide(frame.text)) for frame in stack),
+        calls=symptom.calls[-_MOST_FRAMES:],
+        ended_by=hide(symptom.ended_by),
+        traceback="",
+        excuse="",
+        other_calls=(),
+        made_at=(),
+    )
 
 
 def without_paths(text: str) -> str:

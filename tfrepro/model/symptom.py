@@ -1,13 +1,15 @@
 """What was seen when something failed, as data."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal
 
 from tfrepro.errors import TfreproError
 from tfrepro.model.escapes import without_escapes
+from tfrepro.model.missing import Missing
 from tfrepro.model.secrets import without_secrets
+from tfrepro.model.tracebacks import is_from_autograph
 
 _STACK_OF_THE_OP = r" (Original stack trace|Stack trace for|Caused by op|The op is created at:) .*"
 # What differs between runs, inputs and releases: names, values, shapes, paths and the op's label.
@@ -16,12 +18,13 @@ _VARYING = re.compile(
     r"|[^A-Za-z_' -]"
 )
 
-UNDECIDED = "evidence"  # what is `missing` where a script says that its run settles nothing
-UNFINISHED = "time"  # where it was still getting on at its limit
-NEVER_CALLED = "tensorflow"  # where it failed before TensorFlow did any work
+_LONGEST_GIST = 300
+
+Kind = Literal["exception", "signal", "exit", "timeout", "memory", "bound"]
 
 
-class Frame(NamedTuple):
+@dataclass(frozen=True)
+class Frame:
     """A statement of the user's code."""
 
     file: str  # relative to the script's folder
@@ -31,13 +34,23 @@ class Frame(NamedTuple):
     in_loop: bool = False
 
 
-class _Code(Protocol):
-    frame_at: Callable[[int], Frame]
+@dataclass(frozen=True)
+class Call:
+    """A frame of any code: the user's, a package's or Python's own."""
+
+    file: str  # from the script's folder, from site-packages or from Python's library on
+    line: int
+    function: str = ""
+    package: str = ""  # the top-level module, if it is an installed one
+    is_users: bool = False
+    is_quoted: bool = False  # known from the message, in which a wrapper has passed it on
 
 
 @dataclass(frozen=True)
 class Symptom:
-    kind: Literal["exception", "signal", "exit", "timeout", "memory", "bound"]
+    """One failure: an exception, a signal, an exit, a limit that was hit, or a figure's bound."""
+
+    kind: Kind
     name: str  # AssertionError, SIGSEGV, Timeout, TooSlow, ...
     message: str = ""
     line: int | None = None  # where the user's innermost statement starts, in `file`
@@ -49,23 +62,33 @@ class Symptom:
     file: str = ""
     stack: tuple[Frame, ...] = ()  # the user's statements, from the outermost to the innermost
     raiser: str = ""  # the library's innermost frame, such as keras/src/ops/nn.py:relu
-    missing: str = ""  # what the run lacked, if TensorFlow is not to blame: "api", "device", ...
+    missing: Missing = Missing.NOTHING  # what the run lacked, if TensorFlow is not to blame
     excuse: str = ""  # the same, as a sentence
     ended_by: str = ""  # if the script caught it and then stopped: "SystemExit: 1"
+    calls: tuple[Call, ...] = ()  # every frame, from the outermost to the innermost
+    other_calls: tuple[Call, ...] = ()  # of chained exceptions, of the op's making, of threads
+    made_at: tuple[Frame, ...] = ()  # the user's statements that put the failing op in its graph
 
     def __str__(self) -> str:
+        gist = self.gist
+        return f"{self.name}: {gist}" if gist else self.name
+
+    @property
+    def gist(self) -> str:
+        """The start of the headline, or of the statement if there is no message."""
         text = self.headline or (self.statement.splitlines() or [""])[0]
-        if len(text) > 300:
+        if len(text) > _LONGEST_GIST:
             text = without_secrets(text)  # half of a secret could not be known later
-        text = text if len(text) <= 300 else text[:297] + "..."
-        return f"{self.name}: {text}" if text else self.name
+        if len(text) > _LONGEST_GIST:
+            text = text[: _LONGEST_GIST - 3] + "..."
+        return text
 
     @property
     def headline(self) -> str:
         """The message in one line, without what AutoGraph and the executor wrap around it."""
         plain = without_escapes(self.message)  # Keras 3 sets the cause in bold
         lines = [line.strip() for line in plain.splitlines() if line.strip()]
-        if lines and re.match(r"in (user|converted) code", lines[0]):
+        if lines and is_from_autograph(lines[0]):
             errors = [line for line in lines if re.match(r"[\w.]+(Error|Exception):", line)]
             lines = [errors[-1].partition(": ")[2]] if errors else lines
         elif lines[:1] == ["Graph execution error:"]:  # the cause comes after the op's stack
@@ -93,6 +116,7 @@ class Symptom:
         return self.name, self.raiser, *stable_words(self.headline)
 
     def matches(self, pattern: str) -> bool:
+        """Say whether a mark's or --expect's regular expression names this failure."""
         texts = filter(None, (f"{self.name}: {self.message}", str(self), self.ended_by))
         return any(re.search(pattern, text) for text in texts)
 
@@ -103,12 +127,8 @@ class Symptom:
         last = stack[-1]
         return replace(self, file=last.file, line=last.line, statement=last.text, stack=stack)
 
-    def located(self, source: _Code, lines: Iterable[int]) -> "Symptom":
-        """Place it at the last of these lines of one file."""
-        return self.at(map(source.frame_at, lines))
-
     def precedes(self, other: "Symptom", *, surely: bool = False) -> bool:
-        """Whether a run gets past this statement on its way to the other one.
+        """Say whether a run gets past this statement on its way to the other one.
 
         In a loop it may have got past it only so far, which is not `surely`.
         """
@@ -138,4 +158,5 @@ def stable_phrases(message: str) -> list[list[str]]:
 
 
 def stable_words(message: str) -> list[str]:
+    """List the words of a message that stay the same from one failure to the next."""
     return [word for phrase in stable_phrases(message) for word in phrase if word.strip("'-_")]

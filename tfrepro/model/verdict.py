@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
-from tfrepro.errors import Inconclusive, Untestable, describe_os_error
+from tfrepro.errors import Inconclusive, KilledFromOutside, Untestable, describe_os_error
+from tfrepro.model.missing import Lacking, Missing
 from tfrepro.model.symptom import Symptom
 
 
@@ -44,10 +45,15 @@ class Outcome:
     inputs: tuple[str, ...] = ()  # what it read of the script's folder
     worked_in_a_child: bool = False  # whether a child process called TensorFlow
     tests: dict[str, "Outcome"] = field(default_factory=dict)  # by name, in a project
+    lacked: Missing = Missing.NOTHING  # where no symptom says it; read `missing`
 
     @classmethod
     def of_error(cls, error: Exception) -> Self:
         """Give the verdict that one of our errors, or one of the system's, stands for."""
+        if isinstance(error, Lacking):
+            return cls(Verdict.UNTESTABLE, reason=str(error), lacked=error.missing)
+        if isinstance(error, KilledFromOutside):
+            return cls(Verdict.ERROR, reason=str(error), lacked=Missing.ROOM)
         if isinstance(error, Untestable | Inconclusive):
             verdict = Verdict.UNTESTABLE if isinstance(error, Untestable) else Verdict.INCONCLUSIVE
             return cls(verdict, reason=str(error))
@@ -55,7 +61,17 @@ class Outcome:
         return cls(Verdict.ERROR, reason=reason)
 
     @property
+    def missing(self) -> Missing:
+        """The kind of thing that the run lacked, if it has no verdict and that is known."""
+        if self.verdict.is_decided:
+            return Missing.NOTHING
+        if self.symptom and self.symptom.missing:
+            return self.symptom.missing
+        return self.lacked
+
+    @property
     def summary(self) -> str:
+        """What was seen, in a line."""
         return self.reason or str(self.symptom or "")
 
     @property

@@ -14,10 +14,10 @@ from packaging.version import Version
 from tfrepro.corpus.cases import Case
 from tfrepro.corpus.marks import Marks, Needs, in_ranges
 from tfrepro.corpus.measured import measured_results
-from tfrepro.errors import TfreproError, Untestable
-from tfrepro.model import Outcome, Reproduced, Result, Symptom, Verdict
+from tfrepro.errors import TfreproError
+from tfrepro.model import Missing, Outcome, Reproduced, Result, Symptom, Verdict
+from tfrepro.model.missing import Lacking
 from tfrepro.model.runspec import parse_extra
-from tfrepro.model.symptom import UNDECIDED
 from tfrepro.plugin.collection import case_in, key_of, lab_of, marks_of, name_of
 from tfrepro.plugin.examples import Examples
 from tfrepro.releases import catalogue
@@ -98,17 +98,18 @@ class Judge:
 def _require(needs: Needs, lab: Lab) -> None:
     """Raise `Untestable` if a `needs` mark is not met."""
     if needs.device and needs.device != lab.options.device:
-        raise Untestable(f"needs --device {needs.device}")
+        kind = Missing.MARKED_GPU if needs.device == "gpu" else Missing.MARKED_NEED
+        raise Lacking(f"needs --device {needs.device}", kind)
     ranges = (needs.tf,) if isinstance(needs.tf, str) else tuple(needs.tf or ())
     if ranges and not in_ranges(lab.version, ranges):
-        raise Untestable(f"needs TensorFlow {' or '.join(ranges)}")
+        raise Lacking(f"needs TensorFlow {' or '.join(ranges)}", Missing.MARKED_NEED)
     if needs.cores and machine.cores() < needs.cores:
-        raise Untestable(f"needs {needs.cores} cores")
+        raise Lacking(f"needs {needs.cores} cores", Missing.MARKED_NEED)
     if needs.cpu and needs.cpu not in machine.this_cpu()[1]:
-        raise Untestable(f"needs a CPU with {needs.cpu}")
+        raise Lacking(f"needs a CPU with {needs.cpu}", Missing.MARKED_NEED)
     if missing := [package for package in needs.packages if _lacks(lab, package)]:
         flags = shlex.join(part for package in missing for part in ("--with", package))
-        raise Untestable(f"needs more packages: add {flags}")
+        raise Lacking(f"needs more packages: add {flags}", Missing.MARKED_NEED)
 
 
 def _lacks(lab: Lab, package: str) -> bool:
@@ -137,8 +138,8 @@ def classify(error: BaseException | None, marks: Marks, device: str) -> Outcome:
 
 
 def _classify_symptom(symptom: Symptom, marks: Marks, device: str) -> Outcome:
-    if symptom.missing == UNDECIDED:
-        return Outcome(Verdict.INCONCLUSIVE, reason=symptom.excuse)
+    if symptom.missing == Missing.EVIDENCE:
+        return Outcome(Verdict.INCONCLUSIVE, reason=symptom.excuse, lacked=symptom.missing)
     if symptom.excuse and not marks.names(symptom):
         return failing(symptom)
     # A stray exception is likelier the case's fault than a new bug. All else is a finding.

@@ -13,7 +13,6 @@ _LIBRARY = re.compile(r"(.*/)?(tensorflow\w*|keras|tf_keras)/")
 # AutoGraph and Keras raise again what the user's function has raised, and hide their own frames.
 _PASSED_ON = re.compile(r"in (user|converted) code|Exception encountered when calling")
 _SLIPS = {"LookupError", "AttributeError", "NameError", "ZeroDivisionError", "OSError"}
-_FILE = re.compile(r'File "([^"\n]+)", line|^ +(\S+\.py):\d+ ', re.MULTILINE)
 
 
 def require_evidence(symptom: Symptom, source: Source | None) -> None:
@@ -31,8 +30,8 @@ def _points_at_tensorflow(symptom: Symptom, source: Source | None) -> bool:
     if symptom.kind != "exception" or "OpError" in symptom.bases:
         return True
     if _PASSED_ON.search(symptom.message):
-        files = ["".join(groups) for groups in _FILE.findall(symptom.message)]
-        is_raised_inside = bool(files and _LIBRARY.match(files[-1]))
+        quoted = [call for call in symptom.calls if call.is_quoted]
+        is_raised_inside = bool(quoted and _LIBRARY.match(quoted[-1].file))
         if is_raised_inside or _SLIPS.isdisjoint(symptom.bases):
             return True
     elif _LIBRARY.match(symptom.raiser):

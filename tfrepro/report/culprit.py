@@ -4,17 +4,14 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
 
 from tfrepro.model import Symptom
+from tfrepro.model.symptom import Call
 from tfrepro.source.names import FUNCTIONS, own_nodes
 from tfrepro.source.script import Source
 
-_FRAME = re.compile(r'File "([^"\n]+)", line \d+,? in (\S+)')
-_STACK_OF_THE_OP = re.compile(
-    r"Detected at node|Caused by op|Original stack trace for|The op is created at"
-)
-_LIBRARY = re.compile(r"-packages/((?:tensorflow|keras|tf_keras)\w*/.*)")
+_LIBRARY = re.compile(r"(tensorflow|keras|tf_keras)\w*")
 # These pass a failure on, or are the script's means to raise one.
 _BYSTANDERS = re.compile(r"traceback_utils|/autograph/|/test_util\.py|/platform/\w*test\.py")
 _REFUSALS = {"ValueError", "TypeError", "InvalidArgumentError"}
@@ -29,16 +26,11 @@ _NO_FUNCTION = re.compile(
 )
 
 
-class LibraryFrame(NamedTuple):
-    file: str  # from site-packages on
-    function: str
-
-
 @dataclass(frozen=True)
 class Culprit:
     call: str  # such as tf.GradientTape.gradient, or empty
     context: str  # such as "in a tf.function", or empty
-    raiser: LibraryFrame | None  # None for the script's own check, and for a cost or an output
+    raiser: Call | None  # None for the script's own check, and for a cost or an output
     uses_keras: bool
     is_in_keras: bool
 
@@ -53,7 +45,8 @@ def find_culprit(script: Source, symptom: Symptom | None, *, is_whole: bool = Tr
         # A tf.function or a layer failed, and not a function that is called beside it.
         beside = _nodes_at_the_last(own, script)
         calls = {n: name for n, name in calls.items() if not (n in beside and _is_plain(n, name))}
-    own += _lines_that_made_the_op(symptom, script.path.name) if symptom else []
+    if symptom:  # an op of a graph fails where the graph is run, but was made elsewhere
+        own += [f.line for f in symptom.made_at if Path(f.file).name == script.path.name]
     near = [calls[node] for node in _nodes_at_the_last(own, script) if node in calls]
     entered = {frame.function for frame in frames[:4]}
     failed_ops = _failed_ops(symptom.message) if symptom else []
@@ -91,27 +84,18 @@ def _nodes_at_the_last(lines: list[int], script: Source) -> list[ast.AST]:
     return [node for each in innermost for node in own_nodes(each)]
 
 
-def _frames_below_the_script(symptom: Symptom) -> list[LibraryFrame]:
-    """The frames of TensorFlow and Keras below the user's last, from the outermost inwards."""
-    if symptom.kind == "exception":
-        last = symptom.traceback.rpartition("Traceback (most recent call")[2]
-        found = _FRAME.findall(_STACK_OF_THE_OP.split(last)[0])
-    else:  # faulthandler starts with the innermost frame
-        threads = [each for each in symptom.traceback.split("\n\n") if symptom.file in each]
-        found = _FRAME.findall("".join(threads[-1:]))[::-1]
-    users = [at for at, (file, _) in enumerate(found) if file.endswith(symptom.file or "\0")]
-    below = ((_LIBRARY.search(file), name) for file, name in found[max(users, default=0) :])
-    frames = [LibraryFrame(file[1], name) for file, name in below if file]
-    return [frame for frame in frames if not _BYSTANDERS.search(frame.file)]
+def _frames_below_the_script(symptom: Symptom) -> list[Call]:
+    """List the frames of TensorFlow and Keras below the user's last, from the outermost inwards."""
+    frames: list[Call] = []
+    for call in symptom.calls:
+        if call.is_users and call.file == symptom.file:
+            frames = []
+        elif _LIBRARY.fullmatch(call.package) and not _BYSTANDERS.search(call.file):
+            frames.append(call)
+    return frames
 
 
-def _lines_that_made_the_op(symptom: Symptom, name: str) -> list[int]:
-    """An op of a graph fails where the graph is run, but its message tells where it was made."""
-    stack = "".join(_STACK_OF_THE_OP.split(symptom.message)[1:2])
-    return [int(line) for line in re.findall(rf'{re.escape(name)}", line (\d+)', stack)]
-
-
-def _keras_raised(frames: list[LibraryFrame], symptom: Symptom) -> bool:
+def _keras_raised(frames: list[Call], symptom: Symptom) -> bool:
     """If TensorFlow refuses what a layer or an op of Keras hands it, the caller is at fault."""
     callers = [frame.file for frame in frames if _is_keras(frame.file)]
     if not callers or _is_keras(frames[-1].file):

@@ -14,6 +14,7 @@ from tfrepro.errors import ToolError, Untestable, UsageError
 from tfrepro.minimize.bug import Bug
 from tfrepro.minimize.session import Shrinking
 from tfrepro.model import Result, Symptom
+from tfrepro.model.logs import without_colours
 from tfrepro.model.runspec import name_of
 from tfrepro.model.units import format_size
 from tfrepro.question import Settings, new_question
@@ -191,7 +192,7 @@ class Investigation:
         text = text.replace(str(self._path), SCRIPT)
         text = text.replace(f'File "{self._path.parent}/', 'File "')
         text = logs.from_the_folder(text, self._path.parent.resolve())
-        return self._scrub(logs.without_colours(text))
+        return self._scrub(without_colours(text))
 
     def _facts(self, last: LastRun, nightly: str, corpus: Path | None) -> issue.Facts:
         plain, result, question, case = self._plain, self._result, self._bug.question, self._case

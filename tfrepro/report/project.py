@@ -11,6 +11,7 @@ from tfrepro.bisect.session import Bisector
 from tfrepro.envs.distribution import distribution_in
 from tfrepro.errors import Inconclusive, TfreproError, ToolError, Untestable, UsageError
 from tfrepro.model import Outcome, Symptom, Verdict
+from tfrepro.model.logs import without_colours
 from tfrepro.model.secrets import is_secret
 from tfrepro.model.units import format_size
 from tfrepro.output.files import copy as copy_scrubbed
@@ -166,7 +167,7 @@ class ProjectInvestigation:
 
     def _plain(self, text: str) -> str:
         text = logs.from_the_folder(text, self._project.command.tree.root)
-        return self._scrub(logs.without_colours(text))
+        return self._scrub(without_colours(text))
 
     def _facts(self, shown: Outcome, nightly: str) -> issue.Facts:
         plain, root, on = self._plain, self._project.command.tree.root, self._settings.on
@@ -250,6 +251,6 @@ def _without_a_console_script(project: Project, *, may_build: bool) -> Project:
 def _by_file_name(symptom: Symptom) -> Symptom:
     """`find_culprit` knows a script by its name alone."""
     stack = (
-        f._replace(file=Path(f.file).name if f.file == symptom.file else "") for f in symptom.stack
+        replace(f, file=Path(f.file).name if f.file == symptom.file else "") for f in symptom.stack
     )
     return replace(symptom, stack=tuple(stack))

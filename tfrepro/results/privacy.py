@@ -75,11 +75,9 @@ def fit_to_share(results: Iterable[Result]) -> list[Result]:
 
     def shared(result: Result) -> Result:
         return replace(
-            result,
+            result.reworded(scrub),
             target=scrub(result.target, names=False),
             setup=_setup_to_share(result.setup, scrub),
-            symptom=result.symptom and scrub(result.symptom),
-            reason=result.reason and scrub(result.reason),
             figures=[each | {"text": scrub(each["text"])} for each in result.figures],
             flags=list(map(scrub, result.flags)),
             inputs=[],

@@ -11,7 +11,7 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +47,7 @@ class Encoder:
             if setup.id not in self._written:
                 self._written.add(setup.id)
                 yield _record("setup", {"id": setup.id, **asdict(setup)})
-            content = {member.name: getattr(result, member.name) for member in fields(result)}
-            yield _record("result", content | {"setup": setup.id})
+            yield _record("result", result.to_record())
 
     def encode(self, result: Result) -> str:
         """Make lines for another process of ours. Nothing is taken out of them."""

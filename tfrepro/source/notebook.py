@@ -9,6 +9,8 @@ from typing import Any
 import msgspec
 
 from tfrepro.errors import UsageError
+from tfrepro.model.escapes import without_escapes
+from tfrepro.model.tracebacks import HEADING
 from tfrepro.source import magics
 
 Text = str | list[str] | None
@@ -19,7 +21,6 @@ _LEFT_OUT = "# Jupyter: "
 _WRITES = re.compile(r"\s*%%(?:write)?file +(?:(-a) +)?(\S+) *\n")
 TIMED = re.compile(r"(\s*)%(?:time|timeit|prun)(?: +-[nrp] ?\d+| +-[oq])* +(?=\S)")
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)(.*)\n?")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _STRING_OR_COMMENT = re.compile(
     r"""(?s)#[^\n]*|("{3}|'{3})(?:.*?\1|(?P<unclosed>.*))|(["'])(?:\\.|[^\\\n])*?\3"""
 )
@@ -39,7 +40,7 @@ class Output:
 
     def __str__(self) -> str:
         if self.output_type == "error":
-            return f"Traceback (most recent call last):\n{self.ename}: {self._message}"
+            return f"{HEADING}\n{self.ename}: {self._message}"
         return "".join(map(str, self.text or self.data.get("text/plain") or ""))
 
     @property
@@ -48,7 +49,7 @@ class Output:
         if self.evalue != "ignored":
             return self.evalue
         for entry in reversed(self.traceback):
-            _, found, message = f"\n{_COLOUR.sub('', entry)}".partition(f"\n{self.ename}: ")
+            _, found, message = f"\n{without_escapes(entry)}".partition(f"\n{self.ename}: ")
             if found:
                 return message
         return ""

@@ -28,7 +28,7 @@ def failing_test(selection: CaseTests, lab: Lab, *, thorough: bool) -> tuple[Res
 
 
 def symptom_pattern(result: Result, call: FailingCall) -> str:
-    name = re.escape((result.symptom or "").partition(":")[0])
+    name = re.escape(result.failure.name if result.failure else "")
     return rf"^(?:AssertionError|{name})\b" if call.assertion else rf"^{name}\b"
 
 

@@ -113,9 +113,8 @@ def no_such_test(target: Target) -> UsageError:
 
 
 def _outcome_of(result: Result) -> Outcome:
-    if result.verdict == Verdict.REPRODUCED:
-        name, _, message = result.summary.partition(": ")
-        return Outcome(result.verdict, Symptom("bound", name, message))
+    if result.verdict == Verdict.REPRODUCED and (failure := result.failure):
+        return Outcome(result.verdict, Symptom("bound", failure.name, failure.message))
     if result.verdict == Verdict.ERROR and result.symptom:
         # It fails, but not as the case knows its bug to.
         return Outcome(Verdict.UNTESTABLE, reason=result.summary)

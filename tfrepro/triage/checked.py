@@ -8,7 +8,7 @@ from tfrepro.claims.claim import BUG_SHOWS, NO_CLAIM, Claim
 from tfrepro.claims.writing import with_check
 from tfrepro.measure.comparison import fails_usually
 from tfrepro.measure.sequential import Budget
-from tfrepro.model import Outcome, Reproduced, Symptom, Verdict
+from tfrepro.model import Missing, Outcome, Reproduced, Symptom, Verdict
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
 from tfrepro.targets import Script
@@ -84,7 +84,7 @@ class Checked(Script):
             return replace(outcome, symptom=None)
         if symptom := next(filter(self._is_claimed, failures), None):
             # Its lines are those of the script with the check.
-            symptom = replace(symptom, missing="", excuse="", stack=(), line=None)
+            symptom = replace(symptom, missing=Missing.NOTHING, excuse="", stack=(), line=None)
             return replace(
                 outcome, verdict=Verdict.REPRODUCED, symptom=symptom, reason="", others=()
             )
@@ -92,7 +92,7 @@ class Checked(Script):
         if first.excuse:
             return replace(outcome, others=())
         reason = f"it fails in another way than reported: {first}"
-        symptom = replace(first, missing="another failure")
+        symptom = replace(first, missing=Missing.THE_BUG)
         return replace(
             outcome, verdict=Verdict.INCONCLUSIVE, symptom=symptom, reason=reason, others=()
         )

@@ -7,11 +7,11 @@ from tfrepro.bisect import Boundary
 from tfrepro.claims.claim import BUG_SHOWS
 from tfrepro.intake.importer import described
 from tfrepro.model import Outcome, Verdict
+from tfrepro.model.logs import without_noise
 from tfrepro.output.scrubbing import for_file
 from tfrepro.releases import packed
 from tfrepro.render.markdown import list_of_cases
 from tfrepro.render.templates import render
-from tfrepro.report.logs import without_noise
 from tfrepro.results.privacy import Scrubber
 from tfrepro.triage.evidence import TriageEvidence
 from tfrepro.triage.judging import ReadingRun

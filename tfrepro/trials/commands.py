@@ -10,7 +10,7 @@ from typing import Any
 
 from tfrepro.envs.layer import PYTEST
 from tfrepro.errors import ToolError, Untestable
-from tfrepro.model import Outcome, Result, Symptom, Verdict
+from tfrepro.model import Missing, Outcome, Result, Symptom, Verdict
 from tfrepro.source.command import Command
 from tfrepro.trials import symptoms
 from tfrepro.trials.judging import failing
@@ -245,7 +245,7 @@ class _Run:
             return self._of_a_program(outcome, self._last.code)
         if not (symptom := outcome.symptom):
             return outcome
-        if re.fullmatch(r"SystemExit: \d+", str(symptom)) and not symptom.excuse:
+        if symptom.name == "SystemExit" and symptom.gist.isdigit() and not symptom.excuse:
             # As by exit(main()), which is also all that a console script does.
             is_passed_on = re.search(r"(?i)^$|exit\(\s*[^\d\s]", symptom.statement)
             printed = self._last_printed() if is_passed_on else None
@@ -267,7 +267,7 @@ class _Run:
             symptom = printed
         elif code in (126, 127):
             reason = f"a program cannot be started: {log.strip().rpartition(os.linesep)[2]}"
-            symptom = replace(symptom, missing="program", excuse=reason)
+            symptom = replace(symptom, missing=Missing.PROGRAM, excuse=reason)
         return replace(failing(symptom, outcome), notes=())
 
     def _last_printed(self) -> Symptom | None:

@@ -5,27 +5,27 @@ import itertools
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from tfrepro.model.symptom import NEVER_CALLED, UNDECIDED, Symptom
+from tfrepro.model import Missing, Symptom
 from tfrepro.source.script import Source
 
-ADVICE = {
-    NEVER_CALLED: "TensorFlow was never called, so it is not to blame",
-    "api": "it is written for another release",
-    "argument": "it needs a command-line argument (give it a default)",
-    "descriptors": "the script closed a descriptor or a stream that was still in use",
-    "device": "it needs a GPU or another device that is not there (see --device)",
-    "eager mode": "it needs eager mode, which is off before TensorFlow 2.0",
-    "file": "an input file is missing (keep it beside the script, or give --data)",
-    "graph mode": "it needs graph mode, which is off from TensorFlow 2.0",
-    "input": "it needs input on stdin, and trials have none",
-    "network": "it needs the network, which is out of reach (--sandbox has none)",
-    "package": "a module is missing (--with adds packages)",
-    "program": "a program that it starts, or the folder to start it in, is missing",
-    "python": "it needs a newer Python than this release has",
-    "script": "the script itself is at fault",
-    "variable": "it needs an environment variable (--env sets them)",
+_ADVICE = {
+    Missing.WORK: "TensorFlow was never called, so it is not to blame",
+    Missing.API: "it is written for another release",
+    Missing.ARGUMENT: "it needs a command-line argument{default}",
+    Missing.DESCRIPTORS: "{subject} closed a descriptor or a stream that was still in use",
+    Missing.DEVICE: "it needs a GPU or another device that is not there (see --device)",
+    Missing.EAGER_MODE: "it needs eager mode, which is off before TensorFlow 2.0",
+    Missing.FILE: "an input file is missing (keep it beside the script, or give --data)",
+    Missing.GRAPH_MODE: "it needs graph mode, which is off from TensorFlow 2.0",
+    Missing.INPUT: "it needs input on stdin, and trials have none",
+    Missing.NETWORK: "it needs the network, which is out of reach (--sandbox has none)",
+    Missing.PACKAGE: "a module is missing ({adding} packages)",
+    Missing.PROGRAM: "a program that it starts, or the folder to start it in, is missing",
+    Missing.PYTHON: "it needs a newer Python than this release has",
+    Missing.SCRIPT: "{subject} itself is at fault",
+    Missing.VARIABLE: "it needs an environment variable (--env sets them)",
 }
 
 _KEPT_AT_EACH_END = 3000
@@ -33,23 +33,26 @@ _LONG_WORD = re.compile(r"(?<!\S)(\S{100})\S+(\S{100})")
 
 # Searched in "Name: message".
 _MESSAGES = {
-    "network": r"URL fetch failure|urlopen error|[Ff]ailure in name resolution|Name or service not "
-    r"known|Network is unreachable|Could(n't| not) resolve host|Max retries exceeded with url",
-    "device": r"device specification '\S*[GT]PU|assigned to \S*(?i:[GT]PU):\d+ but available|"
+    Missing.NETWORK: r"URL fetch failure|urlopen error|[Ff]ailure in name resolution|"
+    r"Name or service not known|Network is unreachable|Could(n't| not) resolve host|"
+    r"Max retries exceeded with url",
+    Missing.DEVICE: r"device specification '\S*[GT]PU|assigned to \S*(?i:[GT]PU):\d+ but available|"
     r"[GT]PU:\d+ unknown device|No matching devices found for '\S*[GT]PU|Please provide a TPU|"
     r"Could not satisfy device specification '\S*[GT]PU|Cannot assign .* to .*GPU:\d+ but|"
     r"Op 'Cudnn\w+'.*Registered devices: \[(XLA_)?CPU(, ?XLA_CPU)?\]|only supports? (the )?NHWC",
-    "descriptors": r"^OSError: .*Bad file descriptor",
-    "input": r"^EOFError: EOF when reading a line",
-    "file": r"^(OSError|NotFoundError): .*(No such file or directory|not found\.$|does not exist)|"
+    Missing.DESCRIPTORS: r"^OSError: .*Bad file descriptor",
+    Missing.INPUT: r"^EOFError: EOF when reading a line",
+    Missing.FILE: r"^(OSError|NotFoundError): .*"
+    r"(No such file or directory|not found\.$|does not exist)|"
     r"No files matched pattern|^ValueError: (File not found|No file or directory found)|"
     r"Failed to find any matching files for|^ValueError: Could not open '|"
     r"^OSError: .*Read-only file system",
-    "python": r"^TypeError: ('(type|ABCMeta)' object is not subscriptable|\w+\(\) takes no keyword|"
+    Missing.PYTHON: r"^TypeError: ('(type|ABCMeta)' object is not subscriptable|"
+    r"\w+\(\) takes no keyword|"
     r"unsupported operand type\(s\) for \|: '(type|\w*GenericAlias|\w*Meta)' and)|"
     r"^AttributeError: '(str|bytes|int|dict)' object has no attribute '(remove...fix|bit_count)'",
-    "program": r"^CalledProcessError: .*exit status 127\b",
-    "script": r"^FixtureLookupError",
+    Missing.PROGRAM: r"^CalledProcessError: .*exit status 127\b",
+    Missing.SCRIPT: r"^FixtureLookupError",
 }
 _NEEDS_EAGER = re.compile(
     r"(?i:eager (execution|mode))|'\w*Tensor' object has no attribute 'numpy'|not 'Tensor'|"
@@ -73,72 +76,96 @@ _OTHER_SIGNATURE = r"(\w+?)(?:_v\d)?\(\) (?:missing \d+ required|takes .* positi
 _OTHER_MODE = r"(\w+)(?:\(\))?`? is not (?:compatible with|supported when) eager execution"
 
 
+@dataclass(frozen=True)
+class Advice:
+    """The words of excuses, which differ between a script and a project."""
+
+    subject: str = "the script"
+    adding: str = "--with adds"  # goes before "packages"
+    default: str = " (give it a default)"  # follows "argument"
+
+    def on(self, missing: str) -> str:
+        """Say what is missing, and what to do about it. A trial may name any kind of thing."""
+        if missing not in _ADVICE:
+            return "it needs more"
+        return _ADVICE[Missing(missing)].format_map(vars(self))
+
+
 def excused(
     symptom: Symptom,
     source: Source | None,
     *,
     log: str,
     lacks_eager: bool,
+    advice: Advice,
     missed: Iterable[str] = (),
 ) -> Symptom:
     """Fill in `missing` and `excuse` if need be.
 
     `source` is the failing statement's file, and `missed` what it was seen to fail for want of.
     """
-    for missing, excuse in _excuses(symptom, source, log, lacks_eager, missed):
+    for missing, excuse in _excuses(symptom, source, log, lacks_eager, missed, advice):
         return replace(symptom, missing=missing, excuse=excuse)
     return symptom
 
 
 def _excuses(
-    symptom: Symptom, source: Source | None, log: str, lacks_eager: bool, missed: Iterable[str]
-) -> Iterator[tuple[str, str]]:
+    symptom: Symptom,
+    source: Source | None,
+    log: str,
+    lacks_eager: bool,
+    missed: Iterable[str],
+    advice: Advice,
+) -> Iterator[tuple[Missing, str]]:
     """Give what may be missing, with its sentence. The likeliest comes first."""
-    bases, seen = set(symptom.bases), str(symptom).partition(": ")[2] or symptom.name
+    bases, seen = set(symptom.bases), symptom.gist or symptom.name
     seen = str(symptom) if seen.isdigit() else seen  # a bare status says nothing
     if symptom.name == "Inconclusive" and "SystemExit" in bases:  # a claim's check
-        yield UNDECIDED, symptom.message
+        yield Missing.EVIDENCE, symptom.message
     if "SkipTest" in bases:
-        yield "skip", symptom.message or "the script skipped itself"
+        yield Missing.SKIP, symptom.message or f"{advice.subject} skipped itself"
     if "SyntaxError" in bases and not symptom.raiser:
-        yield "python", f"this Python cannot parse the script, and may be too old: {seen}"
+        yield (
+            Missing.PYTHON,
+            f"this Python cannot parse {advice.subject}, and may be too old: {seen}",
+        )
     if bases & {"SystemExit", "Exit"} and (complaint := _BAD_ARGUMENTS.search(log)):
         line = log[complaint.start() :].partition("\n")[0]
-        yield "argument", f"{ADVICE['argument']}: {line}"
+        yield Missing.ARGUMENT, f"{advice.on(Missing.ARGUMENT)}: {line}"
     for missing in itertools.chain(_missing(symptom, source, lacks_eager), missed):
-        if missing in ADVICE:
-            yield missing, f"{ADVICE[missing]}: {seen}"
+        if missing in _ADVICE:
+            yield Missing(missing), f"{advice.on(missing)}: {seen}"
     for api in _missing_api(symptom):
-        yield "api", f"this release lacks {api}: {seen}"
+        yield Missing.API, f"this release lacks {api}: {seen}"
 
 
-def _missing(symptom: Symptom, source: Source | None, lacks_eager: bool) -> Iterator[str]:
+def _missing(symptom: Symptom, source: Source | None, lacks_eager: bool) -> Iterator[Missing]:
     bases, text = set(symptom.bases), f"{symptom.name}: {_ends_of(symptom.headline)}"
     if lacks_eager and (_NEEDS_EAGER.search(text) or _compares_a_symbolic_tensor(symptom, source)):
-        yield "eager mode"
+        yield Missing.EAGER_MODE
     if any(_calls(symptom, name) for name in re.findall(_OTHER_MODE, text)):
-        yield "graph mode"
+        yield Missing.GRAPH_MODE
     if bases & {"ImportError", "AttributeError"} and _is_in_a_newer_python(
         f"{text} {symptom.statement}"
     ):
-        yield "python"
+        yield Missing.PYTHON
     if bases & {"ImportError", "DistributionNotFound"}:
-        yield "package"
+        yield Missing.PACKAGE
     if "FileNotFoundError" in bases:
-        yield "program" if symptom.raiser.startswith("subprocess") else "file"
+        yield Missing.PROGRAM if symptom.raiser.startswith("subprocess") else Missing.FILE
     if bases & {"ConnectionRefusedError", "URLError", "gaierror"}:
-        yield "network"
+        yield Missing.NETWORK
     yield from (missing for missing, pattern in _MESSAGES.items() if re.search(pattern, text))
     if text == "SystemExit: 2" and symptom.raiser.startswith(("argparse", "optparse", "click/")):
-        yield "argument"
+        yield Missing.ARGUMENT
     if symptom.name == "SystemExit" and symptom.raiser == "absl/app.py:usage":
-        yield "argument"
+        yield Missing.ARGUMENT
     if "EOFError" in bases and symptom.raiser.startswith("getpass"):
-        yield "input"
+        yield Missing.INPUT
     if "NameError" in bases and symptom.raised_by_script:
-        yield "script"
+        yield Missing.SCRIPT
     if source and "closed file" in text and re.search(r"std(out|err)\.close\(", source.text):
-        yield "descriptors"
+        yield Missing.DESCRIPTORS
 
 
 def _ends_of(message: str) -> str:
@@ -150,7 +177,7 @@ def _ends_of(message: str) -> str:
 
 
 def _is_in_a_newer_python(text: str) -> bool:
-    """Whether our own Python may have what was asked of a standard module."""
+    """Say whether our own Python may have what was asked of a standard module."""
     module = re.search(r"(?:No module named|from|^AttributeError: module) '?(\w+)", text)
     if not module or module[1] not in sys.stdlib_module_names - {"distutils", "imp"}:
         return False
@@ -183,7 +210,7 @@ def _missing_api(symptom: Symptom) -> Iterator[str]:
 
 
 def _compares_a_symbolic_tensor(symptom: Symptom, source: Source | None) -> bool:
-    """Whether it is like `assert tf.add(1, 1) == 2`, which is always false in a graph."""
+    """Say whether it is like `assert tf.add(1, 1) == 2`, which is always false in a graph."""
     if not source or re.search(r"(?i)session|\.eval\(", source.text):
         return False
     match source.statements_at(symptom.line or 0)[-1:]:

@@ -22,6 +22,7 @@ from tfrepro.envs.gpu_code import Support, kernels_like
 from tfrepro.envs.layer import PYTEST
 from tfrepro.errors import TfreproError, ToolError, Untestable, UsageError, describe_os_error
 from tfrepro.model import Options, Outcome, Result, RunSpec, Setup
+from tfrepro.model.result import for_a_result
 from tfrepro.model.runspec import name_of
 from tfrepro.model.secrets import without_values
 from tfrepro.releases import Release, select
@@ -224,7 +225,7 @@ class Lab:
         """Make the record of an outcome. `flags` repeat the run, and `fields` name the target."""
         hide = functools.partial(without_values, variables=self.options.variables)
         symptom, setup = outcome.symptom, self.setup
-        symptom = symptom and replace(symptom, message=hide(symptom.message))  # before it is cut
+        symptom = symptom and for_a_result(symptom, hide)
         figures = [
             *fields.pop("figures", []),
             *({"kind": "note", "text": n} for n in outcome.notes),
@@ -234,6 +235,8 @@ class Lab:
         return Result(
             setup=setup,
             verdict=outcome.verdict,
+            failure=symptom,
+            missing=outcome.missing,
             file=symptom.file or None if symptom else None,
             line=symptom.line if symptom else None,
             figures=[each | {"text": hide(each["text"])} for each in figures],

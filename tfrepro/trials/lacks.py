@@ -9,7 +9,7 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 
-from tfrepro.model import Symptom
+from tfrepro.model import Missing, Symptom
 from tfrepro.model.symptom import Frame
 from tfrepro.source.branches import Branches
 from tfrepro.source.flow import Flow, Origins, lines_of
@@ -20,7 +20,11 @@ from tfrepro.trials.workspace import Workspace
 # How Python fails on an empty list, or on a variable that is not set.
 _ABSENCES = {"IndexError", "KeyError", "StopIteration", "ValueError", "ZeroDivisionError"}
 _PLAIN_RAISERS = re.compile(r"(<frozen )?(os|posixpath|genericpath|pathlib)\b|unittest/|json/")
-_WITHOUT_A_DEFAULT = ("device", "package", "program")  # unlike a file or a variable
+_WITHOUT_A_DEFAULT = (
+    Missing.DEVICE,
+    Missing.PACKAGE,
+    Missing.PROGRAM,
+)  # unlike a file or a variable
 _WRITES = re.compile(
     r"(?i)(save|write|export|dump|checkpoint|mkdtemp|to_?file|cache|snapshot|profil)[\w.]{0,80}\(|"
     r"callbacks"
@@ -28,6 +32,8 @@ _WRITES = re.compile(
 
 
 class Lacks:
+    """What one run looked for and did not find, held against the user's code."""
+
     def __init__(self, seen: Observed, workspace: Workspace) -> None:
         self._seen, self._workspace = seen, workspace
         self._lately = seen.since_the_last_work
@@ -45,14 +51,16 @@ class Lacks:
             origins = flow.origins_of_stop(statement)
             misses = self._read_by_a_check(origins, symptom.file)
             if origins.reads_python_s_version and not (origins.is_computed or origins.is_foreign):
-                yield "python"
+                yield Missing.PYTHON
         elif _is_about_an_absence(symptom):
             misses = self._read_by_an_operand(flow, statement, symptom.file)
         else:
             return
         for miss in misses:
             # A name that TensorFlow lacks may be the bug, and so may a file that it was to write.
-            if miss.what != "api" and not (miss.what == "file" and self._has_written(symptom)):
+            if miss.what != Missing.API and not (
+                miss.what == Missing.FILE and self._has_written(symptom)
+            ):
                 yield miss.what
 
     def checks_tensorflow(self, symptom: Symptom) -> bool:
@@ -78,7 +86,7 @@ class Lacks:
                 return miss  # as in `python -c`, where what followed is not known
             for file, line in miss.places:
                 # That a file is not there may be just what a check wants.
-                if self._skips_work_from(file, line, counts_checks=miss.what != "file"):
+                if self._skips_work_from(file, line, counts_checks=miss.what != Missing.FILE):
                     return miss
         return None
 
@@ -106,9 +114,9 @@ class Lacks:
         if origins.is_computed:
             return
         if origins.reads_python_s_version:
-            yield "python"
+            yield Missing.PYTHON
         if origins.reads_its_version or origins.names_tensorflow:
-            yield "api"
+            yield Missing.API
 
     def work_never_reached(self) -> Frame | None:
         """In a run without any work, find the first statement that would have done some."""

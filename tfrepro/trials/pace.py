@@ -1,22 +1,27 @@
 """Tells a program that is still getting on from one that hangs, by when it has printed."""
 
-import re
 import time
 
-# TensorFlow's own log goes on in a hang, as in "still waiting for a response".
-_LOG_LINE = re.compile(rb"\d{4}-\d\d-\d\d [\d:.]+: [IWEF] |[IWEF]\d{4} |(INFO|WARNING|ERROR):\w+:")
+from tfrepro.model.logs import is_log_line
+
+_LONGEST_PREFIX = 100  # of a log line
 _ONE_BURST = 0.02  # seconds within which two writes are one piece of news
 _JITTER = 0.25
 
 
 class Pace:
+    """The pauses between a program's writes."""
+
     def __init__(self) -> None:
         self._last: float | None = None
         self._longest_pause = 0.0
 
     def note(self, output: bytes) -> None:
+        """Record that the program has just printed this."""
         now = time.monotonic()
-        if _LOG_LINE.match(output) or not output.strip(b"\n"):
+        # TensorFlow's own log goes on in a hang, as in "still waiting for a response".
+        is_logged = is_log_line(output[:_LONGEST_PREFIX].decode(errors="replace"))
+        if is_logged or not output.strip(b"\n"):
             return
         if self._last is None:
             self._last = now

@@ -11,9 +11,10 @@ from tfrepro.containment import Cell, Rights
 from tfrepro.envs import Environment
 from tfrepro.envs.distribution import distribution_in
 from tfrepro.errors import TfreproError
-from tfrepro.model import Symptom
+from tfrepro.model import Missing, Symptom
 from tfrepro.source.command import Command
 from tfrepro.source.project import import_roots
+from tfrepro.trials.excuses import Advice
 from tfrepro.trials.shadow import names_in
 from tfrepro.trials.view import Layout, Terms
 from tfrepro.trials.workspace import Workspace
@@ -21,7 +22,14 @@ from tfrepro.trials.workspace import Workspace
 _MOST_FOLDERS = 2000  # in which it is noted what a run reads
 
 # In a report these excuse a failure. In a project they are what an upgrade breaks.
-_NO_EXCUSES = ("api", "eager mode", "graph mode", "file", "script", "descriptors")
+_NO_EXCUSES = (
+    Missing.API,
+    Missing.EAGER_MODE,
+    Missing.GRAPH_MODE,
+    Missing.FILE,
+    Missing.SCRIPT,
+    Missing.DESCRIPTORS,
+)
 # An ImportError may ask for a package. One that speaks of versions or removals is about those.
 _IS_NOT_INSTALLED = re.compile(
     r"(?i)No module named '?(?!tensorflow_estimator)(google\.)?\w+'?$|"
@@ -112,23 +120,25 @@ class ProjectWorkspace(Workspace):
         lists = {"PATH": path, "PYTHONPATH": imports}
         return {name: os.pathsep.join(map(str, folders)) for name, folders in lists.items()}
 
+    @property
+    def advice(self) -> Advice:
+        adding = "-r and --with add" if self._environment.entries else "install its"
+        return Advice(subject="the project", adding=adding, default="")
+
     def judged(self, symptom: Symptom) -> Symptom:
-        """In a project a failure is a failure, unless the machine lacks something."""
+        """Withdraw a failure's excuse, unless it is the machine that lacks something."""
         symptom = super().judged(symptom)
-        advice = "-r and --with add" if self._environment.entries else "install its"
         if symptom.name == "FixtureLookupError":  # its message is a tuple, with the name first
             fixture = "".join(re.findall(r"'\w+'", symptom.message)[:1])
-            return replace(symptom, excuse=f"there is no fixture {fixture} ({advice} plugins)")
-        if symptom.missing == "package":
+            return replace(
+                symptom, excuse=f"there is no fixture {fixture} ({self.advice.adding} plugins)"
+            )
+        if symptom.missing == Missing.PACKAGE:
             is_an_import = "ImportError" in symptom.bases and "PackageNotFound" not in symptom.name
             stands = not is_an_import or bool(_IS_NOT_INSTALLED.search(symptom.headline))
         else:
             stands = symptom.missing not in _NO_EXCUSES
-        if not stands:
-            return replace(symptom, missing="", excuse="")
-        excuse = symptom.excuse.replace("--with adds", advice)
-        excuse = excuse.replace(" (give it a default)", "").replace("the script", "the project")
-        return replace(symptom, excuse=excuse)
+        return symptom if stands else replace(symptom, missing=Missing.NOTHING, excuse="")
 
 
 def _modules_in(folder: Path) -> list[Path]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfrepro.model import Symptom
+from tfrepro.model import Missing, Symptom
 
 if TYPE_CHECKING:
     from tfrepro.trials.workspace import Workspace
@@ -24,10 +24,10 @@ _AROUND = 300  # characters on each side, which hold the path
 def excused(symptom: Symptom, workspace: "Workspace") -> Symptom:
     said = workspace.as_seen_outside(symptom.message)
     if reason := reason_in(said):
-        return replace(symptom, missing="write", excuse=reason)
+        return replace(symptom, missing=Missing.WRITE, excuse=reason)
     if line := _line_with(_DENIED, said):
         who = "the sandbox" if workspace.terms.sealed else "the system"
-        return replace(symptom, missing="write", excuse=f"{who} denies it access: {line}")
+        return replace(symptom, missing=Missing.WRITE, excuse=f"{who} denies it access: {line}")
     return symptom
 
 

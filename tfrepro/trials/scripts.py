@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfrepro.errors import ToolError, Untestable
-from tfrepro.model import Outcome, Symptom, Verdict
+from tfrepro.model import Missing, Outcome, Symptom, Verdict
 from tfrepro.model.runspec import name_of
 from tfrepro.model.secrets import without_values
-from tfrepro.model.symptom import UNDECIDED
 from tfrepro.output.scrubbing import for_terminal
 from tfrepro.source import notebook
 from tfrepro.source.pip_lines import advice_on, withheld_from
@@ -43,7 +42,7 @@ def run_script(
 
 def concluded(outcome: Outcome, expect: str | None, lab: Lab, source: Source | None) -> Outcome:
     """Hold an outcome against what is expected, name a notebook's cell, and hide secrets."""
-    if outcome.symptom and outcome.symptom.missing == UNDECIDED:
+    if outcome.symptom and outcome.symptom.missing == Missing.EVIDENCE:
         outcome = replace(outcome, verdict=Verdict.INCONCLUSIVE)
     elif expect is not None and outcome.symptom:
         failures = (outcome.symptom, *outcome.others)
@@ -51,7 +50,9 @@ def concluded(outcome: Outcome, expect: str | None, lab: Lab, source: Source | N
             outcome = replace(outcome, verdict=Verdict.REPRODUCED, symptom=match, reason="")
         else:
             reason = f"it fails in another way: {failures[0].excuse or failures[0]}"
-            outcome = replace(outcome, verdict=Verdict.UNTESTABLE, reason=reason)
+            outcome = replace(
+                outcome, verdict=Verdict.UNTESTABLE, reason=reason, lacked=Missing.THE_BUG
+            )
     untried = notebook.untried_in(source.text) if source else []
     if untried and outcome.verdict == Verdict.CLEAN:
         reason = f"it skips a line that only Jupyter or a shell can run: {untried[0][:200]}"
@@ -71,7 +72,7 @@ def _naming_what_was_withheld(outcome: Outcome, source: Source, lab: Lab) -> Out
     withheld = [name for name in withheld_from(source.text) if name_of(name) not in given]
     if not withheld or isinstance(lab.subject, Path):
         return outcome
-    if outcome.reason and outcome.symptom and outcome.symptom.missing == "package":
+    if outcome.reason and outcome.symptom and outcome.symptom.missing == Missing.PACKAGE:
         return replace(outcome, reason=f"{outcome.reason}; {advice_on(withheld)}")
     return replace(outcome, notes=(*outcome.notes, advice_on(withheld)))
 

@@ -6,26 +6,28 @@ import re
 import signal
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import NamedTuple
 
-from tfrepro.model.symptom import Frame, Symptom
+from tfrepro.model import tracebacks
+from tfrepro.model.logs import last_fatal_line
+from tfrepro.model.symptom import Call, Frame, Symptom
+from tfrepro.model.tracebacks import Place
 from tfrepro.trials.excuses import excused
 from tfrepro.trials.lacks import Lacks
 from tfrepro.trials.observed import NOTHING, Observed
-from tfrepro.trials.tracebacks import frames_in, tracebacks_in
 from tfrepro.trials.workspace import Workspace
 from tfrepro.worker.owners import OURS
 
-CHILD = "a child process"
-
-_OUR_FRAME = re.compile(
-    rf'(?m)^ *File "{re.escape(OURS)}/[^"\n]*", line \d+, in .*\n(?: {{4}}(?! *File ").*\n)*'
+_OUR_FRAME = re.compile(tracebacks.frames_pattern(rf'(?<="){re.escape(OURS)}/'))
+_ABOVE_THE_LIBRARY = re.compile(
+    r"^.*/((site|dist)-packages|python3\.\d+)/|^.*/(?=__autograph|tensorflow/python/)"
 )
-_NAMED_BY_AUTOGRAPH = re.compile(
-    r'((?<![^\s"])[^\s"]+\.(?:py|ipynb)|(?<=")[^"\n]+)(?:", line |:)(\d+)'
-)
-_ESCAPED = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5})")  # by faulthandler
-_BEYOND_THE_TENSOR = r"-packages/tensorflow\w*/(?!.*/(ops|test_util)\.py)"
+# A build of TensorFlow may be run from its source tree.
+_PACKAGE = re.compile(r".*-packages/(\w+)/|.*/(tensorflow)/python/")
+# Frames of the import system, or of pytest's, only stand between the user's own.
+_IMPORTING = re.compile(r"^<frozen importlib|_pytest/|/ast\.py$")
+_BEYOND_THE_TENSOR = re.compile(r"tensorflow\w*/(?!.*/(ops|test_util)\.py)")
 _EXITS = r"\braise SystemExit\b|\b(exit|quit)\("
 _CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 
@@ -36,7 +38,7 @@ class Raised:
 
     types: list[str]
     message: str
-    frames: list[tuple[str, int, str]]  # the file, line and function of each, outermost first
+    frames: list[Place]  # from the outermost to the innermost
     traceback: str = ""
     remote: str = ""  # its traceback in a pool's process
     cause: "Raised | None" = None  # the exception that was being handled
@@ -54,6 +56,8 @@ class Child:
 
 @dataclass(frozen=True)
 class Tally:
+    """How the tests of a script ended."""
+
     passed: list[None]
     skipped: list[str]
     failed: list[Raised]
@@ -73,41 +77,85 @@ class Ending:
     unread: list[Raised] = field(default_factory=list)  # of futures whose result nobody asked for
 
 
+class Owner(StrEnum):
+    """What may fail beside a program's main thread."""
+
+    THREAD = "a thread"
+    TASK = "a task"
+    CHILD = "a child process"
+
+
 class SideFailure(NamedTuple):
-    who: str  # a thread, a task, or a child process
+    """A failure that did not end the program."""
+
+    owner: Owner
     symptom: Symptom
 
 
-def of_exception(
-    raised: Raised, workspace: Workspace, log: str = "", seen: Observed = NOTHING
-) -> Symptom:
-    frames = [*raised.frames, *frames_in(raised.remote)]
-    named = []
-    # AutoGraph runs a copy of the code, and names the original lines in its message only.
-    if re.match(r"\s*in (user|converted) code", raised.message):
-        places = _NAMED_BY_AUTOGRAPH.findall(raised.message)
-        named = [(file, int(line), "") for file, line in places]
-    last_file, _, last_function = frames[-1] if frames else ("", 0, "")
-    in_library = bool(frames) and not workspace.user_source(last_file)
-    # Frames of the import system, or of pytest's, only stand between the user's own.
-    is_importing = re.search(r"^<frozen importlib|_pytest/|/ast\.py$", last_file)
-    library = re.sub(r"^.*/((site|dist)-packages|python3\.\d+)/|^.*/(?=__autograph)", "", last_file)
-    symptom = Symptom(
+def call_at(place: Place, workspace: Workspace) -> Call:
+    """Say whose code a frame is, and name its file without this machine's folders."""
+    file, line, function = place
+    if found := workspace.user_source(file):
+        return Call(found[0], line, function, is_users=True)
+    installed = _PACKAGE.match(file)
+    package = (installed[1] or installed[2]) if installed else ""
+    name = workspace.as_seen_outside(_ABOVE_THE_LIBRARY.sub("", file))
+    return Call(printable(name), line, function, package)
+
+
+def _calls_at(places: Iterable[Place], workspace: Workspace) -> tuple[Call, ...]:
+    own = f"{OURS}/"
+    return tuple(call_at(place, workspace) for place in places if not place[0].startswith(own))
+
+
+def _placed(raised: Raised, workspace: Workspace) -> Symptom:
+    """Make the symptom of an exception, with all its frames and no excuse."""
+    frames = [*raised.frames, *tracebacks.frames_in(raised.remote)]
+    quoted, of_the_op = tracebacks.frames_in_message(raised.message)
+    stack = frames
+    if tracebacks.is_from_autograph(raised.message):
+        # AutoGraph runs a copy of the code, and names the original lines in its message only.
+        stack = [*frames, *quoted, *of_the_op]
+    chained: list[Place] = []
+    cause = raised.cause
+    while cause:
+        chained = [*cause.frames, *chained]
+        cause = cause.cause
+    innermost = call_at(frames[-1], workspace) if frames else None
+    raiser = ""
+    if innermost and not (innermost.is_users or _IMPORTING.search(frames[-1][0])):
+        raiser = f"{innermost.file}:{innermost.function}"
+    passed_on = [replace(call, is_quoted=True) for call in _calls_at(quoted, workspace)]
+    return Symptom(
         "exception",
         raised.types[0],
         printable(workspace.from_its_folder(without_our_frames(raised.message))),
         traceback=printable(workspace.as_seen_outside(without_our_frames(raised.traceback))),
         bases=tuple(raised.types),
-        raised_by_script=bool(frames) and not in_library,
-        raiser=f"{library}:{last_function}" if in_library and not is_importing else "",
-    ).at(user_frames([*frames, *named], workspace))
+        raised_by_script=bool(innermost and innermost.is_users),
+        raiser=raiser,
+        calls=(*_calls_at(frames, workspace), *passed_on),
+        other_calls=_calls_at([*chained, *of_the_op], workspace),
+        made_at=tuple(user_frames(of_the_op, workspace)),
+    ).at(user_frames(stack, workspace))
+
+
+def of_exception(
+    raised: Raised, workspace: Workspace, log: str = "", seen: Observed = NOTHING
+) -> Symptom:
+    """Make the symptom of an exception, with its excuse if TensorFlow is not to blame."""
+    symptom = _placed(raised, workspace)
     found = workspace.user_source(symptom.file) if symptom.file else None
     # Deep inside TensorFlow, a symbolic tensor in the wrong place is its own doing.
-    inside = [file for file, _, _ in frames if re.search(_BEYOND_THE_TENSOR, file)]
+    inside = [
+        call for call in symptom.calls if not call.is_quoted and _BEYOND_THE_TENSOR.match(call.file)
+    ]
     lacks_eager = raised.lacks_eager and len(inside) <= 2
     missed = Lacks(seen.until(raised.time), workspace).behind_failure(symptom)
     source = found[1] if found else None
-    symptom = excused(symptom, source, log=log, lacks_eager=lacks_eager, missed=missed)
+    symptom = excused(
+        symptom, source, log=log, lacks_eager=lacks_eager, advice=workspace.advice, missed=missed
+    )
     symptom = workspace.judged(symptom)
     if raised.cause and symptom.name == "SystemExit" and re.search(_EXITS, symptom.statement):
         # It caught a failure and gave up. An exit alone would make all such failures one bug.
@@ -116,14 +164,14 @@ def of_exception(
         return excused_by(failure, [symptom])
     if raised.cause and symptom.statement.startswith("raise"):
         return excused_by(symptom, [of_exception(raised.cause, workspace, log, seen)])
-    if "Traceback (most recent" in raised.message:  # from a py_function
+    if tracebacks.has_heading(raised.message):  # from a py_function
         quoted = printed_in(raised.message, workspace, seen)
         return excused_by(symptom, (inner for _, inner in quoted))
     return symptom
 
 
 def excused_by(symptom: Symptom, causes: Iterable[Symptom]) -> Symptom:
-    """A failure that only passes others on has their excuse, if they all have one."""
+    """Give a failure that only passes others on their excuse, if they all have one."""
     causes = list(causes)
     if symptom.excuse or not causes or not all(cause.excuse for cause in causes):
         return symptom
@@ -131,41 +179,45 @@ def excused_by(symptom: Symptom, causes: Iterable[Symptom]) -> Symptom:
 
 
 def of_exit(code: int, stderr: str) -> Symptom:
-    """A process that ended by itself. `code` is as in subprocess: a signal is negative."""
+    """Make the symptom of a process that ended by itself. A signal's `code` is negative."""
     if code >= 0:
         return Symptom("exit", "Exit", f"status {code}", bases=("Exit",))
     name = next((known.name for known in signal.Signals if known == -code), f"Signal{-code}")
-    # A failed CHECK's log line.
-    fatal = re.findall(r"(?m)(?:^|: )F(?:\d{4}| ).{0,400}?\] (.*)$", stderr)
-    return Symptom("signal", name, fatal[-1] if fatal else signal.strsignal(-code) or "")
+    return Symptom("signal", name, last_fatal_line(stderr) or signal.strsignal(-code) or "")
 
 
-def with_stacks(symptom: Symptom, stacks: str, workspace: Workspace) -> Symptom:
-    """Add faulthandler's dump, which lists each thread's frames from the innermost outwards."""
-    stacks = _ESCAPED.sub(lambda code: chr(int(code[1][1:], 16)), stacks)
-    # A crash is in the current thread. A hang is best named by the main thread, which is last.
-    threads = stacks.strip().split("\n\n")[::-1]
+def with_stacks(symptom: Symptom, dump: str, workspace: Workspace) -> Symptom:
+    """Place a crash or a hang by faulthandler's dump of the threads."""
+    dump = tracebacks.unescaped(dump)
+    # A crash is in the current thread. A hang is best named by the main thread.
+    threads = tracebacks.threads_in(dump)
     if symptom.kind == "signal":
-        threads.sort(key=lambda thread: "Current thread" not in thread)
-    placed = (user_frames(frames_in(thread)[::-1], workspace) for thread in threads)
+        threads.sort(key=lambda thread: not thread.is_current)
+    threads.sort(key=lambda thread: not user_frames(thread.frames, workspace))
+    telling, *others = threads
     shown = [
         line
-        for line in stacks.splitlines()
+        for line in dump.splitlines()
         if not re.search(r"/(worker|_pytest|pluggy)/|^Extension", line)
     ]
-    traceback = printable(workspace.as_seen_outside("\n".join(shown).strip()))
-    return replace(symptom, traceback=traceback).at(next(filter(None, placed), []))
+    return replace(
+        symptom,
+        traceback=printable(workspace.as_seen_outside("\n".join(shown).strip())),
+        calls=_calls_at(telling.frames, workspace),
+        other_calls=_calls_at([place for thread in others for place in thread.frames], workspace),
+    ).at(user_frames(telling.frames, workspace))
 
 
 def printed_in(
     log: str, workspace: Workspace, seen: Observed = NOTHING
-) -> Iterator[tuple[str, Symptom]]:
-    """Read the tracebacks in a log. Each comes with the line that says whose it is, if any."""
-    for printed in tracebacks_in(without_our_frames(log)):
+) -> Iterator[tuple[Owner | None, Symptom]]:
+    """Read the tracebacks in a log, each with its owner if the log names one."""
+    owners = {"thread": Owner.THREAD, "task": Owner.TASK, "process": Owner.CHILD}
+    for printed in tracebacks.tracebacks_in(without_our_frames(log)):
         known = getattr(builtins, printed.name, None)
         types = [base.__name__ for base in known.__mro__] if isinstance(known, type) else []
         raised = Raised(types or [printed.name], printed.message, printed.frames, printed.text)
-        yield printed.owner, of_exception(raised, workspace, seen=seen)
+        yield owners.get(printed.owner), of_exception(raised, workspace, seen=seen)
 
 
 def side_failures(
@@ -175,19 +227,18 @@ def side_failures(
     exits = [child for child in ending.children if not crash_of(child)]
     for log in (stderr, *(child.stderr for child in exits)):
         for owner, symptom in printed_in(log, workspace, seen):
-            if owner.startswith("future"):
-                yield SideFailure("a task", symptom)
-            elif "thread" in owner:
-                yield SideFailure("a thread", symptom)
-            elif owner or (exits and not ending.tests):
-                yield SideFailure(CHILD, symptom)
+            if owner:
+                yield SideFailure(owner, symptom)
+            elif exits and not ending.tests:
+                yield SideFailure(Owner.CHILD, symptom)
     for raised in ending.unread:
-        yield SideFailure("a task", of_exception(raised, workspace, seen=seen))
+        yield SideFailure(Owner.TASK, of_exception(raised, workspace, seen=seen))
     for child in ending.children:
-        symptom = of_exit(-crash_of(child) or child.code, child.stderr or stderr)
-        symptom = excused(symptom, None, log=child.stderr or stderr, lacks_eager=False)
+        log = child.stderr or stderr
+        symptom = of_exit(-crash_of(child) or child.code, log)
+        symptom = excused(symptom, None, log=log, lacks_eager=False, advice=workspace.advice)
         if crash_of(child) or symptom.excuse:
-            yield SideFailure(CHILD, symptom)
+            yield SideFailure(Owner.CHILD, symptom)
 
 
 def without_our_frames(text: str) -> str:
@@ -196,14 +247,20 @@ def without_our_frames(text: str) -> str:
 
 
 def crash_of(child: Child) -> int:
-    """The signal of a crash, also as a shell reports it, or else 0."""
-    return next((each for each in _CRASHES if child.code in (-each, 128 + each)), 0)
+    """Give the signal of a crash, also as a shell reports it, or else 0."""
+    return next((number for number in _CRASHES if child.code in (-number, 128 + number)), 0)
 
 
-def user_frames(frames: Iterable[tuple[str, int, str]], workspace: Workspace) -> list[Frame]:
-    found = ((workspace.user_source(file), line) for file, line, _ in frames)
-    return [user[1].frame_at(line)._replace(file=user[0]) for user, line in found if user]
+def user_frames(places: Iterable[Place], workspace: Workspace) -> list[Frame]:
+    """Give the user's statements at those of the places that are in their code."""
+    frames = []
+    for file, line, _ in places:
+        if found := workspace.user_source(file):
+            name, source = found
+            frames.append(replace(source.frame_at(line), file=name))
+    return frames
 
 
 def printable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()  # spells out a lone surrogate
+    """Spell out a lone surrogate."""
+    return text.encode(errors="backslashreplace").decode()

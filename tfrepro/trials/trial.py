@@ -15,8 +15,8 @@ import msgspec
 import psutil
 
 from tfrepro.envs.cards import Card
-from tfrepro.errors import ToolError, Untestable
-from tfrepro.model import Outcome, Reproduced, Symptom, Verdict
+from tfrepro.errors import KilledFromOutside, ToolError, Untestable
+from tfrepro.model import Missing, Outcome, Reproduced, Symptom, Verdict
 from tfrepro.model.units import format_size
 from tfrepro.processes import kill_group
 from tfrepro.trials import judging, refusals, stack_faults, symptoms
@@ -234,9 +234,14 @@ class Trial:
         reason = refusals.reason_for(self.cell.take_refused()) or refusals.reason_in(outcome.stderr)
         if not reason:
             return outcome
-        symptom = outcome.symptom and replace(outcome.symptom, missing="write", excuse=reason)
+        symptom = outcome.symptom and replace(outcome.symptom, missing=Missing.WRITE, excuse=reason)
         return replace(
-            outcome, verdict=Verdict.UNTESTABLE, symptom=symptom, reason=reason, others=()
+            outcome,
+            verdict=Verdict.UNTESTABLE,
+            symptom=symptom,
+            reason=reason,
+            others=(),
+            lacked=Missing.WRITE,
         )
 
     def close(self) -> None:
@@ -394,7 +399,9 @@ class Trial:
     def _symptom_of_ending(self, code: int) -> Symptom:
         self.close()
         if code == -signal.SIGKILL:
-            raise ToolError("The trial was killed from outside, perhaps for lack of memory.")
+            raise KilledFromOutside(
+                "The trial was killed from outside, perhaps for lack of memory."
+            )
         stderr, stacks = str(self.stderr), without_events(str(self._stacks))
         if not stacks and re.search(r"\bcloserange\(|\bos\.close\b", self.workspace.source.text):
             raise Untestable("the script closed the descriptors through which it is watched")

@@ -17,7 +17,7 @@ import psutil
 
 from tfrepro.containment import Cell
 from tfrepro.containment.cell import BOOT
-from tfrepro.errors import ToolError, Untestable
+from tfrepro.errors import ImportFailed, KilledFromOutside, ToolError, Untestable
 from tfrepro.processes import kill_group
 from tfrepro.worker import wire
 
@@ -109,7 +109,9 @@ class Worker:
     def lose(self) -> ToolError:
         """A dying process closes its sockets before it ends, and must not pass for alive."""
         self.close()
-        return ToolError("The worker process was killed, perhaps for lack of memory: run again.")
+        return KilledFromOutside(
+            "The worker process was killed, perhaps for lack of memory: run again."
+        )
 
     def close(self) -> None:
         if self.is_alive:
@@ -122,8 +124,15 @@ def _explain_import(python: Path, code: int, output: str) -> ToolError | Untesta
     if code == -signal.SIGILL or re.search(r"compiled to use \w+ instructions, but", output):
         return Untestable("This release needs instructions, such as AVX, that this CPU lacks.")
     errors = re.findall(r"(?m)^[\w.]*(?:Error|Exception)\b.*", output)
-    cause = errors[-1] if errors else signal.strsignal(-code) if code < 0 else output[-200:].strip()
-    return ToolError(
-        f"{os.fspath(python)} cannot import TensorFlow ({cause or f'exit status {code}'}): "
-        "check --python, --with and --env, or rebuild after `tfrepro env prune`."
+    if errors:
+        cause = errors[-1]
+    elif code < 0:
+        cause = signal.strsignal(-code)
+    else:
+        cause = output[-200:].strip()
+    cause = cause or f"exit status {code}"
+    return ImportFailed(
+        f"{os.fspath(python)} cannot import TensorFlow ({cause}): "
+        "check --python, --with and --env, or rebuild after `tfrepro env prune`.",
+        cause,
     )

@@ -17,6 +17,7 @@ from tfrepro.errors import UsageError
 from tfrepro.model import Symptom
 from tfrepro.source.script import Source
 from tfrepro.trials import refusals
+from tfrepro.trials.excuses import Advice
 from tfrepro.trials.in_place import InPlace, can_run_in_place
 from tfrepro.trials.keeping import ELSEWHERE
 from tfrepro.trials.reads import Reads
@@ -116,6 +117,11 @@ class Workspace:
     def variables(self, given: Mapping[str, str]) -> dict[str, str]:
         """What a trial here needs on top of the variables that it is given."""
         return {}
+
+    @property
+    def advice(self) -> Advice:
+        """The words in which a failure here is excused."""
+        return Advice()
 
     def judged(self, symptom: Symptom) -> Symptom:
         """Excuse a failure that the containment has caused."""

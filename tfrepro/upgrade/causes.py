@@ -210,5 +210,5 @@ def _packages_named_by(symptom: Symptom) -> list[str]:
     """From the message, and then from the innermost frame outwards."""
     said = re.findall(r"(?i)keras|numpy|tensorflow", symptom.headline)
     said += re.findall(r"(?:No module named|module) '(\w+)", symptom.headline)
-    frames = re.findall(r"-packages/(\w+)/", symptom.traceback)[::-1]
+    frames = [call.package for call in (*symptom.other_calls, *symptom.calls)[::-1] if call.package]
     return [distribution_of(name) for name in (*said, *frames)]
