@@ -8,10 +8,9 @@ from support import in_process, result, tfrepro, write_case
 
 from tfrepro.corpus import Case, find_case, measured
 from tfrepro.corpus.gpu_status import GpuStatus, gpu_status_of
-from tfrepro.corpus.lookalikes import failing_alike, the_same_bug, with_the_same_history
 from tfrepro.corpus.lookup import entries_of
 from tfrepro.corpus.marks import Affects, Marks
-from tfrepro.diagnose.known import Known
+from tfrepro.corpus.matching import FailingScript, KnownBugs, ScriptHistory
 from tfrepro.errors import Untestable
 from tfrepro.model import Reproduced, Symptom
 from tfrepro.plugin.judge import classify
@@ -153,21 +152,22 @@ def test_a_failure_on_a_cpu_is_never_taken_for_its_bug(corpus):
     tests.write_text(tests.read_text().replace("(symptom=", '(">=2.0", symptom='))
     measured.record([on_a_card("2.0.0", "reproduced")], corpus)
     for device, expected in (("cpu", []), ("gpu", ["mine1"])):
-        same = the_same_bug(SCRIPT, SYMPTOM, version, corpus, device)
-        assert ([same.id] if same else []) == expected
-        assert [alike.id for alike in failing_alike(SCRIPT, SYMPTOM, corpus, device)] == expected
-        known = Known(entries_of(corpus), version, device)
+        for release in (None, version):
+            known = KnownBugs(entries_of(corpus), release, device)
+            alike = known.matching(FailingScript(SCRIPT, SYMPTOM))
+            assert [entry.id for entry in alike] == expected
         assert [name for name in known.affecting if name == "mine1"] == expected
     assert entries_of(corpus)[0].symptoms == []  # which the fuzzer matches
-    assert with_the_same_history("A case", SCRIPT, "error", {version: True}, [case]) == []
+    history = ScriptHistory(SCRIPT, "A case", "error", {version: True})
+    assert KnownBugs(entries_of(corpus)[:1]).matching(history) == []
 
 
 def test_a_finding_on_a_cpu_cites_a_case_for_a_cpu(corpus):
     (tests,) = Case(corpus / "mine2").test_files
     tests.write_text(tests.read_text().replace('/1")', '/1", finding="leak")'))
     for device, cited in (("cpu", "mine2"), ("gpu", "mine1")):
-        known = Known(entries_of(corpus), Version("2.5.0"), device)
-        assert known.showing("leak", code=SCRIPT) == cited
+        known = KnownBugs(entries_of(corpus), Version("2.5.0"), device)
+        assert known.example_of("leak", code=SCRIPT).id == cited
 
 
 def test_only_its_symptom_on_a_card_is_its_bug():

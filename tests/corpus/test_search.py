@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from packaging.version import Version
 from support import command, in_process, write, write_case
 
-from tfrepro.corpus.lookalikes import the_same_bug
 from tfrepro.corpus.lookup import entries_of
+from tfrepro.corpus.matching import FailingScript, KnownBugs
 from tfrepro.corpus.search import LONGEST_TEXT, index_of, search
 from tfrepro.errors import UsageError
 
@@ -141,5 +141,5 @@ WRONG = "AssertionError: wrong"
 def test_a_failure_is_a_case_s_only_with_its_api_trigger_and_release(
     script, symptom, release, case
 ):
-    found = the_same_bug(script, symptom, Version(release), None)
+    found = KnownBugs(entries_of(), Version(release)).likeliest(FailingScript(script, symptom))
     assert (found and found.id) == case

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from tfrepro.diagnose.known import Known
+from tfrepro.corpus.matching import KnownBugs
 from tfrepro.diagnose.leaks import Leaks
 from tfrepro.diagnose.record import Holder, Line, Point, Record
 from tfrepro.worker.gauges import steady_rise
@@ -81,5 +81,5 @@ def test_a_pool_that_fills_is_a_leak_if_the_program_holds_as_much(held, kinds):
     holder = Holder("maps", "tensors", length=400, size=held, share=140, at=20)
     line = Line("a.py", 4, 25, set(), points, holders=[holder])
     record = Record(1, "", "ended", 0, 25, [line], [], [])
-    leaks = Leaks(record, Known([], Version("2.22.0"), "cpu"), lambda _: None)
+    leaks = Leaks(record, KnownBugs([], Version("2.22.0"), "cpu"), lambda _: None)
     assert [each.kind for each in leaks.findings()] == kinds

@@ -10,7 +10,8 @@ from markdown_it import MarkdownIt
 
 from tfrepro.bisect.findings import Bisection, Boundary, Seen
 from tfrepro.corpus import find_case
-from tfrepro.corpus.lookalikes import failing_alike
+from tfrepro.corpus.lookup import entries_of
+from tfrepro.corpus.matching import FailingScript, KnownBugs
 from tfrepro.report import history, issue
 from tfrepro.results import Setup
 from tfrepro.results.privacy import Scrubber
@@ -225,7 +226,11 @@ def test_a_user_called_root_does_not_garble_the_text(monkeypatch):
 
 
 def test_cases_with_a_like_symptom_are_found():
+    def failing_alike(script, symptom):
+        found = KnownBugs(entries_of()).matching(FailingScript(script, symptom))
+        return [entry.case for entry in found]
+
     script = "crop = tf.image.central_crop(tf.constant(pixels), 0.3)"
-    assert failing_alike(script, "AssertionError: too large", None) == [find_case("tf10315")]
-    assert failing_alike(script, "SIGSEGV: Segmentation fault", None) == []
-    assert failing_alike("tf.constant(1)", "AssertionError", None) == []
+    assert failing_alike(script, "AssertionError: too large") == [find_case("tf10315")]
+    assert failing_alike(script, "SIGSEGV: Segmentation fault") == []
+    assert failing_alike("tf.constant(1)", "AssertionError") == []

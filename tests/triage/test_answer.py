@@ -2,8 +2,8 @@ import pytest
 from packaging.version import Version
 
 from tfrepro.bisect import Boundary
-from tfrepro.corpus import list_cases
-from tfrepro.corpus.lookalikes import with_the_same_history
+from tfrepro.corpus.lookup import entries_of
+from tfrepro.corpus.matching import KnownBugs, ScriptHistory
 from tfrepro.model import Verdict
 from tfrepro.triage.reply import PostedRun, summary_of
 
@@ -43,7 +43,9 @@ def test_a_duplicate_has_the_same_calls_the_same_trouble_and_the_same_history():
     def found(kind, shows):
         script = "tf.function(lambda x: tf.argmin(tf.nn.relu(x)))"
         history = {Version(release): does for release, does in shows.items()}
-        cases = with_the_same_history("Another index", script, kind, history, list_cases())
+        cases = KnownBugs(entries_of()).matching(
+            ScriptHistory(script, "Another index", kind, history)
+        )[:1]
         return [case.id for case in cases]
 
     assert found("agreement", {"2.21.0": True, "2.22.0": False}) == ["tf116436"]
@@ -55,5 +57,7 @@ def test_a_duplicate_has_the_same_calls_the_same_trouble_and_the_same_history():
 def test_a_duplicate_has_the_type_that_the_bug_needs(dtype, is_found):
     script = f"tf.reduce_mean(tf.ones([70000], tf.{dtype}))"
     shows = {Version("2.13.0"): True}
-    cases = with_the_same_history("The mean is wrong", script, "value", shows, list_cases())
+    cases = KnownBugs(entries_of()).matching(
+        ScriptHistory(script, "The mean is wrong", "value", shows)
+    )[:1]
     assert ("tf115732" in [case.id for case in cases]) is is_found

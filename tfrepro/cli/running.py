@@ -74,7 +74,7 @@ def _cases_behind(results: list[Result], corpus: Path | None) -> dict[int, "Entr
     own = {n: r for n, r in failures.items() if r.command or Path(r.target).is_file()}
     if not own:
         return {}
-    from tfrepro.corpus.lookalikes import case_behind
+    from tfrepro.corpus.matching import case_behind
 
     found = ((n, case_behind(result, corpus)) for n, result in list(own.items())[:_MOST_LOOKED_UP])
     return {n: entry for n, entry in found if entry}

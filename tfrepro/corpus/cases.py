@@ -5,7 +5,7 @@ import difflib
 import functools
 import os
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -175,11 +175,6 @@ class Case:
     def is_imported(self) -> bool:
         """Whether its code is a stranger's, which nobody has vouched for with imported=False."""
         return is_imported(self.folder)
-
-    def ops_among(self, ran: Set[str]) -> list[str]:
-        """Those in which its bug is silent. In the mark, "XLA+Max" needs both."""
-        groups = (str(each).split("+") for each in self._report.get("ops") or ())
-        return list(dict.fromkeys(op for group in groups if ran >= {*group} for op in group))
 
     @property
     def doubt(self) -> str:

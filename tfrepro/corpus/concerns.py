@@ -34,6 +34,7 @@ class Concerns(msgspec.Struct, frozen=True):
     apis: list[str] = []  # all of which the bug needs; `a|b` is either
     trigger: str = ""
     when: When = When()
+    ops: list[str] = []  # in any of which the bug is silent; `XLA+Max` needs both
     logs: list[str] = []  # what TensorFlow prints when it happens, short of failing
     finding: str = ""  # of `diagnose`, which it demonstrates; `a|b` is both
 
@@ -43,7 +44,12 @@ class Concerns(msgspec.Struct, frozen=True):
     @property
     def names(self) -> list[set[str]]:
         """For each API, the last parts of its spellings."""
-        return [{each.rpartition(".")[2] for each in api.split("|")} for api in self.apis]
+        return [{name.rpartition(".")[2] for name in api.split("|")} for api in self.apis]
+
+    @property
+    def all_names(self) -> set[str]:
+        """The last parts of every spelling of every API."""
+        return set().union(*self.names)
 
 
 class Observed(msgspec.Struct, kw_only=True):

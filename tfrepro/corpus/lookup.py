@@ -47,6 +47,10 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
         return device == "gpu" or self.gpu_status is None
 
     @property
+    def case(self) -> Case:
+        return Case(Path(self.folder))
+
+    @property
     def kinds(self) -> set[str]:
         return set(map(kind_of, self.messages))
 

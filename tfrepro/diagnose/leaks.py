@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from tfrepro.corpus.matching import KnownBugs
 from tfrepro.diagnose.findings import Finding
-from tfrepro.diagnose.known import Known, advice_of
+from tfrepro.diagnose.known_bugs import advice_of, bug_behind
 from tfrepro.diagnose.record import Holder, Kept, Line, Point, Record
 from tfrepro.model.units import format_number, format_size
 from tfrepro.source.script import Source
@@ -64,7 +65,7 @@ class _Rise:
 
 class Leaks:
     def __init__(
-        self, record: Record, known: Known, source_of: Callable[[str], Source | None]
+        self, record: Record, known: KnownBugs, source_of: Callable[[str], Source | None]
     ) -> None:
         self._record, self._known, self._source_of = record, known, source_of
 
@@ -103,7 +104,7 @@ class Leaks:
         least = _LEAST_GRAPHS if kept.models else _LEAST_KEPT
         if kept.alive < max(least, 0.75 * kept.among):
             return
-        case = self._known.behind(f"leak: {kept.name}", self._record.ops)
+        case = bug_behind(self._known, f"leak: {kept.name}", self._record.ops)
         since = "their Sessions closed" if kept.name == "generators" else "the program let them go"
         what = _WHAT_IS_KEPT.get(kept.name, f"{kept.name} from this line")
         among = f"the last {kept.among}" if kept.made > kept.among else kept.among
@@ -140,7 +141,7 @@ class Leaks:
             if each.kind in (own_kind, "sessions") or _is_opaque(each)
         )
         holder = next(holders, None)
-        case = None if holder else self._known.behind(f"leak: {gauge}", line.ops)
+        case = None if holder else bug_behind(self._known, f"leak: {gauge}", line.ops)
         if holder:
             who, advice = (
                 f"The program holds them in `{holder.name}`.",
@@ -186,12 +187,12 @@ class Leaks:
         # A rise that began late may not have been followed, but a known leak names its own line.
         in_the_loop = (each.line for each in self._rises(rise.gauge) if each.overlaps(rise))
         suspects = (
-            each for each in in_the_loop if self._known.behind("leak: memory", each.ops, each)
+            each for each in in_the_loop if bug_behind(self._known, "leak: memory", each.ops, each)
         )
         if not (line := self._culprit(rise) or next(suspects, None)):
             return None
         ops = line.ops or (self._record.ops if line.first else set())
-        case = self._known.behind("leak: memory", ops, line)
+        case = bug_behind(self._known, "leak: memory", ops, line)
         is_large = rise.bytes >= _LEAST_BYTES and rise.last.graph_ops == rise.first.graph_ops
         least, least_a_step = _LEAST_KNOWN_BLOCKS if rise.gauge == "blocks" else _LEAST_KNOWN_BYTES
         is_known = case and rise.amount >= max(least, least_a_step * rise.steps)

@@ -10,11 +10,11 @@ from typing import Any
 
 from tfrepro import destinations, progress
 from tfrepro.corpus.concerns import OBSERVED_FILE, record_run
-from tfrepro.corpus.lookalikes import the_same_bug
 from tfrepro.corpus.lookup import entries_of
+from tfrepro.corpus.matching import FailingScript, KnownBugs
 from tfrepro.diagnose import page
 from tfrepro.diagnose.findings import Diagnosis, Finding
-from tfrepro.diagnose.known import Known, advice_of
+from tfrepro.diagnose.known_bugs import advice_of, conditions_to_watch, triggered_bugs
 from tfrepro.diagnose.leaks import Leaks
 from tfrepro.diagnose.record import Record
 from tfrepro.diagnose.slowness import Slowness, start_of
@@ -81,10 +81,10 @@ class _Stopped(Exception):
 
 class Examination:
     def __init__(self, program: Target, lab: Lab, corpus: Path | None = None) -> None:
-        self._program, self._lab, self._corpus = program, lab, corpus
+        self._program, self._lab = program, lab
         self._main = program.source
         self._folder = program.folder
-        self._known = Known(entries_of(corpus), lab.version, lab.options.device)
+        self._known = KnownBugs(entries_of(corpus), lab.version, lab.options.device)
         self.outcome: Outcome | None = None  # of the run, unless it was stopped
         self.source_of = functools.cache(self._read)
 
@@ -101,7 +101,7 @@ class Examination:
         return Diagnosis(
             target=self._program.name,
             release=str(self._lab.version),
-            findings=list(map(self._known.with_gpu_status, findings)),
+            findings=list(map(self._with_gpu_status, findings)),
             seconds=round(sum(each.seconds for each in records), 3),
             stopped=outcome is None,
             start=start_of(records[0]) if records else {},
@@ -121,7 +121,8 @@ class Examination:
             if record.end == "stopped":
                 raise _Stopped
 
-        arguments = f"note, folder, imported_after, {seconds!r}, {self._known.conditions!r}"
+        conditions = conditions_to_watch(self._known)
+        arguments = f"note, folder, imported_after, {seconds!r}, {conditions!r}"
         prelude = Prelude(
             f"from _tfrepro import watch\nwatch.start({arguments})", hear, alters=False
         )
@@ -142,19 +143,18 @@ class Examination:
         leaks = Leaks(record, self._known, self.source_of)
         imports = re.search(r"(?m)^\s*(import|from) (tensorflow|keras)", self._main.text)
         line = self._main.text.count("\n", 0, imports.end() if imports else 0) + 1
-        found = [*slowness.findings(), *leaks.findings(), *self._known.bugs(record)]
+        found = [*slowness.findings(), *leaks.findings(), *triggered_bugs(self._known, record)]
         for each in (*found, *slowness.slow_import(self._main.path.name, line)):
             yield replace(each, evidence=without_values(each.evidence, self._lab.options.variables))
 
     def _known_failure(self, outcome: Outcome) -> Iterable[Finding]:
-        symptom, version = outcome.symptom, self._lab.version
+        symptom = outcome.symptom
         if not (symptom and symptom.line and outcome.verdict == Verdict.REPRODUCED):
             return []
         if symptom.is_own_check or symptom.kind == "timeout":  # those say too little
             return []
         source = self.source_of(symptom.file) or self._main
-        device = self._lab.options.device
-        same = the_same_bug(source.text, str(symptom), version, self._corpus, device)
+        same = self._known.likeliest(FailingScript(source.text, str(symptom)))
         if same is None:
             return []
         found = Finding(
@@ -166,6 +166,10 @@ class Examination:
             case=same.id,
         )
         return [found]
+
+    def _with_gpu_status(self, finding: Finding) -> Finding:
+        cited = (entry.gpu_status for entry in self._known.entries if entry.id == finding.case)
+        return replace(finding, gpu_status=next(cited, None))
 
     def _read(self, file: str) -> Source | None:
         if Path(file).name == self._main.path.name and self._main.path.suffix == ".ipynb":

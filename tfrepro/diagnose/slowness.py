@@ -6,8 +6,8 @@ docs/diagnosing.md lists each threshold, and the healthy habit that it keeps cle
 import statistics
 from collections.abc import Callable, Iterator
 
+from tfrepro.corpus.matching import KnownBugs
 from tfrepro.diagnose.findings import Finding, Kind, percent
-from tfrepro.diagnose.known import Known
 from tfrepro.diagnose.record import Calls, Change, Count, FirstRun, Line, Record
 from tfrepro.model.units import format_number, format_seconds, format_size
 
@@ -60,7 +60,9 @@ _FEED_THE_PIPELINE = (
 
 
 class Slowness:
-    def __init__(self, record: Record, known: Known, code_at: Callable[[str, int], str]) -> None:
+    def __init__(
+        self, record: Record, known: KnownBugs, code_at: Callable[[str, int], str]
+    ) -> None:
         self._record, self._known, self._code_at = record, known, code_at
 
     def findings(self) -> Iterator[Finding]:
@@ -77,13 +79,14 @@ class Slowness:
     ) -> Finding:
         code = self._code_at(line.file, line.line)
         only_op = line.ops if len(line.ops) == 1 else set()
+        example = self._known.example_of(f"{kind}: {topic}" if topic else kind, only_op, code)
         return Finding(
             kind=kind,
             file=line.file,
             line=line.line,
             evidence=evidence,
             advice=advice,
-            case=self._known.showing(f"{kind}: {topic}" if topic else kind, only_op, code),
+            case=example.id if example else None,
             seconds=round(seconds, 3),
         )
 

@@ -1,23 +1,23 @@
 """Tells whether a failure has the cause of an earlier one, or of a case in the corpus."""
 
-import re
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from packaging.version import Version
 
 from tfrepro.corpus.lookup import Entry
-from tfrepro.corpus.marks import in_ranges
+from tfrepro.corpus.matching import KnownBugs, ShrunkProgram, Usage
 from tfrepro.fuzz.dtypes import name_of, widened
 from tfrepro.fuzz.ops import OPS
+from tfrepro.fuzz.ops.op import Op
 from tfrepro.fuzz.oracles import Fault
 from tfrepro.fuzz.program import Call, Program, Statement, label, walk
 from tfrepro.fuzz.setups import CARRIERS, Execution
 
 _TELLING_WORDS = 5  # a message this long names its cause by itself
-
-_LOUD = r"^((?!Assertion)\w+Error|SIG|Timeout)"  # a symptom that is no failed comparison
 
 
 @dataclass(frozen=True)
@@ -80,105 +80,79 @@ def _families(program: Program) -> frozenset[str]:
 
 
 def known_as(cause: Cause, version: Version, cases: Sequence[Entry]) -> str | None:
-    """The case that affects this release in the same way, and concerns one of the ops."""
-    statements = list(walk(cause.program.statements))
-    scores = {}
-    kin = list(map(kin_of, statements))
-    for entry in (each for each in cases if _affects(each, version, cause)):
-        stated = {name for api in entry.concerns.names for name in api}
-        own = sum(label(each) in stated for each in statements)
-        named = [not stated.isdisjoint(each) for each in kin]
-        # A rewrite is known by the op that it starts from. Otherwise all of them must be there.
-        used = all(each & {*stated, *entry.calls} for each in kin)
-        fits = named[-1] if cause.needs_optimiser else any(named) and used
-        if len(statements) == 1 and isinstance(call := statements[0], Call):
-            # An API may serve several ops. A trigger or a message tells which one is meant.
-            is_told_apart = entry.concerns.when.test or cause.fault.kind in ("exception", "crash")
-            fits = _calls_all_of(entry, call) and _meets_trigger(entry, call, cause.program)
-            fits = fits and bool(is_told_apart or any(named))
-        if fits and _is_alike(entry, cause) and _has_the_type(entry, cause.program):
-            scores[entry.id] = (own, sum(named), entry.concerns.when.order)
-    return max(scores, key=scores.__getitem__, default=None)
+    """Name the case that affects this release in the same way, in the same ops."""
+    known = KnownBugs(cases, device="gpu" if cause.needs_the_card else "cpu")
+    entry = known.likeliest(_evidence_of(cause, version))
+    return entry.id if entry else None
 
 
-def _calls_all_of(entry: Entry, call: Call) -> bool:
-    """Whether this one op, or one that shares its code, has each API that the case needs."""
-    kin = (op for op in OPS.values() if op.family == call.op.family)
-    called = {_plain(name) for op in (call.op, *kin) for name in op.api_names}
-    needed = [{_plain(name) for name in api.split("|")} for api in entry.concerns.apis]
-    carriers = CARRIERS.values()  # which `_is_alike` asks for
-    needed = [names for names in needed if not any(c in name for c in carriers for name in names)]
-    return bool(needed) and all(names & called for names in needed)
+def _evidence_of(cause: Cause, version: Version) -> ShrunkProgram:
+    program, fault = cause.program, cause.fault
+    statements = list(walk(program.statements))
+    lone_apis = meets_condition = None
+    if len(statements) == 1 and isinstance(statements[0], Call):
+        call = statements[0]
+        lone_apis = {api for op in _ops_like(call) for api in op.api_names}
+        meets_condition = functools.partial(_may_meet_condition, call, program)
+    usage = Usage(
+        modes=_modes_of_a_case(cause),
+        orders=range(1, program.order + 1) if program.order else [0],
+        dtypes={given.dtype for given in program.inputs} | {made.dtype for made in statements},
+        meets_condition=meets_condition,
+    )
+    is_only_when_carried = cause.modes <= CARRIERS.keys()
+    return ShrunkProgram(
+        release=version,
+        usage=usage,
+        labels=list(map(label, statements)),
+        kin=list(map(kin_of, statements)),
+        lone_apis=lone_apis,
+        carriers={CARRIERS[mode] for mode in cause.modes} if is_only_when_carried else set(),
+        needs_optimiser=cause.needs_optimiser,
+        symptom=fault.text if fault.kind in ("exception", "crash", "hang") else None,
+        has_message=fault.kind in ("exception", "crash"),
+        is_of_cost=fault.kind == "cost",
+    )
 
 
-def _plain(api: str) -> str:
-    """Drop the modules under which one function has several names."""
-    return re.sub(r"^tf\.(compat\.v1\.)?((math|nn|linalg)\.)?", "", api).lower()
+def _modes_of_a_case(cause: Cause) -> set[str]:
+    """List the modes that a case may state, if it is to have this cause."""
+    modes = {"optimiser"} if cause.needs_optimiser else {"any", "eager", "graph", "xla"}
+    if cause.needs_the_card:
+        return modes
+    return modes & {"xla"} if cause.modes == {"xla"} else modes - {"xla"}
 
 
-def _meets_trigger(entry: Entry, call: Call, program: Program) -> bool:
-    """Put the case's `if` to the op's operands. One that asks for more rules nothing out."""
+def _may_meet_condition(call: Call, program: Program, entry: Entry) -> bool:
     operands = [program.input(name).value for name in call.operands]
-    if not (entry.concerns.when.test and operands):
+    if not operands:
         return True
-    facts = dict(zip("xyz", map(widened, operands), strict=False))
     shapes = [list(operand.shape) for operand in operands]
-    names = {**vars(np), **facts, "dtype": name_of(operands[0]), "shapes": shapes}
+    values = list(map(widened, operands))
+    holds = condition_holds(entry.concerns.when.test, values, shapes, name_of(operands[0]))
+    return holds is not False
+
+
+def condition_holds(
+    test: str, operands: Sequence[Any], shapes: Sequence[Sequence[int]], dtype: str
+) -> bool | None:
+    """Put a case's `if` to an op's operands. Return None if it asks for more than they tell."""
+    facts = dict(zip("xyz", operands, strict=False))
     try:
         with np.errstate(all="ignore"):
-            return bool(eval(entry.concerns.when.test, names))
+            return bool(eval(test, {**vars(np), **facts, "dtype": dtype, "shapes": shapes}))
     except NameError:
-        return True
+        return None
     except Exception:  # such as a question of floats that is put to strings
         return False
 
 
-def _has_the_type(entry: Entry, program: Program) -> bool:
-    """Whether the program uses a type that the case's trigger names, if it names any."""
-    named = tuple(re.findall(r"\b(?:complex|b?float\d+)", entry.concerns.trigger))
-    used = {each.dtype for each in program.inputs} | {s.dtype for s in walk(program.statements)}
-    return not named or any(dtype.startswith(named) for dtype in used)
-
-
 def kin_of(statement: Statement) -> set[str]:
-    """The names of its op, and of those that share its code."""
+    """Name the statement's op, and the ops that share its code."""
     if not isinstance(statement, Call):
         return {label(statement)}
-    return {op.name for op in (statement.op, *OPS.values()) if op.family == statement.op.family}
+    return {op.name for op in _ops_like(statement)}
 
 
-def _is_alike(entry: Entry, cause: Cause) -> bool:
-    when = entry.concerns.when
-    return (
-        bool(when.order) == bool(cause.program.order)
-        and cause.program.order >= when.order
-        and (cause.needs_the_card or (when.mode == "xla") == (cause.modes == {"xla"}))
-        and (when.mode == "optimiser") == cause.needs_optimiser
-        and carriers_of(entry) == (cause.modes if cause.modes <= CARRIERS.keys() else set())
-        and entry.is_of_cost == (cause.fault.kind == "cost")
-    )
-
-
-def carriers_of(entry: Entry) -> set[str]:
-    """The modes without which the case does not show."""
-    parts = {part for api in entry.concerns.apis for part in re.split(r"[.|]", api)}
-    return {mode for mode, name in CARRIERS.items() if name in parts}
-
-
-def _is_loud(pattern: str, entry: Entry) -> bool:
-    """Whether a mark's symptom is an error or a crash, and no failed comparison."""
-    seen = (message for message in entry.messages if re.search(pattern, message))
-    return any(re.search(_LOUD, text) for text in (pattern, *seen))
-
-
-def _affects(entry: Entry, version: Version, cause: Cause) -> bool:
-    """Whether it fails in this way. A case that no card has shown may be in any release."""
-    fault = cause.fault
-    for pattern, ranges in entry.gpu_symptoms if cause.needs_the_card else entry.symptoms:
-        if fault.kind in ("exception", "crash", "hang"):
-            shows = re.search(pattern, fault.text) is not None
-        else:
-            shows = not _is_loud(pattern, entry)
-        if shows and (in_ranges(version, ranges) or (cause.needs_the_card and not any(ranges))):
-            return True
-    return False
+def _ops_like(call: Call) -> list[Op]:
+    return [op for op in (call.op, *OPS.values()) if op.family == call.op.family]

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from packaging.version import Version
 
 from tfrepro.corpus.lookup import Entry
-from tfrepro.fuzz.causes import Cause, carriers_of, kin_of
+from tfrepro.corpus.matching.programs import carriers_of, is_a_carrier
+from tfrepro.fuzz.causes import Cause, condition_holds, kin_of
 from tfrepro.fuzz.ops.op import Op
 from tfrepro.fuzz.program import Call, Program, Statement, label, walk
 from tfrepro.fuzz.reference import Undefined, evaluate_everywhere
@@ -66,11 +66,12 @@ def of_cases(entries: Iterable[Entry], version: Version, ops: Sequence[Op]) -> I
         if entry.is_of_cost or not entry.is_in(version):
             continue
         when = entry.concerns.when
-        modes = frozenset(carriers_of(entry)) or _MODES_OF_A_CASE[when.mode]
+        carried = frozenset(mode for mode, name in CARRIERS.items() if name in carriers_of(entry))
+        modes = carried or _MODES_OF_A_CASE[when.mode]
         needs = tuple(
             frozenset(each for name in names for each in labels.get(name, ()))
             for api, names in zip(entry.concerns.apis, entry.concerns.names, strict=True)
-            if not any(carrier in api for carrier in CARRIERS.values())
+            if not is_a_carrier(api)
         )
         # A case that names one op and no more would claim every use of it.
         is_narrow = len(needs) > 1 or when.order or when.test or "eager" not in modes
@@ -97,13 +98,6 @@ def _meets(test: str, statement: Statement, program: Program) -> bool:
     operands = [values[name] for name in statement.operands]
     dtypes = {each.name: each.dtype for each in program.inputs}
     dtypes |= {each.name: each.dtype for each in walk(program.statements)}
-    names = {
-        **dict(zip("xyz", operands, strict=False)),
-        "shapes": [each.shape for each in operands],
-        "dtype": dtypes.get(statement.operands[0], statement.dtype),
-    }
-    try:
-        with np.errstate(all="ignore"):
-            return bool(eval(test, vars(np) | names))
-    except Exception:  # it is about a kernel's operands, which a call may not have
-        return False
+    shapes = [operand.shape for operand in operands]
+    dtype = dtypes.get(statement.operands[0], statement.dtype)
+    return bool(condition_holds(test, operands, shapes, dtype))

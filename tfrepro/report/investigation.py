@@ -9,7 +9,8 @@ from tfrepro import progress
 from tfrepro.bisect import Bisection
 from tfrepro.bisect.session import Bisector
 from tfrepro.corpus import Case
-from tfrepro.corpus.lookalikes import failing_alike
+from tfrepro.corpus.lookup import entries_of
+from tfrepro.corpus.matching import FailingScript, KnownBugs
 from tfrepro.errors import ToolError, Untestable, UsageError
 from tfrepro.minimize.bug import Bug
 from tfrepro.minimize.session import Shrinking
@@ -255,7 +256,8 @@ class Investigation:
     def _similar(self, seen: str, culprit: Culprit, corpus: Path | None) -> list[Case]:
         """A case that lacks the failing call would only lead a reader astray."""
         function = culprit.call.rpartition(".")[2]
-        found = failing_alike(self._posted.text, seen, corpus, self._bad.options.device)
+        known = KnownBugs(entries_of(corpus), device=self._bad.options.device)
+        found = [entry.case for entry in known.matching(FailingScript(self._posted.text, seen))[:3]]
         return [c for c in found if c != self._case and function in Source(c.repro).text]
 
     def _has_keras_3(self, last: LastRun) -> bool:

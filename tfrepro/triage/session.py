@@ -7,7 +7,8 @@ from pathlib import Path
 from tfrepro import containment
 from tfrepro.claims.reading import expression_claim
 from tfrepro.corpus import Case, list_cases
-from tfrepro.corpus.lookalikes import with_the_same_history
+from tfrepro.corpus.lookup import entries_of
+from tfrepro.corpus.matching import KnownBugs, ScriptHistory
 from tfrepro.errors import ToolError
 from tfrepro.intake.folder import check_free
 from tfrepro.intake.report import BugReport, read_report
@@ -51,7 +52,7 @@ def triage(
             steps.test_a_guessed_check(evidence)
             if not quick:
                 _follow_up(steps, evidence)
-            evidence.duplicates = _find_duplicates(report, evidence, cases)
+            evidence.duplicates = _find_duplicates(report, evidence, cases, corpus)
         except KeyboardInterrupt:
             evidence.interrupted = True
             evidence.notes.append("It was interrupted, so this is only what was known by then.")
@@ -86,11 +87,15 @@ def _new_folder(source: str) -> Path:
     return folder
 
 
-def _find_duplicates(report: BugReport, evidence: TriageEvidence, cases: list[Case]) -> list[Case]:
+def _find_duplicates(
+    report: BugReport, evidence: TriageEvidence, cases: list[Case], corpus: Path | None
+) -> list[Case]:
     """List the cases with the report's address, and the likest with the same history."""
     found = [case for case in cases if case.url and case.url == report.thread.url]
     if evidence.shown:
         code, claim = evidence.reading.code, evidence.reading.claim
         words = f"{report.title} {claim.words}"
-        found += with_the_same_history(words, code, claim.kind, evidence.history, cases)
+        history = ScriptHistory(code, words, claim.kind, evidence.history)
+        if entry := KnownBugs(entries_of(corpus)).likeliest(history):
+            found.append(entry.case)
     return list(dict.fromkeys(found))

@@ -14,7 +14,9 @@ from tfrepro import progress
 from tfrepro.algorithms.boundaries import Gap, Search, line_of
 from tfrepro.bisect.axes import Releases
 from tfrepro.bisect.swaps import differences
-from tfrepro.corpus import list_cases, measured, statuses
+from tfrepro.corpus import measured, statuses
+from tfrepro.corpus.lookup import entries_of
+from tfrepro.corpus.matching import KnownBugs, OpsThatRan
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.model import Options, Outcome, Verdict
 from tfrepro.question import Settings, new_question
@@ -213,13 +215,15 @@ class _Inquiry:
     def _silent_bugs(self, corpus: Path | None) -> Iterator[SilentBug]:
         code = self._project.command.source
         words = re.findall(r"\w+", " ".join(each.text for each in (code, *code.local_sources)))
-        ran = self._project.runner.ops | {f"{word}()" for word in words}
-        cases = {c.id: c for c in list_cases(corpus) if c.ops_among(ran) and not c.needs_a_gpu}
-        results = [result for case in cases.values() for result in measured.measured_results(case)]
+        ran = OpsThatRan(self._project.runner.ops | {f"{word}()" for word in words})
+        cases = {entry.id: entry for entry in KnownBugs(entries_of(corpus)).matching(ran)}
+        results = [
+            result for entry in cases.values() for result in measured.measured_results(entry.case)
+        ]
         for change in statuses.diff(str(self._old), str(self._new), results):
             if change.change in ("introduced", "appears"):
                 case = cases[change.case]
-                ops = case.ops_among(ran)
+                ops = ran.silent_in(case)
                 yield SilentBug(case=case.id, title=case.title, url=case.url, ops=ops)
 
     def _furthest_unchanged(self, tests: list[str]) -> str | None:
