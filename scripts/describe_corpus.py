@@ -1,4 +1,4 @@
-"""Rewrite the tables of docs/corpus.md from the cases and their results."""
+"""Rewrite the tables of docs/reference/corpus.md from the cases and their results."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from tfrepro.corpus.lookup import entry_of
 from tfrepro.corpus.standing import came_back, outlives_its_report
 from tfrepro.render.markdown import escape, link_of
 
-PAGE = Path(__file__).parent.parent / "docs" / "corpus.md"
+PAGE = Path(__file__).parent.parent / "docs" / "reference" / "corpus.md"
 MARKER = "<!-- What follows is written by scripts/describe_corpus.py. -->\n"
 
 
@@ -34,7 +34,7 @@ def described(everything: list[Case]) -> str:
 ## Size
 
 {len(cases)} cases show on a CPU: {reported} of public reports, and {len(cases) - reported} from
-[fuzzing](fuzzing.md). {pitfalls} are pitfalls, and {len(changes)} intended changes.
+[fuzzing](../fuzzing.md). {pitfalls} are pitfalls, and {len(changes)} intended changes.
 
 By area: {", ".join(f"{area} {count}" for area, count in areas)}.
 
