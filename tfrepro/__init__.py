@@ -1,4 +1,4 @@
-"""Reproducible TensorFlow bugs, run on real releases. docs/api.md lists the public names.
+"""Reproducible TensorFlow bugs, run on real releases. docs/reference/api.md lists the public names.
 
 pytest imports this module at start-up in every project where tfrepro is installed, so the names
 below are imported only when they are first used.

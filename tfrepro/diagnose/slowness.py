@@ -1,6 +1,6 @@
 """Findings of time: graphs that grow, functions traced anew, costly calls and a slow start.
 
-docs/diagnosing.md lists each threshold, and the healthy habit that it keeps clear of.
+docs/reference/diagnose.md lists the healthy habits that the thresholds keep clear of.
 """
 
 import statistics

@@ -1,4 +1,4 @@
-"""Writes a pack's folder. docs/packs.md describes the format."""
+"""Writes a pack's folder. docs/reference/formats.md describes the format."""
 
 import contextlib
 import functools

@@ -1,7 +1,7 @@
 """The op grid as data: its cells, its file, the shipped ones, and what changes between two.
 
 A file is JSON Lines. A `setup` line comes before the `op` lines with its key, so files can be
-concatenated, and a line that was cut short loses only its op. docs/grid.md describes the keys.
+concatenated, and a line that was cut short loses only its op. See docs/reference/formats.md.
 """
 
 from collections import Counter

@@ -1,7 +1,7 @@
 """Result files: JSON Lines, with a setup line before the result lines that refer to it.
 
 Every line carries the format's version, so files can be concatenated, and a damaged line loses
-nothing but itself. docs/results.md describes the keys.
+nothing but itself. docs/reference/formats.md describes the keys.
 """
 
 import functools

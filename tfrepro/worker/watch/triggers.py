@@ -1,4 +1,4 @@
-"""Checks the ops that run against the conditions of known bugs. docs/writing-a-case.md has them."""
+"""Checks the ops that run against the conditions of known bugs. See docs/reference/cases.md."""
 
 import collections
 import contextlib
