@@ -12,7 +12,7 @@ from tfrepro import Options
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.intake import import_report
 from tfrepro.releases import select
-from tfrepro.report import investigation, report
+from tfrepro.report import evidence, report
 from tfrepro.storage import cache_folder
 from tfrepro.trials import lab
 
@@ -144,7 +144,7 @@ def test_an_error_in_keras_goes_to_keras_with_its_frames(tmp_path):
 @pytest.mark.parametrize(("release", "answer"), [("1.0.1", "Yes, on 1.0.1."), ("1.3.0", "No: ")])
 def test_the_nightly_answer_comes_from_a_run(reported, tmp_path, monkeypatch, release, answer):
     """A small release stands in for the nightly, which is a large download."""
-    monkeypatch.setattr(investigation, "select", lambda _: select(release))
+    monkeypatch.setattr(evidence, "select", lambda _: select(release))
     found, _, text, _ = reported(write(tmp_path / "a.py", LBETA), nightly=True)
     assert found.nightly.startswith(answer)
     assert f"Nightly?\n\n{answer}" in text
@@ -256,3 +256,12 @@ def test_a_none_from_tensorflow_is_evidence(tmp_path):
     body = "x = tf.ones(1)\n(gradient,) = tf.gradients(tf.stop_gradient(x), x)\ngradient.op"
     script = write(tmp_path / "a.py", f"import tensorflow as tf\n{body}")
     assert report(script, "1.0.1", tmp_path / "out", nightly=False).files
+
+
+@needs(NEWEST)
+def test_with_legacy_keras_turned_off_a_project_s_error_goes_to_keras_too(tmp_path, monkeypatch):
+    write(tmp_path / "job/a.py", "import tensorflow as tf\ntf.keras.layers.GRU(1)(tf.ones([2]))\n")
+    monkeypatch.chdir(tmp_path / "job")
+    options = Options(variables={"TF_USE_LEGACY_KERAS": "0"})
+    found = report(["python", "a.py"], NEWEST, tmp_path / "out", nightly=False, options=options)
+    assert found.tracker == "https://github.com/keras-team/keras/issues"

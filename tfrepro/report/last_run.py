@@ -3,13 +3,14 @@
 import ast
 import contextlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
 from tfrepro.model import Outcome
 from tfrepro.model.runspec import name_of
 from tfrepro.report.files import pins_of
+from tfrepro.report.reproducer import Attachments
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
 from tfrepro.targets import Script
@@ -29,63 +30,66 @@ for name in ("tensorflow.python.util.traceback_utils", "keras.src.utils.tracebac
 _TRIES_IF_FLAKY = 10
 
 
-@dataclass(frozen=True)
-class LastRun:
-    outcome: Outcome
-    is_unfiltered: bool
-    pins: dict[str, str]
-    needed: list[str]  # the requirements that go beyond the release's own environment
-    dropped: list[str]
+def attachments(script: Script, lab: Lab, shown: Outcome, *, is_flaky: bool) -> Attachments:
+    """Run the script for its log, with as few packages as it takes. `shown` had the bug."""
+
+    def run_with(content: bytes, requirements: list[str]) -> Outcome | None:
+        variant = Source(script.source.path, content)
+        variant.requirements = requirements
+        with _lab_with(lab, requirements) as smaller:
+            for _ in range(_TRIES_IF_FLAKY if is_flaky else 1):
+                outcome = Script(variant, script.test).run(smaller, fresh=True)
+                if _is_alike(outcome, shown):
+                    return outcome
+        return None
+
+    source, outcome = script.source, shown
+    given = needed = list(dict.fromkeys([*lab.options.extras, *source.requirements]))
+    # A package's name does not tell its modules, nor who imports them: only a run does.
+    for group in _groups_to_do_without(given, source, lab):
+        fewer = [requirement for requirement in needed if requirement not in group]
+        if fewer != needed and (seen := run_with(source.content, fewer)):
+            needed, outcome = fewer, seen
+    whole = None
+    if outcome.symptom and outcome.symptom.kind == "exception":
+        whole = run_with(unfiltered(source), needed)
+    with _lab_with(lab, needed) as smaller:
+        pins = pins_of(smaller.with_packages(needed))
+    copies = [*script.files_to_post(shown), *lab.options.data]
+    return Attachments(
+        script=source.text,
+        copies=copies,
+        outcome=whole or outcome,
+        is_unfiltered=bool(whole),
+        pins=pins,
+        needed=needed,
+        dropped=[requirement for requirement in given if requirement not in needed],
+        remarks=[f"It needs `{path.name}` beside it." for path in copies],
+    )
 
 
-class LastRunner:
-    def __init__(self, script: Script, lab: Lab, shown: Outcome, *, is_flaky: bool) -> None:
-        """`shown` is a run of this script that had the bug."""
-        self._script, self._lab, self._shown = script, lab, shown
-        self._tries = _TRIES_IF_FLAKY if is_flaky else 1
+def _groups_to_do_without(requirements: list[str], source: Source, lab: Lab) -> list[list[str]]:
+    """List the packages that nothing imports by name: all together, and then each alone."""
+    with _lab_with(lab, []) as plain:
+        sure = set(plain.environment.pins)  # a version of TensorFlow's own dependency stays
+    for module in (source, *source.local_sources):
+        sure.update(map(canonicalize_name, module.packages))
+    if source.needs_pytest:
+        sure.add("pytest")
+    doubtful = [requirement for requirement in requirements if name_of(requirement) not in sure]
+    if len(doubtful) < 2:
+        return [doubtful]
+    return [doubtful, *([requirement] for requirement in doubtful)]
 
-    def run(self) -> LastRun:
-        source, outcome = self._script.source, self._shown
-        given = list(dict.fromkeys([*self._lab.options.extras, *source.requirements]))
-        needed = given
-        # A package's name does not tell its modules, nor who imports them: only a run does.
-        doubtful = self._doubtful(given)
-        for group in [doubtful, *([each] for each in doubtful)] if doubtful[1:] else [doubtful]:
-            fewer = [each for each in needed if each not in group]
-            if fewer != needed and (seen := self._shows(source.content, fewer)):
-                needed, outcome = fewer, seen
-        raises = outcome.symptom and outcome.symptom.kind == "exception"
-        whole = self._shows(unfiltered(source), needed) if raises else None
-        with self._lab_with(needed) as lab:
-            pins = pins_of(lab.with_packages(needed))
-        dropped = [each for each in given if each not in needed]
-        return LastRun(whole or outcome, bool(whole), pins, needed, dropped)
 
-    def _doubtful(self, requirements: list[str]) -> list[str]:
-        """Those that nothing imports by name. A version of TensorFlow's own dependency stays."""
-        source = self._script.source
-        imported = {name for each in (source, *source.local_sources) for name in each.packages}
-        with self._lab_with([]) as plain:
-            sure = {*map(canonicalize_name, imported), *plain.environment.pins}
-        sure |= {"pytest"} if source.needs_pytest else set()
-        return [each for each in requirements if name_of(each) not in sure]
-
-    @contextlib.contextmanager
-    def _lab_with(self, requirements: Iterable[str]) -> Iterator[Lab]:
-        extras = tuple(each for each in self._lab.options.extras if each in requirements)
-        if extras == self._lab.options.extras:
-            yield self._lab
-            return
-        with Lab(self._lab.subject, replace(self._lab.options, extras=extras)) as lab:
-            yield lab
-
-    def _shows(self, content: bytes, requirements: list[str]) -> Outcome | None:
-        source = Source(self._script.source.path, content)
-        source.requirements = requirements
-        with self._lab_with(requirements) as lab:
-            script = Script(source, self._script.test)
-            runs = (script.run(lab, fresh=True) for _ in range(self._tries))
-            return next((each for each in runs if _is_alike(each, self._shown)), None)
+@contextlib.contextmanager
+def _lab_with(lab: Lab, requirements: Iterable[str]) -> Iterator[Lab]:
+    extras = tuple(extra for extra in lab.options.extras if extra in requirements)
+    if extras == lab.options.extras:
+        yield lab
+        return
+    with Lab(lab.subject, replace(lab.options, extras=extras)) as smaller:
+        yield smaller
 
 
 def _is_alike(one: Outcome, other: Outcome) -> bool:
@@ -97,15 +101,15 @@ def _is_alike(one: Outcome, other: Outcome) -> bool:
 
 
 def unfiltered(source: Source) -> bytes:
-    """The script, turning traceback filtering off after its imports. No line moves."""
-    texts = (each.text for each in (source, *source.local_sources))
-    switch = _UNFILTER.format(uses_keras=any("keras" in text for text in texts))
+    """Have the script turn traceback filtering off after its imports. No line moves."""
+    modules = (source, *source.local_sources)
+    switch = _UNFILTER.format(uses_keras=any("keras" in module.text for module in modules))
     libraries = {"tensorflow", "keras", *(path.stem for path in source.local_modules)}
     lines = [line.encode() for line in source.text.split("\n")]  # columns count bytes
     imports = [node for node in source.nodes if isinstance(node, ast.Import | ast.ImportFrom)]
-    for node in sorted(imports, key=lambda each: -each.col_offset):
-        modules = [getattr(node, "module", None) or alias.name for alias in node.names]
-        if libraries & {module.partition(".")[0] for module in modules}:
+    for node in sorted(imports, key=lambda node: -node.col_offset):
+        names = [getattr(node, "module", None) or alias.name for alias in node.names]
+        if libraries & {name.partition(".")[0] for name in names}:
             at, end = (node.end_lineno or 0) - 1, node.end_col_offset
             lines[at] = lines[at][:end] + f"; exec({switch!r}, {{}})".encode() + lines[at][end:]
     return as_utf8(b"\n".join(lines).decode())

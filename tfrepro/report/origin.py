@@ -34,6 +34,8 @@ class Prose:
 
 def prose_of(target: Target) -> Prose:
     """Read a notebook's first heading and the text under it, or else the docstring."""
+    if not target.script:
+        return Prose()
     source = target.source
     texts = (cell.text for cell in _cells(source) if cell.cell_type == "markdown")
     headed = (re.search(r"(?ms)^#+ +([^\n]+)\n?(.*?)(?=^#|^```|\Z)", text) for text in texts)
@@ -68,6 +70,8 @@ def packages_of(target: Target) -> list[str]:
 
 def releases_named_by(target: Target) -> list[str]:
     """Where it was last seen to fail, then the newest and the oldest release that it names."""
+    if not target.script:
+        return []
     measured: list[Version] = []
     if target.case:
         results = (r for r in measured_results(target.case) if r.verdict == Verdict.REPRODUCED)

@@ -1,5 +1,7 @@
-"""A report from start to end: see the bug, bisect, shrink, try the nightly, write."""
+"""A report from start to end, for a script, a case or a project alike."""
 
+import contextlib
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,11 +14,13 @@ from tfrepro.minimize.session import open_labs
 from tfrepro.model import Options
 from tfrepro.model.runspec import name_of
 from tfrepro.question import Settings, new_question
-from tfrepro.releases import select
-from tfrepro.report import files, issue, origin
-from tfrepro.report.investigation import SCRIPT, Investigation, as_asked
-from tfrepro.report.project import FOLDER, ProjectInvestigation
-from tfrepro.targets import Name, Project, Target, resolve_one
+from tfrepro.releases import packed, select
+from tfrepro.report import evidence as steps
+from tfrepro.report import files, issue, origin, projects, scripts
+from tfrepro.report.evidence import Evidence, NightlyAnswer
+from tfrepro.report.facts import gather_facts
+from tfrepro.report.reproducer import SCRIPT, Attachments
+from tfrepro.targets import Name, Target, resolve_one
 
 _NOTEBOOK = "repro.ipynb"
 _NAMES = ("issue.md", SCRIPT, "requirements.txt")
@@ -24,6 +28,8 @@ _NAMES = ("issue.md", SCRIPT, "requirements.txt")
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
+    """What `report` wrote, and what is left for the user to do."""
+
     files: list[Path]
     symptom: str
     nightly: str  # starts with "Yes", "No" or "Not tested"
@@ -57,65 +63,36 @@ def report(
 ) -> Report:
     """Write issue.md, repro.py and requirements.txt into a folder, as `tfrepro report` does."""
     options, settings = options or Options(), Settings(on, expect, None, factor, patience=patience)
-    resolved = resolve_one(target, corpus, in_project=bool(options.requirements) or None)
-    resolved.require_its_device(options, on)
-    if isinstance(resolved, Project) and (minimize or notebook):  # a file may do by itself
-        resolved = resolve_one(target, corpus, in_project=False)
-    if not isinstance(resolved, Project) or minimize or notebook:
-        resolved.require_script().source.require_python()
+    named = _resolve(target, corpus, options, on, needs_a_script=minimize or notebook)
     new_question(settings)  # refuses bad settings before anything is built
     if bisect and python:
         raise UsageError("--bisect searches among releases: give --tf in place of --python.")
-    destinations.check_folder(output, new=[*_NAMES, _NOTEBOOK] if notebook else _NAMES)
-    if isinstance(resolved, Project):
-        destinations.check_folder(output, new=[FOLDER])
-        with open_labs(settings, tf, python, good, options) as labs:
-            inquiry = ProjectInvestigation(resolved, settings, *labs)
-            if bisect:
-                inquiry.bisect()
-            inquiry.require_blame()
-            return _summary(*inquiry.write(output, nightly=nightly), inquiry.notes)
+    _check_destination(output, named, notebook=notebook)
     if not python:
-        options = _with_packages(options, origin.packages_of(resolved))
-    chooser = _ReleaseChooser(resolved, settings, options, may_search=bisect and not good)
-    candidates = chooser.candidates(good) if tf is None and not python else iter([tf])
-    failures: list[Inconclusive] = []
-    for release in candidates:
-        with open_labs(settings, release, python, good, options) as labs:
-            try:
-                bug = Investigation(resolved, settings, *labs, thorough=thorough)
-            except Inconclusive as failure:
-                failures.append(failure)
-                continue
-            if failures:
-                bug.passed_over(str(select("latest")[0]))
-            if bisect:
-                bug.bisect(chooser.bisection)
-            bug.require_blame()
-            if minimize:
-                bug.shrink(minutes)
-            facts = bug.conclude(corpus, nightly=nightly)
-            break
-    else:
-        may_search = tf is None and not (python or good or bisect)
-        hint = " With --bisect, older releases are searched." * may_search
-        raise Inconclusive(f"{failures[0]}{hint}")
-    pins = facts.setup.pins
-    contents = [issue.render(facts), facts.script, files.requirements(pins, facts.setup.python)]
-    texts = dict(zip(_NAMES, contents, strict=True))
-    if notebook:
-        texts[_NOTEBOOK] = files.notebook(facts.script, pins, facts.packages)
-    encoded = {name: text.encode(errors="replace") for name, text in texts.items()}
-    return _summary(facts, files.write(output, encoded, bug.companions), bug.notes)
+        options = _with_packages(options, origin.packages_of(named))
+    search = _Search(named, settings, options, tf, python, good, bisect, thorough)
 
+    with contextlib.ExitStack() as labs, tempfile.TemporaryDirectory(prefix="tfrepro-") as scratch:
+        evidence = search.find_the_bug(labs)
+        if bisect:
+            steps.bisect(evidence)
+        if not named.case:
+            steps.require_blame(evidence)
+        if minimize:
+            steps.shrink(evidence, minutes)
+        attachments = steps.attach(evidence, Path(scratch))
+        answer = NightlyAnswer()
+        if nightly and not packed.current():  # a pack can fetch none
+            answer = steps.try_the_nightly(evidence, attachments)
+        facts = gather_facts(named, evidence, attachments, answer, corpus)
+        written = _write(output, facts, attachments, notebook=notebook)
 
-def _summary(facts: issue.Facts, written: list[Path], notes: list[str]) -> Report:
     address, left_to_do = issue.prefilled(facts)
     return Report(
         files=written,
         symptom=facts.actual,
         nightly=facts.nightly,
-        notes=notes,
+        notes=_notes_for_the_user(evidence, attachments),
         title=facts.title,
         tracker=facts.tracker,
         release=facts.setup.release,
@@ -124,34 +101,117 @@ def _summary(facts: issue.Facts, written: list[Path], notes: list[str]) -> Repor
     )
 
 
+def _resolve(
+    name: Name, corpus: Path | None, options: Options, on: str, *, needs_a_script: bool
+) -> Target:
+    target = resolve_one(name, corpus, in_project=bool(options.requirements) or None)
+    target.require_its_device(options, on)
+    if needs_a_script and not target.script:  # a project's file may do by itself
+        target = resolve_one(name, corpus, in_project=False)
+        target.require_script()
+    target.require_python()
+    return target
+
+
+def _check_destination(output: Path, target: Target, *, notebook: bool) -> None:
+    names = list(_NAMES)
+    if notebook:
+        names.append(_NOTEBOOK)
+    if not target.script:
+        names.append(projects.FOLDER)
+    destinations.check_folder(output, new=names)
+
+
 def _with_packages(options: Options, requirements: list[str]) -> Options:
-    """As with a notebook's pip lines, --with comes first, and in a sandbox they have no say."""
+    """Add a case's packages. --with comes first, and in a sandbox a case has no say."""
+    if options.sandbox:
+        return options
     given = set(map(name_of, options.extras))
-    added = [each for each in requirements if name_of(each) not in given and not options.sandbox]
+    added = [requirement for requirement in requirements if name_of(requirement) not in given]
     return replace(options, extras=(*options.extras, *added))
 
 
-class _ReleaseChooser:
-    """Offers releases to report on when none is given, the most useful to a maintainer first."""
+def _write(
+    output: Path, facts: issue.Facts, attachments: Attachments, *, notebook: bool
+) -> list[Path]:
+    pins = facts.setup.pins
+    contents = [issue.render(facts), facts.script, files.requirements(pins, facts.setup.python)]
+    texts = dict(zip(_NAMES, contents, strict=True))
+    if notebook:
+        texts[_NOTEBOOK] = files.notebook(facts.script, pins, facts.packages)
+    encoded = {name: text.encode(errors="replace") for name, text in texts.items()}
+    return files.write(output, encoded, attachments.copies)
 
-    def __init__(
-        self, target: Target, settings: Settings, options: Options, *, may_search: bool
-    ) -> None:
-        self._target, self._settings, self._options = target, settings, options
-        self._may_search = may_search
-        self.bisection: Bisection | None = None  # if it took one to find the bug
 
-    def candidates(self, good: str | None) -> Iterator[str | None]:
-        yield None
-        tried = {str(each) for name in ("latest", good) if name for each in select(name)}
-        for release in origin.releases_named_by(self._target):
+def _notes_for_the_user(evidence: Evidence, attachments: Attachments) -> list[str]:
+    """Leave out what was said of a package that the script has done without since."""
+    dropped = attachments.dropped
+    kept = [note for note in evidence.notes if not any(package in note for package in dropped)]
+    return [*kept, *attachments.notes]
+
+
+@dataclass
+class _Search:
+    """Looks for the bug on the release that was given, or else on the most useful one."""
+
+    target: Target
+    settings: Settings
+    options: Options
+    tf: str | None
+    python: str | Path | None
+    good: str | None
+    may_bisect: bool
+    thorough: bool
+    bisection: Bisection | None = None  # if it took one to find the bug
+
+    def find_the_bug(self, labs: contextlib.ExitStack) -> Evidence:
+        failures = []
+        for release in self._releases():
+            with contextlib.ExitStack() as attempt:
+                bad, good = attempt.enter_context(
+                    open_labs(self.settings, release, self.python, self.good, self.options)
+                )
+                try:
+                    evidence = steps.see_the_bug(
+                        self.target, self.settings, bad, good, thorough=self.thorough
+                    )
+                except Inconclusive as failure:
+                    failures.append(str(failure))
+                    continue
+                labs.push(attempt.pop_all())
+            if failures:
+                _say_that_the_latest_is_clear(evidence)
+            if self.target.script:  # a project's report is of one test, and the search was of all
+                evidence.bisection = self.bisection
+            return evidence
+        if self.tf is None and not (self.python or self.good or self.may_bisect):
+            raise Inconclusive(f"{failures[0]} With --bisect, older releases are searched.")
+        raise Inconclusive(failures[0])
+
+    def _releases(self) -> Iterator[str | None]:
+        yield self.tf
+        if self.tf is not None or self.python:
+            return
+        tried = set(map(str, [*select("latest"), *(select(self.good) if self.good else [])]))
+        for release in origin.releases_named_by(self.target):
             if release not in tried:
                 progress.say(f"The bug has not shown yet. Trying {release}, which the target names")
                 yield release
-        if self._may_search:
+        if self.may_bisect and not self.good:
             progress.say("The bug has not shown yet. Searching older releases")
-            target, settings = as_asked(self._target, self._settings)
-            search = Bisector(target, new_question(settings), self._options)
+            target, settings = scripts.as_asked(self.target, self.settings)
+            search = Bisector(target, new_question(settings), self.options)
             self.bisection = search.run(SCRIPT, None, None, [])
-            failing = [each for each in self.bisection.tried if each.verdict == "reproduced"]
-            yield from (each.release for each in failing[-1:])
+            failing = [seen for seen in self.bisection.tried if seen.verdict == "reproduced"]
+            if failing:
+                yield failing[-1].release
+
+
+def _say_that_the_latest_is_clear(evidence: Evidence) -> None:
+    latest = select("latest")[0]
+    which = packed.qualify("the latest release")
+    evidence.remarks.append(f"It could not be shown on {latest}, {which}.")
+    evidence.notes.append(
+        f"The bug does not show on {latest}, so the report is of {evidence.bad.subject}. "
+        "If it is fixed, there may be nothing to post."
+    )
