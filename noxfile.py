@@ -35,7 +35,7 @@ SIDE_BY_SIDE = [
 ]
 FIND_THE_REPORT = """
 import sys
-from tfrepro.cli.tools import triage
+from tfrepro.cli.triage import triage
 if triage.make_context("triage", sys.argv[1:], resilient_parsing=True).params.get("source"):
     print("report given")
 """

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import http.server
+import io
 import itertools
 import json
 import os
@@ -16,6 +17,7 @@ from pathlib import Path
 import psutil
 import pytest
 from click.testing import CliRunner
+from rich.console import Console
 
 from tfrepro import containment
 from tfrepro.cli import tfrepro as command_line
@@ -77,6 +79,13 @@ def in_process(*arguments):
         command_line, list(map(str, arguments)), catch_exceptions=False, env={"COLUMNS": "80"}
     )
     return finished.stdout
+
+
+def as_text(renderable, width):
+    """Lay out lines and tables as a pipe of this width gets them."""
+    console = Console(file=io.StringIO(), width=width, color_system=None)
+    console.print(renderable, crop=False)
+    return console.file.getvalue()
 
 
 def results_of(finished):

@@ -8,7 +8,7 @@ import pytest
 from described_cards import GTX_1080, H100, RTX_4090
 from support import NEWEST, OLD, needs, real, tfrepro, write_case
 
-from tfrepro.cli.gpu import _show_grid
+from tfrepro.cli.gpu import _describe_grid
 from tfrepro.envs.cards import visible_cards
 from tfrepro.errors import UsageError
 from tfrepro.fuzz import Grid, GridCell
@@ -211,15 +211,15 @@ def test_the_grid_runs_on_a_proven_stack_only(unseen, tmp_path):
     assert (found["grid"]["cells"][0]["op"] in page, card["uuid"] in page) == (True, False)
 
 
-def test_a_run_ends_with_the_grid_s_differences_and_their_scripts(capsys):
+def test_a_run_ends_with_the_grid_s_differences_and_their_scripts():
     def cell(op, on_the_cpu):
         facts = {"inputs": ("special",), "summary": "nan for 1", "script": f"{op}.py"}
         return GridCell(
             op=op, dtype="float32", mode="eager", verdict="wrong", cpu=on_the_cpu, **facts
         )
 
-    _show_grid(Grid(Setup(release=NEWEST), [cell("both", "wrong"), cell("tanh", "right")]))
-    shown = capsys.readouterr().out
+    grid = Grid(Setup(release=NEWEST), [cell("both", "wrong"), cell("tanh", "right")])
+    shown = "\n".join(_describe_grid(grid))
     assert (shown.split()[-1], "both" in shown) == ("tanh.py", False)
 
 

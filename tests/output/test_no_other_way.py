@@ -16,7 +16,7 @@ NOT_ON_THE_HOST = (
 # These write only to the cache, to scratch folders, or to a pipe of our own.
 WRITE_FOR_OURSELVES = (
     *("envs/", "releases/", "trials/", "storage.py", "destinations.py", "source/records.py"),
-    *("source/project.py", "corpus/lookup.py", "targets/case_runner.py", "plugin/collection.py"),
+    *("source/project.py", "corpus/caching.py", "targets/case_runner.py", "plugin/collection.py"),
     *("plugin/failing_call.py", "explain/op_script.py", "explain/recorder.py"),
     *("gpu/kernels.py", "gpu/ptxas.py"),
 )

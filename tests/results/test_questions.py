@@ -5,12 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from packaging.version import Version
-from support import in_process, needs, result
+from support import as_text, in_process, needs, result
 
 from tfrepro.corpus import statuses
 from tfrepro.corpus.marks import in_ranges
 from tfrepro.corpus.proposals import propose, ranges_of
-from tfrepro.output.streams import as_text
 from tfrepro.render import markdown, terminal
 
 VERSIONS = [Version(f"2.{minor}.{patch}") for minor in range(6) for patch in range(3)]

@@ -1,49 +1,58 @@
 """`env` and `releases`."""
 
-from dataclasses import asdict
+import shlex
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from tfrepro.cli import shared
+from tfrepro.cli import flags
+from tfrepro.cli.answers import Text, show_answer
+from tfrepro.cli.commands import Command, Group
 from tfrepro.errors import UsageError
 from tfrepro.model.runspec import Options
 from tfrepro.output import streams
 
+if TYPE_CHECKING:
+    from tfrepro.envs.cache import Entry
+    from tfrepro.pack.session import Summary
 
-@click.group()
+
+@click.group(cls=Group)
 def env() -> None:
     """List, create, locate, prune and pack environments."""
 
 
 @env.command("list")
-@shared.json_option
+@flags.json_option
 def list_environments(as_json: bool) -> None:
     """Show what the cache holds, least recently used first."""
     from tfrepro.envs import cache
-    from tfrepro.model.units import format_size
-    from tfrepro.render.terminal import plain, table
-    from tfrepro.storage import cache_folder
 
     entries = [*cache.packed_entries(), *cache.entries()]
-    if as_json:
-        listed = [
-            {"name": e.name, "path": str(e.folder), "size": e.size, **e.facts} for e in entries
-        ]
-        streams.show_json({"environments": listed})
-        return
-    rows = table("name", "python", "size", "last used")
+    listed = [
+        {"name": entry.name, "path": entry.folder, "size": entry.size, **entry.facts}
+        for entry in entries
+    ]
+    show_answer({"environments": listed}, _describe_cache(entries), as_json=as_json)
+
+
+def _describe_cache(entries: Sequence["Entry"]) -> Text:
+    from tfrepro.envs import cache
+    from tfrepro.model.units import format_size
+    from tfrepro.render.layout import Table
+    from tfrepro.storage import cache_folder
+
+    table = Table("name", "python", "size", "last used")
     for entry in entries:
-        name = f"{entry.name} {' '.join(entry.facts.get('with', []))}"
+        name = " ".join([entry.name, *entry.facts.get("with", [])])
         used = f"{datetime.fromtimestamp(entry.last_used):%Y-%m-%d %H:%M}"
-        rows.add_row(plain(name), entry.facts.get("python", ""), format_size(entry.size), used)
+        table.add_row(name, entry.facts.get("python", ""), format_size(entry.size), used)
     if entries:
-        streams.draw(rows)
-    streams.show(
-        f"{format_size(cache.used())} of {format_size(cache.budget())} in {cache_folder()}"
-    )
+        yield table
+    yield f"{format_size(cache.used())} of {format_size(cache.budget())} in {cache_folder()}"
 
 
 def _build(selector: str, options: Options, *, just_one: bool = False) -> dict[str, Path]:
@@ -58,22 +67,20 @@ def _build(selector: str, options: Options, *, just_one: bool = False) -> dict[s
 
 @env.command()
 @click.argument("selector", metavar="RELEASES", required=False)
-@shared.tf_option
-@shared.stack_options
-@shared.json_option
+@flags.tf_option
+@flags.stack_options
+@flags.json_option
 def create(selector: str | None, tf: str | None, as_json: bool, options: Options) -> None:
-    """Build environments ahead of their use, and check that TensorFlow imports."""
+    """Build environments ahead, and check that TensorFlow imports."""
     built = _build(",".join(filter(None, [selector, tf])) or "latest", options)
-    if as_json:
-        listed = [{"release": name, "interpreter": str(path)} for name, path in built.items()]
-        streams.show_json({"environments": listed})
-    else:
-        streams.show("\n".join(f"{name} is ready: {path}" for name, path in built.items()))
+    listed = [{"release": name, "interpreter": path} for name, path in built.items()]
+    text = [f"{name} is ready: {path}" for name, path in built.items()]
+    show_answer({"environments": listed}, text, as_json=as_json)
 
 
 @env.command()
 @click.argument("selector", metavar="RELEASE")
-@shared.stack_options
+@flags.stack_options
 def path(selector: str, options: Options) -> None:
     """Print a release's interpreter, building it if need be."""
     (interpreter,) = _build(selector, options, just_one=True).values()
@@ -84,7 +91,7 @@ def path(selector: str, options: Options) -> None:
 @click.argument("selector", metavar="[RELEASES]", required=False)
 @click.option("--keep", metavar="SIZE", help="Stop when the cache is down to this size.")
 def prune(selector: str | None, keep: str | None) -> None:
-    """Delete environments that nobody is using: those of RELEASES, or all."""
+    """Delete unused environments: those of RELEASES, or all."""
     from tfrepro.envs import cache
     from tfrepro.model.units import format_size, parse_size
     from tfrepro.releases import select
@@ -99,9 +106,9 @@ def prune(selector: str | None, keep: str | None) -> None:
 @click.option("--sm", metavar="90", help="The compute capability of the other machine's card.")
 @click.option("--driver", metavar="550", help="Its driver, to pack only what runs with that.")
 @click.option(
-    "--output", "-o", "folder", required=True, type=shared.PATH, help="A new or empty folder."
+    "--output", "-o", "folder", required=True, type=flags.PATH, help="A new or empty folder."
 )
-@shared.tf_option
+@flags.tf_option
 @click.option(
     "--without",
     metavar="LIBRARY,...",
@@ -111,61 +118,62 @@ def prune(selector: str | None, keep: str | None) -> None:
 @click.option("--part-size", metavar="SIZE", help="The largest file, such as 60M, 60MiB or 2G.")
 @click.option("--fast", is_flag=True, help="Compress several times as fast, to a larger pack.")
 @click.option("--ptx", is_flag=True, help="Add the stacks without native code for the card.")
-@shared.with_options("device", "cuda", "extras", "requirements")
-@shared.json_option
+@flags.with_options("device", "cuda", "extras", "requirements")
+@flags.json_option
 def pack(as_json: bool, **arguments: Any) -> None:
-    """Write all that a run needs into a folder, for a machine with no network.
+    """Write all that a run needs, for a machine with no network.
 
     There, `sh FOLDER/tfrepro gpu` runs, and so does any other command. The pack holds the stacks
     that `gpu` plans for the card, or those of --tf. With --device cpu it has no CUDA.
     """
-    import shlex
-
-    from tfrepro.model.units import format_size
     from tfrepro.pack.session import make_pack
 
     made = make_pack(**arguments)
-    if as_json:
-        streams.show_json(asdict(made))
-        return
-    streams.show(
-        f"Packed TensorFlow {', '.join(map(str, made.releases))}: {format_size(made.size)} in "
-        f"{len(made.files)} files.",
+    show_answer(made, _describe_pack(made), as_json=as_json)
+
+
+def _describe_pack(made: "Summary") -> Text:
+    from tfrepro.model.units import format_size
+
+    releases = ", ".join(map(str, made.releases))
+    yield f"Packed TensorFlow {releases}: {format_size(made.size)} in {len(made.files)} files."
+    yield (
         f"The other machine needs glibc {made.glibc}, and {format_size(made.unpacked_size)} to "
-        "unpack it.",
+        "unpack it."
     )
     files = sorted({file for release in made.releases for file in release.borrowed.values()})
     if files:
-        streams.show(f"It must have its own {', '.join(files)}.")
+        yield f"It must have its own {', '.join(files)}."
     command = "gpu" if made.releases[0].cuda else "doctor"
-    streams.show(f"There, run: sh {shlex.quote(str(Path(made.folder, 'tfrepro')))} {command}")
+    yield f"There, run: sh {shlex.quote(str(Path(made.folder, 'tfrepro')))} {command}"
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("selector", metavar="[RELEASES]", default="all")
-@shared.json_option
+@flags.json_option
 def releases(selector: str, as_json: bool) -> None:
     """List the releases that have a wheel for this platform."""
     from tfrepro.envs.environment import wheel_for_cpu
     from tfrepro.releases import select
-    from tfrepro.render.terminal import table
 
-    listed = [
-        {
-            "release": str(release),
-            "date": release.date and str(release.date),
-            "package": wheel_for_cpu(release).package,
-            "python": wheel_for_cpu(release).python,
-        }
-        for release in select(selector)
-    ]
-    if as_json:
-        streams.show_json({"releases": listed})
-        return
-    rows = table(*listed[0])
+    listed = []
+    for release in select(selector):
+        wheel = wheel_for_cpu(release)
+        listed.append(
+            {
+                "release": str(release),
+                "date": release.date,
+                "package": wheel.package,
+                "python": wheel.python,
+            }
+        )
+    show_answer({"releases": listed}, _describe_releases(listed), as_json=as_json)
+
+
+def _describe_releases(listed: Sequence[dict[str, Any]]) -> Text:
+    from tfrepro.render.layout import Table
+
+    table = Table(*listed[0])
     for release in listed:
-        rows.add_row(*(str(value or "") for value in release.values()))
-    streams.draw(rows)
-
-
-COMMANDS = [env, releases]
+        table.add_row(*(str(value or "") for value in release.values()))
+    yield table

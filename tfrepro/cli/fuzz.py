@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tfrepro.cli import shared
+from tfrepro.cli import flags
+from tfrepro.cli.answers import Text, show_answer
+from tfrepro.cli.commands import Command
 from tfrepro.errors import Untestable, UsageError
-from tfrepro.output import streams
 
 if TYPE_CHECKING:
     from tfrepro.fuzz import Campaign
@@ -17,16 +18,16 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
     return None if text is None else [name.strip() for name in text.split(",")]
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option("--tf", metavar="RELEASE", help="The release to fuzz.  [default: latest]")
-@shared.python_option
+@flags.python_option
 @click.option("--grid", is_flag=True, help="Run every op by type and mode, on fixed inputs.")
 @click.option("--against", metavar="RELEASE", help="Report only where this release differs.")
 @click.option("--seed", type=int, help="The same seed gives the same programs.  [default: random]")
 @click.option("--minutes", type=float, help="Stop after this long.  [default: 5, but for --grid]")
 @click.option("--programs", type=int, help="Stop after this many programs.")
 @click.option(
-    "--output", "-o", type=shared.PATH, default="findings", show_default=True, help="For scripts."
+    "--output", "-o", type=flags.PATH, default="findings", show_default=True, help="For scripts."
 )
 @click.option("--ops", metavar="NAMES", callback=_names, help="Only these, such as relu,argmin.")
 @click.option("--list-ops", is_flag=True, help="Print the names of the ops, and stop.")
@@ -40,11 +41,11 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
 @click.option("--costs/--no-costs", default=True, help="Also probe time and memory.")
 @click.option("--jobs", "-j", type=int, help="Programs at once.  [default: 1, or --grid's cores]")
 @click.option("--shard", metavar="K/N", help="Only one of N parts of the grid.")
-@shared.trial_options
-@shared.corpus_option
-@shared.json_option
+@flags.trial_options
+@flags.corpus_option
+@flags.json_option
 def fuzz(as_json: bool, list_ops: bool, grid: bool, **arguments: Any) -> int:
-    """Run random programs, and write a script for each bug that they show.
+    """Run random programs, and write a script for each bug found.
 
     Exits with 1 if there is a finding, or a wrong cell in the grid. Ctrl-C keeps what was found.
     """
@@ -52,7 +53,7 @@ def fuzz(as_json: bool, list_ops: bool, grid: bool, **arguments: Any) -> int:
     from tfrepro.fuzz.ops import OPS
 
     if list_ops:
-        streams.show_json({"ops": sorted(OPS)}) if as_json else streams.show("\n".join(sorted(OPS)))
+        show_answer({"ops": sorted(OPS)}, sorted(OPS), as_json=as_json)
         return 0
     if grid:
         return _grid(arguments, as_json)
@@ -61,11 +62,10 @@ def fuzz(as_json: bool, list_ops: bool, grid: bool, **arguments: Any) -> int:
     if arguments["jobs"] is None:
         del arguments["jobs"]
     campaign = fuzz(**arguments)
-    if as_json:
-        streams.show_json(campaign.to_json())
-    else:
-        _show(campaign)
-    return 128 + signal.SIGINT if campaign.interrupted else int(bool(campaign.findings))
+    show_answer(campaign, _describe_campaign(campaign), as_json=as_json)
+    if campaign.interrupted:
+        return 128 + signal.SIGINT
+    return 1 if campaign.findings else 0
 
 
 def _grid(arguments: dict[str, Any], as_json: bool) -> int:
@@ -79,10 +79,7 @@ def _grid(arguments: dict[str, Any], as_json: bool) -> int:
         if arguments.pop(name) is not None:
             raise UsageError(f"The grid's inputs are fixed: drop --{name}.")
     found = grid(**arguments)
-    if as_json:
-        streams.show_json(found.to_json())
-    else:
-        streams.show(*describe(found))
+    show_answer(found, describe(found), as_json=as_json)
     if found.interrupted:
         return 128 + signal.SIGINT
     if found.wrong:
@@ -90,14 +87,10 @@ def _grid(arguments: dict[str, Any], as_json: bool) -> int:
     return Untestable.exit_code if found.untried else 0
 
 
-def _show(campaign: "Campaign") -> None:
-    lines = []
-    for each in campaign.findings:
-        status = f"known as {each.known}" if each.known else "new"
-        lines += [f"{each.script} ({status}, on {each.release}, seen {each.count}x)"]
-        lines += [f"  {each.title}", f"  {each.symptom}"]
-    lines += [f"{campaign}. The seed was {campaign.seed}."]
-    streams.show(*lines)
-
-
-COMMANDS = [fuzz]
+def _describe_campaign(campaign: "Campaign") -> Text:
+    for finding in campaign.findings:
+        status = f"known as {finding.known}" if finding.known else "new"
+        yield f"{finding.script} ({status}, on {finding.release}, seen {finding.count}x)"
+        yield f"  {finding.title}"
+        yield f"  {finding.symptom}"
+    yield f"{campaign}. The seed was {campaign.seed}."

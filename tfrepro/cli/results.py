@@ -1,26 +1,32 @@
 """`results` and `propose`: questions to stored results. Neither runs TensorFlow."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from tfrepro import progress
-from tfrepro.cli import shared
-from tfrepro.cli.shared import PATH
+from tfrepro.cli import flags
+from tfrepro.cli.answers import Text, show_answer
+from tfrepro.cli.commands import Command
+from tfrepro.cli.result_views import ResultList
 from tfrepro.errors import UsageError
-from tfrepro.output import streams
 
-files_argument = click.argument("files", nargs=-1, type=PATH, metavar="[FILE]...")
+if TYPE_CHECKING:
+    from tfrepro.corpus.proposals import Proposal
+    from tfrepro.results.op_grid import Grid
+
+_files_argument = click.argument("files", nargs=-1, type=flags.PATH, metavar="[FILE]...")
 
 
-@click.command()
-@files_argument
-@shared.output_option
+@click.command(cls=Command)
+@_files_argument
+@flags.output_option
 @click.option("--compact", is_flag=True, help="Leave out tracebacks, output and paths.")
 @click.option("--record", is_flag=True, help="Store them in the folders of their cases.")
-@shared.corpus_option
-@shared.json_option
+@flags.corpus_option
+@flags.json_option
 def results(
     files: tuple[Path, ...],
     outputs: tuple[Path, ...],
@@ -29,15 +35,14 @@ def results(
     corpus: Path | None,
     as_json: bool,
 ) -> None:
-    """Merge result files, and show or publish the matrix. By default, the corpus's own."""
+    """Merge result files, and show or publish the matrix.
+
+    Without a FILE it takes the corpus's own results.
+    """
     from tfrepro.corpus import measured
-    from tfrepro.corpus.gpu_status import gpu_statuses_in, results_as_json
-    from tfrepro.render import export, terminal
-    from tfrepro.render.op_grid import describe
     from tfrepro.results import op_grid
 
-    for path in outputs:
-        export.check_destination(path)
+    check_destinations(outputs)
     result_files, grids = op_grid.sort_files(files)
     if grids and (record or any(path.suffix != ".html" for path in outputs)):
         raise UsageError("Only a page (.html) can hold a grid. To join grids, use `cat`.")
@@ -47,42 +52,58 @@ def results(
     if compact:
         found = [result.compact() for result in found]
     for path in outputs:
+        from tfrepro.render.export import export
+
         is_the_shipped_page = path.suffix == ".html" and not (files or corpus)
-        export.export(
-            found, path, corpus, op_grid.shipped_grids() if is_the_shipped_page else grids
-        )
-    if as_json:
-        listed = results_as_json(found, corpus)
-        streams.show_json({"results": listed, "grids": [grid.to_json() for grid in grids]})
-    elif not (outputs or record):
-        if found or not grids:
-            streams.draw(terminal.range_table(found, gpu_statuses_in(found, corpus)))
-        for grid in grids:
-            streams.show(*describe(grid))
+        export(found, path, corpus, op_grid.shipped_grids() if is_the_shipped_page else grids)
+    listed = ResultList(found, corpus)
+    text = [] if outputs or record else _describe_stored(listed, grids)
+    show_answer({"results": listed, "grids": grids}, text, as_json=as_json)
 
 
-@click.command()
-@files_argument
+def check_destinations(outputs: Sequence[Path]) -> None:
+    """Refuse a file that the matrix cannot be written to, before any work is done."""
+    for path in outputs:
+        from tfrepro.render.export import check_destination
+
+        check_destination(path)
+
+
+def _describe_stored(listed: ResultList, grids: Sequence["Grid"]) -> Text:
+    from tfrepro.render import op_grid, terminal
+
+    if listed.results or not grids:
+        yield terminal.range_table(listed.results, listed.gpu_statuses())
+    for grid in grids:
+        yield from op_grid.describe(grid)
+
+
+@click.command(cls=Command)
+@_files_argument
 @click.option("--all", "everything", is_flag=True, help="Also where the marks already fit.")
-@shared.corpus_option
-@shared.json_option
+@flags.corpus_option
+@flags.json_option
 def propose(files: tuple[Path, ...], everything: bool, corpus: Path | None, as_json: bool) -> None:
-    """Print the `affects` marks that fit the results in FILE, where the present ones do not."""
+    """Print the `affects` marks that fit the results.
+
+    It reads the results in FILE, and passes over the tests whose present marks fit.
+    """
     from tfrepro.corpus import measured, proposals
     from tfrepro.targets.case_runner import marks_of_tests
 
     results = measured.load(files, corpus)
     cases = measured.cases_of(results, corpus)
-    present = marks_of_tests(cases[target] for target in cases.keys() & {r.target for r in results})
-    found = [each for each in proposals.propose(results, present) if everything or each.differs]
-    if as_json:
-        streams.show_json({"proposals": [asdict(each) for each in found]})
-        return
-    for each in found:
-        marks = each.marks or ["# no mark: it never showed"]
-        streams.show(f"# {each.case}: {', '.join(each.tests)}", *marks, "")
-    if not found:
-        streams.show("The marks fit the results.")
+    targets = cases.keys() & {result.target for result in results}
+    found = proposals.propose(results, marks_of_tests(cases[target] for target in targets))
+    if not everything:
+        found = [proposal for proposal in found if proposal.differs]
+    show_answer({"proposals": found}, _describe_proposals(found), as_json=as_json)
 
 
-COMMANDS = [results, propose]
+def _describe_proposals(proposals: Sequence["Proposal"]) -> Text:
+    if not proposals:
+        yield "The marks fit the results."
+    for proposal in proposals:
+        yield f"# {proposal.case}: {', '.join(proposal.tests)}"
+        yield from proposal.marks or ["# no mark: it never showed"]
+        yield ""

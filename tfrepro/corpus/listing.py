@@ -11,6 +11,7 @@ from tfrepro.corpus.cases import Case
 from tfrepro.corpus.gpu_status import GpuStatus, gpu_status_of
 from tfrepro.corpus.statuses import CaseVerdict, Status, case_verdicts, status_on, version_of
 from tfrepro.model import Verdict
+from tfrepro.model.documents import to_document
 from tfrepro.results.grid import build_grid
 
 
@@ -54,6 +55,13 @@ class CaseList:
     cases: list[CaseSummary]
     statuses: dict[str, Status]  # by id, on the release that was asked about
     gpu_cases_left_out: dict[str, GpuStatus]  # which the filter can neither claim nor clear
+
+    def to_json(self) -> dict[str, object]:
+        """Give each case's status beside its other keys."""
+        cases = to_document(self.cases)
+        for case in cases:
+            case.update(to_document(self.statuses.get(case["id"], {})))
+        return {"cases": cases, "gpu_cases_left_out": self.gpu_cases_left_out}
 
 
 def summary_of(case: Case) -> CaseSummary:

@@ -1,6 +1,5 @@
 """Writes to stdout, which holds nothing but the answer, and to stderr, which has all else."""
 
-import io
 import json
 import sys
 from typing import TYPE_CHECKING, TextIO
@@ -29,34 +28,20 @@ def show_path(path: "Path") -> None:
     _write(sys.stdout, f"{path}\n")
 
 
-def draw(renderable: "RenderableType", *, wrap: bool = True) -> None:
-    """Print tables and styled text. Without `wrap`, long lines stay whole.
+def draw(renderable: "RenderableType") -> None:
+    """Print the tables and styled lines of `render.layout`, in colour on a terminal.
 
-    A table may break a secret across lines, so its cells must be scrubbed when it is made, as
-    `render.terminal.plain` does. What has passed by that is caught here, if it is in one piece.
+    Those scrub their text before they break it into lines. What has passed by that is caught here,
+    if it is in one piece.
     """
     from rich.console import Console
     from rich.segment import Segment, Segments
 
     console, scrub = Console(highlight=False), Scrub(for_a_file=False)
-    if wrap and not console.is_terminal:
-        _write(sys.stdout, scrub.text(as_text(renderable, console.width, console.encoding)))
-        return
-    options = console.options if wrap else console.options.update(no_wrap=True, overflow="ignore")
-    parts = console.render(renderable, options)
+    parts = [Segment(scrub.text(part.text), part.style) for part in console.render(renderable)]
     with console.capture() as styled:
-        console.print(Segments(Segment(scrub.text(p.text), p.style) for p in parts), crop=False)
+        console.print(Segments(parts), crop=False)
     _write(sys.stdout, styled.get())
-
-
-def as_text(renderable: "RenderableType", width: int, encoding: str = "utf-8") -> str:
-    """Lay it out without colour or trailing spaces, and with rules that the encoding has."""
-    from rich.console import Console
-
-    console = Console(file=io.TextIOWrapper(io.BytesIO(), encoding), width=width, color_system=None)
-    with console.capture() as captured:
-        console.print(renderable)
-    return "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
 
 
 def tell(text: str) -> None:

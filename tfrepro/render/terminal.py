@@ -1,17 +1,14 @@
-"""Results in the terminal. Whatever a script said goes in as `plain` text, never as markup."""
+"""Results as tables for a terminal."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Table
-from rich.text import Text
 
 from tfrepro.corpus import Case
 from tfrepro.corpus.gpu_status import GpuStatus, counted, gpu_statuses, with_status
 from tfrepro.model import Result, Setup, Verdict
 from tfrepro.output.scrubbing import for_terminal
+from tfrepro.render.layout import Styled, StyledLine, Table
 from tfrepro.results.grid import Cell, build_grid, fold, tally
 
 _STYLES = {
@@ -21,41 +18,37 @@ _STYLES = {
     Verdict.INCONCLUSIVE: "yellow",
     Verdict.UNTESTABLE: "dim",
 }
+_LONGEST_GIST = 100  # characters
 
 
-def plain(text: str, style: str = "") -> Text:
-    return Text(for_terminal(text), style)
-
-
-def table(*headers: str) -> Table:
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for header in headers:
-        grid.add_column(header, overflow="fold", no_wrap=header == "id")
-    return grid
-
-
-def styled(verdict: Verdict) -> Text:
-    return Text(verdict, _STYLES[verdict])
+def styled(verdict: Verdict) -> Styled:
+    return Styled(verdict, _STYLES[verdict])
 
 
 def verdict_table(
     results: Sequence[Result], statuses: Mapping[str, GpuStatus] = {}
 ) -> RenderableType:
-    """Every test, under its target and release, with the figures behind its verdict."""
+    """Show every test, under its target and release, with the figures behind its verdict."""
     parts: list[RenderableType] = []
     for target, cells in build_grid(results).items():
         for cell in cells:
-            parts.append(plain(f"{target} on {cell.setup.label}: ", "bold") + styled(cell.verdict))
+            heading = Styled(f"{target} on {cell.setup.label}: ", "bold")
+            parts.append(StyledLine(heading, styled(cell.verdict)))
             if target in statuses and cell.setup.device == "cpu":
-                parts.append(plain(f"  {_cpu_half([cell], statuses[target])}"))
-            rows = Table.grid(padding=(0, 1))
-            rows.add_column(width=14, no_wrap=True)
-            rows.add_column(overflow="fold")
-            for verdict, title, seen in cell.rows():
-                lines = (plain(*part) for part in ((title, ""), (seen, "dim")) if part[0])
-                rows.add_row(Text("  ") + styled(verdict), Text("\n").join(lines))
-            parts += [rows, Text()] if rows.row_count else []
-    return Group(*parts, Text(_tally(results, statuses)))
+                parts.append(StyledLine(f"  {_cpu_half([cell], statuses[target])}"))
+            parts += _test_rows(cell)
+    return Group(*parts, StyledLine(_tally(results, statuses)))
+
+
+def _test_rows(cell: Cell) -> list[RenderableType]:
+    rows = list(cell.rows())
+    table = Table(indent=2)
+    for verdict, title, seen in rows:
+        if title:
+            table.add_row(styled(verdict), Styled(title, whole=True))
+        if seen:
+            table.add_row("" if title else styled(verdict), Styled(seen, "dim"))
+    return [table, StyledLine()] if rows else []
 
 
 def _cpu_half(cells: Sequence[Cell], status: GpuStatus) -> str:
@@ -68,71 +61,75 @@ def _cpu_half(cells: Sequence[Cell], status: GpuStatus) -> str:
 
 def _tally(results: Sequence[Result], statuses: Mapping[str, GpuStatus]) -> str:
     """Count apart the cases for a GPU, whose controls would swell the clean tests."""
-    others = [
-        result
-        for result in results
-        if result.target not in statuses
-        or result.setup.device == "gpu"
-        or result.verdict not in (Verdict.CLEAN, Verdict.UNTESTABLE)
-    ]
-    lines = [tally(others)] if others or not statuses else []
-    if statuses:
-        lines.append(f"Cases for a GPU: {counted(statuses.values())}.")
-    return "\n".join(lines)
+    if not statuses:
+        return tally(results)
+    others = []
+    for result in results:
+        is_the_cpu_half = result.target in statuses and result.setup.device != "gpu"
+        if not is_the_cpu_half or result.verdict not in (Verdict.CLEAN, Verdict.UNTESTABLE):
+            others.append(result)
+    for_a_gpu = f"Cases for a GPU: {counted(statuses.values())}."
+    return f"{tally(others)}\n{for_a_gpu}" if others else for_a_gpu
 
 
 def brief(results: Sequence[Result], cases: Mapping[str, Case]) -> RenderableType:
-    """For each target what its report claimed, and in a line or two what each release did."""
+    """Say for each target what its report claimed, and in a line or two what each release did."""
     parts: list[RenderableType] = []
     statuses = gpu_statuses(results, cases)
     for target, cells in build_grid(results).items():
         case = cases.get(target)
-        parts.append(plain(f"{target}: {case.title}." if case else target, "bold"))
-        parts += [plain(f"  {case.url}", "dim")] if case and case.url else []
-        rows = Table.grid(padding=(0, 2))
-        for width in (max(len(cell.setup.label) for cell in cells) + 2, len(Verdict.INCONCLUSIVE)):
-            rows.add_column(min_width=width, no_wrap=True)
+        parts.append(StyledLine(Styled(f"{target}: {case.title}." if case else target, "bold")))
+        if case and case.url:
+            parts.append(StyledLine(Styled(f"  {case.url}", "dim")))
+        table = Table(indent=2)
         for cell in cells:
-            gist = _gist(cell, statuses.get(target))
-            rows.add_row(plain(f"  {cell.setup.label}"), styled(cell.verdict), plain(gist))
-        parts += [rows, Text()]
+            label = Styled(cell.setup.label, whole=True)
+            table.add_row(label, styled(cell.verdict), _gist(cell, statuses.get(target)))
+        parts += [table, StyledLine()]
     return Group(*parts)
 
 
 def _gist(cell: Cell, status: GpuStatus | None) -> str:
     if status and cell.setup.device == "cpu" and cell.verdict == Verdict.UNTESTABLE:
         return _cpu_half([cell], status)
-    passed = Counter(r.control for r in cell.standing if r.verdict == Verdict.CLEAN)
+    passed = [result for result in cell.standing if result.verdict == Verdict.CLEAN]
     if cell.verdict == Verdict.CLEAN:
-        return f"not seen: {passed.total()} of {len(cell.standing)} tests ran and passed"
+        return f"not seen: {len(passed)} of {len(cell.standing)} tests ran and passed"
     text = for_terminal(cell.telling.summary).removeprefix("AssertionError: ")  # before it is cut
-    if cell.verdict == Verdict.UNTESTABLE and passed[True]:
-        return f"{text}; {passed[True]} control{'s' * (passed[True] > 1)} passed here"
-    return text if len(text) <= 100 else f"{text[:97]}..."
+    controls = sum(result.control for result in passed)
+    if cell.verdict == Verdict.UNTESTABLE and controls:
+        noun = "control" if controls == 1 else "controls"
+        return f"{text}; {controls} {noun} passed here"
+    return text if len(text) <= _LONGEST_GIST else f"{text[: _LONGEST_GIST - 3]}..."
 
 
 def range_table(
     results: Sequence[Result], statuses: Mapping[str, GpuStatus] = {}
 ) -> RenderableType:
-    """Each target's verdicts, folded into ranges of releases."""
-    rows = table("target", "verdict", "releases")
-    rows.columns[1].min_width = len(Verdict.INCONCLUSIVE)
+    """Show each target's verdicts, folded into ranges of releases."""
+    table = Table("target", "verdict", "releases")
     for target, cells in build_grid(results).items():
-        for position, (verdict, spans) in enumerate(fold(cells).items()):
-            name = "" if position else target
-            rows.add_row(plain(name, "bold"), styled(verdict), plain(", ".join(spans)))
-        if on_a_cpu := [c for c in cells if target in statuses and c.setup.device == "cpu"]:
-            rows.add_row("", "", plain(_cpu_half(on_a_cpu, statuses[target])))
-        # A clean script has a summary only if a thread or a child failed, or a test was skipped.
-        noted = [c for c in cells if c.verdict == Verdict.CLEAN and not c.telling.test]
-        if noted := [cell for cell in noted if cell.telling.summary]:
+        name = target
+        for verdict, spans in fold(cells).items():
+            table.add_row(Styled(name, "bold", whole=True), styled(verdict), ", ".join(spans))
+            name = ""
+        on_a_cpu = [cell for cell in cells if cell.setup.device == "cpu"]
+        if target in statuses and on_a_cpu:
+            table.add_row("", "", _cpu_half(on_a_cpu, statuses[target]))
+        noted = [cell for cell in cells if _is_clean_with_a_note(cell)]
+        if noted:
             where = ", ".join(fold(noted)[Verdict.CLEAN])
-            rows.add_row("", "", plain(f"on {where}, {noted[-1].telling.summary}", "dim"))
-    return Group(rows, Text(), Text(_tally(results, statuses)))
+            table.add_row("", "", Styled(f"on {where}, {noted[-1].telling.summary}", "dim"))
+    return Group(table, StyledLine(), StyledLine(_tally(results, statuses)))
+
+
+def _is_clean_with_a_note(cell: Cell) -> bool:
+    """Say whether a script passed, though a thread or a child failed or a test was skipped."""
+    return cell.verdict == Verdict.CLEAN and not cell.telling.test and bool(cell.telling.summary)
 
 
 def explanations(results: Iterable[Result]) -> RenderableType:
-    """The tracebacks of what needs attention. One cause, such as a failed build, is told once."""
+    """Show the tracebacks of what needs attention. A cause, such as a failed build, comes once."""
     parts: list[RenderableType] = []
     told = set()
     for result in results:
@@ -141,12 +138,20 @@ def explanations(results: Iterable[Result]) -> RenderableType:
         cause = (result.release, result.summary, where)
         if (result.detail or result.verdict == Verdict.ERROR) and cause not in told:
             told.add(cause)
-            name = (result.command and result.test) or result.name
-            parts.append(plain(f"{name} on {result.setup.label}", "bold underline"))
-            is_told = not result.reason and (result.command or not result.test)
-            body = [result.detail, None if is_told else result.summary]
-            parts.append(plain("\n".join([*filter(None, body), f"Rerun: {result.rerun}", ""])))
+            parts += _explanation(result)
     return Group(*parts)
+
+
+def _explanation(result: Result) -> Iterator[RenderableType]:
+    name = result.test if result.command and result.test else result.name
+    yield StyledLine(Styled(f"{name} on {result.setup.label}", "bold underline"))
+    if result.detail:
+        yield StyledLine(result.detail)
+    is_in_the_detail = not result.reason and (result.command or not result.test)
+    if result.summary and not is_in_the_detail:
+        yield StyledLine(result.summary)
+    yield StyledLine(f"Rerun: {result.rerun}")
+    yield StyledLine()
 
 
 def departures(setups: Iterable[Setup]) -> list[str]:
