@@ -110,7 +110,9 @@ def test_an_index_s_package_never_stands_in_for_an_address(layer, tmp_path):
     on_disk(tmp_path / "usual", wheel("ours", "0.1"))
     name, _ = misfit = wheel("ours", "2", ["nowhere"])
     made = layer(f"{on_disk(tmp_path / 'own', misfit)}/ours/{name}")
-    assert made.departures == ("ours is left out: no version of it fits",)
+    (departure,) = made.departures
+    assert str(departure) == "ours is left out: no version of it fits"
+    assert departure.is_a_misfit
 
 
 def test_a_build_has_nothing_of_the_user_s(layer, tmp_path, monkeypatch):

@@ -200,7 +200,7 @@ class Bisector:
         else:
             answer = question.ask(self._target, lab, is_bad_end=version == self._bad_end)
         if lab.is_open and lab.environment.departures:
-            self._departures[version] = lab.environment.departures
+            self._departures[version] = tuple(map(str, lab.environment.departures))
         progress.say(f"{lab.title}: {answer.verdict}")
         return answer.state
 

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 
 from tfrepro.model.symptom import Symptom, stable_phrases
+from tfrepro.model.tracebacks import has_heading, tells_of_a_chain
 
 _CLASS = r"(?:[A-Za-z_]\w*+\.){0,9}(?P<name>[A-Z]\w*+)"
 _ENDS_LIKE_AN_ERROR = r"(?:(?<=[A-Za-z]Error)|(?<=Exception)|(?<=StopIteration))"
 _ERROR_LINE = re.compile(rf"(?:E +)?{_CLASS}(?: \(see above[^)]*\))?(?::(?P<message>.*)|\s*$)")
 _ERROR_IN_TEXT = re.compile(rf"(?<![\w.]){_CLASS}{_ENDS_LIKE_AN_ERROR}: +(?P<message>[^`\n]+)")
-_CHAINED = re.compile(r"During handling of the above|The above exception was the direct")
 _SIGNALS = {
     "SIGSEGV": r"Segmentation fault|exit code 139",
     "SIGFPE": r"Floating point exception|exit code 136",
@@ -78,11 +78,11 @@ def _exception_in(lines: list[str], interactive: bool) -> tuple[ReportedFailure 
     in_traceback = ignored = False
     for number, line in enumerate(lines):
         text = line[margin : margin + 2000]
-        if _CHAINED.search(text):
+        if tells_of_a_chain(text):
             is_open = True
         elif text.lstrip().startswith("Exception ignored"):
             ignored = True
-        elif "Traceback (most recent call last)" in text:
+        elif has_heading(text):
             # One that a `py_function` puts into a message is indented, or has blank lines.
             is_quoted = text.startswith(" ") or not "".join(lines[number + 1 : number + 2]).strip()
             is_open |= not (interactive or is_quoted)

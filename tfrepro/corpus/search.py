@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 from packaging.version import Version
 
+from tfrepro.checks.printed import COLOUR
 from tfrepro.corpus.caching import cached
 from tfrepro.corpus.lookup import Entry, entries_of, kind_of
 from tfrepro.errors import UsageError
@@ -28,7 +29,7 @@ PATTERNS = {
     "error": r"(?:^|[\s.])([A-Z][A-Za-z]*(?:Error|Exception))(?=:| \(see above|[ \t\r]*(?:\n|$))",
     "code": r"(?<=[./])[A-Za-z]\w*|\b[A-Za-z]\w*(?=\()|\b[A-Za-z]+_\w+",
     "suffix": r"(_grad)?(_[0-9]+)?$",  # of an op's name
-    "noise": r"\x1b\[[0-9;]*m|0x[0-9a-fA-F]+",
+    "noise": rf"{COLOUR}|0x[0-9a-fA-F]+",
 }
 STOP_WORDS = """
 a an and are as at be but by can do does each every for from get gets give gives has have how i if

@@ -41,7 +41,7 @@ class Environment:
     variables: Mapping[str, str] = field(default_factory=dict)  # what its processes must be given
     cuda: Mapping[str, str] = field(default_factory=dict)  # the versions of CUDA and cuDNN
     entries: tuple[cache.Entry, ...] = field(default=(), repr=False)
-    departures: tuple[str, ...] = ()  # the pins of a project that it does not have, in words
+    departures: tuple[layer.Departure, ...] = ()  # the pins of a project that it does not have
     projects: tuple[Path, ...] = ()  # the folders that its requirements install, as with `-e .`
     added: tuple[str, ...] = ()  # the packages that the release alone would not have
     borrowed: tuple[Path, ...] = ()  # the folders of this machine's libraries that a pack uses

@@ -3,6 +3,8 @@
 import contextlib
 import importlib.metadata
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -188,25 +190,49 @@ def _most_that_fit(
     )
 
 
+class DepartureKind(Enum):
+    """Why an environment lacks a project's pin. The value words it."""
+
+    LEFT_OUT = "{pin} is left out: no version of it fits"
+    REPLACED = "{pin} cannot be kept: {version} is used"
+    YIELDS = "{pin} yields to {version}"  # to the release under test, or to --with
+    ADDRESS_YIELDS = "{pin} from an address yields to {version}"
+
+
+@dataclass(frozen=True)
+class Departure:
+    """A pin of a project's that an environment does not have."""
+
+    kind: DepartureKind
+    pin: str  # as the project has written it
+    version: str | None = None  # that is installed in its place
+
+    def __str__(self) -> str:
+        return self.kind.value.format(pin=self.pin, version=self.version)
+
+    @property
+    def is_a_misfit(self) -> bool:
+        """Whether the pin cannot be had beside this release, though nothing overrules it."""
+        return self.kind in (DepartureKind.LEFT_OUT, DepartureKind.REPLACED)
+
+
 def departures(
     given: Sequence[Pin],
     installed: Mapping[str, str],
     release: Version,
     extras: Sequence[Requirement],
-) -> Iterator[str]:
+) -> Iterator[Departure]:
     """Say where the environment is not as the project's pins have it."""
-    overruled = {canonicalize_name(each.name) for each in extras}
+    overruled = {canonicalize_name(extra.name) for extra in extras}
     for pin in given:
         is_tensorflow = pin.name in BUILDS_OF_TENSORFLOW
         version = str(release) if is_tensorflow else installed.get(pin.name)
         yields = is_tensorflow or pin.name in FOLLOWERS or pin.name in overruled
         written = f"{pin.name}{pin.requirement.specifier}"
         if version is None and not pin.is_constraint:
-            yield f"{written} is left out: no version of it fits"
+            yield Departure(DepartureKind.LEFT_OUT, written)
         elif version and pin.requirement.url and yields:
-            yield f"{written} from an address yields to {version}"
+            yield Departure(DepartureKind.ADDRESS_YIELDS, written, version)
         elif version and not pin.requirement.specifier.contains(version, prereleases=True):
-            if yields:
-                yield f"{written} yields to {version}"
-            else:
-                yield f"{written} cannot be kept: {version} is used"
+            kind = DepartureKind.YIELDS if yields else DepartureKind.REPLACED
+            yield Departure(kind, written, version)

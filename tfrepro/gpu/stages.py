@@ -10,11 +10,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tfrepro.corpus.cases import FOUNDING_CASES, Case
+from tfrepro.corpus.durations import UNMEASURED_ON_A_CARD, nearest_results, seconds_on_a_card
+from tfrepro.corpus.measured import measured_results
 from tfrepro.envs.gpu_code import Support
-from tfrepro.gpu.durations import seconds_on_a_card, shows_on_a_cpu, tests_that_need_a_gpu
 from tfrepro.gpu.generations import Assessment
 from tfrepro.gpu.wording import counted
-from tfrepro.model import Options
+from tfrepro.model import Missing, Options, Verdict
 from tfrepro.releases import Release
 from tfrepro.results.resume import Shard
 from tfrepro.targets import CaseTests, Target
@@ -92,7 +93,7 @@ def grid_stage(release: Release, options: Options, fit: Assessment | None) -> St
 
 def named_stage(release: Release, options: Options, named: Mapping[str, Sequence[Target]]) -> Stage:
     seconds = {
-        name: sum(seconds_on_a_card(target, release.version) for target in targets)
+        name: sum(_seconds_of(target, release) for target in targets)
         for name, targets in named.items()
     }
     return Stage(Kind.NAMED, release, options, seconds)
@@ -105,8 +106,8 @@ def case_stages(
 
     def rank(case: Case) -> tuple[bool, float]:
         # Of the rest, a bug that shows on a CPU is the likeliest to differ. Then the quickest.
-        is_quiet = _kind_of(case) == Kind.REST and not shows_on_a_cpu(case, release.version)
-        return is_quiet, seconds_on_a_card(CaseTests(case), release.version)
+        is_quiet = _kind_of(case) == Kind.REST and not _shows_on_a_cpu(case, release)
+        return is_quiet, _seconds_of(CaseTests(case), release)
 
     ranked = sorted(cases, key=rank)
     stages = []
@@ -115,6 +116,28 @@ def case_stages(
         speed = 1 / (_ALONE[kind] + (1 - _ALONE[kind]) / jobs)
         stages.append(Stage(kind, release, options, _with_seconds(wholes, release), speed=speed))
     return stages
+
+
+def _seconds_of(target: Target, release: Release) -> float:
+    if target.case is None:
+        return UNMEASURED_ON_A_CARD
+    return seconds_on_a_card(target.case, target.test, release.version)
+
+
+def _shows_on_a_cpu(case: Case, release: Release) -> bool:
+    stored = nearest_results(case, release.version)
+    return any(result.verdict == Verdict.REPRODUCED for result in stored)
+
+
+def _tests_that_need_a_gpu(case: Case) -> list[CaseTests]:
+    """List the tests that no CPU can run. Of a case that was never measured, all may be such."""
+    if not any(needs.device == "gpu" for needs in case.marks.needs):
+        return []
+    functions = set()
+    for result in measured_results(case):
+        if result.test and result.missing == Missing.MARKED_GPU:
+            functions.add(result.test.partition("[")[0])
+    return [CaseTests(case, name) for name in sorted(functions)] or [CaseTests(case)]
 
 
 def _kind_of(case: Case) -> Kind:
@@ -129,7 +152,7 @@ def _with_seconds(chosen: Iterable[CaseTests], release: Release) -> dict[str, fl
     seconds = {}
     for tests in chosen:
         name = f"{tests.case.id}::{tests.test}" if tests.test else tests.case.id
-        seconds[name] = seconds_on_a_card(tests, release.version)
+        seconds[name] = _seconds_of(tests, release)
     return seconds
 
 
@@ -151,7 +174,7 @@ def within_budget(stages: Sequence[Stage], cases: Sequence[Case], budget: float)
     """
     newest = stages[0].release
     founding = [case for case in cases if case.id in FOUNDING_CASES]
-    founding_tests = [tests for case in founding for tests in tests_that_need_a_gpu(case)]
+    founding_tests = [tests for case in founding for tests in _tests_that_need_a_gpu(case)]
 
     def least_of(stage: Stage) -> Stage:
         if stage.release == newest and stage.kind != Kind.REST:

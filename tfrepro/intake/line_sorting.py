@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from tfrepro.intake import syntax
 from tfrepro.intake.repairs import mend_syntax
 from tfrepro.intake.thread import Notes, Passage
+from tfrepro.model.tracebacks import has_heading, is_a_pasted_frame
 from tfrepro.source.notebook import TIMED
 
 # Python turns up under any of these labels. The issue form puts `shell` on all that it is given.
@@ -26,8 +27,6 @@ _SHELL = re.compile(
     r"|nvidia-smi)"
 )
 _INLINE_SCRIPT = re.compile(r""".{0,200}?\bpython[\d.]* -c (["'])(import [^\\$]*)\1""")
-_TRACEBACK = re.compile(r"Traceback \(most recent call")
-_FRAME = re.compile(r'\s*File "?.*, line \d|.*\.py:\d+:? |\s*-*> *\d+ ')  # source lines follow
 _PRINTED = re.compile(
     r"\s*(?:<?(?:tf\.)?(?:Eager|Sparse|Ragged)?Tensor\(.*(?:shape=|$)(?<!\))|<tf\."
     r"|tf\.Tensor\(|(?:array|TensorShape|TensorSpec|PhysicalDevice|dtype)\(|Out ?\[\d+\]:"
@@ -178,8 +177,8 @@ class _Sieve:
         self._message_indent = _indent(line) if is_an_error and self._passage.fenced else None
         quoted = self._frame_indent is not None and _indent(line) > self._frame_indent
         if not quoted:
-            self._frame_indent = _indent(line) if _FRAME.match(line) else None
-        if _TRACEBACK.search(line) and _TRACEBACK.search(syntax.masked(line)):
+            self._frame_indent = _indent(line) if is_a_pasted_frame(line) else None
+        if has_heading(line) and has_heading(syntax.masked(line)):
             self._in_traceback = True
         elif self._in_traceback:
             # Pasting often costs a traceback its indentation, so only the error ends it.
@@ -253,7 +252,9 @@ class _Sieve:
         # Broken code stays, so that the user mends it and no step goes missing unseen.
         looks_like_code = is_header or _STATEMENT.match(start)
         amid_code = self._passage.fenced or (self._run is not None and not self._held)
-        is_other = _reads_as_prose(text) or _SHELL.match(line[:300]) or _FRAME.match(line[:300])
+        is_other = (
+            _reads_as_prose(text) or _SHELL.match(line[:300]) or is_a_pasted_frame(line[:300])
+        )
         has_symbols = re.search(r"[=(]", start)
         return lines if looks_like_code and amid_code and has_symbols and not is_other else None
 

@@ -56,6 +56,8 @@ def mend_syntax(code: str, notes: Notes) -> str:
         if (mended := repair(code)) != code:
             code = mended
             notes.changed(change)
+            if repair in (_print_calls, _modern_syntax):
+                notes.is_python_2 = True
     return _with_future_first(code, notes)
 
 
@@ -79,7 +81,8 @@ def mend_names(code: str, notes: Notes) -> str:
         if not re.search(r"\bNameError\b|\bversion_info\b|\bPY2\b", code):  # it serves both
             code = _replace(code, rf"(?<![\w.]){old}\b(?! *=[^=])", _OLD_NAMES[old])
             notes.changed(f"Replaced Python 2's `{old}` by `{_OLD_NAMES[old]}`.")
-    if any("Python 2" in change for change in notes.changes):
+            notes.is_python_2 = True
+    if notes.is_python_2:
         code = _mend_python_2_meaning(code, notes)
     for name in reversed(_IMPORTS):
         use = r"\(" if name == "display" else r"\s*\."

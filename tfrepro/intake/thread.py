@@ -50,6 +50,7 @@ class Notes:
 
     changes: dict[str, None] = field(default_factory=dict)
     todo: dict[str, None] = field(default_factory=dict)
+    is_python_2: bool = False  # whether a repair has shown that the script was written for it
 
     def changed(self, sentence: str) -> None:
         self.changes[sentence] = None

@@ -2,6 +2,7 @@
 
 import re
 
+from tfrepro.checks.printed import LOG_LINE
 from tfrepro.model.escapes import without_escapes
 
 # The start of a line of TensorFlow's C++ log, in the styles of 0.12, of 1.1 and of absl.
@@ -29,11 +30,6 @@ _OTHER_NOISE = re.compile(
 )
 # A line, with the trace of C++ locations that may belong to it.
 _ENTRY = re.compile(r".*\n(?:=== Source Location Trace: === *\n(?:\S+:\d+\n)*\n?)?|.+")
-# The start of any line of its logs, in C++ or in Python. It may be all that has arrived so far.
-_LOG_LINE = re.compile(
-    r"(?m)^(?:\d{4}-\d\d-\d\d [\d:.]+: [IWEF] |[IWEF]\d{4} [\d:.]+ |[IWEF] tensorflow/|"
-    r"(?:INFO|WARNING|ERROR):(?:tensorflow|absl):|WARNING: All log messages).*"
-)
 _FATAL = re.compile(r"(?m)(?:^|: )F(?:\d{4}| ).{0,400}?\] (.*)$")
 _REDRAWN = re.compile(r"(?m)^[^\n]*\r(?!\n)")
 
@@ -45,12 +41,7 @@ def without_colours(text: str) -> str:
 
 def is_log_line(line: str) -> bool:
     """Say whether TensorFlow's log wrote the line."""
-    return bool(_LOG_LINE.match(line))
-
-
-def without_log_lines(text: str) -> str:
-    """Blank every line of TensorFlow's log."""
-    return _LOG_LINE.sub("", text)
+    return bool(re.match(LOG_LINE, line))
 
 
 def last_fatal_line(log: str) -> str:

@@ -27,6 +27,8 @@ class Missing(StrEnum):
     VARIABLE = "variable"
     WRITE = "write"  # the right to
     TIME = "time"  # it was still getting on at its limit
+    CARD = "card"  # one that runs a kernel at all
+    CUDA = "cuda"  # a stack and a driver that can do what it asks
     ROOM = "room"  # memory or a card, which other processes may have taken
 
     # Of the script.

@@ -1,6 +1,6 @@
 """Reads the text of tracebacks: Python's, faulthandler's, and those in TensorFlow's messages.
 
-No other module knows how a frame is spelled. The readers take any text, in linear time.
+No other module knows how a frame is spelled. The readers take any text.
 """
 
 import re
@@ -14,11 +14,14 @@ _STACK_OF_THE_OP = re.compile(
     r"Detected at node|Caused by op|Original stack trace for|The op is created at"
 )
 _BY_AUTOGRAPH = re.compile(r"\s*in (user|converted) code")
+_PASSED_ON = re.compile(r"in (user|converted) code|Exception encountered when calling")
 _FRAME = re.compile(r'File "([^"\n]+)", line (\d+),?(?: in (\S+))?')
 # Before 2.7, AutoGraph writes a frame as "path.py:3 function".
 _AUTOGRAPH_FRAME = re.compile(
     r'((?<![^\s"])[^\s"]+\.(?:py|ipynb)|(?<=")[^"\n]+)(?:", line |:)(\d+)(?:(?:,? in)? (\S+))?'
 )
+# As people paste them: from Python, from pytest and from IPython. Lines of source follow.
+_PASTED_FRAME = re.compile(r'\s*File "?.*, line \d|.*\.py:\d+:? |\s*-*> *\d+ ')
 # A frame whose file matches a pattern, with its lines of source.
 _WHOLE_FRAME = r'(?m)^( *)File "(?=[^"\n]*(?:{}))[^"\n]*+", line .*\n(?:\1  (?! *File ").*\n)*'
 _OWNER = re.compile(
@@ -64,9 +67,19 @@ def is_from_autograph(message: str) -> bool:
     return bool(_BY_AUTOGRAPH.match(message))
 
 
+def is_passed_on(message: str) -> bool:
+    """Say whether AutoGraph or Keras has raised again what the user's function had raised."""
+    return bool(_PASSED_ON.search(message))
+
+
 def has_heading(text: str) -> bool:
     """Say whether a traceback starts in the text."""
     return "Traceback (most recent call" in text
+
+
+def is_a_pasted_frame(line: str) -> bool:
+    """Say whether a line of a report names a frame."""
+    return bool(_PASTED_FRAME.match(line))
 
 
 def tells_of_a_chain(line: str) -> bool:
@@ -89,6 +102,11 @@ def frames_pattern(files: str) -> str:
 def unescaped(dump: str) -> str:
     """Restore the characters that faulthandler has written as escapes."""
     return _ESCAPED.sub(lambda code: chr(int(code[1][1:], 16)), dump)
+
+
+def dump_in(log: str) -> str:
+    """Cut faulthandler's dump out of a log."""
+    return "".join(log.partition("Fatal Python error")[1:])
 
 
 def threads_in(dump: str) -> list[ThreadStack]:

@@ -5,13 +5,12 @@ import re
 
 from tfrepro.errors import Inconclusive
 from tfrepro.model import Symptom
+from tfrepro.model.tracebacks import is_passed_on
 from tfrepro.source.flow import Flow
 from tfrepro.source.names import own_nodes
 from tfrepro.source.script import Source
 
 _LIBRARY = re.compile(r"(.*/)?(tensorflow\w*|keras|tf_keras)/")
-# AutoGraph and Keras raise again what the user's function has raised, and hide their own frames.
-_PASSED_ON = re.compile(r"in (user|converted) code|Exception encountered when calling")
 _SLIPS = {"LookupError", "AttributeError", "NameError", "ZeroDivisionError", "OSError"}
 
 
@@ -29,7 +28,7 @@ def require_evidence(symptom: Symptom, source: Source | None) -> None:
 def _points_at_tensorflow(symptom: Symptom, source: Source | None) -> bool:
     if symptom.kind != "exception" or "OpError" in symptom.bases:
         return True
-    if _PASSED_ON.search(symptom.message):
+    if is_passed_on(symptom.message):  # the wrapper hides its own frames
         quoted = [call for call in symptom.calls if call.is_quoted]
         is_raised_inside = bool(quoted and _LIBRARY.match(quoted[-1].file))
         if is_raised_inside or _SLIPS.isdisjoint(symptom.bases):

@@ -14,7 +14,8 @@ from tfrepro import progress
 from tfrepro.envs.cards import Card, read_cards
 from tfrepro.envs.gpu_code import kernels_like
 from tfrepro.errors import Untestable
-from tfrepro.model import Reproduced
+from tfrepro.model import Missing, Reproduced
+from tfrepro.model.missing import Lacking
 from tfrepro.source.script import Source
 from tfrepro.storage import cache_folder, digest, lock, write_atomically
 from tfrepro.trials import stack_faults
@@ -147,21 +148,23 @@ class Proof:
             write_atomically(self._path, json.dumps(record))
         self.failed = {name: failure for name, failure in outcomes.items() if failure}
         if cause := self.failed.get("kernel"):
-            if "upgrade the driver" in cause:  # the wheel tells to which version
+            if stack_faults.tells_of_an_old_driver(cause):  # the wheel tells to which version
                 problem = kernels_like(self._version).driver_problem(self._card)
                 cause = f"{cause}; {problem}" if problem else cause
-            raise Untestable(f"TensorFlow cannot use the GPU ({cause}): see `tfrepro doctor`.")
+            raise Lacking(
+                f"TensorFlow cannot use the GPU ({cause}): see `tfrepro doctor`.", Missing.CARD
+            )
 
     def require_for(self, source: Source, call: Sequence[str]) -> None:
         """Raise `Untestable` if the code needs a part that failed, or may use another card."""
         for name in parts_used_by(source, call, self._parts) if self.failed else ():
             if cause := self.failed.get(name):
                 title = self._parts[name].title
-                raise Untestable(f"it needs {title}, which fails on this card: {cause}")
+                raise Lacking(f"it needs {title}, which fails on this card: {cause}", Missing.CUDA)
         left_out = self._stack.get("left_out", "").split(", ")
         lacking = {name: part for name, part in _FOR_MANY_CARDS.items() if name in left_out}
         for name in parts_used_by(source, call, lacking) if lacking else ():
-            raise Untestable(f"it needs {lacking[name].title}, which a pack leaves out")
+            raise Lacking(f"it needs {lacking[name].title}, which a pack leaves out", Missing.CUDA)
         if len(read_cards()) > 1 and source.sets_variable("CUDA_VISIBLE_DEVICES"):
             raise Untestable(
                 "the script chooses its own card, so the result might name another: "

@@ -253,7 +253,7 @@ class Lab:
         facts: dict[str, Any] = {"release": str(self.subject), "device": self.options.device}
         if self._environment:
             facts |= {"python": self._environment.python_version, "pins": self._environment.pins}
-            facts["departures"] = list(self._environment.departures)
+            facts["departures"] = list(map(str, self._environment.departures))
         if isinstance(self.subject, Path):
             greetings = (worker.greeting for worker in self._workers.values())
             if greeting := next((each for each in greetings if "tensorflow" in each), None):

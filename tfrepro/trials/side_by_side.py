@@ -3,10 +3,8 @@
 Timed trials need no care here: a lock gives them the machine alone.
 """
 
-import re
-
 from tfrepro.envs.cards import Card, memory_in_use, takes_one_process
-from tfrepro.model import Result, Verdict
+from tfrepro.model import Missing, Result, Verdict
 from tfrepro.trials import machine, stack_faults
 
 # Bytes for each job. Those with a card are guesses: none was measured on one.
@@ -14,10 +12,6 @@ _WITHOUT_A_CARD = 2 * 10**9
 _ON_THE_CARD = 3 * 10**9
 _ON_THE_HOST = 4 * 10**9
 _MOST_JOBS = 12  # each imports TensorFlow and tries a kernel, and all queue for one card
-
-_SIGNS_OF_CROWDING = re.compile(
-    r"\bTimeout\b|ran out of memory|lack of memory|CUDA library failed to start|busy or unavailable"
-)
 
 
 def jobs_for(card: Card | None) -> int:
@@ -34,6 +28,11 @@ def jobs_for(card: Card | None) -> int:
 
 
 def may_come_from_crowding(result: Result) -> bool:
-    said = f"{result.symptom} {result.reason}"
-    is_a_sign = bool(_SIGNS_OF_CROWDING.search(said)) or stack_faults.is_out_of_memory(said)
-    return is_a_sign and result.verdict != Verdict.CLEAN
+    """Say whether other trials may have taken the time, the memory or the card that it needed."""
+    if result.verdict == Verdict.CLEAN:
+        return False
+    if result.missing in (Missing.ROOM, Missing.CARD):
+        return True
+    if result.failure and result.failure.kind == "timeout":
+        return True
+    return stack_faults.tells_of_a_busy_card(f"{result.symptom} {result.reason}")

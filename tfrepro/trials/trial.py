@@ -17,6 +17,7 @@ import psutil
 from tfrepro.envs.cards import Card
 from tfrepro.errors import KilledFromOutside, ToolError, Untestable
 from tfrepro.model import Missing, Outcome, Reproduced, Symptom, Verdict
+from tfrepro.model.tracebacks import dump_in
 from tfrepro.model.units import format_size
 from tfrepro.processes import kill_group
 from tfrepro.trials import judging, refusals, stack_faults, symptoms
@@ -405,7 +406,7 @@ class Trial:
         stderr, stacks = str(self.stderr), without_events(str(self._stacks))
         if not stacks and re.search(r"\bcloserange\(|\bos\.close\b", self.workspace.source.text):
             raise Untestable("the script closed the descriptors through which it is watched")
-        stacks = stacks or "".join(stderr.partition("Fatal Python error")[1:])  # absl moves them
+        stacks = stacks or dump_in(stderr)  # absl moves them
         symptom = symptoms.with_stacks(symptoms.of_exit(code, stderr), stacks, self.workspace)
         return self._unless_the_stack_failed(symptom)
 

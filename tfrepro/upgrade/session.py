@@ -71,7 +71,7 @@ class _Inquiry:
         self._run_an_end(self._new)
         question.compare(self._project, old, new)
         packages = major_changes(differences(old, new))
-        departures = {lab.title: list(lab.environment.departures) for lab in (old, new)}
+        departures = {lab.title: lab.environment.departures for lab in (old, new)}
         tests = [t for t in tests_in(self._runs.values()) if t not in question.flaky]
         passing = [
             t for t in tests if self._state(t, self._old) is self._state(t, self._new) is PASSES
@@ -104,7 +104,8 @@ class _Inquiry:
             unchanged=[test or name for test in passing if test not in slower],
             silent_bugs=list(self._silent_bugs(corpus)),
             packages=packages,
-            departures={release: pins for release, pins in departures.items() if pins},
+            departures={at: list(map(str, pins)) for at, pins in departures.items() if pins},
+            misfits_on=[at for at, pins in departures.items() if any(p.is_a_misfit for p in pins)],
             newest_unchanged=self._furthest_unchanged(tests),
         )
 
