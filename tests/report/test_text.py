@@ -34,7 +34,7 @@ LABELS = [
     "Standalone code to reproduce the issue",
     "Relevant log output",
 ]
-FACTS = issue.Facts(
+FACTS = issue.IssueFacts(
     setup=Setup(release="2.22.0", python="3.13.1", machine=this_machine()),
     is_performance=False,
     is_in_keras=False,

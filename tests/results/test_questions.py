@@ -10,7 +10,7 @@ from support import as_text, in_process, needs, result
 from tfrepro.corpus import statuses
 from tfrepro.corpus.marks import in_ranges
 from tfrepro.corpus.proposals import propose, ranges_of
-from tfrepro.render import markdown, terminal
+from tfrepro.render import table, terminal
 
 VERSIONS = [Version(f"2.{minor}.{patch}") for minor in range(6) for patch in range(3)]
 
@@ -86,11 +86,7 @@ def test_the_terminal_matrix_is_folded_and_fits_80_columns():
 def test_what_a_script_printed_stays_text():
     printed = "E: <img src=x> | `a` ``b`` @someone [x](y) [bold]\x1b]0;title\x07\n# heading"
     results = row("a|b.py", {"2.0.0": "reproduced"}, printed)
-    html = (
-        MarkdownIt("commonmark")
-        .enable("table")
-        .render(markdown.table(markdown.rows_of(results, {})))
-    )
+    html = MarkdownIt("commonmark").enable("table").render(table.render(table.rows_of(results, {})))
     assert html.count("<td>") == 5
     assert "<code>E: &lt;img src=x&gt; | `a` ``b`` @someone [x](y)" in html
     shown = as_text(terminal.verdict_table(results), 200)

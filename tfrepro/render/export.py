@@ -7,12 +7,13 @@ from tfrepro import destinations
 from tfrepro.corpus.measured import cases_of
 from tfrepro.errors import UsageError
 from tfrepro.model import Result
-from tfrepro.render import markdown, page
+from tfrepro.render import page, table
 from tfrepro.results.op_grid import Grid
 from tfrepro.results.store import add_results, check_mergeable
 
 
 def check_destination(path: Path) -> None:
+    """Raise `UsageError` unless results can be written there."""
     if path.suffix in (".md", ".html"):
         destinations.check_file(path)
     elif path.name.endswith((".jsonl", ".jsonl.gz")):
@@ -24,7 +25,7 @@ def check_destination(path: Path) -> None:
 def export(
     results: Sequence[Result], path: Path, corpus: Path | None = None, grids: Sequence[Grid] = ()
 ) -> None:
-    """A page of ours is replaced. A result file keeps what it has, and gains these.
+    """Replace a page of ours, or add to a file of results.
 
     Only HTML has a place for `grids`.
     """
@@ -32,7 +33,7 @@ def export(
         data = page.data_of(results, cases_of(results, corpus), grids)
         destinations.save_document(path, page.matrix, data)
     elif path.suffix == ".md":
-        rows = markdown.rows_of(results, cases_of(results, corpus))
-        destinations.save_document(path, markdown.table, rows)
+        rows = table.rows_of(results, cases_of(results, corpus))
+        destinations.save_document(path, table.render, rows)
     else:
         add_results(path, results)

@@ -33,10 +33,12 @@ def describe(grid: Grid) -> list[str]:
 
 
 def describe_cells(cells: Iterable[GridCell]) -> list[str]:
+    """List cells under the name of their op."""
     lines, last_op = [], None
     for cell in cells:
         if cell.op != last_op:
-            lines.append(last_op := cell.op)
+            lines.append(cell.op)
+            last_op = cell.op
         known = f" (known as {cell.case})" if cell.case else ""
         if cell.gpu_status:
             known = f" (like {cell.case}, which is {cell.gpu_status})"

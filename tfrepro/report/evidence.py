@@ -23,7 +23,7 @@ from tfrepro.trials.lab import Lab
 
 
 @dataclass(kw_only=True)
-class Evidence:
+class ReportEvidence:
     """What has been seen of one bug on one release. Each step adds to it."""
 
     reproducer: Reproducer
@@ -60,7 +60,7 @@ class NightlyAnswer:
 
 def see_the_bug(
     target: Target, settings: Settings, bad: Lab, good: Lab | None, *, thorough: bool
-) -> Evidence:
+) -> ReportEvidence:
     """Make what will be posted, and see it show the bug. Raises `Inconclusive` otherwise."""
     offers: Iterable[Reproducer]
     if isinstance(target, Project):
@@ -81,13 +81,13 @@ def see_the_bug(
         progress.say("Running it again in a new process")
         if question.confirm(reproducer.target, bad, good):
             notes = list(reproducer.notes)
-            return Evidence(
+            return ReportEvidence(
                 reproducer=reproducer, question=question, bad=bad, good=good, notes=notes
             )
     raise Inconclusive(failure if target.script else failure.replace("the script", "the command"))
 
 
-def bisect(evidence: Evidence) -> None:
+def bisect(evidence: ReportEvidence) -> None:
     """Find where the bug came or went, unless that is known from the search for it."""
     reproducer, bad, good = evidence.reproducer, evidence.bad, evidence.good
     target, settings = reproducer.target, reproducer.settings
@@ -100,7 +100,7 @@ def bisect(evidence: Evidence) -> None:
         evidence.notes += evidence.bisection.notes[:1]
 
 
-def require_blame(evidence: Evidence) -> None:
+def require_blame(evidence: ReportEvidence) -> None:
     """Raise `Inconclusive` if only this release was tried, and nothing points at TensorFlow."""
     symptom, target = evidence.shown.symptom, evidence.reproducer.target
     is_vouched_for = evidence.good or evidence.reproducer.settings.expect is not None
@@ -113,7 +113,7 @@ def require_blame(evidence: Evidence) -> None:
     blame.require_evidence(symptom, source)
 
 
-def shrink(evidence: Evidence, minutes: float) -> None:
+def shrink(evidence: ReportEvidence, minutes: float) -> None:
     """Replace the script by the shortest one that is found to show the same bug."""
     reproducer, bad = evidence.reproducer, evidence.bad
     if reproducer.is_measured:
@@ -135,7 +135,7 @@ def shrink(evidence: Evidence, minutes: float) -> None:
     evidence.notes += bug.advice
 
 
-def _check_the_boundaries(evidence: Evidence, known: set[str | None]) -> None:
+def _check_the_boundaries(evidence: ReportEvidence, known: set[str | None]) -> None:
     """Say so if the short script differs from the long one, which was bisected, at a boundary."""
     boundaries = evidence.bisection.boundaries if evidence.bisection else []
     verdicts = {side.release: side.verdict for boundary in boundaries for side in boundary.sides}
@@ -154,11 +154,11 @@ def _check_the_boundaries(evidence: Evidence, known: set[str | None]) -> None:
             )
 
 
-def _shows_on(evidence: Evidence, lab: Lab) -> bool:
+def _shows_on(evidence: ReportEvidence, lab: Lab) -> bool:
     return evidence.question.shows_on(evidence.reproducer.target, lab, evidence.bad, evidence.good)
 
 
-def attach(evidence: Evidence, scratch: Path) -> Attachments:
+def attach(evidence: ReportEvidence, scratch: Path) -> Attachments:
     """Gather the files, the log and the pins that go with the issue."""
     target, question, bad = evidence.reproducer.target, evidence.question, evidence.bad
     if isinstance(target, Project):
@@ -175,7 +175,7 @@ def attach(evidence: Evidence, scratch: Path) -> Attachments:
     return last_run.attachments(script, bad, evidence.shown, is_flaky=bool(question.notes))
 
 
-def try_the_nightly(evidence: Evidence, attachments: Attachments) -> NightlyAnswer:
+def try_the_nightly(evidence: ReportEvidence, attachments: Attachments) -> NightlyAnswer:
     """Run what is posted on the nightly, with only the packages that it needs."""
     options = evidence.bad.options
     extras = tuple(extra for extra in options.extras if extra not in attachments.dropped)

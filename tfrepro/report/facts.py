@@ -12,8 +12,8 @@ from tfrepro.model.runspec import name_of
 from tfrepro.model.units import format_size
 from tfrepro.report import history, logs, origin, wording
 from tfrepro.report.culprit import Culprit, find_culprit
-from tfrepro.report.evidence import Evidence, NightlyAnswer
-from tfrepro.report.issue import Facts
+from tfrepro.report.evidence import NightlyAnswer, ReportEvidence
+from tfrepro.report.issue import IssueFacts
 from tfrepro.report.reproducer import Attachments, Reproducer
 from tfrepro.source.script import Source
 from tfrepro.targets import Target
@@ -21,11 +21,11 @@ from tfrepro.targets import Target
 
 def gather_facts(
     named: Target,
-    evidence: Evidence,
+    evidence: ReportEvidence,
     attachments: Attachments,
     nightly: NightlyAnswer,
     corpus: Path | None,
-) -> Facts:
+) -> IssueFacts:
     """Put the evidence into plain, scrubbed words. `named` is the target as the user gave it."""
     reproducer, lab = evidence.reproducer, evidence.bad
     plain, target, failed_test = reproducer.plain, reproducer.target, reproducer.failed_test
@@ -62,7 +62,7 @@ def gather_facts(
         )
     figures = failed_test.result.figures[-1:] if failed_test else []
     similar = _similar(target, seen, culprit, corpus, lab.options.device)
-    return Facts(
+    return IssueFacts(
         setup=setup,
         is_performance=reproducer.is_measured or reproducer.settings.is_of_cost,
         is_in_keras=is_in_keras,
@@ -115,7 +115,7 @@ def _culprit_in(target: Target, symptom: Symptom | None) -> Culprit:
     return find_culprit(source, replace(symptom, stack=tuple(stack)), is_whole=False)
 
 
-def _expected(evidence: Evidence, symptom: Symptom | None, culprit: Culprit) -> str:
+def _expected(evidence: ReportEvidence, symptom: Symptom | None, culprit: Culprit) -> str:
     if failed_test := evidence.reproducer.failed_test:
         return _stated_by(failed_test.result)
     expected = evidence.question.expected
@@ -145,7 +145,7 @@ def _packages_that_matter(attachments: Attachments, culprit: Culprit, log: str) 
     return [*packages, *map(name_of, attachments.needed)]
 
 
-def _remarks(evidence: Evidence, attachments: Attachments, culprit: Culprit) -> list[str]:
+def _remarks(evidence: ReportEvidence, attachments: Attachments, culprit: Culprit) -> list[str]:
     remarks = [*evidence.remarks, *evidence.question.notes, *attachments.remarks]
     # A reader who runs the script gets a shorter traceback, and should know why.
     is_filtered = any("traceback_utils.py" in part for part in attachments.outcome.log)

@@ -13,16 +13,17 @@ from tfrepro.trials.scripts import run_script
 _LIST_PACKAGES = b"""
 try:
     from importlib.metadata import distributions
-    found = [(each.metadata["Name"], each.version) for each in distributions()]
+    found = [(package.metadata["Name"], package.version) for package in distributions()]
 except ImportError:
     from pkg_resources import working_set
-    found = [(each.project_name, each.version) for each in working_set]
+    found = [(package.project_name, package.version) for package in working_set]
 for name, version in found:
     print(name.lower(), version)
 """
 
 
 def pins_of(lab: Lab) -> dict[str, str]:
+    """Give the version of each package. An interpreter of the user's own has to be asked."""
     if lab.environment.pins:
         return dict(lab.environment.pins)
     printed = run_script(lab, Source(Path("packages.py"), _LIST_PACKAGES, alone=True)).stdout
@@ -30,15 +31,18 @@ def pins_of(lab: Lab) -> dict[str, str]:
 
 
 def requirements(pins: Mapping[str, str], python: str | None) -> str:
+    """Write requirements.txt."""
     lines = [f"{name}=={version}" for name, version in sorted(pins.items())]
     return "\n".join([f"# Python {python}", *lines, ""])
 
 
 def notebook(script: str, pins: Mapping[str, str], needed: Iterable[str]) -> str:
-    """The script runs in a process of its own, so a crash leaves its output and the kernel."""
+    """Write repro.ipynb. The script gets a process of its own, so a crash spares the kernel."""
     main = ("tensorflow", "tf-nightly", "keras", "numpy", *needed)
-    wanted = [f"{name}=={version}" for name, version in pins.items() if name.startswith(main)]
-    wanted = [each for each in wanted if not each.startswith(("tensorflow-io", "tensorflow-est"))]
+    wanted = []
+    for name, version in pins.items():
+        if name.startswith(main) and not name.startswith(("tensorflow-io", "tensorflow-est")):
+            wanted.append(f"{name}=={version}")
     sources = [
         f"%pip install -q {' '.join(wanted)}",
         f"%%writefile repro.py\n{script}",
@@ -61,6 +65,7 @@ def notebook(script: str, pins: Mapping[str, str], needed: Iterable[str]) -> str
 
 
 def write(folder: Path, contents: Mapping[str, bytes], copies: Iterable[Path]) -> list[Path]:
+    """Create the files and the copies, and overwrite nothing."""
     named = {path.resolve().name: path for path in copies}
     destinations.check_folder(folder, new=[*contents, *named])
     create_all(folder, contents)

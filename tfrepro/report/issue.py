@@ -44,7 +44,7 @@ _LONGEST_LINE, _LEAST_LOG = 1000, 4000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Facts:
+class IssueFacts:
     """What an issue states. Its text is plain unless noted, and has been scrubbed."""
 
     setup: Setup
@@ -73,13 +73,13 @@ class Facts:
         return KERAS_TRACKER if self.is_in_keras else TENSORFLOW_TRACKER
 
 
-def render(facts: Facts) -> str:
+def render(facts: IssueFacts) -> str:
     """Write issue.md, which is never too long for the tracker."""
     head = _fill("head", facts, title=_title(facts.title))
     return head + _body(facts, LIMIT - _length(head))
 
 
-def prefilled(facts: Facts) -> tuple[str, list[str]]:
+def prefilled(facts: IssueFacts) -> tuple[str, list[str]]:
     """Make the address of a new issue, and say what is left to do in the page that it opens."""
     start, left_to_do = {"title": _short(facts.title)}, []
     if facts.is_in_keras:
@@ -105,7 +105,7 @@ def prefilled(facts: Facts) -> tuple[str, list[str]]:
     return address(), left_to_do
 
 
-def _fields_of_the_form(facts: Facts) -> dict[str, str]:
+def _fields_of_the_form(facts: IssueFacts) -> dict[str, str]:
     """Fill the text fields. The form puts its own fences around the code and the log."""
     program = facts.script
     for name, text in facts.sources.items():
@@ -115,7 +115,7 @@ def _fields_of_the_form(facts: Facts) -> dict[str, str]:
     return {name: answer for label, name in _FIELDS.items() if (answer := answers[label])}
 
 
-def _body(facts: Facts, limit: int) -> str:
+def _body(facts: IssueFacts, limit: int) -> str:
     """Fill the tracker's form. A script that leaves the log too little room is left out."""
     form = functools.partial(_fill, "keras" if facts.is_in_keras else "tensorflow", facts)
     least_log = min(_length(facts.log) + 100, _LEAST_LOG)
@@ -124,7 +124,7 @@ def _body(facts: Facts, limit: int) -> str:
     return form(has_script=has_script, log=_log(facts.log, room))
 
 
-def _fill(part: str, facts: Facts, **more: object) -> str:
+def _fill(part: str, facts: IssueFacts, **more: object) -> str:
     return templates.render(
         f"issue/{part}.md.j2",
         facts=facts,
@@ -141,7 +141,7 @@ def _fill(part: str, facts: Facts, **more: object) -> str:
     )
 
 
-def _answers(facts: Facts) -> dict[str, str | None]:
+def _answers(facts: IssueFacts) -> dict[str, str | None]:
     """Answer the short questions of TensorFlow's form, in plain text."""
     setup, gpu = facts.setup, facts.setup.gpu
     return {
@@ -162,7 +162,7 @@ def _answers(facts: Facts) -> dict[str, str | None]:
     }
 
 
-def _card(facts: Facts) -> str | None:
+def _card(facts: IssueFacts) -> str | None:
     gpu = facts.setup.gpu
     return f"{gpu['card']}, {facts.card_memory}, driver {gpu['driver']}" if "card" in gpu else None
 
@@ -175,7 +175,7 @@ def _settings(variables: Mapping[str, str]) -> list[str]:
     return settings
 
 
-def _other_packages(facts: Facts) -> list[str]:
+def _other_packages(facts: IssueFacts) -> list[str]:
     """List the versions that bear on the bug, and that the form has no field for."""
     pins = facts.setup.pins
     names = set(facts.packages) & pins.keys()

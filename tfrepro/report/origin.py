@@ -23,11 +23,15 @@ _LOCAL = re.compile(
     r"|copyright|licen[sc]e|^usage\b"
 )
 _RELEASE = re.compile(r"(?i)\b(?:tf|tensorflow)(?:-[cg]pu| version)?[ :=v]*([012]\.\d+(?:\.\d+)?)")
+_SECTION = re.compile(r"(?ms)^#+ +([^\n]+)\n?(.*?)(?=^#|^```|\Z)")
+_PICTURE_OR_TAG = re.compile(r"!\[.*?\]\(.*?\)|</?[a-z][^>]*>")
 _MOST_PARAGRAPHS = 4
 
 
 @dataclass(frozen=True)
 class Prose:
+    """What an author wrote about a script."""
+
     heading: str = ""
     paragraphs: tuple[str, ...] = ()
 
@@ -36,21 +40,27 @@ def prose_of(target: Target) -> Prose:
     """Read a notebook's first heading and the text under it, or else the docstring."""
     if not target.script:
         return Prose()
-    source = target.source
-    texts = (cell.text for cell in _cells(source) if cell.cell_type == "markdown")
-    headed = (re.search(r"(?ms)^#+ +([^\n]+)\n?(.*?)(?=^#|^```|\Z)", text) for text in texts)
-    if found := next((each for each in headed if each and not _LOCAL.search(each[1])), None):
-        heading, rest = found[1], re.sub(r"!\[.*?\]\(.*?\)|</?[a-z][^>]*>", "", found[2])
-    else:
-        docstring = ast.get_docstring(source.require_python()) or ""
-        heading, _, rest = docstring.partition("\n\n")
+    heading, rest = _first_section(target.source)
     paragraphs = filter(None, map(_public, rest.split("\n\n")))
     return Prose(_public(heading).rstrip(". "), tuple(paragraphs)[:_MOST_PARAGRAPHS])
 
 
+def _first_section(source: Source) -> tuple[str, str]:
+    for cell in _cells(source):
+        section = _SECTION.search(cell.text) if cell.cell_type == "markdown" else None
+        if section and not _LOCAL.search(section[1]):
+            return section[1], _PICTURE_OR_TAG.sub("", section[2])
+    heading, _, rest = _docstring(source).partition("\n\n")
+    return heading, rest
+
+
+def _docstring(source: Source) -> str:
+    return ast.get_docstring(source.require_python()) or ""
+
+
 def _public(paragraph: str) -> str:
     sentences = re.split(r"(?<=[.?!]) ", " ".join(paragraph.split()))
-    return " ".join(each for each in sentences if not _LOCAL.search(each))
+    return " ".join(sentence for sentence in sentences if not _LOCAL.search(sentence))
 
 
 def _cells(source: Source) -> list[notebook.NotebookCell]:
@@ -60,7 +70,7 @@ def _cells(source: Source) -> list[notebook.NotebookCell]:
 
 def packages_of(target: Target) -> list[str]:
     """List the plain packages in a case's requirements.txt, but no names of a stranger's."""
-    file = target.source.path.with_name("requirements.txt")
+    file = target.folder / "requirements.txt"
     if not (target.case and file.is_file()):
         return []
     lines = file.read_text(errors="replace").splitlines()
@@ -69,39 +79,48 @@ def packages_of(target: Target) -> list[str]:
 
 
 def releases_named_by(target: Target) -> list[str]:
-    """Where it was last seen to fail, then the newest and the oldest release that it names."""
+    """List where it was last seen to fail, then the newest and the oldest release that it names."""
     if not target.script:
         return []
-    measured: list[Version] = []
+    measured: set[Version] = set()
+    ranges: list[str] = []
     if target.case:
-        results = (r for r in measured_results(target.case) if r.verdict == Verdict.REPRODUCED)
-        measured = [result.setup.version for result in results if result.setup.is_plain]
-        ranges = [text for mark in target.case.marks.affects for text in mark.ranges]
+        for result in measured_results(target.case):
+            if result.verdict == Verdict.REPRODUCED and result.setup.is_plain:
+                measured.add(result.setup.version)
+        for mark in target.case.marks.affects:
+            ranges += mark.ranges
     else:
-        source, cells = target.source, _cells(target.source)
-        texts = [cell.text for cell in cells if cell.cell_type == "markdown"]
-        texts += [str(output) for cell in cells for output in cell.outputs or ()]
-        texts.append(ast.get_docstring(source.require_python()) or "")
-        texts += read_installs(source.text.splitlines()).tensorflows
-        # One that is said to work costs only a run.
-        named = _RELEASE.findall("\n".join(texts))
-        ranges = [f"=={each}" + ".*" * (each.count(".") == 1) for each in named]
+        ranges = _ranges_named_in(target.source)
     finals = [release.version for release in select("all")]
-    seen = [each for each in finals if each in measured]
-    blamed = [each for each in finals if in_ranges(each, ranges)]
-    return list(dict.fromkeys(map(str, [*seen[-1:], *blamed[-1:], *blamed[:1]])))
+    seen = [version for version in finals if version in measured]
+    named = [version for version in finals if in_ranges(version, ranges)]
+    return list(dict.fromkeys(map(str, [*seen[-1:], *named[-1:], *named[:1]])))
+
+
+def _ranges_named_in(source: Source) -> list[str]:
+    """Find the releases in its prose, outputs and pip lines. One that works costs only a run."""
+    texts = [_docstring(source), *read_installs(source.text.splitlines()).tensorflows]
+    for cell in _cells(source):
+        if cell.cell_type == "markdown":
+            texts.append(cell.text)
+        texts += map(str, cell.outputs or ())
+    versions = _RELEASE.findall("\n".join(texts))
+    return [f"=={version}.*" if version.count(".") == 1 else f"=={version}" for version in versions]
 
 
 def only_runs_its_script(case: Case) -> bool:
-    """Whether its one test is `repro()`, as after `import`. Then the script is its own check."""
-    nodes = (node for path in case.test_files for node in Source(path).nodes)
-    functions = [node for node in nodes if isinstance(node, FUNCTIONS)]
-    bodies = [ast.unparse(each) for function in functions for each in function.body]
-    needs_no_more = all(each == Needs(packages=each.packages) for each in case.marks.needs)
-    return bodies == ["repro()"] and needs_no_more
+    """Tell whether its one test is `repro()`, as after `import`: the script is its own check."""
+    statements: list[str] = []
+    for path in case.test_files:
+        for node in Source(path).nodes:
+            if isinstance(node, FUNCTIONS):
+                statements += map(ast.unparse, node.body)
+    needs_no_more = all(needs == Needs(packages=needs.packages) for needs in case.marks.needs)
+    return statements == ["repro()"] and needs_no_more
 
 
 def symptom_of(case: Case) -> str | None:
-    """A pattern for any of the symptoms in its marks."""
+    """Make a pattern for any of the symptoms in its marks."""
     patterns = [mark.symptom for mark in case.marks.affects if mark.symptom]
     return "|".join(dict.fromkeys(patterns)) or None

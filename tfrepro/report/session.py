@@ -17,7 +17,7 @@ from tfrepro.question import Settings, new_question
 from tfrepro.releases import packed, select
 from tfrepro.report import evidence as steps
 from tfrepro.report import files, issue, origin, projects, scripts
-from tfrepro.report.evidence import Evidence, NightlyAnswer
+from tfrepro.report.evidence import NightlyAnswer, ReportEvidence
 from tfrepro.report.facts import gather_facts
 from tfrepro.report.reproducer import SCRIPT, Attachments
 from tfrepro.targets import Name, Target, resolve_one
@@ -132,7 +132,7 @@ def _with_packages(options: Options, requirements: list[str]) -> Options:
 
 
 def _write(
-    output: Path, facts: issue.Facts, attachments: Attachments, *, notebook: bool
+    output: Path, facts: issue.IssueFacts, attachments: Attachments, *, notebook: bool
 ) -> list[Path]:
     pins = facts.setup.pins
     contents = [issue.render(facts), facts.script, files.requirements(pins, facts.setup.python)]
@@ -143,7 +143,7 @@ def _write(
     return files.write(output, encoded, attachments.copies)
 
 
-def _notes_for_the_user(evidence: Evidence, attachments: Attachments) -> list[str]:
+def _notes_for_the_user(evidence: ReportEvidence, attachments: Attachments) -> list[str]:
     """Leave out what was said of a package that the script has done without since."""
     dropped = attachments.dropped
     kept = [note for note in evidence.notes if not any(package in note for package in dropped)]
@@ -164,7 +164,7 @@ class _Search:
     thorough: bool
     bisection: Bisection | None = None  # if it took one to find the bug
 
-    def find_the_bug(self, labs: contextlib.ExitStack) -> Evidence:
+    def find_the_bug(self, labs: contextlib.ExitStack) -> ReportEvidence:
         failures = []
         for release in self._releases():
             with contextlib.ExitStack() as attempt:
@@ -207,7 +207,7 @@ class _Search:
                 yield failing[-1].release
 
 
-def _say_that_the_latest_is_clear(evidence: Evidence) -> None:
+def _say_that_the_latest_is_clear(evidence: ReportEvidence) -> None:
     latest = select("latest")[0]
     which = packed.qualify("the latest release")
     evidence.remarks.append(f"It could not be shown on {latest}, {which}.")

@@ -28,24 +28,38 @@ _MEASURED = {
 
 
 def conduct(culprit: Culprit, symptom: Symptom | None, on: str, measured: str = "") -> str:
-    """What the call does, such as "raises ValueError". `measured` is the symptom of a bound."""
+    """Say what the call does, such as "raises ValueError". `measured` names a broken bound."""
     if on != "symptom" or symptom is None:
         return _WITHOUT_A_FAILURE.get(on, "fails")
     if measured in _MEASURED:
         return _MEASURED[measured]
+    if _is_a_wrong_result(culprit, symptom):
+        return "gives a wrong result"
     if symptom.is_own_check and not culprit.raiser:
-        compares = "assert" in symptom.statement and not symptom.statement.startswith("raise")
-        return "gives a wrong result" if compares else "does not behave as it should"
-    kinds = {"signal": f"crashes with {symptom.name}", "timeout": "hangs"}
-    return (kinds | {"memory": "runs out of memory"}).get(symptom.kind, f"raises {symptom.name}")
+        return "does not behave as it should"
+    kinds = {
+        "signal": f"crashes with {symptom.name}",
+        "timeout": "hangs",
+        "memory": "runs out of memory",
+    }
+    return kinds.get(symptom.kind, f"raises {symptom.name}")
+
+
+def _is_a_wrong_result(culprit: Culprit, symptom: Symptom) -> bool:
+    compares = "assert" in symptom.statement and not symptom.statement.startswith("raise")
+    return symptom.is_own_check and not culprit.raiser and compares
 
 
 def title(culprit: Culprit, does: str, symptom: Symptom | None, heading: str) -> str:
-    """An author's heading is the title if it names the fault. Most name only the program."""
+    """Make the title. An author's heading will do if it names the fault, which few do."""
     if _NAMES_A_FAULT.search(heading):
         return shortened(heading)
     made = " ".join(filter(None, [culprit.call or "The script", does, culprit.context]))
-    says_more = symptom and symptom.kind in ("exception", "signal") and "wrong" not in does
+    says_more = (
+        symptom
+        and symptom.kind in ("exception", "signal")
+        and not _is_a_wrong_result(culprit, symptom)
+    )
     headline = symptom.headline[:_LONGEST_READ] if symptom else ""
     message = re.split(r"(?<=\w)\. (?=[A-Z])|\[\[|\[Op:", headline)[0]
     message = re.sub(r"\{\{.*?\}\} *", "", message).rstrip(". ")
@@ -57,11 +71,12 @@ def title(culprit: Culprit, does: str, symptom: Symptom | None, heading: str) ->
 
 
 def shortened(text: str) -> str:
+    """Cut a text to the length of a title."""
     return textwrap.shorten(text[:_LONGEST_READ], _LONGEST_TITLE, placeholder=" ...")
 
 
 def summary(culprit: Culprit, does: str, symptom: Symptom | None, where: str) -> str:
-    """As Markdown. `where` names the release."""
+    """Write the first sentences, as Markdown. `where` names the release."""
     subject = code(culprit.call) if culprit.call else "the script below"
     sentences = [" ".join(filter(None, [f"On {escape(where)},", subject, does, culprit.context]))]
     if symptom and symptom.line:

@@ -10,6 +10,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
+from itertools import chain
 from string import Template
 from typing import Any
 
@@ -19,7 +20,7 @@ from tfrepro.corpus import search
 from tfrepro.corpus.cases import FOUNDING_CASES, Case
 from tfrepro.corpus.gpu_status import GpuStatus, gpu_statuses
 from tfrepro.corpus.lookup import Entry, entry_of
-from tfrepro.model import Result, Verdict
+from tfrepro.model import Result, Setup, Verdict
 from tfrepro.render.markdown import link_of
 from tfrepro.render.page import op_grid
 from tfrepro.results.grid import Cell, build_grid, column_order, fold
@@ -33,6 +34,7 @@ _SIGNS = {"reproduced": "X", "clean": "o", "untestable": "-", "inconclusive": "?
 def data_of(
     results: Sequence[Result], cases: Mapping[str, Case], grids: Sequence[Grid] = ()
 ) -> dict[str, Any]:
+    """Gather all that the matrix's page shows."""
     setups = {result.setup.id: result.setup for result in results}
     columns = sorted({setup.label: setup for setup in setups.values()}.values(), key=column_order)
     grid = build_grid(results)
@@ -43,21 +45,22 @@ def data_of(
         target: _group(cells, cases.get(target), newest, statuses.get(target))
         for target, cells in grid.items()
     }
+    rows = []
+    for target in sorted(grid, key=lambda target: groups[target]):
+        _, heading = groups[target]
+        row = {"id": target, "group": heading, "cells": _cells(grid[target])}
+        if target in statuses:
+            row["gpu_status"] = statuses[target]
+        if target in cases:
+            row |= _about(cases[target], entries[target], grid[target])
+        rows.append(row)
     return {
         "signs": _SIGNS,
         "notRun": GpuStatus.NOT_RUN,
         "columns": [setup.label for setup in columns],
         "onGpu": [setup.label for setup in columns if setup.device == "gpu"],
-        "setups": {
-            key: {"python": s.python, "pins": s.pins, "machine": s.machine, "gpu": s.gpu}
-            for key, s in setups.items()
-        },
-        "rows": [
-            {"id": target, "group": groups[target][1], "cells": _cells(grid[target])}
-            | ({"gpu_status": statuses[target]} if target in statuses else {})
-            | (_about(cases[target], entries[target], grid[target]) if target in cases else {})
-            for target in sorted(grid, key=groups.__getitem__)
-        ],
+        "setups": {key: _setup(setup) for key, setup in setups.items()},
+        "rows": rows,
         "ops": op_grid.data_of(grids),
         "search": {
             "patterns": search.PATTERNS,
@@ -69,10 +72,13 @@ def data_of(
 
 
 def matrix(data: object) -> str:
+    """Write the matrix's page."""
     return fill("page.html", ["search.js", "page.js", "grid.js"], data)
 
 
 def fill(template: str, scripts: Sequence[str], data: object) -> str:
+    """Write a page, with its data, scripts and style inside it."""
+
     def read(name: str) -> str:
         return files(__name__).joinpath(name).read_text("utf-8")
 
@@ -85,11 +91,13 @@ def fill(template: str, scripts: Sequence[str], data: object) -> str:
     )
 
 
+def _setup(setup: Setup) -> dict[str, Any]:
+    return {"python": setup.python, "pins": setup.pins, "machine": setup.machine, "gpu": setup.gpu}
+
+
 def _newest(grid: Mapping[str, Sequence[Cell]]) -> str:
-    """The label of the last release that half of the targets were run on."""
-    cells = [
-        cell for each in grid.values() for cell in each if not cell.setup.version.is_devrelease
-    ]
+    """Give the label of the last release that half of the targets were run on."""
+    cells = [cell for cell in chain(*grid.values()) if not cell.setup.version.is_devrelease]
     counts = Counter(cell.setup.label for cell in cells)
     usual = (cell.setup for cell in cells if 2 * counts[cell.setup.label] >= len(grid))
     last = max(usual, key=lambda setup: (setup.version, setup.is_plain), default=None)
@@ -99,13 +107,15 @@ def _newest(grid: Mapping[str, Sequence[Cell]]) -> str:
 def _group(
     cells: Sequence[Cell], case: Case | None, newest: str, status: GpuStatus | None
 ) -> tuple[int, str]:
+    """Give the rank and the heading of the group in which a row stands."""
     if case and case.id in FOUNDING_CASES:
         return 0, "The founding reports"
     if status:
         return 4 + list(GpuStatus).index(status), f"Cases for a GPU: {status}"
     if any(cell.setup.label == newest and cell.verdict == Verdict.REPRODUCED for cell in cells):
-        is_unreported = case is not None and not case.url
-        return 1 + is_unreported, f"Broken in {newest}" + ", and not reported" * is_unreported
+        if case and not case.url:
+            return 2, f"Broken in {newest}, and not reported"
+        return 1, f"Broken in {newest}"
     return 3, f"Not seen in {newest}" if newest else "Others"
 
 
@@ -125,7 +135,7 @@ def _about(case: Case, entry: Entry, cells: Sequence[Cell]) -> dict[str, Any]:
 
 def _cells(cells: Sequence[Cell]) -> dict[str, Any]:
     return {
-        cell.setup.label: {"verdict": cell.verdict, "tests": [_test(each) for each in cell.results]}
+        cell.setup.label: {"verdict": cell.verdict, "tests": list(map(_test, cell.results))}
         for cell in cells
     }
 
@@ -146,5 +156,5 @@ def _test(result: Result) -> dict[str, Any]:
 
 
 def _finite(figures: object) -> Any:
-    """JSON has no NaN or infinity, and one would make the whole page unreadable."""
+    """Replace NaN and infinity. JSON lacks them, so one would make the whole page unreadable."""
     return json.loads(json.dumps(figures), parse_constant=lambda _: None)

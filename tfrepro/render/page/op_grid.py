@@ -8,6 +8,7 @@ from tfrepro.results.op_grid import MODES, VERDICTS, Grid, GridCell
 
 
 def data_of(grids: Sequence[Grid]) -> dict[str, Any]:
+    """Pack the grids for the page."""
     dtypes = sorted({cell.dtype for grid in grids for cell in grid.cells}, key=_by_width)
     texts: dict[str, int] = {}
     described = [_describe(grid, dtypes, texts) for grid in grids]

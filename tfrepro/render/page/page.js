@@ -72,7 +72,7 @@ function open(title, ...content) {
 }
 
 function openFromAddress() {
-  const row = data.rows.find((each) => `#${encodeURIComponent(each.id)}` === location.hash);
+  const row = data.rows.find((found) => `#${encodeURIComponent(found.id)}` === location.hash);
   if (row) openCase(row);
 }
 

@@ -35,7 +35,7 @@ document.title = `${data.target} on ${data.release}`;
 byId("run").append(
   html("h1", {}, document.title),
   ...data.summary.map((text) => html("p", { class: "faint" }, text)),
-  ...data.findings.map((each) => describe(each, html("a", { href: `#${anchorOf(each.file, each.line)}` }, `${each.file}:${each.line}`))),
+  ...data.findings.map((finding) => describe(finding, html("a", { href: `#${anchorOf(finding.file, finding.line)}` }, `${finding.file}:${finding.line}`))),
   html("section", { class: "charts" }, data.charts.map(drawChart)),
   ...data.sources.map(drawSource),
 );

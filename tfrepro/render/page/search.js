@@ -20,11 +20,11 @@ function rank(text) {
   const errors = new Set([...text.replace(everywhere("noise"), "").matchAll(everywhere("error"))].map((m) => m[1]));
   const whole = sum([...new Set(telling)].map((word) => rarityOf.get(word) ?? index.unknown)) || 1;
 
-  const scores = index.documents.flatMap((each) => {
-    const shared = Object.entries(each.terms).filter(([term]) => terms.has(term));
+  const scores = index.documents.flatMap((known) => {
+    const shared = Object.entries(known.terms).filter(([term]) => terms.has(term));
     const weigh = (found) => sum(found.map(([term, weight]) => rarityOf.get(term) * weight)) / whole;
-    const namesIt = each.apis.length > 0 && each.apis.every((api) => api.some((name) => code.has(name)));
-    const shares = each.wordings
+    const namesIt = known.apis.length > 0 && known.apis.every((api) => api.some((name) => code.has(name)));
+    const shares = known.wordings
       .filter(({ names }) => namesIt || names.every((name) => all.has(name)))
       .map((wording) => {
         const most = Math.min(wording.pairs.length, Math.max(4, pairs.size - 2 * errors.size));
@@ -32,9 +32,9 @@ function rank(text) {
       });
     const wording = Math.max(0, ...shares.filter((share) => share >= limits.wording));
     const fits = errors.size
-      ? namesIt && each.errors.some((name) => errors.has(name))
+      ? namesIt && known.errors.some((name) => errors.has(name))
       : namesIt || weigh(shared.filter(([term]) => !term.includes(" "))) >= limits.coverage;
-    return wording || fits ? [[each.id, 3 * wording + namesIt / 2 + weigh(shared)]] : [];
+    return wording || fits ? [[known.id, 3 * wording + namesIt / 2 + weigh(shared)]] : [];
   });
   const least = limits.share_of_the_best * Math.max(0, ...scores.map(([, score]) => score));
   const rounded = (score) => Math.round(score * 1e6);
