@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 from hypothesis import settings
+from scripted import ScriptedLabs
 from support import AVAILABLE, CALLS_TENSORFLOW, NEWEST, OLD
 
 from tfrepro.model import secrets
@@ -76,6 +77,13 @@ def run(old, tmp_path):
         return run_script(lab, Source(path), **options)
 
     return run
+
+
+@pytest.fixture
+def scripted(monkeypatch, tmp_path):
+    """Has every pool give scripted labs. Call it with what they do: see scripted.py."""
+    monkeypatch.chdir(tmp_path)
+    return lambda behave, **more: ScriptedLabs(monkeypatch, behave, **more)
 
 
 @pytest.fixture

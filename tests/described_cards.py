@@ -96,7 +96,7 @@ def install(
 
 def _let_the_cpu_stand_in(patch, failing):
     from tfrepro.releases.cuda import choose_toolkit
-    from tfrepro.trials import device_check, lab
+    from tfrepro.trials import device_check, runtime
 
     real_failure_of = inspect.unwrap(device_check.failure_of)  # a test may describe it anew
 
@@ -112,7 +112,7 @@ def _let_the_cpu_stand_in(patch, failing):
             yield dataclasses.replace(found, cuda=stack, variables=libdevice)
 
     patch(device_check, "failure_of", failure_of)
-    patch(lab, "open_environment", open_environment)
+    patch(runtime, "open_environment", open_environment)
 
 
 def variables(*cards, **settings):

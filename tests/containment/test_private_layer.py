@@ -13,8 +13,8 @@ import tfrepro
 from tfrepro.containment import Means
 from tfrepro.errors import UsageError
 from tfrepro.minimize.bug import Bug
-from tfrepro.minimize.draft import Edit
 from tfrepro.question import Settings, new_question
+from tfrepro.shrinking.draft import Edit
 from tfrepro.source.rewriting import expression
 from tfrepro.source.script import Source
 from tfrepro.targets import Script

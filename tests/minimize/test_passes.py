@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tfrepro.algorithms.reduction import Reducer
-from tfrepro.minimize import expressions, structure
-from tfrepro.minimize.draft import Draft
 from tfrepro.minimize.session import tiers_of_passes
+from tfrepro.shrinking import expressions, structure
+from tfrepro.shrinking.draft import Draft
 from tfrepro.source.literals import literal
 
 TIERS = tiers_of_passes(values=lambda program: ())

@@ -7,12 +7,32 @@ failure settles a release, and it is the clean side that must pass often enough.
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 
 Attempt = Callable[[], bool | None]  # whether the bug showed; None if it could not be asked
 
 _FAILURES_FOR_A_RATE = 8
 _MOST_TRIALS_FOR_A_RATE = 200
 _RELEASES_AT_RISK = 4  # the clean answers over which the risk is spread
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How many trials can be spared for one purpose: those that fit a time, within limits."""
+
+    seconds: float
+    fewest: int
+    most: int
+
+    def trials(self, seconds_each: float | None) -> int:
+        """Count them. With None, a trial has statistics of its own, and one is enough."""
+        if seconds_each is None:
+            return 1
+        return max(self.fewest, min(self.most, int(self.seconds / (seconds_each + 0.05))))
+
+
+TO_FIND = Allowance(30.0, 3, 30)  # a bug that did not show at once, where the user has seen it
+TO_LOOK = Allowance(2.0, 3, 10)  # whether one that showed comes and goes
 
 
 def lowest_rate(failures: int, trials: int) -> float:
@@ -49,10 +69,25 @@ class Repeater:
         risk = (1 - self.confidence) / _RELEASES_AT_RISK
         return math.ceil(math.log(risk) / math.log1p(-lowest_rate(*self.counts)))
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What to tell the user, if the bug is flaky."""
+        if not self.is_flaky:
+            return ()
+        failures, trials = self.counts
+        note = (
+            f"The bug is flaky: it showed in {failures} of {trials} trials. A release is "
+            f"clean after {self.passes_needed} passes, with {self.confidence:.1%} confidence."
+        )
+        return (note,)
+
     def attempt(self, where: Hashable, attempt: Attempt) -> bool | None:
         """Run one trial, and count it."""
-        if (showed := attempt()) is not None:
-            (self._failed if showed else self._passed)[where] += 1
+        showed = attempt()
+        if showed:
+            self._failed[where] += 1
+        elif showed is not None:
+            self._passed[where] += 1
         return showed
 
     def find(self, where: Hashable, attempt: Attempt, at_least: Callable[[], int]) -> bool | None:
@@ -88,5 +123,7 @@ def shows_often(attempt: Attempt, hits: int, trials: int) -> bool:
     while 0 < hits <= trials:
         if (showed := attempt()) is None:
             return False
-        hits, trials = hits - showed, trials - 1
+        trials -= 1
+        if showed:
+            hits -= 1
     return hits == 0

@@ -131,8 +131,10 @@ class Examination:
         progress.say(f"Watching {self._program.name} on {lab.title}")
         outcome = None
         try:
-            with contextlib.suppress(_Stopped), lab.beginning_with(prelude):
-                outcome = self._program.run(lab, fresh=fresh, timeout=timeout)
+            with contextlib.suppress(_Stopped):
+                outcome = self._program.run(
+                    lab.beginning_with(prelude), fresh=fresh, timeout=timeout
+                )
         except KeyboardInterrupt:
             if not records:
                 raise

@@ -38,7 +38,7 @@ class Experiment:
     def side(self, code: str = "", lab: Lab | None = None, *, fresh: bool = False) -> Side:
         """Run this code and then the target, by default on the bad release."""
         lab = lab or self.bad
-        with lab.beginning_with(Prelude(code)) if code else contextlib.nullcontext():
+        with _beginning_with(lab, Prelude(code)) if code else contextlib.nullcontext():
             return self.question.side_of(self.target, lab, self.bad, self.good, fresh=fresh)
 
     def confirms(self, code: str = "", lab: Lab | None = None) -> bool:
@@ -58,7 +58,7 @@ class Experiment:
         """What makes both releases cheaper, such as more threads, explains no difference."""
         if not self.question.settings.is_of_cost:
             return True
-        with self.good.beginning_with(Prelude(code)):
+        with _beginning_with(self.good, Prelude(code)):
             return bool(self.side(code, fresh=True).is_good)
 
     def brings_it_back(self, code: str, lab: Lab) -> bool:
@@ -76,7 +76,7 @@ class Experiment:
             return any(each.is_good is False for each in sides)
 
     def watch(self, lab: Lab, code: str, listener: Callable[[Any], None]) -> None:
-        with self._with_slack(), lab.beginning_with(Prelude(code, listener)):
+        with self._with_slack(), _beginning_with(lab, Prelude(code, listener)):
             self.question.run_once(self.target, lab)
 
     def is_unmoved_by(self, lab: Lab, code: str, listener: Callable[[Any], None]) -> bool:
@@ -84,7 +84,7 @@ class Experiment:
         if self.question.settings.is_of_cost:
             self.watch(lab, code, listener)
             return True
-        with self._with_slack(), lab.beginning_with(Prelude(code, listener)):
+        with self._with_slack(), _beginning_with(lab, Prelude(code, listener)):
             side = self.question.side_of(self.target, lab, self.bad, self.good, fresh=False)
         return side.is_good is (lab is self.good)
 
@@ -124,3 +124,12 @@ def versions_in(lab: Lab) -> dict[str, str]:
     return {"tensorflow": lab.worker().greeting["tensorflow"]} | {
         k: v for k, v in found.items() if v
     }
+
+
+@contextlib.contextmanager
+def _beginning_with(lab: Lab, prelude: Prelude) -> Iterator[None]:
+    lab._prelude = prelude
+    try:
+        yield
+    finally:
+        lab._prelude = None

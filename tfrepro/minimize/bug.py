@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfrepro.errors import Inconclusive
-from tfrepro.minimize.draft import Draft, Edit
-from tfrepro.minimize.slices import calls_tensorflow
 from tfrepro.question import Question
 from tfrepro.question.symptom import SymptomQuestion
+from tfrepro.shrinking.draft import Draft, Edit
+from tfrepro.shrinking.slices import calls_tensorflow
 from tfrepro.source.rewriting import expression, rewritten
 from tfrepro.targets import Script
 from tfrepro.trials.damage import damage_by

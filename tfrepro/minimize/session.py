@@ -9,13 +9,13 @@ from pathlib import Path
 from tfrepro import destinations, progress
 from tfrepro.algorithms.reduction import Pass, Reducer
 from tfrepro.errors import Inconclusive, ToolError, UsageError
-from tfrepro.minimize import expressions, structure
 from tfrepro.minimize.bug import Bug
-from tfrepro.minimize.draft import Draft
-from tfrepro.minimize.values import replace_by_values
 from tfrepro.model import Options
 from tfrepro.output.scrubbing import for_file, for_script
 from tfrepro.question import Settings, new_question
+from tfrepro.shrinking import expressions, structure
+from tfrepro.shrinking.draft import Draft
+from tfrepro.shrinking.values import replace_by_values
 from tfrepro.source.rewriting import as_utf8, formatted
 from tfrepro.source.script import Source, parse
 from tfrepro.targets import resolve_one

@@ -1,10 +1,10 @@
 """A lab: one TensorFlow, ready to run trials. It builds and starts what it needs on first use."""
 
 import contextlib
+import copy
 import functools
 import os
 import shutil
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +16,7 @@ from tfrepro import containment, destinations, progress
 from tfrepro.containment import Means, Rights
 from tfrepro.containment.cell import BOOT
 from tfrepro.containment.support import means_for
-from tfrepro.envs import Environment, cache, open_environment
+from tfrepro.envs import Environment
 from tfrepro.envs.cards import Card, gpu_devices, visible_cards
 from tfrepro.envs.gpu_code import Support, kernels_like
 from tfrepro.envs.layer import PYTEST
@@ -34,17 +34,14 @@ from tfrepro.trials import bytecode, machine, stack_faults, variables
 from tfrepro.trials.device_check import Proof, probe
 from tfrepro.trials.keeping import Keeper
 from tfrepro.trials.project_workspace import ProjectWorkspace
-from tfrepro.trials.scratch import Scratch
+from tfrepro.trials.runtime import SANDBOXED, Runtime
+from tfrepro.trials.runtime import Subject as Subject
 from tfrepro.trials.trial import Prelude, Trial, too_little_memory
 from tfrepro.trials.view import Terms
 from tfrepro.trials.worker import Launch, Worker, new_hash_seed
 from tfrepro.trials.workspace import Workspace
 
-Subject = Release | Path  # a release to build, or the user's own interpreter
-
 DEFAULT_TIMEOUT = 120.0
-_SANDBOXED = "a trial under --sandbox"
-_MOST_WORKERS = 4  # each set of import-time variables needs its own, at half a gigabyte
 
 
 def find_interpreter(text: str | Path) -> Path:
@@ -68,6 +65,8 @@ def one_subject(tf: str | None, python: str | Path | None) -> Subject:
 
 
 class Lab:
+    """One release or interpreter with its options. Tools get theirs from a pool, `Labs`."""
+
     def __init__(self, subject: Subject, options: Options | None = None) -> None:
         self.subject = subject
         self.options = options or Options()
@@ -79,23 +78,14 @@ class Lab:
             raise UsageError(
                 "-r, --with, --cuda and --cuda-home cannot change your own --python: drop them."
             )
-        self.card: Card | None = None  # known once a lab for a GPU is prepared
-        self._proof: Proof | None = None
+        self._runtime = Runtime(subject, given)
         self._prelude: Prelude | None = None
         self._data = [path.absolute() for path in self.options.data]  # a test may change folder
-        self._requirements = [path.absolute() for path in self.options.requirements]
         self._writable = [path.resolve() for path in self.options.writable]
         if given.keep:
             destinations.check_folder(given.keep)
         self._keeper = Keeper(given.keep.absolute()) if given.keep else None
-        self._resources = contextlib.ExitStack()
-        self._environment: Environment | None = None
-        self._failure: TfreproError | None = None
-        self._workers: dict[tuple[bool, frozenset[tuple[str, str]]], Worker] = {}
-        self._libraries: list[Path] = []  # the folders of Python and of the release
-        self._scratch: Scratch | None = None
         self._with_packages: dict[tuple[str, ...], Lab] = {}
-        self._starting = threading.RLock()  # trials may run in threads, but start one at a time
 
     def __enter__(self) -> Self:
         return self
@@ -105,15 +95,29 @@ class Lab:
 
     def close(self) -> None:
         """Free the workers and the environment. The lab starts again if it is used again."""
-        self._close_workers()
-        for lab in self._with_packages.values():
+        self._runtime.close()
+        for lab in list(self._with_packages.values()):
             lab.close()
-        self._resources.close()
-        self._environment = self._scratch = None
 
     @property
     def is_open(self) -> bool:
-        return self._environment is not None
+        return self._runtime.built is not None
+
+    @property
+    def is_starting(self) -> bool:
+        return self._runtime.is_starting
+
+    @property
+    def idle_since(self) -> float | None:
+        """When it was last used, or None while it is in use."""
+        times = [self._runtime.idle_since]
+        times += [lab.idle_since for lab in list(self._with_packages.values())]
+        return None if None in times else max(filter(None, times))
+
+    @property
+    def card(self) -> Card | None:
+        """The card that trials run on, known once a lab for a GPU is prepared."""
+        return self._runtime.card
 
     @property
     def version(self) -> Version:
@@ -127,55 +131,55 @@ class Lab:
 
     @property
     def environment(self) -> Environment:
-        if self._environment is None:
-            with self._remembering_failure():
-                self._environment = self._open_environment()
-        return self._environment
+        return self._runtime.environment
 
     def prepare(self) -> None:
         """Build what is missing, and raise unless trials can run on the device."""
-        with machine.shared(), self._starting, self._remembering_failure():
-            if self.options.device == "gpu" and self.card is None:
-                self.card = visible_cards(self.options.variables)[0]
+        runtime = self._runtime
+        with machine.shared(), runtime.starting, runtime.remembering_failure():
+            if self.options.device == "gpu" and runtime.card is None:
+                runtime.card = visible_cards(self.options.variables)[0]
                 try:
-                    self._prove_stack(self.card)
+                    self._prove_stack(runtime.card)
                 except OSError as error:  # it must be remembered, or the next test would run
                     raise ToolError(describe_os_error(error)) from error
             _ = self.environment
 
     def start(self) -> None:
         """Import TensorFlow now. It may run in a thread of its own."""
-        with machine.shared(), self._starting:
-            self.worker()
+        self.worker()
+
+    def start_soon(self, packages: Sequence[str] = (), *, imports: bool = True) -> None:
+        """Build it, with these packages, and import TensorFlow, while the caller goes on."""
+
+        def start() -> None:
+            lab = self.with_packages(packages)
+            lab.prepare()
+            if imports and not self.options.fresh:
+                lab.start()
+
+        # On a card, preparing runs kernels, which must not disturb a trial.
+        if self.options.device == "cpu":
+            self._runtime.start_in_the_background(start)
+
+    def give_up_starting(self) -> None:
+        """Stop an import that `start_soon` began."""
+        self._runtime.give_up_head_start()
 
     def _prove_stack(self, card: Card) -> None:
         facts = {"release": str(self.version), **self.environment.cuda}
         settings = [self.environment.pins, self.spec().options.variables, self.options.cuda_home]
-        self._proof = Proof(card, facts, [settings, self.build], sandboxed=self.options.sandbox)
+        proof = Proof(card, facts, [settings, self.build], sandboxed=self.options.sandbox)
+        self._runtime.proof = proof
         compiles_ptx = kernels_like(self.version).support(card.architecture) == Support.PTX
-        self._close_workers()  # one that told the version was started without the card
+        self._runtime.close_workers()  # one that told the version was started without the card
         # It is our own code, and may need NVIDIA's setuid helper to create the card's devices.
         terms = self._terms([], is_altered=False)
         terms = terms if terms.sealed else replace(terms, means=Means.NOTHING)
         with contextlib.closing(Workspace(probe(), terms)) as workspace:
             start = functools.partial(self.unproven_trial, workspace)
-            self._proof.establish(start, compiles_ptx=compiles_ptx)
-        self._close_workers()
-
-    def _close_workers(self) -> None:
-        while self._workers:
-            self._workers.popitem()[1].close()
-
-    @contextlib.contextmanager
-    def _remembering_failure(self) -> Iterator[None]:
-        """Raise an earlier failure again: one failed build is enough for all tests."""
-        if self._failure:
-            raise self._failure.with_traceback(None)
-        try:
-            yield
-        except TfreproError as failure:
-            self._failure = failure
-            raise
+            proof.establish(start, compiles_ptx=compiles_ptx)
+        self._runtime.close_workers()
 
     def with_packages(self, requirements: Sequence[str]) -> "Lab":
         """This lab, or one like it that also has what a test file or a notebook needs.
@@ -195,12 +199,11 @@ class Lab:
         self.prepare()
         options = replace(self.options, extras=(*self.options.extras, *added))
         lab = self._with_packages.setdefault(added, Lab(self.subject, options))
-        lab._prelude = self._prelude
         try:
             lab.prepare()
         except UsageError as reason:
             raise Untestable(str(reason)) from None
-        return lab
+        return lab.beginning_with(self._prelude) if self._prelude else lab
 
     def spec(self, expect: str | None = None, thorough: bool = False) -> RunSpec:
         """How its trials run, with the variables that they inherit written out."""
@@ -251,12 +254,12 @@ class Lab:
     def setup(self) -> Setup:
         """What a result says of this lab. It builds and starts nothing."""
         facts: dict[str, Any] = {"release": str(self.subject), "device": self.options.device}
-        if self._environment:
-            facts |= {"python": self._environment.python_version, "pins": self._environment.pins}
-            facts["departures"] = list(map(str, self._environment.departures))
+        if built := self._runtime.built:
+            facts |= {"python": built.python_version, "pins": built.pins}
+            facts["departures"] = list(map(str, built.departures))
         if isinstance(self.subject, Path):
-            greetings = (worker.greeting for worker in self._workers.values())
-            if greeting := next((each for each in greetings if "tensorflow" in each), None):
+            greetings = (worker.greeting for worker in self._runtime.workers.values())
+            if greeting := next((said for said in greetings if "tensorflow" in said), None):
                 facts |= {"release": str(self.version), "python": greeting["python"]}
                 facts |= {"interpreter": str(self.subject), "commit": greeting["commit"]}
         if self.options.device == "gpu":
@@ -267,47 +270,45 @@ class Lab:
         return Setup(**facts, machine=machine.this_machine())
 
     def _describe_gpu(self) -> dict[str, Any]:
-        gpu: dict[str, Any] = dict(self._environment.cuda) if self._environment else {}
+        gpu: dict[str, Any] = dict(self._runtime.built.cuda) if self._runtime.built else {}
         if isinstance(self.subject, Release):
             with contextlib.suppress(Untestable):
                 gpu["cuda"] = choose_toolkit(self.subject.version, self.options.cuda)
         if card := self.card:
             capability = "{}.{}".format(*card.capability)
             gpu |= {"card": card.name, "capability": capability, "driver": card.driver}
-        if self._proof and self._proof.failed:
-            gpu["failed"] = list(self._proof.failed)
+        if self._runtime.proof and self._runtime.proof.failed:
+            gpu["failed"] = list(self._runtime.proof.failed)
         return gpu
 
     def worker(self, extra: Mapping[str, str] = {}, *, preload: bool = True) -> Worker:
-        key = (preload, frozenset(extra.items()))
-        worker = self._workers.pop(key, None)
-        if worker and not worker.is_alive:
-            worker.close()
-            worker = None
-        self._workers[key] = worker = worker or self._start_worker(extra, preload=preload)
-        if len(self._workers) > _MOST_WORKERS:
-            self._workers.pop(next(iter(self._workers))).close()
-        return worker
+        return self._runtime.worker(extra, preload=preload)
 
+    @contextlib.contextmanager
     def workspace(
         self, source: Source, *, shared: bool = False, is_inspected: bool = False
-    ) -> contextlib.closing[Workspace]:
-        """A place for trials of the source. If it is `shared`, they see each other's files."""
+    ) -> Iterator[Workspace]:
+        """Make a place for trials of the source. If it is `shared`, they see each other's files."""
         files = [] if source.alone else [source.path]
-        terms = self._terms(files, is_altered=self._alters(source), shared=shared)
-        if is_inspected:
-            terms = replace(terms, is_inspected=True)
-        return contextlib.closing(Workspace(source, terms))
+        with self._runtime.in_use():
+            terms = self._terms(files, is_altered=self._alters(source), shared=shared)
+            if is_inspected:
+                terms = replace(terms, is_inspected=True)
+            with contextlib.closing(Workspace(source, terms)) as workspace:
+                yield workspace
 
-    def project_workspace(self, command: Command) -> contextlib.closing[ProjectWorkspace]:
-        self.prepare()
-        root = command.tree.root
-        files = [root, *filter(os.path.exists, (root / word for word in command.argv))]
-        terms = self._terms(files, is_altered=self._alters(command.source))
-        may_build = self.may_build and not terms.sealed
-        return contextlib.closing(
-            ProjectWorkspace(command, self.environment, terms, may_build=may_build)
-        )
+    @contextlib.contextmanager
+    def project_workspace(self, command: Command) -> Iterator[ProjectWorkspace]:
+        """Make a place for trials of a project's command."""
+        with self._runtime.in_use():
+            self.prepare()
+            root = command.tree.root
+            files = [root, *filter(os.path.exists, (root / word for word in command.argv))]
+            terms = self._terms(files, is_altered=self._alters(command.source))
+            may_build = self.may_build and not terms.sealed
+            workspace = ProjectWorkspace(command, self.environment, terms, may_build=may_build)
+            with contextlib.closing(workspace):
+                yield workspace
 
     def _terms(self, files: Sequence[Path], *, is_altered: bool, shared: bool = False) -> Terms:
         """Decide how code is contained. `files` hold it, unless tfrepro has made it."""
@@ -316,7 +317,7 @@ class Lab:
         if is_a_stranger_s:
             containment.require_for_strangers()
         elif self.options.sandbox:
-            containment.require(_SANDBOXED, sealed=True)
+            containment.require(SANDBOXED, sealed=True)
         elif is_altered and not trust:
             way_out = "; or give --trust where it can harm no file"
             containment.require("the code that tfrepro alters", way_out=way_out)
@@ -328,10 +329,8 @@ class Lab:
         means = containment.means_here(sealed=sealed)
         if files and not (sealed or shared):
             means = means_for(files[0], means)
-        with self._starting:
-            scratch = self._open_scratch()
         return Terms(
-            scratch=scratch,
+            scratch=self._runtime.scratch,
             means=means,
             sealed=sealed,
             shared=shared,
@@ -346,20 +345,13 @@ class Lab:
     @property
     def may_build(self) -> bool:
         """Whether a project's code may run to build it, which a sandbox would not allow."""
-        return not self.options.sandbox and self._can_contain_a_build
+        return self._runtime.may_build
 
-    @property
-    def _can_contain_a_build(self) -> bool:
-        return self.options.trust or containment.means_here() != Means.NOTHING
-
-    @contextlib.contextmanager
-    def beginning_with(self, prelude: Prelude) -> Iterator[None]:
-        """Have each trial that starts inside the block run it first."""
-        self._prelude = prelude
-        try:
-            yield
-        finally:
-            self._prelude = None
+    def beginning_with(self, prelude: Prelude) -> Self:
+        """Give a view of this lab, with the same workers, whose trials run the prelude first."""
+        view = copy.copy(self)
+        view._prelude = prelude
+        return view
 
     @contextlib.contextmanager
     def trial(
@@ -389,15 +381,16 @@ class Lab:
             finally:
                 trial.close()
                 self._keep(workspace)
-                bytecode.compile_missing(self.environment.python, trial.uncompiled, self._libraries)
+                libraries = self._runtime.libraries
+                bytecode.compile_missing(self.environment.python, trial.uncompiled, libraries)
                 if self.card and not is_broken_off:
                     stack_faults.check_log(str(trial.stderr))
 
     def require_parts(self, source: Source, call: Sequence[str] = ()) -> None:
         """Raise `Untestable` if the code needs a part of the CUDA stack that failed its proof."""
         self.prepare()
-        if self._proof:
-            self._proof.require_for(source, call)
+        if self._runtime.proof:
+            self._runtime.proof.require_for(source, call)
 
     def _keep(self, workspace: Workspace) -> None:
         """Of the many variants that a search runs, only the last one's files are kept."""
@@ -419,7 +412,7 @@ class Lab:
     ) -> Iterator[Trial]:
         """A trial that needs no working device, and so can give no verdict on one."""
         with machine.shared(), contextlib.ExitStack() as held:
-            with self._starting:
+            with self._runtime.starting:
                 worker, launch = self._plan_launch(workspace, extra, fresh, held)
                 timeout = timeout or self.options.timeout or DEFAULT_TIMEOUT
                 memory = self.options.memory or machine.memory_limit() // 2
@@ -439,7 +432,7 @@ class Lab:
         held: contextlib.ExitStack,
     ) -> tuple[Worker, Launch]:
         sealed = workspace.terms.sealed
-        ours, asked = self._variables(extra, sealed=sealed)
+        ours, asked = self._runtime.variables(extra, sealed=sealed)
         own = {"HOME": str(workspace.home), "TMPDIR": str(workspace.tmp), **asked}
         own |= workspace.variables(ours | own)
         own |= {name: ours[name] for name in ours.keys() & {"CUDA_CACHE_PATH"} - asked.keys()}
@@ -448,12 +441,13 @@ class Lab:
         if not fresh and variables.are_safe_in_a_worker(extra, sealed=sealed):
             worker = self.worker(extra)
         if not (worker and worker.can_fork and workspace.modules.isdisjoint(worker.modules)):
-            if not self.environment.entries or self._lacks_bytecode():
+            if not self.environment.entries or self._runtime.lacks_bytecode:
                 self.worker()  # it shows that a failure to import is the script's own doing
             own["PYTHONHASHSEED"] = (ours | own).get("PYTHONHASHSEED") or new_hash_seed()
             command = [str(self.environment.python), *workspace.python_flags, str(BOOT), "trial"]
             worker = self.worker(preload=False)
-        self._libraries = [*worker.prefixes, *(entry.folder for entry in self.environment.entries)]
+        entries = (entry.folder for entry in self.environment.entries)
+        self._runtime.libraries = [*worker.prefixes, *entries]
         cell = held.enter_context(workspace.cell(self._rights(workspace, worker)))
         return worker, Launch(workspace.work, own, cell, command)
 
@@ -461,60 +455,17 @@ class Lab:
         """What each trial needs besides its own folder."""
         sealed = workspace.terms.sealed
         # Through an overlay, the loader would not know a library that the worker has loaded.
-        readable = [*self._libraries, *self.environment.borrowed]
+        readable = [*self._runtime.libraries, *self.environment.borrowed]
         if sealed:
             readable += [BOOT.parent, *worker.path, *filter(None, [self.options.cuda_home])]
         kept_out = (Path.home(), workspace.work, workspace.terms.scratch.root)
-        compiled = [self._proof.cache_for(sandboxed=sealed)] if self._proof else []
+        compiled = [self._runtime.proof.cache_for(sandboxed=sealed)] if self._runtime.proof else []
         return Rights(
             sealed=sealed,
             readable=_outermost(tuple(readable), kept_out),
             writable=compiled,
             devices=gpu_devices() if self.options.device == "gpu" else [],
         )
-
-    def _open_environment(self) -> Environment:
-        if self.options.sandbox:  # before a build that would be of no use
-            containment.require(_SANDBOXED, sealed=True)
-        if isinstance(self.subject, Path):
-            return Environment(self.subject, "", {})
-        with machine.shared():
-            opened = open_environment(
-                self.subject,
-                extras=self.options.extras,
-                device=self.options.device,
-                cuda=self.options.cuda,
-                cuda_home=self.options.cuda_home,
-                requirements=self._requirements,
-                may_build=self.may_build,
-                may_build_extras=self._can_contain_a_build,
-            )
-            return self._resources.enter_context(opened)
-
-    def _variables(
-        self, extra: Mapping[str, str], *, sealed: bool
-    ) -> tuple[dict[str, str], dict[str, str]]:
-        is_own = isinstance(self.subject, Path)
-        ours = variables.for_trials(self.environment, own_interpreter=is_own)
-        compiled = self._proof.cache_for(sandboxed=sealed) if self._proof else None
-        return variables.on_device(ours, self.options, extra, compiled)
-
-    def _start_worker(self, extra: Mapping[str, str], *, preload: bool) -> Worker:
-        ours, asked = self._variables(extra, sealed=self.options.sandbox)
-        python, scratch = self.environment.python, self._open_scratch().root
-        with machine.shared():
-            worker = Worker(python, ours | asked, scratch, preload=preload)
-        if preload:
-            cache.count_bytecode(self.environment.entries)
-        return worker
-
-    def _lacks_bytecode(self) -> bool:
-        return not all(map(cache.has_bytecode, self.environment.entries[-1:]))
-
-    def _open_scratch(self) -> Scratch:
-        if self._scratch is None:
-            self._scratch = self._resources.enter_context(contextlib.closing(Scratch()))
-        return self._scratch
 
 
 @functools.cache
@@ -542,6 +493,6 @@ def _outermost(folders: tuple[Path, ...], kept_out: tuple[Path, ...]) -> list[Pa
 def create_environment(release: Release, options: Options) -> Environment:
     """Build the release's environment and import TensorFlow there once. It needs no GPU."""
     with Lab(release, options) as lab:
-        if lab._lacks_bytecode():
+        if lab._runtime.lacks_bytecode:
             lab.worker()
         return lab.environment

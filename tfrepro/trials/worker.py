@@ -8,7 +8,7 @@ import signal
 import socket
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,7 @@ class Worker:
         python: Path,
         variables: Mapping[str, str],
         scratch: Path,
+        on_start: Callable[[int], None] = lambda pid: None,
         *,
         preload: bool,
     ) -> None:
@@ -67,6 +68,7 @@ class Worker:
             )
             theirs.close()
             try:
+                on_start(self._process.pid)
                 self._control.settimeout(IMPORT_TIMEOUT)
                 self.greeting: dict[str, Any] = wire.receive(self._control)
             except BaseException as error:

@@ -5,7 +5,7 @@ import functools
 import warnings
 from dataclasses import dataclass, replace
 
-from tfrepro.minimize.slices import slice_of
+from tfrepro.shrinking.slices import slice_of
 from tfrepro.source.names import Names, own_nodes, statements_in
 from tfrepro.source.rewriting import Changes, rewritten
 

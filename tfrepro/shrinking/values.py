@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tfrepro.minimize.draft import Draft, Edit, is_literal
+from tfrepro.shrinking.draft import Draft, Edit, is_literal
 from tfrepro.source.literals import literal
 from tfrepro.source.names import own_nodes, statements_in
 from tfrepro.source.rewriting import expression, rewritten

@@ -5,7 +5,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from tfrepro.minimize.draft import Draft, Edit
+from tfrepro.shrinking.draft import Draft, Edit
 from tfrepro.source.names import DEFINITIONS, Names, own_nodes, statements_in
 from tfrepro.source.rewriting import expression, removal
 

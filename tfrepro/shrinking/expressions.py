@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from tfrepro.minimize.draft import Draft, Edit
-from tfrepro.minimize.structure import arguments_of, calls_of, chunks, parameters_of
+from tfrepro.shrinking.draft import Draft, Edit
+from tfrepro.shrinking.structure import arguments_of, calls_of, chunks, parameters_of
 from tfrepro.source.names import DEFINITIONS, statements_in
 from tfrepro.source.rewriting import expression, removal
 

@@ -1,0 +1,193 @@
+"""Finds the smallest script that still has a bug, with the guards that keep that honest."""
+
+import ast
+import functools
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tfrepro import progress
+from tfrepro.algorithms.reduction import Reducer
+from tfrepro.bugs import Bug
+from tfrepro.errors import Inconclusive
+from tfrepro.experiments.evidence import confirmed, holds
+from tfrepro.shrinking import tiers_of_passes
+from tfrepro.shrinking.draft import Draft, Edit
+from tfrepro.shrinking.slices import calls_tensorflow
+from tfrepro.source.rewriting import expression, formatted, rewritten
+from tfrepro.targets import Script
+from tfrepro.trials.damage import damage_by
+from tfrepro.trials.machine import cores
+
+_MOST_JOBS = 4  # tries beside a successful one are wasted
+_MOST_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    """The smallest script that was confirmed, formatted."""
+
+    script: Script
+    bug: Bug  # as that script showed it, in new processes
+    tries: int
+    finished: bool  # False if the time ran out first
+    advice: list[str]  # on running it, and on shrinking it further
+
+
+def shrink(
+    bug: Bug,
+    script: Script,
+    *,
+    minutes: float = 10,
+    jobs: int | None = None,
+    must_keep: frozenset[int] | None = None,
+    on_step: Callable[[bytes], None] = lambda content: None,
+) -> Shrunk:
+    """Shrink the script on which the bug was established, or raise `Inconclusive`.
+
+    `must_keep` has the lines that the bug rests on, if that is not just the one that fails.
+    `on_step` gets each smaller script as it is found, before any is confirmed.
+    """
+    variants = Variants(bug, script, must_keep)
+    started, lines = time.monotonic(), count_lines(script.source.content)
+
+    def show(draft: Draft) -> None:
+        nonlocal lines
+        on_step(draft.content)
+        if count_lines(draft.content) != lines:
+            lines, seconds = count_lines(draft.content), time.monotonic() - started
+            progress.say(f"{lines} lines after {reducer.tries} tries, {seconds:.0f} s")
+
+    reducer = Reducer(
+        variants.start,
+        variants.holds,
+        allows=variants.allows,
+        out_of_time=lambda: time.monotonic() > started + 60 * minutes,
+        on_step=show,
+        jobs=1 if bug.is_timed else jobs or min(cores(), _MOST_JOBS),
+    )
+    tiers, finished = tiers_of_passes(variants.output_of), False
+    for attempt in range(_MOST_ATTEMPTS + 1):
+        if attempt < _MOST_ATTEMPTS:
+            finished = reducer.run(tiers)
+        progress.say("Confirming the result in a new process")
+        if found := variants.confirmed(reducer.best):
+            assert isinstance(found.target, Script)
+            return Shrunk(found.target, found, reducer.tries, finished, variants.advice)
+        if len(reducer.steps) == 1:
+            break
+        progress.say("It does not hold up: going back to the last step that does")
+        reducer.step_back(lambda draft: bool(variants.confirmed(draft)))
+        variants.bug = variants.bug.stricter()
+    raise Inconclusive("The bug showed, but does not hold up in new processes: try --fresh.")
+
+
+def count_lines(content: bytes) -> int:
+    """Count the lines that are not blank."""
+    return sum(bool(line.strip()) for line in content.splitlines())
+
+
+def traceable(script: Script) -> Script:
+    """Give the script to establish a bug on, so that its variants share a worker with it."""
+    return _as_script(script, Draft(script.source.require_python(), script.source.content))
+
+
+def _as_script(original: Script, draft: Draft) -> Script:
+    source = original.source.revised(draft.content)
+    return replace(original, source=source, origins=draft.origins_at)
+
+
+class Variants:
+    """Judges edited forms of one script. Raises `Inconclusive` if it only checks the version."""
+
+    def __init__(self, bug: Bug, script: Script, must_keep: frozenset[int] | None = None) -> None:
+        self._script, self._bad = script, bug.shown.lab
+        start = Draft(script.source.require_python(), script.source.content)
+        self.bug = replace(bug, target=_as_script(script, start))
+        symptom = bug.shown.symptom
+        stack = symptom.stack if symptom else ()
+        own_lines = [frame.line for frame in stack if frame.file == script.source.path.name]
+        if own_lines:
+            start = start.failing_at(own_lines[-1])
+        self._needs_tensorflow = calls_tensorflow(start.names, start.failing)
+        self.start = start if must_keep is None else replace(start, culprit=must_keep)
+        self._is_guarded = bool(symptom and symptom.is_own_check and not bug.good)
+        self._has_met_harm = False  # until then only a result is checked for it, to save trials
+        if self._is_a_version_check(self.start):
+            raise Inconclusive(
+                "The script fails only because it checks the version: mend it first."
+            )
+
+    @property
+    def advice(self) -> list[str]:
+        advice = []
+        if self._is_guarded:
+            advice.append(
+                "Only a good release can tell a wrong value from a wrong check, so all that the "
+                "failing check depends on was kept. Give --good to shrink that too."
+            )
+        packages = [package for package in self._script.requirements if package != "pytest"]
+        if packages:
+            advice.append(f"It ran with what the notebook installs: {', '.join(packages)}.")
+        return advice
+
+    def allows(self, draft: Draft, edit: Edit) -> bool:
+        """Refuse an edit that could turn a wrong value into a wrong check."""
+        if not self._is_guarded or edit.lossless:
+            return True
+        return bool(draft.failing) and not draft.touches_the_relevant(edit)
+
+    def holds(self, draft: Draft) -> bool:
+        """Check quickly that a draft has the bug."""
+        if self._needs_tensorflow and not calls_tensorflow(draft.names, draft.failing):
+            return False
+        if not holds(self.bug, _as_script(self._script, draft)) or self._is_a_version_check(draft):
+            return False
+        return not (self._has_met_harm and self._does_new_harm(draft))
+
+    def confirmed(self, draft: Draft) -> Bug | None:
+        """Format a draft, and give the bug as it shows there in new processes."""
+        if draft is not self.start and self._does_new_harm(draft):
+            self._has_met_harm = True
+            return None
+        draft = replace(draft, content=formatted(draft.content))
+        return confirmed(self.bug, _as_script(self._script, draft))
+
+    def output_of(self, content: bytes) -> str:
+        """Run some code in the script's place, and give what it prints."""
+        script = _as_script(self._script, replace(self.start, content=content))
+        return script.run(self._bad, timeout=self.bug.timeout).stdout
+
+    def _does_new_harm(self, draft: Draft) -> bool:
+        """Tell whether it destroys a file that the original spares. Someone will run it bare."""
+        if self._script.source.alone:
+            return False
+        return not all(
+            any(map(path.is_relative_to, self._damage_by_the_original))
+            for path in self._damage_by(draft)
+        )
+
+    @functools.cached_property
+    def _damage_by_the_original(self) -> set[Path]:
+        return self._damage_by(self.start)
+
+    def _damage_by(self, draft: Draft) -> set[Path]:
+        return damage_by(self._script.source.revised(draft.content), self._bad, self.bug.timeout)
+
+    def _is_a_version_check(self, draft: Draft) -> bool:
+        """Tell whether the good release fails too, once it gives the bad one's version."""
+        mentions = list(_version_mentions(draft))
+        if not mentions or self.bug.good is None or self.bug.compares_labs:
+            return False
+        version = expression(repr(str(self._bad.version)))
+        tree = rewritten(draft.tree, dict.fromkeys(mentions, version))
+        posed = replace(draft, tree=tree, content=ast.unparse(tree).encode())
+        return bool(self.bug.look(_as_script(self._script, posed), self.bug.good.lab).shows)
+
+
+def _version_mentions(draft: Draft) -> Iterator[ast.AST]:
+    for node in ast.walk(draft.tree):
+        is_version = isinstance(node, ast.Attribute) and node.attr in ("__version__", "VERSION")
+        if is_version and draft.names.module_of(node) == "tensorflow":
+            yield node

@@ -1,0 +1,23 @@
+"""The edits that make a script smaller. `tfrepro.experiments.shrink` tries them."""
+
+from collections.abc import Callable
+
+from tfrepro.algorithms.reduction import Pass
+from tfrepro.shrinking import expressions, structure
+from tfrepro.shrinking.draft import Draft
+from tfrepro.shrinking.values import replace_by_values
+
+
+def tiers_of_passes(output_of: Callable[[bytes], str]) -> list[list[Pass[Draft]]]:
+    """List the passes in the order to try them. `output_of` runs a script, for its values.
+
+    Whole statements go first, since each one that goes takes many smaller tries with it.
+    """
+    return [
+        [structure.keep_the_relevant, structure.drop_unused, structure.drop_statements],
+        [structure.unwrap_blocks, structure.inline_functions, expressions.drop_parameters],
+        [structure.dissolve_classes],
+        [expressions.shrink_numbers, expressions.shrink_lists],
+        [expressions.skip_operations, expressions.drop_arguments, replace_by_values(output_of)],
+        [structure.inline_variables],  # last, since it costs names
+    ]
