@@ -34,7 +34,7 @@ def seconds_to_judge(piece: str, workspace: Workspace) -> float:
         for message in (text, f"in user code:\n{text}"):
             raised = Raised([name], message, frames, text, lacks_eager=True)
             symptom = symptoms.of_exception(raised, workspace, text)
-    run = judging.Run(
+    run = judging.EndedRun(
         program="script",
         workspace=workspace,
         ending=Ending(1, children=[Child(1, text)]),

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import need, write
 
 from tfrepro.containment import Means, places, support
-from tfrepro.trials.shadow import Allowance, Shadow, names_in, remove
+from tfrepro.trials.shadow import CopyAllowance, Shadow, names_in, remove
 
 
 @given(st.text("a \t\n\\é-", min_size=1), st.lists(st.just("shared:1"), max_size=2), st.booleans())
@@ -39,7 +39,7 @@ def test_a_shadow_is_restored_whole_or_given_up(tmp_path_factory, changes):
     write(folder / "large", "x" * 100)
     before, shadow = seen_in(folder), Shadow(root, [], sealed=False)
     shadow.open_up(folder)
-    shadow.fill(folder, names_in(folder), Allowance(entries=10, copies=3, size=50))
+    shadow.fill(folder, names_in(folder), CopyAllowance(entries=10, copies=3, size=50))
     shadow.settle()
     twin = shadow.twin(folder)
     for change, name in changes:

@@ -7,7 +7,7 @@ import pytest
 from support import write
 
 from tfrepro.model import Symptom
-from tfrepro.model.symptom import Call, Frame
+from tfrepro.model.symptom import CallFrame, Frame
 from tfrepro.report import origin, wording
 from tfrepro.report.culprit import find_culprit
 from tfrepro.report.last_run import unfiltered
@@ -22,8 +22,8 @@ def failing(code, name, *files, kind="exception", message="", function="inner"):
     """The script, failing on its last line in these files of a library."""
     script = Source(Path("repro.py"), (IMPORTS + code).encode())
     line = len(script.text.splitlines())
-    calls = [Call("repro.py", line, "<module>", is_users=True)]
-    calls += [Call(file, 1, function, package=file.partition("/")[0]) for file in files]
+    calls = [CallFrame("repro.py", line, "<module>", is_users=True)]
+    calls += [CallFrame(file, 1, function, package=file.partition("/")[0]) for file in files]
     symptom = Symptom(kind, name, message, bases=(name,), calls=tuple(calls))
     symptom = symptom.at([script.frame_at(line)])
     return find_culprit(script, symptom), symptom

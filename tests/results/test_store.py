@@ -8,7 +8,7 @@ from support import ROOT, result
 from tfrepro.errors import UsageError
 from tfrepro.model import Missing, Symptom
 from tfrepro.model.result import for_a_result
-from tfrepro.model.symptom import Call, Frame
+from tfrepro.model.symptom import CallFrame, Frame
 from tfrepro.results import merge, read_results, write_results
 from tfrepro.results.grid import build_grid
 from tfrepro.results.privacy import fit_to_share
@@ -42,7 +42,10 @@ def failed_in_a_library():
         "'hunter2' in /home/ann/a.h5",
         traceback="Traceback",
         missing=Missing.FILE,
-        calls=(Call("a.py", 3, "f", is_users=True), Call("keras/b.py", 9, "g", package="keras")),
+        calls=(
+            CallFrame("a.py", 3, "f", is_users=True),
+            CallFrame("keras/b.py", 9, "g", package="keras"),
+        ),
     ).at([Frame("a.py", 3, "load('hunter2')")])
     failure = for_a_result(symptom, lambda text: text.replace("hunter2", "***"))
     fields = {"symptom": str(failure), "failure": failure, "missing": Missing.FILE}

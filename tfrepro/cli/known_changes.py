@@ -22,7 +22,7 @@ class KnownChanges(TypedDict):
     changes: list[statuses.StatusChange]
     packages: Any
     gpu_cases_left_out: dict[str, GpuStatus]
-    grid: op_grid.Comparison | None
+    grid: op_grid.GridComparison | None
 
 
 def look_up(old: str, new: str, files: Sequence[Path], corpus: Path | None) -> KnownChanges:

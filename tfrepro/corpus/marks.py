@@ -35,7 +35,7 @@ Written = tuple[str, Sequence[Any], Mapping[str, Any]]  # a mark's name and argu
 
 
 def in_ranges(version: Version, ranges: Sequence[str]) -> bool:
-    """A candidate or nightly counts as the release that it leads to."""
+    """Say whether a range has it. A candidate or nightly counts as the release that it leads to."""
     try:
         specifiers = [SpecifierSet(text) for text in ranges]
     except (InvalidSpecifier, TypeError, AttributeError):
@@ -45,6 +45,8 @@ def in_ranges(version: Version, ranges: Sequence[str]) -> bool:
 
 @dataclass(frozen=True)
 class Affects:
+    """An `affects` mark: where a bug shows, and how."""
+
     ranges: tuple[str, ...]
     symptom: str | None = None
     devices: tuple[str, ...] = ("cpu",)
@@ -54,6 +56,8 @@ class Affects:
 
 @dataclass(frozen=True, kw_only=True)
 class Needs:
+    """A `needs` mark: what a test cannot run without."""
+
     tf: str | Sequence[str] | None = None
     device: str | None = None
     cores: int | None = None
@@ -63,6 +67,8 @@ class Needs:
 
 @dataclass(frozen=True)
 class Expectation:
+    """The verdict that a test's marks foresee in one setup."""
+
     verdict: Verdict | None  # None where no range is known
     leeway: str | None = None  # why the other verdict would be no contradiction
 
@@ -92,8 +98,8 @@ class Marks:
         found = cls()
         for node in nodes:
             if isinstance(node, ast.Call) and (name := name_of_mark(node)):
-                args = [_literal(each) for each in node.args]
-                kwargs = {str(each.arg): _literal(each.value) for each in node.keywords}
+                args = [_literal(argument) for argument in node.args]
+                kwargs = {str(keyword.arg): _literal(keyword.value) for keyword in node.keywords}
                 with contextlib.suppress(UsageError, TypeError):  # running the case reports that
                     found._add((name, args, kwargs), None)
         return found
@@ -135,7 +141,7 @@ class Marks:
         return any(mark.ranges for mark in self.on(device))
 
     def is_control(self, device: str) -> bool:
-        """A test whose bug needs a GPU is no more than a control on a CPU."""
+        """Say whether it is a control there. On a CPU, so is a test whose bug needs a GPU."""
         return self.control or (device == "cpu" and bool(self.affects) and not self.on(device))
 
     def names(self, symptom: Symptom) -> bool:
@@ -154,7 +160,7 @@ class Marks:
         return Expectation(verdict, f"it depends on {causes[0]}" if causes else None)
 
     def fit(self, result: Result) -> bool:
-        """Whether they foresee this stored result, whatever marks it was measured under."""
+        """Say whether they foresee this stored result, whatever marks it was measured under."""
         expected = self.expectation(result.setup.version, result.setup.device).verdict
         if result.verdict == Verdict.CLEAN:
             return expected != Verdict.REPRODUCED
@@ -164,13 +170,13 @@ class Marks:
         if result.verdict == Verdict.REPRODUCED:
             # A result has only the gist of a message, so only its name can speak against a pattern.
             name = result.failure.name if result.failure else ""
-            named = (re.findall(_SYMPTOM_NAME, each) for each in patterns)
+            named = (re.findall(_SYMPTOM_NAME, pattern) for pattern in patterns)
             is_named |= any(re.search("|".join(names), name) for names in named)
         return expected == Verdict.REPRODUCED and is_named
 
 
 def name_of_mark(node: ast.AST) -> str | None:
-    """For `pytest.mark.affects(...)` or `pytest.mark.control`, the mark's name."""
+    """Give the name of a mark such as `pytest.mark.affects(...)` or `pytest.mark.control`."""
     match node.func if isinstance(node, ast.Call) else node:
         case ast.Attribute(value=ast.Attribute(attr="mark") | ast.Name(id="mark"), attr=name):
             return name

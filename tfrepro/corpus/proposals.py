@@ -16,6 +16,8 @@ from tfrepro.results.grid import in_order
 
 @dataclass(frozen=True)
 class Proposal:
+    """The `affects` marks that fit the results of some tests."""
+
     case: str
     tests: list[str]  # a function's name, or those of its parameter sets that share these marks
     marks: list[str]  # none if the bug never showed
@@ -23,7 +25,7 @@ class Proposal:
 
 
 def ranges_of(shows: Mapping[Version, bool]) -> list[str]:
-    """Ranges that hold exactly the releases that show the bug.
+    """Write ranges that hold exactly the releases that show the bug.
 
     A release that was not measured goes with the last measured one of its line, or else with the
     first; a whole line that was not measured goes with the one before.
@@ -37,23 +39,31 @@ def ranges_of(shows: Mapping[Version, bool]) -> list[str]:
 
     ranges = []
     for showing, run in itertools.groupby(range(len(versions)), lambda i: shows[versions[i]]):
-        first, *_, last = 2 * list(run)
-        if showing:
-            upper = [f"<{bound(last + 1)}"] if last + 1 < len(versions) else []
-            lower = [f">={bound(first)}"] if first or not upper else []
-            ranges.append(",".join(lower + upper))
+        if not showing:
+            continue
+        indices = list(run)
+        first, after = indices[0], indices[-1] + 1
+        if after == len(versions):
+            ranges.append(f">={bound(first)}")
+        elif first == 0:
+            ranges.append(f"<{bound(after)}")
+        else:
+            ranges.append(f">={bound(first)},<{bound(after)}")
     return ranges
 
 
 def mark_of(ranges: Iterable[str], symptom: str | None = None, device: str = "cpu") -> str:
-    arguments = [json.dumps(each) for each in ranges]
-    arguments += [f"symptom={json.dumps(re.escape(symptom))}"] if symptom else []
-    arguments += [f'device="{device}"'] if device != "cpu" else []
+    """Write an `affects` mark as a decorator."""
+    arguments = [json.dumps(specifier) for specifier in ranges]
+    if symptom:
+        arguments.append(f"symptom={json.dumps(re.escape(symptom))}")
+    if device != "cpu":
+        arguments.append(f'device="{device}"')
     return f"@pytest.mark.affects({', '.join(arguments)})"
 
 
 def propose(results: Iterable[Result], present: Mapping[str, Marks]) -> list[Proposal]:
-    """`present` has the marks of each test by its full name. A test that it lacks has none."""
+    """Propose marks. `present` has those that each test has now, by its full name."""
     by_function: dict[tuple[str, str], dict[str, list[Result]]] = defaultdict(dict)
     for result in results:
         setup = result.setup
@@ -79,16 +89,18 @@ def propose(results: Iterable[Result], present: Mapping[str, Marks]) -> list[Pro
 
 
 def _marks(results: list[Result]) -> tuple[str, ...]:
-    """One mark for each device and each kind of symptom."""
+    """Write one mark for each device and each kind of symptom."""
     marks = []
     for device in sorted({result.setup.device for result in results}):
-        names: dict[Version, set[str]] = defaultdict(set)
+        names: dict[Version, set[str]] = {}
         for result in results:
-            if result.setup.device == device:
-                names[result.setup.version] |= {result.failure.name} if result.failure else set()
-        for name in dict.fromkeys(
-            name for version in sorted(names) for name in sorted(names[version])
-        ):
+            if result.setup.device != device:
+                continue
+            seen = names.setdefault(result.setup.version, set())
+            if result.failure:
+                seen.add(result.failure.name)
+        oldest_first = [name for version in sorted(names) for name in sorted(names[version])]
+        for name in dict.fromkeys(oldest_first):
             shows = {version: name in seen for version, seen in names.items()}
             marks.append(mark_of(ranges_of(shows), name, device))
     return tuple(marks)

@@ -28,7 +28,9 @@ _VERSION_GETTERS = {
 
 
 @dataclass(frozen=True)
-class Check:
+class StackItem:
+    """One thing that was looked for in a stack."""
+
     item: str
     found: str
     ok: bool
@@ -36,9 +38,11 @@ class Check:
 
 @dataclass(frozen=True)
 class StackCheck:
+    """All that was looked for in one release's stack."""
+
     release: str
     cuda: str
-    checks: list[Check]
+    checks: list[StackItem]
 
     @property
     def ok(self) -> bool:
@@ -46,7 +50,7 @@ class StackCheck:
 
 
 def library_files(names: Mapping[str, str]) -> dict[str, str]:
-    """The file that TensorFlow opens for each library, from the versions in its cuda_config.h."""
+    """Name the file that TensorFlow opens for each library, by the versions in cuda_config.h."""
     toolkit = names["CUDA"]
     defaults = {"cudart": toolkit, "cupti": toolkit}
     return {
@@ -57,7 +61,7 @@ def library_files(names: Mapping[str, str]) -> dict[str, str]:
 
 
 def serves(found: str, wanted: str) -> bool:
-    """A library serves in place of an earlier one of the same major version."""
+    """Say whether a library is the wanted one, or a later one of the same major version."""
     return Version(found).major == Version(wanted).major and Version(found) >= Version(wanted)
 
 
@@ -71,11 +75,13 @@ def check_stack(release: Release, options: Options) -> StackCheck:
             trial.load()
             settings = trial.call("build_settings")
             checks = [
-                Check("import", f"TensorFlow {release}, built with CUDA", settings["is_cuda"])
+                StackItem("import", f"TensorFlow {release}, built with CUDA", settings["is_cuda"])
             ]
             if built_for := settings["cuda"]:
                 tested = ".".join(build.toolkits[0].split(".")[: built_for.count(".") + 1])
-                checks.append(Check("built for", f"CUDA {built_for}", built_for.startswith(tested)))
+                checks.append(
+                    StackItem("built for", f"CUDA {built_for}", built_for.startswith(tested))
+                )
             names = {"CUDA": toolkit, "CUDNN": build.cudnn.split(".")[0], **settings["names"]}
             wanted = {"cudart": toolkit, "cudnn": build.cudnn}
             for library, file in library_files(names).items():
@@ -90,24 +96,24 @@ def check_stack(release: Release, options: Options) -> StackCheck:
 
 
 def _runtime_wheel_version(lab: Lab) -> str | None:
-    """The runtime in NVIDIA's CUDA 11 wheel tells its version neither by name nor when asked."""
+    """Read the version from NVIDIA's CUDA 11 wheel, whose runtime does not tell it."""
     return lab.environment.pins.get("nvidia-cuda-runtime-cu11")
 
 
-def _judge(file: str, loaded: Mapping[str, Any], wanted: str | None) -> Check:
+def _judge(file: str, loaded: Mapping[str, Any], wanted: str | None) -> StackItem:
     if "error" in loaded:
-        return Check(file, loaded["error"], ok=False)
+        return StackItem(file, loaded["error"], ok=False)
     version = loaded["version"]
     if wanted is None:
-        return Check(file, version, ok=True)
-    return Check(file, f"{version}, for {wanted}", ok=bool(version) and serves(version, wanted))
+        return StackItem(file, version, ok=True)
+    return StackItem(file, f"{version}, for {wanted}", ok=bool(version) and serves(version, wanted))
 
 
-def _compiler_checks(lab: Lab, ptxas: str | None, toolkit: str) -> Iterator[Check]:
+def _compiler_checks(lab: Lab, ptxas: str | None, toolkit: str) -> Iterator[StackItem]:
     if lab.version >= Version("1.13"):
         flag = re.search(r"data_dir='(.*?)'", lab.environment.variables.get("XLA_FLAGS", ""))
         files = sorted(Path(flag[1]).glob("nvvm/libdevice/*.bc")) if flag else []
-        yield Check("libdevice", files[0].name if files else "not found", ok=bool(files))
+        yield StackItem("libdevice", files[0].name if files else "not found", ok=bool(files))
     if lab.version >= Version("2.4"):
         banner = (
             subprocess.run([ptxas, "--version"], capture_output=True, text=True).stdout
@@ -116,4 +122,4 @@ def _compiler_checks(lab: Lab, ptxas: str | None, toolkit: str) -> Iterator[Chec
         )
         version = re.search(r"release (\d+\.\d+)", banner)
         found = version[1] if version else "not found"
-        yield Check("ptxas", found, ok=bool(version) and serves(found, toolkit))
+        yield StackItem("ptxas", found, ok=bool(version) and serves(found, toolkit))

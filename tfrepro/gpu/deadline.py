@@ -16,12 +16,14 @@ _LEAST_RESERVE, _MOST_RESERVE = 12.0, 45.0  # seconds for cleaning up and for wr
 
 
 class OutOfTime(KeyboardInterrupt):
-    pass
+    """The interrupt by which a deadline ends the work."""
 
 
 class Deadline:
+    """The time at which work on the card must end."""
+
     def __init__(self, minutes: float | None) -> None:
-        """The clock starts now. With None there is no deadline."""
+        """Start the clock. With None there is no deadline."""
         if minutes is not None and not 0 < minutes < 10**6:
             raise UsageError(f"--minutes {minutes:g} is no time to run for: give one like 20.")
         seconds = math.inf if minutes is None else 60 * minutes

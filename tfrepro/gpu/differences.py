@@ -47,9 +47,9 @@ def stored_beside(results: Sequence[Result], corpus: Path | None) -> list[Result
     """Give what the same cases carry from a CPU, for the same releases."""
     ran = {(result.target, result.release) for result in results}
     cases = cases_of(results, corpus)
-    return [
-        stored
-        for name in sorted(cases.keys() & {result.target for result in results})
-        for stored in measured_results(cases[name])
-        if stored.setup.is_plain and (stored.target, stored.release) in ran
-    ]
+    beside = []
+    for name in sorted(cases.keys() & {result.target for result in results}):
+        for stored in measured_results(cases[name]):
+            if stored.setup.is_plain and (stored.target, stored.release) in ran:
+                beside.append(stored)
+    return beside

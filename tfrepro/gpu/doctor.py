@@ -23,7 +23,7 @@ from tfrepro.trials.machine import this_machine
 
 
 def examine(*, ptx: bool = False) -> dict[str, Any]:
-    """The JSON of `tfrepro doctor`."""
+    """Give the JSON of `tfrepro doctor`."""
     finals = [r for r in catalogue.known() if r.runs_here and not r.version.is_prerelease]
     finals = [release for release in finals if packed.allows(release.version)]
     no_gpu = no_sandbox = None
@@ -60,13 +60,13 @@ def examine(*, ptx: bool = False) -> dict[str, Any]:
 
 
 def examine_plan(card: Card, *, ptx: bool) -> dict[str, Any]:
-    """What `tfrepro gpu` would do on the card."""
+    """Say what `tfrepro gpu` would do on the card."""
     try:
         plan = make_plan(card, [], None, Options(device="gpu"), ptx=ptx)
     except Untestable as reason:
         return {"plan": [], "plan_text": str(reason)}
     return {
-        "plan": [each.to_json() for each in plan.steps],
+        "plan": [step.to_json() for step in plan.steps],
         "plan_text": str(plan),
         "download": plan.download,
         "seconds": round(plan.seconds),

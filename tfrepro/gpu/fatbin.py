@@ -30,7 +30,7 @@ Bytes = bytes | mmap.mmap
 
 
 @dataclass(frozen=True)
-class Entry:
+class FatEntry:
     """Where one image lies in a library."""
 
     is_ptx: bool
@@ -41,7 +41,7 @@ class Entry:
     uncompressed_size: int
 
 
-def find_fat_binaries(data: Bytes) -> Iterator[list[Entry]]:
+def find_fat_binaries(data: Bytes) -> Iterator[list[FatEntry]]:
     """Give the entries of each container, and skip bytes that only look like the start of one."""
     position = 0
     while (start := data.find(_START, position)) >= 0:
@@ -53,7 +53,7 @@ def find_fat_binaries(data: Bytes) -> Iterator[list[Entry]]:
         position = end if entries else start + 1
 
 
-def _read_entries(data: Bytes, position: int, end: int) -> list[Entry]:
+def _read_entries(data: Bytes, position: int, end: int) -> list[FatEntry]:
     entries = []
     while position < end:
         if position + _ENTRY.size > end:
@@ -67,12 +67,12 @@ def _read_entries(data: Bytes, position: int, end: int) -> list[Entry]:
             return []
         if kind in (_PTX, _NATIVE):
             entries.append(
-                Entry(kind == _PTX, architecture, flags, compressed or size, start, whole)
+                FatEntry(kind == _PTX, architecture, flags, compressed or size, start, whole)
             )
     return entries
 
 
-def read_ptx(data: Bytes, entry: Entry) -> bytes:
+def read_ptx(data: Bytes, entry: FatEntry) -> bytes:
     if entry.flags & _ZSTD:
         raise Untestable("This wheel's PTX is compressed with Zstandard, which is not supported.")
     payload = data[entry.start : entry.start + entry.size]
@@ -85,7 +85,7 @@ def read_ptx(data: Bytes, entry: Entry) -> bytes:
     return payload.rstrip(b"\0")
 
 
-def image_of(data: Bytes, entry: Entry) -> Image:
+def image_of(data: Bytes, entry: FatEntry) -> Image:
     """Describe an entry. PTX is taken at its own word: 2.20 files sm_90a under plain 90."""
     if not entry.is_ptx:
         suffix = "a" if entry.flags & _ONE_ARCHITECTURE_ONLY else ""

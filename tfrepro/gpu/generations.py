@@ -13,6 +13,8 @@ from tfrepro.releases.cuda import build_of, choose_toolkit
 
 @dataclass(frozen=True)
 class Generation:
+    """A generation of CUDA, and the release that is tried for it."""
+
     cuda: str
     release: str  # the one that stands for it
 
@@ -75,7 +77,7 @@ def _first_for(card: Card, table: Mapping[int, str]) -> Version:
 
 
 def toolkit_for(card: Card, offered: Sequence[str]) -> str:
-    """The tested toolkit, unless a later one knows the card better."""
+    """Pick the tested toolkit, unless a later one knows the card better."""
     needed = _first_for(card, _FIRST_TOOLKIT)
     return next((toolkit for toolkit in offered if Version(toolkit) >= needed), offered[-1])
 

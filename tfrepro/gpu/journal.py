@@ -4,14 +4,14 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfrepro.gpu.stages import Stage
+from tfrepro.gpu.stages import CardStage
 from tfrepro.model import Result
 from tfrepro.results import merge, read_results
 from tfrepro.results.store import ResultLog, write_results
 from tfrepro.storage import cache_folder, digest
 
 
-class Journal:
+class CardJournal:
     """Has each result as it arrives, and each finished stage as a whole.
 
     A resumed test that was untestable runs again. That is right for a busy card, but stages that
@@ -19,7 +19,7 @@ class Journal:
     """
 
     def __init__(self, request: object, results: Path | None, *, resume: bool) -> None:
-        """`results` is the user's own file. Without one, a run always resumes."""
+        """Open the log: the user's own file of `results`, or else one that always resumes."""
         name = digest(request, results and results.absolute())
         self._own_file = cache_folder("unfinished") / f"{name}.jsonl"
         self._stages = cache_folder("unfinished") / f"{name}-stages"
@@ -36,11 +36,11 @@ class Journal:
     def add(self, result: Result) -> None:
         self._log.add(result)
 
-    def finish(self, stage: Stage, contents: object, results: Sequence[Result]) -> None:
+    def finish(self, stage: CardStage, contents: object, results: Sequence[Result]) -> None:
         self._stages.mkdir(exist_ok=True)
         write_results(self._path_of(stage, contents), results)
 
-    def results_of_finished(self, stage: Stage, contents: object) -> list[Result] | None:
+    def results_of_finished(self, stage: CardStage, contents: object) -> list[Result] | None:
         """Give None unless the stage was finished, with targets of the same `contents`."""
         path = self._path_of(stage, contents)
         return read_results(path) if path.exists() else None
@@ -49,5 +49,5 @@ class Journal:
         shutil.rmtree(self._stages, ignore_errors=True)
         self._own_file.unlink(missing_ok=True)
 
-    def _path_of(self, stage: Stage, contents: object) -> Path:
+    def _path_of(self, stage: CardStage, contents: object) -> Path:
         return self._stages / f"{digest(stage.kind.name, str(stage.release), contents)}.jsonl"

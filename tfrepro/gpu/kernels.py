@@ -45,11 +45,10 @@ def kernels_in(wheel: Path) -> Kernels:
 
 
 def _kernels_of(libraries: Iterator[Bytes], title: str) -> Kernels:
-    found = [
-        [image_of(data, entry) for entry in entries]
-        for data in libraries
-        for entries in find_fat_binaries(data)
-    ]
+    found = []
+    for data in libraries:
+        for entries in find_fat_binaries(data):
+            found.append([image_of(data, entry) for entry in entries])
     if not found:
         raise ToolError(f"No GPU code was found in {title}: its format may be new.")
     return Kernels(found)

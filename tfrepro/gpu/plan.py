@@ -13,7 +13,7 @@ from tfrepro.errors import Untestable
 from tfrepro.gpu import downloads, stages
 from tfrepro.gpu.downloads import StackChoice, describe_downloads
 from tfrepro.gpu.generations import GENERATIONS, Assessment, assess, toolkit_for
-from tfrepro.gpu.stages import Stage
+from tfrepro.gpu.stages import CardStage
 from tfrepro.gpu.wording import counted, minutes
 from tfrepro.model import Options
 from tfrepro.releases import Release, packed, select
@@ -22,20 +22,20 @@ from tfrepro.results.resume import Shard
 from tfrepro.targets import resolve
 from tfrepro.trials.side_by_side import jobs_for
 
-__all__ = ["Plan", "StackChoice", "Step", "choose_stacks", "describe_downloads", "make_plan"]
+__all__ = ["Plan", "StackChoice", "StackStep", "choose_stacks", "describe_downloads", "make_plan"]
 
 BUDGET = 29 * 60.0  # for a first run, with its downloads
 _LEEWAY = 60.0  # beyond it, rather than lose a whole stack
 
 
 @dataclass(frozen=True)
-class Step:
+class StackStep:
     """All that one stack does."""
 
     release: Release
     options: Options
     fit: Assessment | None  # None if the release cannot use these options
-    stages: list[Stage]
+    stages: list[CardStage]
 
     @property
     def targets(self) -> list[str]:
@@ -69,8 +69,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Plan:
+    """The stacks and stages of a run on one card."""
+
     card: Card
-    steps: list[Step]  # the newest stack first
+    steps: list[StackStep]  # the newest stack first
     advice: list[str]  # on what is left out
 
     def __str__(self) -> str:
@@ -83,7 +85,7 @@ class Plan:
         return "\n".join([*lines, describe_downloads(self._stacks), expected, *self.advice])
 
     @property
-    def stages(self) -> list[Stage]:
+    def stages(self) -> list[CardStage]:
         """List them as they run."""
         return stages.in_order(stage for step in self.steps for stage in step.stages)
 
@@ -187,14 +189,14 @@ def make_plan(
     return Plan(card, [step for step in steps if step.stages], advice)
 
 
-def _bare_step(card: Card, release: Release, options: Options) -> Step:
+def _bare_step(card: Card, release: Release, options: Options) -> StackStep:
     if not _offers(release, options.cuda, options.cuda_home):
-        return Step(release, options, None, [])
+        return StackStep(release, options, None, [])
     fit = assess(card, release.version, options.cuda)
-    return Step(release, replace(options, cuda=fit.toolkit), fit, [])
+    return StackStep(release, replace(options, cuda=fit.toolkit), fit, [])
 
 
-def _corpus_stages(steps: Sequence[Step], cases: Sequence[Case], jobs: int) -> list[Stage]:
+def _corpus_stages(steps: Sequence[StackStep], cases: Sequence[Case], jobs: int) -> list[CardStage]:
     found = []
     for step in steps:
         found.append(stages.proof_stage(step.release, step.options, step.fit))
@@ -204,7 +206,9 @@ def _corpus_stages(steps: Sequence[Step], cases: Sequence[Case], jobs: int) -> l
     return stages.in_order(found)
 
 
-def _named_stages(steps: Sequence[Step], names: Sequence[str], corpus: Path | None) -> list[Stage]:
+def _named_stages(
+    steps: Sequence[StackStep], names: Sequence[str], corpus: Path | None
+) -> list[CardStage]:
     """Give each stack one stage for the names, or for all the cases that -k chooses among."""
     named = {name: resolve([name], corpus) for name in names}
     cases = [] if names else list_cases(corpus)
@@ -223,8 +227,8 @@ def _named_stages(steps: Sequence[Step], names: Sequence[str], corpus: Path | No
 
 
 def _within_budget(
-    steps: Sequence[Step], whole: list[Stage], cases: Sequence[Case], *, ptx: bool
-) -> list[Stage]:
+    steps: Sequence[StackStep], whole: list[CardStage], cases: Sequence[Case], *, ptx: bool
+) -> list[CardStage]:
     """Cut the stages down. Where even the least of them is too long, the oldest stacks go."""
     for count in range(len(steps), 0, -1):
         kept = steps[:count]
@@ -238,13 +242,13 @@ def _within_budget(
     return cut
 
 
-def _downloading_seconds(steps: Sequence[Step]) -> float:
+def _downloading_seconds(steps: Sequence[StackStep]) -> float:
     """Reckon as from an empty cache, so that a run which carries on has the same plan."""
     stacks = [(step.release, step.options) for step in steps]
     return sum(downloads.sizes_by_entry(stacks).values()) / downloads.BYTES_A_SECOND
 
 
-def _advice_on_stacks(card: Card, options: Options, steps: Sequence[Step]) -> list[str]:
+def _advice_on_stacks(card: Card, options: Options, steps: Sequence[StackStep]) -> list[str]:
     advice, planned = [], [step.release for step in steps]
     if more := len(choose_stacks(card, None, options, ptx=True)) - len(planned):
         advice.append(f"--ptx adds {counted(more, 'stack')} without native code for this card.")

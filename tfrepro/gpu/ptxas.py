@@ -18,7 +18,7 @@ _COMPILER = {"nvidia-cuda-nvcc-cu12": "12.9.86"}  # the last that knows Maxwell 
 
 
 def time_ptx_compilation(release: Release, architecture: int) -> tuple[int, float]:
-    """The bytes of PTX that this card needs compiled, and the CPU seconds that ptxas takes."""
+    """Give the bytes of PTX that this card needs compiled, and the CPU seconds of ptxas."""
     size = 0
     with (
         machine.shared(),

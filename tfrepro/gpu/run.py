@@ -9,8 +9,8 @@ from tfrepro.envs.cards import Card
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.fuzz import Grid, grid
 from tfrepro.gpu.deadline import Deadline, OutOfTime
-from tfrepro.gpu.journal import Journal
-from tfrepro.gpu.stages import Kind, Stage
+from tfrepro.gpu.journal import CardJournal
+from tfrepro.gpu.stages import CardStage, Kind
 from tfrepro.gpu.wording import counted
 from tfrepro.matrix import Matrix
 from tfrepro.model import Result, Verdict
@@ -25,19 +25,23 @@ from tfrepro.trials.side_by_side import jobs_for, may_come_from_crowding
 
 @dataclass(frozen=True)
 class Undone:
-    stage: Stage
+    """A stage that was not finished, and the reason."""
+
+    stage: CardStage
     why: str
 
 
 @dataclass(kw_only=True)
-class Run:
+class CardRun:
+    """A run on a card, which carries out one stage after another."""
+
     card: Card
     corpus: Path | None
     settings: Settings
     choice: TestChoice  # its jobs and its shard are set for each stage
     jobs: int | None  # None for as many as fit
     grid_folder: Path
-    journal: Journal
+    journal: CardJournal
     deadline: Deadline
     on_result: Callable[[Result], None]
 
@@ -48,7 +52,7 @@ class Run:
         self.is_out_of_time = False
         self._unproven: set[Release] = set()
 
-    def carry_out(self, stages: Sequence[Stage]) -> None:
+    def carry_out(self, stages: Sequence[CardStage]) -> None:
         for stage in stages:
             if self.is_out_of_time:
                 self.undone.append(Undone(stage, "not started"))
@@ -61,7 +65,7 @@ class Run:
                 self.is_out_of_time = True
                 self.undone.append(Undone(stage, self._why_cut(stage, len(self.results) - before)))
 
-    def _carry_out(self, stage: Stage) -> None:
+    def _carry_out(self, stage: CardStage) -> None:
         if stage.kind == Kind.GRID:
             self._fill_grid(stage)
             return
@@ -82,16 +86,16 @@ class Run:
         if not (has_errors or stage.release in self._unproven):
             self.journal.finish(stage, contents, found)
 
-    def _contents_of(self, stage: Stage) -> object:
+    def _contents_of(self, stage: CardStage) -> object:
         lab = Lab(stage.release, stage.options)
         fingerprints = [target.fingerprint for target in self._cases_in(stage)]
         return list(stage.targets), case_key(lab, str(fingerprints), thorough=self.choice.thorough)
 
-    def _cases_in(self, stage: Stage) -> list[CaseTests]:
+    def _cases_in(self, stage: CardStage) -> list[CaseTests]:
         targets = resolve(stage.targets, self.corpus) if stage.targets else []
         return [target for target in targets if isinstance(target, CaseTests)]
 
-    def _prove(self, stage: Stage) -> None:
+    def _prove(self, stage: CardStage) -> None:
         progress.say(f"{stage.release}: {stage}")
         with Lab(stage.release, stage.options) as lab:
             try:
@@ -100,7 +104,7 @@ class Run:
                 progress.say(f"{stage.release}: {reason}")
                 self._unproven.add(stage.release)
 
-    def _fill_grid(self, stage: Stage) -> None:
+    def _fill_grid(self, stage: CardStage) -> None:
         if stage.release in self._unproven:
             self.undone.append(Undone(stage, "the stack did not pass its proof"))
             return
@@ -122,7 +126,7 @@ class Run:
             why = "; ".join([f"{counted(found.untried, 'cell')} not tried", *found.obstacles])
             self.undone.append(Undone(stage, why))
 
-    def _test(self, stage: Stage) -> None:
+    def _test(self, stage: CardStage) -> None:
         cases = self._cases_in(stage)
         folders = {tests.case.id: tests.case.folder for tests in cases}
         jobs = self._jobs_in(stage, cases)
@@ -147,7 +151,7 @@ class Run:
             matrix = Matrix(doubted, self.corpus, Settings(), alone, stage.options)
             matrix.run(str(stage.release), None, None, self._keep)
 
-    def _jobs_in(self, stage: Stage, cases: Sequence[CaseTests]) -> int:
+    def _jobs_in(self, stage: CardStage, cases: Sequence[CaseTests]) -> int:
         if stage.release in self._unproven:
             return 1
         if self.jobs:
@@ -161,7 +165,7 @@ class Run:
         self.results.append(result)
         self.on_result(result)
 
-    def _why_cut(self, stage: Stage, results: int) -> str:
+    def _why_cut(self, stage: CardStage, results: int) -> str:
         if stage.kind == Kind.PROOF:
             return "time ran out; a download that was cut starts anew, so allow for all of it"
         if stage.kind == Kind.GRID:

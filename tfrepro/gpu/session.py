@@ -12,9 +12,9 @@ from tfrepro.gpu.check import StackCheck, check_stack
 from tfrepro.gpu.deadline import Deadline
 from tfrepro.gpu.differences import Difference, compare, stored_beside
 from tfrepro.gpu.downloads import describe_downloads
-from tfrepro.gpu.journal import Journal
+from tfrepro.gpu.journal import CardJournal
 from tfrepro.gpu.plan import Plan, choose_stacks, make_plan
-from tfrepro.gpu.run import Run, Undone
+from tfrepro.gpu.run import CardRun, Undone
 from tfrepro.gpu.stages import Kind
 from tfrepro.matrix import Matrix, choose_tests
 from tfrepro.model import Options, Result
@@ -50,6 +50,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Findings:
+    """What a run on a card has found, and what it left undone."""
+
     plan: Plan
     results: list[Result]
     compared: int  # tests with an outcome on both sides
@@ -96,7 +98,7 @@ def run_on_the_card(request: Request, on_result: Callable[[Result], None]) -> Fi
     if any(stage.kind == Kind.GRID for stage in plan.stages):
         destinations.check_folder(grid_folder)
     journal = _open_journal(card, request)
-    run = Run(
+    run = CardRun(
         card=card,
         corpus=request.corpus,
         settings=settings,
@@ -119,7 +121,7 @@ def run_on_the_card(request: Request, on_result: Callable[[Result], None]) -> Fi
     )
 
 
-def _write(outputs: Sequence[Path], run: Run, on_a_cpu: Sequence[Result]) -> None:
+def _write(outputs: Sequence[Path], run: CardRun, on_a_cpu: Sequence[Result]) -> None:
     """Write the card's results. A page has those of a CPU beside them, and the grid of each."""
     shared, beside = fit_to_share(run.results), fit_to_share(on_a_cpu)
     grids = []
@@ -170,11 +172,11 @@ def _announce_plan(card: Card, request: Request, shard: Shard | None) -> Plan:
     return plan
 
 
-def _open_journal(card: Card, request: Request) -> Journal:
+def _open_journal(card: Card, request: Request) -> CardJournal:
     """Open that of the same work. The next try may have other --minutes, --jobs or -o."""
     choices = [request.keyword, request.shard, request.slow, request.thorough]
     work = (card, list(request.targets), request.tf, request.options.flags, request.corpus, choices)
-    journal = Journal(work, request.results, resume=request.resume)
+    journal = CardJournal(work, request.results, resume=request.resume)
     if kept := journal.count_results():
         progress.say(f"Carrying on from a run that was stopped, which has {kept} results.")
     return journal

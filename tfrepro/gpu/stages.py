@@ -28,6 +28,8 @@ _SMALL_KERNEL = 0.1  # what ptxas takes for one generated kernel, of which the g
 
 
 class Kind(enum.Enum):
+    """What a stage runs. The value names it in a sentence."""
+
     PROOF = "the proof"
     FOUNDING = "the founding cases"
     GPU_CASES = "the GPU cases"
@@ -41,7 +43,9 @@ _ALONE = {Kind.FOUNDING: 0.6, Kind.GPU_CASES: 1 / 3, Kind.REST: 0.25}
 
 
 @dataclass(frozen=True)
-class Stage:
+class CardStage:
+    """One part of a run on a card, on one release."""
+
     kind: Kind
     release: Release
     options: Options
@@ -74,8 +78,8 @@ class Stage:
         }
 
 
-def proof_stage(release: Release, options: Options, fit: Assessment | None) -> Stage:
-    return Stage(Kind.PROOF, release, options, other_seconds=_PROOF + compiling_seconds(fit))
+def proof_stage(release: Release, options: Options, fit: Assessment | None) -> CardStage:
+    return CardStage(Kind.PROOF, release, options, other_seconds=_PROOF + compiling_seconds(fit))
 
 
 def compiling_seconds(fit: Assessment | None) -> float:
@@ -86,22 +90,24 @@ def compiling_seconds(fit: Assessment | None) -> float:
     return _COMPILATION if fit.toolkit.startswith("12.") else 3 * _COMPILATION
 
 
-def grid_stage(release: Release, options: Options, fit: Assessment | None) -> Stage:
+def grid_stage(release: Release, options: Options, fit: Assessment | None) -> CardStage:
     compiling = _SMALL_KERNEL * fit.ptx_only if fit else 0
-    return Stage(Kind.GRID, release, options, other_seconds=_GRID + compiling)
+    return CardStage(Kind.GRID, release, options, other_seconds=_GRID + compiling)
 
 
-def named_stage(release: Release, options: Options, named: Mapping[str, Sequence[Target]]) -> Stage:
+def named_stage(
+    release: Release, options: Options, named: Mapping[str, Sequence[Target]]
+) -> CardStage:
     seconds = {
         name: sum(_seconds_of(target, release) for target in targets)
         for name, targets in named.items()
     }
-    return Stage(Kind.NAMED, release, options, seconds)
+    return CardStage(Kind.NAMED, release, options, seconds)
 
 
 def case_stages(
     release: Release, options: Options, cases: Sequence[Case], jobs: int = 1
-) -> list[Stage]:
+) -> list[CardStage]:
     """Sort the corpus into the founding cases, the GPU cases and the rest."""
 
     def rank(case: Case) -> tuple[bool, float]:
@@ -114,7 +120,9 @@ def case_stages(
     for kind in (Kind.FOUNDING, Kind.GPU_CASES, Kind.REST):
         wholes = [CaseTests(case) for case in ranked if _kind_of(case) == kind]
         speed = 1 / (_ALONE[kind] + (1 - _ALONE[kind]) / jobs)
-        stages.append(Stage(kind, release, options, _with_seconds(wholes, release), speed=speed))
+        stages.append(
+            CardStage(kind, release, options, _with_seconds(wholes, release), speed=speed)
+        )
     return stages
 
 
@@ -156,17 +164,19 @@ def _with_seconds(chosen: Iterable[CaseTests], release: Release) -> dict[str, fl
     return seconds
 
 
-def in_order(stages: Iterable[Stage]) -> list[Stage]:
+def in_order(stages: Iterable[CardStage]) -> list[CardStage]:
     newest_first = sorted(stages, key=lambda stage: stage.release, reverse=True)
     releases = list(dict.fromkeys(stage.release for stage in newest_first))
 
-    def place(stage: Stage) -> tuple[bool, int, int]:
+    def place(stage: CardStage) -> tuple[bool, int, int]:
         return stage.kind == Kind.REST, releases.index(stage.release), list(Kind).index(stage.kind)
 
     return sorted(newest_first, key=place)
 
 
-def within_budget(stages: Sequence[Stage], cases: Sequence[Case], budget: float) -> list[Stage]:
+def within_budget(
+    stages: Sequence[CardStage], cases: Sequence[Case], budget: float
+) -> list[CardStage]:
     """Cut ordered stages down to the budget.
 
     The newest stack keeps all but the rest. An older one keeps its proof, and those tests of the
@@ -176,7 +186,7 @@ def within_budget(stages: Sequence[Stage], cases: Sequence[Case], budget: float)
     founding = [case for case in cases if case.id in FOUNDING_CASES]
     founding_tests = [tests for case in founding for tests in _tests_that_need_a_gpu(case)]
 
-    def least_of(stage: Stage) -> Stage:
+    def least_of(stage: CardStage) -> CardStage:
         if stage.release == newest and stage.kind != Kind.REST:
             return stage
         kept = founding_tests if stage.kind == Kind.FOUNDING else []
@@ -197,7 +207,7 @@ def within_budget(stages: Sequence[Stage], cases: Sequence[Case], budget: float)
     return cut
 
 
-def share_of(stage: Stage, shard: Shard) -> Stage:
+def share_of(stage: CardStage, shard: Shard) -> CardStage:
     """Give a shard's part of a stage. Each proves its own card."""
     if stage.kind == Kind.PROOF:
         return stage

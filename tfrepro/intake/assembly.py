@@ -19,6 +19,8 @@ _TENSORFLOW = r"(?:tensorflow|tf_keras|keras)\b"
 
 @dataclass(frozen=True)
 class Snippet:
+    """A block of code in a report, with the words that lead up to it."""
+
     code: str  # as it was pasted, less prompts and output
     passage: Passage
     sifted: Sifted
@@ -88,6 +90,8 @@ class Snippet:
 
 @dataclass
 class Assembly:
+    """A script that is put together from a report's blocks."""
+
     blocks: list[Snippet] = field(default_factory=list)
     defined: set[str] = field(default_factory=set)
     lacks: set[str] = field(default_factory=set)
@@ -105,7 +109,7 @@ class Assembly:
     def is_suspect(self) -> bool:
         """Whether it may be the one that shows the bug."""
         return self.acts and not all(
-            each.is_said_to_work or each.only_imports for each in self.blocks
+            block.is_said_to_work or block.only_imports for block in self.blocks
         )
 
     @property
@@ -115,7 +119,7 @@ class Assembly:
         for block in self.blocks:
             # What it takes from an earlier block's file is in this very file now.
             lines = block.code.split("\n")
-            parts.append("\n".join(each for each in lines if _module_of(each) not in files))
+            parts.append("\n".join(line for line in lines if _module_of(line) not in files))
             files.add(block.file_name)
         return "\n\n".join(parts) + "\n"
 
@@ -132,7 +136,7 @@ def blocks_of(passage: Passage, sifted: Sifted) -> list[Snippet]:
 
 
 def one_script(blocks: list[Snippet]) -> list[Assembly]:
-    """A notebook's cells belong together, whatever they hold."""
+    """Join all the blocks, as a notebook's cells belong together whatever they hold."""
     script = Assembly()
     for block in blocks:
         if block.code.strip():
@@ -141,7 +145,7 @@ def one_script(blocks: list[Snippet]) -> list[Assembly]:
 
 
 def scripts_of(blocks: list[Snippet]) -> list[Assembly]:
-    """The likeliest to show the bug comes first."""
+    """Join the blocks into scripts. The likeliest to show the bug comes first."""
     wanted = {name for block in blocks for name in block.lacks}
     scripts: list[Assembly] = []
     asides: list[Assembly] = []
@@ -163,7 +167,9 @@ def scripts_of(blocks: list[Snippet]) -> list[Assembly]:
 def _starts_anew(block: Snippet, script: Assembly) -> bool:
     if not script.acts or block.lacks & script.defined or block.names.defined & script.lacks:
         return False
-    if set(syntax.imported_modules(block.code)) & {each.file_name for each in script.blocks[-9:]}:
+    if set(syntax.imported_modules(block.code)) & {
+        earlier.file_name for earlier in script.blocks[-9:]
+    }:
         return False
     enters_code_section = block.passage.in_code_section and not any(
         earlier.passage.in_code_section for earlier in script.blocks[-1:]
@@ -174,7 +180,7 @@ def _starts_anew(block: Snippet, script: Assembly) -> bool:
 
 
 def _is_aside(block: Snippet, script: Assembly, wanted: set[str]) -> bool:
-    """A workaround, a line quoted again, or an excerpt from TensorFlow's own source."""
+    """Say whether a block is a workaround, a line quoted again, or TensorFlow's own source."""
     if not script.acts or block.names.defined & (wanted - script.defined):
         return False
     if block.is_workaround:
@@ -187,7 +193,7 @@ def _is_aside(block: Snippet, script: Assembly, wanted: set[str]) -> bool:
 
 
 def _is_substantial(script: Assembly) -> bool:
-    """A stray line of prose or of a log can pass for code, but it does not use TensorFlow."""
+    """Say whether it is a program, and no stray line of prose or of a log that parses."""
     return any(
         block.is_program
         and (block.uses_tensorflow or (block.passage.fenced and syntax.parse(block.code)))

@@ -19,6 +19,8 @@ _FILE_LINK = re.compile(r"gist\.github\.com/|github\.com/\S{0,200}?files/\d|driv
 
 @dataclass(frozen=True)
 class Extract:
+    """The script, the commands, the error and the prose of a report."""
+
     code: str
     text: str  # where the release may be named
     others: list[str] = field(default_factory=list)  # the report's other scripts
@@ -35,7 +37,7 @@ class _Post:
         self.is_notebook = is_notebook = notebook.is_notebook(text)
         if is_notebook:
             passages = [
-                each for cell in notebook.read_cells(text, name) for each in _passages(cell)
+                passage for cell in notebook.read_cells(text, name) for passage in _passages(cell)
             ]
             self.text = "\n".join(passage.text for passage in passages)
         else:
@@ -58,7 +60,7 @@ class _Post:
                 r"(?i)current behaviou?r\?", passage.heading
             ) and not passage.lead.endswith(":")
             is_output = (passage.fenced and not is_told) or passage.in_log_section
-            for text in (*sifted.rest, *(f"%timeit {each}" for each in sifted.timed)):
+            for text in (*sifted.rest, *(f"%timeit {statement}" for statement in sifted.timed)):
                 yield ReportLine(text, passage.heading, passage.lead, is_output)
 
     def failure(self, title: str) -> ReportedFailure | None:
@@ -74,7 +76,7 @@ class _Post:
 
 
 def extract(thread: Thread, name: str, notes: Notes, *, is_python: bool = False) -> Extract:
-    """`is_python` says that the text comes from a .py file."""
+    """Take a report apart. `is_python` says that the text comes from a .py file."""
     first = thread.posts[0]
     if len(thread.posts) == 1 and _is_script(first, is_python):
         return _of_a_script(first)
@@ -87,24 +89,30 @@ def extract(thread: Thread, name: str, notes: Notes, *, is_python: bool = False)
         notes.changed("Took the code from a comment.")
     _note_what_was_left_out(script, notes)
     sources = [post] if post is posts[0] else [post, posts[0]]
+    title = thread.title or post.title
+    commands, lines = [], [ReportLine(title)]
+    for source in sources:
+        lines += source.lines()
+        for _, sifted in source.parts:
+            commands += sifted.commands
     return Extract(
         script.code,
         "\n".join([*(source.text for source in sources), thread.title]),
         [other.code for _, other in others if other.code not in script.code],
-        [line for source in sources for _, sifted in source.parts for line in sifted.commands],
+        commands,
         next(filter(None, (source.failure(thread.title) for source in sources)), None),
-        title := thread.title or post.title,
-        [ReportLine(title), *(line for source in sources for line in source.lines())],
+        title,
+        lines,
         [other.code for by, other in others if by is post and other.is_suspect],
         post.is_notebook or any(block.sifted.has_prompts for block in script.blocks),
     )
 
 
 def _of_a_script(text: str) -> Extract:
-    """Its docstring and its opening comments are all the prose that it has."""
+    """Take a bare script apart. Its docstring and opening comments are all its prose."""
     opening = re.match(r"""(?s)(?:\s*#[^\n]*\n)*(?:\s*r?("{3}|'{3}).*?\1)?""", text)
     lines = [
-        ReportLine(each.strip("#\"' ")) for each in (opening[0] if opening else "").split("\n")
+        ReportLine(line.strip("#\"' ")) for line in (opening[0] if opening else "").split("\n")
     ]
     return Extract(text, text, lines=lines)
 

@@ -49,21 +49,27 @@ def render_test(
     measured: bool,
 ) -> str:
     claims = list(map(_literal, ranges))
-    claims += [f"symptom={_literal(claim.symptom)}"] if claim.symptom else []
-    is_timed, is_for_a_gpu = claim.is_timed, bool(claim.doubt and claim.doubt.needs_a_gpu)
+    if claim.symptom:
+        claims.append(f"symptom={_literal(claim.symptom)}")
     doubt = _literal(claim.doubt.text) if claim.doubt else ""
-    claims += ['device="any"'] * is_for_a_gpu
-    body = ["expect.usually_passes(repro)" if is_timed else "repro()"]
-    imports = ""
-    if is_for_a_gpu:
+    fixtures, body, imports = ["repro"], ["repro()"], ""
+    if claim.is_timed:
+        fixtures.append("expect")
+        body = ["expect.usually_passes(repro)"]
+    if claim.doubt and claim.doubt.needs_a_gpu:
+        claims.append('device="any"')
+        fixtures.append("device")
         body += ['if device == "cpu":', f"    pytest.skip({doubt})"]
     elif claim.lacks_hardware:
         body += [f"pytest.skip({doubt})"]
     elif claim.doubt:
         body += [f"raise Inconclusive({doubt})"]
         imports = "\nfrom tfrepro.errors import Inconclusive\n"
-    needs = ['tf=">=2"'] * (is_eager and claim.is_checked)
-    needs += [f"packages=[{', '.join(map(_literal, packages))}]"] * bool(packages)
+    needs = []
+    if is_eager and claim.is_checked:
+        needs.append('tf=">=2"')
+    if packages:
+        needs.append(f"packages=[{', '.join(map(_literal, packages))}]")
     return _TEST.format(
         imports=imports,
         url=_literal(url) if url else None,
@@ -71,13 +77,13 @@ def render_test(
         needs=f"@pytest.mark.needs({', '.join(needs)})\n" if needs else "",
         claims="".join(f"    {claim},\n" for claim in claims),
         leeway='"the releases between"' if measured else '"ranges that are yet to be measured"',
-        fixtures=", ".join(["repro", *["expect"] * is_timed, *["device"] * is_for_a_gpu]),
+        fixtures=", ".join(fixtures),
         body="\n    ".join(body),
     )
 
 
 def with_title(code: str, title: str) -> str:
-    """`tfrepro list` takes a case's title from its docstring."""
+    """Give the code a docstring, from which `tfrepro list` takes a case's title."""
     title = "".join(c for c in " ".join(title.split()) if c.isprintable())
     if not title or syntax.masked(code).lstrip().startswith(('"', 'r"')):
         return code

@@ -45,7 +45,7 @@ def top_modules(code: str) -> list[str]:
 
 
 def packages_for(codes: list[str], asked: list[Requirement], keras: str | None) -> list[str]:
-    """The well-known packages that they import, in the versions that the report gives."""
+    """List the well-known packages that the scripts import, in the report's versions."""
     modules = {name for code in codes for name in top_modules(code)}
     names = [
         name for module, name in WELL_KNOWN.items() if module in modules - _COME_WITH_TENSORFLOW
@@ -56,23 +56,23 @@ def packages_for(codes: list[str], asked: list[Requirement], keras: str | None) 
             wanted[name] = f"{name}{package.specifier}"
     # Until Keras 3, `tf.keras` had the version that TensorFlow gave it.
     if keras and ("keras" in modules or (keras >= "3" and "keras" in codes[0])):
-        wanted["keras"] = f"keras=={keras}" + ".*" * (keras.count(".") == 1)
+        wanted["keras"] = f"keras=={keras}.*" if keras.count(".") == 1 else f"keras=={keras}"
     return list(wanted.values())
 
 
 def needed_packages(
     code: str, packages: list[Requirement], local: Collection[str], notes: Notes
 ) -> list[str]:
-    """The names of those `packages` that it imports."""
+    """Name those of the `packages` that the code imports."""
     installed = [canonicalize_name(package.name) for package in packages]
     needed, unknown = [], []
     for module in top_modules(code):
-        if module in sys.stdlib_module_names or module in local:
+        if module in sys.stdlib_module_names or module in local or module in _COME_WITH_TENSORFLOW:
             continue
         name = canonicalize_name(WELL_KNOWN.get(module, module))
         if name in installed:
-            needed += [str(name)] * (module not in _COME_WITH_TENSORFLOW)
-        elif module not in _COME_WITH_TENSORFLOW:
+            needed.append(str(name))
+        else:
             unknown.append(module)  # a guess at its package could install a stranger's
     if unknown:
         notes.left(f"It imports {listed(unknown)}: add the packages with --with, or do without.")
@@ -84,13 +84,11 @@ def needed_packages(
 def _files_read(code: str) -> list[str]:
     tree = syntax.parse(code)
     nodes = list(ast.walk(tree)) if tree else []
-    assigned = {
-        target.id: node.value
-        for node in nodes
-        if isinstance(node, ast.Assign)
-        for target in node.targets
-        if isinstance(target, ast.Name)
-    }
+    assigned: dict[str, ast.expr] = {}
+    for node in nodes:
+        if isinstance(node, ast.Assign):
+            targets = [target.id for target in node.targets if isinstance(target, ast.Name)]
+            assigned |= dict.fromkeys(targets, node.value)
 
     @functools.cache
     def strings_of(name: str) -> set[str]:

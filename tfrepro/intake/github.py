@@ -29,7 +29,7 @@ def is_address(source: str) -> bool:
 
 
 def fetch_thread(address: str) -> Thread:
-    """The description comes first, unless the address points at one comment."""
+    """Fetch an issue. The description comes first, unless the address names a comment."""
     named = _ISSUE.fullmatch(address.strip())
     if not named:
         raise UsageError(
@@ -85,7 +85,7 @@ class _Api:
         return items
 
     def get(self, url: str) -> tuple[Any, str | None]:
-        """The document, and the address of its next page."""
+        """Fetch a document, and give it with the address of its next page."""
         response, body = self._request(url)
         while response.is_redirect:
             response, body = self._request(urljoin(response.url, response.headers["Location"]))

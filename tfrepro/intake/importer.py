@@ -54,9 +54,11 @@ def import_report(source: str | Path, folder: str | Path, *, claim: str | None =
         report.readings_of(code)[0] if claim is None else Reading(code, expression_claim(claim))
     )
     release = next(iter(report.releases.bad), None)
-    own = {canonicalize_name(each.name): str(each) for each in report.packages}
+    own = {canonicalize_name(package.name): str(package) for package in report.packages}
     known = gaps.packages_for([code], report.packages, report.releases.keras)
-    requirements = list(({Requirement(each).name: each for each in known} | own).values())
+    requirements = list(
+        ({Requirement(requirement).name: requirement for requirement in known} | own).values()
+    )
     ranges = list(filter(None, [release and versions.range_of(release)]))
     files = case_files(report, reading, folder, ranges, requirements)
     files |= _other_scripts(report.found, notes)
@@ -82,7 +84,7 @@ def import_report(source: str | Path, folder: str | Path, *, claim: str | None =
 
 
 def described(claim: Claim) -> dict[str, str]:
-    text, words = (quoted(each, 500)[1:-1] for each in (claim.text, claim.words))
+    text, words = (quoted(said, 500)[1:-1] for said in (claim.text, claim.words))
     return {"kind": claim.kind, "text": text, "words": words}
 
 
@@ -105,7 +107,9 @@ def case_files(
     gaps.note_gaps(report.titled(reading.code), notes)
     local = {Path(name).parts[0].removesuffix(".py") for name in beside}
     needs = gaps.needed_packages(reading.code, list(map(Requirement, requirements)), local, notes)
-    is_eager = report.is_eager and not any(each.startswith(("==0", "==1")) for each in ranges)
+    is_eager = report.is_eager and not any(
+        specifier.startswith(("==0", "==1")) for specifier in ranges
+    )
     test = layout.render_test(
         report.thread.url, reading.claim, ranges, needs, is_eager=is_eager, measured=measured
     )

@@ -95,16 +95,20 @@ class _Reading:
             if not _may_stand(statement, kept, ended):
                 continue
             is_forced = is_empty or statement.keyword in _CONTINUES
-            cost = sum(max(0, each.urge_to_end(statement)) for each in kept if not is_forced)
-            cost += sum(max(0, -each.urge_to_end(statement)) for each in ended if not is_forced)
-            grown = [replace(each, names=each.names | statement.binds) for each in kept]
-            grown[-1:] = [replace(each, last=statement) for each in grown[-1:]]
-            grown += [_Block(statement, frozenset(statement.binds))] * statement.opens
+            cost: float = 0
+            if not is_forced:
+                cost += sum(max(0, block.urge_to_end(statement)) for block in kept)
+                cost += sum(max(0, -block.urge_to_end(statement)) for block in ended)
+            grown = [replace(block, names=block.names | statement.binds) for block in kept]
+            if grown:
+                grown[-1] = replace(grown[-1], last=statement)
+            if statement.opens:
+                grown.append(_Block(statement, frozenset(statement.binds)))
             yield _Reading(self.cost + cost, (*self.depths, depth), tuple(grown))
 
 
 def _may_stand(statement: _Statement, kept: tuple[_Block, ...], ended: tuple[_Block, ...]) -> bool:
-    kinds = [each.header.keyword for each in ended]
+    kinds = [block.header.keyword for block in ended]
     if statement.keyword in _CONTINUES:
         return bool(kinds) and kinds[0] in _CONTINUES[statement.keyword] and "try" not in kinds[1:]
     needed = _NEEDS.get(statement.keyword)
@@ -119,9 +123,10 @@ def readings_of(code: str) -> list[str]:
     if len(statements) > _MOST_STATEMENTS:
         return []
     for statement in statements:
-        longer = (each for reading in beam for each in reading.continued(statement))
-        beam = sorted(longer, key=lambda each: each.cost)[:_BEAM]
-    texts = [text for each in beam if not syntax.syntax_error(text := _text(statements, each))]
+        longer = (extended for reading in beam for extended in reading.continued(statement))
+        beam = sorted(longer, key=lambda reading: reading.cost)[:_BEAM]
+    texts = [_text(statements, reading) for reading in beam]
+    texts = [text for text in texts if not syntax.syntax_error(text)]
     # A name that a function binds is lost to whatever is put after the function.
     lacks = {text: len(syntax.names_of(text).undefined) for text in texts}
     return [text for text in texts if lacks[text] == min(lacks.values())][:MOST_READINGS]

@@ -47,7 +47,7 @@ _MOST_UNCLOSED = 20  # each costs a search to the end of the passage
 
 
 @dataclass
-class Run:
+class CodeRun:
     """Consecutive lines of code."""
 
     lead: str
@@ -56,7 +56,9 @@ class Run:
 
 @dataclass
 class Sifted:
-    runs: list[Run] = field(default_factory=list)
+    """The lines of a passage, sorted into code, commands and the rest."""
+
+    runs: list[CodeRun] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)  # for a shell or for IPython
     rest: list[str] = field(default_factory=list)  # output and prose
     timed: list[str] = field(default_factory=list)  # the statements after `%timeit`
@@ -71,12 +73,12 @@ def sift(passage: Passage) -> Sifted:
     if is_pytest_log or not _MAY_HOLD_PYTHON.fullmatch(passage.language):
         return Sifted(rest=lines)
     if passage.fenced and is_all_code(passage.text):
-        return Sifted([Run(passage.lead, lines)])
+        return Sifted([CodeRun(passage.lead, lines)])
     return _Sieve(passage, lines).sift()
 
 
 def is_all_code(text: str) -> bool:
-    """To parse is not enough: `ValueError: bad` and `ls -l` do."""
+    """Say whether a text is only code. To parse is not enough: `ValueError: bad` does."""
     code = mend_syntax(text, Notes())
     if not (tree := syntax.parse(code)):
         return False
@@ -109,12 +111,14 @@ def _end_of_logical_line(mask: str) -> int | None:
 
 
 def _reads_as_prose(statement: str) -> bool:
-    pairs = _WORDS_IN_A_ROW.findall(syntax.masked(statement[:2000]))
-    return any(not any(keyword.iskeyword(word) or word == "print" for word in p) for p in pairs)
+    for pair in _WORDS_IN_A_ROW.findall(syntax.masked(statement[:2000])):
+        if not any(keyword.iskeyword(word) or word == "print" for word in pair):
+            return True
+    return False
 
 
 def _parses(statement: str) -> bool:
-    """Whether it would in some place: a header lacks its body, and `else` its `if`."""
+    """Say whether it parses in some place: a header lacks its body, and `else` its `if`."""
     code = mend_syntax(statement.lstrip(), Notes())
     settings = ("{}", "{}\n pass", "{}\ndef f(): pass", "if 1: pass\n{}\n pass")
     return any(syntax.parse(setting.replace("{}", code)) for setting in settings) or bool(
@@ -126,7 +130,7 @@ class _Sieve:
     def __init__(self, passage: Passage, lines: list[str]) -> None:
         self._passage, self._lines = passage, lines
         self._found = Sifted()
-        self._run: Run | None = None
+        self._run: CodeRun | None = None
         self._lead = passage.lead
         self._held: list[str] = []  # blank lines and comments, which count only before more code
         self._margin = 0  # the indentation of the run's top level
@@ -144,7 +148,7 @@ class _Sieve:
         return self._found
 
     def _take(self, position: int) -> int:
-        """Files what starts at this line, and says how many lines that was."""
+        """Sort what starts at this line, and say how many lines that was."""
         line = self._lines[position]
         head = line[:300].replace("\u00a0", " ")
         if prompt := _PROMPT.match(head):
@@ -222,7 +226,7 @@ class _Sieve:
         lines = self._lines[position:end]
         self._found.commands.append(" ".join(line.strip().rstrip("\\") for line in lines))
         if inline := _INLINE_SCRIPT.fullmatch(self._found.commands[-1]):
-            self._found.runs.append(Run(self._lead, [inline[2]]))
+            self._found.runs.append(CodeRun(self._lead, [inline[2]]))
             self._run = None
         elif self._is_in_suite(lines[0]) and _MAGIC.match(lines[0]):
             self._code([lines[0][: _indent(lines[0])] + "pass"])  # it may be all of the suite
@@ -278,7 +282,7 @@ class _Sieve:
             statement = [TIMED.sub(r"\1", statement[0], count=1), *statement[1:]]
         indent = _indent(statement[0])
         if self._run is None:
-            self._run, self._previous = Run(self._lead), ""
+            self._run, self._previous = CodeRun(self._lead), ""
             self._found.runs.append(self._run)
         # Reporters indent some of their code to make Markdown show it, and forget the rest.
         at_top = _indent(self._previous) == self._margin

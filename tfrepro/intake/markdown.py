@@ -72,7 +72,7 @@ def _fenced(fence: Token, heading: str, lead: str, nested: bool) -> list[Passage
 
 
 def _widen_outer_fence(field: re.Match[str]) -> str:
-    """The issue form wraps a field in a fence, even if the reporter typed one too."""
+    """Lengthen the fence that the issue form adds, even around one that was typed."""
     inner = re.search(r"(?m)^```(.*)", field[1])
     if not inner or not (inner[1].strip() or inner.start() == 0) or "\n### " in field[1]:
         return field[0]
@@ -85,7 +85,7 @@ def _lines_of(fences: list[Token]) -> set[int]:
 
 
 def _has_slips(lines: list[str], fences: list[Token]) -> bool:
-    """Whether three backticks share a line with other text, where a fence was meant."""
+    """Say whether three backticks share a line with other text, where a fence was meant."""
     inside = _lines_of(fences)
     if any("```" in line for number, line in enumerate(lines) if number not in inside):
         return True
@@ -114,7 +114,7 @@ def _fence_on_its_own_line(line: str) -> str:
 
 
 def _prose(text: str, heading: str) -> Iterator[Passage]:
-    """Always yields something, so that the caller learns the last heading."""
+    """Cut prose at its headings. Give at least one passage, which has the last heading."""
     text = re.sub(r"(?s)<!--(?:(?!<!--).){0,3000}?-->", "", text)
     text = re.sub(r"(?is)<(pre|code)\b[^<>]*>((?:(?!<\1).)*?)</\1>", _preformatted, text)
     # People put whole lines, and whole scripts, between single backticks.

@@ -62,7 +62,7 @@ def mend_syntax(code: str, notes: Notes) -> str:
 
 
 def _with_future_first(code: str, notes: Notes) -> str:
-    """Joining blocks can put such an import in the middle, where Python refuses it."""
+    """Move to the top the `__future__` imports that joining blocks has left further down."""
     future = r"(?m)^from __future__ import [\w, ]+\n"
     if "__future__" not in code or "__future__" not in (syntax.syntax_error(code) or ""):
         return code
@@ -93,7 +93,7 @@ def mend_names(code: str, notes: Notes) -> str:
 
 
 def on_tensorflow_s_backend(code: str) -> str | None:
-    """None unless the script chooses another backend for Keras."""
+    """Switch the script to TensorFlow's backend, or give None if it chooses no other."""
     choice = r"""(KERAS_BACKEND["'](?:\] *=|,) *["'])(?:jax|torch|numpy|openvino)\b"""
     changed = re.sub(choice, r"\1tensorflow", code)
     return changed if changed != code else None
@@ -132,7 +132,7 @@ def _mend_python_2_meaning(code: str, notes: Notes) -> str:
 
 
 def _replace(code: str, pattern: str, replacement: str | Callable[[re.Match[str]], str]) -> str:
-    """As `re.sub`, but it leaves strings and comments alone."""
+    """Replace as `re.sub` does, but leave strings and comments alone."""
     parts, position = [], 0
     for match in re.finditer(pattern, syntax.masked(code)):
         new = match.expand(replacement) if isinstance(replacement, str) else replacement(match)
@@ -202,7 +202,7 @@ def _modern_syntax(code: str) -> str:
 
 
 def _spaces_for_tabs(code: str) -> str:
-    """Python 2 took a tab for eight spaces, and most editors show it as four."""
+    """Expand tabs to eight spaces, as Python 2 did, or to four, as most editors do."""
     for width in (8, 4):
         spaced = _replace(code, r"(?m)^ *\t[ \t]*", functools.partial(_expanded, width=width))
         if syntax.parse(spaced):
@@ -215,7 +215,7 @@ def _expanded(indentation: re.Match[str], width: int) -> str:
 
 
 def _with_import(code: str, name: str) -> str:
-    """TensorFlow comes after the leading imports and variables, which it may read at import."""
+    """Add an import, after the leading imports and the variables that TensorFlow may read."""
     tree = syntax.parse(code)
     assert tree, "only code that parses has undefined names"
     for statement in tree.body:

@@ -40,6 +40,8 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True)
 class BugReport:
+    """All that was read from a report."""
+
     thread: Thread
     path: Path | None
     original: bytes  # if it was a file or stdin
@@ -58,7 +60,7 @@ class BugReport:
     @property
     def is_eager(self) -> bool:
         """Whether its script counts on 2.x. On 1.x that only builds a graph, and proves nothing."""
-        is_of_1x = any(each < "2" for each in self.releases.bad[:1])
+        is_of_1x = any(release < "2" for release in self.releases.bad[:1])
         return not is_of_1x and not re.search(_GRAPH_MODE, self.codes[0])
 
     def showing(self, code: str) -> str:
@@ -68,7 +70,7 @@ class BugReport:
         """Pair a script with each claim that can be checked on it. There is at least one."""
         lines, showing = self.found.lines, self.showing(code)
         # Values are printed only for a check of values. To any other they would be in the way.
-        silent = {each.text: each for each in read_claims(lines, code, self.failure)}
+        silent = {claim.text: claim for claim in read_claims(lines, code, self.failure)}
         doubt = _GUESSED if len(self.codes) > 1 else None
         readings = []
         for claim in read_claims(lines, showing, self.failure):
@@ -78,7 +80,7 @@ class BugReport:
         return [r for r in readings if with_check(r.code, r.claim)] or [Reading(code, NO_CLAIM)]
 
     def other_codes(self) -> Iterator[str]:
-        """The report's other scripts that are not said to work."""
+        """Give the report's other scripts that are not said to work."""
         for code in self.found.suspects[: _MOST_SCRIPTS - 1]:
             yield mended(code, Notes())[0]
 
@@ -87,7 +89,7 @@ class BugReport:
 
 
 def read_report(source: str | Path) -> BugReport:
-    """`source` is a file, "-" for stdin, or the address of a GitHub issue."""
+    """Read a file, "-" for stdin, or the address of a GitHub issue."""
     notes, (thread, name, original) = Notes(), _read(source)
     path = Path(source) if original and source != "-" else None
     found = extract(thread, name, notes, is_python=path is not None and path.suffix == ".py")
@@ -109,7 +111,7 @@ def read_report(source: str | Path) -> BugReport:
 
 
 def _read(source: str | Path) -> tuple[Thread, str, bytes]:
-    """The report, its name for messages, and its bytes if it has any of its own."""
+    """Give the report, its name for messages, and its bytes if it has any of its own."""
     if isinstance(source, str) and is_address(source):
         thread = fetch_thread(source)
         return thread, str(thread.url), b""

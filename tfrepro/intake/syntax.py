@@ -50,13 +50,13 @@ def syntax_error(code: str) -> str | None:
 
 
 def is_program(code: str) -> bool:
-    """Printed values often parse too, but they import, define and call nothing."""
+    """Say whether the code imports, defines or calls something. Printed values do not."""
     doing = r"(?m)^[ \t]*(?:import|from|def|class|assert|raise) |[\w\])]\(|\btf\.\w"
     return bool(re.search(doing, masked(code)))
 
 
 def imported_modules(code: str) -> list[str]:
-    """Dotted names, in order of appearance."""
+    """List the dotted names of the modules that the code imports."""
     found = []
     for node in ast.walk(tree) if (tree := parse(code)) else ():
         if isinstance(node, ast.Import):

@@ -38,6 +38,8 @@ class Passage:
 
 @dataclass(frozen=True)
 class Thread:
+    """The posts of a report."""
+
     posts: list[str]  # in the order in which they are searched for code
     title: str = ""
     url: str | None = None
@@ -60,7 +62,7 @@ class Notes:
 
 
 def quoted(text: str, limit: int = 70) -> str:
-    """A stranger's text, fit to stand in a sentence on a terminal."""
+    """Make a stranger's text fit to stand in a sentence on a terminal."""
     shown = "".join(c if c.isprintable() else "\ufffd" for c in " ".join(text[:999].split()))
     return f"`{shown if len(shown) <= limit else shown[: limit - 3] + '...'}`"
 

@@ -81,27 +81,30 @@ class Mentions:
 
 
 def mentions_in(text: str, lines: Sequence[ReportLine], installed: list[str]) -> Mentions:
-    """`lines` are those of `text` that are no code, and `installed` is from its pip lines."""
+    """Find the releases in a `text`, its `lines` of prose, and what its pip lines `installed`."""
     text = _TEMPLATE.sub("", re.sub("[ \u00a0]+", " ", text))
     answers = [re.sub(r"^\*\s*| (?=\.\d)", "", match[1]) for match in _LABELLED.finditer(text)]
     pinned = [name.partition("==")[2] for name in installed]
     is_nightly = re.search(r"(?i)nightly|master|\bhead\b", " ".join([*answers, *installed]))
-    told = (each.text for each in lines if not (each.is_output or _IS_A_FIELD.search(each.heading)))
+    told = (line.text for line in lines if not (line.is_output or _IS_A_FIELD.search(line.heading)))
     prose = "\n".join(
-        each for each in told if not _IS_A_FIELD.search(each.rpartition(":")[0][:130])
+        line for line in told if not _IS_A_FIELD.search(line.rpartition(":")[0][:130])
     )
     prose = _OTHER_SOFTWARE.sub("", re.sub(r"https?://\S+", "", prose))
     lines_known = {release.line for release in catalogue.shipped()}
-    bare = [each for each in _news(_BARE, prose) if Version(each[0]).release[:2] in lines_known]
-    answered = [each for answer in answers for each in _news_in_an_answer(answer)]
-    found = [
-        *answered,
-        *(each for pin in pinned for each in _news_in_an_answer(pin)),
-        *[("nightly", False)] * bool(is_nightly),
-        *_news(_MENTIONED, text),
+    bare = [
+        mention for mention in _news(_BARE, prose) if Version(mention[0]).release[:2] in lines_known
     ]
+    answered = [mention for answer in answers for mention in _news_in_an_answer(answer)]
+    found = list(answered)
+    for pin in pinned:
+        found += _news_in_an_answer(pin)
+    if is_nightly:
+        found.append(("nightly", False))
+    found += _news(_MENTIONED, text)
     kerases = list(_news(_KERAS, text))
-    found += bare if found or not kerases else []  # they may be Keras's
+    if found or not kerases:  # else bare numbers may be Keras's
+        found += bare
     good = [version for version, is_good in found if is_good]
     sure = dict.fromkeys(version for version, is_good in answered if not is_good)
     bad = sure | dict.fromkeys(version for version, _ in found if version not in good)
@@ -131,7 +134,7 @@ def _is_good_news(clause: str) -> bool:
 
 
 def day_in(text: str) -> date | None:
-    """The latest day that a log's lines, or a date field, give."""
+    """Give the latest day that a log's lines, or a date field, give."""
     days = []
     for found in re.findall(
         r"(?m)(?:^|(?i:date|opened|posted|created)\w*[^\d\n]{1,9})(20\d\d-\d\d-\d\d)", text
@@ -146,7 +149,7 @@ def _version_in(answer: str) -> str | None:
     if not numbers:
         return None
     # `v2.15.0-rc1-8-g6887368 2.15.0` names the last tag before the build, and then the release.
-    number = next((each for each in numbers if not each["commits"]), numbers[0])
+    number = next((found for found in numbers if not found["commits"]), numbers[0])
     if number["commits"]:
         return "nightly" if int(number["commits"]) > 1000 else str(Version(number["release"]))
     if not number["stage"]:
@@ -164,12 +167,16 @@ def range_of(release: str) -> str | None:
 
 
 def nearest_selector(release: str) -> str:
-    """A `--tf` value for it, or for the nearest release that runs here."""
-    known = [each for each in catalogue.shipped() if each.runs_here and packed.allows(each.version)]
+    """Give a `--tf` value for the release, or for the nearest one that runs here."""
+    known = [
+        shipped
+        for shipped in catalogue.shipped()
+        if shipped.runs_here and packed.allows(shipped.version)
+    ]
     if release == "nightly" or not known:
         return release
     version = Version(release)
-    finals = [each for each in known if not each.version.is_prerelease]
+    finals = [shipped for shipped in known if not shipped.version.is_prerelease]
     if version > finals[-1].version:
         return "nightly" if version.is_devrelease else release
     for selector in (release, version.base_version, f"{version.major}.{version.minor}"):
@@ -178,4 +185,4 @@ def nearest_selector(release: str) -> str:
                 return selector
         except TfreproError:
             continue
-    return str(next(each for each in finals if each.version >= version))
+    return str(next(final for final in finals if final.version >= version))

@@ -71,7 +71,10 @@ def _names_a_secret(name: str) -> bool:
 
 
 def _is_a_file(value: str) -> bool:
-    """In `--credentials key.json` the secret is in the file, and a rerun needs the name."""
+    """Say whether an argument's value names a file.
+
+    In `--credentials key.json` the secret is in the file, and a rerun needs the name.
+    """
     path = value.partition("::")[0]
     if not path.isprintable() or not ("/" in path or "." in path):
         return False

@@ -270,7 +270,7 @@ def _last_name(found: re.Match[str]) -> str:
 
 
 def overall(results: Iterable[Result]) -> Verdict:
-    """The verdict of several tests. A passing control alone makes nothing clean.
+    """Give the verdict of several tests. A passing control alone makes nothing clean.
 
     Nor is a project clean while one of its tests is unsettled, or fails for what the machine lacks.
     """

@@ -42,9 +42,10 @@ def name_of(requirement: str) -> str:
 
 
 def _parse_variables(assignments: Iterable[str]) -> dict[str, str]:
-    """A name alone takes its value from our own environment."""
+    """Read the values of --env. A name alone takes its value from our own environment."""
     variables = {}
-    for name, equals, value in (each.partition("=") for each in assignments):
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
         if not (re.fullmatch(r"[A-Za-z_]\w*", name) and (equals or name in os.environ)):
             raise UsageError(f"--env {name!r} sets nothing: write NAME=VALUE, or export NAME.")
         variables[name] = value if equals else os.environ[name]
@@ -68,6 +69,8 @@ def _parse_seconds(text: str) -> float:
 
 @dataclass(frozen=True)
 class Flag:
+    """One option of a trial: how it is read from a command line, and written back."""
+
     name: str
     metavar: str | None  # None for a switch
     help: str
@@ -111,9 +114,11 @@ FLAGS = {
 def spelled(values: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
     """Give each flag, with its value if it takes one, that sets these fields of `Options`."""
     for name, flag in FLAGS.items():
-        if value := values.get(name):
-            for each in flag.spell(value):
-                yield (f"--{flag.name}", str(each))[: 2 if flag.metavar else 1]
+        value = values.get(name)
+        if not value:
+            continue
+        for word in flag.spell(value):
+            yield (f"--{flag.name}", str(word)) if flag.metavar else (f"--{flag.name}",)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +170,8 @@ class Options:
 
 @dataclass(frozen=True)
 class RunSpec:
+    """All that decides how a target runs."""
+
     tf: str | Path  # a selector of releases, or the user's own interpreter
     options: Options
     expect: str | None = None  # the symptom that counts
@@ -173,9 +180,11 @@ class RunSpec:
     @property
     def flags(self) -> list[str]:
         """All that must follow a target for the run to be repeated."""
-        return [
-            *("--python" if isinstance(self.tf, Path) else "--tf", str(self.tf)),
-            *(part for parts in spelled(vars(self.options)) for part in parts),
-            *(() if self.expect is None else ("--expect", self.expect)),
-            *["--thorough"] * self.thorough,
-        ]
+        flags = ["--python" if isinstance(self.tf, Path) else "--tf", str(self.tf)]
+        for words in spelled(vars(self.options)):
+            flags += words
+        if self.expect is not None:
+            flags += ["--expect", self.expect]
+        if self.thorough:
+            flags.append("--thorough")
+        return flags

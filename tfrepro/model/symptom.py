@@ -35,7 +35,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Call:
+class CallFrame:
     """A frame of any code: the user's, a package's or Python's own."""
 
     file: str  # from the script's folder, from site-packages or from Python's library on
@@ -65,8 +65,8 @@ class Symptom:
     missing: Missing = Missing.NOTHING  # what the run lacked, if TensorFlow is not to blame
     excuse: str = ""  # the same, as a sentence
     ended_by: str = ""  # if the script caught it and then stopped: "SystemExit: 1"
-    calls: tuple[Call, ...] = ()  # every frame, from the outermost to the innermost
-    other_calls: tuple[Call, ...] = ()  # of chained exceptions, of the op's making, of threads
+    calls: tuple[CallFrame, ...] = ()  # every frame, from the outermost to the innermost
+    other_calls: tuple[CallFrame, ...] = ()  # of chained exceptions, of the op's making, of threads
     made_at: tuple[Frame, ...] = ()  # the user's statements that put the failing op in its graph
 
     def __str__(self) -> str:
@@ -154,7 +154,7 @@ class Reproduced(TfreproError):
 
 def stable_phrases(message: str) -> list[list[str]]:
     """Split a message into the runs of words that stay the same from one failure to the next."""
-    return [words for part in _VARYING.split(message[:500]) if (words := part.split())]
+    return [part.split() for part in _VARYING.split(message[:500]) if part.strip()]
 
 
 def stable_words(message: str) -> list[str]:

@@ -6,7 +6,7 @@ from tfrepro.errors import UsageError
 
 
 def parse_size(text: str) -> int:
-    """Bytes in a size such as "500MB" or "1.5 GB". A bare number means gigabytes."""
+    """Read a size such as "500MB" or "1.5 GB" as bytes. A bare number means gigabytes."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])(I?)B?)?", text.strip().upper())
     if not match:
         raise UsageError(f"{text!r} is not a size: write it like 500MB or 30GB.")

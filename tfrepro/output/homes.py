@@ -13,6 +13,8 @@ _SHORTENED = re.compile(r"(?:(?<![\w.~])|(?<=-[A-Z]))(~[\w.-]*+)(?=/|$)")
 
 
 class Homes:
+    """The spellings of home folders, which files show as ~."""
+
     def __init__(self) -> None:
         home = os.path.expanduser("~")
         spellings = {os.path.normpath(home), os.path.realpath(home)}

@@ -82,7 +82,7 @@ def pytest_ignore_collect(
 
 
 def _guard_the_host(config: pytest.Config, path: Path) -> None:
-    """At the first sign of a case, start to watch out for imported ones."""
+    """Start to watch out for imported cases, at the first sign of any case."""
     if config.pluginmanager.has_plugin("tfrepro-imported"):
         return
     path = Path(os.path.realpath(path))

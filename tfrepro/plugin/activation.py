@@ -13,7 +13,7 @@ from tfrepro.model import Options
 from tfrepro.output.scrubbing import for_terminal
 from tfrepro.plugin import fixtures
 from tfrepro.plugin.collection import Collector, case_in
-from tfrepro.plugin.judge import Judge
+from tfrepro.plugin.judge import CaseJudge
 from tfrepro.plugin.ordinary import Sender
 from tfrepro.plugin.reporter import Reporter
 from tfrepro.results.resume import Shard, finished_in
@@ -34,7 +34,9 @@ def activate(config: pytest.Config) -> None:
         if get("--tf-resume") and not results:
             raise UsageError("--tf-resume carries on from a file: name it with --tf-results.")
         options = Options.parse(lambda flag: get(f"--tf-{flag.name}"))
-        labs = [lab_for(each, options) for each in subjects_of(get("--tf"), get("--tf-python"))]
+        labs = [
+            lab_for(subject, options) for subject in subjects_of(get("--tf"), get("--tf-python"))
+        ]
         shard = Shard.parse(get("--tf-shard")) if get("--tf-shard") else None
         finished = finished_in(results if get("--tf-resume") else None)
         if not (hasattr(config, "workerinput") or orders.get("marks")):
@@ -45,14 +47,14 @@ def activate(config: pytest.Config) -> None:
     for cleanup in (case_in.cache_clear, *(lab.close for lab in labs)):
         config.add_cleanup(cleanup)
     config.pluginmanager.register(Collector(labs, orders, shard, finished), "tfrepro-cases")
-    config.pluginmanager.register(Judge(orders.get("failing_calls")), "tfrepro-judge")
+    config.pluginmanager.register(CaseJudge(orders.get("failing_calls")), "tfrepro-judge")
     config.pluginmanager.register(fixtures, "tfrepro-fixtures")
     if not orders and (get("--tf") is not None or get("--tf-python")):
         config.pluginmanager.register(Sender(config, labs), "tfrepro-sender")
 
 
 def _show_progress(config: pytest.Config) -> None:
-    """A build takes a while, and must not hide behind pytest's capture."""
+    """Print progress past pytest's capture, since a build takes a while."""
 
     def say(text: str) -> None:
         capture = config.pluginmanager.get_plugin("capturemanager")

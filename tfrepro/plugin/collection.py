@@ -40,7 +40,7 @@ def lab_of(item: pytest.Item | None) -> Lab | None:
 
 
 def name_of(item: pytest.Item, lab: Lab) -> str:
-    """The test's name and parameters without the release, so that it is the same on each."""
+    """Give the test's name and parameters without the release, so that it is the same on all."""
     name, label = item.nodeid.partition("::")[2], label_of(lab)
     return name.replace(f"[{label}]", "", 1).replace(f"[{label}-", "[", 1)
 
@@ -63,6 +63,8 @@ def may_time(item: pytest.Item) -> bool:
 
 
 class Collector:
+    """The pytest plugin that makes a test for each release, and picks those that run."""
+
     def __init__(
         self,
         labs: Sequence[Lab],
@@ -70,7 +72,7 @@ class Collector:
         shard: Shard | None,
         finished: Mapping[str, list[Result]],
     ) -> None:
-        """`orders` are those of `tfrepro run`, if that is the caller."""
+        """Take the labs, and the `orders` of `tfrepro run` if that is the caller."""
         self._labs, self._orders, self._shard, self._finished = labs, orders, shard, finished
         self._asked: dict[Path, set[str]] = {}
         for folder, test in orders.get("selections", ()):
@@ -115,7 +117,7 @@ class Collector:
         if unwanted:
             config.hook.pytest_deselected(items=unwanted)
         # Release by release, so that one environment at a time is alive and held in the cache.
-        rank = {each: index for index, each in enumerate([None, *self._labs, *self._asked])}
+        rank = {member: index for index, member in enumerate([None, *self._labs, *self._asked])}
         dropped = set(unwanted)
         # A timed test stops all other jobs, so those come last and let the rest run side by side.
         has_jobs = hasattr(config, "workerinput")

@@ -17,7 +17,7 @@ _THOROUGH_EXAMPLES = 200
 
 @contextlib.contextmanager
 def default_settings(module: Path, *, thorough: bool) -> Iterator[None]:
-    """`@given` takes the default settings as it decorates, so these hold for one module only."""
+    """Set hypothesis's defaults while one module is imported: `@given` takes them then."""
     if b"hypothesis" not in module.read_bytes():
         yield
         return

@@ -40,7 +40,7 @@ class FailingCall:
         found = cls(str(item.path), name, variables=marks_of(item).variables)
         for frame, _ in traceback.walk_tb(failure.__traceback__):
             code, values = frame.f_code, frame.f_locals
-            given = {each: values.get(each) for each in inspect.getargs(code).args}
+            given = {parameter: values.get(parameter) for parameter in inspect.getargs(code).args}
             with contextlib.suppress(TypeError):
                 if code.co_name == name and code.co_filename == found.file:
                     found.arguments = found._sources(given, without=_OWN_FIXTURES)
@@ -54,7 +54,7 @@ class FailingCall:
         return found
 
     def _sources(self, values: Mapping[str, Any], without: Sequence[str]) -> dict[str, str]:
-        return {name: self._source(each) for name, each in values.items() if name not in without}
+        return {name: self._source(value) for name, value in values.items() if name not in without}
 
     def _source(self, value: Any) -> str:
         if not isinstance(value, Workload):
@@ -79,5 +79,5 @@ def _path(folder: Path, result: Result) -> Path:
 
 
 def _call(name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
-    arguments = [*map(literal, args), *(f"{key}={literal(each)}" for key, each in kwargs.items())]
+    arguments = [*map(literal, args), *(f"{key}={literal(value)}" for key, value in kwargs.items())]
     return f"{name}({', '.join(arguments)})"

@@ -25,7 +25,7 @@ def _lab(request: pytest.FixtureRequest) -> Lab:
 
 @pytest.fixture
 def repro(request: pytest.FixtureRequest) -> Iterator[Repro]:
-    """The functions of the case's repro.py, each run in a trial on the release under test."""
+    """Give the functions of the case's repro.py, each run in a trial on the release under test."""
     lab, source = _lab(request), Source(request.path.with_name("repro.py"))
     variables = marks_of(request.node).variables
     if lab.options.device == "gpu":
@@ -38,23 +38,23 @@ def repro(request: pytest.FixtureRequest) -> Iterator[Repro]:
 
 @pytest.fixture
 def expect() -> Expect:
-    """Assertions on time, growth and repeatability."""
+    """Give assertions on time, growth and repeatability."""
     return Expect()
 
 
 @pytest.fixture
 def release(request: pytest.FixtureRequest) -> Version:
-    """The version of the TensorFlow under test."""
+    """Give the version of the TensorFlow under test."""
     return _lab(request).version
 
 
 @pytest.fixture
 def card(request: pytest.FixtureRequest) -> Card | None:
-    """The GPU under test, or None on a CPU."""
+    """Give the GPU under test, or None on a CPU."""
     return _lab(request).card
 
 
 @pytest.fixture
 def device(request: pytest.FixtureRequest) -> str:
-    """The device under test: "cpu" or "gpu"."""
+    """Give the device under test: "cpu" or "gpu"."""
     return _lab(request).options.device

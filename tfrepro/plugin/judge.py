@@ -32,7 +32,9 @@ _WAITED = pytest.StashKey[float]()
 _EXAMPLES = pytest.StashKey[Examples]()
 
 
-class Judge:
+class CaseJudge:
+    """The pytest plugin that turns the end of a case's test into a result."""
+
     def __init__(self, failing_calls: str | None) -> None:
         self._failing_calls = failing_calls  # the folder in which `tfrepro report` wants them
 
@@ -144,7 +146,7 @@ def _classify_symptom(symptom: Symptom, marks: Marks, device: str) -> Outcome:
         return failing(symptom)
     # A stray exception is likelier the case's fault than a new bug. All else is a finding.
     speaks_for_itself = symptom.kind != "exception" or "AssertionError" in symptom.bases
-    is_foreseen = marks.names(symptom) or any(each.symptom is None for each in marks.affects)
+    is_foreseen = marks.names(symptom) or any(mark.symptom is None for mark in marks.affects)
     if device == "gpu" and marks.control and (not is_foreseen or may_be_the_stack_s(symptom)):
         reason = f"a control fails on this card, which shows no bug: {symptom}"
         return Outcome(Verdict.UNTESTABLE, symptom, reason)
@@ -224,7 +226,7 @@ def weigh(
 
 
 def _is_beside_a_boundary(marks: Marks, case: Case, version: Version, device: str) -> bool:
-    """Whether it is an unmeasured patch release, and the marks change between its known neighbours.
+    """Say whether it is an unmeasured patch release between neighbours whose marks differ.
 
     Only there can a backport explain a surprise.
     """
@@ -233,9 +235,9 @@ def _is_beside_a_boundary(marks: Marks, case: Case, version: Version, device: st
     if not version.micro or in_baseline(version) or version in known:
         return False
     next_line = Version(f"{version.major}.{version.minor + 1}")
-    below = max((each for each in known if each < version), default=version)
-    above = min((each for each in known if each > version), default=next_line)
-    return len({marks.expectation(each, device).verdict for each in (below, above)}) > 1
+    below = max((other for other in known if other < version), default=version)
+    above = min((other for other in known if other > version), default=next_line)
+    return len({marks.expectation(neighbour, device).verdict for neighbour in (below, above)}) > 1
 
 
 def _set_outcome(item: pytest.Item, report: pytest.TestReport, result: Result, note: str) -> None:

@@ -30,8 +30,11 @@ _IS_TENSORFLOW = re.compile(r"tensorflow|keras|tf_")
 
 
 def needs_a_release(path: Path, root: Path) -> bool:
-    """Whether a file, or code of the project that it imports, needs what the host lacks."""
-    folders = [*(each for each in path.parents if each.is_relative_to(root)), *import_roots(root)]
+    """Say whether a file, or code of the project that it imports, needs what the host lacks."""
+    folders = [
+        *(parent for parent in path.parents if parent.is_relative_to(root)),
+        *import_roots(root),
+    ]
     files = [path]
     for file in files:  # it grows meanwhile
         for name in _imports_of(file):
@@ -40,7 +43,7 @@ def needs_a_release(path: Path, root: Path) -> bool:
             own = next(modules_named(name, [file.parent, *folders]), None)
             if own:
                 found = sorted(own.rglob("*.py")) if own.is_dir() else [own]
-                files += [each for each in found if each not in files]
+                files += [module for module in found if module not in files]
             elif _IS_TENSORFLOW.match(name) or (file == path and not _is_installed(name)):
                 return True
     return False
@@ -80,6 +83,8 @@ def spare_the_host(config: pytest.Config) -> None:
 
 
 class Sender:
+    """The pytest plugin that runs ordinary test files in the releases."""
+
     def __init__(self, config: pytest.Config, labs: Sequence[Lab]) -> None:
         self.config, self.labs = config, labs
         self._root = config.rootpath
@@ -92,8 +97,10 @@ class Sender:
     def _sends(self, path: Path) -> bool:
         if not path.is_relative_to(self._root) or is_case_file(path):
             return False
-        above = (each / "conftest.py" for each in path.parents if each.is_relative_to(self._root))
-        files = (path, *(each for each in above if each.is_file()))
+        above = (
+            parent / "conftest.py" for parent in path.parents if parent.is_relative_to(self._root)
+        )
+        files = (path, *(conftest for conftest in above if conftest.is_file()))
         return "tfrepro" not in _imports_of(path) and any(
             needs_a_release(f, self._root) for f in files
         )
@@ -110,7 +117,7 @@ class Sender:
         return Tree(self._root)
 
     def _runner(self, files: Sequence[str]) -> Runner:
-        """The project's own options go along. Plugins that were named for the host do not."""
+        """Make the runner of these files, with the project's options and not the host's plugins."""
         given, folder = self.config.invocation_params.args, self.config.invocation_params.dir
         pairs = zip(["", *given], given, strict=False)
         words = [word for last, word in pairs if not (word.startswith("-p") or last == "-p")]
@@ -118,50 +125,54 @@ class Sender:
         return Runner(Command(self._tree, ["pytest", *words], start), files)
 
     def tests_of(self, file: str, lab: Lab) -> dict[str, list[str]]:
-        """Its tests on that release. A file that does not import there is one test."""
+        """List a file's tests on that release. A file that does not import there is one test."""
         listed = self._listed.setdefault(lab, {})
         if file not in listed:
             # pytest meets the files folder by folder, and each listing costs an import.
-            files = [each for each in self._likely_files() if each not in listed]
+            files = [name for name in self._likely_files() if name not in listed]
             runner = self._runner(files)
             early = dict(runner.run(lab, only=[]))
             lab.close()
             listed |= {name: [] for name in files} | runner.marks
             for name in files:
-                cause = next(
-                    (each for key, each in early.items() if key == name or holds(key, name)), None
-                )
-                self._outcomes[lab] |= {name: cause} if cause else {}
+                for test, outcome in early.items():
+                    if test == name or holds(test, name):
+                        self._outcomes[lab][name] = outcome
+                        break
         if file in self._outcomes[lab]:
             return {file: []}
         return {name: marks for name, marks in listed.items() if holds(file, name)}
 
     def _likely_files(self) -> list[str]:
-        """Those met so far, and the others in the folders that are to be searched."""
+        """List the files met so far, and the others in the folders that are to be searched."""
         start, patterns = self.config.invocation_params.dir, self.config.getini("python_files")
-        named = [(start / each.partition("::")[0]).resolve() for each in self.config.args]
-        files = (each for each in self._tree.entries if any(map(each.match, patterns)))
-        files = (each for each in files if any(map(each.is_relative_to, named)) and each.is_file())
-        more = (str(each.relative_to(self._root)) for each in files if self._sends(each))
-        return list(dict.fromkeys([*self._files, *more]))
+        named = [(start / word.partition("::")[0]).resolve() for word in self.config.args]
+        files = list(self._files)
+        for path in self._tree.entries:
+            is_asked_for = any(map(path.match, patterns)) and any(map(path.is_relative_to, named))
+            if is_asked_for and path.is_file() and self._sends(path):
+                files.append(str(path.relative_to(self._root)))
+        return list(dict.fromkeys(files))
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """Release by release, after the tests that stay here."""
-        items.sort(key=lambda each: self.labs.index(each.lab) if isinstance(each, Test) else -1)
+        """Order the tests release by release, after the tests that stay here."""
+        items.sort(key=lambda item: self.labs.index(item.lab) if isinstance(item, Test) else -1)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._selected = [each for each in session.items if isinstance(each, Test)]
+        self._selected = [item for item in session.items if isinstance(item, Test)]
 
     def pytest_report_collectionfinish(self, items: Sequence[pytest.Item]) -> list[str]:
-        staying = sum(not (isinstance(each, Test) or lab_of(each)) for each in items)
-        return [f"tfrepro: {staying} stay on the host, as they use no TensorFlow"] * bool(staying)
+        staying = sum(not (isinstance(item, Test) or lab_of(item)) for item in items)
+        if not staying:
+            return []
+        return [f"tfrepro: {staying} stay on the host, as they use no TensorFlow"]
 
     def result_of(self, item: "Test") -> Result:
         lab, outcomes = item.lab, self._outcomes[item.lab]
         is_shared_out = hasattr(self.config, "workerinput")  # xdist's others take the rest
-        batch = [item] if is_shared_out else [each for each in self._selected if each.lab is lab]
-        due = [each.test for each in batch if each.test not in outcomes]
+        batch = [item] if is_shared_out else [other for other in self._selected if other.lab is lab]
+        due = [member.test for member in batch if member.test not in outcomes]
         runner = self._runner(list(dict.fromkeys(t.partition("::")[0] for t in due or [item.test])))
         if item.test in due and (is_shared_out or lab not in self._running):
             self._running[lab] = runner.run(lab, only=due)
@@ -170,7 +181,7 @@ class Sender:
         if item is batch[-1] and lab in self._running:
             outcomes |= dict(self._running.pop(lab))
         lost = Outcome(Verdict.INCONCLUSIVE, reason="it was listed, but not found a second time")
-        causes = (each for name, each in outcomes.items() if holds(name, item.test))
+        causes = (outcome for name, outcome in outcomes.items() if holds(name, item.test))
         outcome = outcomes.get(item.test) or next(causes, lost)
         if item is batch[-1] and outcome.verdict == Verdict.CLEAN:
             outcome = outcomes.get(AFTERWARDS, outcome)  # as pytest does with a session's teardown
@@ -201,6 +212,8 @@ class Sender:
 
 
 class File(pytest.File):
+    """A file of tests that is collected in the releases, and not on the host."""
+
     def __init__(self, *, sender: Sender, **node: Any) -> None:
         super().__init__(**node)
         self._sender = sender
@@ -216,6 +229,8 @@ class File(pytest.File):
 
 
 class Class(pytest.Collector):
+    """A class of tests in such a file."""
+
     def __init__(self, *, children: Any, **node: Any) -> None:
         super().__init__(**node)
         self._children = children
@@ -239,7 +254,7 @@ def _children(
             )
         elif name not in classes:
             classes.add(name)
-            inside = [each for each in tests if holds(f"{prefix}::{name}", each[0])]
+            inside = [entry for entry in tests if holds(f"{prefix}::{name}", entry[0])]
             children = functools.partial(
                 _children, sender=sender, prefix=f"{prefix}::{name}", tests=inside
             )
@@ -247,6 +262,8 @@ def _children(
 
 
 class Test(pytest.Item):
+    """One test of such a file on one release."""
+
     def __init__(
         self, *, sender: Sender, test: str, marks: list[str], lab: Lab, **node: Any
     ) -> None:

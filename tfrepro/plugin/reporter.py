@@ -18,6 +18,8 @@ from tfrepro.trials.lab import Lab
 
 
 class Reporter:
+    """The pytest plugin that logs each result, and prints their table."""
+
     def __init__(
         self, config: pytest.Config, labs: Sequence[Lab], log: Path | None, pipe: int | None
     ) -> None:
@@ -43,7 +45,7 @@ class Reporter:
                 self._record_breakdown(report)
 
     def _scrub(self, report: pytest.TestReport, rerun: str) -> None:
-        """pytest puts one text on the terminal and into --junitxml, so that may be for a file."""
+        """Take the secrets out of a report, which pytest prints and also puts into --junitxml."""
         scrub = Scrub(for_a_file=bool(self._config.getoption("xmlpath", None)))
         if isinstance(report.longrepr, str):
             parts = report.longrepr.split(rerun)
@@ -60,7 +62,7 @@ class Reporter:
             self._record_breakdown(report)
 
     def _record_breakdown(self, report: pytest.CollectReport | pytest.TestReport) -> None:
-        """A case whose file does not import, or whose xdist worker died, must not just vanish."""
+        """Record an error for a case whose file does not import, or whose xdist worker died."""
         path = self._config.rootpath / report.fspath
         for lab in self._labs if is_case_file(path) else ():
             cause = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E").strip()

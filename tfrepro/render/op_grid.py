@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from tfrepro.results.op_grid import Comparison, Grid, GridCell
+from tfrepro.results.op_grid import Grid, GridCell, GridComparison
 
 # A change is of the first kind that takes its two verdicts.
 _KINDS_OF_CHANGE: dict[str, Callable[[str, str], bool]] = {
@@ -48,7 +48,7 @@ def describe_cells(cells: Iterable[GridCell]) -> list[str]:
     return lines
 
 
-def describe_changes(comparison: Comparison) -> list[str]:
+def describe_changes(comparison: GridComparison) -> list[str]:
     """Give a line for the cells of an op that changed alike, under the kind of change."""
     old, new = comparison.old.setup.label, comparison.new.setup.label
     changes = comparison.changes

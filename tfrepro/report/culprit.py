@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfrepro.model import Symptom
-from tfrepro.model.symptom import Call
+from tfrepro.model.symptom import CallFrame
 from tfrepro.source.names import FUNCTIONS, own_nodes
 from tfrepro.source.script import Source
 
@@ -28,15 +28,20 @@ _NO_FUNCTION = re.compile(
 
 @dataclass(frozen=True)
 class Culprit:
+    """The call that a failure is blamed on, and whose code it is."""
+
     call: str  # such as tf.GradientTape.gradient, or empty
     context: str  # such as "in a tf.function", or empty
-    raiser: Call | None  # None for the script's own check, and for a cost or an output
+    raiser: CallFrame | None  # None for the script's own check, and for a cost or an output
     uses_keras: bool
     is_in_keras: bool
 
 
 def find_culprit(script: Source, symptom: Symptom | None, *, is_whole: bool = True) -> Culprit:
-    """In one module of many, a call is named only if it raised: the rest may be unrelated."""
+    """Name the call of the script that is likeliest to be at fault.
+
+    In one module of many, a call is named only if it raised: the rest may be unrelated.
+    """
     frames = _frames_below_the_script(symptom) if symptom else []
     calls = dict(_library_calls(script))
     uses_keras = any(map(_is_keras, calls.values()))
@@ -66,7 +71,7 @@ def find_culprit(script: Source, symptom: Symptom | None, *, is_whole: bool = Tr
     in_keras = _keras_raised(frames, symptom) if frames and symptom else uses_keras
     return Culprit(
         call=next(iter(ranked), ""),
-        context=_context([each for line in own for each in script.statements_at(line)]),
+        context=_context([statement for line in own for statement in script.statements_at(line)]),
         raiser=frames[-1] if frames else None,
         uses_keras=uses_keras or any(_is_keras(frame.file) for frame in frames),
         is_in_keras=in_keras and not is_a_crash,  # Keras has no native code
@@ -81,12 +86,12 @@ def _failed_ops(message: str) -> list[str]:
 
 def _nodes_at_the_last(lines: list[int], script: Source) -> list[ast.AST]:
     innermost = script.statements_at(lines[-1])[-1:] if lines else []
-    return [node for each in innermost for node in own_nodes(each)]
+    return [node for statement in innermost for node in own_nodes(statement)]
 
 
-def _frames_below_the_script(symptom: Symptom) -> list[Call]:
+def _frames_below_the_script(symptom: Symptom) -> list[CallFrame]:
     """List the frames of TensorFlow and Keras below the user's last, from the outermost inwards."""
-    frames: list[Call] = []
+    frames: list[CallFrame] = []
     for call in symptom.calls:
         if call.is_users and call.file == symptom.file:
             frames = []
@@ -95,8 +100,11 @@ def _frames_below_the_script(symptom: Symptom) -> list[Call]:
     return frames
 
 
-def _keras_raised(frames: list[Call], symptom: Symptom) -> bool:
-    """If TensorFlow refuses what a layer or an op of Keras hands it, the caller is at fault."""
+def _keras_raised(frames: list[CallFrame], symptom: Symptom) -> bool:
+    """Say whether Keras is at fault, and not TensorFlow below it.
+
+    If TensorFlow refuses what a layer or an op of Keras hands it, the caller is at fault.
+    """
     callers = [frame.file for frame in frames if _is_keras(frame.file)]
     if not callers or _is_keras(frames[-1].file):
         return bool(callers)
@@ -108,7 +116,7 @@ def _is_keras(name: str) -> bool:
 
 
 def _is_plain(node: ast.AST, name: str) -> bool:
-    """Whether it is the call of a function, and not of a class or an object."""
+    """Say whether it is the call of a function, and not of a class or an object."""
     return isinstance(node, ast.Call) and name.rpartition(".")[2][:1].islower()
 
 
@@ -118,14 +126,14 @@ def _is_scenery(name: str) -> bool:
 
 
 def _library_calls(script: Source) -> Iterator[tuple[ast.AST, str]]:
-    """What it calls of TensorFlow and Keras, or hands on to be called, in the order of the ends."""
+    """Give what it calls of TensorFlow and Keras, or hands on, in the order of their ends."""
     found: list[tuple[ast.expr, str]] = []
     for node in script.nodes:
         if isinstance(node, ast.Call):
             found.append((node, _full_name(script, node.func)))
         elif isinstance(node, ast.Attribute) and _is_handed_on(script, node):
             found.append((node, _full_name(script, node)))
-    for node, name in sorted(found, key=lambda each: (each[0].end_lineno, each[0].end_col_offset)):
+    for node, name in sorted(found, key=lambda call: (call[0].end_lineno, call[0].end_col_offset)):
         if re.match(r"(tensorflow|keras)\.", name):
             yield node, re.sub(r"^tensorflow", "tf", name)
 
@@ -159,9 +167,11 @@ def _full_name(script: Source, node: ast.AST, depth: int = 3) -> str:
 
 
 def _context(failing: list[ast.stmt]) -> str:
-    """Only what surrounds the failing statements counts: elsewhere it may be the control."""
-    functions = (each for each in failing if isinstance(each, FUNCTIONS))
-    around = " ".join(ast.unparse(node) for each in functions for node in each.decorator_list)
+    """Say if XLA or a tf.function surrounds the failure. Elsewhere, one may be the control."""
+    functions = (statement for statement in failing if isinstance(statement, FUNCTIONS))
+    around = " ".join(
+        ast.unparse(node) for function in functions for node in function.decorator_list
+    )
     if "jit_compile=True" in around:
         return "under XLA"
     return "in a tf.function" if re.search(r"\bfunction\b", around) else ""

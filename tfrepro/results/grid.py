@@ -13,12 +13,14 @@ _MOST_PASSING_ROWS = 20
 
 
 def in_order(name: str) -> list[str]:
-    """A sort key that puts tf7755 before tf10315."""
+    """Make a sort key that puts tf7755 before tf10315."""
     return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
 @dataclass(frozen=True)
 class Cell:
+    """The results of one target in one setup."""
+
     setup: Setup
     results: list[Result]
 
@@ -55,9 +57,13 @@ class Cell:
         groups: dict[object, list[Result]] = defaultdict(list)
         passed = sum(bool(r.command) and r.verdict == Verdict.CLEAN for r in self.results)
         folds = passed > _MOST_PASSING_ROWS
-        for each in self.results:
-            alike = each.reason if each.verdict == Verdict.UNTESTABLE else id(each)
-            groups[None if folds and each.verdict == Verdict.CLEAN else alike].append(each)
+        for result in self.results:
+            if folds and result.verdict == Verdict.CLEAN:
+                groups[None].append(result)
+            elif result.verdict == Verdict.UNTESTABLE:
+                groups[result.reason].append(result)
+            else:
+                groups[id(result)].append(result)
         for result, *more in groups.values():
             notes = [
                 f"and {len(more)} more" if more else "",
@@ -84,7 +90,7 @@ def column_order(setup: Setup) -> tuple[object, ...]:
 
 
 def build_grid(results: Iterable[Result]) -> dict[str, list[Cell]]:
-    """For each target, its cells from the oldest release to the newest."""
+    """Give each target its cells, from the oldest release to the newest."""
     rows: dict[str, dict[str, Cell]] = defaultdict(dict)
     for result in results:
         cell = rows[result.target].setdefault(result.setup.label, Cell(result.setup, []))
@@ -100,7 +106,7 @@ def span(setups: Sequence[Setup]) -> str:
 
 
 def fold(cells: Sequence[Cell]) -> dict[Verdict, list[str]]:
-    """For each verdict, the runs of measured releases that have it, such as 1.14.0..2.1.0."""
+    """Give each verdict the runs of measured releases that have it, such as 1.14.0..2.1.0."""
     ranges: dict[Verdict, list[str]] = {verdict: [] for verdict in Verdict}
     runs = itertools.groupby(cells, key=lambda c: (c.verdict, column_order(c.setup)[:2]))
     for (verdict, _), run in runs:

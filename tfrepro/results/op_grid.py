@@ -30,6 +30,8 @@ Place = tuple[str, str, str]  # an op, a type and a mode
 
 
 class GridCell(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The verdict of one op, for one type and one mode."""
+
     op: str
     dtype: str
     mode: str
@@ -55,6 +57,8 @@ class GridCell(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 @dataclass
 class Grid:
+    """The cells that were tried in one setup."""
+
     setup: Setup
     cells: list[GridCell] = field(default_factory=list)
     # The rest describe a run, and are not stored.
@@ -174,6 +178,8 @@ def sort_files(paths: Iterable[Path]) -> tuple[list[Path], list[Grid]]:
 
 @dataclass(frozen=True)
 class CellChange:
+    """A cell whose verdict differs between two grids."""
+
     before: GridCell
     after: GridCell
 
@@ -196,7 +202,9 @@ class CellChange:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GridComparison:
+    """Two grids, side by side."""
+
     old: Grid
     new: Grid
 
@@ -212,7 +220,7 @@ class Comparison:
         return {"old": self.old.setup.label, "new": self.new.setup.label, "changes": changes}
 
 
-def compare(old: Version, new: Version, own: Sequence[Grid] = ()) -> Comparison | None:
+def compare(old: Version, new: Version, own: Sequence[Grid] = ()) -> GridComparison | None:
     """Pick a grid for each release, one's `own` first. None unless there are two."""
     grids = list(own)
     if all(grid.setup.is_plain for grid in own):  # a card's table is not held against a CPU's
@@ -220,7 +228,7 @@ def compare(old: Version, new: Version, own: Sequence[Grid] = ()) -> Comparison 
         grids += [grid for line in lines for grid in shipped_grids(line)]
     before, after = _nearest(old, grids), _nearest(new, grids)
     if before and after and before.setup.version != after.setup.version:
-        return Comparison(before, after)
+        return GridComparison(before, after)
     return None
 
 

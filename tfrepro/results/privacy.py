@@ -30,8 +30,10 @@ _COMMON_NAMES = re.compile(r"admin|debian|linux|localhost|root|runner|test|ubunt
 
 
 class Scrubber:
+    """A function that takes the user's and the machine's names, paths and secrets out of a text."""
+
     def __init__(self, variables: dict[str, str]) -> None:
-        """`variables` are those that trials were given, besides the user's own."""
+        """Learn the secrets among the `variables` that trials were given, and the names to hide."""
         remember_variables(variables)
         host = socket.gethostname()
         self._names = {host: "HOST", host.partition(".")[0]: "HOST"}
@@ -39,7 +41,7 @@ class Scrubber:
             self._names[getpass.getuser()] = "USER"
 
     def __call__(self, text: str, *, names: bool = True) -> str:
-        """Without `names`, the user's and the host's go only from paths and addresses."""
+        """Scrub a text. Without `names`, user and host names go only from paths and addresses."""
         text = for_terminal(text)
         temporary = re.escape(os.path.realpath(tempfile.gettempdir()).lstrip("/"))
         text = re.sub(_SCRATCH.format(temporary), "", text)
@@ -78,7 +80,7 @@ def fit_to_share(results: Iterable[Result]) -> list[Result]:
             result.reworded(scrub),
             target=scrub(result.target, names=False),
             setup=_setup_to_share(result.setup, scrub),
-            figures=[each | {"text": scrub(each["text"])} for each in result.figures],
+            figures=[figure | {"text": scrub(figure["text"])} for figure in result.figures],
             flags=list(map(scrub, result.flags)),
             inputs=[],
         )

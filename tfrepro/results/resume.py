@@ -18,6 +18,8 @@ from tfrepro.trials.lab import Lab
 
 @dataclass(frozen=True)
 class Shard:
+    """One of `count` shares of a run, numbered from 1."""
+
     number: int
     count: int
 
@@ -32,7 +34,7 @@ class Shard:
         return f"{self.number}/{self.count}"
 
     def takes(self, target: str) -> bool:
-        """For a target whose cost is not known: by a hash of its name."""
+        """Say whether a target of unknown cost is this shard's, by a hash of its name."""
         return zlib.crc32(target.encode()) % self.count == self.number - 1
 
     def share_of(self, costs: Mapping[str, float]) -> set[str]:
@@ -56,12 +58,12 @@ def resume_key(lab: Lab, spec: RunSpec, contents: object, inputs: Iterable[Path]
 
 
 def case_key(lab: Lab, contents: str, *, thorough: bool) -> str:
-    """The resume key that all tests of a case share."""
+    """Give the resume key that all tests of a case share."""
     return resume_key(lab, lab.spec(thorough=thorough), contents)
 
 
 def finished_in(path: Path | None, targets: Iterable[str] = ()) -> dict[str, list[Result]]:
-    """By name, the results that a resumed run may reuse if their key still holds.
+    """Give, by name, the results that a resumed run may reuse if their key still holds.
 
     A file has the names of `targets` in scrubbed form, so they are given back their own.
     """

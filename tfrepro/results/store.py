@@ -60,13 +60,15 @@ def _record(kind: str, content: dict[str, Any]) -> dict[str, Any]:
 
 
 class Decoder:
+    """A reader of lines, which remembers the setups that results refer to."""
+
     def __init__(self, *, from_a_file: bool = False) -> None:
         self._from_a_file = from_a_file
         self._setups: dict[str, Setup] = {}
         self.setup_lines: dict[str, bytes] = {}
 
     def decode(self, line: bytes) -> Result | None:
-        """The line's result, or None for a setup. A ValueError says what is wrong with it."""
+        """Give the line's result, or None for a setup. A ValueError says what is wrong with it."""
         try:
             data = json.loads(line)
         except (ValueError, RecursionError):
@@ -90,7 +92,7 @@ class Decoder:
 
 @functools.lru_cache(maxsize=1024)
 def _setup_of(record: str) -> Setup:
-    """The files of a corpus repeat a few setups, each of which then works out its names once."""
+    """Read a setup once, since the files of a corpus repeat a few of them."""
     return msgspec.convert(json.loads(record), Setup)
 
 
@@ -112,7 +114,7 @@ class _Content:
 
 
 def read_results(*paths: Path) -> list[Result]:
-    """The results in these files, in order. Bad lines are reported, and the good ones kept."""
+    """Read the results in these files, in order. Report bad lines, and keep the good ones."""
     results = []
     for path in map(Path, paths):
         content = _parse(path, read_bytes(path))
@@ -132,7 +134,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _parse(path: Path, stored: bytes) -> _Content:
-    """Raises `UsageError` for a file of some other kind."""
+    """Read a file's content. Raise `UsageError` for a file of some other kind."""
     content, decoder = _Content(), Decoder(from_a_file=True)
     lines, content.is_cut = unpacked_lines(stored)
     for number, line in enumerate(lines, 1):
@@ -187,7 +189,8 @@ def _parse_for_merging(path: Path, stored: bytes) -> _Content:
     content = _parse(path, stored)
     if content.is_cut:
         raise UsageError(f"The end of {path} cannot be unpacked, and would be lost: name another.")
-    if any(int(newer[1]) > FORMAT for line in content.unread if (newer := _VERSION.match(line))):
+    versions = filter(None, map(_VERSION.match, content.unread))
+    if any(int(version[1]) > FORMAT for version in versions):
         raise UsageError(f"{path} has results of a newer tfrepro, which would be lost: upgrade.")
     return content
 
@@ -242,13 +245,13 @@ class ResultLog:
 
 
 def merge(results: Iterable[Result]) -> list[Result]:
-    """The latest result of each test in each setup on each kind of machine.
+    """Give the latest result of each test in each setup on each kind of machine.
 
     An error never replaces a verdict, since it says nothing of TensorFlow. Once a target has
     changed and run again in a setup, its earlier results there go, and so do its renamed tests.
     """
-    ordered = sorted(results, key=lambda each: (each.verdict != Verdict.ERROR, each.time))
-    newest = {(each.target, each.setup.label): each for each in ordered}
+    ordered = sorted(results, key=lambda result: (result.verdict != Verdict.ERROR, result.time))
+    newest = {(result.target, result.setup.label): result for result in ordered}
     latest: dict[tuple[object, ...], Result] = {}
     for result in ordered:
         last = newest[result.target, result.setup.label]

@@ -27,7 +27,7 @@ Named = tuple[str, Outcome]
 
 
 def holds(outer: str, test: str) -> bool:
-    """Whether a test lies in this folder, file or class."""
+    """Say whether a test lies in this folder, file or class."""
     return outer == WHOLE or test.startswith((f"{outer}::", f"{outer}/"))
 
 
@@ -58,7 +58,7 @@ class Runner:
     """
 
     def __init__(self, command: Command, files: Sequence[str] = ()) -> None:
-        """With `files`, the command is that of a pytest on the host, which sends only these."""
+        """Take the command. With `files` it is that of a host's pytest, which sends only these."""
         self.command, self._files = command, list(files)
         self.early_variables: Mapping[str, str] | None = None  # None where no fork would do
         self.marks: dict[str, list[str]] = {}  # of each test that the last run collected
@@ -130,7 +130,7 @@ class Runner:
         }
 
     def words_for(self, test: str) -> list[str]:
-        """The command that runs one of its tests."""
+        """Give the command that runs one of its tests."""
         if self._files:
             return ["pytest", test]
         is_all = test in (WHOLE, AFTERWARDS)
@@ -194,7 +194,10 @@ class _Run:
         return None
 
     def _for_a_worker(self, variables: Mapping[str, str | None]) -> dict[str, str] | None:
-        """A worker outlives the workspace, and a sandboxed project has no say in how one starts."""
+        """Give the variables if a worker may start with them, or else None.
+
+        A worker outlives the workspace, and a sandboxed project has no say in how one starts.
+        """
         usable = {k: v for k, v in variables.items() if v is not None and "tfrepro-" not in v}
         return None if usable != variables or (usable and self._options.sandbox) else usable
 
@@ -224,11 +227,11 @@ class _Run:
             left = Symptom("exit", "Exit", "status 0, in the middle of the test", bases=("Exit",))
             yield self._current, outcome if outcome.symptom else failing(left)
             return
-        missed = [each for each in self._due or () if each not in self._told]
+        missed = [test for test in self._due or () if test not in self._told]
         for test in missed:
             yield test, Outcome(Verdict.INCONCLUSIVE, reason="pytest stopped before its end")
-        name = AFTERWARDS if self._told or missed or is_empty_right else WHOLE
-        name = WHOLE if self._due is None and not self._told else name
+        has_begun = self._told or (self._due is not None and (missed or is_empty_right))
+        name = AFTERWARDS if has_begun else WHOLE
         if outcome.symptom:
             yield name, outcome
         elif self._last and self._last.failure:
@@ -259,7 +262,7 @@ class _Run:
         return outcome
 
     def _of_a_program(self, outcome: Outcome, code: int) -> Outcome:
-        """It is no Python, so what failed is known only from what it printed."""
+        """Judge a program that is no Python, by its status and by what it printed."""
         log = str(self._trial.stderr)
         crash = symptoms.crash_of(symptoms.Child(code, ""))
         symptom = symptoms.of_exit(-crash or code, log)
@@ -280,8 +283,10 @@ def _why_none_ran(stderr: str) -> str:
     complaints = re.findall(r"(?m)^(?:ERROR: (?!usage)|.*?: error: )(.*)", stderr)
     if not complaints:
         return "no test ran: check the selection"
-    needs_a_plugin = re.search("unrecognized arguments|plugin|Unknown config", complaints[0])
-    return f"pytest says: {complaints[0]}" + " (-r and --with add plugins)" * bool(needs_a_plugin)
+    reason = f"pytest says: {complaints[0]}"
+    if re.search("unrecognized arguments|plugin|Unknown config", complaints[0]):
+        reason += " (-r and --with add plugins)"
+    return reason
 
 
 def summed_up(tests: Mapping[str, Outcome]) -> Outcome:
@@ -290,15 +295,21 @@ def summed_up(tests: Mapping[str, Outcome]) -> Outcome:
         return Outcome(Verdict.UNTESTABLE, reason="no test ran: check the selection")
     outcomes = list(tests.values())
     # A failure that was excused, or a test that was never reached, keeps the rest from passing.
-    open_ = [each for each in outcomes if each.symptom or each.verdict == Verdict.INCONCLUSIVE]
-    open_ += [each for each in outcomes if each.verdict == Verdict.ERROR]
-    telling = min(open_ or outcomes, key=lambda each: list(Verdict).index(each.verdict))
+    open_ = [
+        outcome
+        for outcome in outcomes
+        if outcome.symptom or outcome.verdict == Verdict.INCONCLUSIVE
+    ]
+    open_ += [outcome for outcome in outcomes if outcome.verdict == Verdict.ERROR]
+    telling = min(open_ or outcomes, key=lambda outcome: list(Verdict).index(outcome.verdict))
     if len(outcomes) == 1:
         return replace(telling, tests=dict(tests))
     return replace(
         telling,
-        others=tuple(each.symptom for each in outcomes if each.symptom and each is not telling),
-        stdout="".join(each.stdout for each in outcomes),
-        seconds=sum(each.seconds for each in outcomes),
+        others=tuple(
+            outcome.symptom for outcome in outcomes if outcome.symptom and outcome is not telling
+        ),
+        stdout="".join(outcome.stdout for outcome in outcomes),
+        seconds=sum(outcome.seconds for outcome in outcomes),
         tests=dict(tests),
     )

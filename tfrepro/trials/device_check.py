@@ -29,6 +29,8 @@ Start = Callable[[Mapping[str, str], bool, float], contextlib.AbstractContextMan
 
 @dataclass(frozen=True)
 class Part:
+    """A part of a CUDA stack that is proved by itself."""
+
     title: str
     used_by: str  # a pattern for code that may need it. It errs towards `untestable`
     since: str = "0"  # the first release that has it
@@ -101,7 +103,7 @@ def parts_used_by(
 ) -> list[str]:
     """Guess from its code what a script may need, or one call into it."""
     code = [source.code_reached_by(call) if call and source.tree else source.text]
-    text = "\n".join(code + [each.text for each in source.local_sources])
+    text = "\n".join(code + [module.text for module in source.local_sources])
     return [name for name, part in parts.items() if re.search(part.used_by, text, re.IGNORECASE)]
 
 
@@ -111,7 +113,7 @@ class Proof:
     def __init__(
         self, card: Card, stack: Mapping[str, str], settings: object, *, sandboxed: bool
     ) -> None:
-        """`stack` names the release and its CUDA, and `settings` all else that could matter."""
+        """Find the record of a `stack` (the release and its CUDA) with all other `settings`."""
         self._card, self._stack, self._version = card, stack, Version(stack["release"])
         self.compiled = self.cache_for(sandboxed=sandboxed)
         self._path = self.compiled.with_name(f"{digest(settings)}.json")
@@ -119,7 +121,10 @@ class Proof:
         self._parts = PARTS | PARTS_OF_A_MIXTURE if stack.get("borrowed") else PARTS
 
     def cache_for(self, *, sandboxed: bool) -> Path:
-        """What a sandboxed script could write is never loaded by one that runs outside."""
+        """Name the folder for what the driver compiles.
+
+        What a sandboxed script could write is never loaded by one that runs outside.
+        """
         name = "-".join(self._stack.values()) + ("-sandboxed" if sandboxed else "")
         return cache_folder(*folder_of(self._card), name, "compiled")
 
@@ -193,10 +198,10 @@ class Proof:
 
 
 def proofs_on(card: Card) -> Iterator[dict[str, Any]]:
-    """The latest proof of each stack: its `release`, `cuda`, `cudnn`, and why `parts` failed."""
+    """Give each stack's latest proof: its `release`, `cuda`, `cudnn`, and why `parts` failed."""
     paths = cache_folder(*folder_of(card)).glob("*/*.json")
     records = filter(None, map(_read, sorted(paths, key=lambda path: path.stat().st_mtime)))
-    for record in {(each["release"], each.get("cuda")): each for each in records}.values():
+    for record in {(stored["release"], stored.get("cuda")): stored for stored in records}.values():
         yield {key: value for key, value in record.items() if key != "format"}
 
 

@@ -32,7 +32,7 @@ def prove(part: str, device: str, large: int) -> Optional[str]:
     seen = v1.RunMetadata()
     with tf.Graph().as_default(), tf.device(f"/{device}:0"):
         outputs, wanted = zip(*build[part](feed, large))
-        tensors = [tf.identity(each, name="proof") for each in outputs]
+        tensors = [tf.identity(output, name="proof") for output in outputs]
         with v1.Session(config=v1.ConfigProto(allow_soft_placement=False)) as session:
             options = v1.RunOptions(output_partition_graphs=True, trace_level=level)
             found = session.run(tensors, values, options, seen)
@@ -45,9 +45,9 @@ def prove(part: str, device: str, large: int) -> Optional[str]:
         if ours.shape != numpys.shape or not abs(ours - numpys).max() <= 2e-3 * abs(numpys).max():
             return "its result differs from NumPy's"
     timed = [
-        each for each in seen.step_stats.dev_stats if device == "cpu" or "stream" in each.device
+        stats for stats in seen.step_stats.dev_stats if device == "cpu" or "stream" in stats.device
     ]
-    if part == "cupti" and not any(each.node_stats for each in timed):
+    if part == "cupti" and not any(stats.node_stats for stats in timed):
         return "the trace has no kernel in it"
     return None
 
@@ -57,14 +57,14 @@ def _numbers(*shape: int) -> Any:
 
 
 def _kernel(feed: Feed, large: int) -> Checks:
-    """Products are cuBLAS's. These are TensorFlow's own: generated ones, and one by hand."""
+    """Check TensorFlow's own kernels: generated ones, and one that is written by hand."""
     x = _numbers(64, 64)
     fed = feed(x)
     return [(tf.reduce_sum(fed * fed + fed, 1), (x * x + x).sum(1))]
 
 
 def _product(feed: Feed, large: int) -> Checks:
-    """A square one, and two shapes on which a cuBLAS older than the card is known to fail."""
+    """Check a square product, and two shapes that a cuBLAS older than the card fails on."""
     square, many = _numbers(1024, 1024), _numbers(160000, 2, 2)
     tall, wide = _numbers(1, large, 3), _numbers(1, 3, large)
     row_sums = tf.reduce_sum(tf.matmul(feed(tall), feed(wide)), 2)
@@ -76,7 +76,7 @@ def _product(feed: Feed, large: int) -> Checks:
 
 
 def _cudnn(feed: Feed, large: int) -> Checks:
-    """With its gradient, which cuDNN keeps in a library of its own."""
+    """Check a convolution and its gradient, which cuDNN keeps in a library of its own."""
     images, weights = _numbers(4, 18, 18, 8), _numbers(3, 3, 8, 16)
     windows = numpy.array([[images[:, i : i + 16, j : j + 16] for j in range(3)] for i in range(3)])
     fed = feed(weights)
@@ -125,7 +125,7 @@ def _xla(feed: Feed, large: int) -> Checks:
 
 
 def build_settings() -> Dict[str, Any]:
-    """What the wheel says of the CUDA that it was built for."""
+    """Give what the wheel says of the CUDA that it was built for."""
     from tensorflow.python.platform import build_info
 
     info = getattr(build_info, "build_info", vars(build_info))

@@ -21,7 +21,7 @@ _started: dict[Subject, Lab] = {}
 
 
 def command_for(subject: Subject, options: Options) -> list[str]:
-    """What follows `python -m`. A build must wait until it is known that some test needs it."""
+    """Give what follows `python -m`. A build waits until some test is known to need it."""
     is_ready = isinstance(subject, Release) and subject.runs_here and is_built(subject)
     return [__name__, str(subject)] if is_ready and options == Options() else ["pytest"]
 

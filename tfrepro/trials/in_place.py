@@ -25,6 +25,8 @@ def can_run_in_place(layout: Layout, terms: Terms) -> bool:
 
 
 class InPlace(View):
+    """The user's own folder, under a private overlay."""
+
     _layers: Layers  # of the running trial
 
     def __init__(self, layout: Layout, terms: Terms) -> None:

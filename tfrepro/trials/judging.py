@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from tfrepro.model import Missing, Outcome, Symptom, Verdict
 from tfrepro.trials import symptoms
 from tfrepro.trials.lacks import Lacks
-from tfrepro.trials.observed import Observed
+from tfrepro.trials.observed import Observations
 from tfrepro.trials.symptoms import Ending, Owner, Raised, SideFailure
 from tfrepro.trials.workspace import Workspace
 
@@ -28,14 +28,14 @@ _READS_A_STATUS = re.compile(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class EndedRun:
     """All that is known of one run that has ended."""
 
     program: Program
     workspace: Workspace
     ending: Ending
     death: Symptom | None  # if it crashed, or was stopped
-    seen: Observed
+    seen: Observations
     stderr: str
     is_on_a_gpu: bool
     was_printing: bool  # when it was stopped for time
@@ -49,7 +49,7 @@ class _Doubt(NamedTuple):
     reason: str
 
 
-def judge(run: Run) -> Outcome:
+def judge(run: EndedRun) -> Outcome:
     """Give the outcome of a run: its first failure without an excuse, a doubt, or a pass."""
     tests, stderr = run.ending.tests, symptoms.without_our_frames(run.stderr)
     beside = list(symptoms.side_failures(run.ending, stderr, run.workspace, run.seen))
@@ -105,7 +105,7 @@ def _last_words(raised: Raised, symptom: Symptom) -> str:
     return "" if raised.message.isalnum() else f"{symptoms.printable(raised.message)}\n"
 
 
-def _why_none_ran(run: Run, stderr: str) -> str:
+def _why_none_ran(run: EndedRun, stderr: str) -> str:
     if run.ending.tests and run.ending.tests.skipped:
         return f"every test was skipped: {run.ending.tests.skipped[0]}"
     return f"no test ran: {stderr.strip().rpartition(os.linesep)[2]}"
@@ -116,7 +116,7 @@ def _note(who: str, symptom: Symptom) -> str:
     return f"{who} failed{where}: {symptom}"
 
 
-def _is_unattended(side: SideFailure, run: Run) -> bool:
+def _is_unattended(side: SideFailure, run: EndedRun) -> bool:
     """Say whether the user's code failed there, and nothing but the exit status hides it."""
     symptom = side.symptom
     if run.program == "tests":
@@ -139,7 +139,7 @@ def _as_the_child_s(failure: Symptom, beside: list[SideFailure]) -> Symptom:
     return replace(children[0], ended_by=str(failure)).at(failure.stack + children[0].stack)
 
 
-def _excused(failure: Symptom, beside: list[SideFailure], run: Run) -> Symptom:
+def _excused(failure: Symptom, beside: list[SideFailure], run: EndedRun) -> Symptom:
     if failure.kind == "timeout" and run.was_printing:
         excuse = f"it was still printing, with {failure.message}: give it more time with --timeout"
         return replace(failure, missing=Missing.TIME, excuse=excuse)
@@ -165,7 +165,7 @@ def _went_into_tensorflow(symptom: Symptom) -> bool:
     )
 
 
-def _doubts_about_a_pass(run: Run) -> Iterator[_Doubt]:
+def _doubts_about_a_pass(run: EndedRun) -> Iterator[_Doubt]:
     """Give the reasons why the run could not have shown a bug, the most telling first."""
     if run.program == "tests":
         return
@@ -185,7 +185,7 @@ def _doubts_about_a_pass(run: Run) -> Iterator[_Doubt]:
         yield _Doubt(Missing.WORK, f"{never}, nor even imported")
 
 
-def _withheld(seen: Observed) -> Iterator[_Doubt]:
+def _withheld(seen: Observations) -> Iterator[_Doubt]:
     """Name what the program asked for, and would have had if the user had started it."""
     for miss in seen.of_kind("missed"):
         if miss.what == Missing.VARIABLE and miss.name in os.environ:
@@ -212,7 +212,7 @@ def _has_input() -> bool:
     return poller.poll(0) != [(0, select.POLLHUP)]
 
 
-def _skipped(run: Run) -> Iterator[_Doubt]:
+def _skipped(run: EndedRun) -> Iterator[_Doubt]:
     """Give the signs that the program passed over its work."""
     exit_, tests, advice = run.ending.exit, run.ending.tests, run.workspace.advice
     if tests and (tests.passed[1:] or tests.skipped):
@@ -243,7 +243,7 @@ def _kind_named(name: str) -> Missing:
         return Missing.SKIP
 
 
-def _on_another_device(run: Run) -> Iterator[_Doubt]:
+def _on_another_device(run: EndedRun) -> Iterator[_Doubt]:
     """Give the signs that the program did not run on the device that it, or the user, asked for."""
     advice = run.workspace.advice.on(Missing.DEVICE)
     for asked in run.seen.of_kind("placed"):

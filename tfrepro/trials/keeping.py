@@ -13,6 +13,8 @@ ELSEWHERE = "_elsewhere"  # holds, by their whole path, the files that lay outsi
 
 
 class Keeper:
+    """The folder of --keep, with a subfolder for each trial that wrote something."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._own: dict[object, Path] = {}

@@ -14,7 +14,7 @@ from tfrepro.model.symptom import Frame
 from tfrepro.source.branches import Branches
 from tfrepro.source.flow import Flow, Origins, lines_of
 from tfrepro.source.names import own_nodes
-from tfrepro.trials.observed import Event, Observed
+from tfrepro.trials.observed import Event, Observations
 from tfrepro.trials.workspace import Workspace
 
 # How Python fails on an empty list, or on a variable that is not set.
@@ -34,7 +34,7 @@ _WRITES = re.compile(
 class Lacks:
     """What one run looked for and did not find, held against the user's code."""
 
-    def __init__(self, seen: Observed, workspace: Workspace) -> None:
+    def __init__(self, seen: Observations, workspace: Workspace) -> None:
         self._seen, self._workspace = seen, workspace
         self._lately = seen.since_the_last_work
         self._ran: dict[str, set[int]] = {}  # since the last work, by the file's name in a symptom
@@ -119,7 +119,7 @@ class Lacks:
             yield Missing.API
 
     def work_never_reached(self) -> Frame | None:
-        """In a run without any work, find the first statement that would have done some."""
+        """Find the first statement that would have done some work, in a run that did none."""
         main = self._workspace.source
         local = (str(module.path.relative_to(main.path.parent)) for module in main.local_sources)
         for file in dict.fromkeys([str(self._workspace.script), *self._ran, *local]):

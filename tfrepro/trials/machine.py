@@ -25,7 +25,7 @@ _VECTOR_UNITS = ("avx", "avx2", "avx512f", "amx_tile", "asimd", "sve")
 
 
 def parse_cpuinfo(text: str) -> tuple[str | None, set[str]]:
-    """The model and the flags in /proc/cpuinfo, which has lines such as
+    """Read the model and the flags in /proc/cpuinfo, which has lines such as
 
     model name  : AMD EPYC
     flags       : fpu sse2 avx avx2
@@ -113,7 +113,7 @@ def _hold(*, shared: bool) -> Iterator[None]:
 
 
 def waited() -> float:
-    """The seconds that this thread has spent waiting for its turn, in all."""
+    """Give the seconds that this thread has spent waiting for its turn, in all."""
     return getattr(_held, "waited", 0.0)
 
 

@@ -15,6 +15,8 @@ _EVENT = re.compile(f"{MARK}([^{MARK}\n]*)\n")
 
 
 class Event(msgspec.Struct, array_like=True, frozen=True):
+    """One thing that the worker saw a program do."""
+
     kind: Literal[
         "imported",  # TensorFlow
         "worked",  # it called TensorFlow, and not just to ask about the machine or set the scene
@@ -37,7 +39,9 @@ _decode = msgspec.json.Decoder(Event).decode
 
 
 @dataclass(frozen=True)
-class Observed:
+class Observations:
+    """The events of one run, in order."""
+
     events: tuple[Event, ...] = ()
 
     @classmethod
@@ -48,8 +52,8 @@ class Observed:
                 events.append(_decode(text))
         return cls(tuple(events))
 
-    def until(self, time: float) -> "Observed":
-        return Observed(tuple(event for event in self.events if event.time <= time))
+    def until(self, time: float) -> "Observations":
+        return Observations(tuple(event for event in self.events if event.time <= time))
 
     def of_kind(self, *kinds: str) -> list[Event]:
         return [event for event in self.events if event.kind in kinds]
@@ -59,9 +63,9 @@ class Observed:
         return bool(self.of_kind("worked"))
 
     @property
-    def since_the_last_work(self) -> "Observed":
+    def since_the_last_work(self) -> "Observations":
         last = max((event.time for event in self.of_kind("worked")), default=-math.inf)
-        return Observed(tuple(event for event in self.events if event.time > last))
+        return Observations(tuple(event for event in self.events if event.time > last))
 
     @property
     def lines(self) -> dict[str, set[int]]:
@@ -73,7 +77,7 @@ class Observed:
         return found
 
 
-NOTHING = Observed()
+NOTHING = Observations()
 
 
 def without_events(stream: str) -> str:

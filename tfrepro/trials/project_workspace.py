@@ -38,6 +38,8 @@ _IS_NOT_INSTALLED = re.compile(
 
 
 class ProjectWorkspace(Workspace):
+    """A workspace that holds a whole project."""
+
     def __init__(
         self, command: Command, environment: Environment, terms: Terms, *, may_build: bool
     ) -> None:
@@ -48,13 +50,13 @@ class ProjectWorkspace(Workspace):
             self._sources[self.script] = command.notebook
         self.python_flags = tuple(command.python_flags)
         self._site = terms.scratch.new_folder() / ".site"
-        others = [each for each in environment.projects if each != self.origin]
-        self._outside = [each for each in others if not each.is_relative_to(self.origin)]
+        others = [project for project in environment.projects if project != self.origin]
+        self._outside = [project for project in others if not project.is_relative_to(self.origin)]
         self.roots = [self._site]
         for folder in (*others[::-1], self.origin):
-            self.roots[:0] = [Path(self.as_seen_inside(str(each))) for each in import_roots(folder)]
+            self.roots[:0] = [Path(self.as_seen_inside(str(root))) for root in import_roots(folder)]
             self._register(folder)
-        names = (entry.name.partition(".")[0] for each in self.roots for entry in _modules_in(each))
+        names = (entry.name.partition(".")[0] for root in self.roots for entry in _modules_in(root))
         self.modules = frozenset(names)
 
     def _lay_out(self) -> Layout:
@@ -83,7 +85,10 @@ class ProjectWorkspace(Workspace):
             yield cell
 
     def _register(self, folder: Path) -> None:
-        """Only a project that is to be installed is built. Its tests may need no metadata."""
+        """Give the trials the metadata of the distribution in this folder, if it has one.
+
+        Only a project that is to be installed is built. Its tests may need no metadata.
+        """
         may_build = self._may_build and (
             folder in self._environment.projects or self.command.kind == "program"
         )
@@ -98,7 +103,7 @@ class ProjectWorkspace(Workspace):
         return re.sub(rf"(^|=){origin}(?=/|$)", lambda found: f"{found[1]}{self.work}", word)
 
     def inputs(self) -> tuple[str, ...]:
-        """The files that were read. Where the system does not tell, all of the code."""
+        """List the files that were read, or all of the code where the system does not tell."""
         read = self._read
         if self.origin not in self._watched:
             read = {source.path for source in self.command.tree.code}
@@ -111,10 +116,12 @@ class ProjectWorkspace(Workspace):
         return not self.python_flags and self._has_plain_keras()
 
     def variables(self, given: Mapping[str, str]) -> dict[str, str]:
-        """Its child processes must find the project too, and no Python but the release's."""
+        """Give the paths by which children find the project, and no Python but the release's."""
         own, *inherited = given["PATH"].split(os.pathsep)
         bases = [entry.folder / "bin" for entry in self._environment.entries]
-        inherited = [each for each in inherited if not Path(each, "..", "pyvenv.cfg").exists()]
+        inherited = [
+            folder for folder in inherited if not Path(folder, "..", "pyvenv.cfg").exists()
+        ]
         path = [self._site / "bin", own, *bases[::-1], *inherited]
         imports = [*self.roots, *filter(None, [given.get("PYTHONPATH")])]
         lists = {"PATH": path, "PYTHONPATH": imports}
@@ -142,4 +149,4 @@ class ProjectWorkspace(Workspace):
 
 
 def _modules_in(folder: Path) -> list[Path]:
-    return [*folder.glob("*.py"), *(each.parent for each in folder.glob("*/__init__.py"))]
+    return [*folder.glob("*.py"), *(init.parent for init in folder.glob("*/__init__.py"))]

@@ -14,6 +14,8 @@ _EVENT = struct.Struct("iIII")
 
 
 class Reads:
+    """A watch on some folders, which notes each file that is opened there."""
+
     def __init__(self, folders: Mapping[str, Path]) -> None:
         """Watch each key of `folders`, and name the files in it as if they lay in its value."""
         self._descriptor = -1
@@ -47,13 +49,13 @@ class Reads:
                     yield number, kind, os.fsdecode(data[start - length : start].rstrip(b"\0"))
 
     def close(self) -> None:
-        """This takes the kernel some milliseconds."""
+        """Stop watching. This takes the kernel some milliseconds."""
         if self._descriptor >= 0:
             os.close(self._descriptor)
 
 
 def _source_of(file: Path) -> Path:
-    """Python does not open a module whose bytecode is fresh."""
+    """Name the source of a file of bytecode: Python opens only that, if it is fresh."""
     if file.parent.name != "__pycache__":
         return file
     return file.parent.with_name(f"{file.name.partition('.')[0]}.py")

@@ -28,7 +28,7 @@ def run_script(
     extra: Mapping[str, str] = {},
     whole_output: bool = False,
 ) -> Outcome:
-    """`test` picks among a pytest file's tests, and `extra` adds variables."""
+    """Run it in a trial. `test` picks among a pytest file's tests, and `extra` adds variables."""
     try:
         lab = lab.with_packages(source.requirements)
         with lab.workspace(source) as workspace:
@@ -46,7 +46,7 @@ def concluded(outcome: Outcome, expect: str | None, lab: Lab, source: Source | N
         outcome = replace(outcome, verdict=Verdict.INCONCLUSIVE)
     elif expect is not None and outcome.symptom:
         failures = (outcome.symptom, *outcome.others)
-        if match := next((each for each in failures if each.matches(expect)), None):
+        if match := next((failure for failure in failures if failure.matches(expect)), None):
             outcome = replace(outcome, verdict=Verdict.REPRODUCED, symptom=match, reason="")
         else:
             reason = f"it fails in another way: {failures[0].excuse or failures[0]}"
@@ -59,7 +59,7 @@ def concluded(outcome: Outcome, expect: str | None, lab: Lab, source: Source | N
         outcome = replace(outcome, verdict=Verdict.UNTESTABLE, reason=reason)
     if source and source.path.suffix == ".ipynb":
         stack = outcome.symptom.stack if outcome.symptom else ()
-        own = [each.line for each in stack if Path(each.file).name == source.path.name]
+        own = [frame.line for frame in stack if Path(frame.file).name == source.path.name]
         line = own[-1] if own else None
         outcome = replace(outcome, notes=(*notebook.notes_on(source.text, line), *outcome.notes))
     if source:
@@ -78,7 +78,7 @@ def _naming_what_was_withheld(outcome: Outcome, source: Source, lab: Lab) -> Out
 
 
 def detail_of(outcome: Outcome) -> str:
-    """What a result keeps of the output."""
+    """Give what a result keeps of the output."""
     shown = outcome.log if outcome.symptom or outcome.notes else [outcome.stdout.strip("\n")]
     # Scrubbed first, since half a token is no longer known for one.
     return "\n".join(for_terminal(part[-2 * _DETAIL_LIMIT :])[-_DETAIL_LIMIT:] for part in shown)

@@ -20,7 +20,7 @@ _Stamp = tuple[int, ...] | None
 
 
 @dataclass
-class Allowance:
+class CopyAllowance:
     """How much may still be made. A folder or a file that goes beyond it is linked."""
 
     entries: int
@@ -29,8 +29,10 @@ class Allowance:
 
 
 class Shadow:
+    """A tree of copies and links that mirrors the user's files."""
+
     def __init__(self, root: Path, through: Collection[Path], *, sealed: bool) -> None:
-        """Each path has its twin below `root`. Those in `through` are always linked."""
+        """Start a tree with each path's twin below `root`. Those in `through` are always linked."""
         self.root = root
         self._files = root / "files"
         self._through, self._sealed = through, sealed
@@ -58,7 +60,7 @@ class Shadow:
                 twin.mkdir()
                 self._folders[twin] = (None, set())
 
-    def fill(self, folder: Path, names: Collection[str], allowance: Allowance) -> None:
+    def fill(self, folder: Path, names: Collection[str], allowance: CopyAllowance) -> None:
         """Give twins to these entries of an opened folder, and to what they hold, breadth first."""
         origins = [folder / name for name in names if not os.path.lexists(self.twin(folder / name))]
         for origin in origins:  # it grows meanwhile
@@ -67,7 +69,7 @@ class Shadow:
                 with contextlib.suppress(FileNotFoundError, PermissionError):
                     origins += self._add(origin, folder, allowance)
 
-    def _add(self, origin: Path, top: Path, allowance: Allowance) -> list[Path]:
+    def _add(self, origin: Path, top: Path, allowance: CopyAllowance) -> list[Path]:
         """Make one twin, and give the entries that are still to be made in it."""
         twin, facts = self.twin(origin), origin.lstat()
         if stat.S_ISLNK(facts.st_mode) and origin.resolve().is_relative_to(top):
@@ -89,7 +91,7 @@ class Shadow:
             self._link(twin, origin)
         return []
 
-    def _fitting(self, folder: Path, allowance: Allowance) -> list[str] | None:
+    def _fitting(self, folder: Path, allowance: CopyAllowance) -> list[str] | None:
         if allowance.entries <= 0 or folder.name in TOOLING or self.root.is_relative_to(folder):
             return None
         names = names_in(folder)
@@ -99,7 +101,7 @@ class Shadow:
         return names
 
     @staticmethod
-    def _is_worth_a_copy(file: Path, facts: os.stat_result, allowance: Allowance) -> bool:
+    def _is_worth_a_copy(file: Path, facts: os.stat_result, allowance: CopyAllowance) -> bool:
         # Code finds its neighbours by `Path(__file__).resolve()`, which a link would lead away.
         is_code = file.suffix == ".py" and allowance.copies > -10_000 and allowance.size > 0
         if not (is_code or (allowance.copies > 0 and facts.st_size <= allowance.size)):

@@ -112,7 +112,7 @@ def is_out_of_memory(said: str) -> bool:
 
 
 def check_memory(card: Card) -> None:
-    """After a trial that ran out has ended, raise `Untestable` unless it had the card to itself."""
+    """Raise `Untestable` unless a trial that ran out, and has ended, had the card to itself."""
     used = memory_in_use(card)
     if used is None:
         raise Lacking(

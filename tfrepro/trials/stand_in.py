@@ -12,13 +12,15 @@ from pathlib import Path
 from tfrepro.containment import Cell, Means, Rights
 from tfrepro.containment.layers import Layers, files_below
 from tfrepro.trials.in_place import layers_for
-from tfrepro.trials.shadow import Allowance, Shadow, names_in, remove
+from tfrepro.trials.shadow import CopyAllowance, Shadow, names_in, remove
 from tfrepro.trials.view import Layout, Terms, View
 
 _MOST_NEIGHBOURS = 1000
 
 
 class StandIn(View):
+    """A scratch folder that stands in for the user's."""
+
     def __init__(self, layout: Layout, terms: Terms) -> None:
         super().__init__(layout, terms)
         self._folder = layout.folder or Path("/work")
@@ -64,22 +66,25 @@ class StandIn(View):
         if self._layout.folder and not (terms.sealed or terms.shared):
             for path in {*opened, *opened[0].parents, *opened[-1].parents}:
                 if len(names := names_in(path)) <= _MOST_NEIGHBOURS:
-                    shadow.fill(path, names, Allowance(0, 0, 0))
+                    shadow.fill(path, names, CopyAllowance(0, 0, 0))
         shadow.settle()
         return shadow
 
     def _fill(self, shadow: Shadow) -> None:
-        """Copying only saves time where a copy can be made later, at the first write."""
+        """Copy or link the user's files into the shadow.
+
+        Copying only saves time where a copy can be made later, at the first write.
+        """
         layout, folder = self._layout, self._folder
-        allowance = Allowance(100_000, 100_000, 2 * 10**9)
+        allowance = CopyAllowance(100_000, 100_000, 2 * 10**9)
         if self._copies_on_write:
-            allowance = Allowance(100_000, 200, 10**7)
+            allowance = CopyAllowance(100_000, 200, 10**7)
         shadow.depend_on(folder)
         shadow.fill(folder, layout.named, allowance)
         if not self._terms.sealed:
             shadow.fill(folder.parent, layout.named_above, allowance)
         if not (self._terms.sealed and Path.home().resolve().is_relative_to(folder)):
-            shadow.fill(folder, names_in(folder), Allowance(2000, 100, 10**7))
+            shadow.fill(folder, names_in(folder), CopyAllowance(2000, 100, 10**7))
 
     def _prepare(self) -> None:
         for path in self._layout.hidden:
@@ -120,7 +125,7 @@ class StandIn(View):
                 terms.scratch.discard(layers.store)
 
     def folders_to_watch(self, pid: int) -> dict[str, Path]:
-        """A file that is linked is opened in the user's own folder."""
+        """List the copies' folders, and the user's own, where a linked file is opened."""
         own = {listing.path: folder for folder, listing in self._layout.survey().items()}
         return own | self._shadow.folders_with_copies
 

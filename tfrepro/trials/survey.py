@@ -12,6 +12,8 @@ from tfrepro.source.project import MARKERS_OF_TOOLING, TOOLING
 
 @dataclass
 class Listing:
+    """What one folder held when it was looked at."""
+
     path: str
     state: object  # it changes with the folder's entries
     folders: list[str] = field(default_factory=list)

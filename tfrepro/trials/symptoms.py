@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from tfrepro.model import tracebacks
 from tfrepro.model.logs import last_fatal_line
-from tfrepro.model.symptom import Call, Frame, Symptom
+from tfrepro.model.symptom import CallFrame, Frame, Symptom
 from tfrepro.model.tracebacks import Place
 from tfrepro.trials.excuses import excused
 from tfrepro.trials.lacks import Lacks
-from tfrepro.trials.observed import NOTHING, Observed
+from tfrepro.trials.observed import NOTHING, Observations
 from tfrepro.trials.workspace import Workspace
 from tfrepro.worker.owners import OURS
 
@@ -92,18 +92,18 @@ class SideFailure(NamedTuple):
     symptom: Symptom
 
 
-def call_at(place: Place, workspace: Workspace) -> Call:
+def call_at(place: Place, workspace: Workspace) -> CallFrame:
     """Say whose code a frame is, and name its file without this machine's folders."""
     file, line, function = place
     if found := workspace.user_source(file):
-        return Call(found[0], line, function, is_users=True)
+        return CallFrame(found[0], line, function, is_users=True)
     installed = _PACKAGE.match(file)
     package = (installed[1] or installed[2]) if installed else ""
     name = workspace.as_seen_outside(_ABOVE_THE_LIBRARY.sub("", file))
-    return Call(printable(name), line, function, package)
+    return CallFrame(printable(name), line, function, package)
 
 
-def _calls_at(places: Iterable[Place], workspace: Workspace) -> tuple[Call, ...]:
+def _calls_at(places: Iterable[Place], workspace: Workspace) -> tuple[CallFrame, ...]:
     own = f"{OURS}/"
     return tuple(call_at(place, workspace) for place in places if not place[0].startswith(own))
 
@@ -141,7 +141,7 @@ def _placed(raised: Raised, workspace: Workspace) -> Symptom:
 
 
 def of_exception(
-    raised: Raised, workspace: Workspace, log: str = "", seen: Observed = NOTHING
+    raised: Raised, workspace: Workspace, log: str = "", seen: Observations = NOTHING
 ) -> Symptom:
     """Make the symptom of an exception, with its excuse if TensorFlow is not to blame."""
     symptom = _placed(raised, workspace)
@@ -209,7 +209,7 @@ def with_stacks(symptom: Symptom, dump: str, workspace: Workspace) -> Symptom:
 
 
 def printed_in(
-    log: str, workspace: Workspace, seen: Observed = NOTHING
+    log: str, workspace: Workspace, seen: Observations = NOTHING
 ) -> Iterator[tuple[Owner | None, Symptom]]:
     """Read the tracebacks in a log, each with its owner if the log names one."""
     owners = {"thread": Owner.THREAD, "task": Owner.TASK, "process": Owner.CHILD}
@@ -221,7 +221,7 @@ def printed_in(
 
 
 def side_failures(
-    ending: Ending, stderr: str, workspace: Workspace, seen: Observed
+    ending: Ending, stderr: str, workspace: Workspace, seen: Observations
 ) -> Iterator[SideFailure]:
     """Give the failures of threads, tasks and child processes."""
     exits = [child for child in ending.children if not crash_of(child)]

@@ -21,7 +21,7 @@ from tfrepro.model.tracebacks import dump_in
 from tfrepro.model.units import format_size
 from tfrepro.processes import kill_group
 from tfrepro.trials import judging, refusals, stack_faults, symptoms
-from tfrepro.trials.observed import Observed, without_events
+from tfrepro.trials.observed import Observations, without_events
 from tfrepro.trials.pace import Pace
 from tfrepro.trials.symptoms import Ending, Raised
 from tfrepro.trials.worker import IMPORT_TIMEOUT, Launch, Worker
@@ -189,10 +189,10 @@ class Trial:
         yield outcome
 
     @property
-    def observed(self) -> Observed:
+    def observed(self) -> Observations:
         """What the worker has seen the program do so far."""
         self._poll([], 0)
-        return Observed.read(str(self._stacks))
+        return Observations.read(str(self._stacks))
 
     def take_output(self) -> tuple[str, str]:
         """Give stdout and stderr since they were last taken."""
@@ -210,7 +210,7 @@ class Trial:
         self, program: judging.Program, ending: Ending, death: Symptom | None = None
     ) -> Outcome:
         self.close()
-        run = judging.Run(
+        run = judging.EndedRun(
             program=program,
             workspace=self.workspace,
             ending=ending,
@@ -231,7 +231,7 @@ class Trial:
         )
 
     def unless_refused(self, outcome: Outcome) -> Outcome:
-        """A run that was refused a write is not the run that plain Python would have had."""
+        """Make a run untestable if it was refused a write that plain Python would have made."""
         reason = refusals.reason_for(self.cell.take_refused()) or refusals.reason_in(outcome.stderr)
         if not reason:
             return outcome

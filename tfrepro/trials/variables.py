@@ -46,7 +46,10 @@ _OF_THE_LIBRARIES = re.compile(r"(TF2?|KERAS|CUDA|NVIDIA|XLA|OMP|MKL|KMP|ONEDNN|
 
 
 def are_safe_in_a_worker(variables: Mapping[str, str], *, sealed: bool) -> bool:
-    """A worker is not contained, so a script may not lead its import to a path or to other code."""
+    """Say whether a worker may start with these variables of a script's.
+
+    A worker is not contained, so a script may not lead its import to a path or to other code.
+    """
     if sealed and not all(map(_OF_THE_LIBRARIES.fullmatch, variables)):
         return False
     return not any(re.search(r"/|~|\.\.", value) for value in variables.values())
@@ -76,7 +79,7 @@ def for_trials(environment: Environment, *, own_interpreter: bool) -> dict[str, 
 def on_device(
     ours: dict[str, str], options: Options, extra: Mapping[str, str], compiled: Path | None
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """Those that every process gets, and on top of them what the user and the test ask for."""
+    """Give the variables that every process gets, and those that the user and the test add."""
     given = {**options.variables, **extra}
     if options.device == "cpu":
         return ours | {"CUDA_VISIBLE_DEVICES": "-1"}, given

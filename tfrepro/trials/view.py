@@ -47,6 +47,8 @@ class Layout:
 
 
 class View(ABC):
+    """The folders that a trial sees as its own, its home and its scratch."""
+
     work: Path
     home: Path
     tmp: Path
@@ -87,7 +89,10 @@ class View(ABC):
             (shutil.copytree if origin.is_dir() else shutil.copy)(origin, copy)
 
     def _read_within(self, path: Path, shown: Sequence[Path]) -> bytes:
-        """A sealed trial names the path, and may have put a link or a pipe there."""
+        """Read a file that a trial has named, if the trial itself could.
+
+        A sealed trial names the path, and may have put a link or a pipe there.
+        """
         if not self._terms.sealed:
             return path.read_bytes()
         descriptor = locate(path)  # judge what was found: the trial may still run

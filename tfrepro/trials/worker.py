@@ -40,6 +40,8 @@ class Launch:
 
 
 class Worker:
+    """A process that has imported TensorFlow, and forks for each trial."""
+
     def __init__(
         self,
         python: Path,
@@ -109,7 +111,10 @@ class Worker:
             raise self.lose() from error
 
     def lose(self) -> ToolError:
-        """A dying process closes its sockets before it ends, and must not pass for alive."""
+        """Close a worker that has gone silent, and give the error that says so.
+
+        A dying process closes its sockets before it ends, and must not pass for alive.
+        """
         self.close()
         return KilledFromOutside(
             "The worker process was killed, perhaps for lack of memory: run again."

@@ -37,7 +37,7 @@ _KERAS_DEFAULTS = {
 
 
 def named_entries(source: Source, folder: Path) -> list[str]:
-    """The names in the folder that the script, or a module beside it, may mention."""
+    """Give the names in the folder that the script, or a module beside it, may mention."""
     if source.alone:
         return []
     patterns = [mention for mention in source.mentions if {*mention} & {*"*?["}]
@@ -63,6 +63,8 @@ def _require_a_private_place(layout: Layout, terms: Terms) -> None:
 
 
 class Workspace:
+    """The place where one script's trials work."""
+
     python_flags: tuple[str, ...] = ()
     modules: frozenset[str] = frozenset()  # of its own, which a worker must not have imported
 
@@ -106,7 +108,10 @@ class Workspace:
         return self.source.can_fork(variables) and self._has_plain_keras()
 
     def _has_plain_keras(self) -> bool:
-        """Keras reads its settings as it is imported, and a worker has not read the user's."""
+        """Say whether the user's keras.json leaves the defaults as they are.
+
+        Keras reads its settings as it is imported, and a worker has not read the user's.
+        """
         with contextlib.suppress(OSError, ValueError, AttributeError):
             settings = json.loads((self.home / ".keras/keras.json").read_bytes())
             return all(
@@ -115,7 +120,7 @@ class Workspace:
         return True
 
     def variables(self, given: Mapping[str, str]) -> dict[str, str]:
-        """What a trial here needs on top of the variables that it is given."""
+        """Give what a trial here needs on top of the variables that it is given."""
         return {}
 
     @property
@@ -142,7 +147,7 @@ class Workspace:
             self.terms.scratch.later(reads.close)
 
     def inputs(self) -> tuple[str, ...]:
-        """The entries of the script's folder that were read, or were named and may have been."""
+        """List the entries of its folder that the script read, or named and may have read."""
         read = {path.relative_to(self.origin).parts[0] for path in self._read}
         read |= {name for name in self._layout.named if not self._saw_all_of(self.origin / name)}
         read |= {f"../{name}" for name in self._layout.named_above}
@@ -173,14 +178,14 @@ class Workspace:
         return set(self._view.damaged()) - {self.origin / name for name in self._layout.files}
 
     def _was_put(self, name: Path, file: Path) -> bool:
-        """Whether the host put it there, and it is unchanged."""
+        """Say whether the host put it there, and it is unchanged."""
         if name in self._layout.files:
             return file.read_bytes() == self._layout.files[name]
         given = (path.parent / name for path in self.terms.data if path.name == name.parts[0])
         return any(path.is_file() and filecmp.cmp(path, file, shallow=False) for path in given)
 
     def user_source(self, file: str) -> tuple[str, Source] | None:
-        """The name and the code of a file in a traceback, if it is the user's and no library's."""
+        """Give the name and the code of a file in a traceback, if it is the user's own."""
         path = Path(os.path.normpath(self.work / file))
         top = next(filter(path.is_relative_to, self._tops), None)
         if top is None or (path.is_relative_to(BOOT.parent) and path != self.script):
