@@ -13,7 +13,7 @@ from packaging.version import Version
 from tfrepro.corpus.matching import KnownBugs
 from tfrepro.diagnose.leaks import Leaks
 from tfrepro.diagnose.record import Holder, Line, Point, Record
-from tfrepro.worker.gauges import steady_rise
+from tfrepro.worker.growth import late_rise
 from tfrepro.worker.watch.lines import Clock, Series
 
 counts = st.integers(16, 32)
@@ -24,22 +24,22 @@ def test_a_leak_shows_through_noise_and_a_late_start(count, seed):
     noise = random.Random(seed)
     start = noise.randrange(count // 2)
     values = [100 * max(0, step - start) + noise.uniform(-20, 20) for step in range(count)]
-    assert steady_rise(values) > 0.9 * 100 * (count - 1 - count // 2)
+    assert late_rise(values) > 0.9 * 100 * (count - 1 - count // 2)
 
 
 @given(counts, st.integers(1, 31))
 def test_a_leap_or_a_buffer_that_has_filled_is_no_leak(count, at):
-    assert steady_rise([1000 * (step >= at) + step % 2 for step in range(count)]) == 0
-    assert steady_rise([min(step, at % (count // 2)) for step in range(count)]) == 0
+    assert late_rise([1000 * (step >= at) + step % 2 for step in range(count)]) == 0
+    assert late_rise([min(step, at % (count // 2)) for step in range(count)]) == 0
 
 
 def test_garbage_that_is_collected_is_no_leak():
     for count, period, phase in itertools.product(range(16, 33), range(2, 8), range(7)):
-        assert steady_rise([(step + phase) % period for step in range(count)]) == 0
+        assert late_rise([(step + phase) % period for step in range(count)]) == 0
 
 
 def test_a_leak_shows_through_a_collection():
-    assert steady_rise([step - 8 * (step >= 28) for step in range(32)]) == 7
+    assert late_rise([step - 8 * (step >= 28) for step in range(32)]) == 7
 
 
 @given(st.integers(16, 5000))

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfrepro.measure.comparison import compare
+from tfrepro.measure.comparison import compare, fails_usually
 from tfrepro.measure.expect import _confirmed
 from tfrepro.measure.growth import measure_growth
 from tfrepro.measure.sequential import (
@@ -19,6 +19,7 @@ from tfrepro.measure.sequential import (
     sample_until_decided,
     wins_needed,
 )
+from tfrepro.model import Reproduced, Symptom
 
 
 def noisy_machine(rng):
@@ -95,6 +96,16 @@ def test_sampling_goes_on_while_the_evidence_grows_and_not_otherwise():
 
     assert sum(each.side == "above" for each in estimates(1.9)) >= 198
     assert np.median([each.rounds for each in estimates(1.5)]) < 200
+
+
+@pytest.mark.parametrize(("excess", "runs"), [(2.5, 3), (1.2, 12), (0, 12)])
+def test_only_a_glaring_excess_cuts_a_script_s_runs_short(excess, runs):
+    def script():
+        raise Reproduced(Symptom("exception", "BugShows", "90 times, bound 2", excess=excess))
+
+    side, text = fails_usually(script, Budget())
+    assert side == "above"
+    assert text.endswith(f"in {runs} of {runs} runs")
 
 
 def growth_of(level, steps=160, bound=1.0):

@@ -10,7 +10,7 @@ PACKAGE = ROOT / "tfrepro"
 
 # These run inside an environment or a helper process, whose output is a trial's or a protocol.
 NOT_ON_THE_HOST = (
-    *("worker/", "claims/runtime.py", "standalone/assertions.py", "shrinking/value_probe.py"),
+    *("worker/", "checks/", "shrinking/value_probe.py"),
     *("fuzz/runner.py", "trials/device_probe.py", "envs/conda_install.py", "pack/boot/"),
 )
 # These write only to the cache, to scratch folders, or to a pipe of our own.

@@ -32,7 +32,7 @@ _NOISE = [
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
-def split(text: str) -> List[str]:
+def split_text(text: str) -> List[str]:
     """Split text into numbers, words and signs. A scalar of NumPy's is taken for its value."""
     text = re.sub(r"\b(?:np|numpy)\.(True|False)_", r"\1", text)
     scalar = r"\b(?:np|numpy)\.(?:u?int|float|complex|longdouble|str_|bytes_)\d*\(([^()]*)\)"
@@ -46,7 +46,7 @@ def tokens_of(text: str) -> List[str]:
     for number in re.findall(r"\b\d{10}\.\d+", text):
         if abs(float(number) - time.time()) < 24 * 3600:
             text = text.replace(number, "TIME")
-    return split(text)
+    return split_text(text)
 
 
 def without_release(text: str, release: str) -> str:

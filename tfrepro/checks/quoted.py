@@ -3,12 +3,12 @@
 import re
 from typing import List, Sequence
 
-from .printed import is_number, same_token, split, tokens_of
+from .printed import is_number, same_token, split_text, tokens_of
 
 
 def words_of(text: str) -> List[str]:
     """Give the words and numbers of a text, in lower case."""
-    return [token.lower() for token in split(text) if re.search(r"[A-Za-z_\d]", token)]
+    return [token.lower() for token in split_text(text) if re.search(r"[A-Za-z_\d]", token)]
 
 
 def outline_of_line(line: str) -> List[str]:
@@ -35,6 +35,11 @@ def is_as_stated(stated: Sequence[str], seen: Sequence[str], tolerance: float) -
     if len(stated) != len(seen):
         return False
     return all(same_token(a, b, tolerance, rounding_of(a)) for a, b in zip(stated, seen))
+
+
+def count_rows(text: str) -> int:
+    """Count the innermost brackets that hold more than one value."""
+    return sum(len(words_of(row)) > 1 for row in re.findall(r"\[([^][]*)\]", text))
 
 
 def values_in(text: str, part: str = "values") -> List[str]:

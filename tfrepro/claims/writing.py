@@ -4,21 +4,19 @@ The reporter's lines and comments stay. They are indented under the check, and a
 """
 
 import ast
-import builtins
 import functools
 import itertools
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from tfrepro.claims.claim import Claim
 from tfrepro.claims.clocks import main_loop, timings
 from tfrepro.claims.outline import BARE_RESULT, Outline, outline_of, position_of
 from tfrepro.claims.sides import compared, may_be_compared
-from tfrepro.source.names import DEFINITIONS, Names
+from tfrepro.source.copying import copy_checks, names_taken_by
 from tfrepro.source.rewriting import expression, formatted, rewritten
-from tfrepro.source.script import Source, parse
+from tfrepro.source.script import parse
 
 _LONGEST_QUOTE = 90
 _HAS_NO_VALUE = re.compile(
@@ -175,7 +173,7 @@ def _words_of(code: str) -> str:
 def _with_expression(code: str, condition: str) -> str:
     failure = f"{condition} is false"
     return (
-        f"{code.rstrip()}\n\n\n{source_of_check('BugShows')}\n\n"
+        f"{code.rstrip()}\n\n\n{_source_of('BugShows')}\n\n"
         f"if not ({condition}\n):\n    raise BugShows({failure!r})\n"
     ).replace(f"({condition}\n)", f"({condition})", "#" not in condition)
 
@@ -200,7 +198,7 @@ def _under_the_check(code: str, claim: Claim, name: str) -> str:
     opening = opening.removesuffix("\n    pass\n")
     parts = [
         "\n".join(lines[:start]),
-        _PREFACE + source_of_check(claim.check.name, _hidden_in(tree)).strip(),
+        _PREFACE + _source_of(claim.check.name, names_taken_by(tree)).strip(),
         "\n".join([*_comment_on(claim), opening, "\n".join(body).strip("\n")]),
     ]
     return "\n\n\n".join(filter(None, parts)) + "\n"
@@ -220,32 +218,8 @@ def _comment_on(claim: Claim) -> Iterator[str]:
         yield f"# {start[0]}"
 
 
-def _hidden_in(tree: ast.Module) -> frozenset[str]:
-    """The builtins whose names a script may use for something else, as in `type = tf.int8`."""
-    imports_all = any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(tree))
-    names = frozenset(vars(builtins)) - {"super"}  # which works only by that name
-    return names if imports_all else names & Names(tree).defined
-
-
-@functools.cache
-def source_of_check(check: str, hidden: frozenset[str] = frozenset()) -> str:
-    """The class, and all that it uses, without annotations. It does without `hidden` builtins."""
-    tree = Source(Path(__file__).with_name("runtime.py")).require_python()
-    changes: dict[ast.AST, Any] = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.AnnAssign) and node.value:
-            changes[node] = ast.Assign([node.target], node.value)
-        elif note := getattr(node, "annotation", None) or getattr(node, "returns", None):
-            changes[note] = None
-        if isinstance(node, ast.Name) and node.id in hidden:
-            changes.setdefault(node, expression(f"builtins.{node.id}"))
-    body = [each for each in rewritten(tree, changes).body if isinstance(each, DEFINITIONS)]
-    needed = {check}
-    for definition in reversed(body):  # each uses only those above it
-        if definition.name in needed:
-            needed |= {node.id for node in ast.walk(definition) if isinstance(node, ast.Name)}
-    text = "\n".join(ast.unparse(each) for each in body if each.name in needed)
-    return formatted(("import builtins\n" * ("builtins." in text) + text).encode()).decode()
+def _source_of(check: str, taken: frozenset[str] = frozenset()) -> str:
+    return formatted(str(copy_checks(check, taken)).encode()).decode()
 
 
 def showing_its_values(code: str, *, is_a_session: bool) -> str:

@@ -11,7 +11,7 @@ from tfrepro.diagnose.known_bugs import advice_of, bug_behind
 from tfrepro.diagnose.record import Holder, Kept, Line, Point, Record
 from tfrepro.model.units import format_number, format_size
 from tfrepro.source.script import Source
-from tfrepro.worker.gauges import later_half, steady_rise
+from tfrepro.worker.growth import late_rise, later_half
 
 # In the later half of a loop. A leak that the corpus knows in this very op needs less proof.
 _LEAST_BYTES = 4_000_000
@@ -86,7 +86,7 @@ class Leaks:
 
     def _rises(self, gauge: str) -> Iterator[_Rise]:
         for line in (each for each in self._record.lines if each.file):
-            if amount := int(steady_rise([getattr(point, gauge) for point in line.points])):
+            if amount := int(late_rise([getattr(point, gauge) for point in line.points])):
                 first, last = line.points[later_half(len(line.points))], line.points[-1]
                 rise = _Rise(line, first, last, gauge, amount)
                 if gauge != "resident" or self._is_in_use(rise):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from tfrepro.fuzz.program import Loop, Program
 from tfrepro.fuzz.render import indent, render
 from tfrepro.fuzz.setups import Dialect, Execution
+from tfrepro.source.copying import copy_checks
 
 MODULES = ("resource", "sys", "time")
 TIMEOUT = 90.0
@@ -42,20 +43,15 @@ _SECOND_RUN = """
     started = time.process_time()  # the graph does not grow, so only running it counts
     step()"""
 
-_AGEING = """
-step = prepare(3)
-seconds = []
-for _ in range(300):
-    started = time.process_time()
-    step()
-    seconds.append(time.process_time() - started)
-early, late = np.median(seconds[5:35]), np.min(seconds[-30:])
-assert late < 2.5 * early, f"step grows from {early * 1e3:.2f} to {late * 1e3:.2f} ms"
-"""
+_AGEING = (
+    "assert_steady_time(prepare(3), steps=295, warmup=5, factor=2.5, clock=time.process_time)\n"
+)
 
 
 @dataclass(frozen=True)
 class CostProbe:
+    """A program whose loop is made longer or repeated, to see what that costs."""
+
     program: Program  # it ends in a loop
     setup: Execution
     repeated: bool  # repeat a short loop, in place of making it longer
@@ -72,13 +68,17 @@ class CostProbe:
         return "depth" if self.loop and self.loop.unrolled else "trip count"
 
     def body(self, dialect: Dialect) -> str:
+        """Write the code that fails if the cost grows."""
         assert self.loop
         code = render(self.program, self.setup, dialect, scaled=self.loop.trips)
         lines = [*code.prepare.strip().replace("\n\n\n", "\n\n").split("\n"), ""]
         prepare = "\n".join(["def prepare(n):", *indent([*lines, f"return lambda: {code.step}"])])
         if self.repeated:
-            return f"{prepare}\n\n{_AGEING}"
-        eager = self.setup.mode == "eager"
-        few = 40 if eager else 15 if self.loop.unrolled else 300
-        again = "" if eager or self.loop.unrolled else _SECOND_RUN
+            return f"{prepare}\n\n\n{copy_checks(_AGEING)}\n\n{_AGEING}"
+        if self.setup.mode == "eager":
+            few, again = 40, ""
+        elif self.loop.unrolled:
+            few, again = 15, ""
+        else:
+            few, again = 300, _SECOND_RUN
         return f"{prepare}\n\n{_GROWTH.format(few=few, many=16 * few, second_run=again)}"

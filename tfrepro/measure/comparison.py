@@ -1,7 +1,6 @@
 """Times two things against each other, in paired rounds."""
 
 import random
-import re
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -71,9 +70,9 @@ def fails_usually(script: Callable[[], object], budget: Budget) -> tuple[Side | 
         return 0
 
     def is_glaring(samples: Sequence[float]) -> bool:
-        figures = (re.search(r"([\d.]+) times, bound ([\d.]+)", each.message) for each in failures)
-        excesses = [float(each[1]) / float(each[2]) for each in figures if each]
-        return len(excesses) == len(samples) >= _GLARING_RUNS and min(excesses) >= _GLARING
+        if len(failures) < max(len(samples), _GLARING_RUNS):
+            return False
+        return all(failure.excess >= _GLARING for failure in failures)
 
     estimate = sample_until_decided(fails, 0.5, budget, is_glaring=is_glaring)
     last = f"{failures[-1].message}; " if failures else ""

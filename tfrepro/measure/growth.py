@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from tfrepro.measure.comparison import Comparison, compare, one_round
 from tfrepro.measure.repro import Workload, single_steps
 from tfrepro.measure.sequential import Budget, Side, interval, sample_until_decided, side_of
+from tfrepro.worker.growth import LEAST_SHARE, smallest_share
 
 WINDOWS = 16
 
@@ -21,8 +22,6 @@ WINDOWS = 16
 # a warm-up behind.
 _STRETCHES = (1, 2, 4)
 
-# On a slope, each half of the loop adds half of the slowdown. After one jump, a half adds none.
-_LEAST_SHARE_OF_A_HALF = 0.1
 _BATCH = 20  # steps in one request, each of which has its own time-out
 _NOTES = {"above": "", "below": "; one jump, and no slope", None: "; a slope or one jump"}
 
@@ -117,9 +116,8 @@ def measure_slowdown(
         middle.start((warmup + len(old.curve)) // 2)
         middle.rounds = old.rounds
 
-        def smaller_share() -> float:
-            first, second, third = one_round([young, middle, old], order)
-            return min(second - first, third - second) / (abs(third - first) or 1e-9)
+        def share_of_a_half() -> float:
+            return smallest_share(one_round([young, middle, old], order))
 
-        side = sample_until_decided(smaller_share, _LEAST_SHARE_OF_A_HALF, budget).side
+        side = sample_until_decided(share_of_a_half, LEAST_SHARE, budget).side
         return Slowdown(side, comparison, curve, _NOTES[side])

@@ -68,6 +68,7 @@ class Symptom:
     calls: tuple[CallFrame, ...] = ()  # every frame, from the outermost to the innermost
     other_calls: tuple[CallFrame, ...] = ()  # of chained exceptions, of the op's making, of threads
     made_at: tuple[Frame, ...] = ()  # the user's statements that put the failing op in its graph
+    excess: float = 0  # of a timing that a claim's check failed: how many times its bound it is
 
     def __str__(self) -> str:
         gist = self.gist

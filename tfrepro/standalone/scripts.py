@@ -9,6 +9,15 @@ from typing import Any
 from tfrepro.measure.expect import ALLOWED_GROWTH
 from tfrepro.plugin.failing_call import FailingCall
 from tfrepro.source import notebook
+from tfrepro.source.copying import (
+    as_written,
+    copy_checks,
+    is_import,
+    name_in_copy,
+    names_bound_by,
+    names_taken_by,
+    needed_by,
+)
 from tfrepro.source.names import Names
 from tfrepro.source.rewriting import as_utf8, expression, formatted, removal, rewritten
 from tfrepro.source.script import Source
@@ -18,7 +27,6 @@ _METERS = {
     "device_memory": "device_bytes",
     "graph_nodes": "graph_node_count",
     "objects": "object_count",
-    "result": "step_result",
     "rss": "resident_bytes",
     "threads": "thread_count",
     "traces": "trace_count",
@@ -29,33 +37,40 @@ _MAIN = "__name__ == '__main__'"
 def scripts_for(repro: Source, failing: FailingCall) -> Iterator[bytes]:
     """Offer scripts, the plainest first. Only a run tells whether one still shows the bug."""
     if failing.call or failing.assertion:
-        yield _assemble(repro, [], failing.call or _assertion(failing))
+        yield _assemble(repro, [], failing.call or _assertion(failing, repro))
     if failing.arguments is not None and not failing.assertion:
         arguments = ", ".join(f"{name}={value}" for name, value in failing.arguments.items())
         yield _assemble(repro, _translated(failing, repro), f"{failing.test}({arguments})")
 
 
-def _assertion(failing: FailingCall) -> str:
+def _assertion(failing: FailingCall, repro: Source) -> str:
+    """Write the call of the plain stand-in for the assertion that failed."""
+    taken = names_taken_by(repro.require_python())
     settings, name = dict(failing.settings), failing.assertion
-    first = [settings.pop("subject", None) or settings.pop("workload")]
+    arguments = [settings.pop("subject", None) or settings.pop("workload")]
     settings.pop("agree", None)
     if name == "repeatable":
-        first = [f"lambda: {first[0]}"]
-    elif name == "steady" and (quantity := ast.literal_eval(settings.pop("quantity"))) != "time":
-        first.append(_METERS[quantity])
-        del settings["factor"]
-        if settings["per_step"] == "None":
-            settings["per_step"] = repr(ALLOWED_GROWTH[quantity])
+        arguments = [f"lambda: {arguments[0]}"]
     elif name == "steady":
-        name = "steady_time"
-        del settings["per_step"]
-    return f"assert_{name}({', '.join([*first, *map('='.join, settings.items())])})"
+        quantity = ast.literal_eval(settings.pop("quantity"))
+        if quantity == "time":
+            name = "steady_time"
+            del settings["per_step"]
+        else:
+            meter = "None" if quantity == "result" else name_in_copy(_METERS[quantity], taken)
+            arguments.append(meter)
+            del settings["factor"]
+            if settings["per_step"] == "None":
+                settings["per_step"] = repr(ALLOWED_GROWTH[quantity])
+    arguments += [f"{keyword}={value}" for keyword, value in settings.items()]
+    return f"{name_in_copy(f'assert_{name}', taken)}({', '.join(arguments)})"
 
 
 def _translated(failing: FailingCall, repro: Source) -> list[ast.stmt]:
-    """The test's file, calling repro.py's functions directly."""
+    """Rewrite the test's file to call repro.py's functions directly."""
     tree = Source(Path(failing.file)).require_python()
-    names, taken = Names(tree), {name for _, name in repro.names.bindings}
+    names = Names(tree)
+    taken = {name for _, name in repro.names.bindings}
     changes: dict[ast.AST, Any] = {}
     for node in ast.walk(tree):
         match node:
@@ -86,68 +101,34 @@ def _is_the_fixture(node: ast.expr) -> bool:
 
 def _assemble(repro: Source, test: list[ast.stmt], main: str) -> bytes:
     """Join what `main` needs of repro.py, the test's file and the stand-ins."""
-    own = [each for each in repro.require_python().body if not _is_main(each)]
-    added = [*_stand_ins(), *test]
+    own = [statement for statement in repro.require_python().body if not _is_main(statement)]
     # repro.py's statements that define nothing are there for their effect.
-    effects = [each for each in own if not _names_bound_by(each)]
-    needed = _needed([*effects, *ast.parse(main).body], [*added, *own])
-    lines = repro.text.split("\n")
-    starts = [0, *(each.end_lineno or 0 for each in own)]  # so each keeps the comments above it
-    written = {
-        each: "\n".join(lines[start:end])
-        for each, (start, end) in zip(own, itertools.pairwise(starts), strict=True)
-    }
-    kept = [each for each in own if each in needed or "import tensorflow" in ast.unparse(each)]
-    extras = [each for each in added if each in needed]
-    imports = [ast.unparse(each) for each in extras if _is_import(each)]
-    # Beside the first import, since only TensorFlow's own may have to come after something.
-    at = next((index for index, each in enumerate(kept) if _is_import(each)), 0)
-    parts = [written[each] for each in kept]
-    parts[at:at] = ["", *imports] if imports else []
-    parts += [ast.unparse(each) for each in extras if not _is_import(each)]
-    text = "\n".join([*parts, f'if __name__ == "__main__":\n    {main}\n'])
-    return formatted(text.encode(), sort_imports=True)
+    effects = [statement for statement in own if not names_bound_by(statement)]
+    needed = needed_by([*effects, *ast.parse(main).body], [*test, *own])
+    kept = [node for node in own if node in needed or "import tensorflow" in ast.unparse(node)]
+    of_the_test = [statement for statement in test if statement in needed]
+    imports = [ast.unparse(node) for node in of_the_test if is_import(node)]
+    definitions = [ast.unparse(node) for node in of_the_test if not is_import(node)]
+    taken = names_taken_by(ast.Module([*own, *of_the_test], []))
+    checks = copy_checks("\n".join([*definitions, main]), taken)
 
-
-def _needed(roots: list[ast.stmt], statements: list[ast.stmt]) -> set[ast.stmt]:
-    """Find the statements that the roots need. Of two that bind a name, the later counts."""
-    binders: dict[str, list[ast.stmt]] = {}
-    for statement in statements:
-        for name in _names_bound_by(statement):
-            is_repeated = _is_import(statement) or isinstance(statement, ast.FunctionDef)
-            binders[name] = [*([] if is_repeated else binders.get(name, [])), statement]
-    needed: set[ast.stmt] = set()
-    pending = list(roots)
-    while pending:
-        if (statement := pending.pop()) not in needed:
-            needed.add(statement)
-            module = ast.Module([statement], [])
-            used = [name for scope, name in Names(module).uses if scope is module]
-            pending += [binder for name in used for binder in binders.get(name, [])]
-    return needed
-
-
-def _names_bound_by(statement: ast.stmt) -> set[str]:
-    return Names(ast.Module([statement], [])).defined
-
-
-def _is_import(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Import | ast.ImportFrom)
+    written = as_written(repro.text, own)
+    parts = [written[statement] for statement in kept]
+    imports += [line for line in checks.imports if line not in map(ast.unparse, kept)]
+    if imports:
+        # Beside the first import, since only TensorFlow's own may have to come after something.
+        first = next((index for index, node in enumerate(kept) if is_import(node)), 0)
+        parts[first:first] = ["", *imports]
+    parts += [*checks.definitions, *definitions, f'if __name__ == "__main__":\n    {main}\n']
+    return formatted("\n".join(parts).encode(), sort_imports=True)
 
 
 def _is_main(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and ast.unparse(statement.test) == _MAIN
 
 
-def _stand_ins() -> list[ast.stmt]:
-    """Read the plain assertions without their annotations, which would only need more imports."""
-    tree = Source(Path(__file__).with_name("assertions.py")).require_python()
-    notes = (getattr(n, "annotation", None) or getattr(n, "returns", None) for n in ast.walk(tree))
-    return list(rewritten(tree, dict.fromkeys(filter(None, notes))).body)
-
-
 def running_its_tests(script: Source) -> bytes:
-    """A file for pytest, made to fail under plain Python too."""
+    """Make a file for pytest fail under plain Python too."""
     if not script.needs_pytest or "pytest.main" in script.text:
         return script.content
     main = "import pytest\n\n    raise SystemExit(pytest.main([__file__]))"
@@ -155,17 +136,18 @@ def running_its_tests(script: Source) -> bytes:
 
 
 def with_variables(script: Source, variables: Mapping[str, str]) -> bytes:
-    """The script, setting these variables itself before it does anything else."""
-    due = {k: v for k, v in variables.items() if script.early_variables.get(k) != v}
-    if not due:
+    """Make the script set these variables itself, before it does anything else."""
+    assignments = []
+    for name, value in variables.items():
+        if script.early_variables.get(name) != value:
+            assignments.append(f"os.environ[{name!r}] = {value!r}")
+    if not assignments:
         return script.content
-    return _starting_with(
-        script, "import os", *(f"os.environ[{k!r}] = {v!r}" for k, v in due.items())
-    )
+    return _starting_with(script, "import os", *assignments)
 
 
 def with_display(script: Source) -> Source:
-    """Code that was taken from a notebook may count on Jupyter's `display`."""
+    """Define Jupyter's `display`, if code that was taken from a notebook counts on it."""
     if "display" not in script.names.undefined:
         return script
     return Source(script.path, _starting_with(script, notebook.DISPLAY))
@@ -173,7 +155,7 @@ def with_display(script: Source) -> Source:
 
 def _starting_with(script: Source, *statements: str) -> bytes:
     leading = itertools.takewhile(_must_come_first, script.require_python().body)
-    at = max((each.end_lineno or 0 for each in leading), default=0)
+    at = max((statement.end_lineno or 0 for statement in leading), default=0)
     lines = script.text.split("\n")
     lines[at:at] = statements
     return formatted(as_utf8("\n".join(lines)))

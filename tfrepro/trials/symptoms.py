@@ -43,6 +43,7 @@ class Raised:
     remote: str = ""  # its traceback in a pool's process
     cause: "Raised | None" = None  # the exception that was being handled
     lacks_eager: bool = False
+    excess: float = 0
     time: float = math.inf  # as events have it
 
 
@@ -132,6 +133,7 @@ def _placed(raised: Raised, workspace: Workspace) -> Symptom:
         printable(workspace.from_its_folder(without_our_frames(raised.message))),
         traceback=printable(workspace.as_seen_outside(without_our_frames(raised.traceback))),
         bases=tuple(raised.types),
+        excess=raised.excess,
         raised_by_script=bool(innermost and innermost.is_users),
         raiser=raiser,
         calls=(*_calls_at(frames, workspace), *passed_on),

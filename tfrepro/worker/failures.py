@@ -40,6 +40,7 @@ def describe(error: BaseException, trace: Any = None, depth: int = 3) -> Dict[st
         ],
         "remote": str(cause) if type(cause).__name__.endswith("RemoteTraceback") else "",
         "cause": describe(cause, None, depth - 1) if cause and depth else None,
+        "excess": vars(error).get("excess", 0) if type(error).__name__ == "BugShows" else 0,
         "lacks_eager": _lacks_eager(),
         "time": time.monotonic(),
     }

@@ -1,13 +1,11 @@
 """Quantities that can grow over a loop."""
 
 import contextlib
-import functools
 import gc
-import importlib
 import os
 import re
 import sys
-from typing import Any, Callable, Dict, Optional
+from typing import Callable, Dict, Optional
 
 from . import gauges, gpu, system
 
@@ -19,8 +17,13 @@ class SkipTest(Exception):
 
 
 def install(quantity: str, device: str) -> Meter:
+    """Prepare the process for reading a quantity, and give the function that reads it."""
     if quantity == "traces":
-        return _count_traces()
+        try:
+            gauges.trace_count()
+        except ImportError:
+            raise SkipTest("this release does not trace functions") from None
+        return gauges.trace_count
     if quantity in ("rss", "threads") and not os.path.isdir("/proc/self"):
         raise SkipTest(f"{quantity} can be measured on Linux only")
     if quantity == "rss":
@@ -32,11 +35,6 @@ def install(quantity: str, device: str) -> Meter:
         return meter()
 
     return read
-
-
-def _rss() -> float:
-    system.return_free_memory()
-    return gauges.resident()
 
 
 def _device_memory(device: str) -> Meter:
@@ -96,7 +94,9 @@ class PeakMemory:
     @classmethod
     def read(cls) -> Optional[int]:
         now = _status()
-        return max(0, now["VmHWM"] - now["RssFile"] - cls._start) if "RssFile" in now else None
+        if "RssFile" not in now:
+            return None
+        return max(0, now["VmHWM"] - now["RssFile"] - cls._start)
 
 
 def _status() -> Dict[str, int]:
@@ -106,35 +106,10 @@ def _status() -> Dict[str, int]:
     return {}
 
 
-def _graph_nodes() -> float:
-    """The operations of all live graphs: a loop may fill one, or pile up many."""
-    ops = sys.modules["tensorflow.python.framework.ops"]
-    graphs = {each for each in gc.get_objects() if ops.Graph in type(each).__mro__}
-    return sum(len(graph.get_operations()) for graph in graphs | {ops.get_default_graph()})
-
-
-def _count_traces() -> Meter:
-    try:
-        module: Any = importlib.import_module("tensorflow.python.framework.func_graph")
-    except ImportError:
-        raise SkipTest("this release does not trace functions") from None
-    trace = module.func_graph_from_py_func
-    count = 0
-
-    @functools.wraps(trace)
-    def counted(*args: Any, **kwargs: Any) -> Any:
-        nonlocal count
-        count += 1
-        return trace(*args, **kwargs)
-
-    module.func_graph_from_py_func = counted
-    return lambda: count
-
-
 _METERS: Dict[str, Meter] = {
-    "rss": _rss,
-    "graph_nodes": _graph_nodes,
-    "threads": gauges.threads,
-    "descriptors": gauges.descriptors,
-    "objects": lambda: len(gc.get_objects()),
+    "rss": gauges.resident_bytes,
+    "graph_nodes": gauges.graph_node_count,
+    "threads": gauges.thread_count,
+    "descriptors": gauges.descriptor_count,
+    "objects": gauges.object_count,
 }

@@ -7,6 +7,7 @@ import time
 from typing import Any, Counter, Dict, List, Optional
 
 from .. import gauges
+from ..growth import late_rise
 from ..owners import frames
 from . import holders
 from .lines import (
@@ -46,7 +47,7 @@ def _consider(line: Line) -> None:
     points = line.series.points
     if len(points) < 9 or _looks or not clock.has_time() or not line.place[0]:
         return
-    rises = {name: gauges.steady_rise([each[name] for each in points]) for name in _WORTH_A_LOOK}
+    rises = {name: late_rise([each[name] for each in points]) for name in _WORTH_A_LOOK}
     rising = [name for name, least in _WORTH_A_LOOK.items() if rises[name] >= least]
     latest = points[-1]
     # The lines of one loop share a look, and the next is due when the rise has doubled.
@@ -56,7 +57,7 @@ def _consider(line: Line) -> None:
         gc.collect()  # garbage is no leak
         latest.update(point(latest["steps"], anew=True))
         _levels.update({name: latest[name] for name in _WORTH_A_LOOK})
-        if any(gauges.steady_rise([each[name] for each in points]) for name in rising):
+        if any(late_rise([each[name] for each in points]) for name in rising):
             _Look(line, rising).start()
 
 

@@ -1,6 +1,5 @@
 """The checks that go into scripts, on plain values."""
 
-import ast
 import time
 
 import numpy as np
@@ -8,20 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfrepro.claims import runtime, writing
-from tfrepro.claims.runtime import (
-    Agree,
-    Announces,
-    BugShows,
-    FareAlike,
-    Inconclusive,
-    MayRefuse,
-    NotSlower,
-    Prints,
-    Raises,
-    ShouldRaise,
-    Steady,
-)
+from tfrepro.checks.blocks import BugShows, Inconclusive
+from tfrepro.checks.costs import NotSlower, Steady
+from tfrepro.checks.raising import FareAlike, MayRefuse, Raises, ShouldRaise
+from tfrepro.checks.values import Agree, Announces, Prints
 
 
 def verdict(check, block):
@@ -69,6 +58,13 @@ def raising(error):
         ),
         ({"wrong": ["-0.0"], "right": ["0.0"], "exact": True}, "0.0", "clean"),
         ({"wrong": ["16777217"], "right": ["16777216"]}, "16777216", "clean"),
+        ({"wrong": ["-inf"]}, "[1. -inf]", "reproduced"),
+        ({"logged": ["m: [[1 2] [3 4]]"]}, "m: [1 2 3 4]", "clean"),
+        ({"wrong": ["[[1, 2], [3, 4]]"]}, "[[1 2]\n [3 4]]", "reproduced"),
+        ({"wrong": ["[[1, 2], [3, 4]]"]}, "[1 2 3 4]", "inconclusive"),
+        ({"right": ["[[1, 2], [3, 4]]"]}, "[1 2 3 4]", "inconclusive"),
+        ({"right": ["[1, 2]"]}, "[[1]\n [2]]", "clean"),
+        ({"logged": ["3s - <A at 0x7f01>: 7"]}, "20ms - <A at 0x7fa2>: 7", "reproduced"),
     ],
 )
 def test_printed_values_are_compared_as_numbers(told, printed, right):
@@ -93,10 +89,23 @@ def test_an_array_is_known_however_it_is_printed(values):
         ([2**60], [2**60 + 1], "reproduced"),
         ([1, 2, 3], [1, 2], "reproduced"),
         ([1, 2, 3], 6, "inconclusive"),
+        (np.arange(6).reshape(2, 3), np.arange(6).reshape(3, 2), "reproduced"),
+        (np.arange(6).reshape(2, 3), np.arange(6), "inconclusive"),
+        ([[1, 2]], [1, 3], "reproduced"),
+        ([b"a"], [b"a"], "clean"),
     ],
 )
 def test_two_sides_agree_up_to_rounding(one, other, right):
     assert verdict(Agree(), lambda c: (c.side(0, 0, one), c.side(0, 1, other))) == right
+
+
+def test_an_exact_agreement_minds_the_last_bit_and_the_sign_of_zero():
+    def judged(*sides):
+        return verdict(Agree(exact=True), lambda c: [c.side(0, *n) for n in enumerate(sides)])
+
+    assert judged([np.nan, 0.0], [np.nan, 0.0]) == "clean"
+    assert judged(0.0, -0.0) == "reproduced"
+    assert judged(1.0, np.nextafter(1, 2)) == "reproduced"
 
 
 def test_an_unknown_batch_size_fits_any_shape():
@@ -207,13 +216,3 @@ def test_an_endless_loop_is_ended_and_that_proves_nothing():
             time.sleep(0.002)
 
     assert verdict(Steady("memory", seconds=0.05), block) == "inconclusive"
-
-
-@pytest.mark.parametrize("name", [n for n, c in vars(runtime).items() if hasattr(c, "judge")])
-def test_each_check_stands_alone_on_python_3_6(name):
-    source = writing.source_of_check(name)
-    ast.parse(source, feature_version=(3, 6))
-    names = {}
-    exec(source, names)
-    assert name in names
-    assert "typing" not in source
