@@ -173,7 +173,7 @@ def _words_of(code: str) -> str:
 def _with_expression(code: str, condition: str) -> str:
     failure = f"{condition} is false"
     return (
-        f"{code.rstrip()}\n\n\n{_source_of('BugShows')}\n\n"
+        f"{code.rstrip()}\n\n\n{copy_checks('BugShows')}\n\n"
         f"if not ({condition}\n):\n    raise BugShows({failure!r})\n"
     ).replace(f"({condition}\n)", f"({condition})", "#" not in condition)
 
@@ -198,7 +198,7 @@ def _under_the_check(code: str, claim: Claim, name: str) -> str:
     opening = opening.removesuffix("\n    pass\n")
     parts = [
         "\n".join(lines[:start]),
-        _PREFACE + _source_of(claim.check.name, names_taken_by(tree)).strip(),
+        _PREFACE + str(copy_checks(claim.check.name, names_taken_by(tree))).strip(),
         "\n".join([*_comment_on(claim), opening, "\n".join(body).strip("\n")]),
     ]
     return "\n\n\n".join(filter(None, parts)) + "\n"
@@ -216,10 +216,6 @@ def _comment_on(claim: Claim) -> Iterator[str]:
     text = "".join(c if c.isprintable() else " " for c in f"The claim: {claim.text}.")
     for start in re.finditer(rf"\S.{{0,{_LONGEST_QUOTE}}}(?= |$)|\S+", text):
         yield f"# {start[0]}"
-
-
-def _source_of(check: str, taken: frozenset[str] = frozenset()) -> str:
-    return formatted(str(copy_checks(check, taken)).encode()).decode()
 
 
 def showing_its_values(code: str, *, is_a_session: bool) -> str:

@@ -30,7 +30,7 @@ _ANY_NAME = "*"
 
 
 class CopiedChecks(NamedTuple):
-    """The source of some checks and of all that they use. It is not yet formatted."""
+    """The source of some checks and of all that they use."""
 
     imports: list[str]
     definitions: list[str]
