@@ -13,7 +13,7 @@ import time
 import msgspec
 
 from tfrepro.corpus import find_case
-from tfrepro.corpus.lookup import entries_of, kind_of
+from tfrepro.corpus.lookup import KnownFailure, entries_of
 from tfrepro.corpus.measured import measured_results
 from tfrepro.corpus.search import index_of
 from tfrepro.releases import select
@@ -26,7 +26,7 @@ def messages_by_release(entry):
     results = sorted(measured_results(find_case(entry.id)), key=lambda each: each.setup.version)
     failed = (each for each in results if each.verdict == "reproduced")
     is_raised = re.compile(r"(?!Assertion)\w+Error").fullmatch
-    return {each.release: each.symptom for each in failed if is_raised(kind_of(each.symptom))}
+    return {each.release: each.failure for each in failed if is_raised(each.failure.name)}
 
 
 def held_out():
@@ -37,12 +37,14 @@ def held_out():
         for stored, asked in (
             [messages[:: len(messages) - 1], messages[:: 1 - len(messages)]] if messages[1:] else ()
         ):
-            narrowed = msgspec.structs.replace(entry, messages=[stored])
+            narrowed = msgspec.structs.replace(
+                entry, failures=[KnownFailure(stored.name, stored.message)]
+            )
             index = index_of([narrowed if each is entry else each for each in entries])
-            is_first = index.rank(asked)[:1] == [entry.id]
+            is_first = index.rank(str(asked))[:1] == [entry.id]
             found[entry.id] = found.get(entry.id, True) and is_first
             if not is_first:
-                print(f"missed {entry.id}: {asked[:150]}\n  stored: {stored[:150]}")
+                print(f"missed {entry.id}: {str(asked)[:150]}\n  stored: {str(stored)[:150]}")
     print(f"{sum(found.values())} of {len(found)} cases come first, from either end")
 
 

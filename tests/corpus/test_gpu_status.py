@@ -13,6 +13,7 @@ from tfrepro.corpus.marks import Affects, Marks
 from tfrepro.corpus.matching import FailingScript, KnownBugs, ScriptHistory
 from tfrepro.errors import Untestable
 from tfrepro.model import Reproduced, Symptom
+from tfrepro.model.older_results import symptom_in
 from tfrepro.plugin.judge import classify
 from tfrepro.render.markdown import list_of_cases
 from tfrepro.targets import CaseTests
@@ -154,7 +155,7 @@ def test_a_failure_on_a_cpu_is_never_taken_for_its_bug(corpus):
     for device, expected in (("cpu", []), ("gpu", ["mine1"])):
         for release in (None, version):
             known = KnownBugs(entries_of(corpus), release, device)
-            alike = known.matching(FailingScript(SCRIPT, SYMPTOM))
+            alike = known.matching(FailingScript(SCRIPT, symptom_in(SYMPTOM)))
             assert [entry.id for entry in alike] == expected
         assert [name for name in known.affecting if name == "mine1"] == expected
     assert entries_of(corpus)[0].symptoms == []  # which the fuzzer matches

@@ -14,6 +14,7 @@ from tfrepro.corpus.lookup import entries_of
 from tfrepro.corpus.matching import FailingScript, KnownBugs
 from tfrepro.corpus.search import LONGEST_TEXT, index_of, search
 from tfrepro.errors import UsageError
+from tfrepro.model.older_results import symptom_in
 
 ENTRIES = entries_of()
 INDEX = index_of(ENTRIES)
@@ -141,5 +142,7 @@ WRONG = "AssertionError: wrong"
 def test_a_failure_is_a_case_s_only_with_its_api_trigger_and_release(
     script, symptom, release, case
 ):
-    found = KnownBugs(entries_of(), Version(release)).likeliest(FailingScript(script, symptom))
+    found = KnownBugs(entries_of(), Version(release)).likeliest(
+        FailingScript(script, symptom_in(symptom))
+    )
     assert (found and found.id) == case

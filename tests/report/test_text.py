@@ -12,6 +12,7 @@ from tfrepro.bisect.findings import Bisection, Boundary, Seen
 from tfrepro.corpus import find_case
 from tfrepro.corpus.lookup import entries_of
 from tfrepro.corpus.matching import FailingScript, KnownBugs
+from tfrepro.model.older_results import symptom_in
 from tfrepro.report import history, issue
 from tfrepro.results import Setup
 from tfrepro.results.privacy import Scrubber
@@ -227,7 +228,7 @@ def test_a_user_called_root_does_not_garble_the_text(monkeypatch):
 
 def test_cases_with_a_like_symptom_are_found():
     def failing_alike(script, symptom):
-        found = KnownBugs(entries_of()).matching(FailingScript(script, symptom))
+        found = KnownBugs(entries_of()).matching(FailingScript(script, symptom_in(symptom)))
         return [entry.case for entry in found]
 
     script = "crop = tf.image.central_crop(tf.constant(pixels), 0.3)"

@@ -12,7 +12,7 @@ from typing import Self
 
 from tfrepro.algorithms.repetition import TO_FIND, TO_LOOK, Repeater
 from tfrepro.bugs.base import Bug, Contrast, Repeats, Sighting, Status, no_bug
-from tfrepro.model import Outcome, Symptom, Verdict
+from tfrepro.model import Missing, Outcome, Symptom, Verdict
 from tfrepro.targets import Target
 from tfrepro.trials.lab import Lab
 
@@ -144,7 +144,11 @@ class Failure(Bug):
             return []
         if self.settings.expect is not None:
             return [outcome.symptom] if outcome.verdict.is_decided else []
-        counted = ("", "api", "package") if self.counts_removals else ("",)
+        counted = (
+            (Missing.NOTHING, Missing.API, Missing.PACKAGE)
+            if self.counts_removals
+            else (Missing.NOTHING,)
+        )
         failures = (outcome.symptom, *outcome.others)
         return [failure for failure in failures if failure.missing in counted]
 

@@ -8,7 +8,7 @@ from typing import Self
 from tfrepro import progress
 from tfrepro.bugs.base import Bug, Contrast, Sighting, Status
 from tfrepro.errors import Inconclusive
-from tfrepro.model import Outcome, Symptom, Verdict
+from tfrepro.model import Missing, Outcome, Symptom, Verdict
 from tfrepro.targets import Target
 from tfrepro.trials.commands import AFTERWARDS, holds
 from tfrepro.trials.lab import Lab
@@ -22,7 +22,14 @@ _WHOLE_REPEATS = 2
 _MOST_NAMED = 5
 # Each release is given the same of these. If a test that passed on one misses them on another,
 # that release is the cause, as when it no longer brings a package along.
-_SAME_FOR_ALL = ("package", "python", "variable", "argument", "input", "program")
+_SAME_FOR_ALL = (
+    Missing.PACKAGE,
+    Missing.PYTHON,
+    Missing.VARIABLE,
+    Missing.ARGUMENT,
+    Missing.INPUT,
+    Missing.PROGRAM,
+)
 
 
 def outcome_of(run: Outcome, test: str) -> Outcome:

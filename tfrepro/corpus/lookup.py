@@ -20,6 +20,16 @@ from tfrepro.source.script import Source
 COSTS = ("TooSlow", "SlowStart", "Growth")
 
 
+class KnownFailure(msgspec.Struct, frozen=True, array_like=True):
+    """One way in which a case was seen to fail."""
+
+    name: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.message}" if self.message else self.name
+
+
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     folder: str
@@ -34,7 +44,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     ranges: dict[str, list[str]]  # by device, what its marks say
     symptoms: list[tuple[str, list[str]]]  # the pattern and the ranges of each mark for a CPU
     gpu_symptoms: list[tuple[str, list[str]]]  # and for a GPU, where no range may be known
-    messages: list[str]  # of its failures, one of each wording
+    failures: list[KnownFailure]  # one of each wording
     calls: list[str]  # the attributes that its script names
     ops: list[str]  # that its script was seen to use
     causes: list[str]
@@ -51,8 +61,13 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
         return Case(Path(self.folder))
 
     @property
+    def messages(self) -> list[str]:
+        """Each of its failures, in a line."""
+        return list(map(str, self.failures))
+
+    @property
     def kinds(self) -> set[str]:
-        return set(map(kind_of, self.messages))
+        return {kind_of(failure.name) for failure in self.failures}
 
     @property
     def is_of_cost(self) -> bool:
@@ -64,8 +79,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
         return {name: getattr(self, name) for name in names} | stated
 
 
-def kind_of(symptom: str) -> str:
-    name = symptom.partition(":")[0]
+def kind_of(name: str) -> str:
+    """Give a symptom's name, or one word for all signals: a crash may end in any of them."""
     return "signal" if name.startswith("SIG") else name
 
 
@@ -80,8 +95,11 @@ def calls_in(script: str) -> set[str]:
 
 def entry_of(case: Case) -> Entry:
     results, observed = measured_results(case), observed_in(case)
-    failed = (each.symptom for each in results if each.verdict == Verdict.REPRODUCED)
-    wordings = {re.sub(r"0x\w+|[^A-Za-z]+", " ", each)[:150]: each for each in failed if each}
+    wordings = {}
+    for result in results:
+        if result.failure and result.verdict == Verdict.REPRODUCED:
+            failure = KnownFailure(result.failure.name, result.failure.message)
+            wordings[re.sub(r"0x\w+|[^A-Za-z]+", " ", str(failure))[:150]] = failure
     cells = telling_cells(case, build_grid(results).get(case.id, []))
     marks = {"cpu": [] if case.needs_a_gpu else case.marks.on("cpu"), "gpu": case.marks.on("gpu")}
     devices = {device: [r for mark in own for r in mark.ranges] for device, own in marks.items()}
@@ -99,7 +117,7 @@ def entry_of(case: Case) -> Entry:
         ranges={device: list(filter(None, ranges)) for device, ranges in devices.items()},
         symptoms=[(mark.symptom or "", list(mark.ranges)) for mark in marks["cpu"]],
         gpu_symptoms=[(mark.symptom or "", list(mark.ranges)) for mark in marks["gpu"]],
-        messages=list(wordings.values()),
+        failures=list(wordings.values()),
         calls=sorted(calls_in(Source(case.repro).text)),
         ops=observed.ops if observed else [],
         causes=list(map(str, causes_of(case))),

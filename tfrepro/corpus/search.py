@@ -16,7 +16,7 @@ from packaging.version import Version
 
 from tfrepro.checks.printed import COLOUR
 from tfrepro.corpus.caching import cached
-from tfrepro.corpus.lookup import Entry, entries_of, kind_of
+from tfrepro.corpus.lookup import Entry, KnownFailure, entries_of, kind_of
 from tfrepro.errors import UsageError
 from tfrepro.storage import digest, state_of
 
@@ -188,9 +188,9 @@ def _weighted_terms(entry: Entry, rare_ops: set[str]) -> dict[str, float]:
     stated += [_TYPES_OF.get(word, "") for word in re.findall(r"\w+", concerns.trigger)]
     if entry.gpu_status:
         # It may have no results yet, so its marks say how it fails.
-        kinds = (kind_of(pattern) for pattern, _ in entry.gpu_symptoms)
+        kinds = (kind_of(pattern.partition(":")[0]) for pattern, _ in entry.gpu_symptoms)
         stated += ["GPU CUDA", *(_SYNONYMS.get(kind, "") for kind in kinds)]
-    library_s = (each for each in entry.messages if kind_of(each) != "AssertionError")
+    library_s = (str(failure) for failure in entry.failures if failure.name != "AssertionError")
     seen = [
         concerns.trigger,
         *concerns.logs,
@@ -218,16 +218,18 @@ def _weighted_terms(entry: Entry, rare_ops: set[str]) -> dict[str, float]:
 
 def _wordings(entry: Entry, counts: Counter[str]) -> list[Wording]:
     found = {}
-    for message in [*(f": {each}" for each in entry.concerns.logs), *entry.messages]:
-        said = re.sub(r"'{{node (.*?)}}.*", r"'\1'", message[:_LONGEST_WORDING].partition(": ")[2])
+    logged = [KnownFailure("", line) for line in entry.concerns.logs]
+    for failure in [*logged, *entry.failures]:
+        start = failure.message[: _LONGEST_WORDING - len(f"{failure.name}: ")]
+        said = re.sub(r"'{{node (.*?)}}.*", r"'\1'", start)
         said = re.split(_DECORATION, said)[0]
-        is_own = kind_of(message) == "AssertionError"  # a check of the case's, and no library's
+        is_own = failure.name == "AssertionError"  # a check of the case's, and no library's
         pairs = _pairs(words_of(re.sub(r"<.*?>|\[.*?\]", " ", said)))[:14]
         quoted = (words_of(each.rpartition(".")[2]) for each in re.findall(r"(?<!\w)'(.+?)'", said))
         names = [min(words, key=lambda word: counts[word] or math.inf) for words in quoted if words]
         if is_own or len(pairs) <= 2:  # everyday words, which must all be there
-            names += [*" ".join(pairs).split(), *words_of(kind_of(message))]
-        if len(pairs) > is_own and not re.match(_SAYS_NOTHING, message):
+            names += [*" ".join(pairs).split(), *words_of(kind_of(failure.name))]
+        if len(pairs) > is_own and not re.match(_SAYS_NOTHING, str(failure)):
             found[tuple(pairs)] = Wording(pairs, names)
     return list(found.values())
 

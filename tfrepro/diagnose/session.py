@@ -156,7 +156,7 @@ class Examination:
         if symptom.is_own_check or symptom.kind == "timeout":  # those say too little
             return []
         source = self.source_of(symptom.file) or self._main
-        same = self._known.likeliest(FailingScript(source.text, str(symptom)))
+        same = self._known.likeliest(FailingScript(source.text, symptom))
         if same is None:
             return []
         found = Finding(

@@ -48,6 +48,7 @@ class Fault:
     output: int = 0
     element: tuple[int, ...] = ()  # the first that is wrong
     witness: Computed | None = field(default=None, compare=False)  # what it disagrees with
+    error: str = ""  # the class of an exception
 
     def is_like(self, other: "Fault | None") -> bool:
         return other is not None and (self.kind, self.signature) == (other.kind, other.signature)
@@ -160,7 +161,7 @@ def _fault_of(failure: Symptom) -> Fault:
         return Fault("hang", str(failure), failure.name)
     if failure.kind != "exception":
         return Fault("crash", str(failure), f"{failure.name} {_gist(failure)}")
-    return Fault("exception", str(failure), _gist(failure))
+    return Fault("exception", str(failure), _gist(failure), error=failure.name)
 
 
 def _gist(failure: Symptom) -> str:

@@ -71,7 +71,7 @@ def save_script(folder: Path, stem: str, text: str) -> Path:
 def symptom_of(fault: Fault) -> str:
     """Give the pattern for the way in which the fault's script must fail."""
     if fault.kind == "exception":
-        return "^" + re.escape(fault.text.partition(":")[0])
+        return "^" + re.escape(fault.error)
     return _SYMPTOMS.get(fault.kind, "^AssertionError")
 
 

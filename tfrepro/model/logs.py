@@ -30,6 +30,8 @@ _OTHER_NOISE = re.compile(
 )
 # A line, with the trace of C++ locations that may belong to it.
 _ENTRY = re.compile(r".*\n(?:=== Source Location Trace: === *\n(?:\S+:\d+\n)*\n?)?|.+")
+# The bare start of a line in absl's style, or in that of Python's logging.
+_OF_ANY_LOGGER = re.compile(r"[IWEF]\d{4} |(INFO|WARNING|ERROR):\w+:")
 _FATAL = re.compile(r"(?m)(?:^|: )F(?:\d{4}| ).{0,400}?\] (.*)$")
 _REDRAWN = re.compile(r"(?m)^[^\n]*\r(?!\n)")
 
@@ -40,8 +42,8 @@ def without_colours(text: str) -> str:
 
 
 def is_log_line(line: str) -> bool:
-    """Say whether TensorFlow's log wrote the line."""
-    return bool(re.match(LOG_LINE, line))
+    """Say whether TensorFlow's log, or another logger, wrote the line."""
+    return bool(re.match(LOG_LINE, line) or _OF_ANY_LOGGER.match(line))
 
 
 def last_fatal_line(log: str) -> str:

@@ -43,8 +43,8 @@ def gather_facts(
         where = f"Keras {setup.pins['keras']} with {where}"
 
     actual = evidence.question.actual
-    seen = (failed_test and failed_test.result.symptom) or actual
-    does = wording.conduct(culprit, symptom, reproducer.settings.on, seen.partition(":")[0])
+    seen = (failed_test and failed_test.result.failure) or symptom
+    does = wording.conduct(culprit, symptom, reproducer.settings.on, seen.name if seen else "")
     prose = origin.prose_of(named)
     heading = plain(prose.heading)
     if failed_test and heading:  # a written case's first line states its bug
@@ -157,10 +157,10 @@ def _remarks(evidence: ReportEvidence, attachments: Attachments, culprit: Culpri
 
 
 def _similar(
-    target: Target, seen: str, culprit: Culprit, corpus: Path | None, device: str
+    target: Target, seen: Symptom | None, culprit: Culprit, corpus: Path | None, device: str
 ) -> list[Case]:
     """List known bugs that fail alike. One that lacks the failing call would mislead a reader."""
-    if not target.script:
+    if not (target.script and seen):
         return []
     function = culprit.call.rpartition(".")[2]
     known = KnownBugs(entries_of(corpus), device=device)

@@ -17,7 +17,13 @@ from tfrepro.trials.scripts import run_script
 
 _TIMING = Budget(rounds=40, seconds=10, patience=20, rounds_in_any_case=12)
 # A report may well be about an API that is gone. It is not about a file that only its author has.
-_MAY_BE_THE_BUG = ("", "api", "eager mode", "graph mode", "device")
+_MAY_BE_THE_BUG = (
+    Missing.NOTHING,
+    Missing.API,
+    Missing.EAGER_MODE,
+    Missing.GRAPH_MODE,
+    Missing.DEVICE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +108,7 @@ class Checked(Script):
         if claim.symptom:
             is_of_the_library = re.search(r"'(?:tensorflow|keras)[.']", symptom.message)
             may_be = symptom.missing in _MAY_BE_THE_BUG or is_of_the_library
-            is_for_want = symptom.missing == "device" and claim.lacks_hardware
+            is_for_want = symptom.missing == Missing.DEVICE and claim.lacks_hardware
             is_ours = symptom.name == BUG_SHOWS
             return symptom.matches(claim.symptom) and (
                 is_ours or (bool(may_be) and not is_for_want)

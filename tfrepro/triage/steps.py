@@ -14,7 +14,7 @@ from tfrepro.errors import Inconclusive
 from tfrepro.intake.report import BugReport, Reading
 from tfrepro.minimize.bug import Bug
 from tfrepro.minimize.session import Shrinking
-from tfrepro.model import Verdict
+from tfrepro.model import Missing, Verdict
 from tfrepro.question import Settings, new_question
 from tfrepro.releases import Release, select
 from tfrepro.targets import Script
@@ -189,9 +189,15 @@ def _is_futile(runs: list[ReadingRun]) -> bool:
     is_too_vague = claim.kind in ("none", "exception") and claim.symptom is None
     if is_too_vague or claim.lacks_hardware or last.outcome.seconds > _TOO_SLOW_TO_SEARCH:
         return True
-    if missing in ("api", "package"):
+    if missing in (Missing.API, Missing.PACKAGE):
         return any(run.verdict.is_decided for run in runs)
-    lacks_an_input = missing in ("", "file", "network", "script", "device")
+    lacks_an_input = missing in (
+        Missing.NOTHING,
+        Missing.FILE,
+        Missing.NETWORK,
+        Missing.SCRIPT,
+        Missing.DEVICE,
+    )
     return last.verdict == Verdict.UNTESTABLE and lacks_an_input
 
 

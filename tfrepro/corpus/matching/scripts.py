@@ -14,7 +14,7 @@ from tfrepro.corpus.matching.usage import Usage, values_named_by
 from tfrepro.corpus.measured import measured_results
 from tfrepro.corpus.search import Query
 from tfrepro.errors import UsageError
-from tfrepro.model import Result, Verdict
+from tfrepro.model import Result, Symptom, Verdict
 from tfrepro.source.script import Source
 
 _LEAST_LIKENESS = 0.3
@@ -28,7 +28,7 @@ class FailingScript:
     """A script and its symptom. It is like a case that fails alike, in an API that both use."""
 
     script: str
-    symptom: str
+    symptom: Symptom
 
     @property
     def usage(self) -> Usage:
@@ -36,7 +36,7 @@ class FailingScript:
         return Usage() if self._has_the_library_s_words else Usage.of_script(self.script)
 
     def likeness(self, entry: Entry, known: KnownBugs) -> Likeness | None:
-        if kind_of(self.symptom) not in entry.kinds:
+        if kind_of(self.symptom.name) not in entry.kinds:
             return None
         used = [api & self._calls for api in entry.concerns.names]
         score = known.calls.cosine(self._calls & known.calls.counts.keys(), {*entry.calls})
@@ -54,13 +54,13 @@ class FailingScript:
         return (score,) if score >= _LEAST_LIKENESS else None
 
     def _is_of_the_same_sort(self, entry: Entry) -> bool:
-        if "alive" in self.symptom:  # a leak may also show as a failed assertion
+        if "alive" in self.symptom.gist:  # a leak may also show as a failed assertion
             return True
-        return entry.is_of_cost == (kind_of(self.symptom) in COSTS)
+        return entry.is_of_cost == (kind_of(self.symptom.name) in COSTS)
 
     @property
     def _has_the_library_s_words(self) -> bool:
-        return kind_of(self.symptom) not in _WITHOUT_THE_LIBRARY_S_WORDS
+        return kind_of(self.symptom.name) not in _WITHOUT_THE_LIBRARY_S_WORDS
 
     @functools.cached_property
     def _calls(self) -> set[str]:
@@ -68,7 +68,7 @@ class FailingScript:
 
     @functools.cached_property
     def _query(self) -> Query:
-        return Query(self.symptom)
+        return Query(str(self.symptom))
 
 
 def _is_telling(entry: Entry, used: list[set[str]], calls: Rarity) -> bool:
@@ -83,6 +83,8 @@ def _is_telling(entry: Entry, used: list[set[str]], calls: Rarity) -> bool:
 
 def case_behind(result: Result, corpus: Path | None) -> Entry | None:
     """Find the known bug that the result of a script, or of a project's test, shows."""
+    if result.failure is None:
+        return None
     path = Path(result.file or "") if result.command else Path(result.target)
     try:
         main = Source(path)
@@ -90,7 +92,7 @@ def case_behind(result: Result, corpus: Path | None) -> Entry | None:
         known = KnownBugs(entries_of(corpus), result.setup.version, result.setup.device)
     except UsageError:
         return None  # a crash may name no file, and a verdict stands without a corpus
-    return known.likeliest(FailingScript(script, result.symptom or ""))
+    return known.likeliest(FailingScript(script, result.failure))
 
 
 class ScriptHistory:
@@ -138,7 +140,8 @@ class ScriptHistory:
             if has_failed != self._shows[result.setup.version]:
                 return False
             if has_failed:
-                families.add(_FAMILIES.get(kind_of(result.symptom or "")))
+                name = result.failure.name if result.failure else ""
+                families.add(_FAMILIES.get(kind_of(name)))
         return self._family in families
 
 
