@@ -56,11 +56,11 @@ def test_exact_risk_of_looking_after_every_round(risk):
 
 
 def test_identical_work_is_not_called_slower():
-    assert sum(each.side == "above" for each in sides(1, 1.2, 3000)) <= 3
+    assert sum(estimate.side == "above" for estimate in sides(1, 1.2, 3000)) <= 3
 
 
 def test_a_slowdown_of_one_half_is_caught():
-    assert sum(each.side == "above" for each in sides(1.5, 1.2, 300)) >= 285
+    assert sum(estimate.side == "above" for estimate in sides(1.5, 1.2, 300)) >= 285
 
 
 def test_a_hundredfold_effect_is_settled_within_15_rounds():
@@ -71,7 +71,7 @@ def test_a_hundredfold_effect_is_settled_within_15_rounds():
 
 
 def test_intervals_cover_the_true_effect():
-    assert sum(each.low <= 1 <= each.high for each in sides(1, 1.2, 500)) >= 490
+    assert sum(estimate.low <= 1 <= estimate.high for estimate in sides(1, 1.2, 500)) >= 490
 
 
 def test_the_budget_ends_in_no_answer():
@@ -94,8 +94,8 @@ def test_sampling_goes_on_while_the_evidence_grows_and_not_otherwise():
             sample_until_decided(ratio, 1.5, budget, itertools.count().__next__) for _ in range(200)
         ]
 
-    assert sum(each.side == "above" for each in estimates(1.9)) >= 198
-    assert np.median([each.rounds for each in estimates(1.5)]) < 200
+    assert sum(estimate.side == "above" for estimate in estimates(1.9)) >= 198
+    assert np.median([estimate.rounds for estimate in estimates(1.5)]) < 200
 
 
 @pytest.mark.parametrize(("excess", "runs"), [(2.5, 3), (1.2, 12), (0, 12)])

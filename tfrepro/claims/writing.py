@@ -14,7 +14,7 @@ from tfrepro.claims.claim import Claim
 from tfrepro.claims.clocks import main_loop, timings
 from tfrepro.claims.outline import BARE_RESULT, Outline, outline_of, position_of
 from tfrepro.claims.sides import compared, may_be_compared
-from tfrepro.source.copying import copy_checks, names_taken_by
+from tfrepro.source.copying import copy_checks, name_in_copy, names_taken_by
 from tfrepro.source.rewriting import expression, formatted, rewritten
 from tfrepro.source.script import parse
 
@@ -29,9 +29,9 @@ _PREFACE = "# These definitions check the report's claim. Its own code is at the
 class _Editor:
     """Collects edits to a script's text, by the nodes of its tree."""
 
-    def __init__(self, marks: Outline) -> None:
-        self._marks = marks
-        self._lines = [f"{line}\n".encode() for line in marks.code.split("\n")]
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+        self._lines = [f"{line}\n".encode() for line in outline.code.split("\n")]
         self._starts = [0, *itertools.accumulate(map(len, self._lines))]
         self._edits: list[tuple[int, int, str]] = []
         self._in_strings: dict[ast.AST, dict[ast.AST, Any]] = {}
@@ -42,7 +42,8 @@ class _Editor:
             self._starts[node.end_lineno - 1] + node.end_col_offset,
         )
 
-    def _parting(self, statement: ast.stmt) -> str:
+    def _separator(self, statement: ast.stmt) -> str:
+        """Give what stands between this statement and one that is added beside it."""
         before = self._lines[statement.lineno - 1][: statement.col_offset].decode()
         return "; " if before.strip() else f"\n{before}"
 
@@ -51,9 +52,8 @@ class _Editor:
 
     def wrap(self, node: ast.expr, call: str, closing: str = ")") -> None:
         """Make it the last argument of a call, which `call` is the start of."""
-        outer = [
-            each for each in self._marks.names.ancestors(node) if isinstance(each, ast.JoinedStr)
-        ]
+        ancestors = self._outline.names.ancestors(node)
+        outer = [ancestor for ancestor in ancestors if isinstance(ancestor, ast.JoinedStr)]
         if outer:  # Python 3.11 has no reliable positions in there
             wrapped = expression(f"{call}{ast.unparse(node)}{closing}")
             self._in_strings.setdefault(outer[-1], {})[node] = wrapped
@@ -64,20 +64,22 @@ class _Editor:
     def before(self, statement: ast.stmt, text: str) -> None:
         first = min([statement, *getattr(statement, "decorator_list", [])], key=position_of)
         start = self._starts[first.lineno - 1] + statement.col_offset
-        self._edits.append((start, start, text + self._parting(statement)))
+        self._edits.append((start, start, text + self._separator(statement)))
 
     def after(self, statement: ast.stmt, text: str) -> None:
-        parting, end = self._parting(statement), self._span(statement)[1]
-        if parting != "; ":  # past its comment
+        separator, end = self._separator(statement), self._span(statement)[1]
+        if separator != "; ":  # past its comment
             end = self._starts[statement.end_lineno or 0] - 1
-        self._edits.append((end, end, parting + text))
+        self._edits.append((end, end, separator + text))
 
     def tolerate(self, statement: ast.stmt) -> None:
-        parting = self._parting(statement)
-        if parting != "; ":
+        """Put a statement that has a line of its own under a `try`."""
+        separator = self._separator(statement)
+        if separator != "; ":
             self.before(statement, "try:  # it raises on purpose")
-            self._edits.append((self._span(statement)[0],) * 2 + ("    ",))
-            self.after(statement, f"except Exception:{parting}    pass")
+            start, _ = self._span(statement)
+            self._edits.append((start, start, "    "))
+            self.after(statement, f"except Exception:{separator}    pass")
 
     def result(self) -> str:
         for string, changes in self._in_strings.items():
@@ -94,63 +96,65 @@ def with_check(code: str, claim: Claim) -> str | None:
     """Give the script that checks the claim. None if the code has nothing to check it on."""
     if not (claim.is_checked or claim.contrasts):
         return code
-    if not (marks := outline_of(code)):
+    if not (outline := outline_of(code)):
         return None
     if claim.kind == "expression":
         return _with_expression(code, claim.condition)
-    name = next(each for each in ("claim", "claim_", "claim__") if each not in marks.names.defined)
-    editor, contrasts = _Editor(marks), set(claim.contrasts)
-    for statement in marks.steps if contrasts else ():
-        if ast.unparse(statement) in contrasts:
-            editor.tolerate(statement)
+    name = name_in_copy("claim", frozenset(outline.names.defined - {"*"}))
+    editor = _Editor(outline)
+    if claim.contrasts:
+        for statement in outline.steps:
+            if ast.unparse(statement) in claim.contrasts:
+                editor.tolerate(statement)
     if not claim.check:
         return editor.result()
-    if not _hook_up(claim, marks, editor, name):
+    if not _hook_up(claim, outline, editor, name):
         return None
     checked = _under_the_check(editor.result(), claim, name)
     return checked if parse(checked) else None
 
 
-def _hook_up(claim: Claim, marks: Outline, editor: _Editor, name: str) -> bool:
+def _hook_up(claim: Claim, outline: Outline, editor: _Editor, name: str) -> bool:
     """Make the script tell the check what it needs to know. False if it has no such place."""
     assert claim.check
     check = claim.check.name
-    named = _statements_named_by(claim, marks)
+    named = _statements_named_by(claim, outline)
     if check in ("MayRefuse", "Raises", "ShouldRaise", "FareAlike"):
-        chosen = set(named)
-        tries = [each for each in marks.tries if check != "ShouldRaise" or each.body[-1] in chosen]
-        for handler in (handler for each in tries for handler in each.handlers):
-            editor.before(handler.body[0], f"{name}.caught()")
-    loop = main_loop(marks)
+        for attempt in outline.tries:
+            if check != "ShouldRaise" or attempt.body[-1] in named:
+                for handler in attempt.handlers:
+                    editor.before(handler.body[0], f"{name}.caught()")
+    loop = main_loop(outline)
     if claim.kind == "hang" and loop:
         editor.before(loop[0], f"{name}.goes_on()")
     match check:
         case "ShouldRaise" | "FareAlike":
-            for statement in named if claim.statements else marks.tree.body[-1:]:
+            for statement in named if claim.statements else outline.tree.body[-1:]:
                 if isinstance(statement, ast.Return) and statement.value:
                     editor.wrap(statement.value, f"{name}.ran_through(")
                 else:
                     editor.after(statement, f"{name}.ran_through()")
-            return marks.acts and bool(named or not claim.statements)
+            return outline.acts and bool(named or not claim.statements)
         case "Prints":
-            for call in marks.prints:
-                if call in marks.results:
+            for call in outline.prints:
+                if call in outline.results:
                     editor.replace(call.func, f"{name}.print")
                 elif isinstance(call.func, ast.Attribute):
                     editor.replace(call.func, "print")  # tf.print writes past Python
         case "Agree":
-            groups = compared(marks) or may_be_compared(marks)
+            groups = compared(outline) or may_be_compared(outline)
             for group, sides in enumerate(groups):
                 for side, node in enumerate(sides):
                     editor.wrap(node, f"{name}.side({group}, {side}, ")
             return bool(groups)
         case "NotSlower":
-            for node, timed in timings(marks):
+            for node, timed in timings(outline):
                 editor.wrap(node, f"{name}.took({_words_of(timed)!r}, ")
-            for statement in (each for each in named if isinstance(each, ast.Expr | ast.Assign)):
-                timed = _words_of(ast.unparse(statement))
-                editor.wrap(statement.value, f"{name}.time({timed!r}, lambda: ")
-            return bool(timings(marks) or named)
+            for statement in named:
+                if isinstance(statement, ast.Expr | ast.Assign):
+                    timed = _words_of(ast.unparse(statement))
+                    editor.wrap(statement.value, f"{name}.time({timed!r}, lambda: ")
+            return bool(timings(outline) or named)
         case "Steady":
             if loop:
                 editor.before(loop[0], f"{name}.step()")
@@ -158,9 +162,9 @@ def _hook_up(claim: Claim, marks: Outline, editor: _Editor, name: str) -> bool:
     return True
 
 
-def _statements_named_by(claim: Claim, marks: Outline) -> list[ast.stmt]:
+def _statements_named_by(claim: Claim, outline: Outline) -> list[ast.stmt]:
     texts = set(claim.statements)
-    statements = (node for node in marks.nodes if isinstance(node, ast.stmt))
+    statements = (node for node in outline.nodes if isinstance(node, ast.stmt))
     return [node for node in statements if ast.unparse(node) in texts] if texts else []
 
 
@@ -172,13 +176,14 @@ def _words_of(code: str) -> str:
 
 def _with_expression(code: str, condition: str) -> str:
     failure = f"{condition} is false"
-    return (
-        f"{code.rstrip()}\n\n\n{copy_checks('BugShows')}\n\n"
-        f"if not ({condition}\n):\n    raise BugShows({failure!r})\n"
-    ).replace(f"({condition}\n)", f"({condition})", "#" not in condition)
+    if "#" in condition:
+        condition += "\n"  # or its comment would swallow the bracket
+    check = f"if not ({condition}):\n    raise BugShows({failure!r})\n"
+    return f"{code.rstrip()}\n\n\n{copy_checks('BugShows')}\n\n{check}"
 
 
 def _under_the_check(code: str, claim: Claim, name: str) -> str:
+    """Indent all but the first imports under the check's `with`, and define the check above."""
     assert claim.check
     tree = parse(code)
     if not tree:
@@ -187,13 +192,8 @@ def _under_the_check(code: str, claim: Claim, name: str) -> str:
     start = (head[-1].end_lineno or 0) if head else 0
     if len(head) < len(tree.body) and tree.body[len(head)].lineno <= start:
         start = tree.body[len(head)].lineno - 1  # `import a; f()`
-    strings = (n for n in ast.walk(tree) if isinstance(n, ast.Constant | ast.JoinedStr))
-    inside = {line for n in strings for line in range(n.lineno, n.end_lineno or 0)}
-    lines, margin = code.split("\n"), "\t" if re.search(r"(?m)^\t", code) else "    "
-    body = [
-        line if number in inside or not line.strip() else margin + line
-        for number, line in enumerate(lines[start:], start)
-    ]
+    lines = code.split("\n")
+    body = _indented(code, tree)[start:]
     opening = formatted(f"with {claim.check} as {name}:\n    pass\n".encode()).decode()
     opening = opening.removesuffix("\n    pass\n")
     parts = [
@@ -204,8 +204,22 @@ def _under_the_check(code: str, claim: Claim, name: str) -> str:
     return "\n\n\n".join(filter(None, parts)) + "\n"
 
 
+def _indented(code: str, tree: ast.Module) -> list[str]:
+    """Indent the code's lines by one level, but for those that go on with a string."""
+    in_strings: set[int] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant | ast.JoinedStr):
+            in_strings.update(range(node.lineno, node.end_lineno or 0))
+    margin = "\t" if re.search(r"(?m)^\t", code) else "    "
+    lines = code.split("\n")
+    for index, line in enumerate(lines):
+        if line.strip() and index not in in_strings:
+            lines[index] = margin + line
+    return lines
+
+
 def _comes_first(statement: ast.stmt) -> bool:
-    """Imports and their variables stay on top, where they let a trial be forked."""
+    """Say whether it stays on top: imports and their variables let a trial be forked there."""
     match statement:
         case ast.Import() | ast.ImportFrom() | ast.Expr(value=ast.Constant()):
             return True
@@ -213,25 +227,30 @@ def _comes_first(statement: ast.stmt) -> bool:
 
 
 def _comment_on(claim: Claim) -> Iterator[str]:
-    text = "".join(c if c.isprintable() else " " for c in f"The claim: {claim.text}.")
+    text = "".join(char if char.isprintable() else " " for char in f"The claim: {claim.text}.")
     for start in re.finditer(rf"\S.{{0,{_LONGEST_QUOTE}}}(?= |$)|\S+", text):
         yield f"# {start[0]}"
 
 
 def showing_its_values(code: str, *, is_a_session: bool) -> str:
     """Print what a console or a notebook would have shown, or else the last value."""
-    if not (marks := outline_of(code)) or not (tree := marks.tree).body:
+    outline = outline_of(code)
+    if not outline or not outline.tree.body:
         return code
-    editor, is_silent = _Editor(marks), not marks.results
+    tree = outline.tree
+    editor, is_silent = _Editor(outline), not outline.results
     for statement in tree.body:
-        if not (isinstance(statement, ast.Expr) and marks.uses_the_library(statement)):
+        if not (isinstance(statement, ast.Expr) and outline.uses_the_library(statement)):
             continue
         text = ast.unparse(statement)
         is_looked_at = is_a_session or is_silent or not isinstance(statement.value, ast.Call)
         if is_looked_at and not _HAS_NO_VALUE.search(text):
             editor.wrap(statement.value, "print(repr(", "))")
-    for statement in (each for each in tree.body if isinstance(each, ast.Assign) and is_silent):
-        is_told = statement is tree.body[-1] or BARE_RESULT.match(marks.remarks_on(statement))
-        if is_told and isinstance(name := statement.targets[0], ast.Name):
-            editor.after(statement, f"print({name.id})")
+    for statement in tree.body:
+        if not (is_silent and isinstance(statement, ast.Assign)):
+            continue
+        is_told = statement is tree.body[-1] or BARE_RESULT.match(outline.remarks_on(statement))
+        target = statement.targets[0]
+        if is_told and isinstance(target, ast.Name):
+            editor.after(statement, f"print({target.id})")
     return editor.result()

@@ -18,19 +18,20 @@ _GLARING, _GLARING_RUNS = 2, 3  # this many runs, all at this multiple of the bo
 
 @dataclass(frozen=True)
 class Comparison:
+    """The seconds of each side in each round, and what is known of their ratio."""
+
     ratio: Estimate
     subject: list[float]
     control: list[float]
 
     def __str__(self) -> str:
-        subject, control = (
-            format_seconds(statistics.median(s)) for s in (self.subject, self.control)
-        )
+        subject = format_seconds(statistics.median(self.subject))
+        control = format_seconds(statistics.median(self.control))
         return f"{subject} against {control}: {format_ratio(self.ratio)}"
 
 
 def one_round(timers: Sequence[Timer], order: random.Random) -> list[float]:
-    """A sample from each. They go in random order, so that drift favours none of them."""
+    """Take a sample from each timer, in random order, so that drift favours none of them."""
     seconds = [0.0] * len(timers)
     for index in order.sample(range(len(timers)), len(timers)):
         seconds[index] = max(timers[index](), _CLOCK_RESOLUTION)
@@ -41,14 +42,16 @@ def compare(
     subject: Timer, control: Timer, factor: float, budget: Budget, order: random.Random
 ) -> Comparison:
     """Sample until it is known whether `subject` takes over `factor` times as long as `control`."""
-    rounds: list[list[float]] = []
+    of_subject: list[float] = []
+    of_control: list[float] = []
 
     def ratio() -> float:
-        rounds.append(one_round([subject, control], order))
-        return rounds[-1][0] / rounds[-1][1]
+        ours, theirs = one_round([subject, control], order)
+        of_subject.append(ours)
+        of_control.append(theirs)
+        return ours / theirs
 
-    estimate = sample_until_decided(ratio, factor, budget)
-    return Comparison(estimate, *map(list, zip(*rounds, strict=True)))
+    return Comparison(sample_until_decided(ratio, factor, budget), of_subject, of_control)
 
 
 def fails_usually(script: Callable[[], object], budget: Budget) -> tuple[Side | None, str]:
@@ -80,5 +83,6 @@ def fails_usually(script: Callable[[], object], budget: Budget) -> tuple[Side | 
 
 
 def format_ratio(ratio: Estimate) -> str:
+    """Write a ratio with its interval, as in `28x (26 to 30, 12 rounds)`."""
     low, median, high = map(format_number, (max(ratio.low, 0), ratio.median, ratio.high))
     return f"{median}x ({low} to {high}, {ratio.rounds} rounds)"

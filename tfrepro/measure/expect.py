@@ -49,6 +49,8 @@ _MOST_POINTS = 40
 
 
 class Expect:
+    """Assertions about time, growth and repeatability. `figures` keeps what they measured."""
+
     def __init__(self, budget: Budget | None = None) -> None:
         self.figures: list[dict[str, Any]] = []
         self._budget = budget or Budget()
@@ -57,7 +59,7 @@ class Expect:
     def not_slower(
         self, subject: Workload, *, than: Workload, factor: float, agree: float | None = None
     ) -> None:
-        """A warm step of `subject` takes at most `factor` times as long as one of `than`.
+        """Assert that a warm step of `subject` takes at most `factor` times one of `than`.
 
         With `agree`, a relative tolerance, the two must also return the same answer.
         """
@@ -76,7 +78,7 @@ class Expect:
         self._conclude(side, "TooSlow", text, kind="time", **_ratio_figures(result, factor))
 
     def no_slow_start(self, workload: Workload, *, factor: float, floor: float) -> None:
-        """The first step takes at most `floor` seconds, or at most `factor` times a later one."""
+        """Assert that the first step takes at most `floor` seconds, or `factor` times a later."""
         _require_positive(factor=factor, floor=floor)
         firsts: list[float] = []
         laters: list[float] = []
@@ -93,7 +95,7 @@ class Expect:
             return min(excesses) >= least_excess and min(firsts) >= least_seconds
 
         estimate = sample_until_decided(excess, 1, self._budget, is_glaring=is_glaring)
-        first, later = (format_seconds(statistics.median(each)) for each in (firsts, laters))
+        first, later = (format_seconds(statistics.median(times)) for times in (firsts, laters))
         text = (
             f"first run {first}, later {later}; bound {factor:g}x and {format_seconds(floor)}, "
             f"of which it takes {format_ratio(estimate)}"
@@ -102,7 +104,7 @@ class Expect:
         self._conclude(estimate.side, "SlowStart", text, kind="start", bound=floor, **series)
 
     def repeatable(self, workload: Workload, *, runs: int = 5, tolerance: float = 0) -> None:
-        """The workload's step returns the same in each of `runs` trials."""
+        """Assert that the workload's step returns the same in each of `runs` trials."""
         if runs < 2:
             raise UsageError("It takes at least 2 runs to compare: raise `runs`.")
         deadline = time.monotonic() + self._budget.seconds
@@ -131,7 +133,7 @@ class Expect:
         per_step: float | None = None,
         factor: float = 1.25,
     ) -> None:
-        """`quantity` does not keep growing over at least `steps` steps, after a warm-up.
+        """Assert that `quantity` does not keep growing over `steps` steps, after a warm-up.
 
         It may grow by `per_step`, except for "time", where a late step may take `factor` times as
         long as an early one.
@@ -162,7 +164,7 @@ class Expect:
         self._conclude(growth.side, "Growth", text, kind="growth", bound=bound, **figures)
 
     def usually_passes(self, script: Callable[[], object]) -> None:
-        """A script that checks its own timings passes in most runs."""
+        """Assert that a script that checks its own timings passes in most runs."""
         side, text = fails_usually(script, self._budget)
         self._conclude(side, "BugShows", text, kind="note")
 
@@ -193,6 +195,7 @@ class Expect:
 
 
 def _confirmed(measure: Callable[[], Comparison], factor: float) -> tuple[Comparison, Side | None]:
+    """Measure, and go on with new pairs of trials if a small effect may be luck."""
     result = measure()
     if result.ratio.side != "above" or result.ratio.low > factor * _BEYOND_LUCK:
         return result, result.ratio.side
@@ -225,7 +228,7 @@ def _thinned(samples: Iterable[float]) -> list[float]:
 
 
 def _windowed(curve: list[float]) -> list[tuple[int, float]]:
-    width = -(-len(curve) // _MOST_POINTS)
+    width = math.ceil(len(curve) / _MOST_POINTS)
     starts = range(0, len(curve), width)
     return [(start, _rounded(statistics.median(curve[start : start + width]))) for start in starts]
 

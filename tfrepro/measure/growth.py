@@ -5,7 +5,7 @@ steps races one that has just begun, and one of middle age then tells a slope fr
 """
 
 import contextlib
-import itertools
+import math
 import random
 import statistics
 from collections.abc import Callable, Sequence
@@ -27,7 +27,9 @@ _NOTES = {"above": "", "below": "; one jump, and no slope", None: "; a slope or 
 
 
 @dataclass(frozen=True)
-class Growth:
+class MeasuredGrowth:
+    """How fast a quantity grew, and on which side of its bound that is."""
+
     side: Side | None
     per_step: float  # the median over the last windows
     low: float
@@ -36,7 +38,7 @@ class Growth:
 
 
 def judge(rates: Sequence[float], bound: float) -> Side | None:
-    """`rates` is the growth per step in each of several equal windows."""
+    """Place the growth per step in several equal windows above or below the bound."""
     side = side_of(rates, bound)
     half = len(rates) // 2
     early, late = rates[:half], rates[half:]
@@ -51,22 +53,27 @@ def judge(rates: Sequence[float], bound: float) -> Side | None:
 
 def measure_growth(
     advance: Callable[[int], float], steps: int, warmup: int, bound: float
-) -> Growth:
-    """`advance(n)` runs n more steps, and reads the quantity."""
+) -> MeasuredGrowth:
+    """Read a loop in windows until it is decided. `advance(n)` runs n steps, and reads it."""
     series = [(warmup, advance(warmup))]
     for stretch in _STRETCHES:
-        length = -(-steps // WINDOWS) * stretch
-        done, last = series[-1]
-        readings = [advance(length) for _ in range(WINDOWS)]
-        series += [(done + length * (1 + n), reading) for n, reading in enumerate(readings)]
-        rates = [(b - a) / length for a, b in itertools.pairwise([last, *readings])]
-        if side := judge(rates, bound):
+        length = math.ceil(steps / WINDOWS) * stretch
+        rates = []
+        for _ in range(WINDOWS):
+            done, before = series[-1]
+            after = advance(length)
+            series.append((done + length, after))
+            rates.append((after - before) / length)
+        side = judge(rates, bound)
+        if side:
             break
-    return Growth(side, statistics.median(rates), *interval(rates), series)
+    return MeasuredGrowth(side, statistics.median(rates), *interval(rates), series)
 
 
 @dataclass(frozen=True)
 class Slowdown:
+    """Whether a loop's steps keep getting slower, and the time of each."""
+
     side: Side | None
     comparison: Comparison  # of the old loop with the young one
     curve: list[float]
@@ -83,11 +90,12 @@ class _Loop(contextlib.ExitStack):
         self.rounds = 0  # the same in all loops of a race, so that they share each round's core
 
     def start(self, age: int) -> None:
+        """Start the loop anew, and run it for `age` steps."""
         self.close()
         self._trial = self.enter_context(self._workload._started())
         self.curve = []
-        while missing := age - len(self.curve):
-            self.curve += single_steps(self._trial, min(_BATCH, missing))
+        while len(self.curve) < age:
+            self.curve += single_steps(self._trial, min(_BATCH, age - len(self.curve)))
 
     def __call__(self) -> float:
         self.rounds += 1
@@ -98,6 +106,7 @@ class _Loop(contextlib.ExitStack):
 def measure_slowdown(
     workload: Workload, steps: int, warmup: int, factor: float, budget: Budget, order: random.Random
 ) -> Slowdown:
+    """Race an old loop against a young one, and then both against one of middle age."""
     with _Loop(workload) as old, _Loop(workload) as middle, _Loop(workload) as young:
 
         def still_young() -> float:

@@ -33,7 +33,7 @@ class Repro:
     def using(
         self, *, timeout: float | None = None, fresh: bool = False, env: Mapping[str, str] = {}
     ) -> "Repro":
-        """The same, with another time-out, a new process for each trial, or more variables."""
+        """Give the same, with another time-out, a new process for each trial, or more variables."""
         return replace(
             self,
             _timeout=timeout or self._timeout,
@@ -71,7 +71,7 @@ class Repro:
 
     @contextlib.contextmanager
     def _loaded(self, name: str, *arguments: Any) -> Iterator[Trial]:
-        words = [each for each in arguments if isinstance(each, str)]  # such as an op's name
+        words = [value for value in arguments if isinstance(value, str)]  # such as an op's name
         with self._trial(call=[name, *words]) as trial:
             trial.load()
             trial.timeout = self._timeout or trial.timeout
@@ -80,6 +80,8 @@ class Repro:
 
 @dataclass(frozen=True)
 class Function:
+    """A function of repro.py. Each call runs in a trial of its own."""
+
     _repro: Repro
     _name: str
 
@@ -94,13 +96,16 @@ class Function:
 
 @dataclass(frozen=True)
 class Workload:
+    """A call that sets something up, and returns the step to be measured."""
+
     _repro: Repro
     name: str
     args: tuple[Any, ...]
     kwargs: Mapping[str, Any]
 
     def __repr__(self) -> str:
-        arguments = [*map(repr, self.args), *(f"{k}={v!r}" for k, v in self.kwargs.items())]
+        arguments = [repr(value) for value in self.args]
+        arguments += [f"{name}={value!r}" for name, value in self.kwargs.items()]
         return f"{self.name}({', '.join(arguments)})"
 
     @contextlib.contextmanager
@@ -116,13 +121,14 @@ class Workload:
 
 
 def single_steps(trial: Trial, count: int) -> list[float]:
+    """Run `count` steps, and give the seconds of each."""
     return [float(seconds) for seconds in trial.request("time", steps=count)]
 
 
 def warmed_timer(trial: Trial) -> Timer:
-    """A process tends to stay on its core, and one core can be slower than another for minutes.
+    """Warm a trial up, and give a timer that takes its n-th sample on the n-th core.
 
-    So the timers of a comparison all take their n-th sample on the n-th core.
+    A process tends to stay on its core, and one core can be slower than another for minutes.
     """
     if min(single_steps(trial, 2)) < _SAMPLE_SECONDS:
         single_steps(trial, 8)

@@ -26,6 +26,8 @@ Side = Literal["above", "below"]
 
 @dataclass(frozen=True)
 class Budget:
+    """How long a test may go on without a decision."""
+
     rounds: int = 300
     seconds: float = 30.0
     patience: float = 120.0  # it goes on this long while a decision is within reach
@@ -34,6 +36,8 @@ class Budget:
 
 @dataclass(frozen=True)
 class Estimate:
+    """What samples say of their median, and on which side of the bound it lies."""
+
     side: Side | None  # None: the budget ran out
     median: float
     low: float  # each end holds with probability 1 - MISS_RISK, whenever sampling stopped
@@ -43,22 +47,23 @@ class Estimate:
 
 
 def evidence(wins: int, rounds: int) -> float:
-    """The logarithm of the e-value against "a win is no likelier than a loss"."""
+    """Give the logarithm of the e-value against "a win is no likelier than a loss"."""
     logs = [wins * math.log1p(bet) + (rounds - wins) * math.log1p(-bet) for bet in _BETS]
     top = max(logs)
-    return top + math.log(statistics.fmean(math.exp(each - top) for each in logs))
+    return top + math.log(statistics.fmean(math.exp(log - top) for log in logs))
 
 
 @functools.cache
 def wins_needed(rounds: int, risk: float) -> int:
-    """The fewest wins that convince. More than `rounds` if no number does yet."""
-    enough = (
-        wins for wins in range(rounds // 2, rounds + 1) if evidence(wins, rounds) >= -math.log(risk)
-    )
-    return next(enough, rounds + 1)
+    """Give the fewest wins that convince: more than `rounds` if no number does yet."""
+    for wins in range(rounds // 2, rounds + 1):
+        if evidence(wins, rounds) >= -math.log(risk):
+            return wins
+    return rounds + 1
 
 
 def side_of(samples: Sequence[float], bound: float, risk: float = FALSE_ALARM_RISK) -> Side | None:
+    """Say on which side of the bound the median lies, or give None if that is still open."""
     above = sum(sample > bound for sample in samples)
     if above >= wins_needed(len(samples), risk):
         return "above"
@@ -68,7 +73,7 @@ def side_of(samples: Sequence[float], bound: float, risk: float = FALSE_ALARM_RI
 
 
 def interval(samples: Sequence[float]) -> tuple[float, float]:
-    """The medians that the same test cannot rule out."""
+    """Give the range of medians that the same test cannot rule out."""
     needed = wins_needed(len(samples), MISS_RISK)
     if needed > len(samples):
         return -math.inf, math.inf
@@ -77,13 +82,13 @@ def interval(samples: Sequence[float]) -> tuple[float, float]:
 
 
 def may_decide(above: int, rounds: int, reach: int) -> bool:
-    """Whether `reach` rounds could decide, at the best rate that those so far leave plausible."""
+    """Say whether `reach` rounds could decide, at the best rate that is still plausible."""
     leeway = 1 / math.sqrt(rounds)  # two standard errors, at most
-    return any(
-        evidence(wins + round((reach - rounds) * min(1, wins / rounds + leeway)), reach)
-        >= -math.log(risk)
-        for wins, risk in ((above, FALSE_ALARM_RISK), (rounds - above, MISS_RISK))
-    )
+    for wins, risk in ((above, FALSE_ALARM_RISK), (rounds - above, MISS_RISK)):
+        best_rate = min(1, wins / rounds + leeway)
+        if evidence(wins + round((reach - rounds) * best_rate), reach) >= -math.log(risk):
+            return True
+    return False
 
 
 def sample_until_decided(
@@ -93,7 +98,10 @@ def sample_until_decided(
     clock: Callable[[], float] = time.monotonic,
     is_glaring: Callable[[Sequence[float]], bool] = lambda samples: False,
 ) -> Estimate:
-    """`is_glaring` says when samples are so far above the bound that they need no statistics."""
+    """Draw samples until their side of the bound is known, or the budget ends.
+
+    `is_glaring` says when they are so far above it that they need no statistics.
+    """
     started = clock()
     samples: list[float] = []
     while True:

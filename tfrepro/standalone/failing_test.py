@@ -15,10 +15,12 @@ from tfrepro.trials.lab import Lab
 
 
 def failing_test(selection: CaseTests, lab: Lab, *, thorough: bool) -> tuple[Result, FailingCall]:
+    """Run a case's tests, and give the first that shows its bug, with the call that failed."""
     with tempfile.TemporaryDirectory() as folder:
         results = selection.results(lab, TestChoice(thorough=thorough, failing_calls=Path(folder)))
-        if shown := next((each for each in results if each.verdict == Verdict.REPRODUCED), None):
-            return shown, FailingCall.load(Path(folder), shown)
+        for result in results:
+            if result.verdict == Verdict.REPRODUCED:
+                return result, FailingCall.load(Path(folder), result)
     cell = Cell(results[0].setup, results)
     seen = f"On {lab.subject}, {selection.case.id} is {cell.verdict}"
     if cell.verdict == Verdict.ERROR:
@@ -28,11 +30,12 @@ def failing_test(selection: CaseTests, lab: Lab, *, thorough: bool) -> tuple[Res
 
 
 def symptom_pattern(result: Result, call: FailingCall) -> str:
+    """Give the pattern for the way in which the test's script must fail."""
     name = re.escape(result.failure.name if result.failure else "")
     return rf"^(?:AssertionError|{name})\b" if call.assertion else rf"^{name}\b"
 
 
 def with_timeout(lab: Lab, call: FailingCall) -> None:
-    """A test's own time-out starts once repro.py is loaded, and a script's before."""
+    """Give the lab the test's time-out, and a little more: a script's includes its loading."""
     if call.timeout and not lab.options.timeout:
         lab.options = replace(lab.options, timeout=call.timeout + 2)
