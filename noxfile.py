@@ -219,6 +219,6 @@ def calibrate(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """The speeds of docs/speed.md, each beside its yardstick."""
-    install(session, "bench")
+    """Time every command, and write docs/measurements.md."""
+    install(session)
     session.run("python", "benchmarks/speed.py", *session.posargs)

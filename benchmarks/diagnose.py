@@ -1,4 +1,4 @@
-"""How often `diagnose` is right, and what watching costs. docs/diagnosing.md has the figures.
+"""How often `diagnose` is right, and what watching costs.
 
 python benchmarks/diagnose.py programs 1.15.5,2.22.0 [NAME...]   healthy and ailing programs
 python benchmarks/diagnose.py cases 1.6.0,2.21.0 [ID...]         the corpus's cases, and their cures

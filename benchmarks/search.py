@@ -1,14 +1,11 @@
-"""How often `search` finds a case by its message, and how fast. docs/searching.md has the figures.
+"""How often `search` finds a case by its message.
 
-python benchmarks/search.py              stored messages, and the time
+python benchmarks/search.py              stored messages
 python benchmarks/search.py tracebacks   real failures on releases that a case was not measured on
 """
 
 import re
-import statistics
-import subprocess
 import sys
-import time
 
 import msgspec
 
@@ -74,16 +71,8 @@ def tracebacks():
     print(f"Of {len(found)}, {whole} come first by their log, and {alone} by their message alone")
 
 
-def speed():
-    seconds = []
-    for _ in range(11):
-        started = time.perf_counter()
-        command = [sys.executable, "-m", "tfrepro", "search", "memory leak"]
-        subprocess.run(command, check=True, capture_output=True)
-        seconds.append(time.perf_counter() - started)
-    print(f"a median of {statistics.median(seconds):.2f} s")
-
-
 if __name__ == "__main__":
-    for measure in [tracebacks] if sys.argv[1:] else [held_out, speed]:
-        measure()
+    if sys.argv[1:]:
+        tracebacks()
+    else:
+        held_out()
