@@ -19,6 +19,7 @@ import click
 import msgspec
 from click.testing import CliRunner
 
+from tfrepro import diagnose, fuzz
 from tfrepro.bisect import Bisection, Boundary
 from tfrepro.cli import tfrepro
 from tfrepro.cli.commands import TrialOption
@@ -66,9 +67,13 @@ TYPES = [
     *(Result, Difference, StackCheck, Bisection, Explanation, Minimized, Report, Triage),
     *(Imported, Upgrade, Diagnosis, Campaign, Grid, Summary),
 ]
+TITLES = {diagnose.Finding: "Finding of diagnose", fuzz.Finding: "Finding of fuzz", Summary: "Pack"}
 # Where a type's JSON departs from its fields: a key's type and meaning, or None if it is left out.
 DEPARTURES: dict[type, dict[str, tuple[Any, str] | None]] = {
     Result: {
+        "failure": (dict | None, "the symptom as data, with its `kind`, `name` and `message`"),
+        "missing": (str, "what the run lacked if it has no verdict, such as `package`"),
+        "figures": (list[dict], "measurements and notes, each with a `kind` and a `text`"),
         "release": (str, ""),
         "device": (str, ""),
         "rerun": (str, "the command that repeats it"),
@@ -160,8 +165,13 @@ def is_a_record(annotation: Any) -> bool:
     return dataclasses.is_dataclass(annotation) or issubclass(annotation, msgspec.Struct)
 
 
+def title_of(record: type) -> str:
+    return TITLES.get(record, record.__name__)
+
+
 def link_to(record: type) -> str:
-    return f"[{record.__name__}](#{record.__name__.lower()})"
+    title = title_of(record)
+    return f"[{title}](#{title.lower().replace(' ', '-')})"
 
 
 def type_in_words(annotation: Any, records: list[type]) -> str:
@@ -230,7 +240,7 @@ def json_page() -> str:
         rows = []
         for name, (annotation, meaning) in keys_of_type(record).items():
             rows.append((f"`{name}`", type_in_words(annotation, records), as_markdown(meaning)))
-        sections += [f"## {record.__name__}", table(["Key", "Type", "Meaning"], rows)]
+        sections += [f"## {title_of(record)}", table(["Key", "Type", "Meaning"], rows)]
     return "\n\n".join(["# JSON", NOTICE, *sections]) + "\n"
 
 

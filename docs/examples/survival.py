@@ -13,7 +13,7 @@ class History:
         self.losses = []
 
     def add(self, loss):
-        self.losses.append(float(loss))
+        self.losses.append(round(float(loss), 3))
 
     def summary(self):
         return json.dumps({"first": self.losses[0], "last": self.losses[-1]})
@@ -43,7 +43,7 @@ def sensitivity(stays):
 history = History()
 fitted = fit(1.2, history)
 print(history.summary())
-print("sensitivity:", sensitivity(fitted))
+assert sensitivity(fitted).min() > 0
 
 everyone_leaves = tf.constant([0.5, 0.0, 0.5])
 slopes = sensitivity(everyone_leaves)
