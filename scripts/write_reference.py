@@ -60,7 +60,8 @@ TYPED_ANSWERS = {
     "env pack": "{Summary}",
     "env list, env create": "`environments`, each with its `name`, `path` and `size`, or with its "
     "`release` and `interpreter`",
-    "doctor": "`machine`, `cache`, `releases` and `cards`; `no_gpu` and `no_sandbox`, which say "
+    "doctor": "`machine`, `releases`, `cards`, and the `cache` with its `folder`, `budget`, `used` "
+    "and `free`; `no_gpu` and `no_sandbox`, which say "
     "why there is none; and with a card, the keys of `doctor --sm`",
 }
 TYPES = [
@@ -80,6 +81,7 @@ DEPARTURES: dict[type, dict[str, tuple[Any, str] | None]] = {
         "gpu_status": (str | None, "of its case, if that needs a GPU"),
         "case": (str | None, "from `run` and `matrix`: the known bug that it looks like"),
     },
+    Triage: {"claim": (dict, "its `kind`, its `text` as understood, and the report's `words`")},
     StackCheck: {"ok": (bool, "")},
     Bisection: {"probes": (int, "how many releases were tried")},
     Boundary: {"blamed": (list[str], "the packages whose version alone moves the bug")},
