@@ -39,6 +39,7 @@ from tfrepro.cli.triage import triage
 if triage.make_context("triage", sys.argv[1:], resilient_parsing=True).params.get("source"):
     print("report given")
 """
+JUDGING = ["algorithms", "bugs", "experiments", "bisect", "upgrade", "triage"]
 FOUNDING_CASES = ["tf7755", "tf8569", "sbnet7"]
 RELEASES = [r for r in catalogue.shipped() if r.runs_here and not r.version.is_prerelease]
 CUDA_GRID = [
@@ -135,6 +136,18 @@ def repro(session: nox.Session) -> None:
     brief = [] if asked & set(sys.argv) else ["--brief"]
     session.posargs[:] = [each for each in session.posargs if each not in asked]
     tfrepro(session, "matrix", *FOUNDING_CASES, "--tf", f"{oldest},latest", *brief)
+
+
+@nox.session
+def quick(session: nox.Session) -> None:
+    """The judging logic against a scripted lab, in seconds. Fails below 90% coverage."""
+    install(session, "test")
+    sources = ",".join(f"tfrepro/{package}" for package in JUDGING)
+    folders = [f"tests/{package}" for package in JUDGING if (ROOT / "tests" / package).exists()]
+    variables = {"COVERAGE_FILE": str(Path(session.create_tmp(), "coverage"))}
+    pytest = ["-m", "pytest", "-m", "not tensorflow", *folders, *session.posargs]
+    session.run("coverage", "run", f"--source={sources}", *pytest, env=variables)
+    session.run("coverage", "report", "--fail-under=90", "--skip-covered", "-m", env=variables)
 
 
 @nox.session
