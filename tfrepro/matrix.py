@@ -4,14 +4,15 @@ import contextlib
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from tfrepro import progress
+from tfrepro.bugs import Settings
 from tfrepro.errors import UsageError
+from tfrepro.experiments.evidence import start_soon
+from tfrepro.experiments.survey import Survey
 from tfrepro.model import Options, Result, Verdict, overall
-from tfrepro.question import Settings, new_question
-from tfrepro.question.output import OutputQuestion
 from tfrepro.results.resume import Shard, finished_in
 from tfrepro.results.store import ResultLog
 from tfrepro.targets import Name, Target, resolve
@@ -19,8 +20,11 @@ from tfrepro.targets.case_runner import TestChoice
 from tfrepro.targets.case_tests import no_such_test
 from tfrepro.targets.threads import as_they_finish
 from tfrepro.trials.lab import Lab, subjects_of
+from tfrepro.trials.pool import Labs
 
 Listener = Callable[[Result], None]
+
+_MOST_LABS_AHEAD = 4
 
 
 def run(
@@ -104,7 +108,7 @@ class Matrix:
         choice: TestChoice,
         options: Options | None,
     ) -> None:
-        new_question(settings)  # refuses bad settings
+        settings.check()
         compares = settings.on != "symptom"
         if compares:
             choice = _for_comparing(choice, settings, names)
@@ -117,15 +121,15 @@ class Matrix:
             )
         self._targets = [target.program for target in targets] if compares else targets
         self._settings, self._choice, self._options = settings, choice, options
-        self._surveys = {target: new_question(settings) for target in self._targets if compares}
+        self._surveys = {target: Survey(target, settings) for target in self._targets if compares}
 
     @property
     def groups(self) -> list[dict[str, object]]:
         """List each output of a script, with the releases that printed it, after `--on output`."""
         return [
-            {"target": target.name, **group}
+            {"target": target.name, **asdict(group)}
             for target, survey in self._surveys.items()
-            for group in (survey.groups if isinstance(survey, OutputQuestion) else ())
+            for group in survey.groups
         ]
 
     def run(
@@ -137,16 +141,17 @@ class Matrix:
         on_reused: Listener = lambda result: None,
     ) -> list[Result]:
         """Run the targets on one release after the other, and add each new result to the log."""
-        labs = [Lab(subject, self._options) for subject in subjects_of(tf, python)]
-        if self._settings.is_of_cost and len(labs) < 2:
+        subjects = subjects_of(tf, python)
+        if self._settings.is_of_cost and len(subjects) < 2:
             raise UsageError(f"--on {self._settings.on} compares releases: give --tf two or more.")
-        selector = ",".join(str(lab.subject) for lab in labs)
-        writer = ResultLog(log) if log else None
-        stored = self._stored_results()
+        selector = ",".join(map(str, subjects))
         found: list[Result] = []
-        with contextlib.ExitStack() as stack:
-            for lab in labs:
-                stack.enter_context(lab)  # a comparison of costs opens the first one again
+        with Labs(self._options) as pool:
+            labs = [pool.of(subject) for subject in subjects]
+            writer = ResultLog(log) if log else None
+            stored = self._stored_results()
+            for number, lab in enumerate(labs):
+                self._look_ahead(pool, labs[number:])
                 results = self._reusable(lab, stored)
                 for result in results:
                     on_reused(result)
@@ -156,10 +161,21 @@ class Matrix:
                             writer.add(result)
                         on_result(result)
                         results.append(result)
-                lab.close()
+                lab.close()  # a comparison of costs opens the first one again
                 found += self._in_the_order_given(results)
         self._require_results(found)
         return _without_lone_verdicts(found, writer) if self._settings.is_of_cost else found
+
+    def _look_ahead(self, pool: Labs, labs: Sequence[Lab]) -> None:
+        """Get the first of these labs ready, and the next ones as far as cores are idle."""
+        choice = self._choice
+        may_skip_labs = choice.resume_from or choice.shard
+        if len(labs) < 2 or self._settings.is_of_cost or may_skip_labs or choice.jobs > 1:
+            return
+        if self._targets:
+            pool.look_ahead(
+                labs[:_MOST_LABS_AHEAD], functools.partial(start_soon, self._targets[0])
+            )
 
     def _stored_results(self) -> dict[str, list[list[Result]]]:
         """Read, for each target's name, the results of each of its tests from the newest on."""
@@ -202,7 +218,7 @@ class Matrix:
 
     def _compare(self, target: Target, lab: Lab, selector: str) -> Result:
         """Hold a target's output or cost against those on the releases before this one."""
-        outcome = self._surveys[target].survey(target, lab)
+        outcome = self._surveys[target].outcome_in(lab)
         spec = lab.spec()
         if not isinstance(spec.tf, Path):
             spec = replace(spec, tf=selector)  # repeating the result takes all the releases

@@ -12,7 +12,7 @@ from tfrepro import Options
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.intake import import_report
 from tfrepro.releases import select
-from tfrepro.report import evidence, report
+from tfrepro.report import nightly, report
 from tfrepro.storage import cache_folder
 from tfrepro.trials import lab
 
@@ -80,7 +80,7 @@ def test_one_command_goes_from_a_long_script_to_a_report(reported, tmp_path):
     _, written, text, _ = reported(script, good="1.3.0", bisect=True, minimize=True)
     assert len(written.split()) < 12
     assert text.startswith("# tf.lbeta raises ValueError: ")
-    assert "**Fixed in TensorFlow 1.1.0:** 1.0.1 fails with `ValueError`, and 1.1.0 works" in text
+    assert "**Fixed in TensorFlow 1.1.0:** 1.0.1 fails with ValueError, and 1.1.0 works" in text
     cited = re.findall(r'repro\.py(?:", line |:)(\d+)|line (\d+) of', text)
     assert {"".join(each) for each in cited} == {str(len(written.splitlines()))}
     assert not re.search(r"tfrepro|--[a-z]", text)
@@ -144,7 +144,7 @@ def test_an_error_in_keras_goes_to_keras_with_its_frames(tmp_path):
 @pytest.mark.parametrize(("release", "answer"), [("1.0.1", "Yes, on 1.0.1."), ("1.3.0", "No: ")])
 def test_the_nightly_answer_comes_from_a_run(reported, tmp_path, monkeypatch, release, answer):
     """A small release stands in for the nightly, which is a large download."""
-    monkeypatch.setattr(evidence, "select", lambda _: select(release))
+    monkeypatch.setattr(nightly, "select", lambda _: select(release))
     found, _, text, _ = reported(write(tmp_path / "a.py", LBETA), nightly=True)
     assert found.nightly.startswith(answer)
     assert f"Nightly?\n\n{answer}" in text

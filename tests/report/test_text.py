@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from tfrepro.bisect.findings import Bisection, Boundary, Seen
 from tfrepro.corpus import find_case
 from tfrepro.corpus.lookup import entries_of
 from tfrepro.corpus.matching import FailingScript, KnownBugs
+from tfrepro.experiments import Boundary, Seen
 from tfrepro.model.older_results import symptom_in
 from tfrepro.report import history, issue
 from tfrepro.results import Setup
@@ -136,8 +136,8 @@ def test_a_case_without_an_address_is_not_named():
 
 def test_a_bisection_names_releases_and_the_packages_that_matter():
     sides = (
-        Seen("2.21.0", None, "clean", ""),
-        Seen("2.22.0", None, "reproduced", "repro.py:32: ValueError: no"),
+        Seen("2.21.0", None, "clean", "", "works"),
+        Seen("2.22.0", None, "reproduced", "repro.py:32: ValueError: no", "fails with ValueError"),
     )
     differences = {"numpy": ("2.4.3", "2.4.6"), "keras": ("3.13.2", "3.16.0"), "idna": ("1", "2")}
     boundary = Boundary(
@@ -149,21 +149,15 @@ def test_a_bisection_names_releases_and_the_packages_that_matter():
         compare="https://example.org/compare",
         differences=differences,
     )
-    found = Bisection(
-        target="a.py",
-        boundaries=[boundary],
-        tried=list(sides),
-        notes=["`--all` checks."],
-        affects=None,
-        command="tfrepro bisect a.py",
-    )
-    assert history.describe(found, ["numpy"], is_in_keras=False) == (
-        "- **Introduced in TensorFlow 2.22.0:** 2.21.0 works, and 2.22.0 fails with `ValueError`. "
+    assert history.describe([boundary], sides, ["numpy"], is_in_keras=False) == (
+        "- **Introduced in TensorFlow 2.22.0:** 2.21.0 works, and 2.22.0 fails with ValueError. "
         "Also different between the two: NumPy 2.4.3 to 2.4.6. "
         "Commits: https://example.org/compare\n"
         "- **Releases tried:** Works on TensorFlow 2.21.0. Fails on TensorFlow 2.22.0."
     )
-    assert "keras/compare/v3.13.2...v3.16.0" in history.describe(found, [], is_in_keras=True)
+    assert "keras/compare/v3.13.2...v3.16.0" in history.describe(
+        [boundary], sides, [], is_in_keras=True
+    )
 
 
 @pytest.mark.parametrize("script", [100, 60_000, 200_000])

@@ -74,8 +74,8 @@ def matrix(as_json: bool, brief: bool, outputs: tuple[Path, ...], **given: Any) 
     the first. Exits with 1 where a case contradicts its `affects` marks or a project's test fails,
     with 128 on an error, and with 125 if nothing could be tested.
     """
+    from tfrepro.bugs import Settings
     from tfrepro.matrix import Matrix, choose_tests, exit_code, failing_tests
-    from tfrepro.question import Settings
 
     def pick(names: str) -> dict[str, Any]:
         return {name: given[name] for name in names.split()}

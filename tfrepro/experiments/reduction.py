@@ -83,6 +83,11 @@ def shrink(
     raise Inconclusive("The bug showed, but does not hold up in new processes: try --fresh.")
 
 
+def refuse_a_version_check(bug: Bug, script: Script) -> None:
+    """Raise `Inconclusive` if the script fails only because it checks the version."""
+    Variants(bug, script)
+
+
 def count_lines(content: bytes) -> int:
     """Count the lines that are not blank."""
     return sum(bool(line.strip()) for line in content.splitlines())

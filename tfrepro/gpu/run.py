@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfrepro import progress
+from tfrepro.bugs import Settings
 from tfrepro.envs.cards import Card
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.fuzz import Grid, grid
@@ -14,7 +15,6 @@ from tfrepro.gpu.stages import CardStage, Kind
 from tfrepro.gpu.wording import counted
 from tfrepro.matrix import Matrix
 from tfrepro.model import Result, Verdict
-from tfrepro.question import Settings
 from tfrepro.releases import Release
 from tfrepro.results.resume import case_key
 from tfrepro.targets import CaseTests, resolve

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfrepro import destinations, progress
+from tfrepro.bugs import Settings
 from tfrepro.envs.cards import Card, visible_cards
 from tfrepro.errors import Untestable, UsageError
 from tfrepro.fuzz import Grid
@@ -18,7 +19,6 @@ from tfrepro.gpu.run import CardRun, Undone
 from tfrepro.gpu.stages import Kind
 from tfrepro.matrix import Matrix, choose_tests
 from tfrepro.model import Options, Result
-from tfrepro.question import Settings
 from tfrepro.render import export
 from tfrepro.results.op_grid import shipped_grids
 from tfrepro.results.privacy import fit_to_share, grid_to_share

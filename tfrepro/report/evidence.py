@@ -1,25 +1,26 @@
-"""The steps that gather evidence: see the bug, bisect, shrink, attach, and try the nightly."""
+"""The steps that gather evidence: see the bug, bisect, shrink, and attach the files.
 
-import re
+Searches look in forks, and only what will be posted is seen again in new processes. So if the
+script is to be shrunk, that is left to the end.
+"""
+
 from collections.abc import Iterable
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tfrepro import progress
-from tfrepro.bisect import Bisection
-from tfrepro.bisect.session import Bisector
-from tfrepro.errors import Inconclusive, ToolError, Untestable, UsageError
-from tfrepro.minimize.bug import Bug
-from tfrepro.minimize.session import Shrinking
-from tfrepro.model import Outcome
-from tfrepro.question import Question, Settings, new_question
-from tfrepro.releases import select
+from tfrepro import experiments, progress
+from tfrepro.bugs import Bug, Settings, Sighting, new_bug
+from tfrepro.errors import Inconclusive
+from tfrepro.experiments import History
+from tfrepro.experiments.axes import Releases
+from tfrepro.experiments.evidence import confirm_together
+from tfrepro.experiments.reduction import refuse_a_version_check
 from tfrepro.report import blame, last_run, projects, scripts
-from tfrepro.report.reproducer import SCRIPT, Attachments, Reproducer
+from tfrepro.report.reproducer import Attachments, Reproducer
 from tfrepro.source.script import Source
 from tfrepro.targets import Project, Target
 from tfrepro.trials.lab import Lab
+from tfrepro.trials.pool import Labs
 
 
 @dataclass(kw_only=True)
@@ -27,39 +28,43 @@ class ReportEvidence:
     """What has been seen of one bug on one release. Each step adds to it."""
 
     reproducer: Reproducer
-    question: Question
-    bad: Lab
-    good: Lab | None
-    bisection: Bisection | None = None
+    bug: Bug
+    history: History | None = None
     notes: list[str] = field(default_factory=list)  # for the user
     remarks: list[str] = field(default_factory=list)  # for the issue
 
     @property
-    def shown(self) -> Outcome:
-        """The run in a new process that showed the bug."""
-        assert self.question.shown, "the bug was confirmed"
-        return self.question.shown
+    def lab(self) -> Lab:
+        """Where the bug shows."""
+        return self.bug.shown.lab
 
     @property
-    def nearest_good(self) -> str | None:
-        """A release without the bug, beside one that has it."""
-        for boundary in self.bisection.boundaries if self.bisection else []:
-            for side in boundary.sides:
-                if side.verdict == "clean":
-                    return side.release
-        return None
+    def sides(self) -> list[Sighting]:
+        """What was seen on either side of each boundary."""
+        if self.history is None:
+            return []
+        by_lab = {}
+        for boundary in self.history.boundaries:
+            for side in self.history.sides_of(boundary):
+                by_lab[side.lab] = side
+        return list(by_lab.values())
 
-
-@dataclass(frozen=True)
-class NightlyAnswer:
-    """Whether the bug shows on the nightly."""
-
-    text: str = "Not tested."
-    shows: bool = False
+    @property
+    def good(self) -> Lab | None:
+        """A lab without the bug: the user's, or else the newest one beside a boundary."""
+        if self.bug.good:
+            return self.bug.good.lab
+        return next((side.lab for side in reversed(self.sides) if side.is_absent), None)
 
 
 def see_the_bug(
-    target: Target, settings: Settings, bad: Lab, good: Lab | None, *, thorough: bool
+    target: Target,
+    settings: Settings,
+    bad: Lab,
+    good: Lab | None,
+    *,
+    thorough: bool,
+    will_shrink: bool,
 ) -> ReportEvidence:
     """Make what will be posted, and see it show the bug. Raises `Inconclusive` otherwise."""
     offers: Iterable[Reproducer]
@@ -69,42 +74,51 @@ def see_the_bug(
         offers = scripts.reproducers(target, settings, bad, thorough=thorough)
     failure = "The bug shows, but not in a new process: try --fresh."
     for reproducer in offers:
-        question, script = new_question(reproducer.settings), reproducer.target.script
         try:
-            if script:
-                Bug(question, script, bad, good)
-            else:
-                question.establish(reproducer.target, bad, good)
+            bug: Bug | None = _establish(reproducer, bad, good)
         except Inconclusive as reason:
             failure = " ".join([str(reason), *reproducer.notes])
             continue
-        progress.say("Running it again in a new process")
-        if question.confirm(reproducer.target, bad, good):
-            notes = list(reproducer.notes)
-            return ReportEvidence(
-                reproducer=reproducer, question=question, bad=bad, good=good, notes=notes
-            )
-    raise Inconclusive(failure if target.script else failure.replace("the script", "the command"))
+        if bug and (reproducer.is_measured or not will_shrink):
+            progress.say("Running it again in a new process")
+            bug = experiments.confirmed(bug, reproducer.target)
+        if bug:
+            return ReportEvidence(reproducer=reproducer, bug=bug, notes=list(reproducer.notes))
+    raise Inconclusive(failure)
 
 
-def bisect(evidence: ReportEvidence) -> None:
-    """Find where the bug came or went, unless that is known from the search for it."""
-    reproducer, bad, good = evidence.reproducer, evidence.bad, evidence.good
-    target, settings = reproducer.target, reproducer.settings
+def _establish(reproducer: Reproducer, bad: Lab, good: Lab | None) -> Bug:
+    target = reproducer.target
+    bug = experiments.establish(new_bug(reproducer.settings), target, bad, good)
+    if target.script:
+        refuse_a_version_check(bug, target.script)
+    return bug
+
+
+def bisect(evidence: ReportEvidence, labs: Labs, *, will_shrink: bool = False) -> None:
+    """Find where the bug came or went. A failure's boundaries are left for `shrink` to confirm."""
+    reproducer, bug = evidence.reproducer, evidence.bug
+    target, settings = _to_bisect(reproducer)
+    evidence.history = experiments.boundaries(
+        new_bug(settings),
+        target,
+        Releases(labs),
+        good=bug.good.lab.version if bug.good else None,
+        bad=evidence.lab.version,
+        confirming=not will_shrink or reproducer.is_measured or settings.on != "symptom",
+    )
+
+
+def _to_bisect(reproducer: Reproducer) -> tuple[Target, Settings]:
     if reproducer.failed_test:  # the test has the statistics
-        target, settings = reproducer.failed_test.target, Settings()
-    if not evidence.bisection:
-        search = Bisector(target, new_question(settings), bad.options)
-        evidence.bisection = search.run(SCRIPT, good.title if good else None, bad.title, [])
-    if not evidence.bisection.boundaries:
-        evidence.notes += evidence.bisection.notes[:1]
+        return reproducer.failed_test.target, Settings()
+    return reproducer.target, reproducer.settings
 
 
 def require_blame(evidence: ReportEvidence) -> None:
     """Raise `Inconclusive` if only this release was tried, and nothing points at TensorFlow."""
-    symptom, target = evidence.shown.symptom, evidence.reproducer.target
-    is_vouched_for = evidence.good or evidence.reproducer.settings.expect is not None
-    if is_vouched_for or evidence.nearest_good or not symptom:
+    symptom, target = evidence.bug.shown.symptom, evidence.reproducer.target
+    if evidence.good or evidence.bug.settings.expect is not None or not symptom:
         return
     path = target.folder / symptom.file
     source = target.source if target.script else None
@@ -113,85 +127,58 @@ def require_blame(evidence: ReportEvidence) -> None:
     blame.require_evidence(symptom, source)
 
 
-def shrink(evidence: ReportEvidence, minutes: float) -> None:
+def shrink(evidence: ReportEvidence, labs: Labs, minutes: float) -> None:
     """Replace the script by the shortest one that is found to show the same bug."""
-    reproducer, bad = evidence.reproducer, evidence.bad
+    reproducer, bug = evidence.reproducer, evidence.bug
     if reproducer.is_measured:
-        evidence.notes.append(
-            "The script was not shrunk, since that would wear its measuring down."
-        )
+        note = "The script was not shrunk, since that would wear its measuring down."
+        evidence.notes.append(note)
         return
-    script = reproducer.target.require_script()
-    nearest = None if evidence.good else evidence.nearest_good
-    with Lab(select(nearest)[0], bad.options) if nearest else nullcontext(evidence.good) as good:
-        bug = Bug(new_question(reproducer.settings), script, bad, good)
-        draft = Shrinking(bug, minutes).run()
-        short = replace(
-            script, source=script.source.revised(draft.content), origins=draft.origins_at
-        )
-        evidence.reproducer = replace(reproducer, target=short)
-        evidence.question, evidence.good = bug.question, good
-        _check_the_boundaries(evidence, known={nearest, bad.title})
-    evidence.notes += bug.advice
+    if evidence.good and not bug.good:
+        bug = _establish(reproducer, evidence.lab, evidence.good)
+    shrunk = experiments.shrink(bug, reproducer.target.require_script(), minutes=minutes)
+    evidence.notes += shrunk.advice
 
-
-def _check_the_boundaries(evidence: ReportEvidence, known: set[str | None]) -> None:
-    """Say so if the short script differs from the long one, which was bisected, at a boundary."""
-    boundaries = evidence.bisection.boundaries if evidence.bisection else []
-    verdicts = {side.release: side.verdict for boundary in boundaries for side in boundary.sides}
-    for release, verdict in verdicts.items():
-        if release in known or verdict not in ("clean", "reproduced"):
-            continue
-        with Lab(select(release)[0], evidence.bad.options) as lab:
-            try:
-                agrees = _shows_on(evidence, lab) == (verdict == "reproduced")
-            except Untestable:
-                agrees = False
-        if not agrees:
+    unlike = _sides_unlike(evidence.sides, shrunk)
+    if not _hold_for_the_long_script(unlike, evidence):
+        bisect(evidence, labs)
+    still_sides = {side.lab for side in evidence.sides}
+    for side in unlike:
+        if side.lab in still_sides and (side.shows or side.is_absent):
             evidence.remarks.append(
-                f"The releases were tried with a longer script. On {release}, "
+                f"The releases were tried with a longer script. On {side.lab.title}, "
                 "the one below behaves otherwise."
             )
+    evidence.reproducer, evidence.bug = replace(reproducer, target=shrunk.script), shrunk.bug
 
 
-def _shows_on(evidence: ReportEvidence, lab: Lab) -> bool:
-    return evidence.question.shows_on(evidence.reproducer.target, lab, evidence.bad, evidence.good)
+def _sides_unlike(sides: list[Sighting], shrunk: experiments.Shrunk) -> list[Sighting]:
+    """Run the short script in new processes, and list the sides that it does not bear out."""
+    bug = shrunk.bug
+    known = {end.lab for end in (bug.bad, bug.good) if end}
+    due = [side for side in sides if side.lab not in known and (side.shows or side.is_absent)]
+    unlike = [side for side in sides if side.lab not in known and side not in due]
+    if due:
+        progress.say(f"Confirming {' and '.join(side.lab.title for side in due)} in new processes")
+        for side, again in zip(due, confirm_together(bug, shrunk.script, due), strict=True):
+            if again.status is not side.status:
+                unlike.append(side)
+    return unlike
 
 
-def attach(evidence: ReportEvidence, scratch: Path) -> Attachments:
+def _hold_for_the_long_script(sides: list[Sighting], evidence: ReportEvidence) -> bool:
+    """Confirm sides with what was bisected, as far as that was left undone."""
+    due = [side for side in sides if not side.is_fresh]
+    if not (due and evidence.history) or evidence.bug.is_timed:
+        return True
+    target, _ = _to_bisect(evidence.reproducer)
+    again = confirm_together(evidence.history.bug, target, due)
+    return [side.state for side in again] == [side.state for side in due]
+
+
+def attach(evidence: ReportEvidence, labs: Labs, scratch: Path) -> Attachments:
     """Gather the files, the log and the pins that go with the issue."""
-    target, question, bad = evidence.reproducer.target, evidence.question, evidence.bad
+    target = evidence.reproducer.target
     if isinstance(target, Project):
-        return projects.attachments(
-            target,
-            evidence.reproducer,
-            evidence.shown,
-            bad,
-            scratch,
-            lambda copy: question.holds(copy, bad, evidence.good),
-        )
-    progress.say("Running the script once more, for its log")
-    script = target.require_script()
-    return last_run.attachments(script, bad, evidence.shown, is_flaky=bool(question.notes))
-
-
-def try_the_nightly(evidence: ReportEvidence, attachments: Attachments) -> NightlyAnswer:
-    """Run what is posted on the nightly, with only the packages that it needs."""
-    options = evidence.bad.options
-    extras = tuple(extra for extra in options.extras if extra not in attachments.dropped)
-    try:
-        (release,) = select("nightly")
-        progress.say(f"Trying the nightly, {release}")
-        with Lab(release, replace(options, cuda=None, cuda_home=None, extras=extras)) as lab:
-            shows = _shows_on(evidence, lab)
-    except (Untestable, UsageError) as reason:
-        progress.say(str(reason))
-        if re.search(r"tfrepro|--\w", str(reason)) or not evidence.reproducer.target.script:
-            return NightlyAnswer("Not tested: the script cannot run there.")
-        return NightlyAnswer(f"Not tested: {reason}")
-    except ToolError as reason:
-        progress.say(str(reason))  # it may name the user's index, which a report must not
-        return NightlyAnswer("Not tested: the nightly could not be installed or run.")
-    if shows:
-        return NightlyAnswer(f"Yes, on {release}.", shows=True)
-    return NightlyAnswer(f"No: it does not show on {release}.")
+        return projects.attachments(target, evidence.reproducer, evidence.bug, scratch)
+    return last_run.attachments(target.require_script(), evidence.bug, labs)

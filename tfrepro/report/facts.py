@@ -12,8 +12,9 @@ from tfrepro.model.runspec import name_of
 from tfrepro.model.units import format_size
 from tfrepro.report import history, logs, origin, wording
 from tfrepro.report.culprit import Culprit, find_culprit
-from tfrepro.report.evidence import NightlyAnswer, ReportEvidence
+from tfrepro.report.evidence import ReportEvidence
 from tfrepro.report.issue import IssueFacts
+from tfrepro.report.nightly import NightlyAnswer
 from tfrepro.report.reproducer import Attachments, Reproducer
 from tfrepro.source.script import Source
 from tfrepro.targets import Target
@@ -27,12 +28,13 @@ def gather_facts(
     corpus: Path | None,
 ) -> IssueFacts:
     """Put the evidence into plain, scrubbed words. `named` is the target as the user gave it."""
-    reproducer, lab = evidence.reproducer, evidence.bad
+    reproducer, lab = evidence.reproducer, evidence.lab
     plain, target, failed_test = reproducer.plain, reproducer.target, reproducer.failed_test
     symptom = _public_symptom(reproducer, attachments)
     culprit = _culprit_in(target, symptom)
 
-    lab.worker()  # an interpreter of the user's own is described by its worker
+    if isinstance(lab.subject, Path):
+        lab.worker()  # which describes an interpreter of the user's own
     variables = {name: plain(value) for name, value in reproducer.variables.items()}
     setup = replace(lab.setup, pins=dict(attachments.pins), variables=variables)
     is_in_keras = culprit.is_in_keras and has_keras_3(
@@ -42,7 +44,7 @@ def gather_facts(
     if is_in_keras:
         where = f"Keras {setup.pins['keras']} with {where}"
 
-    actual = evidence.question.actual
+    actual = evidence.bug.actual
     seen = (failed_test and failed_test.result.failure) or symptom
     does = wording.conduct(culprit, symptom, reproducer.settings.on, seen.name if seen else "")
     prose = origin.prose_of(named)
@@ -56,9 +58,9 @@ def gather_facts(
     log = plain(logs.readable("\n".join(attachments.outcome.log)))
     packages = _packages_that_matter(attachments, culprit, log)
     releases = ""
-    if evidence.bisection:
+    if found := evidence.history:
         releases = history.describe(
-            evidence.bisection, ["python", *packages], is_in_keras=is_in_keras
+            found.boundaries, found.tried, ["python", *packages], is_in_keras=is_in_keras
         )
     figures = failed_test.result.figures[-1:] if failed_test else []
     similar = _similar(target, seen, culprit, corpus, lab.options.device)
@@ -118,10 +120,11 @@ def _culprit_in(target: Target, symptom: Symptom | None) -> Culprit:
 def _expected(evidence: ReportEvidence, symptom: Symptom | None, culprit: Culprit) -> str:
     if failed_test := evidence.reproducer.failed_test:
         return _stated_by(failed_test.result)
-    expected = evidence.question.expected
-    if symptom and symptom.is_own_check and not culprit.raiser:
-        return expected.replace("it runs to its end", "the script's check passes")
-    return expected
+    bug = evidence.bug
+    if not (symptom and symptom.is_own_check and not culprit.raiser):
+        return bug.expected
+    like = f", as on {bug.good.lab.version}" if bug.good else ""
+    return f"the script's check passes{like}"
 
 
 def _stated_by(result: Result) -> str:
@@ -146,10 +149,8 @@ def _packages_that_matter(attachments: Attachments, culprit: Culprit, log: str) 
 
 
 def _remarks(evidence: ReportEvidence, attachments: Attachments, culprit: Culprit) -> list[str]:
-    remarks = [*evidence.remarks, *evidence.question.notes, *attachments.remarks]
-    # A reader who runs the script gets a shorter traceback, and should know why.
-    is_filtered = any("traceback_utils.py" in part for part in attachments.outcome.log)
-    if attachments.is_unfiltered and culprit.raiser and is_filtered:
+    remarks = [*evidence.remarks, *evidence.bug.notes, *attachments.remarks]
+    if attachments.is_unfiltered and culprit.raiser:  # a reader gets a shorter traceback
         remarks.append(
             "The log was taken with traceback filtering turned off, to show the library's frames."
         )

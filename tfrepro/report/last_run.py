@@ -1,20 +1,23 @@
 """The run whose log is posted: with whole tracebacks, and only the packages that it takes."""
 
 import ast
-import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
+from tfrepro import progress
+from tfrepro.bugs import Bug, Failure
+from tfrepro.experiments import confirm, settle
 from tfrepro.model import Outcome
 from tfrepro.model.runspec import name_of
 from tfrepro.report.files import pins_of
-from tfrepro.report.reproducer import Attachments
+from tfrepro.report.reproducer import Attachments, outcome_of
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
 from tfrepro.targets import Script
 from tfrepro.trials.lab import Lab
+from tfrepro.trials.pool import Labs
 
 # Both switches are for one thread, and came with TensorFlow 2.7 and Keras 3.
 _UNFILTER = """
@@ -27,51 +30,42 @@ for name in ("tensorflow.python.util.traceback_utils", "keras.src.utils.tracebac
     except Exception:
         pass
 """
-_TRIES_IF_FLAKY = 10
 
 
-def attachments(script: Script, lab: Lab, shown: Outcome, *, is_flaky: bool) -> Attachments:
-    """Run the script for its log, with as few packages as it takes. `shown` had the bug."""
-
-    def run_with(content: bytes, requirements: list[str]) -> Outcome | None:
-        variant = Source(script.source.path, content)
-        variant.requirements = requirements
-        with _lab_with(lab, requirements) as smaller:
-            for _ in range(_TRIES_IF_FLAKY if is_flaky else 1):
-                outcome = Script(variant, script.test).run(smaller, fresh=True)
-                if _is_alike(outcome, shown):
-                    return outcome
-        return None
-
-    source, outcome = script.source, shown
-    given = needed = list(dict.fromkeys([*lab.options.extras, *source.requirements]))
+def attachments(script: Script, bug: Bug, labs: Labs) -> Attachments:
+    """Gather what goes with a script, whose bug was confirmed."""
+    shown, lab = bug.shown, bug.shown.lab
+    copies = [*script.files_to_post(outcome_of(shown)), *lab.options.data]
+    given = needed = list(dict.fromkeys([*lab.options.extras, *script.requirements]))
     # A package's name does not tell its modules, nor who imports them: only a run does.
-    for group in _groups_to_do_without(given, source, lab):
+    for group in _groups_to_do_without(given, script.source, _lab_with([], lab, labs)):
         fewer = [requirement for requirement in needed if requirement not in group]
-        if fewer != needed and (seen := run_with(source.content, fewer)):
-            needed, outcome = fewer, seen
+        if fewer == needed:
+            continue
+        progress.say(f"Running it without {', '.join(group)}")
+        variant = _variant(script, script.source.content, fewer)
+        sighting = confirm(bug, variant, _lab_with(fewer, lab, labs), has_shown=True)
+        if sighting.shows:
+            needed, shown = fewer, sighting if sighting.outcome else shown
+    lab, outcome = _lab_with(needed, lab, labs), outcome_of(shown)
     whole = None
-    if outcome.symptom and outcome.symptom.kind == "exception":
-        whole = run_with(unfiltered(source), needed)
-    with _lab_with(lab, needed) as smaller:
-        pins = pins_of(smaller.with_packages(needed))
-    copies = [*script.files_to_post(shown), *lab.options.data]
+    if isinstance(bug, Failure) and _is_filtered(outcome):
+        whole = _with_all_frames(bug, _variant(script, unfiltered(script.source), needed), lab)
     return Attachments(
-        script=source.text,
+        script=script.source.text,
         copies=copies,
         outcome=whole or outcome,
         is_unfiltered=bool(whole),
-        pins=pins,
+        pins=pins_of(lab.with_packages(needed)),
         needed=needed,
         dropped=[requirement for requirement in given if requirement not in needed],
         remarks=[f"It needs `{path.name}` beside it." for path in copies],
     )
 
 
-def _groups_to_do_without(requirements: list[str], source: Source, lab: Lab) -> list[list[str]]:
+def _groups_to_do_without(requirements: list[str], source: Source, plain: Lab) -> list[list[str]]:
     """List the packages that nothing imports by name: all together, and then each alone."""
-    with _lab_with(lab, []) as plain:
-        sure = set(plain.environment.pins)  # a version of TensorFlow's own dependency stays
+    sure = set(plain.environment.pins)  # a version of TensorFlow's own dependency stays
     for module in (source, *source.local_sources):
         sure.update(map(canonicalize_name, module.packages))
     if source.needs_pytest:
@@ -82,22 +76,29 @@ def _groups_to_do_without(requirements: list[str], source: Source, lab: Lab) -> 
     return [doubtful, *([requirement] for requirement in doubtful)]
 
 
-@contextlib.contextmanager
-def _lab_with(lab: Lab, requirements: Iterable[str]) -> Iterator[Lab]:
+def _lab_with(requirements: Collection[str], lab: Lab, labs: Labs) -> Lab:
     extras = tuple(extra for extra in lab.options.extras if extra in requirements)
-    if extras == lab.options.extras:
-        yield lab
-        return
-    with Lab(lab.subject, replace(lab.options, extras=extras)) as smaller:
-        yield smaller
+    return labs.of(lab.subject, replace(lab.options, extras=extras))
 
 
-def _is_alike(one: Outcome, other: Outcome) -> bool:
-    """Filtering changes the message and the library's frames, so those are not compared."""
-    if one.symptom and other.symptom:
-        places = [(each.name, each.file, each.line) for each in (one.symptom, other.symptom)]
-        return places[0] == places[1]
-    return one.verdict == other.verdict and not (one.symptom or other.symptom)
+def _variant(script: Script, content: bytes, requirements: list[str]) -> Script:
+    source = script.source.revised(content)
+    source.requirements = requirements
+    return replace(script, source=source)
+
+
+def _is_filtered(outcome: Outcome) -> bool:
+    """Tell whether the library has hidden its frames, which leaves that of its filter."""
+    return any("traceback_utils.py" in part for part in outcome.log)
+
+
+def _with_all_frames(bug: Failure, script: Script, lab: Lab) -> Outcome | None:
+    """Run the script that turns filtering off, and give that run if it has the bug."""
+    progress.say("Running the script once more, for its log")
+    # Filtering changes the message and the frames, so it is judged as on another release.
+    lenient = Failure(target=bug.target, bad=bug.bad, repeats=bug.repeats)
+    sighting = settle(lenient, script, lab)
+    return outcome_of(sighting) if sighting.shows else None
 
 
 def unfiltered(source: Source) -> bytes:

@@ -1,20 +1,21 @@
 """Makes a project's command fit to post: its repro.py starts it among the files that it read."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from tfrepro import progress
+from tfrepro.bugs import Bug, Settings
 from tfrepro.envs.distribution import distribution_in
 from tfrepro.errors import TfreproError
-from tfrepro.model import Outcome, Verdict
+from tfrepro.experiments import holds
+from tfrepro.model import Verdict
 from tfrepro.model.secrets import is_secret
 from tfrepro.output.files import copy
-from tfrepro.question import Settings
 from tfrepro.render.templates import render
 from tfrepro.report.files import pins_of
-from tfrepro.report.reproducer import Attachments, Reproducer
+from tfrepro.report.reproducer import Attachments, Reproducer, outcome_of
 from tfrepro.source.command import Command
 from tfrepro.source.project import Tree, import_roots
 from tfrepro.source.script import Source
@@ -70,15 +71,9 @@ def _without_a_console_script(project: Project, *, may_build: bool) -> Project:
     return project
 
 
-def attachments(
-    project: Project,
-    reproducer: Reproducer,
-    shown: Outcome,
-    lab: Lab,
-    scratch: Path,
-    shows_the_bug: Callable[[Project], bool],
-) -> Attachments:
+def attachments(project: Project, reproducer: Reproducer, bug: Bug, scratch: Path) -> Attachments:
     """Copy the files that the run has read into `scratch`, and see whether those will do."""
+    lab, shown = bug.shown.lab, outcome_of(bug.shown)
     command, folder = project.command, scratch / FOLDER
     read = project.files_to_post(shown)
     places = {path: path.relative_to(project.folder) for path in read}
@@ -87,7 +82,7 @@ def attachments(
     progress.say(f"Running it again among the {len(read)} files that it read")
     words = [word.replace(f"{project.folder}/", "") for word in command.words]
     notes = []
-    if not shows_the_bug(Project(Runner(Command(Tree(folder), words, command.folder)))):
+    if not holds(bug, Project(Runner(Command(Tree(folder), words, command.folder)))):
         notes.append(
             f"The files in {FOLDER}/ are not enough to show the bug. Hidden files and links to "
             "folders are left out: add what it needs before you post."

@@ -1,12 +1,12 @@
 """What a maintainer is given to run: one script, or a command among a project's files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from tfrepro.bugs import Settings, Sighting
 from tfrepro.model import Outcome, Result
 from tfrepro.model.logs import without_colours
-from tfrepro.question import Settings
 from tfrepro.report import logs
 from tfrepro.results.privacy import Scrubber
 from tfrepro.targets import CaseTests, Target
@@ -61,3 +61,9 @@ class Attachments:
     sources: Mapping[str, str] = field(default_factory=dict)  # a project's files, to quote
     remarks: Sequence[str] = ()  # for the issue
     notes: Sequence[str] = ()  # for the user
+
+
+def outcome_of(sighting: Sighting) -> Outcome:
+    """Give the run in which a bug showed. Its symptom is the bug, even if others came first."""
+    assert sighting.outcome, "a confirmed bug keeps its run"
+    return replace(sighting.outcome, symptom=sighting.symptom or sighting.outcome.symptom)

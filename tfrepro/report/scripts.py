@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tfrepro.bugs import Settings
+from tfrepro.experiments import traceable
 from tfrepro.model.secrets import is_secret
-from tfrepro.question import Settings
 from tfrepro.report import origin
 from tfrepro.report.reproducer import SCRIPT, FailedTest, Reproducer
 from tfrepro.results.privacy import Scrubber
@@ -95,4 +96,4 @@ def _fit_to_post(start: Reproducer, content: bytes) -> Iterator[Reproducer]:
     for scrubbed, notes in notes_by_text.items():
         if parse(as_utf8(scrubbed)):
             script = Script(Source(path, as_utf8(scrubbed)), start.target.test)
-            yield replace(start, target=script, notes=[*start.notes, *notes])
+            yield replace(start, target=traceable(script), notes=[*start.notes, *notes])

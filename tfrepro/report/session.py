@@ -1,26 +1,26 @@
 """A report from start to end, for a script, a case or a project alike."""
 
-import contextlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tfrepro import destinations, progress
-from tfrepro.bisect import Bisection
-from tfrepro.bisect.session import Bisector
+from tfrepro import destinations
+from tfrepro.bugs import Settings
 from tfrepro.errors import Inconclusive, UsageError
-from tfrepro.minimize.session import open_labs
+from tfrepro.experiments.ends import labs_to_compare
 from tfrepro.model import Options
 from tfrepro.model.runspec import name_of
-from tfrepro.question import Settings, new_question
 from tfrepro.releases import packed, select
 from tfrepro.report import evidence as steps
-from tfrepro.report import files, issue, origin, projects, scripts
-from tfrepro.report.evidence import NightlyAnswer, ReportEvidence
+from tfrepro.report import files, issue, origin, projects
+from tfrepro.report.candidates import releases_to_try
+from tfrepro.report.evidence import ReportEvidence
 from tfrepro.report.facts import gather_facts
+from tfrepro.report.nightly import NightlyAnswer, start_the_nightly, try_the_nightly
 from tfrepro.report.reproducer import SCRIPT, Attachments
 from tfrepro.targets import Name, Target, resolve_one
+from tfrepro.trials.pool import Labs
 
 _NOTEBOOK = "repro.ipynb"
 _NAMES = ("issue.md", SCRIPT, "requirements.txt")
@@ -64,26 +64,37 @@ def report(
     """Write issue.md, repro.py and requirements.txt into a folder, as `tfrepro report` does."""
     options, settings = options or Options(), Settings(on, expect, None, factor, patience=patience)
     named = _resolve(target, corpus, options, on, needs_a_script=minimize or notebook)
-    new_question(settings)  # refuses bad settings before anything is built
+    settings.check()
     if bisect and python:
         raise UsageError("--bisect searches among releases: give --tf in place of --python.")
     _check_destination(output, named, notebook=notebook)
     if not python:
         options = _with_packages(options, origin.packages_of(named))
-    search = _Search(named, settings, options, tf, python, good, bisect, thorough)
+    nightly = nightly and not packed.current()  # a pack can fetch none
 
-    with contextlib.ExitStack() as labs, tempfile.TemporaryDirectory(prefix="tfrepro-") as scratch:
-        evidence = search.find_the_bug(labs)
+    def look_on(release: str | None) -> ReportEvidence:
+        ends = labs_to_compare(labs, settings, release, python, good)
+        return steps.see_the_bug(named, settings, *ends, thorough=thorough, will_shrink=minimize)
+
+    with Labs(options) as labs, tempfile.TemporaryDirectory(prefix="tfrepro-") as scratch:
+        if tf is not None or python:
+            evidence = look_on(tf)
+        else:
+            releases = releases_to_try(named, settings, labs, good, may_search=bisect)
+            evidence = _first_that_shows(releases, look_on, could_search=not (good or bisect))
+        if nightly:
+            start_the_nightly(evidence.bug, evidence.reproducer.target, labs)
         if bisect:
-            steps.bisect(evidence)
+            steps.bisect(evidence, labs, will_shrink=minimize)
         if not named.case:
             steps.require_blame(evidence)
         if minimize:
-            steps.shrink(evidence, minutes)
-        attachments = steps.attach(evidence, Path(scratch))
+            steps.shrink(evidence, labs, minutes)
+        attachments = steps.attach(evidence, labs, Path(scratch))
         answer = NightlyAnswer()
-        if nightly and not packed.current():  # a pack can fetch none
-            answer = steps.try_the_nightly(evidence, attachments)
+        if nightly:
+            posted = evidence.reproducer.target
+            answer = try_the_nightly(evidence.bug, posted, labs, attachments.dropped)
         facts = gather_facts(named, evidence, attachments, answer, corpus)
         written = _write(output, facts, attachments, notebook=notebook)
 
@@ -144,67 +155,32 @@ def _write(
 
 
 def _notes_for_the_user(evidence: ReportEvidence, attachments: Attachments) -> list[str]:
-    """Leave out what was said of a package that the script has done without since."""
-    dropped = attachments.dropped
-    kept = [note for note in evidence.notes if not any(package in note for package in dropped)]
-    return [*kept, *attachments.notes]
+    """Gather the notes, but none on a package that the script has done without since."""
+    dropped, history = attachments.dropped, evidence.history
+    notes = [note for note in evidence.notes if not any(package in note for package in dropped)]
+    if history and not history.boundaries:
+        notes += history.notes[:1]
+    return [*notes, *attachments.notes]
 
 
-@dataclass
-class _Search:
-    """Looks for the bug on the release that was given, or else on the most useful one."""
-
-    target: Target
-    settings: Settings
-    options: Options
-    tf: str | None
-    python: str | Path | None
-    good: str | None
-    may_bisect: bool
-    thorough: bool
-    bisection: Bisection | None = None  # if it took one to find the bug
-
-    def find_the_bug(self, labs: contextlib.ExitStack) -> ReportEvidence:
-        failures = []
-        for release in self._releases():
-            with contextlib.ExitStack() as attempt:
-                bad, good = attempt.enter_context(
-                    open_labs(self.settings, release, self.python, self.good, self.options)
-                )
-                try:
-                    evidence = steps.see_the_bug(
-                        self.target, self.settings, bad, good, thorough=self.thorough
-                    )
-                except Inconclusive as failure:
-                    failures.append(str(failure))
-                    continue
-                labs.push(attempt.pop_all())
-            if failures:
-                _say_that_the_latest_is_clear(evidence)
-            if self.target.script:  # a project's report is of one test, and the search was of all
-                evidence.bisection = self.bisection
-            return evidence
-        if self.tf is None and not (self.python or self.good or self.may_bisect):
-            raise Inconclusive(f"{failures[0]} With --bisect, older releases are searched.")
-        raise Inconclusive(failures[0])
-
-    def _releases(self) -> Iterator[str | None]:
-        yield self.tf
-        if self.tf is not None or self.python:
-            return
-        tried = set(map(str, [*select("latest"), *(select(self.good) if self.good else [])]))
-        for release in origin.releases_named_by(self.target):
-            if release not in tried:
-                progress.say(f"The bug has not shown yet. Trying {release}, which the target names")
-                yield release
-        if self.may_bisect and not self.good:
-            progress.say("The bug has not shown yet. Searching older releases")
-            target, settings = scripts.as_asked(self.target, self.settings)
-            search = Bisector(target, new_question(settings), self.options)
-            self.bisection = search.run(SCRIPT, None, None, [])
-            failing = [seen for seen in self.bisection.tried if seen.verdict == "reproduced"]
-            if failing:
-                yield failing[-1].release
+def _first_that_shows(
+    releases: Iterable[str | None],
+    look_on: Callable[[str | None], ReportEvidence],
+    *,
+    could_search: bool,
+) -> ReportEvidence:
+    failures = []
+    for release in releases:
+        try:
+            evidence = look_on(release)
+        except Inconclusive as failure:
+            failures.append(str(failure))
+            continue
+        if failures:
+            _say_that_the_latest_is_clear(evidence)
+        return evidence
+    hint = " With --bisect, older releases are searched." if could_search else ""
+    raise Inconclusive(failures[0] + hint)
 
 
 def _say_that_the_latest_is_clear(evidence: ReportEvidence) -> None:
@@ -212,6 +188,6 @@ def _say_that_the_latest_is_clear(evidence: ReportEvidence) -> None:
     which = packed.qualify("the latest release")
     evidence.remarks.append(f"It could not be shown on {latest}, {which}.")
     evidence.notes.append(
-        f"The bug does not show on {latest}, so the report is of {evidence.bad.subject}. "
+        f"The bug does not show on {latest}, so the report is of {evidence.lab.subject}. "
         "If it is fixed, there may be nothing to post."
     )
