@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tfrepro.errors import TfreproError
+from tfrepro.model import array_assertions
 from tfrepro.model.escapes import without_escapes
 from tfrepro.model.missing import Missing
 from tfrepro.model.secrets import without_secrets
@@ -77,7 +78,8 @@ class Symptom:
     @property
     def gist(self) -> str:
         """The start of the headline, or of the statement if there is no message."""
-        text = self.headline or (self.statement.splitlines() or [""])[0]
+        text = array_assertions.in_one_line(self.message) if self.name == "AssertionError" else None
+        text = text or self.headline or (self.statement.splitlines() or [""])[0]
         if len(text) > _LONGEST_GIST:
             text = without_secrets(text)  # half of a secret could not be known later
         if len(text) > _LONGEST_GIST:
@@ -118,8 +120,10 @@ class Symptom:
 
     def matches(self, pattern: str) -> bool:
         """Say whether a mark's or --expect's regular expression names this failure."""
-        texts = filter(None, (f"{self.name}: {self.message}", str(self), self.ended_by))
-        return any(re.search(pattern, text) for text in texts)
+        texts = [f"{self.name}: {self.message}", str(self), self.ended_by]
+        if self.name == "AssertionError" and self.headline:  # all of NumPy's table, in one line
+            texts.append(f"{self.name}: {self.headline}")
+        return any(re.search(pattern, text) for text in texts if text)
 
     def at(self, frames: Iterable[Frame]) -> "Symptom":
         """Place it at the last of `frames`, which run from the outermost to the innermost."""

@@ -19,6 +19,7 @@ _STYLES = {
     Verdict.UNTESTABLE: "dim",
 }
 _LONGEST_GIST = 100  # characters
+_LONGEST_REPEATED = 80  # a longer message is shown for the first release that has it
 
 
 def styled(verdict: Verdict) -> Styled:
@@ -31,19 +32,25 @@ def verdict_table(
     """Show every test, under its target and release, with the figures behind its verdict."""
     parts: list[RenderableType] = []
     for target, cells in build_grid(results).items():
+        first_seen: dict[tuple[str, str], str] = {}
         for cell in cells:
             heading = Styled(f"{target} on {cell.setup.label}: ", "bold")
             parts.append(StyledLine(heading, styled(cell.verdict)))
             if target in statuses and cell.setup.device == "cpu":
                 parts.append(StyledLine(f"  {_cpu_half([cell], statuses[target])}"))
-            parts += _test_rows(cell)
+            parts += _test_rows(cell, first_seen)
     return Group(*parts, StyledLine(_tally(results, statuses)))
 
 
-def _test_rows(cell: Cell) -> list[RenderableType]:
+def _test_rows(cell: Cell, first_seen: dict[tuple[str, str], str]) -> list[RenderableType]:
+    """List a cell's tests. `first_seen` gathers where each long message was shown."""
     rows = list(cell.rows())
     table = Table(indent=2)
     for verdict, title, seen in rows:
+        if len(seen) > _LONGEST_REPEATED:
+            label = first_seen.setdefault((title, seen), cell.setup.label)
+            if label != cell.setup.label:
+                seen = f"as on {label}"
         if title:
             table.add_row(styled(verdict), Styled(title, whole=True))
         if seen:
@@ -130,28 +137,50 @@ def _is_clean_with_a_note(cell: Cell) -> bool:
 
 def explanations(results: Iterable[Result]) -> RenderableType:
     """Show the tracebacks of what needs attention. A cause, such as a failed build, comes once."""
-    parts: list[RenderableType] = []
-    told = set()
+    by_cause: dict[object, list[Result]] = {}
     for result in results:
-        # Many tests of a project may fail at one line, each on its own way there.
-        where = (result.file, result.line) if result.command and result.line else result.detail
-        cause = (result.release, result.summary, where)
-        if (result.detail or result.verdict == Verdict.ERROR) and cause not in told:
-            told.add(cause)
-            parts += _explanation(result)
+        if result.detail or result.verdict == Verdict.ERROR:
+            by_cause.setdefault(_cause_of(result), []).append(result)
+    parts: list[RenderableType] = []
+    for alike in by_cause.values():
+        parts += _explanation(alike)
     return Group(*parts)
 
 
-def _explanation(result: Result) -> Iterator[RenderableType]:
+def _cause_of(result: Result) -> object:
+    """Give a key that is equal for results whose explanations would say the same."""
+    if result.command and result.line:  # many tests may fail at one line, each on its own way
+        return result.summary, result.file, result.line
+    if result.verdict == Verdict.REPRODUCED and result.line:  # library frames differ by release
+        return result.name, result.summary, result.file, result.line
+    return result.release, result.summary, result.detail
+
+
+def _explanation(alike: Sequence[Result]) -> Iterator[RenderableType]:
+    result = alike[0]
     name = result.test if result.command and result.test else result.name
     yield StyledLine(Styled(f"{name} on {result.setup.label}", "bold underline"))
     if result.detail:
         yield StyledLine(result.detail)
-    is_in_the_detail = not result.reason and (result.command or not result.test)
-    if result.summary and not is_in_the_detail:
+    if result.summary and not _is_told_by_its_detail(result):
         yield StyledLine(result.summary)
     yield StyledLine(f"Rerun: {result.rerun}")
+    _, *other_setups = dict.fromkeys(other.setup.label for other in alike)
+    if other_setups:
+        yield StyledLine(f"It ends likewise on {', '.join(other_setups)}.")
     yield StyledLine()
+
+
+def _is_told_by_its_detail(result: Result) -> bool:
+    """Say whether the traceback ends in all that the summary would say."""
+    if result.reason:
+        return False
+    if result.command or not result.test:
+        return True
+    failure = result.failure
+    if not failure or failure.kind != "exception" or result.summary != result.symptom:
+        return False
+    return f"{failure.name}:" in (result.detail or "")
 
 
 def departures(setups: Iterable[Setup]) -> list[str]:
