@@ -15,7 +15,7 @@ from tfrepro.output import streams
 if TYPE_CHECKING:
     from tfrepro.corpus import Case
     from tfrepro.corpus.listing import CaseList
-    from tfrepro.corpus.lookup import Entry
+    from tfrepro.corpus.lookup import CaseMatch, Entry
     from tfrepro.model import Verdict
 
 
@@ -79,24 +79,24 @@ def search(words: tuple[str, ...], corpus: Path | None, as_json: bool) -> int:
     text = " ".join(words)
     if text == "-":
         text = sys.stdin.buffer.read(LONGEST_TEXT + 1).decode(errors="replace")
-    found = search(text, corpus)
+    found = [entry.as_match() for entry in search(text, corpus)]
     show_answer({"cases": found}, _describe_matches(found), as_json=as_json)
     return 0 if found else 1
 
 
-def _describe_matches(entries: list["Entry"]) -> Text:
-    if not entries:
+def _describe_matches(cases: list["CaseMatch"]) -> Text:
+    if not cases:
         yield "No case matches."
-    width = max((len(entry.id) for entry in entries), default=0)
+    width = max((len(case.id) for case in cases), default=0)
     indent = " " * width
-    for entry in entries:
-        yield f"{entry.id:{width}}  {entry.title}"
-        if entry.gpu_status and not entry.affects:
-            yield f"{indent}  It claims no range: {entry.gpu_status}."
+    for case in cases:
+        yield f"{case.id:{width}}  {case.title}"
+        if case.gpu_status and not case.affects:
+            yield f"{indent}  It claims no range: {case.gpu_status}."
         else:
-            yield f"{indent}  Affects {', '.join(entry.affects) or 'no release that was measured'}."
-        if entry.workaround:
-            yield f"{indent}  Workaround: {entry.workaround}"
+            yield f"{indent}  Affects {', '.join(case.affects) or 'no release that was measured'}."
+        if case.workaround:
+            yield f"{indent}  Workaround: {case.workaround}"
 
 
 @click.command(cls=Command)
@@ -121,7 +121,7 @@ def show(name: str, corpus: Path | None, as_json: bool) -> None:
         "description": case.description,
         "tests": case.tests,
         "ranges": ranges,
-        **entry.to_json(),
+        **to_document(entry.as_match()),
         "causes": causes_of(case),
     }
     show_answer({"cases": [described]}, _describe_case(case, entry, ranges), as_json=as_json)

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tfrepro.corpus.fingerprints import hash_without
 from tfrepro.corpus.marks import Marks, name_of_mark
 from tfrepro.errors import UsageError
 from tfrepro.results.grid import in_order
 from tfrepro.source.imported import is_imported
 from tfrepro.source.names import FUNCTIONS
 from tfrepro.source.records import is_a_record
-from tfrepro.source.script import Source, parse
-from tfrepro.storage import digest
+from tfrepro.source.script import Source
 
 MEASURED_FILE = "measured.jsonl"  # a case's results, in its own folder
 FOUNDING_CASES = ("sbnet7", "tf7755", "tf8569")
@@ -26,9 +26,12 @@ FOUNDING_CASES = ("sbnet7", "tf7755", "tf8569")
 _JUDGING_MARKS = ("affects", "control", "report", "slow")
 # These change no result either.
 _DESCRIBING_MARKS = ("report", "slow")
+_NO_PART_OF_A_CASE = re.compile(r"(^|/)(\.|__pycache__)|~$|^observed.json$")
+_RESULTS_AND_REPORTS = (".jsonl", ".jsonl.gz", ".md", ".html", ".log")
 
 
 def shipped_corpus() -> Path:
+    """Find the cases that come with tfrepro, in an installation or in a checkout."""
     package = Path(__file__).parent.parent
     installed = package / "cases"
     return installed if installed.is_dir() else package.parent / "cases"
@@ -39,13 +42,15 @@ def default_corpus() -> Path:
 
 
 def id_of(folder: Path) -> str:
-    """In tf7755_slow_initializer the id is tf7755. A name with no such prefix is the id itself."""
+    """Take tf7755 from tf7755_slow_initializer. A name with no such prefix is the id itself."""
     numbered = re.match(r"[A-Za-z]+\d+(?=_)", folder.name)
     return numbered[0] if numbered else folder.name
 
 
 @dataclass(frozen=True)
 class Case:
+    """A folder with a script that shows a bug, and the tests that judge it."""
+
     folder: Path
 
     @property
@@ -62,51 +67,57 @@ class Case:
 
     @property
     def location(self) -> str | None:
-        """Give its folder, or None if its id alone finds it."""
-        return (
-            None if self.folder.parent == shipped_corpus() == default_corpus() else str(self.folder)
-        )
+        """Its folder, or None if its id alone finds it."""
+        is_shipped = self.folder.parent == shipped_corpus()
+        if is_shipped and default_corpus() == shipped_corpus():
+            return None
+        return str(self.folder)
 
     @property
     def tests(self) -> list[str]:
-        bodies = (source.tree.body for source in self._test_sources if source.tree)
-        functions = (node for body in bodies for node in body if isinstance(node, FUNCTIONS))
-        return [node.name for node in functions if node.name.startswith("test")]
+        """The names of its test functions, without those in classes."""
+        names = []
+        for source in self._test_sources:
+            for node in source.tree.body if source.tree else []:
+                if isinstance(node, FUNCTIONS) and node.name.startswith("test"):
+                    names.append(node.name)
+        return names
 
     def has_test(self, name: str) -> bool:
-        """Whether it may still have the test that a result names, such as TestA::test_b[2]."""
-        function = name.partition("[")[0].rpartition("::")[2]
-        return any(source.defines(function) for source in self._test_sources)
+        """Say whether it may still have the test that a result names, such as TestA::test_b[2]."""
+        return any(source.defines(_function_of(name)) for source in self._test_sources)
 
     @functools.cached_property
     def marks(self) -> Marks:
-        return Marks.written_in(node for source in self._test_sources for node in source.nodes)
+        return Marks.written_in(self._test_nodes)
 
     def marks_above(self, test: str) -> Marks:
         """Read the marks that are spelled out on one test, given as `has_test` takes it."""
-        name = test.partition("[")[0].rpartition("::")[2]
-        functions = (function for function in self._functions if function.name == name)
-        return Marks.written_in(node for function in functions for node in _above(function))
+        nodes = []
+        for function in self._functions:
+            if function.name == _function_of(test):
+                nodes += _decorator_nodes(function)
+        return Marks.written_in(nodes)
 
     @functools.cached_property
     def needs_a_gpu(self) -> bool:
         """Whether its marks place its bug on a GPU only. Those of a control do not count."""
         if not self.marks.on("gpu"):
             return False
-        of_controls = {
-            node
-            for function in self._functions
-            if "control" in map(name_of_mark, function.decorator_list)
-            for node in _above(function)
-        }
-        nodes = (node for source in self._test_sources for node in source.nodes)
-        marks = Marks.written_in(node for node in nodes if node not in of_controls)
+        of_controls = set()
+        for function in self._functions:
+            if "control" in map(name_of_mark, function.decorator_list):
+                of_controls.update(_decorator_nodes(function))
+        marks = Marks.written_in(node for node in self._test_nodes if node not in of_controls)
         return bool(marks.affects) and not marks.on("cpu")
 
     @property
     def _functions(self) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
-        nodes = (node for source in self._test_sources for node in source.nodes)
-        return [node for node in nodes if isinstance(node, FUNCTIONS)]
+        return [node for node in self._test_nodes if isinstance(node, FUNCTIONS)]
+
+    @property
+    def _test_nodes(self) -> list[ast.AST]:
+        return [node for source in self._test_sources for node in source.nodes]
 
     @functools.cached_property
     def _test_sources(self) -> list[Source]:
@@ -114,28 +125,29 @@ class Case:
 
     @functools.cached_property
     def _paths(self) -> dict[str, Path]:
-        """List its files, without caches and hidden files."""
-        paths = (path for path in sorted(self.folder.rglob("*")) if path.is_file())
-        named = {str(path.relative_to(self.folder)): path for path in paths}
-        left_out = r"(^|/)(\.|__pycache__)|~$|^observed.json$"
-        return {name: path for name, path in named.items() if not re.search(left_out, name)}
-
-    @functools.cached_property
-    def _files(self) -> dict[str, bytes]:
-        """Read its files, without those that may be results or reports."""
-        left_out = (".jsonl", ".jsonl.gz", ".md", ".html", ".log")
-        return {n: path.read_bytes() for n, path in self._paths.items() if not n.endswith(left_out)}
+        """Its files by their names within it, without caches and hidden files."""
+        paths = {}
+        for path in sorted(self.folder.rglob("*")):
+            name = str(path.relative_to(self.folder))
+            if path.is_file() and not _NO_PART_OF_A_CASE.search(name):
+                paths[name] = path
+        return paths
 
     @functools.cached_property
     def contents(self) -> str:
         """A hash of all that decides its results. Layout, docstrings and `report` do not."""
-        files = [(n, path.read_bytes()) for n, path in self._paths.items() if not is_a_record(path)]
-        return _hash_without(_DESCRIBING_MARKS, tuple(files))
+        names = [name for name, path in self._paths.items() if not is_a_record(path)]
+        return self._hash(names, without=_DESCRIBING_MARKS)
 
     @functools.cached_property
     def fingerprint(self) -> str:
         """A hash of what it measures. Layout, docstrings and `affects` can change under it."""
-        return _hash_without(_JUDGING_MARKS, tuple(self._files.items()))
+        names = [name for name in self._paths if not name.endswith(_RESULTS_AND_REPORTS)]
+        return self._hash(names, without=_JUDGING_MARKS)
+
+    def _hash(self, names: list[str], without: tuple[str, ...]) -> str:
+        files = tuple((name, self._paths[name].read_bytes()) for name in names)
+        return hash_without(without, files)
 
     @functools.cached_property
     def description(self) -> str:
@@ -186,6 +198,7 @@ class Case:
         return found[1] if found else ""
 
     def matches(self, words: Iterable[str], area: str | None = None, *, also: str = "") -> bool:
+        """Say whether it is of the area, and its description or `also` has every word."""
         text = f"{self.folder.name} {self.area} {self.description} {also}".lower()
         in_area = area is None or area.lower() in (self.area or "").lower()
         return in_area and all(word.lower() in text for word in words)
@@ -195,43 +208,21 @@ class Case:
         return self.marks.report or {}
 
 
-def _above(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[ast.AST]:
+def _function_of(test: str) -> str:
+    """Take test_b from TestA::test_b[2]."""
+    return test.partition("[")[0].rpartition("::")[2]
+
+
+def _decorator_nodes(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[ast.AST]:
     return [node for decorator in function.decorator_list for node in ast.walk(decorator)]
 
 
-@functools.lru_cache(maxsize=4096)
-def _hash_without(marks: tuple[str, ...], files: tuple[tuple[str, bytes], ...]) -> str:
-    trees = (name.endswith(".py") and parse(content) for name, content in files)
-    pairs = zip(trees, files, strict=True)
-    return digest([_essence([tree], marks, []) if tree else file for tree, file in pairs])
-
-
-def _essence(nodes: Iterable[object], marks: tuple[str, ...], parts: list[object]) -> list[object]:
-    """Spell out syntax trees into `parts`, in a way that every Python agrees on."""
-    for node in nodes:
-        if isinstance(node, list):
-            _essence(node, marks, parts)
-        elif not isinstance(node, ast.AST):
-            parts += [] if node is None else [node]
-        elif not _says_nothing(node, marks):
-            parts.append(type(node).__name__)
-            _essence([getattr(node, name, None) for name in node._fields], marks, parts).append(")")
-    return parts
-
-
-def _says_nothing(node: ast.AST, marks: tuple[str, ...]) -> bool:
-    match node:
-        case ast.Expr(value=ast.Constant()) | ast.Constant(value=""):
-            return True
-        case ast.Assign(value=value) | ast.keyword(value=value):
-            return name_of_mark(value) in marks
-    return name_of_mark(node) in marks
-
-
 def require_unique_ids(folders: Iterable[Path]) -> None:
+    """Raise `UsageError` if two different folders have one id."""
     first: dict[str, Path] = {}
-    for folder in dict.fromkeys(folders):
-        if (other := first.setdefault(id_of(folder), folder)).resolve() != folder.resolve():
+    for folder in folders:
+        other = first.setdefault(id_of(folder), folder)
+        if other != folder and other.resolve() != folder.resolve():
             raise UsageError(f"{other} and {folder} both have the id {id_of(folder)}: rename one.")
 
 
@@ -240,6 +231,7 @@ def is_case(folder: Path) -> bool:
 
 
 def list_cases(corpus: Path | None = None) -> list[Case]:
+    """List a corpus's cases in the order of their ids. By default it is the shipped one."""
     corpus = Path(os.path.abspath(corpus or default_corpus()))  # as pytest spells it
     if not corpus.is_dir():
         raise UsageError(f"The corpus {corpus} is not a folder: check the path.")
@@ -249,7 +241,7 @@ def list_cases(corpus: Path | None = None) -> list[Case]:
 
 
 def find_case(name: str, corpus: Path | None = None) -> Case:
-    """The case with this id or folder."""
+    """Find the case with this id or folder. Raises `UsageError` if there is none."""
     if is_case(Path(name)):
         return Case(Path(name).resolve())
     cases = list_cases(corpus)

@@ -1,6 +1,7 @@
 """An entry for each case, with all that it is looked up by. It is cached until that changes."""
 
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,7 @@ from tfrepro.corpus.concerns import Concerns, concerns_of, observed_in, workarou
 from tfrepro.corpus.gpu_status import GpuStatus, gpu_status_of
 from tfrepro.corpus.marks import in_ranges
 from tfrepro.corpus.measured import measured_results, telling_cells
-from tfrepro.model import Verdict
+from tfrepro.model import Result, Verdict
 from tfrepro.results.grid import build_grid, fold
 from tfrepro.source.script import Source
 
@@ -30,7 +31,22 @@ class KnownFailure(msgspec.Struct, frozen=True, array_like=True):
         return f"{self.name}: {self.message}" if self.message else self.name
 
 
+class CaseMatch(msgspec.Struct, frozen=True):
+    """What a search says of a case."""
+
+    id: str
+    title: str
+    affects: list[str]  # the measured releases that show it, such as 2.5.0..2.21.0
+    workaround: str
+    gpu_status: GpuStatus | None  # if its bug needs a GPU
+    apis: Sequence[str]
+    trigger: str
+    ops: list[str]  # that its script was seen to use
+
+
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    """All that a case is looked up by."""
+
     id: str
     folder: str
     title: str
@@ -51,6 +67,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     gpu_status: GpuStatus | None = None  # if its bug needs a GPU
 
     def is_in(self, version: Version, device: str = "cpu") -> bool:
+        """Say whether its marks claim the bug for this version."""
         return in_ranges(version, self.ranges.get(device, ()))
 
     def can_show_on(self, device: str) -> bool:
@@ -73,10 +90,17 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     def is_of_cost(self) -> bool:
         return bool(self.concerns.finding) or not self.kinds.isdisjoint(COSTS)
 
-    def to_json(self) -> dict[str, object]:
-        stated = {"apis": self.concerns.apis, "trigger": self.concerns.trigger, "ops": self.ops}
-        names = ("id", "title", "affects", "workaround", "gpu_status")
-        return {name: getattr(self, name) for name in names} | stated
+    def as_match(self) -> CaseMatch:
+        return CaseMatch(
+            id=self.id,
+            title=self.title,
+            affects=self.affects,
+            workaround=self.workaround,
+            gpu_status=self.gpu_status,
+            apis=self.concerns.apis,
+            trigger=self.concerns.trigger,
+            ops=self.ops,
+        )
 
 
 def kind_of(name: str) -> str:
@@ -90,19 +114,16 @@ def code_of(script: str) -> str:
 
 
 def calls_in(script: str) -> set[str]:
+    """Find the attributes that a script names."""
     return set(re.findall(r"\.([A-Za-z_]\w*)", code_of(script)))
 
 
 def entry_of(case: Case) -> Entry:
+    """Read a case's files and results."""
     results, observed = measured_results(case), observed_in(case)
-    wordings = {}
-    for result in results:
-        if result.failure and result.verdict == Verdict.REPRODUCED:
-            failure = KnownFailure(result.failure.name, result.failure.message)
-            wordings[re.sub(r"0x\w+|[^A-Za-z]+", " ", str(failure))[:150]] = failure
     cells = telling_cells(case, build_grid(results).get(case.id, []))
-    marks = {"cpu": [] if case.needs_a_gpu else case.marks.on("cpu"), "gpu": case.marks.on("gpu")}
-    devices = {device: [r for mark in own for r in mark.ranges] for device, own in marks.items()}
+    on_a_cpu = [] if case.needs_a_gpu else _symptoms(case, "cpu")
+    on_a_gpu = _symptoms(case, "gpu")
     return Entry(
         id=case.id,
         folder=str(case.folder),
@@ -114,15 +135,37 @@ def entry_of(case: Case) -> Entry:
         workaround=workaround_of(case),
         concerns=concerns_of(case),
         affects=fold(cells).get(Verdict.REPRODUCED, []),
-        ranges={device: list(filter(None, ranges)) for device, ranges in devices.items()},
-        symptoms=[(mark.symptom or "", list(mark.ranges)) for mark in marks["cpu"]],
-        gpu_symptoms=[(mark.symptom or "", list(mark.ranges)) for mark in marks["gpu"]],
-        failures=list(wordings.values()),
+        ranges={"cpu": _all_ranges(on_a_cpu), "gpu": _all_ranges(on_a_gpu)},
+        symptoms=on_a_cpu,
+        gpu_symptoms=on_a_gpu,
+        failures=_distinct_failures(results),
         calls=sorted(calls_in(Source(case.repro).text)),
         ops=observed.ops if observed else [],
         causes=list(map(str, causes_of(case))),
         gpu_status=gpu_status_of(case),
     )
+
+
+def _symptoms(case: Case, device: str) -> list[tuple[str, list[str]]]:
+    return [(mark.symptom or "", list(mark.ranges)) for mark in case.marks.on(device)]
+
+
+def _all_ranges(symptoms: Iterable[tuple[str, list[str]]]) -> list[str]:
+    all_ranges: list[str] = []
+    for _, ranges in symptoms:
+        all_ranges += filter(None, ranges)
+    return all_ranges
+
+
+def _distinct_failures(results: Iterable[Result]) -> list[KnownFailure]:
+    """Keep one failure of each wording. Numbers and addresses do not make a new one."""
+    by_wording = {}
+    for result in results:
+        if result.failure and result.verdict == Verdict.REPRODUCED:
+            failure = KnownFailure(result.failure.name, result.failure.message)
+            wording = re.sub(r"0x\w+|[^A-Za-z]+", " ", str(failure))[:150]
+            by_wording[wording] = failure
+    return list(by_wording.values())
 
 
 def entries_of(corpus: Path | None = None) -> list[Entry]:

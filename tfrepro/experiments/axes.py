@@ -12,7 +12,7 @@ from tfrepro.envs.environment import is_built
 from tfrepro.errors import UsageError
 from tfrepro.experiments.interventions import Intervention
 from tfrepro.model.runspec import TENSORFLOWS
-from tfrepro.releases import Release, catalogue, index, select
+from tfrepro.releases import Release, catalogue, select
 from tfrepro.trials.lab import Lab, one_subject
 from tfrepro.trials.pool import Labs
 
@@ -129,6 +129,8 @@ class PackageVersions(Axis):
     package: str
 
     def __init__(self, name: str, host: Lab, labs: Labs, *, nightly: bool = False) -> None:
+        from tfrepro.releases import index  # slow to import, and seldom needed
+
         assert isinstance(host.subject, Release)
         self.package, self._host, self._release = _package_name(name), host, host.subject
         self.labs, self.with_nightlies = labs, nightly

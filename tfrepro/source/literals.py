@@ -1,20 +1,24 @@
 """Values as Python source, for scripts that must stand alone."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
 
 def literal(value: Any) -> str:
-    """An expression for anything that can pass to a trial. Arrays need NumPy as `np`."""
-    match value:
-        case np.ndarray():
+    """Write an expression for anything that can pass to a trial. Arrays need NumPy as `np`."""
+    if hasattr(value, "dtype"):
+        import numpy as np  # slow to import, and loaded by then if this is one of its values
+
+        if isinstance(value, np.generic):
+            return f"{literal(np.asarray(value))}[()]"
+        if isinstance(value, np.ndarray):
             flat = 0 in value.shape[:-1]  # nested lists cannot tell this shape
             text = f"np.array({literal(value.tolist())}, dtype={_dtype(value)!r})"
             return f"{text}.reshape({value.shape})" if flat else text
-        case np.generic():
-            return f"{literal(np.asarray(value))}[()]"
+    match value:
         case float() if not math.isfinite(value):
             return f"float({str(value)!r})"
         case complex():
@@ -23,8 +27,10 @@ def literal(value: Any) -> str:
             return repr(value)
         case list():
             return f"[{', '.join(map(literal, value))}]"
+        case tuple() if len(value) == 1:
+            return f"({literal(value[0])},)"
         case tuple():
-            return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+            return f"({', '.join(map(literal, value))})"
         case set() | frozenset():
             return f"{type(value).__name__}({literal(list(value))})"
         case dict():
