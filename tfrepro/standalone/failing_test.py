@@ -4,18 +4,23 @@ import re
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfrepro.errors import Inconclusive, ToolError
 from tfrepro.model import Result, Verdict
-from tfrepro.plugin.failing_call import FailingCall
 from tfrepro.results.grid import Cell
 from tfrepro.targets import CaseTests
 from tfrepro.targets.case_runner import TestChoice
 from tfrepro.trials.lab import Lab
 
+if TYPE_CHECKING:  # it imports pytest and NumPy, which only a case needs
+    from tfrepro.plugin.failing_call import FailingCall
 
-def failing_test(selection: CaseTests, lab: Lab, *, thorough: bool) -> tuple[Result, FailingCall]:
+
+def failing_test(selection: CaseTests, lab: Lab, *, thorough: bool) -> tuple[Result, "FailingCall"]:
     """Run a case's tests, and give the first that shows its bug, with the call that failed."""
+    from tfrepro.plugin.failing_call import FailingCall
+
     with tempfile.TemporaryDirectory() as folder:
         results = selection.results(lab, TestChoice(thorough=thorough, failing_calls=Path(folder)))
         for result in results:
@@ -29,13 +34,13 @@ def failing_test(selection: CaseTests, lab: Lab, *, thorough: bool) -> tuple[Res
     raise Inconclusive(f"{seen}{cause}: `tfrepro show` says where its bug is.")
 
 
-def symptom_pattern(result: Result, call: FailingCall) -> str:
+def symptom_pattern(result: Result, call: "FailingCall") -> str:
     """Give the pattern for the way in which the test's script must fail."""
     name = re.escape(result.failure.name if result.failure else "")
     return rf"^(?:AssertionError|{name})\b" if call.assertion else rf"^{name}\b"
 
 
-def with_timeout(lab: Lab, call: FailingCall) -> None:
+def with_timeout(lab: Lab, call: "FailingCall") -> None:
     """Give the lab the test's time-out, and a little more: a script's includes its loading."""
     if call.timeout and not lab.options.timeout:
         lab.options = replace(lab.options, timeout=call.timeout + 2)

@@ -4,10 +4,9 @@ import ast
 import itertools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfrepro.measure.expect import ALLOWED_GROWTH
-from tfrepro.plugin.failing_call import FailingCall
 from tfrepro.source import notebook
 from tfrepro.source.copying import (
     as_written,
@@ -22,6 +21,9 @@ from tfrepro.source.names import Names
 from tfrepro.source.rewriting import as_utf8, expression, formatted, removal, rewritten
 from tfrepro.source.script import Source
 
+if TYPE_CHECKING:  # it imports pytest and NumPy, which only a case needs
+    from tfrepro.plugin.failing_call import FailingCall
+
 _METERS = {
     "descriptors": "descriptor_count",
     "device_memory": "device_bytes",
@@ -34,7 +36,7 @@ _METERS = {
 _MAIN = "__name__ == '__main__'"
 
 
-def scripts_for(repro: Source, failing: FailingCall) -> Iterator[bytes]:
+def scripts_for(repro: Source, failing: "FailingCall") -> Iterator[bytes]:
     """Offer scripts, the plainest first. Only a run tells whether one still shows the bug."""
     if failing.call or failing.assertion:
         yield _assemble(repro, [], failing.call or _assertion(failing, repro))
@@ -43,7 +45,7 @@ def scripts_for(repro: Source, failing: FailingCall) -> Iterator[bytes]:
         yield _assemble(repro, _translated(failing, repro), f"{failing.test}({arguments})")
 
 
-def _assertion(failing: FailingCall, repro: Source) -> str:
+def _assertion(failing: "FailingCall", repro: Source) -> str:
     """Write the call of the plain stand-in for the assertion that failed."""
     taken = names_taken_by(repro.require_python())
     settings, name = dict(failing.settings), failing.assertion
@@ -66,7 +68,7 @@ def _assertion(failing: FailingCall, repro: Source) -> str:
     return f"{name_in_copy(f'assert_{name}', taken)}({', '.join(arguments)})"
 
 
-def _translated(failing: FailingCall, repro: Source) -> list[ast.stmt]:
+def _translated(failing: "FailingCall", repro: Source) -> list[ast.stmt]:
     """Rewrite the test's file to call repro.py's functions directly."""
     tree = Source(Path(failing.file)).require_python()
     names = Names(tree)
