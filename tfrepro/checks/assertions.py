@@ -74,7 +74,7 @@ def device_bytes() -> int:
 
 
 class approx:
-    """A stand-in for pytest.approx. One number stands for an array of any shape."""
+    """A value that equals those near it. One number stands for an array of any shape."""
 
     __array_ufunc__ = None  # so that an array leaves the comparison to this class
 
