@@ -5,6 +5,8 @@ import threading
 from types import CodeType, FrameType
 from typing import Any, Callable, Dict
 
+from . import entrances, hooks
+
 
 def start(note: Callable[[Any], None]) -> None:
     seen: Dict[int, CodeType] = {}  # by id, since equal code may lie in two files
@@ -18,12 +20,5 @@ def start(note: Callable[[Any], None]) -> None:
     # Unlike a profiler, a tracer that declines the lines is called once for each call.
     threading.settrace(called)
     sys.settrace(called)
-    registry = sys.modules["tensorflow.python.ops.script_ops"].FuncRegistry
-    call = registry.__call__
-
-    def traced(*args: Any) -> Any:
-        """A py_func runs in a native thread, which `threading` has not started."""
-        sys.settrace(called)
-        return call(*args)
-
-    registry.__call__ = traced
+    # A py_func runs in a native thread, which `threading` has not started.
+    entrances.CALL_PY_FUNCTION.listen(hooks.before(lambda *_: sys.settrace(called)))

@@ -11,9 +11,9 @@ import re
 import sys
 import threading
 from types import FrameType
-from typing import Any, Iterator, List, Optional, Set, Tuple
+from typing import Any, Iterator, List, Optional, Set
 
-from . import events, hooks, owners
+from . import entrances, events, hooks, owners
 
 _MOST_STEPS = 20000  # of the tracer at a time: about 10 ms
 _MOST_LINES = 2000  # that are told in all
@@ -37,14 +37,13 @@ _NO_WORK = re.compile(
     r"\.(tf_logging|flags|config|object_registration|tensor_spec|dtypes):|"
     r"\.framework\.tensor:__init__$|\.test_util:(__init__|setUp\w*|tearDown\w*|test_session)$"
 )
-_ENTRANCES = (
-    ("pywrap_tfe", "TFE_Py_FastPathExecute"),
-    ("pywrap_tensorflow", "TFE_Py_FastPathExecute"),
-    ("framework.constant_op", "convert_to_eager_tensor"),
-    ("framework.ops", "Operation.__init__"),
-    ("framework.ops", "_create_c_op"),
-    ("eager.execute", "execute"),
-    ("client.session", "BaseSession._run"),
+_PASSED_BY_ALL_WORK = (
+    entrances.FAST_EAGER_OP,
+    entrances.EXECUTE,
+    entrances.CONVERT,
+    entrances.NEW_OPERATION,
+    entrances.NEW_NATIVE_OP,
+    entrances.ANY_SESSION_RUN,
 )
 
 
@@ -56,7 +55,7 @@ class _State:
 
 _lines: Set[Any] = set()  # that were told since the last miss
 _misses: Set[Any] = set()
-_hooked: List[Tuple[Any, str, Any, Any]] = []  # an owner, a name, the original and the hook
+_hooked: List[hooks.Hook] = []
 _traced: Set[int] = set()  # the threads in which the tracer was set from here
 _pauses: Set[int] = set()  # the threads that are importing a library
 
@@ -203,9 +202,7 @@ def _called(name: str = "") -> None:
     if getattr(threading, "_trace_hook", None) is _trace:
         threading.settrace(None)
     while _hooked:
-        owner, attribute, original, hook = _hooked.pop()
-        if vars(owner).get(attribute) is hook:  # or another hook has wrapped it, and it stays
-            setattr(owner, attribute, original)
+        _hooked.pop().remove()
 
 
 def _leave(current: Optional[FrameType]) -> None:
@@ -227,21 +224,14 @@ def _leave(current: Optional[FrameType]) -> None:
 def _hook_the_entrances() -> None:
     if _hooked:
         return
-    for module, path in _ENTRANCES:
-        owner: Any = sys.modules.get("tensorflow.python." + module)
-        holder, _, attribute = path.rpartition(".")
-        owner = getattr(owner, holder, None) if holder else owner
-        if owner is not None and attribute in vars(owner):
-            _hook(owner, attribute)
+    for entrance in _PASSED_BY_ALL_WORK:
+        _hooked.extend(entrance.listen(_noting_the_call))
 
 
-def _hook(owner: Any, attribute: str) -> None:
-    original = vars(owner)[attribute]
-
+def _noting_the_call(original: Any) -> Any:
     def hook(*args: Any, **kwargs: Any) -> Any:
         if _State.awaits_a_call:
-            _called(attribute)
+            _called(original.__name__)
         return original(*args, **kwargs)
 
-    setattr(owner, attribute, hooks.disguised(hook, original))
-    _hooked.append((owner, attribute, original, hook))
+    return hook

@@ -5,7 +5,7 @@ import re
 import sys
 from typing import Any, Callable, Dict, List, Set
 
-from . import calls, events, lookups, owners
+from . import calls, entrances, events, hooks, lookups, owners
 
 # Between the user's question and the function that has the answer.
 _THROUGH = (
@@ -82,6 +82,11 @@ def check_the_variable() -> None:
         _tell_once("hid", "CUDA_VISIBLE_DEVICES")
 
 
+def listen_to_sessions() -> None:
+    entrances.SESSION_DEVICES.listen(hooks.after(_listed))
+    entrances.NEW_SESSION.listen(hooks.after(_opened_a_session))
+
+
 def listeners() -> Dict[str, Dict[str, Callable[..., Any]]]:
     """Give what `lookups.LISTENERS` has, for TensorFlow. A release lacks some of these."""
     public: Dict[str, Callable[..., Any]] = {"device": _placed}
@@ -96,10 +101,6 @@ def listeners() -> Dict[str, Dict[str, Callable[..., Any]]]:
             "Context.set_visible_devices": _made_visible,
         },
         "client.device_lib": {"list_local_devices": _listed},
-        "client.session": {
-            "BaseSession.list_devices": _listed,
-            "BaseSession.__init__": _opened_a_session,
-        },
         "framework.ops": {"Graph.device": _placed},
         "framework.test_util": {"IsGoogleCudaEnabled": _built_for_a_gpu},
         "distribute.mirrored_strategy": {"MirroredStrategy.__init__": _placed},

@@ -6,7 +6,7 @@ from typing import Any, Callable, Dict, List, Optional
 
 import numpy as np
 
-from . import steps
+from . import entrances, steps
 
 Record = Callable[[steps.Step], Any]
 
@@ -17,11 +17,10 @@ _MOST_OPS_IN_PLACE = 200  # each runs all before it
 
 
 def listen(watch: Record) -> None:
-    global _execute
-    module: Any = sys.modules.get("tensorflow.python.eager.execute")
-    if module is None:
-        return
-    _execute = module.execute
+    def remembering(original: Any) -> Any:
+        global _execute
+        _execute = original
+        return execute
 
     def execute(op_name: Any, num_outputs: int, inputs: Any, attrs: Any, *a: Any, **k: Any) -> Any:
         op = op_name.decode() if isinstance(op_name, bytes) else op_name
@@ -31,13 +30,11 @@ def listen(watch: Record) -> None:
         return watch(EagerOp(op, num_outputs, list(inputs), given))
 
     def take_the_slow_path(*_: Any) -> None:
-        """There the inputs have become tensors."""
+        """Refuse the op, so that it comes to `execute`, where its inputs have become tensors."""
         raise sys.modules["tensorflow.python.eager.core"]._FallbackException("watched")
 
-    module.execute = execute
-    for name, each in list(sys.modules.items()):  # 1.15 to 2.1 load it under two names
-        if name.endswith((".pywrap_tfe", ".pywrap_tensorflow")):
-            vars(each)["TFE_Py_FastPathExecute"] = take_the_slow_path
+    entrances.EXECUTE.listen(remembering)
+    entrances.FAST_EAGER_OP.listen(lambda _: take_the_slow_path)
 
 
 def _run(op: str, count: int, inputs: List[Any], attrs: Dict[str, Any]) -> Any:

@@ -5,6 +5,8 @@ import os
 import sys
 from typing import Any
 
+from . import entrances
+
 TF32_OVERRIDE = "NVIDIA_TF32_OVERRIDE"
 EXTENDS_TF32_OVERRIDE = "TF_REPRO_EXTENDS_TF32_OVERRIDE"  # set for cases, and not for scripts
 
@@ -51,14 +53,16 @@ def _grow_memory_on_demand() -> None:
     is_old = [int(part) for part in version.split(".")[:2]] < [1, 14]
     if not is_old or os.environ.get("TF_FORCE_GPU_ALLOW_GROWTH") != "true":
         return
-    sessions = sys.modules["tensorflow.python.client.session"].BaseSession
-    settings = sys.modules["tensorflow.core.protobuf.config_pb2"].ConfigProto
-    initialise = sessions.__init__
+    entrances.NEW_SESSION.listen(_with_growth)
 
-    def with_growth(self: Any, target: str = "", graph: Any = None, config: Any = None) -> None:
+
+def _with_growth(original: Any) -> Any:
+    settings = sys.modules["tensorflow.core.protobuf.config_pb2"].ConfigProto
+
+    def initialise(self: Any, target: str = "", graph: Any = None, config: Any = None) -> None:
         grown = settings()
         grown.MergeFrom(config or settings())
         grown.gpu_options.allow_growth = True
-        initialise(self, target, graph, grown)
+        original(self, target, graph, grown)
 
-    sessions.__init__ = with_growth
+    return initialise

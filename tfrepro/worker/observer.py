@@ -5,10 +5,9 @@ The watching follows it into the modules that it imports and the processes that 
 
 import _imp
 import contextlib
-import functools
 import os
 import sys
-from typing import Any, Callable, Dict, Set
+from typing import Any, Dict, Set
 
 from . import calls, devices, events, hooks, lookups, owners
 
@@ -27,10 +26,12 @@ def prepare() -> None:
     if not _State.knows_tensorflow and _has_loaded("tensorflow"):
         _State.knows_tensorflow = True
         _listeners.update(devices.listeners())
+        devices.listen_to_sessions()
     for module in _listeners.keys() - _hooked_modules:
         if _has_loaded(module):
             _hooked_modules.add(module)
-            _hook(sys.modules[module], _listeners[module])
+            for path, listen in _listeners[module].items():
+                hooks.install(sys.modules[module], path, hooks.after(listen))
 
 
 def start(*, awaits_a_call: bool = True) -> None:
@@ -64,12 +65,6 @@ def _has_loaded(name: str) -> bool:
     if module is None:
         return False
     return not getattr(vars(module).get("__spec__"), "_initializing", False)
-
-
-def _hook(module: Any, listeners: Dict[str, Callable[..., Any]]) -> None:
-    for path, listen in listeners.items():
-        *holders, name = path.split(".")
-        hooks.after(functools.reduce(hooks.attribute, holders, module), name, listen)
 
 
 def _watch_imports() -> None:

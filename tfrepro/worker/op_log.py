@@ -1,7 +1,8 @@
 """Notes the types of the ops that a trial runs eagerly, or puts into a graph."""
 
-import sys
-from typing import Any, Callable, Set
+from typing import Any, Set
+
+from . import entrances, hooks
 
 XLA = "XLA"  # stands among the ops once a function has been traced to be compiled
 
@@ -9,11 +10,10 @@ _unreported: Set[str] = set()
 
 
 def start() -> None:
-    """Begin, once TensorFlow is imported. A release may lack any of these entrances."""
-    for bindings in ("tensorflow.python.pywrap_tfe", "tensorflow.python.pywrap_tensorflow"):
-        _listen(bindings, "TFE_Py_FastPathExecute", _eager_op)
-        _listen(bindings, "TFE_Py_Execute", _eager_op)
-    _listen("tensorflow.python.framework.ops", "_create_c_op", _graph_op)
+    """Begin, once TensorFlow is imported."""
+    entrances.FAST_EAGER_OP.listen(hooks.before(_eager_op))
+    entrances.SLOW_EAGER_OP.listen(hooks.before(_eager_op))
+    entrances.NEW_NATIVE_OP.listen(hooks.before(_graph_op))
 
 
 def take() -> Set[str]:
@@ -22,20 +22,10 @@ def take() -> Set[str]:
     return found
 
 
-def _listen(module: str, name: str, note: Callable[..., None]) -> None:
-    original = getattr(sys.modules.get(module), name, None)
-
-    def listening(*args: Any, **kwargs: Any) -> Any:
-        note(*args)
-        return original(*args, **kwargs)  # type: ignore[misc]
-
-    if original:
-        setattr(sys.modules[module], name, listening)
-
-
 def _eager_op(*args: Any) -> None:
-    # The op's type follows the context, and in some releases the device's name.
-    _unreported.update([each for each in args[1:3] if isinstance(each, str) and each.isalnum()][:1])
+    op = entrances.type_of_eager_op(args)
+    if op.isalnum():  # and not the call of a function
+        _unreported.add(op)
 
 
 def _graph_op(graph: Any = None, node: Any = None, *_: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional
 
 import numpy as np
 
-from . import steps
+from . import entrances, steps
 
 Record = Callable[[steps.Step], Any]
 
@@ -16,21 +16,25 @@ _MOST_OPS_IN_PLACE = 500  # each runs all before it
 
 
 def listen(watch: Record) -> None:
-    global _run
-    session = sys.modules["tensorflow.python.client.session"].BaseSession
-    _run, make_callable = session.run, getattr(session, "_make_callable_from_options", None)
+    def remembering(original: Any) -> Any:
+        global _run
+        _run = original
+        return run
 
     def run(self: Any, fetches: Any, feed_dict: Any = None, *args: Any, **kwargs: Any) -> Any:
         return watch(SessionRun(self, fetches, dict(feed_dict or {}), args, kwargs))
 
-    def callable_through_run(self: Any, options: Any) -> Any:
-        """Keras runs its steps this way in 1.x."""
-        if options.tensor_connection:
-            return make_callable(self, options)  # type: ignore[misc]
-        fetches = [list(options.fetch), list(options.target)]
-        return lambda *values, **_: run(self, fetches, dict(zip(options.feed, values)))[0]
+    def through_run(original: Any) -> Any:
+        def make_callable(self: Any, options: Any) -> Any:
+            if options.tensor_connection:
+                return original(self, options)
+            fetches = [list(options.fetch), list(options.target)]
+            return lambda *values, **_: run(self, fetches, dict(zip(options.feed, values)))[0]
 
-    session.run, session._make_callable_from_options = run, callable_through_run
+        return make_callable
+
+    entrances.SESSION_RUN.listen(remembering)
+    entrances.MAKE_CALLABLE.listen(through_run)
 
 
 def leaves(value: Any) -> Iterator[Any]:

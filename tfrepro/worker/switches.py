@@ -3,6 +3,8 @@
 import sys
 from typing import Any, Callable, Dict
 
+from . import entrances, hooks
+
 _OFF = 2  # RewriterConfig.OFF
 
 
@@ -14,7 +16,7 @@ def without_xla() -> None:
     def uncompiled(kwargs: Dict[str, Any]) -> None:
         kwargs.update({k: False for k in ("jit_compile", "experimental_compile") if kwargs.get(k)})
 
-    _edit_arguments(function, uncompiled)
+    hooks.install(function, "__init__", _editing_arguments(uncompiled))
 
 
 def without_passes(*passes: str) -> None:
@@ -66,14 +68,15 @@ def _edit_sessions(edit: Callable[[Any], None]) -> None:
         edit(config)
         kwargs["config"] = config
 
-    _edit_arguments(sys.modules["tensorflow.python.client.session"].BaseSession, configured)
+    entrances.NEW_SESSION.listen(_editing_arguments(configured))
 
 
-def _edit_arguments(kind: Any, edit: Callable[[Dict[str, Any]], None]) -> None:
-    create = kind.__init__
+def _editing_arguments(edit: Callable[[Dict[str, Any]], None]) -> hooks.Listener:
+    def listener(original: Any) -> Callable[..., None]:
+        def initialise(self: Any, *args: Any, **kwargs: Any) -> None:
+            edit(kwargs)
+            original(self, *args, **kwargs)
 
-    def edited(self: Any, *args: Any, **kwargs: Any) -> None:
-        edit(kwargs)
-        create(self, *args, **kwargs)
+        return initialise
 
-    kind.__init__ = edited
+    return listener

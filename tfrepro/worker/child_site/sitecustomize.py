@@ -19,7 +19,8 @@ def _watch(here: str) -> None:
     observer.start()
     # It is called before any exit handler, of which TensorFlow has some.
     threading = importlib.import_module("threading")
-    importlib.import_module("_tfrepro.hooks").after(threading, "_shutdown", observer.stop)
+    hooks = importlib.import_module("_tfrepro.hooks")
+    hooks.install(threading, "_shutdown", hooks.after(observer.stop))
 
 
 def _main() -> None:

@@ -5,9 +5,9 @@ import time
 import weakref
 from typing import Any, List, Set
 
-from .. import gauges
+from .. import entrances, gauges, hooks
 from . import runs, triggers
-from .lines import Line, at_a_new_line, clock, era, library, note_fault, totals, visit, wrap
+from .lines import Line, at_a_new_line, clock, era, note_fault, totals, visit, watching
 
 _MODELS = (
     "keras.src.models.model:Model",
@@ -24,24 +24,19 @@ _watched_models: Set[str] = set()
 
 def listen() -> None:
     _NOTED.update(triggers.FORWARD)
-    for name, module in list(sys.modules.items()):  # 1.15 to 2.1 load it under two names
-        if name.endswith((".pywrap_tfe", ".pywrap_tensorflow")):
-            for entrance in ("TFE_Py_FastPathExecute", "TFE_Py_Execute"):
-                if entrance in vars(module):
-                    vars(module)[entrance] = _executing(vars(module)[entrance])
-    wrap(getattr(library("framework.ops"), "EagerTensor", None), "__getitem__")(_slice)
-    wrap(library("framework.constant_op"), "convert_to_eager_tensor")(_convert)
+    entrances.FAST_EAGER_OP.listen(_executing)
+    entrances.SLOW_EAGER_OP.listen(_executing)
+    entrances.SLICE.listen(watching(_slice))
+    entrances.CONVERT.listen(watching(_convert))
     at_a_new_line.append(_listen_to_keras)
     _listen_to_keras()
 
 
 def _executing(original: Any) -> Any:
-    """This is the hot path, which does without `wrap` and reads no clock of ours."""
+    """Listen to eager ops. This hot path does without `watching`, and reads no clock of ours."""
 
     def execute(*args: Any) -> Any:
-        # The op's type follows the context, and in some releases the device's name.
-        op = args[1] if args[1] and args[1][:1] != "/" else args[2]
-        op = op if type(op) is str else op.decode()
+        op = entrances.type_of_eager_op(args)
         if op[0] == "_" or clock.is_stopped:  # a function's call, or a copy
             return original(*args)
         line, _last_scalar[0] = visit(), None
@@ -122,7 +117,7 @@ def _listen_to_keras() -> None:
         owner = vars(sys.modules[module]).get(model) if module in sys.modules else None
         if owner:
             _watched_models.add(name)
-            wrap(owner, "predict")(_predict)
+            hooks.install(owner, "predict", watching(_predict))
 
 
 def _predict(original: Any, args: Any, kwargs: Any) -> Any:

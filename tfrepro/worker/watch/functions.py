@@ -8,8 +8,9 @@ import threading
 import weakref
 from typing import Any, Counter, Dict, Iterator, List, Set, Tuple
 
+from .. import entrances
 from . import kept, runs, triggers
-from .lines import Line, Tally, clock, era, is_own, library, start_over, totals, visit, wrap
+from .lines import Line, Tally, clock, era, is_own, start_over, totals, visit, watching
 
 Described = Dict[str, Tuple[str, Any]]  # by an argument's name: what it is, and what tells it apart
 
@@ -47,11 +48,9 @@ _functions: Any = weakref.WeakKeyDictionary()
 
 
 def listen() -> None:
-    module = library("eager.polymorphic_function.polymorphic_function", "eager.def_function")
-    function = getattr(module, "Function", None)
-    wrap(function, "__call__")(_call)
-    wrap(function, "_initialize")(_initialize)
-    wrap(library("framework.func_graph"), "func_graph_from_py_func")(_trace)
+    entrances.CALL_FUNCTION.listen(watching(_call))
+    entrances.FIRST_TRACE.listen(watching(_initialize))
+    entrances.TRACE.listen(watching(_trace))
 
 
 def note_op(line: Line, kind: str) -> None:

@@ -9,23 +9,19 @@ import types
 import weakref
 from typing import Any, Iterator, Optional, Set
 
+from .. import entrances
 from .holders import is_the_user_s, roots
-from .lines import LINES, Line, clock, era, is_own, library, line_at, own_stack, visit, wrap
+from .lines import LINES, Line, clock, era, is_own, library, line_at, own_stack, visit, watching
 
 _LEAST, _MOST_TRACKED = 4, 64
 _MOST_VISITED = 500_000
 
 
 def listen() -> None:
-    graph = library("framework.ops").Graph
-    wrap(graph, "__init__")(_new_graph)
-    wrap(library("client.session").BaseSession, "close")(_close)
-    wrap(getattr(library("ops.script_ops"), "EagerFunc", None), "__init__")(_new_py_function)
-    datasets = library("data.ops.dataset_ops")
-    dataset = getattr(datasets, "DatasetV2", None) or getattr(datasets, "Dataset", None)
-    wrap(dataset, "from_generator")(_from_generator)
-    if hasattr(dataset, "from_generator"):
-        dataset.from_generator = staticmethod(dataset.from_generator)  # type: ignore[union-attr]
+    entrances.NEW_GRAPH.listen(watching(_new_graph))
+    entrances.CLOSE_SESSION.listen(watching(_close))
+    entrances.NEW_PY_FUNCTION.listen(watching(_new_py_function))
+    entrances.FROM_GENERATOR.listen(watching(_from_generator))
 
 
 def track(thing: Any, kind: str, line: Line) -> None:

@@ -226,21 +226,9 @@ def era() -> Any:
     return totals["variables"], os.environ.get("PYTEST_CURRENT_TEST")
 
 
-def library(*names: str) -> Any:
-    """The first of these modules of TensorFlow's that the release has loaded."""
-    found = (sys.modules.get("tensorflow.python." + name) for name in names)
-    return next((each for each in found if each is not None), None)
-
-
-def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Put `around(original, args, kwargs)` in the place of a function, if the release has it."""
-
-    def install(around: Callable[..., Any]) -> None:
-        original = getattr(owner, name, None)
-        if owner is not None and original is not None:
-            setattr(owner, name, wrapped(original, around))
-
-    return install
+def library(name: str) -> Any:
+    """Return a module of `tensorflow.python`, or None if the release has not loaded it."""
+    return sys.modules.get("tensorflow.python." + name)
 
 
 def note_fault() -> None:
@@ -256,23 +244,28 @@ def guarded() -> Iterator[None]:
         note_fault()
 
 
-def wrapped(original: Any, around: Callable[..., Any]) -> Any:
-    def watched(*args: Any, **kwargs: Any) -> Any:
-        if clock.is_stopped:
-            return original(*args, **kwargs)
-        results = []
+def watching(around: Callable[..., Any]) -> hooks.Listener:
+    """Make a listener of `around(original, args, kwargs)`, whose faults spare the program."""
 
-        def call(*args: Any, **kwargs: Any) -> Any:
-            results.append(_RAISED)
-            results[0] = original(*args, **kwargs)
-            return results[0]
+    def listener(original: Any) -> Callable[..., Any]:
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            if clock.is_stopped:
+                return original(*args, **kwargs)
+            results = []
 
-        try:
-            return around(call, args, kwargs)
-        except Exception:
-            if results and results[0] is _RAISED:
-                raise
-            note_fault()
-        return results[0] if results else original(*args, **kwargs)
+            def call(*args: Any, **kwargs: Any) -> Any:
+                results.append(_RAISED)
+                results[0] = original(*args, **kwargs)
+                return results[0]
 
-    return hooks.disguised(watched, original)
+            try:
+                return around(call, args, kwargs)
+            except Exception:
+                if results and results[0] is _RAISED:
+                    raise
+                note_fault()
+            return results[0] if results else original(*args, **kwargs)
+
+        return watched
+
+    return listener

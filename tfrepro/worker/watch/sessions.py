@@ -6,7 +6,7 @@ import sys
 import weakref
 from typing import Any, Dict, List, Optional, Set, Tuple
 
-from .. import steps
+from .. import entrances, steps
 from ..session_steps import leaves
 from . import functions, runs, triggers
 from .lines import (
@@ -14,13 +14,12 @@ from .lines import (
     Place,
     clock,
     era,
-    library,
     line_at,
     own_stack,
     start_over,
     totals,
     visit,
-    wrap,
+    watching,
 )
 
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
@@ -40,12 +39,9 @@ _graphs: Any = weakref.WeakKeyDictionary()
 
 
 def listen() -> None:
-    graph, session = library("framework.ops").Graph, library("client.session").BaseSession
-    wrap(graph, "_create_op_internal" if hasattr(graph, "_create_op_internal") else "create_op")(
-        _add_op
-    )
-    wrap(session, "run")(_run)
-    wrap(getattr(session, "_Callable", None), "__call__")(_run_callable)
+    entrances.ADD_OP.listen(watching(_add_op))
+    entrances.SESSION_RUN.listen(watching(_run))
+    entrances.RUN_CALLABLE.listen(watching(_run_callable))
 
 
 def _add_op(original: Any, args: Any, kwargs: Any) -> Any:
@@ -100,7 +96,6 @@ def _run(original: Any, args: Any, kwargs: Any) -> Any:
 
 
 def _run_callable(original: Any, args: Any, kwargs: Any) -> Any:
-    """Keras runs its steps this way in 1.x."""
     line, started = visit(is_a_run=True), clock.now()
     result = original(*args, **kwargs)
     _note_run(line, args[0]._session.graph, id(args[0]), clock.now() - started, False)

@@ -9,9 +9,9 @@ from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
 
 import numpy as np
 
-from .. import steps
+from .. import hooks, steps
 from ..owners import frames
-from .lines import Line, Tally, clock, library, visit, wrapped
+from .lines import Line, Tally, clock, library, visit, watching
 
 _OPERANDS = ("x", "y", "z")
 _ALWAYS_CHECKED = 50  # occurrences of each trigger. Later ones are checked as time allows.
@@ -97,8 +97,10 @@ def listen(conditions: List[Dict[str, Any]]) -> None:
             FORWARD[op].extend([] if trigger.of_gradient else [trigger])
             by_gradient[op].extend([trigger] if trigger.of_gradient else [])
     for op, triggers in by_gradient.items():
-        if triggers and registry.get(op, {}).get("type"):
-            registry[op]["type"] = wrapped(registry[op]["type"], _differentiating(op, triggers))
+        gradient = registry.get(op, {}).get("type")
+        if triggers and gradient:
+            listener = watching(_differentiating(op, triggers))
+            registry[op]["type"] = hooks.disguised(listener(gradient), gradient)
 
 
 @contextlib.contextmanager
