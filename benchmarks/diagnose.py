@@ -15,7 +15,8 @@ from pathlib import Path
 from tfrepro.corpus import find_case
 from tfrepro.corpus.lookup import entries_of
 from tfrepro.corpus.marks import in_ranges
-from tfrepro.diagnose.session import Examination
+from tfrepro.diagnose.session import judge
+from tfrepro.diagnose.watching import watch
 from tfrepro.releases import select
 from tfrepro.source.script import Source
 from tfrepro.targets import Script
@@ -85,7 +86,7 @@ def programs(lab, names):
         marks = enumerate(script.source.text.splitlines(), 1)
         found = ((n, re.search(r"  # (?!noqa)([a-z-]+): (.*)", text)) for n, text in marks)
         expected = {(mark[1], number): mark[2] for number, mark in found if mark}
-        diagnosis = Examination(script, lab).run(fresh=False)
+        diagnosis = judge(watch(script, lab, fresh=False))
         said = {(f.kind, f.line): f"{f.evidence} {f.advice} {f.case}" for f in diagnosis.findings}
         is_right = said.keys() == expected.keys() and all(expected[k] in said[k] for k in said)
         is_right &= not diagnosis.doubt
@@ -102,14 +103,14 @@ def cases(lab, names):
         definitions = source.text.partition('if __name__ == "__main__":')[0]
         if entry.id in AT_LENGTH:
             source = source.revised((definitions + AT_LENGTH[entry.id]).encode())
-        found = Examination(Script(source), lab).run(fresh=False).findings
+        found = judge(watch(Script(source), lab, fresh=False)).findings
         kinds = {each.partition(":")[0] for each in entry.concerns.finding.split("|")}
         is_right = kinds == {each.kind for each in found}
         lines = {source.text.splitlines()[each.line - 1].strip()[:60] for each in found}
         print("right" if is_right else "WRONG", lab.version, entry.id, *lines, flush=True)
         for cure in CURES[entry.id]:
             code = definitions + cure
-            cured = Examination(Script(source.revised(code.encode())), lab).run(fresh=False)
+            cured = judge(watch(Script(source.revised(code.encode())), lab, fresh=False))
             if cured.findings or cured.doubt:
                 print("FLAGGED", lab.version, cure, *cured.lines, sep="\n  ", flush=True)
 
@@ -123,9 +124,10 @@ def overhead(lab, names):
             started = time.perf_counter()
             outcome = script.run(lab, fresh=True)
             plain.append((time.perf_counter() - started, outcome.seconds))
-            examination, started = Examination(script, lab), time.perf_counter()
-            examination.run()
-            watched.append((time.perf_counter() - started, examination.outcome.seconds))
+            started = time.perf_counter()
+            run = watch(script, lab)
+            judge(run)
+            watched.append((time.perf_counter() - started, run.outcome.seconds))
         # Noise only ever adds time, so the least of each is compared.
         least = (map(min, zip(*runs, strict=True)) for runs in (plain, watched))
         figures = (f"{a:6.2f} s {b / a:5.2f}x" for a, b in zip(*least, strict=True))
@@ -136,7 +138,7 @@ def memory(lab, names):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "long_run.py")
         path.write_text(LONG_RUN)
-        (record,) = Examination(Script(Source(path)), lab).run(60).records
+        (record,) = watch(Script(Source(path)), lab, 60).records
     for point in record.timeline[10 :: len(record.timeline) // 5]:
         print(f"{point.time:4.0f} s {point.runs:8} steps {point.resident / 1e6:6.1f} MB")
 

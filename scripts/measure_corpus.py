@@ -19,7 +19,7 @@ from tfrepro import Verdict, run
 from tfrepro.corpus import Case, find_case, list_cases
 from tfrepro.corpus.concerns import observed_in, record_run
 from tfrepro.corpus.measured import measured_results
-from tfrepro.diagnose.session import Examination
+from tfrepro.diagnose.watching import watch
 from tfrepro.releases import select
 from tfrepro.results import Result, merge, read_results
 from tfrepro.targets import CaseTests
@@ -94,8 +94,8 @@ def observe(cases: list[Case], known: list[Result]) -> None:
     for release in sorted({newest[case.id] for case in lacking}):
         with Lab(select(str(release))[0]) as lab:
             for case in (each for each in lacking if newest[each.id] == release):
-                found = Examination(CaseTests(case).script, lab).run(_WATCHED_SECONDS, fresh=False)
-                record_run(case, found.release, {op for each in found.records for op in each.ops})
+                run = watch(CaseTests(case).script, lab, _WATCHED_SECONDS, fresh=False)
+                record_run(case, str(lab.version), run.ops)
 
 
 def main() -> None:

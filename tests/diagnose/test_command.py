@@ -10,7 +10,8 @@ from support import OLD, needs, real, results_of, tfrepro, write
 from tfrepro.corpus import find_case
 from tfrepro.corpus.gpu_status import gpu_status_of
 from tfrepro.diagnose import diagnose
-from tfrepro.diagnose.session import Examination
+from tfrepro.diagnose.session import judge
+from tfrepro.diagnose.watching import watch
 from tfrepro.errors import UsageError
 from tfrepro.source.script import Source
 from tfrepro.targets import Script
@@ -34,7 +35,7 @@ CUMPROD = """
 
 
 def examined(path, lab, seconds=None):
-    return Examination(Script(Source(path)), lab).run(seconds, fresh=False)
+    return judge(watch(Script(Source(path)), lab, seconds, fresh=False))
 
 
 def check_program(name, lab):
@@ -104,7 +105,7 @@ def test_a_case_is_found_from_its_plain_script(old, case, kind, code):
 
 @needs("1.0.1")
 def test_time_goes_forward_though_a_leak_is_looked_into(old):
-    (record,) = examined(find_case("tf10822").repro, old).records
+    (record,) = watch(Script(Source(find_case("tf10822").repro)), old, fresh=False).records
     assert any(line.blamed for line in record.lines)
     for line in record.lines:
         times = [point.time for point in line.points]

@@ -25,7 +25,7 @@ for name, entrance in sorted(vars(entrances).items()):
         note = lambda *args, name=name: heard.append(name)
         if not entrance.listen(hooks.before(note)):
             absent.append(name)
-assert not absent, absent
+assert absent in ([], ["NEW_OPERATION"]), absent  # newer releases make an Operation natively
 
 tf.compat.v1.enable_eager_execution()
 x = tf.constant(1.0)
@@ -80,7 +80,9 @@ def test_a_hook_is_used_as_the_function_was(module):
 
 
 @real
-@pytest.mark.parametrize("release", [pytest.param("1.15.5", marks=needs("1.15.5")), "latest"])
+@pytest.mark.parametrize(
+    "release", [pytest.param("1.15.5", marks=needs("1.15.5")), "2.15.1", "latest"]
+)
 def test_a_release_has_each_entrance_and_a_call_is_heard_once(release, tmp_path):
     path = tmp_path / "heard.py"
     path.write_text(HEARD)

@@ -1,7 +1,7 @@
 """What changed at each boundary of a case. Only names are kept, and none of TensorFlow's code."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import msgspec
@@ -9,6 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from tfrepro.corpus.cases import Case
 from tfrepro.errors import UsageError
+from tfrepro.model.documents import to_document
 from tfrepro.output import files
 
 CAUSES_FILE = "causes.jsonl"
@@ -67,7 +68,7 @@ class CaseCause:
 
     def to_json(self) -> dict[str, Any]:
         sides = {"change": self.change, "good": self.good, "bad": self.bad}
-        return sides | {"cause": asdict(self.cause)}
+        return sides | {"cause": to_document(self.cause)}
 
     def __str__(self) -> str:
         when, cause = f"{self.change.capitalize()} in {self.ends[1]}", self.cause

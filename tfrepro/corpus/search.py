@@ -162,16 +162,23 @@ def index_of(entries: Sequence[Entry]) -> Index:
     for entry in entries:
         names = entry.concerns.names
         is_rare = any(max(calls[name] for name in api) <= rare for api in names)
+        apis = []
+        if is_rare:
+            apis = [_as_runs_of_words(spellings) for spellings in names]
         documents.append(
             Document(
                 id=entry.id,
                 terms=terms[entry.id],
                 wordings=_wordings(entry, counts),
                 errors=sorted(entry.kinds),
-                apis=[[" ".join(words_of(n)) for n in sorted(api)] for api in names] * is_rare,
+                apis=apis,
             )
         )
     return Index(documents, rarity, round(_UNKNOWN * math.log(1 + len(entries)), 3))
+
+
+def _as_runs_of_words(names: set[str]) -> list[str]:
+    return [" ".join(words_of(name)) for name in sorted(names)]
 
 
 def cached_index(entries: Sequence[Entry]) -> Index:
@@ -179,59 +186,82 @@ def cached_index(entries: Sequence[Entry]) -> Index:
     return cached("index", Index, {key: functools.partial(index_of, entries)})[0]
 
 
-def _weighted_terms(entry: Entry, rare_ops: set[str]) -> dict[str, float]:
+def _stated_texts(entry: Entry) -> list[str]:
+    """List what a case's marks say of it, with the everyday words for those things."""
     concerns, when = entry.concerns, entry.concerns.when
     family = re.findall(r"(?:^|\|)([\w-]+)", concerns.finding) or sorted(entry.kinds)
     stated = [entry.id, entry.area, *concerns.apis, *when.ops]
-    stated += [_SYNONYMS.get(each, "error exception") for each in family]
-    stated += [_BY_MODE.get(when.mode, ""), "gradient GradientTape" * bool(when.order)]
+    stated += [_SYNONYMS.get(kind, "error exception") for kind in family]
+    stated.append(_BY_MODE.get(when.mode, ""))
+    if when.order:
+        stated.append("gradient GradientTape")
     stated += [_TYPES_OF.get(word, "") for word in re.findall(r"\w+", concerns.trigger)]
     if entry.gpu_status:
-        # It may have no results yet, so its marks say how it fails.
-        kinds = (kind_of(pattern.partition(":")[0]) for pattern, _ in entry.gpu_symptoms)
-        stated += ["GPU CUDA", *(_SYNONYMS.get(kind, "") for kind in kinds)]
-    library_s = (str(failure) for failure in entry.failures if failure.name != "AssertionError")
+        stated.append("GPU CUDA")
+        # It may have no results yet, so the start of each mark's pattern says how it fails.
+        for pattern, _ in entry.gpu_symptoms:
+            stated.append(_SYNONYMS.get(kind_of(pattern.partition(":")[0]), ""))
+    return stated
+
+
+def _weighted_terms(entry: Entry, rare_ops: set[str]) -> dict[str, float]:
+    concerns = entry.concerns
     seen = [
         concerns.trigger,
         *concerns.logs,
         *(op for op in entry.ops if op in rare_ops),
-        *library_s,
+        *(str(failure) for failure in entry.failures if failure.name != "AssertionError"),
         *entry.causes,
         Path(entry.folder).name,
     ]
     fields = (
         (_TOLD, [entry.description]),
         (_SEEN, seen),
-        (_STATED, stated),
+        (_STATED, _stated_texts(entry)),
         (_TITLE, [entry.title]),
     )
-    scale = _UNFIXED if entry.url and entry.is_in(Version("999")) else 1
-    scale *= _PITFALL if entry.pitfall else 1
-    scale *= _OF_ONE_TYPE if re.search(_UNUSUAL_TYPE, concerns.trigger) else 1
-    return {
-        term: round(scale * weight, 3)
-        for weight, texts in fields
-        for text in texts
-        for term in _terms(text)
-    }
+    scale = 1.0
+    if entry.url and entry.is_in(Version("999")):
+        scale *= _UNFIXED
+    if entry.pitfall:
+        scale *= _PITFALL
+    if re.search(_UNUSUAL_TYPE, concerns.trigger):
+        scale *= _OF_ONE_TYPE
+    weights = {}
+    for weight, texts in fields:
+        for text in texts:
+            weights.update(dict.fromkeys(_terms(text), round(scale * weight, 3)))
+    return weights
 
 
 def _wordings(entry: Entry, counts: Counter[str]) -> list[Wording]:
-    found = {}
     logged = [KnownFailure("", line) for line in entry.concerns.logs]
-    for failure in [*logged, *entry.failures]:
-        start = failure.message[: _LONGEST_WORDING - len(f"{failure.name}: ")]
-        said = re.sub(r"'{{node (.*?)}}.*", r"'\1'", start)
-        said = re.split(_DECORATION, said)[0]
-        is_own = failure.name == "AssertionError"  # a check of the case's, and no library's
-        pairs = _pairs(words_of(re.sub(r"<.*?>|\[.*?\]", " ", said)))[:14]
-        quoted = (words_of(each.rpartition(".")[2]) for each in re.findall(r"(?<!\w)'(.+?)'", said))
-        names = [min(words, key=lambda word: counts[word] or math.inf) for words in quoted if words]
-        if is_own or len(pairs) <= 2:  # everyday words, which must all be there
-            names += [*" ".join(pairs).split(), *words_of(kind_of(failure.name))]
-        if len(pairs) > is_own and not re.match(_SAYS_NOTHING, str(failure)):
-            found[tuple(pairs)] = Wording(pairs, names)
+    found = {}
+    for failure in (*logged, *entry.failures):
+        wording = _wording_of(failure, counts)
+        if wording:
+            found[tuple(wording.pairs)] = wording
     return list(found.values())
+
+
+def _wording_of(failure: KnownFailure, counts: Counter[str]) -> Wording | None:
+    """Reduce a message to what recurs in other people's logs, or to None if that is nothing."""
+    if re.match(_SAYS_NOTHING, str(failure)):
+        return None
+    said = re.sub(r"'{{node (.*?)}}.*", r"'\1'", failure.message[:_LONGEST_WORDING])
+    said = re.split(_DECORATION, said)[0]
+    pairs = _pairs(words_of(re.sub(r"<.*?>|\[.*?\]", " ", said)))[:14]
+    is_own = failure.name == "AssertionError"  # a check of the case's, and no library's
+    if len(pairs) < (2 if is_own else 1):
+        return None
+    names = []
+    for quoted in re.findall(r"(?<!\w)'(.+?)'", said):
+        words = words_of(quoted.rpartition(".")[2])
+        if words:
+            names.append(min(words, key=lambda word: counts[word] or math.inf))
+    if is_own or len(pairs) <= 2:  # everyday words, which must all be there
+        names += [*" ".join(pairs).split(), *words_of(kind_of(failure.name))]
+    return Wording(pairs, names)
 
 
 def search(text: str, corpus: Path | None = None) -> list[Entry]:

@@ -1,12 +1,12 @@
 """The answer of `diagnose`."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from tfrepro.corpus.gpu_status import GpuStatus, with_status
-from tfrepro.diagnose.record import Record
 from tfrepro.errors import Inconclusive
 from tfrepro.model import Symptom
+from tfrepro.model.documents import to_document
 from tfrepro.model.units import format_seconds
 
 Kind = Literal["graph-growth", "retracing", "leak", "slow-call", "slow-start", "known-bug"]
@@ -14,6 +14,8 @@ Kind = Literal["graph-growth", "retracing", "leak", "slow-call", "slow-start", "
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
+    """One trouble on one of the program's lines, with what was seen and what to do."""
+
     kind: Kind
     file: str
     line: int
@@ -32,6 +34,8 @@ class Finding:
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis:
+    """The findings of one watched run: known bugs first, and then the costliest."""
+
     target: str
     release: str
     findings: list[Finding]
@@ -41,41 +45,58 @@ class Diagnosis:
     doubt: str | None = None  # why a lack of findings says little
     notes: list[str] = field(default_factory=list)
     symptom: Symptom | None = None  # how the program failed
-    records: list[Record] = field(default_factory=list, repr=False)
 
     @property
     def exit_code(self) -> int:
-        if any(not each.possible for each in self.findings):
+        if any(not finding.possible for finding in self.findings):
             return 1
         return Inconclusive.exit_code if self.doubt else 0
 
     def to_json(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name != "records"}
-        symptom = self.symptom and str(self.symptom)
-        return fields | {"findings": list(map(asdict, self.findings)), "symptom": symptom}
+        symptom = str(self.symptom) if self.symptom else None  # its one line, and not its frames
+        document: dict[str, Any] = to_document(replace(self, symptom=None))
+        return document | {"symptom": symptom}
 
     @property
     def summary(self) -> list[str]:
-        sure = sum(not each.possible for each in self.findings)
-        count = {0: "No finding", 1: "1 finding"}.get(sure, f"{sure} findings")
-        count += f", and {len(self.findings) - sure} possible," * (len(self.findings) > sure)
-        watched = f"{'the first ' * self.stopped}{format_seconds(self.seconds)}"
-        parts = [f"{name} {format_seconds(s)}" for name, s in self.start.items() if s >= 0.005]
-        return [
-            *([f"Before the first step: {', '.join(parts)}."] if parts else []),
-            *self.notes,
-            *([self.doubt] if self.doubt else []),
-            *([f"{count} in {watched} on {self.release}."] if self.records else []),
+        """The sentences that follow the findings."""
+        sentences = []
+        parts = [
+            f"{name} {format_seconds(seconds)}"
+            for name, seconds in self.start.items()
+            if seconds >= 0.005
         ]
+        if parts:
+            sentences.append(f"Before the first step: {', '.join(parts)}.")
+        sentences += self.notes
+        if self.doubt:
+            sentences.append(self.doubt)
+        if self.start:  # or else the watcher never reported
+            watched = format_seconds(self.seconds)
+            if self.stopped:
+                watched = f"the first {watched}"
+            sentences.append(f"{self._count} in {watched} on {self.release}.")
+        return sentences
+
+    @property
+    def _count(self) -> str:
+        possible = sum(finding.possible for finding in self.findings)
+        sure = len(self.findings) - possible
+        count = {0: "No finding", 1: "1 finding"}.get(sure, f"{sure} findings")
+        return f"{count}, and {possible} possible," if possible else count
 
     @property
     def lines(self) -> list[str]:
-        width, lines = max((len(each.place) for each in self.findings), default=0), []
-        for each in self.findings:
-            command = with_status(f"`tfrepro show {each.case}`", each.gpu_status)
-            case = f"See {command}." if each.case else ""
-            texts = filter(None, [f"{each.kind}: {each.evidence}", each.advice, case])
-            lines += [f"{each.place * (not n):{width}}  {text}" for n, text in enumerate(texts)]
+        """The whole answer, as the command prints it."""
+        width = max((len(finding.place) for finding in self.findings), default=0)
+        margin = " " * width
+        lines = []
+        for finding in self.findings:
+            lines.append(f"{finding.place:{width}}  {finding.kind}: {finding.evidence}")
+            lines.append(f"{margin}  {finding.advice}")
+            if finding.case:
+                command = with_status(f"`tfrepro show {finding.case}`", finding.gpu_status)
+                lines.append(f"{margin}  See {command}.")
             lines.append("")
         return lines + self.summary
 

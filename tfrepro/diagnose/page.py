@@ -1,7 +1,7 @@
 """What the page of a diagnosis draws: the run's curves, and the source around each finding."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tfrepro.diagnose.findings import Diagnosis
@@ -19,18 +19,28 @@ _GAUGES = {
 _SHOWN_WHOLE, _CONTEXT = 200, 12  # lines
 
 
-def data_of(found: Diagnosis, source_of: Callable[[str], Source | None]) -> dict[str, Any]:
+def data_of(
+    found: Diagnosis, records: Sequence[Record], source_of: Callable[[str], Source | None]
+) -> dict[str, Any]:
+    """Gather all that the page shows."""
     sources = []
-    for file in dict.fromkeys(each.file for each in found.findings):
+    for file in dict.fromkeys(finding.file for finding in found.findings):
         if source := source_of(file):
-            lines = list(enumerate(source.text.rstrip().split("\n"), 1))
-            marked = [each.line for each in found.findings if each.file == file]
-            reach = _CONTEXT if len(lines) > _SHOWN_WHOLE else _SHOWN_WHOLE
-            near = [each for each in lines if any(abs(each[0] - n) <= reach for n in marked)]
-            sources.append({"file": file, "lines": near})
-    longest = max(found.records, key=lambda each: each.seconds, default=None)
+            marked = [finding.line for finding in found.findings if finding.file == file]
+            sources.append({"file": file, "lines": _lines_near(source, marked)})
+    longest = max(records, key=lambda record: record.seconds, default=None)
     charts = list(_charts(longest)) if longest else []
     return found.to_json() | {"summary": found.summary, "charts": charts, "sources": sources}
+
+
+def _lines_near(source: Source, marked: Sequence[int]) -> list[tuple[int, str]]:
+    lines = source.text.rstrip().split("\n")
+    reach = _CONTEXT if len(lines) > _SHOWN_WHOLE else _SHOWN_WHOLE
+    near = []
+    for number, text in enumerate(lines, 1):
+        if any(abs(number - mark) <= reach for mark in marked):
+            near.append((number, text))
+    return near
 
 
 def _charts(record: Record) -> Iterator[dict[str, Any]]:

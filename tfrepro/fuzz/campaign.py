@@ -33,6 +33,7 @@ from tfrepro.fuzz.triage import Campaign, Suspect, Triage
 from tfrepro.model import Options
 from tfrepro.storage import cache_folder
 from tfrepro.trials.lab import Lab, subjects_of
+from tfrepro.trials.pool import Labs
 
 _SECONDS_BETWEEN_LINES = 15
 _BYTES_FOR_A_PROGRAM = 8192
@@ -84,15 +85,16 @@ def fuzz(
         costs=costs,
         jobs=jobs,
     )
-    chosen = [subjects_of(tf, python), *([] if against is None else [subjects_of(against, None)])]
-    if any(len(each) != 1 for each in chosen):
+    chosen = [subjects_of(tf, python)]
+    if against is not None:
+        chosen.append(subjects_of(against, None))
+    if any(len(subjects) != 1 for subjects in chosen):
         raise UsageError("A campaign is for one release: name one, and another with --against.")
-    if chosen[1:] == chosen[:1]:
+    if against is not None and chosen[0] == chosen[1]:
         raise UsageError("--against names the release under test: choose another.")
     destinations.check_folder(Path(output))
-    with contextlib.ExitStack() as stack:
-        labs = [stack.enter_context(Lab(each[0], options)) for each in chosen]
-        return run_campaign(labs, plan, Path(output), corpus)
+    with Labs(options) as labs:
+        return run_campaign([labs.of(subject) for (subject,) in chosen], plan, Path(output), corpus)
 
 
 def run_campaign(

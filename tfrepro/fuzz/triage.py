@@ -21,6 +21,7 @@ from tfrepro.fuzz.render import render
 from tfrepro.fuzz.setups import MODES, Execution
 from tfrepro.fuzz.territories import Territory
 from tfrepro.model import Symptom, Verdict
+from tfrepro.model.documents import to_document
 from tfrepro.question import Settings
 from tfrepro.question.symptom import SymptomQuestion
 from tfrepro.source.script import Source
@@ -47,7 +48,8 @@ class Finding:
     count: int = 1  # programs that failed for this cause
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"script": str(self.script)}
+        document: dict[str, Any] = to_document(self)
+        return document
 
 
 @dataclass
@@ -65,8 +67,8 @@ class Campaign:
     findings: list[Finding] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
-        findings = [each.to_json() for each in self.findings]
-        return vars(self) | {"seconds": round(self.seconds, 1), "findings": findings}
+        document: dict[str, Any] = to_document(replace(self, seconds=round(self.seconds, 1)))
+        return document
 
     def __str__(self) -> str:
         new = sum(each.known is None for each in self.findings)

@@ -37,7 +37,10 @@ class Entrance:
             module, _, path = place.partition(":")
             for root in _ROOTS:
                 owner, name = hooks.resolve(sys.modules.get(f"{root}.python.{module}"), path)
-                if hooks.attribute(owner, name) is not None:
+                if hooks.attribute(owner, name) is None:
+                    continue
+                # An inherited `__init__` may be `object`'s, which refuses arguments once wrapped.
+                if name != "__init__" or name in vars(owner):
                     yield owner, name
 
 

@@ -21,7 +21,8 @@ from tfrepro.fuzz.op_grid.judge import Judge, Row
 from tfrepro.fuzz.ops import OPS
 from tfrepro.model import Options
 from tfrepro.processes import supervised
-from tfrepro.trials.lab import Lab, Subject
+from tfrepro.trials.lab import Subject
+from tfrepro.trials.pool import Labs
 
 _GRACE = 5.0  # seconds to close a lab
 _LONGEST_WAIT = 3600.0
@@ -80,7 +81,8 @@ def serve(descriptor: int) -> None:
     with contextlib.suppress(KeyboardInterrupt, EOFError), Connection(descriptor) as line:
         briefing: Briefing = line.recv()
         try:
-            with Lab(briefing.subject, briefing.options) as lab:
+            with Labs(briefing.options) as labs:
+                lab = labs.of(briefing.subject)
                 subject = Fuzzed.survey(lab, list(OPS.values()), checks_parts=True)
                 with Bench(subject) as bench:
                     judge = Judge(bench, Evidence(bench, briefing.folder, briefing.cases))

@@ -19,6 +19,7 @@ from tfrepro.results.op_grid import MODES, Grid, GridCell, Place
 from tfrepro.results.resume import Shard, resume_key
 from tfrepro.storage import digest
 from tfrepro.trials.lab import Lab, one_subject
+from tfrepro.trials.pool import Labs
 from tfrepro.trials.side_by_side import jobs_for
 
 _SECONDS_BETWEEN_LINES = 15
@@ -49,7 +50,8 @@ def grid(
     chosen_ops, chosen_modes = _share(named(ops), shard), _checked(modes)
     folder, cases = Path(output), entries_of(corpus)
     destinations.check_folder(folder)
-    with Lab(one_subject(tf, python), options) as lab:
+    with Labs(options) as labs:
+        lab = labs.of(one_subject(tf, python))
         if lab.version.major < 2:
             raise Untestable(f"The grid needs eager mode, which {lab.version} lacks: use 2.0 on.")
         lab.prepare()
