@@ -19,6 +19,8 @@ _MOST_NAMED = 4
 
 @dataclass(frozen=True, kw_only=True)
 class Cause:
+    """What differs between a good release and a bad one, and makes the difference."""
+
     kind: Literal["function", "package", "switch", "native", "unknown"]
     file: str | None = None  # of the first function, from site-packages on
     functions: list[str] = field(default_factory=list)
@@ -32,26 +34,39 @@ class Cause:
     is_guess: bool = False  # no intervention was seen to flip the verdict
 
     def __str__(self) -> str:
+        text = self._describe()
+        return f"{text} (a guess)" if self.is_guess else text
+
+    def _describe(self) -> str:
         release = f"{self.package} {max(self.versions, key=Version)}" if self.versions else ""
-        more = len(self.functions) - _MOST_NAMED
-        places: dict[str, list[str]] = {}
-        for file, name in list(zip(self.files, self.functions, strict=False))[:_MOST_NAMED]:
-            places.setdefault(file, []).append(name)
-        functions = "; ".join(f"{', '.join(names)} in {file}" for file, names in places.items())
-        text = {
-            "function": functions
-            + f"; and {more} more" * (more > 0)
-            + f" ({release})" * bool(release),
-            "package": release,
-            "switch": str(self.switch),
-            "native": f"the native code of {' and '.join(self.ops)}",
-            "unknown": "unknown",
-        }[self.kind]
-        return text + " (a guess)" * self.is_guess
+        match self.kind:
+            case "function":
+                return (
+                    f"{self._list_functions()} ({release})" if release else self._list_functions()
+                )
+            case "package":
+                return release
+            case "switch":
+                return str(self.switch)
+            case "native":
+                return f"the native code of {' and '.join(self.ops)}"
+            case "unknown":
+                return "unknown"
+
+    def _list_functions(self) -> str:
+        by_file: dict[str, list[str]] = {}
+        for file, name in zip(self.files, self.functions[:_MOST_NAMED], strict=False):
+            by_file.setdefault(file, []).append(name)
+        parts = [f"{', '.join(names)} in {file}" for file, names in by_file.items()]
+        if len(self.functions) > _MOST_NAMED:
+            parts.append(f"and {len(self.functions) - _MOST_NAMED} more")
+        return "; ".join(parts)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CaseCause:
+    """The cause at one boundary of a case, as its file stores it."""
+
     tfrepro_causes: int = _VERSION
     good: str
     bad: str
@@ -76,14 +91,14 @@ class CaseCause:
             return f"{when} by the move to {cause}."
         if cause.kind != "switch":
             return f"{when} by a change of {cause}."
-        workaround = f" On {self.bad}, {cause.workaround}." * bool(cause.workaround)
+        workaround = f" On {self.bad}, {cause.workaround}." if cause.workaround else ""
         return f"{when}. It depends on {cause}.{workaround}"
 
 
 def causes_of(case: Case) -> list[CaseCause]:
-    """Oldest first, without those that were found before the case last changed."""
-    found = [each for each in _read(case) if each.fingerprint == case.fingerprint]
-    return sorted(found, key=lambda each: each.ends)
+    """Read a case's causes, oldest first, without those found before it last changed."""
+    found = [stored for stored in _read(case) if stored.fingerprint == case.fingerprint]
+    return sorted(found, key=lambda stored: stored.ends)
 
 
 def _read(case: Case) -> Iterator[CaseCause]:
@@ -102,6 +117,6 @@ def _read(case: Case) -> Iterator[CaseCause]:
 
 def record_cause(case: Case, good: str, bad: str, cause: Cause) -> None:
     new = CaseCause(good=good, bad=bad, cause=cause, fingerprint=case.fingerprint)
-    kept = [each for each in causes_of(case) if each.ends != new.ends]
-    causes = sorted([*kept, new], key=lambda each: each.ends)
+    kept = [stored for stored in causes_of(case) if stored.ends != new.ends]
+    causes = sorted([*kept, new], key=lambda stored: stored.ends)
     files.write_lines(case.folder / CAUSES_FILE, map(msgspec.to_builtins, causes))

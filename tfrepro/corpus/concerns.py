@@ -31,6 +31,8 @@ class When(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Concerns(msgspec.Struct, frozen=True):
+    """What a case's `report` mark states of its bug."""
+
     apis: list[str] = []  # all of which the bug needs; `a|b` is either
     trigger: str = ""
     when: When = When()
@@ -53,6 +55,8 @@ class Concerns(msgspec.Struct, frozen=True):
 
 
 class Observed(msgspec.Struct, kw_only=True):
+    """The ops that a case's script was seen to run."""
+
     tfrepro_observed: int = _VERSION
     fingerprint: str
     release: str
@@ -60,7 +64,7 @@ class Observed(msgspec.Struct, kw_only=True):
 
 
 def concerns_of(case: Case) -> Concerns:
-    """A case that states no APIs concerns those of its script that its title names."""
+    """Read a case's `report` mark. Without stated APIs, take the calls that its title names."""
     stated = {name: value for name, value in (case.marks.report or {}).items() if value}
     try:
         found = msgspec.convert(stated, Concerns)
@@ -71,7 +75,7 @@ def concerns_of(case: Case) -> Concerns:
         return found
     called = re.findall(r"\b(?:tf|v1|keras)(?:\.\w+)+", Source(case.repro).text)
     words = set(re.findall(r"\w+", case.title))
-    named = sorted({each for each in called if each.rpartition(".")[2] in words})
+    named = sorted({api for api in called if api.rpartition(".")[2] in words})
     return msgspec.structs.replace(found, apis=named)
 
 
@@ -81,7 +85,7 @@ def workaround_of(case: Case) -> str:
 
 
 def observed_in(case: Case) -> Observed | None:
-    """What a run of its script showed, unless the case has changed since."""
+    """Read what a run of its script showed, unless the case has changed since."""
     path = case.folder / OBSERVED_FILE
     if not path.exists():
         return None

@@ -67,7 +67,7 @@ _TYPES_OF = {"complex": "complex64 complex128", "unsigned": "uint8 uint16 uint32
 
 
 def words_of(text: str) -> list[str]:
-    """The stems of its words, and of the parts of its names."""
+    """Split a text into the stems of its words, and of the parts of its names."""
     found = re.findall(PATTERNS["word"], re.sub(PATTERNS["noise"], " ", text))
     return [re.sub(PATTERNS["ending"], "", word.lower()) for word in found]
 
@@ -85,11 +85,15 @@ def _terms(text: str) -> list[str]:
 
 
 class Wording(msgspec.Struct):
+    """One of a case's messages, as it is compared with a text."""
+
     pairs: list[str]  # of the message's words, in order
     names: list[str]  # what it quotes, which tells it from others of the same form
 
 
 class Document(msgspec.Struct):
+    """What the index holds of one case."""
+
     id: str
     terms: dict[str, float]
     wordings: list[Wording]
@@ -98,55 +102,61 @@ class Document(msgspec.Struct):
 
 
 class Index(msgspec.Struct):
+    """The documents of all cases, and how rare each term is among them."""
+
     documents: list[Document]
     rarity: dict[str, float]
     unknown: float  # the rarity of a word that no case has
 
     def rank(self, text: str) -> list[str]:
-        """The ids of the cases that match, best first."""
+        """List the ids of the cases that match, best first."""
         query = Query(text)
         whole = sum(self.rarity.get(w, self.unknown) for w in query.terms if " " not in w) or 1
         scores = {}
-        for each in self.documents:
-            shared = {t: self.rarity[t] * w for t, w in each.terms.items() if t in query.terms}
+        for document in self.documents:
+            shared = {t: self.rarity[t] * w for t, w in document.terms.items() if t in query.terms}
             coverage = sum(weight for term, weight in shared.items() if " " not in term) / whole
-            wording, names_it = query.wording_of(each), query.names(each.apis)
+            wording, names_it = query.wording_of(document), query.names(document.apis)
             if query.errors:
-                fits = names_it and not query.errors.isdisjoint(each.errors)
+                fits = names_it and not query.errors.isdisjoint(document.errors)
             else:
                 fits = names_it or coverage >= LIMITS["coverage"]
             if wording or fits:
-                scores[each.id] = 3 * wording + names_it / 2 + sum(shared.values()) / whole
+                scores[document.id] = 3 * wording + names_it / 2 + sum(shared.values()) / whole
         least = LIMITS["share_of_the_best"] * max(scores.values(), default=0)
         ranked = sorted(scores, key=lambda case: -round(scores[case], 6))
         return [case for case in ranked if scores[case] >= least]
 
 
 class Query:
+    """A text to search for, split up as the index is."""
+
     def __init__(self, text: str) -> None:
         words = words_of(text)
         self.terms, self._words, self._pairs = {*_terms(text)}, {*words}, {*_pairs(words)}
-        code = (re.sub(PATTERNS["suffix"], "", each) for each in re.findall(PATTERNS["code"], text))
-        self._code = {" ".join(words_of(each)) for each in {*code}}
+        code = (re.sub(PATTERNS["suffix"], "", name) for name in re.findall(PATTERNS["code"], text))
+        self._code = {" ".join(words_of(name)) for name in {*code}}
         self.errors = set(re.findall(PATTERNS["error"], re.sub(PATTERNS["noise"], "", text)))
 
     def names(self, apis: list[list[str]]) -> bool:
         return bool(apis) and not any(map(self._code.isdisjoint, apis))
 
     def wording_of(self, document: Document) -> float:
-        """How much of one of its messages the text has, or 0 if that is too little."""
+        """Measure how much of one of its messages the text has, or 0 if that is too little."""
         best = 0.0
-        for each in document.wordings:
-            shared = len(self._pairs.intersection(each.pairs))
+        for wording in document.wordings:
+            shared = len(self._pairs.intersection(wording.pairs))
             # The text may be a part of the message, after the two pairs of a class's name.
-            share = shared / min(len(each.pairs), max(4, len(self._pairs) - 2 * len(self.errors)))
-            if self._words.issuperset(each.names) or self.names(document.apis):
+            share = shared / min(
+                len(wording.pairs), max(4, len(self._pairs) - 2 * len(self.errors))
+            )
+            if self._words.issuperset(wording.names) or self.names(document.apis):
                 best = max(best, min(1, share))
         return best if best >= LIMITS["wording"] else 0
 
 
 def rare_among(cases: int) -> int:
-    """How many cases may share a call or an op before it says little."""
+    """Say how many cases may share a call or an op before it says little."""
     return max(4, cases // 25)
 
 
@@ -155,7 +165,7 @@ def index_of(entries: Sequence[Entry]) -> Index:
     rare = rare_among(len(entries))
     rare_ops = {op for op, count in ops.items() if count <= rare}
     terms = {entry.id: _weighted_terms(entry, rare_ops) for entry in entries}
-    counts = Counter(term for each in terms.values() for term in each)
+    counts = Counter(term for weights in terms.values() for term in weights)
     rarity = {term: round(math.log(1 + len(entries) / n), 3) for term, n in counts.items()}
     calls = Counter(call for entry in entries for call in entry.calls)
     documents = []
@@ -265,10 +275,10 @@ def _wording_of(failure: KnownFailure, counts: Counter[str]) -> Wording | None:
 
 
 def search(text: str, corpus: Path | None = None) -> list[Entry]:
-    """The cases that match, best first, as `tfrepro search` finds them."""
+    """Find the cases that match, best first, as `tfrepro search` finds them."""
     if not text.strip():
         raise UsageError("There is nothing to search for: give a message, an API or some words.")
     if len(text) > LONGEST_TEXT:
         raise UsageError(f"The text has over {LONGEST_TEXT} characters: give the end of the log.")
     entries = {entry.id: entry for entry in entries_of(corpus)}
-    return [entries[each] for each in cached_index(list(entries.values())).rank(text)[:_MOST]]
+    return [entries[case] for case in cached_index(list(entries.values())).rank(text)[:_MOST]]

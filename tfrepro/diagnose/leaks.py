@@ -11,7 +11,7 @@ from tfrepro.diagnose.known_bugs import advice_of, bug_behind
 from tfrepro.diagnose.record import Holder, Kept, Line, Point, Record
 from tfrepro.model.units import format_number, format_size
 from tfrepro.source.script import Source
-from tfrepro.worker.growth import late_rise, later_half
+from tfrepro.worker.growth import later_half
 
 # In the later half of a loop. A leak that the corpus knows in this very op needs less proof.
 _LEAST_BYTES = 4_000_000
@@ -64,13 +64,18 @@ class _Rise:
 
 
 class Leaks:
+    """The leaks in one process's record."""
+
     def __init__(
         self, record: Record, known: KnownBugs, source_of: Callable[[str], Source | None]
     ) -> None:
         self._record, self._known, self._source_of = record, known, source_of
 
     def findings(self) -> Iterator[Finding]:
-        lost = [f for line in self._record.lines for k in line.kept for f in self._lost(line, k)]
+        lost: list[Finding] = []
+        for line in self._record.lines:
+            for kept in line.kept:
+                lost += self._lost(line, kept)
         yield from lost
         for gauge in ("threads", "descriptors"):
             for rise in _one_for_each_loop(self._rises(gauge)):
@@ -78,26 +83,34 @@ class Leaks:
                     yield self._of_handles(gauge, rise)
         memory: list[_Rise] = []
         for gauge in ("allocated", "resident", "blocks"):  # the first that shows it is the best
-            rises = _one_for_each_loop(self._rises(gauge))
-            for rise in (each for each in rises if not any(map(each.overlaps, memory))):
-                if found := self._held_by_the_program(rise) or (not lost and self._native(rise)):
+            for rise in _one_for_each_loop(self._rises(gauge)):
+                if any(map(rise.overlaps, memory)):
+                    continue
+                found = self._held_by_the_program(rise)
+                if not found and not lost:
+                    found = self._native(rise)
+                if found:
                     memory.append(rise)
                     yield found
 
     def _rises(self, gauge: str) -> Iterator[_Rise]:
-        for line in (each for each in self._record.lines if each.file):
-            if amount := int(late_rise([getattr(point, gauge) for point in line.points])):
-                first, last = line.points[later_half(len(line.points))], line.points[-1]
-                rise = _Rise(line, first, last, gauge, amount)
-                if gauge != "resident" or self._is_in_use(rise):
-                    yield rise
+        for line in self._record.lines:
+            amount = int(steady_rise([getattr(point, gauge) for point in line.points]))
+            if not (line.file and amount):
+                continue
+            first, last = line.points[later_half(len(line.points))], line.points[-1]
+            rise = _Rise(line, first, last, gauge, amount)
+            if gauge != "resident" or self._is_in_use(rise):
+                yield rise
 
     def _is_in_use(self, rise: _Rise) -> bool:
-        """An allocator with pools takes memory in leaps, and then fills it steadily.
+        """Say whether a rise of resident memory is matched by what the program allocated.
+
+        An allocator with pools takes memory in leaps, and then fills it steadily.
 
         If the last leap came before the rise, only the tensors that fill the pool show it.
         """
-        held = (each.size for _, each in self._holders(rise) if each.kind == "tensors")
+        held = (holder.size for _, holder in self._holders(rise) if holder.kind == "tensors")
         return max([rise.last.allocated - rise.first.allocated, *held]) >= rise.amount / 2
 
     def _lost(self, line: Line, kept: Kept) -> Iterator[Finding]:
@@ -129,16 +142,19 @@ class Leaks:
         return self._record.lines[max(blamed)[2]] if blamed else None
 
     def _holders(self, rise: _Rise) -> list[tuple[str, Holder]]:
-        held = ((line.file, each) for line in self._record.lines for each in line.holders)
-        return sorted((p for p in held if rise.covers(p[1].at)), key=lambda p: -p[1].share)
+        """List the variables that grew during a rise, each with its file, the largest first."""
+        held = []
+        for line in self._record.lines:
+            held += [(line.file, holder) for holder in line.holders if rise.covers(holder.at)]
+        return sorted(held, key=lambda pair: -pair[1].share)
 
     def _of_handles(self, gauge: str, rise: _Rise) -> Finding:
         line = self._culprit(rise) or rise.line
         own_kind = {"threads": "threads", "descriptors": "files"}[gauge]
         holders = (
-            each
-            for _, each in self._holders(rise)
-            if each.kind in (own_kind, "sessions") or _is_opaque(each)
+            holder
+            for _, holder in self._holders(rise)
+            if holder.kind in (own_kind, "sessions") or _is_opaque(holder)
         )
         holder = next(holders, None)
         case = None if holder else bug_behind(self._known, f"leak: {gauge}", line.ops)
@@ -183,13 +199,17 @@ class Leaks:
         return None
 
     def _native(self, rise: _Rise) -> Finding | None:
-        """Memory that goes with new graphs is theirs, and a finding of another kind if any."""
+        """Report memory that no variable of the program's holds.
+
+        Memory that goes with new graphs is theirs, and a finding of another kind if any.
+        """
         # A rise that began late may not have been followed, but a known leak names its own line.
-        in_the_loop = (each.line for each in self._rises(rise.gauge) if each.overlaps(rise))
+        in_the_loop = (other.line for other in self._rises(rise.gauge) if other.overlaps(rise))
         suspects = (
-            each for each in in_the_loop if bug_behind(self._known, "leak: memory", each.ops, each)
+            line for line in in_the_loop if bug_behind(self._known, "leak: memory", line.ops, line)
         )
-        if not (line := self._culprit(rise) or next(suspects, None)):
+        line = self._culprit(rise) or next(suspects, None)
+        if line is None:
             return None
         ops = line.ops or (self._record.ops if line.first else set())
         case = bug_behind(self._known, "leak: memory", ops, line)
@@ -215,11 +235,11 @@ class Leaks:
         )
 
     def _gathers_results(self, line: Line) -> bool:
-        """Whether something without a name fills as it should: a comprehension, or a cache."""
-        reads_input = line.reads or any(each.reads_input for each in line.first)
+        """Say whether something without a name fills as it should: a comprehension, or a cache."""
+        reads_input = line.reads or any(run.reads_input for run in line.first)
         if reads_input and any(op.startswith("CacheDataset") for op in self._record.ops):
             return True
-        if any(each.calls < _LEAST_PREDICTIONS for each in line.predicts):
+        if any(count.calls < _LEAST_PREDICTIONS for count in line.predicts):
             return True
         places = (place for blame in line.blamed for place in blame.stack)
         sources = ((self._source_of(file), number) for file, number in places)
@@ -228,18 +248,19 @@ class Leaks:
 
 
 def _is_opaque(holder: Holder) -> bool:
-    """Whether it holds the library's own objects, such as iterators, whose size is unknown."""
+    """Say whether it holds the library's own objects, such as iterators, whose size is unknown."""
     return holder.kind in ("objects", "tape") and not holder.size
 
 
 def _contents_of(holder: Holder) -> str:
     if holder.kind == "tape":
         return f"`{holder.name}` goes on recording"
-    size = f"about {format_size(holder.size)}" * (holder.size > 10**5)
-    contents = ", ".join(
-        filter(None, [f"{holder.length} {holder.kind}" * (holder.length > 1), size])
-    )
-    return f"`{holder.name}` had grown to {contents} when it was last counted"
+    amounts = []
+    if holder.length > 1:
+        amounts.append(f"{holder.length} {holder.kind}")
+    if holder.size > 10**5:
+        amounts.append(f"about {format_size(holder.size)}")
+    return f"`{holder.name}` had grown to {', '.join(amounts)} when it was last counted"
 
 
 def _growth_of(rise: _Rise) -> str:
@@ -255,18 +276,21 @@ def _growth_of(rise: _Rise) -> str:
 
 
 def _one_for_each_loop(rises: Iterable[_Rise]) -> list[_Rise]:
-    """Every line of a loop sees its growth. The one with the fewest steps is in no inner loop."""
+    """Keep one rise for each loop.
+
+    Every line of a loop sees its growth. The one with the fewest steps is in no inner loop.
+    """
     found: list[_Rise] = []
-    ordered = sorted(rises, key=lambda each: -each.amount)
+    ordered = sorted(rises, key=lambda rise: -rise.amount)
     for rise in ordered:
         if not any(map(rise.overlaps, found)):
             alike = (o for o in ordered if o.overlaps(rise) and o.amount >= 0.7 * rise.amount)
-            found.append(min(alike, key=lambda each: each.line.steps))
+            found.append(min(alike, key=lambda rise: rise.line.steps))
     return found
 
 
 def _line_that_fills(holder: str, source: Source | None) -> int | None:
-    """The last statement that adds to a variable of this name."""
+    """Find the last statement that adds to a variable of this name."""
     name = re.findall(r"\w+", holder.partition("[")[0])[-1]
 
     def is_it(node: ast.AST) -> bool:

@@ -45,15 +45,17 @@ def _lines_near(source: Source, marked: Sequence[int]) -> list[tuple[int, str]]:
 
 def _charts(record: Record) -> Iterator[dict[str, Any]]:
     # A line that runs graphs marks a loop's steps better than one that makes many small calls.
-    loops = [each for each in record.lines if len(each.points) > 8]
-    if line := max(loops, key=lambda each: (bool(each.first), each.steps), default=None):
+    loops = [line for line in record.lines if len(line.points) > 8]
+    if line := max(loops, key=lambda loop: (bool(loop.first), loop.steps), default=None):
         steps = [
             (round(b.time, 2), (b.time - a.time) / (b.steps - a.steps))
             for a, b in itertools.pairwise(line.points)
         ]
         yield {"title": f"Step time at {line.file}:{line.line}", "unit": "seconds", "points": steps}
     # A short run has too few beats of the clock, so the loop's own points join them.
-    points = sorted([*record.timeline, *(line.points if line else ())], key=lambda each: each.time)
+    points = sorted(
+        [*record.timeline, *(line.points if line else ())], key=lambda point: point.time
+    )
     for name, (title, unit) in _GAUGES.items():
-        values = [(round(each.time, 3), getattr(each, name)) for each in points]
+        values = [(round(point.time, 3), getattr(point, name)) for point in points]
         yield {"title": title, "unit": unit, "points": values}

@@ -7,6 +7,8 @@ from msgspec import Struct
 
 
 class Point(Struct):
+    """The gauges and the totals at one moment."""
+
     steps: int
     time: float
     allocated: int
@@ -32,6 +34,8 @@ class Count(Struct):
 
 
 class Growth(Struct):
+    """The ops that a line adds to a graph, round after round."""
+
     rounds: int = 0
     ops: int = 0
     seconds: float = 0
@@ -42,6 +46,8 @@ class Growth(Struct):
 
 
 class Change(Struct):
+    """How one argument differed between the calls that traced or compiled a function."""
+
     argument: str
     what: str
     count: int
@@ -49,6 +55,8 @@ class Change(Struct):
 
 
 class Calls(Struct):
+    """A line's calls of one tf.function."""
+
     name: str
     calls: int = 0
     traces: int = 0
@@ -59,6 +67,8 @@ class Calls(Struct):
 
 
 class FirstRun(Struct):
+    """The slowest of a line's first runs of a graph."""
+
     seconds: float = 0
     at: float = 0
     tracing: float = 0
@@ -70,12 +80,16 @@ class FirstRun(Struct):
 
 
 class Waits(Struct):
+    """How long a line's runs waited for their input."""
+
     runs: int = 0
     seconds: float = 0
     samples: list[tuple[float, float]] = []  # each a wait, and its run's time
 
 
 class Kept(Struct):
+    """Things of one kind that a line made, and how many of them are still alive."""
+
     name: str
     made: int = 0
     models: int = 0  # how many came with new variables
@@ -84,6 +98,8 @@ class Kept(Struct):
 
 
 class Blame(Struct):
+    """A line on which a gauge rose, while its steps were followed."""
+
     name: str  # of the gauge
     at: float
     times: int
@@ -91,6 +107,8 @@ class Blame(Struct):
 
 
 class Holder(Struct):
+    """A variable of the program's that grew."""
+
     name: str
     kind: str
     length: int
@@ -100,11 +118,15 @@ class Holder(Struct):
 
 
 class Hit(Struct):
+    """A known bug's trigger that a line came upon."""
+
     name: str  # of the case
     met: bool = False  # otherwise its condition could not be seen
 
 
 class Line(Struct):
+    """All that was counted and timed on one of the user's lines."""
+
     file: str
     line: int
     steps: int
@@ -127,6 +149,8 @@ class Line(Struct):
 
 
 class Record(Struct):
+    """The watcher's report on one process."""
+
     pid: int
     folder: str
     end: Literal["ended", "stopped"] | None

@@ -60,6 +60,8 @@ _FEED_THE_PIPELINE = (
 
 
 class Slowness:
+    """The losses of time in one process's record."""
+
     def __init__(
         self, record: Record, known: KnownBugs, code_at: Callable[[str, int], str]
     ) -> None:
@@ -69,10 +71,12 @@ class Slowness:
         for line in self._record.lines:
             yield from self._growth(line)
             yield from self._unrolling(line)
-            yield from (found for calls in line.calls_of for found in self._retracing(line, calls))
+            for calls in line.calls_of:
+                yield from self._retracing(line, calls)
             costly = [*self._predicting(line), *self._converting(line), *self._waiting(line)]
             yield from costly[:1]
-            yield from (found for first in line.first for found in self._slow_start(line, first))
+            for first in line.first:
+                yield from self._slow_start(line, first)
 
     def _finding(
         self, kind: Kind, line: Line, topic: str, seconds: float, evidence: str, advice: str
@@ -97,12 +101,14 @@ class Slowness:
         return seconds >= min(_ALWAYS_COSTLY, share * self._record.seconds)
 
     def _growth(self, line: Line) -> Iterator[Finding]:
-        for growth in (each for each in line.growth if each.rounds >= _LEAST_ROUNDS):
+        for growth in line.growth:
+            if growth.rounds < _LEAST_ROUNDS:
+                continue
             early, late = statistics.median(growth.early), statistics.median(growth.late)
             ops = growth.ops / growth.rounds
             factor = f" ({format_number(late / early)}x)" if early else ""
             evidence = (
-                f"It adds {format_number(ops)} op{'s' * (ops != 1)} a step to a graph that is "
+                f"It adds {format_number(ops)} {'op' if ops == 1 else 'ops'} a step to a graph that is "
                 f"being run, for {growth.rounds} steps, and the graph now has {growth.size}. "
                 f"The next run took {format_seconds(early)} at first, and "
                 f"{format_seconds(late)} at the end{factor}."
@@ -111,22 +117,26 @@ class Slowness:
                 "Build these ops once, before the loop, and feed what changes to a placeholder. "
                 "Graph.finalize() then guards against a relapse."
             )
-            makers = (each for each in self._record.lines if (each.file, each.line) == growth.maker)
+            makers = (line for line in self._record.lines if (line.file, line.line) == growth.maker)
             seconds = max(0, growth.seconds - growth.rounds * early)
             yield self._finding("graph-growth", next(makers, line), "", seconds, evidence, advice)
 
     def _unrolling(self, line: Line) -> Iterator[Finding]:
-        for each in line.unrolled:
+        for growth in line.unrolled:
             whole = sum(o.seconds for other in self._record.lines for o in other.unrolled)
-            is_foremost = each.seconds >= whole / 4
-            if each.rounds >= _LEAST_UNROLLED and whole >= _LEAST_UNROLLING_SECONDS and is_foremost:
+            is_foremost = growth.seconds >= whole / 4
+            if (
+                growth.rounds >= _LEAST_UNROLLED
+                and whole >= _LEAST_UNROLLING_SECONDS
+                and is_foremost
+            ):
                 evidence = (
                     f"A Python loop is unrolled into one function's graph: this line adds "
-                    f"{format_number(each.ops / each.rounds)} ops a step for {each.rounds} steps. "
-                    f"Tracing them took {self._cost(each.seconds)}."
+                    f"{format_number(growth.ops / growth.rounds)} ops a step for {growth.rounds} steps. "
+                    f"Tracing them took {self._cost(growth.seconds)}."
                 )
                 advice = "Loop over tf.range, or call the function from a loop outside it."
-                yield self._finding("graph-growth", line, "", each.seconds, evidence, advice)
+                yield self._finding("graph-growth", line, "", growth.seconds, evidence, advice)
 
     def _retracing(self, line: Line, calls: Calls) -> Iterator[Finding]:
         times, change = calls.traces + calls.compilations, next(iter(calls.changes), None)
@@ -135,8 +145,9 @@ class Slowness:
         has_settled = calls.last <= calls.calls / 2 and not self._matters(calls.seconds, 0.5)
         if times < least or has_settled:
             return
-        done = "traced" if calls.traces > calls.compilations else "compiled by XLA"
-        cause, advice = _cause_of(change, times, is_xla=done != "traced")
+        is_xla = calls.compilations >= calls.traces
+        done = "compiled by XLA" if is_xla else "traced"
+        cause, advice = _cause_of(change, times, is_xla=is_xla)
         whole = line.points[-1].time - line.points[0].time if line.points else 0
         loop = whole * line.steps / max(1, line.points[-1].steps - line.points[0].steps)
         evidence = (
@@ -146,15 +157,15 @@ class Slowness:
         yield self._finding("retracing", line, "", calls.seconds, evidence + cause, advice)
 
     def _predicting(self, line: Line) -> Iterator[Finding]:
-        for each in line.predicts:
-            overhead = each.seconds - each.working
-            is_a_habit = each.count >= 9 or (each.count >= 3 and self._matters(overhead, 0.15))
-            if is_a_habit and overhead >= 3 * each.working and self._matters(overhead):
-                rows = "one row" if each.largest == 1 else f"at most {each.largest} rows"
+        for calls in line.predicts:
+            overhead = calls.seconds - calls.working
+            is_a_habit = calls.count >= 9 or (calls.count >= 3 and self._matters(overhead, 0.15))
+            if is_a_habit and overhead >= 3 * calls.working and self._matters(overhead):
+                rows = "one row" if calls.largest == 1 else f"at most {calls.largest} rows"
                 evidence = (
-                    f"predict() was called {each.count + 1} times on {rows}. A call took "
-                    f"{format_seconds(each.seconds / each.count)}, of which the model ran for "
-                    f"{format_seconds(each.working / each.count)}. "
+                    f"predict() was called {calls.count + 1} times on {rows}. A call took "
+                    f"{format_seconds(calls.seconds / calls.count)}, of which the model ran for "
+                    f"{format_seconds(calls.working / calls.count)}. "
                     f"The rest came to {self._cost(overhead)}."
                 )
                 advice = "Stack the rows and predict once, or call predict_on_batch() or the model."
@@ -162,44 +173,50 @@ class Slowness:
 
     def _converting(self, line: Line) -> Iterator[Finding]:
         def costly(counts: list[Count], least: int) -> list[Count]:
-            return [each for each in counts if each.count >= least and self._matters(each.seconds)]
+            return [
+                count for count in counts if count.count >= least and self._matters(count.seconds)
+            ]
 
-        for each in costly(line.elements, _LEAST_ELEMENTS):
+        for slices in costly(line.elements, _LEAST_ELEMENTS):
             evidence = (
-                f"A tensor is read element by element: {each.count} slicing ops took "
-                f"{self._cost(each.seconds)}."
+                f"A tensor is read element by element: {slices.count} slicing ops took "
+                f"{self._cost(slices.seconds)}."
             )
             advice = "Call .numpy() once and use the array, or compute on the whole tensor."
-            yield self._finding("slow-call", line, "elements", each.seconds, evidence, advice)
-        for each in costly(line.scalars, _LEAST_ELEMENTS) if not line.ops else ():
+            yield self._finding("slow-call", line, "elements", slices.seconds, evidence, advice)
+        for scalars in costly(line.scalars, _LEAST_ELEMENTS) if not line.ops else ():
             evidence = (
-                f"{each.count} numbers were made into tensors one at a time, which took "
-                f"{self._cost(each.seconds)}."
+                f"{scalars.count} numbers were made into tensors one at a time, which took "
+                f"{self._cost(scalars.seconds)}."
             )
             advice = "Gather them in a NumPy array, and convert that once."
-            yield self._finding("slow-call", line, "arrays", each.seconds, evidence, advice)
-        for each in (each for each in costly(line.arrays, 1) if each.largest >= 10_000):
+            yield self._finding("slow-call", line, "arrays", scalars.seconds, evidence, advice)
+        for arrays in costly(line.arrays, 1):
+            if arrays.largest < 10_000:
+                continue
             evidence = (
-                f"A list of arrays, with up to {each.largest} numbers, is converted element by "
-                f"element. {each.count} such conversions took {self._cost(each.seconds)}."
+                f"A list of arrays, with up to {arrays.largest} numbers, is converted element by "
+                f"element. {arrays.count} such conversions took {self._cost(arrays.seconds)}."
             )
             advice = "Call np.stack() on the list first."
-            yield self._finding("slow-call", line, "arrays", each.seconds, evidence, advice)
+            yield self._finding("slow-call", line, "arrays", arrays.seconds, evidence, advice)
 
     def _waiting(self, line: Line) -> Iterator[Finding]:
-        for each in line.reads:
+        for reads in line.reads:
             others = sum(other.steps for other in self._record.lines if other is not line)
-            has_a_step = others >= each.count / 2 or bool(line.calls_of)
-            is_usual = each.waits >= max(_LEAST_WAITS, each.count / 4)
-            if is_usual and has_a_step and self._matters(each.seconds, 0.4):
+            has_a_step = others >= reads.count / 2 or bool(line.calls_of)
+            is_usual = reads.waits >= max(_LEAST_WAITS, reads.count / 4)
+            if is_usual and has_a_step and self._matters(reads.seconds, 0.4):
                 evidence = (
-                    f"The step waited for its input pipeline in {each.waits} of {each.count} "
-                    f"reads, for {self._cost(each.seconds)}."
+                    f"The step waited for its input pipeline in {reads.waits} of {reads.count} "
+                    f"reads, for {self._cost(reads.seconds)}."
                 )
                 yield self._finding(
-                    "slow-call", line, "input", each.seconds, evidence, _FEED_THE_PIPELINE
+                    "slow-call", line, "input", reads.seconds, evidence, _FEED_THE_PIPELINE
                 )
-        for runs in (each for each in line.waits if len(each.samples) >= 3):
+        for runs in line.waits:
+            if len(runs.samples) < 3:
+                continue
             share = statistics.median(waited / whole for waited, whole in runs.samples)
             seconds = share * runs.seconds
             if share >= 0.5 and self._matters(seconds, 0.3):
@@ -216,12 +233,14 @@ class Slowness:
         parts = _parts_of(first)
         seconds, foremost = sum(parts.values()), max(parts, key=parts.__getitem__)
         lines = self._record.lines
-        unrolls = any(each.rounds >= _LEAST_UNROLLED for other in lines for each in other.unrolled)
+        unrolls = any(
+            growth.rounds >= _LEAST_UNROLLED for other in lines for growth in other.unrolled
+        )
         usual = _SLOW_PLAIN_START if first.is_plain or first.driver else _SLOW_START
         is_long = seconds >= (_SLOW_UNROLLING if unrolls else usual)
         if not is_long or seconds < max(10 * (first.warm or 0), min(30, self._record.seconds / 3)):
             return
-        shares = (f"{name} {format_seconds(each)}" for name, each in parts.items() if each >= 0.01)
+        shares = (f"{name} {format_seconds(part)}" for name, part in parts.items() if part >= 0.01)
         later = f", and a later one {format_seconds(first.warm)}" if first.warm else ""
         evidence = (
             f"The first step took {format_seconds(first.seconds)}{later}: {', '.join(shares)}."
@@ -234,7 +253,7 @@ class Slowness:
             "driver": "Use a build with native code for this card, or keep the compute cache on "
             "and large enough (CUDA_CACHE_MAXSIZE).",
         }.get(foremost, "Make the graph smaller, and keep large constants out of it.")
-        if first.reads_input and foremost.endswith("input"):
+        if first.reads_input and not first.driver and foremost != "tracing":
             advice += " A large shuffle buffer also fills before the first step."
         yield self._finding("slow-start", line, foremost, seconds, evidence, advice)
 
@@ -262,24 +281,26 @@ def _cause_of(change: Change | None, times: int, *, is_xla: bool) -> tuple[str, 
     if is_xla and change.what == "shape":
         advice = f"{_PAD}: XLA compiles for each shape, whatever the signature."
     often = "each time" if change.count >= times - 1 else f"{change.count} times"
-    before, after = (each if len(each) <= 24 else f"{each[:21]}..." for each in change.example)
+    before, after = (value if len(value) <= 24 else f"{value[:21]}..." for value in change.example)
     if change.what == "Python float":
-        before, after = (f"{float(each):g}" for each in change.example)
+        before, after = (f"{float(value):g}" for value in change.example)
     facts = {"argument": change.argument, "what": change.what, "before": before, "after": after}
     return cause.format(often=often, **facts), advice
 
 
 def _parts_of(first: FirstRun) -> dict[str, float]:
-    """What a first run took beyond a later one. Without one, the rest may be real work."""
+    """Split up what a first run took beyond a later one. Without one, the rest may be real work."""
     rest = max(0, first.seconds - first.tracing - (first.warm or 0))
     if first.driver:
         return {"tracing": first.tracing, "driver": rest}
-    name = ("XLA" if first.compiles else "optimiser") + " and input" * first.reads_input
+    name = "XLA" if first.compiles else "optimiser"
+    if first.reads_input:
+        name += " and input"
     return {"tracing": first.tracing, name: rest if first.warm is not None else 0}
 
 
 def start_of(record: Record) -> dict[str, float]:
-    """Where the time went before the first step of the busiest loop."""
+    """Say where the time went before the first step of the busiest loop."""
     start = {"import": record.imported_after}
     loops = [line for line in record.lines if line.first]
     if loops:

@@ -30,6 +30,8 @@ RUNNER = Path(__file__).with_name("runner.py")
 
 @dataclass(frozen=True)
 class Computed:
+    """What one run of a program gave."""
+
     values: list[Array] = field(default_factory=list)
     static: list[list[int | None] | None] = field(default_factory=list)
     failure: Symptom | None = None
@@ -200,7 +202,7 @@ def _computed(reply: dict[str, Any], program: Program, setup: Execution) -> Comp
 
 
 def _is_past_limits(program: Program, setup: Execution, failure: Symptom) -> bool:
-    """`vectorized_map` is documented to have only limited support for control flow."""
+    """Say whether `vectorized_map` failed on something that its documentation excludes."""
     if setup.mode != "vectorized":
         return False
     return has_control_flow(program) or bool(_NOT_VECTORIZED.search(failure.message))

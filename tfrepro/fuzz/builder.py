@@ -46,6 +46,8 @@ _KINDS: Sequence[Literal["fed", "constant", "variable"]] = (
 
 @dataclass(frozen=True)
 class Grammar:
+    """What programs may be made of."""
+
     ops: Sequence[Op]
     dtypes: Sequence[str]
     max_statements: int = 8
@@ -62,21 +64,23 @@ class Grammar:
         return {dtype: [op for op in ops if dtype in op.dtypes] for dtype in dtypes}
 
     def dtypes_at(self, order: int) -> list[str]:
-        usable = [each for each in self.dtypes if each in self.ops_for]
-        return [each for each in usable if each in FIELDS or not order]
+        usable = [dtype for dtype in self.dtypes if dtype in self.ops_for]
+        return [dtype for dtype in usable if dtype in FIELDS or not order]
 
     def on(self, release: tuple[int, ...]) -> "Grammar":
-        """Without the ops and types that this release is too old for."""
+        """Leave out the ops and types that this release is too old for."""
         ops = [op for op in self.ops if release >= op.since]
         return replace(self, ops=ops, dtypes=offered(self.dtypes, release))
 
 
 class Builder:
+    """The maker of one valid program, statement by statement."""
+
     def __init__(self, draw: st.DrawFn, grammar: Grammar) -> None:
         self._draw = draw
         self._unused = b""  # of the choices that have been drawn
         self._grammar = grammar
-        self._order = self.one_of([each for each in grammar.orders if grammar.dtypes_at(each)])
+        self._order = self.one_of([order for order in grammar.orders if grammar.dtypes_at(order)])
         self._dtype = self.one_of(grammar.dtypes_at(self._order))
         # One kink silences the gradient oracle. A few are left in, to find errors and shapes.
         self._smooth = bool(self._order) and not self._one_in(5)
@@ -100,7 +104,7 @@ class Builder:
         return self._finish()
 
     def loop_program(self) -> Program | None:
-        """One loop whose trip count can be changed freely."""
+        """Build one loop whose trip count can be changed freely."""
         self._attempt(lambda: self._loop(reads_rows=False))
         return self._finish()
 
@@ -145,7 +149,7 @@ class Builder:
     def shaped(
         self, shape: Sequence[int], dtype: str | None = None, *, among: Palette = ()
     ) -> None:
-        name = self._old_or_new(lambda each: each == tuple(shape), shape, dtype, among)
+        name = self._old_or_new(lambda other: other == tuple(shape), shape, dtype, among)
         self._operands.append(name)
 
     def broadcasting(self, shape: Shape, dtype: str | None = None) -> Shape:
@@ -193,7 +197,8 @@ class Builder:
     def _tensor(
         self, shape: Sequence[int], dtype: str, extreme: bool, among: Palette = ()
     ) -> Array:
-        if (size := math.prod(shape)) > _MOST_IN_AN_INPUT:
+        size = math.prod(shape)
+        if size > _MOST_IN_AN_INPUT:
             raise Undefined("too large")
         choices = self._choices(1 + size)
         return tensor_from(choices, dtype, tuple(shape), extreme=extreme, among=among)
@@ -281,7 +286,7 @@ class Builder:
             self._depth -= 1
 
     def _block(self, subject: str) -> Block:
-        """Statements that start from `subject`, and end in a tensor of its shape and type."""
+        """Build statements that start from `subject`, and end in a tensor of its shape and type."""
         self._visible.append(subject)
         for _ in range(self.integer(1, 3)):
             self._add_any(with_blocks=True)
@@ -296,7 +301,8 @@ class Builder:
         subject = self._subject()
         scalars = [name for name in self._visible if not self._values[name].ndim]
         scalars = [name for name in scalars if self._dtypes[name] not in COMPLEX + STRING]
-        if scalars and self._dtypes[scalar := self.one_of(scalars)] not in BOOL:
+        scalar = self.one_of(scalars) if scalars else None
+        if scalar and self._dtypes[scalar] not in BOOL:
             bound = self._declare(np.array(self.integer(0, 2), numpy_type(self._dtypes[scalar])))
             predicate = self._glue("less", scalar, bound)
             self._dtype = self._dtypes[subject]
@@ -331,13 +337,19 @@ class Builder:
 
     def _finish(self) -> Program | None:
         statements = tuple(self._statements)
-        floats = [each.name for each in statements if each.dtype in FIELDS]
-        read = {name for each in walk(statements) for name in operands_of(each)}
-        outputs = [each.name for each in statements if each.name not in read or self._one_in(8)]
-        if not (outputs := floats[-1:] if self._order else outputs):
+        floats = [statement.name for statement in statements if statement.dtype in FIELDS]
+        read = {name for statement in walk(statements) for name in operands_of(statement)}
+        outputs = [
+            statement.name
+            for statement in statements
+            if statement.name not in read or self._one_in(8)
+        ]
+        if self._order:
+            outputs = floats[-1:]
+        if not outputs:
             return None
         program = Program(tuple(self._inputs), statements, tuple(outputs)).pruned()
-        sources = [each.name for each in program.inputs if each.dtype in FIELDS]
+        sources = [given.name for given in program.inputs if given.dtype in FIELDS]
         if not self._order:
             return program
         if not sources:

@@ -42,6 +42,8 @@ _TRIES_FOR_A_PROGRAM = 50
 
 @dataclass(frozen=True, kw_only=True)
 class CampaignPlan:
+    """What a campaign draws, how it runs that, and when it stops."""
+
     grammar: Grammar
     seed: int
     seconds: float = math.inf
@@ -100,7 +102,7 @@ def fuzz(
 def run_campaign(
     labs: Sequence[Lab], plan: CampaignPlan, folder: Path, corpus: Path | None = None
 ) -> Campaign:
-    """On the first lab's release, and against the second's if there is one."""
+    """Fuzz the first lab's release, against the second's if there is one."""
     cases = entries_of(corpus)
     folder.mkdir(parents=True, exist_ok=True)
     subjects = [Fuzzed.survey(lab, list(plan.grammar.ops)) for lab in labs]
@@ -133,16 +135,18 @@ class _Driver:
         self._subjects, self._plan, self._campaign = subjects, plan, campaign
         wanted = plan.modes or MODES
         modes = [m for m in MODES if m in wanted and all(m in s.dialect.modes for s in subjects)]
-        grammar = plan.grammar.on(min(each.lab.version.release for each in subjects))
-        ops = [op for op in grammar.ops if all(each.has(op) for each in subjects)]
+        grammar = plan.grammar.on(min(subject.lab.version.release for subject in subjects))
+        ops = [op for op in grammar.ops if all(subject.has(op) for subject in subjects)]
         if not ops or not modes:
             lacking = "modes" if ops else "ops"
             raise Untestable(f"This release has none of these {lacking}: choose others.")
         grammar = replace(grammar, ops=ops)
         self._loops = programs_of(grammar, one_loop=True)
-        onednn = min((each.onednn_settings for each in subjects), key=len)
+        onednn = min((subject.onednn_settings for subject in subjects), key=len)
         rota = Rota(modes, onednn, thrifty=not plan.modes)
-        known = [t for each in subjects for t in territories.of_cases(cases, each.lab.version, ops)]
+        known = [
+            t for subject in subjects for t in territories.of_cases(cases, subject.lab.version, ops)
+        ]
         self._steering = Steering(grammar, rota, plan.seed, known, steers=plan.steers)
         self._probed = replace(rota, modes=[m for m in modes if m not in CARRIERS], onednn=[None])
         self._stopping = threading.Event()
@@ -164,12 +168,14 @@ class _Driver:
     def drive(self, triages: Sequence[Triage]) -> None:
         with contextlib.ExitStack() as stack:
             jobs = [
-                [stack.enter_context(Bench(each)) for each in self._subjects]
+                [stack.enter_context(Bench(subject)) for subject in self._subjects]
                 for _ in range(min(self._plan.jobs, LAG))
             ]
             batches = stack.enter_context(contextlib.closing(self._finished_batches(jobs)))
             for number, suspects in enumerate(batches):
-                found = [triages[i].look_into(each, hurry=self._is_over) for i, each in suspects]
+                found = [
+                    triages[i].look_into(suspect, hurry=self._is_over) for i, suspect in suspects
+                ]
                 self._steering.learn(list(filter(None, found)))
                 if self._plan.costs and self._probed.modes and not self._is_over:
                     triages[number % len(triages)].probe_cost(self._cost_probe(number))
@@ -226,8 +232,11 @@ class _Driver:
 
 
 def draw_batch(strategy: st.SearchStrategy[Program], key: str, size: int) -> list[Program]:
-    """Hypothesis's own engine spends two examples in three on near copies of earlier ones, which
-    suits a short test and wastes a campaign. So this feeds the strategy with random bytes."""
+    """Draw programs from a strategy, the same ones for the same key.
+
+    Hypothesis's own engine spends two examples in three on near copies of earlier ones, which suits
+    a short test and wastes a campaign. So this feeds the strategy with random bytes.
+    """
     configuration.set_hypothesis_home_dir(cache_folder("hypothesis"))  # no litter where we run
     drawn: list[Program] = []
 

@@ -22,6 +22,8 @@ _TELLING_WORDS = 5  # a message this long names its cause by itself
 
 @dataclass(frozen=True)
 class Cause:
+    """A failure that has been shrunk, with the setups in which it shows and those in which not."""
+
     program: Program  # shrunk
     fault: Fault
     wrong: tuple[Execution, ...]  # the first is the one in which it was shrunk
@@ -50,7 +52,7 @@ class Cause:
         return is_loud and len(self.fault.signature.split()) >= _TELLING_WORDS
 
     def explains(self, program: Program, fault: Fault, setup: Execution) -> bool:
-        """Whether this is enough to make that program fail, which spares shrinking it."""
+        """Say whether this is enough to make that program fail, which spares shrinking it."""
         if not self.fault.is_like(fault) or setup.mode not in self.modes:
             return False
         if setup in self.right:
@@ -67,7 +69,7 @@ class Cause:
         if self.fault.kind in ("exception", "crash"):
             return self._is_telling or bool(self.families & other.families)
         # A rewrite starts from one op, and looks at whatever feeds it.
-        ends = {_family(each.program.statements[-1]) for each in (self, other)}
+        ends = {_family(cause.program.statements[-1]) for cause in (self, other)}
         return self.needs_optimiser and other.needs_optimiser and len(ends) == 1
 
 

@@ -59,8 +59,9 @@ def allowed_gradient(program: Program, gradient: Gradient) -> Allowed:
 
 def require_slope(call: Call, operands: Sequence[Array]) -> None:
     """Raise `Undefined` if the call would leave this oracle with nothing to say, or only zeros."""
+    survey = _Survey(set())
     with np.errstate(all="ignore"):
-        (survey := _Survey(set()))(call, operands)
+        survey(call, operands)
     if not survey.last_slope:
         raise Undefined(f"{call.op.name} is flat")
 
@@ -85,7 +86,7 @@ def _differences(
 
 
 def _units(like: Array) -> tuple[complex, ...]:
-    """The directions in which an element can move."""
+    """List the directions in which an element can move."""
     return (1, 1j) if like.dtype.kind == "c" else (1,)
 
 
@@ -122,12 +123,13 @@ class _Survey:
             raise Undefined("too coarse for finite differences")
         if call.dtype in ("float32", "complex64"):
             self.coarsest = call.dtype
-        for each in (*operands, result):
-            if each.dtype.kind in "fc":
-                if not (size := abs(each).max(initial=0)) < _LARGEST:
+        for array in (*operands, result):
+            if array.dtype.kind in "fc":
+                size = abs(array).max(initial=0)
+                if not size < _LARGEST:  # or NaN
                     raise Undefined("too large")
                 self.largest = max(self.largest, size)
-                self.smallest = abs(each).min(initial=self.smallest, where=abs(each) > _PROBE)
+                self.smallest = abs(array).min(initial=self.smallest, where=abs(array) > _PROBE)
         self.last_slope = max(self._slope(call, operands) for _ in range(2))
         self.gain *= max(1, self.last_slope)
         return result
@@ -137,8 +139,8 @@ class _Survey:
         moves = [name in self._moving for name in call.operands]
         moves = moves if any(moves) else [True] * len(moves)
         steps = [
-            self._direction(each) if moving and each.dtype.kind in "fc" else None
-            for each, moving in zip(operands, moves, strict=True)
+            self._direction(operand) if moving and operand.dtype.kind in "fc" else None
+            for operand, moving in zip(operands, moves, strict=True)
         ]
         pairs = list(zip(operands, steps, strict=True))
         line = [

@@ -34,19 +34,19 @@ _BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 
 
 def offered(dtypes: Sequence[str], release: tuple[int, ...]) -> list[str]:
-    """Those of the types that this release can be fuzzed with."""
-    return [each for each in dtypes if release >= _SINCE.get(each, ())]
+    """Keep the types that this release can be fuzzed with."""
+    return [dtype for dtype in dtypes if release >= _SINCE.get(dtype, ())]
 
 
 @functools.cache
 def numpy_type(dtype: str) -> np.dtype[Any]:
-    """A string is an object of `bytes`."""
+    """Return NumPy's type for one of TensorFlow's. A string is an object of `bytes`."""
     return _BFLOAT16 if dtype == "bfloat16" else np.dtype(object if dtype == "string" else dtype)
 
 
 @functools.cache
 def wide_type(dtype: str) -> np.dtype[Any]:
-    """The type in which the reference computes."""
+    """Return the type in which the reference computes."""
     return numpy_type("float64" if dtype in FLOATS else "complex128" if dtype in COMPLEX else dtype)
 
 
@@ -63,7 +63,7 @@ def widened(value: Array) -> Array:
 
 @functools.cache
 def limits(dtype: str) -> tuple[float, float]:
-    """The gap between 1 and the next number, and the least number that is not subnormal."""
+    """Return the gap between 1 and the next number, and the least number that is not subnormal."""
     found = ml_dtypes.finfo(numpy_type(REAL_OF.get(dtype, dtype)))  # type: ignore[no-untyped-call]
     return float(found.eps), float(found.tiny)
 

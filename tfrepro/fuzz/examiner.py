@@ -72,9 +72,13 @@ class Examiner:
         judged = list(zip(record.oracles, outcomes, strict=True))
         for index, (oracle, outcome) in enumerate(judged):
             others = judged[:index] + judged[index + 1 :]
-            if (fault := oracle.fault_in(outcome)) and all(by.accepts(it) for by, it in others):
+            fault = oracle.fault_in(outcome)
+            if fault and all(other.accepts(answer) for other, answer in others):
                 self._suspects.append((index, Suspect(program, setup, fault, record.witness)))
                 return False
         if not program.has_reference and not record.witness:
-            record.oracles, record.witness = [Oracle(program, each) for each in outcomes], setup
+            record.oracles, record.witness = (
+                [Oracle(program, outcome) for outcome in outcomes],
+                setup,
+            )
         return True

@@ -11,11 +11,11 @@ from tfrepro.fuzz.reference import Undefined, evaluate_everywhere
 
 
 def neighbouring_values(program: Program) -> dict[str, Array]:
-    """New values for as many fed inputs as can have them.
+    """Choose new values for as many fed inputs as can have them.
 
     With all of them the program is still valid, and each of its tensors keeps its shape.
     """
-    loops = (each for each in walk(program.statements) if isinstance(each, Loop))
+    loops = (statement for statement in walk(program.statements) if isinstance(statement, Loop))
     in_the_text = {loop.trips for loop in loops if loop.unrolled}
     changed: dict[str, Array] = {}
     for given in program.inputs:
@@ -37,10 +37,12 @@ def _variations(value: Array, *, only_reordered: bool) -> list[Array]:
     elif value.dtype.kind in "iufc" and not only_reordered:
         one = np.ones_like(value)
         offers += [np.add(value, one), np.subtract(value, one)]
-    return [np.asarray(each) for each in offers if repr(each.tolist()) != repr(value.tolist())]
+    return [np.asarray(offer) for offer in offers if repr(offer.tolist()) != repr(value.tolist())]
 
 
 def _shapes(program: Program, changed: dict[str, Array]) -> dict[str, Shape]:
-    inputs = (replace(each, value=changed.get(each.name, each.value)) for each in program.inputs)
+    inputs = (
+        replace(given, value=changed.get(given.name, given.value)) for given in program.inputs
+    )
     values = evaluate_everywhere(replace(program, inputs=tuple(inputs)))
     return {name: value.shape for name, value in values.items()}

@@ -41,6 +41,8 @@ _REFUSAL = re.compile(
 
 @dataclass(frozen=True)
 class Fault:
+    """The way in which one run of a program was wrong."""
+
     kind: Kind
     text: str
     # Two faults with the same kind and signature are the same failure, as far as can be seen.
@@ -86,7 +88,7 @@ class Oracle:
         return allowed_outputs(self.program)
 
     def accepts(self, outcome: Computed) -> bool:
-        """Whether it is right, and not merely declined."""
+        """Say whether it is right, and not merely declined."""
         return not outcome.failure and not self.fault_in(outcome)
 
     def fault_in(self, outcome: Computed) -> Fault | None:
@@ -106,7 +108,8 @@ class Oracle:
         for output, (found, best) in enumerate(values):
             if self.program.gradient or not has_reference or not self._is_close(found, best):
                 allowed = self.allowed[output]
-                if (wrong := allowed.wrong(found)).any():
+                wrong = allowed.wrong(found)
+                if wrong.any():
                     element = tuple(map(int, np.argwhere(wrong)[0]))
                     text = f"got {found[element]!s} for {allowed.value[element]!s}"
                     kind: Kind = "value" if has_reference else "disagreement"
@@ -165,5 +168,5 @@ def _fault_of(failure: Symptom) -> Fault:
 
 
 def _gist(failure: Symptom) -> str:
-    """The first words only: what follows differs between modes, as nodes, stacks and advice do."""
+    """Keep a message's first words. What follows differs between modes, as nodes and stacks do."""
     return " ".join(stable_words(failure.headline)[:6])

@@ -12,13 +12,15 @@ _OPTIONAL_REWRITES = ("filter_fusion", "map_and_filter_fusion", "map_fusion", "p
 
 @dataclass(frozen=True)
 class Stage:
+    """One transformation of a dataset, and what it does to the order of the elements."""
+
     code: str  # an expression over `dataset`
     reorder: Callable[[list[int]], list[int]] = list  # what it does to a list of indices
 
 
 def _without(index: int) -> Stage:
     code = f"dataset.filter(lambda index, *_: tf.not_equal(index, {index}))"
-    return Stage(code, lambda order: [each for each in order if each != index])
+    return Stage(code, lambda order: [other for other in order if other != index])
 
 
 _ALONE = "lambda *each: tf.data.Dataset.from_tensors(each)"
@@ -59,6 +61,8 @@ STAGES = {
 
 @dataclass(frozen=True)
 class Pipeline:
+    """The stages of tf.data around the `map` that runs a program."""
+
     before: tuple[str, ...] = ()  # of `STAGES`
     map: str = "map"  # of `MAPS`
     after: tuple[str, ...] = ()
@@ -97,11 +101,11 @@ class Pipeline:
         return lines
 
     def simpler(self) -> Iterator["Pipeline"]:
-        """The plainest of all, and then those that are one step plainer than this."""
+        """Offer the plainest of all, and then those that are one step plainer than this."""
         offers = [PLAINEST, replace(self, fused=False), replace(self, map="map")]
-        offers += [replace(self, before=each) for each in _one_fewer(self.before)]
-        offers += [replace(self, after=each) for each in _one_fewer(self.after)]
-        return (each for each in dict.fromkeys(offers) if each != self and each.order)
+        offers += [replace(self, before=stages) for stages in _one_fewer(self.before)]
+        offers += [replace(self, after=stages) for stages in _one_fewer(self.after)]
+        return (offer for offer in dict.fromkeys(offers) if offer != self and offer.order)
 
 
 PLAINEST = Pipeline()

@@ -12,6 +12,8 @@ from tfrepro.fuzz.ops.op import Array, Op
 
 @dataclass(frozen=True, eq=False)
 class Input:
+    """A value that a program starts from."""
+
     name: str
     value: Array
     kind: Literal["fed", "constant", "variable"] = "fed"
@@ -24,6 +26,8 @@ class Input:
 
 @dataclass(frozen=True, eq=False)
 class Call:
+    """A statement that applies one op."""
+
     name: str
     dtype: str
     op: Op
@@ -33,12 +37,16 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Block:
+    """The statements of a branch or of a loop's body, and the name of their result."""
+
     statements: tuple["Statement", ...]
     result: str
 
 
 @dataclass(frozen=True, eq=False)
 class Cond:
+    """A statement that takes one of two branches."""
+
     name: str
     dtype: str
     predicate: str
@@ -97,13 +105,15 @@ class Gradient:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Program:
+    """A generated computation: its inputs, its statements, and what is asked of them."""
+
     inputs: tuple[Input, ...]
     statements: tuple[Statement, ...]
     outputs: tuple[str, ...]
     gradient: Gradient | None = None
 
     def __repr__(self) -> str:
-        steps = [label(each) for each in walk(self.statements)]
+        steps = [label(statement) for statement in walk(self.statements)]
         return f"<Program: {', '.join(steps + ['gradient'] * self.order)}>"
 
     @property
@@ -113,16 +123,20 @@ class Program:
     @property
     def has_reference(self) -> bool:
         """If not, it is one op that NumPy lacks, and only another setup can judge its values."""
-        return all(each.op.has_reference for each in self.statements if isinstance(each, Call))
+        return all(
+            statement.op.has_reference
+            for statement in self.statements
+            if isinstance(statement, Call)
+        )
 
     def input(self, name: str) -> Input:
-        return next(each for each in self.inputs if each.name == name)
+        return next(given for given in self.inputs if given.name == name)
 
     def pruned(self) -> "Program":
         """Leave out what no output depends on."""
         needed = {*self.outputs, *([self.gradient.source] if self.gradient else [])}
         statements = _prune(self.statements, needed)
-        inputs = tuple(each for each in self.inputs if each.name in needed)
+        inputs = tuple(given for given in self.inputs if given.name in needed)
         return replace(self, inputs=inputs, statements=statements)
 
 
@@ -138,12 +152,12 @@ def label(statement: Statement) -> str:
 
 
 def blocks_of(statement: Statement) -> dict[str, Block]:
-    """By the name of the field."""
+    """Return a statement's blocks, by the name of the field."""
     return {name: held for name, held in vars(statement).items() if isinstance(held, Block)}
 
 
 def operands_of(statement: Statement) -> tuple[str, ...]:
-    """What the statement itself reads, and not what its blocks do."""
+    """List what the statement itself reads, and not what its blocks do."""
     match statement:
         case Call():
             return statement.operands
@@ -153,7 +167,7 @@ def operands_of(statement: Statement) -> tuple[str, ...]:
 
 
 def walk(statements: tuple[Statement, ...]) -> Iterator[Statement]:
-    """Every statement, each after those of its blocks."""
+    """Yield every statement, each after those of its blocks."""
     for statement in statements:
         for block in blocks_of(statement).values():
             yield from walk(block.statements)
@@ -161,15 +175,17 @@ def walk(statements: tuple[Statement, ...]) -> Iterator[Statement]:
 
 
 def has_control_flow(program: Program) -> bool:
-    """Whether its graph has a branch or a loop. An unrolled loop leaves none."""
+    """Say whether its graph has a branch or a loop. An unrolled loop leaves none."""
     return any(
-        each.op.branches if isinstance(each, Call) else isinstance(each, Cond) or not each.unrolled
-        for each in walk(program.statements)
+        statement.op.branches
+        if isinstance(statement, Call)
+        else isinstance(statement, Cond) or not statement.unrolled
+        for statement in walk(program.statements)
     )
 
 
 def _prune(statements: tuple[Statement, ...], needed: set[str]) -> tuple[Statement, ...]:
-    """Adds to `needed` all that the kept statements read."""
+    """Keep the statements that are `needed`, and add to that set all that they read."""
     kept = []
     for statement in reversed(statements):
         if statement.name in needed:

@@ -32,7 +32,7 @@ class Undefined(Exception):
 def apply(
     call: Call, operands: Sequence[Array], function: Callable[..., Any] | None = None
 ) -> Array:
-    """The call's result, which is not yet rounded."""
+    """Compute the call's result, which is not yet rounded."""
     try:
         if not call.op.defined(*operands, **call.attributes):
             raise Undefined(call.op.name)
@@ -45,7 +45,7 @@ def apply(
 
 
 def rounded(call: Call, operands: Sequence[Array]) -> Array:
-    """The arithmetic of a kernel that rounds once, and correctly."""
+    """Compute a call as a kernel would that rounds once, and correctly."""
     if call.dtype not in INEXACT:
         return apply(call, operands)
     if call.op.accuracy in COMBINING:
@@ -55,7 +55,7 @@ def rounded(call: Call, operands: Sequence[Array]) -> Array:
     result = apply(call, operands)
     if call.dtype in COMPLEX:
         # Complex arithmetic sums squares, and nothing is promised of its infinities and NaN.
-        if not all(np.isfinite(each).all() for each in (*operands, result)):
+        if not all(np.isfinite(array).all() for array in (*operands, result)):
             raise Undefined(f"{call.op.name}: not finite")
         _require_moderate(call, [*operands, result])
     return widened(result.astype(numpy_type(call.dtype)))
@@ -86,8 +86,8 @@ def _require_moderate(call: Call, values: Sequence[Array]) -> None:
 def evaluate(
     program: Program, arithmetic: Arithmetic = rounded, changed: Mapping[str, Array] = {}
 ) -> Values:
-    """The value of each name. One that is inside a loop has that of the last trip."""
-    values = {each.name: widened(each.value) for each in program.inputs} | dict(changed)
+    """Compute the value of each name. One that is inside a loop has that of the last trip."""
+    values = {given.name: widened(given.value) for given in program.inputs} | dict(changed)
     execute(program.statements, values, arithmetic)
     return values
 
@@ -133,7 +133,7 @@ def _loop(loop: Loop, values: Values, arithmetic: Arithmetic) -> Array:
 
 def evaluate_everywhere(program: Program) -> Values:
     """Evaluate it, also in blocks that do not run, which must be valid all the same."""
-    values = {each.name: widened(each.value) for each in program.inputs}
+    values = {given.name: widened(given.value) for given in program.inputs}
     _visit(program.statements, values)
     return values
 
@@ -160,8 +160,8 @@ def _visit(statements: Sequence[Statement], values: Values) -> None:
 
 def dtypes_of(program: Program) -> dict[str, str]:
     """Give the types of the inputs and of the outermost statements."""
-    inputs = {each.name: each.dtype for each in program.inputs}
-    return inputs | {each.name: each.dtype for each in program.statements}
+    inputs = {given.name: given.dtype for given in program.inputs}
+    return inputs | {statement.name: statement.dtype for statement in program.statements}
 
 
 def outputs_of(program: Program, values: Values) -> list[Array]:

@@ -21,6 +21,8 @@ _LONGEST_PERIOD = 200
 
 @dataclass(frozen=True)
 class Code:
+    """A program as Python for one setup."""
+
     prepare: str  # statements, which need `np` and `tf`
     step: str  # then this expression gives the outputs as arrays
     static_shapes: str | None  # and this one the shapes that the graph claims for them
@@ -30,7 +32,10 @@ class Code:
 def render(
     program: Program, setup: Execution, dialect: Dialect, *, scaled: str | None = None
 ) -> Code:
-    """With `scaled`, the input of that name takes its value from a Python variable `n`."""
+    """Write a program as Python.
+
+    With `scaled`, the input of that name takes its value from a Python variable `n`.
+    """
     writer = _Writer(program, setup, dialect, scaled)
     write = {
         "session": writer.session,
@@ -55,10 +60,10 @@ def render_inputs(program: Program) -> str:
 
 
 def render_part(program: Program, dialect: Dialect, *, on_card: bool = False) -> str:
-    """Statements that define `model`, its `arguments` and its `signature`, for a shared graph."""
-    fed = [each for each in program.inputs if each.kind == "fed"]
+    """Write the `model`, its `arguments` and its `signature`, for a shared graph."""
+    fed = [given for given in program.inputs if given.kind == "fed"]
     prepare = render(program, Execution("eager", on_card=on_card), dialect).prepare
-    arguments = ", ".join(each.name for each in fed)
+    arguments = ", ".join(given.name for given in fed)
     return f"{prepare}arguments = [{arguments}]\nsignature = {_signature(fed)}\n"
 
 
@@ -114,7 +119,7 @@ def _dtype(given: Input) -> str:
 
 
 def _signature(fed: Iterable[Input]) -> str:
-    return f"[{', '.join(f'tf.TensorSpec({_shape(each)}, {_dtype(each)})' for each in fed)}]"
+    return f"[{', '.join(f'tf.TensorSpec({_shape(given)}, {_dtype(given)})' for given in fed)}]"
 
 
 def _arrays(tensors: str, index: str = "") -> str:
@@ -126,8 +131,9 @@ def _claims(graph: str, index: str = "") -> str:
 
 
 def _shifted(unknown: tuple[int, ...]) -> tuple[int, ...]:
-    """The unknown axes of a stack. Its length is unknown if the first axis of its rows is."""
-    return (0,) * (0 in unknown) + tuple(axis + 1 for axis in unknown)
+    """List the unknown axes of a stack. Its length is unknown if the first axis of its rows is."""
+    shifted = tuple(axis + 1 for axis in unknown)
+    return (0, *shifted) if 0 in unknown else shifted
 
 
 class _Writer:
@@ -135,8 +141,8 @@ class _Writer:
         self._program, self._setup, self._dialect, self._scaled = program, setup, dialect, scaled
         self.in_session = setup.mode.startswith("session")
         self._optimised = not setup.mode.endswith("unoptimised")
-        self._fed = [each for each in program.inputs if each.kind == "fed"]
-        self._arguments = ", ".join(each.name for each in self._fed)
+        self._fed = [given for given in program.inputs if given.kind == "fed"]
+        self._arguments = ", ".join(given.name for given in self._fed)
 
     def function(self) -> Code:
         lines = []
@@ -145,7 +151,7 @@ class _Writer:
                 'tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})'
             ]
         lines += self._variables()
-        lines += [f"{each.name} = tf.constant({self._value(each)})" for each in self._fed]
+        lines += [f"{given.name} = tf.constant({self._value(given)})" for given in self._fed]
         lines += ["", ""] if lines else []
         static = None
         if self._setup.mode != "eager":
@@ -160,7 +166,7 @@ class _Writer:
         return Code("\n".join(lines), _arrays(call), static, call)
 
     def saved_model(self) -> Code:
-        variables = [each.name for each in self._program.inputs if each.kind == "variable"]
+        variables = [given.name for given in self._program.inputs if given.kind == "variable"]
         lines = [
             f"model.get_concrete_function({self._arguments})",
             "module = tf.Module()",
@@ -174,12 +180,12 @@ class _Writer:
         return Code(prepare, _arrays(f"loaded.model({self._arguments})"), static)
 
     def vectorized(self) -> Code:
-        """The program's own inputs are the middle row of three."""
+        """Write the program under `vectorized_map`. Its inputs are the middle row of three."""
         stacked = [
-            replace(each, value=np.stack([each.value] * 3), unknown=_shifted(each.unknown))
-            for each in self._fed
+            replace(given, value=np.stack([given.value] * 3), unknown=_shifted(given.unknown))
+            for given in self._fed
         ]
-        rows = ", ".join(f"{each.name}_rows" for each in self._fed)
+        rows = ", ".join(f"{given.name}_rows" for given in self._fed)
         mapped = f"lambda row: model(*row), [{rows}]" if rows else "lambda _: model(), tf.range(3)"
         lines = [*self._variables(), *self._rows(3, own=1), "", "", *self._model(), "", ""]
         lines += [self._decorator(stacked), f"def vectorized({rows}):"]
@@ -188,15 +194,18 @@ class _Writer:
         return Code("\n".join(lines), _arrays(f"vectorized({rows})", "[1]"), static)
 
     def dataset(self) -> Code:
-        """The program's own inputs are one element, and the others are there to be counted."""
+        """Write the program in a pipeline.
+
+        Its inputs are one element, and the others are counted.
+        """
         pipeline = self._setup.pipeline
         order, place = pipeline.order, pipeline.judged_place
-        rows = [f"np.arange({ELEMENTS})", *(f"{each.name}_rows" for each in self._fed)]
+        rows = [f"np.arange({ELEMENTS})", *(f"{given.name}_rows" for given in self._fed)]
         building = [f"dataset = tf.data.Dataset.from_tensor_slices(({', '.join(rows)},))"]
         building += [*pipeline.lines, "return dataset"]
         lines = [*self._variables(), *self._rows(ELEMENTS, own=order[place]), "", ""]
         # Only a signature can hide a size from the program.
-        lines += [self._decorator(self._fed)] if any(each.unknown for each in self._fed) else []
+        lines += [self._decorator(self._fed)] if any(given.unknown for given in self._fed) else []
         lines += [*self._model(), "", "", "def compute(index, *inputs):"]
         lines += ["    return (index, *model(*inputs))", "", ""]
         lines += ["@tf.autograph.experimental.do_not_convert", "def pipeline():", *indent(building)]
@@ -209,7 +218,8 @@ class _Writer:
     def session(self) -> Code:
         variables = self._variables()
         graph = [
-            f"{each.name} = v1.placeholder({_dtype(each)}, {_shape(each)})" for each in self._fed
+            f"{given.name} = v1.placeholder({_dtype(given)}, {_shape(given)})"
+            for given in self._fed
         ]
         graph += [*variables, f"outputs = model({self._arguments})"]
         if self._optimised:
@@ -221,7 +231,7 @@ class _Writer:
                 graph += ["config.graph_options.rewrite_options.disable_meta_optimizer = True"]
             graph += ["session = v1.Session(config=config)"]
         graph += ["session.run(v1.global_variables_initializer())"] if variables else []
-        feed = ", ".join(f"{each.name}: {self._value(each)}" for each in self._fed)
+        feed = ", ".join(f"{given.name}: {self._value(given)}" for given in self._fed)
         lines = ['v1 = getattr(tf.compat, "v1", tf)', "", "", *self._model(), "", ""]
         lines += ["with tf.Graph().as_default():", *indent(graph), f"feed = {{{feed}}}"]
         step = "[np.asarray(each) for each in session.run(outputs, feed)]"
@@ -234,30 +244,31 @@ class _Writer:
         options = ["autograph=False"]
         if self._setup.mode == "xla":
             options += [f"{'jit' if self._dialect.since(2, 5) else 'experimental'}_compile=True"]
-        if any(each.unknown for each in fed):
+        if any(given.unknown for given in fed):
             options += [f"input_signature={_signature(fed)}"]
         return f"@tf.function({', '.join(options)})"
 
     def _rows(self, count: int, own: int) -> list[str]:
         """Stack each fed input with other values, so that a mix-up of rows shows."""
         lines, others = [], neighbouring_values(self._program)
-        for each in self._fed:
-            name, rows = each.name, f"[{each.name}] * {count}"
-            lines += [f"{name} = {literal(each.value)}"]
+        for given in self._fed:
+            name, rows = given.name, f"[{given.name}] * {count}"
+            lines += [f"{name} = {literal(given.value)}"]
             if name in others:
                 lines += [f"{name}_other = {literal(others[name])}"]
-                rows = f"[{', '.join(name + '_other' * (row != own) for row in range(count))}]"
+                stacked = [name if row == own else f"{name}_other" for row in range(count)]
+                rows = f"[{', '.join(stacked)}]"
             lines += [f"{name}_rows = tf.constant(np.stack({rows}))"]
         return lines
 
     def _variables(self) -> list[str]:
-        variables = (each for each in self._program.inputs if each.kind == "variable")
-        return [f"{each.name} = tf.Variable({self._value(each)})" for each in variables]
+        variables = (given for given in self._program.inputs if given.kind == "variable")
+        return [f"{given.name} = tf.Variable({self._value(given)})" for given in variables]
 
     def _model(self) -> list[str]:
         program = self._program
-        constants = (each for each in program.inputs if each.kind == "constant")
-        body = [f"{each.name} = tf.constant({self._value(each)})" for each in constants]
+        constants = (given for given in program.inputs if given.kind == "constant")
+        body = [f"{given.name} = tf.constant({self._value(given)})" for given in constants]
         statements = list(self._statements(program.statements))
         if program.gradient:
             body += [*self._differentiated(statements, program.gradient), "return [gradient]"]
@@ -291,23 +302,27 @@ class _Writer:
         return lines
 
     def _statements(self, statements: Iterable[Statement]) -> Iterator[str]:
-        for each in statements:
-            match each:
+        for statement in statements:
+            match statement:
                 case Call():
-                    attributes = {key: _attribute(value) for key, value in each.attributes.items()}
-                    yield f"{each.name} = {each.op.code.format(*each.operands, **attributes)}"
+                    attributes = {
+                        key: _attribute(value) for key, value in statement.attributes.items()
+                    }
+                    yield f"{statement.name} = {statement.op.code.format(*statement.operands, **attributes)}"
                 case Cond():
-                    yield from self._branch(f"{each.name}_then", each.then)
-                    yield from self._branch(f"{each.name}_else", each.otherwise)
-                    predicate = self._tensor(each.predicate)
-                    yield f"{each.name} = tf.cond({predicate}, {each.name}_then, {each.name}_else)"
+                    yield from self._branch(f"{statement.name}_then", statement.then)
+                    yield from self._branch(f"{statement.name}_else", statement.otherwise)
+                    predicate = self._tensor(statement.predicate)
+                    yield f"{statement.name} = tf.cond({predicate}, {statement.name}_then, {statement.name}_else)"
                 case Loop():
-                    yield from self._unrolled(each) if each.unrolled else self._while(each)
+                    yield from (
+                        self._unrolled(statement) if statement.unrolled else self._while(statement)
+                    )
 
     def _tensor(self, name: str) -> str:
-        """Where a variable would pass through as itself, read it."""
+        """Spell a name as a tensor: a variable is read, since it would pass through as itself."""
         is_variable = any(
-            each.name == name and each.kind == "variable" for each in self._program.inputs
+            given.name == name and given.kind == "variable" for given in self._program.inputs
         )
         return f"tf.identity({name})" if is_variable else name
 

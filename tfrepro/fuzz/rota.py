@@ -24,12 +24,14 @@ _SLOW_FROM = {"xla": 2, "saved-model": 2, "vectorized": 1}
 
 @dataclass(frozen=True)
 class Rota:
+    """The modes of a campaign, and the rule by which they are shared among its programs."""
+
     modes: Sequence[str]
     onednn: Sequence[bool | None] = (None,)  # batches take these in turn
     thrifty: bool = False  # leave out the runs that seldom pay
 
     def deal(self, chance: random.Random, without: Sequence[str] = ()) -> str:
-        """The mode other than eager, if there is one."""
+        """Choose the mode other than eager, if there is one."""
         graphs = [mode for mode in self.modes if mode in _SHARES and mode not in without]
         return chance.choices(graphs, [_SHARES[mode] for mode in graphs])[0] if graphs else "eager"
 
@@ -48,7 +50,7 @@ class Rota:
         return (replace(setups[0], onednn=False), *setups) if needs_witness else setups
 
     def _worthwhile(self, program: Program, dealt: str, chance: random.Random) -> str:
-        if not all(isinstance(each, Call) for each in program.statements):
+        if not all(isinstance(statement, Call) for statement in program.statements):
             slow = [mode for mode, order in _SLOW_FROM.items() if program.order >= order]
             return self.deal(chance, without=slow) if dealt in slow else dealt
         # Such a gradient comes from the same code in most modes, and eager runs are quickest.

@@ -61,12 +61,16 @@ def execute_together(parts: List[str]) -> List[Dict[str, Any]]:
     @tf.function(autograph=False)  # type: ignore[untyped-decorator]
     def together(*arguments: Any) -> Any:
         left = iter(arguments)
-        return [each["model"](*[next(left) for _ in each["arguments"]]) for each in programs]
+        return [
+            program["model"](*[next(left) for _ in program["arguments"]]) for program in programs
+        ]
 
-    graph = together.get_concrete_function(*[s for each in programs for s in each["signature"]])
-    results = graph(*[argument for each in programs for argument in each["arguments"]])
+    graph = together.get_concrete_function(
+        *[s for program in programs for s in program["signature"]]
+    )
+    results = graph(*[argument for program in programs for argument in program["arguments"]])
     return [
-        _answer([np.asarray(each.numpy()) for each in values], [each.shape for each in claims])
+        _answer([np.asarray(value.numpy()) for value in values], [claim.shape for claim in claims])
         for values, claims in zip(results, graph.structured_outputs)
     ]
 

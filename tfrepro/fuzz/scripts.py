@@ -41,7 +41,10 @@ COMPLAINTS = {
 def assemble(
     title: str, story: str, setup: Execution, body: str, modules: tuple[str, ...] = ()
 ) -> str:
-    """`title` and `story` are our own words, with no message of TensorFlow's in them."""
+    """Put a finding's script together.
+
+    `title` and `story` are our own words, with no message of TensorFlow's in them.
+    """
     modules += tuple(_IMPORT.findall(body))
     body = _IMPORT.sub("", body)
     parts = [f'"""{title}.\n\n{textwrap.fill(story, 100)}\n"""']
@@ -76,14 +79,16 @@ def symptom_of(fault: Fault) -> str:
 
 
 def renumbered(body: str, program: Program) -> str:
-    """Shrinking leaves gaps in the numbers, and turns results into inputs."""
-    names = {each.name: f"x{number}" for number, each in enumerate(program.inputs)}
-    names |= {each.name: f"t{number}" for number, each in enumerate(walk(program.statements))}
+    """Number the names anew, since shrinking leaves gaps and turns results into inputs."""
+    names = {given.name: f"x{number}" for number, given in enumerate(program.inputs)}
+    names |= {
+        statement.name: f"t{number}" for number, statement in enumerate(walk(program.statements))
+    }
     return re.sub(r"\b[xt]\d+(?=_|\b)", lambda name: names.get(name[0], f"x_{name[0]}"), body)
 
 
 def tidied(text: str) -> str:
-    """Formatted, but with arrays kept dense, where the formatter would give each number a line."""
+    """Format a script, but keep arrays dense, where the formatter would give each number a line."""
     arrays: list[str] = []
 
     def hide(array: re.Match[str]) -> str:
@@ -99,7 +104,7 @@ def tidied(text: str) -> str:
 
 
 def checking(code: Code, fault: Fault, oracle: Oracle) -> str:
-    """The program, and the assertion that it fails."""
+    """Write the program, and the assertion that it fails."""
     lines = [code.prepare, f"results = {code.step}", f"found = results[{fault.output}]"]
     if fault.kind == "static shape":
         lines += [
@@ -149,7 +154,8 @@ def _whole(best: Array) -> list[str]:
 
 def _short_bounds(low: float, high: float) -> tuple[float, float]:
     """Round outwards, by much less than the width."""
-    if not np.isfinite(width := high - low):
+    width = high - low
+    if not np.isfinite(width):
         return low, high
     digits = 2 - int(np.floor(np.log10(width)))
     return min(low, round(low - width / 50, digits)), max(high, round(high + width / 50, digits))

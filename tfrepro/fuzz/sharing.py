@@ -12,7 +12,10 @@ GROUP_SIZE = 12  # more would save little, and one error has them all run again
 
 
 def may_share(program: Program, setup: Execution) -> bool:
-    """A branch or a loop too often makes the optimiser give up on the whole graph."""
+    """Say whether a program may share a tf.function with others.
+
+    A branch or a loop too often makes the optimiser give up on the whole graph.
+    """
     return setup.mode == "function" and not has_control_flow(program)
 
 
@@ -28,9 +31,10 @@ class Groups:
     def add(self, program: Program) -> list[Program]:
         """Give the group that it fills, or an empty list."""
         own = _constants(program)
-        group = next((each for each in self._open if own.isdisjoint(each[1])), None)
+        group = next((group for group in self._open if own.isdisjoint(group[1])), None)
         if group is None:
-            self._open.append(group := ([], set()))
+            group = [], set()
+            self._open.append(group)
         members, constants = group
         members.append(program)
         constants |= own
@@ -44,5 +48,5 @@ class Groups:
 
 
 def _constants(program: Program) -> set[Hashable]:
-    values = (each.value for each in program.inputs if each.kind == "constant")
+    values = (given.value for given in program.inputs if given.kind == "constant")
     return {(value.dtype.name, value.shape, repr(value.tolist())) for value in values}

@@ -41,16 +41,17 @@ def shrink(
             offers = offer(program)
             while len(tried) <= most_runs and (candidate := next(offers, None)):
                 candidate = candidate.pruned()
-                if (print_ := _fingerprint(candidate)) in tried or not _is_valid(candidate):
+                fingerprint = _fingerprint(candidate)
+                if fingerprint in tried or not _is_valid(candidate):
                     continue
-                tried.add(print_)
+                tried.add(fingerprint)
                 if fails(candidate):
                     program, offers = candidate, offer(candidate)
     return program
 
 
 def _fingerprint(program: Program) -> str:
-    inputs = [(vars(each), each.value.tolist()) for each in program.inputs]
+    inputs = [(vars(given), given.value.tolist()) for given in program.inputs]
     return repr((inputs, program.statements, program.outputs, program.gradient))
 
 
@@ -99,12 +100,14 @@ def _standing_in(
     program: Program, old: Statement, name: str, new: Sequence[Statement] = ()
 ) -> Program:
     statements = _renamed(_spliced(program.statements, old, new), {old.name: name})
-    outputs = tuple(name if each == old.name else each for each in program.outputs)
+    outputs = tuple(name if output == old.name else output for output in program.outputs)
     return replace(program, statements=statements, outputs=outputs)
 
 
 def _with_input(program: Program, name: str, **changes: Any) -> Program:
-    inputs = (replace(each, **changes) if each.name == name else each for each in program.inputs)
+    inputs = (
+        replace(given, **changes) if given.name == name else given for given in program.inputs
+    )
     return replace(program, inputs=tuple(inputs))
 
 
@@ -119,7 +122,9 @@ def earlier_output(program: Program) -> Iterator[Program]:
         if statement.dtype in FIELDS or not program.gradient:
             yield replace(program, outputs=(statement.name,))
     for name in program.outputs if len(program.outputs) > 2 else ():
-        yield replace(program, outputs=tuple(each for each in program.outputs if each != name))
+        yield replace(
+            program, outputs=tuple(output for output in program.outputs if output != name)
+        )
 
 
 def feed_results(program: Program) -> Iterator[Program]:
@@ -129,7 +134,7 @@ def feed_results(program: Program) -> Iterator[Program]:
         if statement.name in program.outputs:
             continue
         value = values[statement.name].astype(numpy_type(statement.dtype))
-        rest = tuple(each for each in program.statements if each is not statement)
+        rest = tuple(other for other in program.statements if other is not statement)
         for given in (
             Input(statement.name, value),
             Input(statement.name, value, "constant"),
@@ -155,7 +160,7 @@ def open_blocks(program: Program) -> Iterator[Program]:
 
 
 def _one_trip(program: Program, loop: Loop, values: Mapping[str, Array]) -> Iterator[Program]:
-    """The first trip, and then the last."""
+    """Offer the program with only the loop's first trip, and then with only its last."""
     dtypes = {loop.carried: loop.dtype, loop.row: loop.dtype, loop.counter: "int32"}
     last = [
         Input(name, values[name].astype(numpy_type(dtypes[name])))
@@ -198,12 +203,12 @@ def plain_inputs(program: Program) -> Iterator[Program]:
 
 def smaller_inputs(program: Program) -> Iterator[Program]:
     """Cut every axis of one length alike, so that operands still fit each other."""
-    lengths = {size for each in program.inputs for size in each.value.shape if size > 1}
+    lengths = {size for given in program.inputs for size in given.value.shape if size > 1}
     for length in sorted(lengths, reverse=True):
         half = length // 2
         for part in (slice(half), slice(half, None), slice(1, None), slice(-1)):
             for only in (None, *range(4)):
-                inputs = [_cut(each, length, part, only) for each in program.inputs]
+                inputs = [_cut(given, length, part, only) for given in program.inputs]
                 yield replace(program, inputs=tuple(inputs))
 
 

@@ -33,15 +33,17 @@ Pair = tuple[str, str, str]
 
 @dataclass(frozen=True)
 class Planned:
+    """A program, and the setups in which it is to run."""
+
     program: Program
     setups: tuple[Execution, ...]
 
     def pairs(self) -> Iterator[Pair]:
         program = self.program
-        made = {each.name: each for each in walk(program.statements)}
-        dtypes = {each.name: each.dtype for each in program.inputs}
-        dtypes |= {name: each.dtype for name, each in made.items()}
-        for call in (each for each in made.values() if isinstance(each, Call)):
+        made = {statement.name: statement for statement in walk(program.statements)}
+        dtypes = {given.name: given.dtype for given in program.inputs}
+        dtypes |= {name: statement.dtype for name, statement in made.items()}
+        for call in (statement for statement in made.values() if isinstance(statement, Call)):
             feeders = [label(made[name]) for name in call.operands if name in made]
             dtype = dtypes.get(call.operands[0], call.dtype) if call.operands else call.dtype
             modes = [setup.mode for setup in self.setups]
@@ -81,10 +83,12 @@ class Steering:
         self._found.append(found)
 
     def draw(self, size: int) -> list[Planned]:
-        """The next batch."""
+        """Draw the next batch."""
         number, self._batches = self._batches, self._batches + 1
         if number >= LAG:
-            self._known += [each for each in self._found[number - LAG] if each not in self._known]
+            self._known += [
+                region for region in self._found[number - LAG] if region not in self._known
+            ]
         chance = random.Random(f"{self._seed} {number}")
         tries = (self._plan(number, chance) for _ in range((size + 10) * _TRIES_FOR_A_PROGRAM))
         batch = list(itertools.islice(filter(None, tries), size))
@@ -95,7 +99,8 @@ class Steering:
     def _plan(self, number: int, chance: random.Random) -> Planned | None:
         dealt = self._rota.deal(chance)
         tried = self.tried if self._steers else None
-        if not (program := _SteeredBuilder(self._grammar, chance, dealt, tried).program()):
+        program = _SteeredBuilder(self._grammar, chance, dealt, tried).program()
+        if not program:
             return None
         if dealt in ("dataset", "vectorized"):
             program = _with_a_fed_input(program)
@@ -106,10 +111,10 @@ class Steering:
         return planned
 
     def _chance_to_keep(self, planned: Planned) -> float:
-        labels = {label(each) for each in walk(planned.program.statements)}
-        near = (each for each in self._known if each.may_hold(labels))
-        inside = (each for each in near if each.holds(planned.program, planned.setups))
-        return min((each.kept for each in inside), default=1)
+        labels = {label(statement) for statement in walk(planned.program.statements)}
+        near = (region for region in self._known if region.may_hold(labels))
+        inside = (region for region in near if region.holds(planned.program, planned.setups))
+        return min((region.kept for region in inside), default=1)
 
 
 class _SteeredBuilder(Builder):
@@ -120,7 +125,7 @@ class _SteeredBuilder(Builder):
         super().__init__(cast(DrawFn, None), grammar)
 
     def _choices(self, count: int) -> bytes:
-        """Not from hypothesis, which shrinks nothing here and would take most of the time."""
+        """Draw bytes without hypothesis, which would take most of the time and shrink nothing."""
         return self._chance.randbytes(count)
 
     def _next_op(self) -> Op:
@@ -128,12 +133,14 @@ class _SteeredBuilder(Builder):
         if self._tried is None:
             return draw()
         # The op will most likely read the latest tensor of its type.
-        feeders = [label(each) for each in self._statements if each.dtype == self._dtype][-1:]
+        feeders = [
+            label(statement) for statement in self._statements if statement.dtype == self._dtype
+        ][-1:]
         worth = functools.partial(self._worth, self._tried, feeders)
         return max([draw() for _ in range(_CANDIDATES)], key=worth)
 
     def _worth(self, tried: set[Pair], feeders: Sequence[str], op: Op) -> int:
-        """The number of its pairs that are untried, or -1 if it is to be passed over."""
+        """Count the op's pairs that are untried, or give -1 if it is to be passed over."""
         if not op.has_reference and (self._statements or self._depth):
             return 0  # it can only stand alone
         pairs = _pairs(op, feeders, self._dtype, [self._mode], self._order)
@@ -143,8 +150,8 @@ class _SteeredBuilder(Builder):
 
 
 def _with_a_fed_input(program: Program) -> Program:
-    """Without one, all rows or elements would be alike."""
-    if any(each.kind == "fed" for each in program.inputs):
+    """Make sure that an input is fed. Without one, all rows or elements would be alike."""
+    if any(given.kind == "fed" for given in program.inputs):
         return program
-    fed = [replace(each, kind="fed") for each in program.inputs[:1]]
+    fed = [replace(given, kind="fed") for given in program.inputs[:1]]
     return replace(program, inputs=(*fed, *program.inputs[1:]))

@@ -28,7 +28,7 @@ def programs(
     max_trips: int = 8,
     orders: Sequence[int] = USUAL_ORDERS,
 ) -> st.SearchStrategy[Program]:
-    """Valid programs of these `ops`, on inputs of these `dtypes`.
+    """Draw valid programs of these `ops`, on inputs of these `dtypes`.
 
     `orders` says how often a program may be differentiated: 0, 1 or 2 times.
     """

@@ -34,6 +34,8 @@ _LABELS_OF_CONTROL_FLOW = {
 
 @dataclass(frozen=True)
 class Territory:
+    """The programs that resemble a known bug, and the share of them that is still run."""
+
     needs: tuple[frozenset[str], ...]  # a statement with one label of each set
     modes: frozenset[str]
     kept: float  # the share of its programs that still run
@@ -45,18 +47,18 @@ class Territory:
         return not any(map(labels.isdisjoint, self.needs))
 
     def holds(self, program: Program, setups: Iterable[Execution]) -> bool:
-        if program.order < self.order or self.modes.isdisjoint(each.mode for each in setups):
+        if program.order < self.order or self.modes.isdisjoint(setup.mode for setup in setups):
             return False
         met = [s for s in walk(program.statements) if any(label(s) in n for n in self.needs)]
         if not self.may_hold(set(map(label, met))):
             return False
-        if self.dtypes and self.dtypes.isdisjoint(each.dtype for each in met):
+        if self.dtypes and self.dtypes.isdisjoint(statement.dtype for statement in met):
             return False
-        return not self.test or any(_meets(self.test, each, program) for each in met)
+        return not self.test or any(_meets(self.test, statement, program) for statement in met)
 
 
 def of_cases(entries: Iterable[Entry], version: Version, ops: Sequence[Op]) -> Iterator[Territory]:
-    """Of the cases that affect this release, and need nothing but what a program can have."""
+    """Yield a pattern for each case that affects this release, and that a program can show."""
     labels: dict[str, set[str]] = {}
     for op in ops:
         for api in op.api_names[:1]:
@@ -69,7 +71,7 @@ def of_cases(entries: Iterable[Entry], version: Version, ops: Sequence[Op]) -> I
         carried = frozenset(mode for mode, name in CARRIERS.items() if name in carriers_of(entry))
         modes = carried or _MODES_OF_A_CASE[when.mode]
         needs = tuple(
-            frozenset(each for name in names for each in labels.get(name, ()))
+            frozenset(op_name for name in names for op_name in labels.get(name, ()))
             for api, names in zip(entry.concerns.apis, entry.concerns.names, strict=True)
             if not is_a_carrier(api)
         )
@@ -80,10 +82,15 @@ def of_cases(entries: Iterable[Entry], version: Version, ops: Sequence[Op]) -> I
 
 
 def of_finding(cause: Cause, failed: Program) -> Territory:
-    """`failed` is a program that showed it, perhaps with other types than the first one did."""
+    """Make the pattern of a finding.
+
+    `failed` is a program that showed it, perhaps with other types than the first one did.
+    """
     needs = tuple(dict.fromkeys(frozenset(kin_of(s)) for s in walk(cause.program.statements)))
     statements = (*walk(cause.program.statements), *walk(failed.statements))
-    dtypes = frozenset(each.dtype for each in statements if any(label(each) in n for n in needs))
+    dtypes = frozenset(
+        statement.dtype for statement in statements if any(label(statement) in n for n in needs)
+    )
     modes = frozenset(cause.modes)
     return Territory(needs, modes, KEPT_NEAR_A_FINDING, cause.program.order, dtypes)
 
@@ -96,8 +103,8 @@ def _meets(test: str, statement: Statement, program: Program) -> bool:
     except Undefined:
         return False
     operands = [values[name] for name in statement.operands]
-    dtypes = {each.name: each.dtype for each in program.inputs}
-    dtypes |= {each.name: each.dtype for each in walk(program.statements)}
+    dtypes = {given.name: given.dtype for given in program.inputs}
+    dtypes |= {statement.name: statement.dtype for statement in walk(program.statements)}
     shapes = [operand.shape for operand in operands]
     dtype = dtypes.get(statement.operands[0], statement.dtype)
     return bool(condition_holds(test, operands, shapes, dtype))

@@ -15,7 +15,7 @@ from tfrepro.fuzz.setups import Dialect, Execution, checked_modes
 
 
 def source_of(program: Program, mode: str = "function") -> str:
-    """Python for TensorFlow 2 that runs the program, and leaves a list of arrays in `found`."""
+    """Write the program for TensorFlow 2. It leaves a list of arrays in `found`."""
     checked_modes([mode])
     code = render(program, Execution(mode), Dialect())
     return f"{IMPORTS}\n{code.prepare}\nfound = {code.step}\n"
@@ -29,8 +29,8 @@ def check_outputs(
     Unless `program.has_reference`, values are judged only by a `witness`: another mode's outputs.
     """
     __tracebackhide__ = True
-    oracle = Oracle(program, Computed([np.asarray(each) for each in witness]))
+    oracle = Oracle(program, Computed([np.asarray(output) for output in witness]))
     if len(found) != len(oracle.expected):
         raise UsageError(f"{program} has {len(oracle.expected)} outputs: pass all of `found`.")
-    if fault := oracle.fault_in(Computed([np.asarray(each) for each in found])):
+    if fault := oracle.fault_in(Computed([np.asarray(output) for output in found])):
         raise AssertionError(fault.text)

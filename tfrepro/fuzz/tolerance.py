@@ -54,7 +54,7 @@ class Allowed:
         return cls(value, wide, wide, np.asarray(wide != wide))
 
     def unless(self, free: Array) -> "Allowed":
-        """The same, except that any answer is right where `free` is set."""
+        """Allow the same, and any answer where `free` is set."""
         dtype = self.low.dtype
         if dtype.kind in "Oc":
             return Allowed(self.value, self.low, self.high, self.nan | free)
@@ -83,7 +83,7 @@ class Allowed:
 
 
 def narrow(value: Array) -> Allowed:
-    """Within rounding of the reference. Most answers are, which spares them the many runs."""
+    """Allow only the reference's rounding. Most answers pass, which spares them the many runs."""
     is_inexact = name_of(value) in INEXACT
     return _around(value, widened(value)[None]) if is_inexact else Allowed.exactly(value)
 
@@ -105,7 +105,7 @@ def allowed_outputs(program: Program) -> list[Allowed]:
 
 
 def _around(value: Array, samples: Array) -> Allowed:
-    """The first sample is the value."""
+    """Allow the spread of the samples, of which the first is the value."""
     eps, tiny = limits(name_of(value))
     with np.errstate(all="ignore"):
         size = np.fmax.reduce(abs(samples))
@@ -143,7 +143,7 @@ class _Sloppy:
         self._grid = 2 ** (run // 8) if run % 8 == 1 else 0
 
     def __call__(self, call: Call, operands: Sequence[Array]) -> Array:
-        operands = [self._vary_zeros(each) for each in operands]
+        operands = [self._vary_zeros(operand) for operand in operands]
         other = call.op.alternative if self._random.random() < 0.5 else None
         if call.dtype not in INEXACT:
             return apply(call, operands, other)
@@ -154,7 +154,7 @@ class _Sloppy:
             error *= 2
         if error:
             normwise = accuracy is Accuracy.NORMWISE
-            operands = [self._shake(each, error, normwise) for each in operands]
+            operands = [self._shake(operand, error, normwise) for operand in operands]
         result = apply(call, operands, other)
         if error:
             result = self._shake(result, error, accuracy is Accuracy.NORMWISE)
@@ -186,7 +186,7 @@ class _Sloppy:
         return np.where(shift == 0, value, value + shift)
 
     def _vary_zeros(self, value: Array) -> Array:
-        """Rewrites are free to change the sign of a zero."""
+        """Vary the signs of zeros, as rewrites are free to."""
         if value.dtype.kind != "f":
             return value
         return np.where(value == 0, np.copysign(0, self._noise(value)), value)

@@ -37,6 +37,8 @@ _EITHER = "Either may be the wrong one."
 
 @dataclass
 class Finding:
+    """A bug that a campaign found, with the script that shows it."""
+
     script: Path
     title: str
     symptom: str  # of the script, in a new process
@@ -54,6 +56,8 @@ class Finding:
 
 @dataclass
 class Campaign:
+    """What a campaign ran, and what it found."""
+
     release: str
     seed: int
     against: str | None = None
@@ -71,7 +75,7 @@ class Campaign:
         return document
 
     def __str__(self) -> str:
-        new = sum(each.known is None for each in self.findings)
+        new = sum(finding.known is None for finding in self.findings)
         return (
             f"{self.programs} programs in {self.seconds:.0f} s: "
             f"{new} new, {len(self.findings) - new} known, {self.unconfirmed} unconfirmed"
@@ -80,6 +84,8 @@ class Campaign:
 
 @dataclass(frozen=True)
 class Suspect:
+    """A failure that has not yet been shrunk or confirmed."""
+
     program: Program
     setup: Execution
     fault: Fault
@@ -124,7 +130,7 @@ class Triage:
         earlier = len(self._causes)
         with contextlib.ExitStack() as stack:
             subjects = filter(None, (self._subject, self._other))
-            benches = [stack.enter_context(Bench(each)) for each in subjects]
+            benches = [stack.enter_context(Bench(subject)) for subject in subjects]
             isolated = self._isolate(suspect, hurry, *benches)
         if isolated:
             self._publish_fault(isolated)
@@ -133,7 +139,8 @@ class Triage:
     def probe_cost(self, probe: CostProbe) -> None:
         """Probe a loop's cost, and follow it up if it grows."""
         self._campaign.cost_probes += 1
-        if not (symptom := self._grows(probe)):
+        symptom = self._grows(probe)
+        if not symptom:
             return
         if self._other and self._probe(probe, self._other):
             return
@@ -272,7 +279,7 @@ class Triage:
     def _story(self, cause: Cause) -> str:
         device = " on a GPU" if self._subject.dialect.on_gpu else ""
         story = f"Found by fuzzing TensorFlow {self._subject.lab.version}{device}."
-        wrong, right = (", ".join(map(str, each)) for each in (cause.wrong, cause.right))
+        wrong, right = (", ".join(map(str, setups)) for setups in (cause.wrong, cause.right))
         if cause.fault.kind == "disagreement":
             right = right or (f"on {self._other.lab.version}" if self._other else "otherwise")
             return f"{story} What it gives {wrong} is not what it gives {right}. {_EITHER}"
@@ -316,11 +323,12 @@ def _place(suspect: Suspect, bench: Bench) -> Cause:
         attempt(replace(found, on_cpu=not found.on_cpu))
     needs_setting = False
     if found.onednn is not None:
-        attempt(opposite := replace(found, onednn=not found.onednn))
+        opposite = replace(found, onednn=not found.onednn)
+        attempt(opposite)
         needs_setting = opposite not in wrong
-        wrong = [each for each in wrong if each != opposite]
+        wrong = [setup for setup in wrong if setup != opposite]
 
     def shown(setups: Sequence[Execution]) -> tuple[Execution, ...]:
-        return tuple(each if needs_setting else replace(each, onednn=None) for each in setups)
+        return tuple(setup if needs_setting else replace(setup, onednn=None) for setup in setups)
 
     return Cause(suspect.program, suspect.fault, shown(wrong), shown(right))

@@ -42,7 +42,7 @@ def check_dtypes(dtypes: Sequence[str]) -> None:
 
 @functools.cache
 def shapes(min_rank: int = 0, max_rank: int = 4) -> st.SearchStrategy[Shape]:
-    """Small shapes, some with an axis of size 0 or 1, or one that is longer than a vector."""
+    """Draw small shapes, some with an axis of size 0 or 1, or one that is longer than a vector."""
     if not 0 <= min_rank <= max_rank:
         raise UsageError(f"No rank is from {min_rank} to {max_rank}: give 0 <= min <= max.")
     return _choices(1 + max_rank).map(lambda drawn: shape_from(drawn, min_rank, max_rank))
@@ -54,7 +54,7 @@ def tensors(
     *,
     extreme: bool = True,
 ) -> st.SearchStrategy[Array]:
-    """NumPy arrays with ties and zeros. `extreme` adds large values, infinities and NaN.
+    """Draw NumPy arrays with ties and zeros. `extreme` adds large values, infinities and NaN.
 
     Complex numbers are always finite, and strings are objects of `bytes`.
     """
@@ -68,7 +68,7 @@ def tensors(
 
 
 def trip_counts(most: int = 8) -> st.SearchStrategy[int]:
-    """Loop counts from 0 up. Half of them are at most 3."""
+    """Draw loop counts from 0 up. Half of them are at most 3."""
     if most < 0:
         raise UsageError(f"A loop cannot have {most} trips: give 0 or more.")
     return st.integers(0, min(3, most)) | st.integers(0, most)
@@ -77,15 +77,24 @@ def trip_counts(most: int = 8) -> st.SearchStrategy[int]:
 def tensor_from(
     choices: bytes, dtype: str, shape: Shape, *, extreme: bool, among: Palette = ()
 ) -> Array:
-    """The first choice picks a palette, unless `among` is one, and the others pick elements."""
+    """Make an array from drawn bytes.
+
+    The first choice picks a palette, unless `among` is one, and the others pick elements.
+    """
     palettes = _palettes(dtype, extreme, among)
     palette = palettes[choices[0] % len(palettes)]
     return np.reshape(palette[np.frombuffer(choices, "uint8")[1:] % len(palette)], shape)
 
 
 def shape_from(choices: bytes, min_rank: int, max_rank: int) -> Shape:
-    """The first choice picks the rank, and `max_rank` more pick the sizes."""
-    ranks = [n for n in range(min_rank, max_rank + 1) for _ in range(1 + 2 * (n in (1, 2)))]
+    """Make a shape from drawn bytes.
+
+    The first choice picks the rank, and `max_rank` more pick the sizes.
+    """
+    ranks: list[int] = []
+    for rank in range(min_rank, max_rank + 1):
+        weight = 3 if rank in (1, 2) else 1
+        ranks += [rank] * weight
     rank = ranks[choices[0] % len(ranks)]
     shape = [_SIDES[choice % len(_SIDES)] for choice in choices[1 : 1 + rank]]
     while math.prod(shape) > _MOST_ELEMENTS:
@@ -137,7 +146,7 @@ def _tensors(dtype: str, shape: Shape, extreme: bool) -> st.SearchStrategy[Array
 
 
 def _choices(count: int) -> st.SearchStrategy[bytes]:
-    """One draw for many choices, since a draw for each would take most of a campaign's time."""
+    """Draw many choices at once, since a draw for each would take most of a campaign's time."""
     return st.binary(min_size=count, max_size=count)
 
 

@@ -13,7 +13,7 @@ from tfrepro.fuzz.tolerance import Allowed
 
 
 def agreeing(seen: Array, order: int) -> Allowed:
-    """Strings and integers must be equal, and other numbers alike in half of their digits."""
+    """Allow equal strings and integers, and other numbers that agree in half of their digits."""
     if name_of(seen) not in INEXACT:
         return Allowed.exactly(seen)
     wide = widened(seen)

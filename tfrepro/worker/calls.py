@@ -100,7 +100,7 @@ def _tell_once(kind: str, what: str, name: str) -> bool:
 
 
 def notice_another_tracer() -> None:
-    """If a debugger has taken its place, or a RecursionError ended it, any call may have come."""
+    """Assume a call, if a debugger has replaced the tracer or a RecursionError has ended it."""
     expected = (_trace,) if threading.get_ident() in _traced else (_trace, None)
     if _State.awaits_a_call and sys.gettrace() not in expected:
         _called()

@@ -31,12 +31,19 @@ def run_and_exit(
     choice: Dict[str, Any],
     logs_ops: bool,
 ) -> None:
-    """`words` start with the script, module, code or program. `choice` is for pytest."""
+    """Run a project's command, and end the process.
+
+    `words` start with the script, module, code or program. `choice` is for pytest.
+    """
     project = os.getcwd()
     os.chdir(folder)
     sys.path[:] = [*roots, *(entry for entry in sys.path if entry not in roots)]
     _watch_the_import(tell, logs_ops)
-    script = words[0] if kind == "script" else _python_program(words[0]) * (kind == "program")
+    script = ""
+    if kind == "script":
+        script = words[0]
+    elif kind == "program":
+        script = _python_program(words[0])
     module = scripts.create_module(os.path.abspath(script or "-c"), "__main__")
     if not script:
         del module.__file__  # multiprocessing would run it in each child that it spawns

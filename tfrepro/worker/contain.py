@@ -14,7 +14,10 @@ from . import landlock, namespaces
 
 
 def enter(order: Dict[str, Any], line_descriptor: int, descriptors: Sequence[int]) -> None:
-    """`descriptors` are those that only the contained process may keep open."""
+    """Contain this process as the order says.
+
+    `descriptors` are those that only the contained process may keep open.
+    """
     with socket.socket(socket.AF_UNIX, fileno=line_descriptor) as line:
         if order["means"] == "landlock":
             landlock.enter(order, line)

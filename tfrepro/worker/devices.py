@@ -44,7 +44,7 @@ def _is_eager(is_eager: bool) -> bool:
 
 
 def _placed(result: Any, *arguments: Any) -> Any:
-    """Without the device TensorFlow may use the CPU, and say nothing."""
+    """Tell of a request for an accelerator. Without one TensorFlow may silently use the CPU."""
     for argument in arguments:
         for name in argument if isinstance(argument, (list, tuple)) else [argument]:
             if isinstance(name, str) and name not in _asked_for:
@@ -77,7 +77,10 @@ def _opened_a_session(result: None, session: Any, *_: Any) -> None:
 
 
 def check_the_variable() -> None:
-    """CUDA reads CUDA_VISIBLE_DEVICES up to the first entry that names no card."""
+    """Tell if CUDA_VISIBLE_DEVICES hides all cards.
+
+    CUDA stops at the first entry that names none.
+    """
     if not re.match(r"\d|GPU-|MIG-", os.environ.get("CUDA_VISIBLE_DEVICES", "0")):
         _tell_once("hid", "CUDA_VISIBLE_DEVICES")
 

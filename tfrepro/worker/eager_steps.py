@@ -25,7 +25,7 @@ def listen(watch: Record) -> None:
     def execute(op_name: Any, num_outputs: int, inputs: Any, attrs: Any, *a: Any, **k: Any) -> Any:
         op = op_name.decode() if isinstance(op_name, bytes) else op_name
         given = dict(zip(attrs[::2], attrs[1::2])) if attrs else {}
-        if op in steps.SILENT or not all(hasattr(each, "numpy") for each in inputs):
+        if op in steps.SILENT or not all(hasattr(tensor, "numpy") for tensor in inputs):
             return _execute(op_name, num_outputs, inputs, attrs, *a, **k)
         return watch(EagerOp(op, num_outputs, list(inputs), given))
 
@@ -44,6 +44,8 @@ def _run(op: str, count: int, inputs: List[Any], attrs: Dict[str, Any]) -> Any:
 
 
 class EagerOp(steps.Step):
+    """An op, or the call of a function, that runs eagerly."""
+
     def __init__(
         self, op: str, count: int, tensors: List[Any], attrs: Dict[str, Any], node: Any = None
     ) -> None:
@@ -65,27 +67,30 @@ class EagerOp(steps.Step):
 
     def _tag(self, made: List[Any]) -> None:
         """Remember a variable's type, and which datasets and iterators draw random numbers."""
-        graphs = (getattr(each, "graph", None) for each in self._attrs.values())
+        graphs = (getattr(value, "graph", None) for value in self._attrs.values())
         ops = [self.op, *(op.type for graph in graphs if graph for op in graph.get_operations())]
         self.is_random = not self.is_call and (
             any(map(steps.RANDOM.search, ops))
-            or any(getattr(each, "_is_random", False) for each in self._tensors)
+            or any(getattr(tensor, "_is_random", False) for tensor in self._tensors)
         )
         with contextlib.suppress(AttributeError):
             if self.op == "VarHandleOp":
                 made[0]._held_type = self._attrs["dtype"]
-            for each in made + self._tensors[1:] * (self.op == "MakeIterator"):
-                if each.dtype.name in ("variant", "resource") and self.is_random:
-                    each._is_random = True
+            iterators = self._tensors[1:] if self.op == "MakeIterator" else []
+            for tensor in made + iterators:
+                if tensor.dtype.name in ("variant", "resource") and self.is_random:
+                    tensor._is_random = True
 
     def inputs(self) -> List[Any]:
-        overwrites = self.op == "AssignVariableOp"
-        self._before = [None] * overwrites + list(map(_value, self._tensors[overwrites:]))
+        if self.op == "AssignVariableOp":  # whose old value does not matter
+            self._before = [None, *map(_value, self._tensors[1:])]
+        else:
+            self._before = list(map(_value, self._tensors))
         return self._before
 
     def outputs(self, result: Any) -> List[Any]:
         held = zip(self._tensors, self._before) if self.is_call or not self._count else ()
-        now = ((_value(each), old) for each, old in held if hasattr(each, "_held_type"))
+        now = ((_value(tensor), old) for tensor, old in held if hasattr(tensor, "_held_type"))
         changed = [new for new, old in now if not np.array_equal(new, old)]
         return [None if t.dtype.name == "resource" else _value(t) for t in result or ()] + changed
 
@@ -94,7 +99,7 @@ class EagerOp(steps.Step):
         return steps.described(self._name, self._tensors, self.inputs(), self._attrs, mode)
 
     def portable(self, result: Any) -> Any:
-        return [[each.dtype.name, _value(each)] for each in result or ()]
+        return [[tensor.dtype.name, _value(tensor)] for tensor in result or ()]
 
     def _adopted(self, result: Any) -> Any:
         return [sys.modules["tensorflow"].constant(value, dtype) for dtype, value in result]
@@ -153,10 +158,10 @@ def _interpret(function: Any, arguments: List[Any], compiled: bool, record: Reco
         return _interpret(outer._get_function(name), given, compiled, record)
 
     effects = [op for op in graph.get_operations() if op.op_def.is_stateful]
-    for op in steps.ancestors([each.op for each in graph.outputs] + effects):
+    for op in steps.ancestors([output.op for output in graph.outputs] + effects):
         if op.type == "Placeholder":
             continue
-        inputs, attrs = [values[each.name] for each in op.inputs], steps.attributes_of(op)
+        inputs, attrs = [values[tensor.name] for tensor in op.inputs], steps.attributes_of(op)
         if op.type == "Const":
             tf = sys.modules["tensorflow"]
             made = [tf.constant(tf.make_ndarray(attrs["value"]), op.outputs[0].dtype)]
@@ -175,11 +180,11 @@ def _interpret(function: Any, arguments: List[Any], compiled: bool, record: Reco
             step.compiled = compiled and _is_worth_compiling(op)
             made = record(step) or []
         values.update({tensor.name: value for tensor, value in zip(op.outputs, made)})
-    return [values[each.name] for each in graph.outputs]
+    return [values[output.name] for output in graph.outputs]
 
 
 def _is_worth_compiling(op: Any) -> bool:
-    types = {each.dtype.name for each in [*op.inputs, *op.outputs]}
+    types = {tensor.dtype.name for tensor in [*op.inputs, *op.outputs]}
     is_plain = not (op.op_def.is_stateful or types & {"variant", "resource", "string"})
     is_exported = hasattr(sys.modules["tensorflow"].raw_ops, op.type)
     return is_plain and is_exported and op.type not in _NOT_WORTH_COMPILING
@@ -196,17 +201,17 @@ class _Prefix(EagerOp):
 
 def _run_in_place(graph: Any, arguments: List[Any], compiled: bool, record: Record) -> None:
     tf = sys.modules["tensorflow"]
-    names = [each.name for each in graph.inputs]
+    names = [tensor.name for tensor in graph.inputs]
     values = dict(zip(names, arguments))
-    ops = steps.without_effects(steps.ancestors(each.op for each in graph.outputs))
+    ops = steps.without_effects(steps.ancestors(output.op for output in graph.outputs))
     whole = graph.as_graph_def()
 
     def computing(op: Any) -> Callable[[], List[Any]]:
         part = tf.compat.v1.GraphDef(library=whole.library, versions=whole.versions)
         needed = steps.ancestors([op], names)  # XLA refuses even a placeholder that is unused
-        part.node.extend(each.node_def for each in needed)
-        present = {tensor.name for each in needed for tensor in each.inputs}
-        wanted = [each.name for each in op.outputs]
+        part.node.extend(ancestor.node_def for ancestor in needed)
+        present = {tensor.name for ancestor in needed for tensor in ancestor.inputs}
+        wanted = [output.name for output in op.outputs]
 
         def body(*given: Any) -> Any:
             fed = {name: value for name, value in zip(names, given) if name in present}
@@ -214,10 +219,9 @@ def _run_in_place(graph: Any, arguments: List[Any], compiled: bool, record: Reco
 
         return lambda: _flat(_function(body, compiled)(*arguments))
 
-    for op in [each for each in ops if each.outputs and each.type != "Placeholder"][
-        :_MOST_OPS_IN_PLACE
-    ]:
-        inputs = [values[each.name] for each in op.inputs]
+    computed = [op for op in ops if op.outputs and op.type != "Placeholder"]
+    for op in computed[:_MOST_OPS_IN_PLACE]:
+        inputs = [values[tensor.name] for tensor in op.inputs]
         step = _Prefix(op.type, len(op.outputs), inputs, steps.attributes_of(op), op)
         step.compute, step.compiled = computing(op), compiled
         made = step.run() if op.type in steps.SILENT else record(step)

@@ -51,7 +51,7 @@ def _only_starts_it(file: str) -> bool:
 
 
 def _lacks_eager() -> bool:
-    """Whether this is a release before 2.0 on which nothing has turned eager execution on."""
+    """Say whether this is a release before 2.0 on which nothing has turned eager execution on."""
     is_old = str(getattr(sys.modules.get("tensorflow"), "__version__", "2")) < "2"
     eager = getattr(sys.modules.get("tensorflow.python.eager.context"), "executing_eagerly", bool)
     return is_old and not eager()
@@ -73,7 +73,10 @@ class Tests:
             self._start()[kind].append(what)
 
     def watch_unittest(self, on_start: Callable[[], None]) -> None:
-        """Every runner's result, absl's too, passes its news up to unittest.TestResult."""
+        """Record the failures of unittest's tests.
+
+        Every runner's result, absl's too, passes its news up to unittest.TestResult.
+        """
         import unittest
 
         def failed(test: Any, *details: Any) -> None:
@@ -130,7 +133,7 @@ class Tests:
 
 
 def watch_futures() -> Dict[Any, Dict[str, Any]]:
-    """From now on, record each failure of a pool's task until somebody asks for its result."""
+    """Record each failure of a pool's task from now on, until somebody asks for its result."""
     unread: Dict[Any, Dict[str, Any]] = {}
     future: Any = concurrent.futures.Future
     set_exception = future.set_exception
@@ -155,7 +158,7 @@ def watch_futures() -> Dict[Any, Dict[str, Any]]:
 
 
 def watch_children() -> Dict[Any, Dict[str, Any]]:
-    """From now on, record each child process that is waited for and has failed."""
+    """Record each child process from now on that is waited for and has failed."""
     failed: Dict[Any, Dict[str, Any]] = {}
     popen: Any = subprocess.Popen
     waitpid, system = os.waitpid, os.system

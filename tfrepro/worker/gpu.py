@@ -12,7 +12,10 @@ EXTENDS_TF32_OVERRIDE = "TF_REPRO_EXTENDS_TF32_OVERRIDE"  # set for cases, and n
 
 
 def cuda_has_started() -> bool:
-    """CUDA does not survive a fork. Once it has started, the driver's devices are open."""
+    """Say whether the driver's devices are open.
+
+    CUDA does not survive a fork once it has started.
+    """
     for descriptor in os.listdir("/dev/fd"):
         with contextlib.suppress(OSError):
             if os.readlink(f"/dev/fd/{descriptor}").startswith(("/dev/nvidia", "/dev/dxg")):
@@ -21,7 +24,10 @@ def cuda_has_started() -> bool:
 
 
 def wait_for_eager_ops() -> None:
-    """`sync_devices` came with 2.12, and raises in graph mode, where nothing is left queued."""
+    """Wait until the card has run the ops that are queued.
+
+    `sync_devices` came with 2.12, and raises in graph mode, where nothing is left queued.
+    """
     tf = sys.modules["tensorflow"]
     sync_devices = getattr(getattr(tf.test, "experimental", None), "sync_devices", None)
     if sync_devices and tf.executing_eagerly():
@@ -35,7 +41,7 @@ def apply_settings() -> None:
 
 
 def _turn_off_tensor_float_32() -> None:
-    """Only cuBLAS and cuDNN read NVIDIA's variable. XLA's own products ask TensorFlow."""
+    """Extend NVIDIA's variable, which only cuBLAS and cuDNN read, to XLA's own products."""
     if os.environ.get(TF32_OVERRIDE) != "0" or EXTENDS_TF32_OVERRIDE not in os.environ:
         return
     settings = getattr(getattr(sys.modules.get("tensorflow"), "config", None), "experimental", None)

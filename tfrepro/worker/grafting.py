@@ -22,10 +22,10 @@ def require(**versions: str) -> None:
 
 def find_functions(*modules: str) -> None:
     """Find theirs, wherever a decorator or a registry has put them."""
-    for each in gc.get_referrers(*(vars(_module(name)) for name in modules)):
-        if type(each) is types.FunctionType:
-            place = (each.__code__.co_filename, each.__code__.co_firstlineno)
-            _live.setdefault(place, []).append(each)
+    for referrer in gc.get_referrers(*(vars(_module(name)) for name in modules)):
+        if type(referrer) is types.FunctionType:
+            place = (referrer.__code__.co_filename, referrer.__code__.co_firstlineno)
+            _live.setdefault(place, []).append(referrer)
 
 
 def replace(module: str, name: str, line: int, source: str) -> None:
@@ -91,8 +91,8 @@ def _module(name: str) -> Any:
 def _owner(module: str, name: str) -> Tuple[Any, str]:
     owner = _module(module)
     *classes, attribute = name.split(".")
-    for each in classes:
-        owner = getattr(owner, each)
+    for class_name in classes:
+        owner = getattr(owner, class_name)
     return owner, attribute
 
 
@@ -117,8 +117,8 @@ def _execute(module: str, name: str, source: str, decorated: bool) -> Any:
         return made[attribute]
     # Decorators, defaults and constants see the class's names, and the method's own code does not.
     outer = [*getattr(body[0], "decorator_list", ()), getattr(body[0], "args", body[0])]
-    used = {node.id for each in outer for node in ast.walk(each) if isinstance(node, ast.Name)}
-    known = "".join(f"{each} = vars(__class__)[{each!r}]\n" for each in used & set(vars(owner)))
+    used = {node.id for part in outer for node in ast.walk(part) if isinstance(node, ast.Name)}
+    known = "".join(f"{name} = vars(__class__)[{name!r}]\n" for name in used & set(vars(owner)))
     body[:] = [*ast.parse(known).body, *body, *ast.parse("return locals()").body]
     made = {}
     exec(compile(tree, file, "exec"), names, made)
@@ -127,8 +127,12 @@ def _execute(module: str, name: str, source: str, decorated: bool) -> Any:
 
 
 def _swap_closures(old: types.CodeType, new: types.CodeType) -> None:
-    """A decorator has made its wrappers already."""
-    inner = {each.co_name: each for each in new.co_consts if isinstance(each, types.CodeType)}
+    """Point the wrappers that a decorator has already made at the new function."""
+    inner = {
+        constant.co_name: constant
+        for constant in new.co_consts
+        if isinstance(constant, types.CodeType)
+    }
     for code in old.co_consts:
         if isinstance(code, types.CodeType) and code.co_name in inner:
             other = inner[code.co_name]
@@ -140,7 +144,7 @@ def _swap_closures(old: types.CodeType, new: types.CodeType) -> None:
 
 @contextlib.contextmanager
 def _registering_anew() -> Iterator[None]:
-    """TensorFlow refuses a second gradient for an op."""
+    """Let a gradient be registered again, which TensorFlow otherwise refuses."""
     registry = _module("tensorflow.python.framework.registry").Registry
     register = registry.register
 

@@ -141,7 +141,7 @@ def if_empty(kind: str, through: Tuple[str, ...] = ()) -> Callable[..., Any]:
 
 
 def _until_the_end(found: Iterator[Any], name: Any = ".", *_: Any) -> Iterator[Any]:
-    """The listener for a function that gives files one by one."""
+    """Listen to a function that gives files one by one."""
 
     def watched() -> Iterator[Any]:
         is_empty = True

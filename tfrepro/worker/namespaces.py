@@ -190,7 +190,10 @@ def _mount(source: str, target: str, kind: str, flags: int, options: str = "") -
 
 
 def let_renames_cross_layers() -> None:
-    """An overlay moves no folder that it has from below, and nothing into another overlay."""
+    """Make a rename work where an overlay would refuse it.
+
+    An overlay moves no folder that it has from below, and nothing into another overlay.
+    """
     # Not plain functions, which pathlib would bind as methods.
     os.rename = functools.partial(_rename, os.rename)
     os.replace = functools.partial(_rename, os.replace)

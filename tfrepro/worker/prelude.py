@@ -15,7 +15,9 @@ _due: List[Callable[[], None]] = []
 
 
 def keep(code: str, note: Callable[[Any], None]) -> None:
-    """The code gets `note`, which hands a value to the host, and the user's `folder`.
+    """Keep the host's code until TensorFlow is imported.
+
+    The code gets `note`, which hands a value to the host, and the user's `folder`.
 
     `imported_after` has the seconds from now until TensorFlow was there.
     """
@@ -56,7 +58,7 @@ def start() -> None:
 
 
 def _is_imported() -> bool:
-    """Keras and TensorFlow import each other, so neither may be half-way."""
+    """Say whether the import is complete. Keras and TensorFlow import each other."""
     loaded = [sys.modules[name] for name in _LIBRARIES if name in sys.modules]
     specs = (vars(module).get("__spec__") for module in loaded)
     return "tensorflow" in sys.modules and not any(getattr(s, "_initializing", 0) for s in specs)

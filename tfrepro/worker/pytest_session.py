@@ -33,6 +33,8 @@ def run_pytest(
 
 
 class Recorder:
+    """The pytest plugin that chooses a project's tests, and tells the host how each one ends."""
+
     def __init__(
         self,
         project: str,
@@ -43,7 +45,7 @@ class Recorder:
         files: Optional[List[str]],
         first: Optional[str],
     ) -> None:
-        """With `files`, the arguments are those of another pytest, which does the selecting."""
+        """Set it up. With `files`, the arguments are those of another pytest, which selects."""
         self._project, self._tell, self._watch_crashes = project, tell, watch_crashes
         self._only, self._done, self._files = only, set(done), files
         self._first = first
@@ -52,7 +54,7 @@ class Recorder:
         self._reports: List[Any] = []
 
     def _name(self, node: Any) -> str:
-        """Its id, from the project's folder on, wherever pytest has put its root."""
+        """Give a test's id from the project's folder on, wherever pytest has put its root."""
         path, colons, rest = str(node.nodeid).partition("::")
         path = str(getattr(node, "path", None) or node.fspath)
         return os.path.relpath(path, self._project) + colons + rest
@@ -69,14 +71,14 @@ class Recorder:
             self._fail("", outcome.excinfo[1])
         elif self._files:
             unknown = parser.parse_known_and_unknown_args(args)[1]
-            args[:] = [each for each in args if each not in unknown]
+            args[:] = [argument for argument in args if argument not in unknown]
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
         vars(config.option).update(_SETTINGS)
         if self._files:
             vars(config.option).update(keyword="", markexpr="", deselect=None, collectonly=False)
-            config.args = [os.path.join(self._project, each) for each in self._files]
+            config.args = [os.path.join(self._project, file) for file in self._files]
         yield
 
     @pytest.hookimpl(tryfirst=True)
@@ -122,11 +124,11 @@ class Recorder:
             if not _is_inherited(name, item)
         }
         only = set(tests if self._only is None else self._only)
-        below = tuple(each + gap for each in only - tests.keys() for gap in ("::", "/"))
+        below = tuple(test + gap for test in only - tests.keys() for gap in ("::", "/"))
         due = [name for name in tests if name in only or name.startswith(below) or "" in only]
         due = [name for name in due if name not in self._done]
         due.sort(key=lambda name: name != self._first)
-        selection = [str(each) for each in config.option.file_or_dir]
+        selection = [str(path) for path in config.option.file_or_dir]
         self._tell("collected", {"marks": tests, "due": due, "selection": selection})
         items[:] = [named[name] for name in due]
 
@@ -143,9 +145,9 @@ class Recorder:
         if outcome.excinfo:  # such as pytest.exit()
             return
         news: Dict[str, Any] = {"test": self._name(item), "seconds": time.perf_counter() - started}
-        failed = [each for each in self._reports if each.failed]
-        ran = [each for each in self._reports if each.passed and each.when == "call"]
-        skipped = [each for each in self._reports if each.skipped]
+        failed = [report for report in self._reports if report.failed]
+        ran = [report for report in self._reports if report.passed and report.when == "call"]
+        skipped = [report for report in self._reports if report.skipped]
         if failed:
             news["failure"] = getattr(failed[0], "described", None) or _without_exception(failed[0])
         elif not ran:

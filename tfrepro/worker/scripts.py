@@ -20,7 +20,7 @@ import_listeners: List[Callable[[bool], None]] = []
 
 
 def create_module(path: str, name: str) -> types.ModuleType:
-    """An empty module for the file, registered so that inspect and AutoGraph find its source."""
+    """Register an empty module for the file, so that inspect and AutoGraph find its source."""
     module = types.ModuleType(name)
     loader = importlib.machinery.SourceFileLoader(name, path)
     vars(module).update(__file__=path, __loader__=loader, __builtins__=builtins, __cached__=None)
@@ -46,7 +46,10 @@ def run_and_exit(
     path: str,
     tests: Optional[str],
 ) -> None:
-    """`tests` is what pytest is to run, if the file is one for pytest."""
+    """Run a script, and end the process.
+
+    `tests` is what pytest is to run, if the file is one for pytest.
+    """
     module = create_module(path, "__main__")
 
     def start(tally: failures.Tests) -> None:
@@ -88,7 +91,10 @@ def run_as_main(
 
 
 def _wind_down(module: types.ModuleType) -> None:
-    """The parts of an interpreter's exit that a script can see. The rest takes up to a second."""
+    """Run the parts of an interpreter's exit that a script can see.
+
+    The rest takes up to a second.
+    """
     threading._shutdown()  # type: ignore[attr-defined]
     observer.stop()
     atexit._run_exitfuncs()
@@ -105,13 +111,15 @@ def _wind_down(module: types.ModuleType) -> None:
 
 
 def watch_for_the_import() -> None:
-    """From now on, tell the `import_listeners`."""
+    """Tell the `import_listeners` when TensorFlow's import begins and ends."""
 
     def announce(is_starting: bool) -> None:
         for listener in import_listeners:
             listener(is_starting)
 
     class Finder:
+        """An entry of `sys.meta_path` that notices the import of TensorFlow."""
+
         def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
             spec: Any = name == "tensorflow" and importlib.machinery.PathFinder.find_spec(name)
             if not spec or not hasattr(spec.loader, "exec_module"):

@@ -53,6 +53,8 @@ def _array(value: Any) -> Any:
 
 
 class SessionRun(steps.Step):
+    """One call of `Session.run`."""
+
     op, is_call = "Session.run", True
 
     def __init__(self, session: Any, fetches: Any, feeds: Dict[Any, Any], *more: Any) -> None:
@@ -72,8 +74,10 @@ class SessionRun(steps.Step):
                 for tensor, part in zip(leaves(key), [value] if is_whole else leaves(value)):
                     self._fed[find(tensor).name] = np.array(part, find(tensor).dtype.as_numpy_dtype)
             wanted = list(map(find, leaves(self._fetches)))
-            self.callee = " ".join(each.name for each in wanted)[:200]
-            self._ops = steps.ancestors([getattr(each, "op", each) for each in wanted], self._fed)
+            self.callee = " ".join(element.name for element in wanted)[:200]
+            self._ops = steps.ancestors(
+                [getattr(element, "op", element) for element in wanted], self._fed
+            )
         self._held = self._read_variables()
         return [*self._fed.values(), *self._held.values()]
 
@@ -117,13 +121,16 @@ class SessionRun(steps.Step):
         for op in ops[:_MOST_OPS_IN_PLACE] if look == "in place" else ops:
             step = _GraphOp(op, self._session, self._feeds, values)
             step.seconds = step.time() if op in repeatable else 1e-9
-            step.run() if op.type in steps.SILENT else record(step)
+            if op.type in steps.SILENT:
+                step.run()
+            else:
+                record(step)
 
 
 def _can_fetch(op: Any) -> bool:
-    """Not inside a branch or a loop, and no handle."""
+    """Say whether a Session can fetch an op: it is in no branch or loop, and gives no handle."""
     is_inside = op._control_flow_context is not None or op.type in ("Switch", "RefSwitch")
-    types = [each.dtype.name for each in op.outputs]
+    types = [output.dtype.name for output in op.outputs]
     has_values = types and not any(t in ("variant", "resource") or "_ref" in t for t in types)
     return bool(has_values and not is_inside and op.graph.is_fetchable(op))
 
@@ -135,18 +142,20 @@ class _GraphOp(steps.Step):
         self.node, self.op, self._session, self._feeds = op, op.type, session, feeds
         self._values = values  # of the graph's tensors, as far as they are known
         draws = op.graph.get_operations() if op.type.startswith("Iterator") else [op]
-        self.is_random = any("Shuffle" in each.type for each in draws)
+        self.is_random = any("Shuffle" in draw.type for draw in draws)
         self.is_random |= bool(steps.RANDOM.search(op.type))
 
     def run(self) -> Any:
-        names = [each.name for each in self.node.outputs]
+        names = [output.name for output in self.node.outputs]
         if names[0] not in self._values:
             self._values.update(zip(names, map(_array, _run(self._session, names, self._feeds))))
         return [self._values[name] for name in names]
 
     def time(self) -> float:
-        known = (each for each in self.node.inputs if self.node.graph.is_feedable(each))
-        feeds = {each: self._values[each.name] for each in known if each.name in self._values}
+        known = (tensor for tensor in self.node.inputs if self.node.graph.is_feedable(tensor))
+        feeds = {
+            tensor: self._values[tensor.name] for tensor in known if tensor.name in self._values
+        }
         seconds = []
         for _ in range(3):
             started = time.perf_counter()
@@ -155,7 +164,7 @@ class _GraphOp(steps.Step):
         return min(seconds)
 
     def inputs(self) -> List[Any]:
-        return [self._values.get(each.name) for each in self.node.inputs]
+        return [self._values.get(tensor.name) for tensor in self.node.inputs]
 
     def outputs(self, result: Any) -> List[Any]:
         return list(result)

@@ -24,7 +24,7 @@ _DESCRIPTORS = 6  # status, channel, stacks, stdout, stderr, and the line to its
 
 
 def main(control_descriptor: str, scratch: str, preload: str) -> None:
-    """`scratch` is removed if the host goes away."""
+    """Serve the host, with a fork for each trial. `scratch` is removed if the host goes away."""
     control = socket.socket(socket.AF_UNIX, fileno=int(control_descriptor))
     control.set_inheritable(False)
     system.adopt_orphans()
@@ -76,7 +76,10 @@ def _greet(preload: bool) -> Dict[str, Any]:
 
 
 def _index_kernels() -> None:
-    """TensorFlow sorts its kernels at the first look-up. That needs no thread and no device."""
+    """Have TensorFlow sort its kernels once, before any fork.
+
+    That needs no thread and no device.
+    """
     for name in ("client.pywrap_tf_session", "pywrap_tensorflow"):
         api: Any = sys.modules.get("tensorflow.python." + name)
         if hasattr(api, "TF_GetRegisteredKernelsForOp"):

@@ -83,7 +83,7 @@ def flush_c_streams() -> None:
 
 
 def tame_allocator() -> None:
-    """As MALLOC_MMAP_THRESHOLD_=65536: freed blocks go back at once, and do not look leaked."""
+    """Act as MALLOC_MMAP_THRESHOLD_=65536 does, so that freed blocks do not look leaked."""
     if hasattr(libc, "mallopt"):
         libc.mallopt(_M_MMAP_THRESHOLD, 65536)
 

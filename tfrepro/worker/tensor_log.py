@@ -31,7 +31,9 @@ def start(
     captured: Sequence[int] = (),
     transplants: Optional[Dict[int, Any]] = None,
 ) -> None:
-    """Steps go by their numbers. `captured` ones, inside the focus if any, are sent in full.
+    """Begin to log.
+
+    Steps go by their numbers. `captured` ones, inside the focus if any, are sent in full.
 
     `look` is how the focus is opened: "apart" runs each op by itself, "timed" also times it, and
     "in place" runs all that leads to each op, compiled and optimised as usual.
@@ -70,7 +72,10 @@ class _Log:
         self._visits: Dict[int, int] = {}
 
     def _is_the_user_s(self, file: str) -> bool:
-        """The folder may hold Python too, as a home folder does."""
+        """Say whether a file is the user's.
+
+        The folder may hold Python too, as a home folder does.
+        """
         return file.startswith(self._folder) and not (
             file.startswith(_NOT_THE_USER_S) or "site-packages" in file
         )
@@ -118,9 +123,9 @@ class _Log:
                 os._exit(0)
 
     def _place(self, step: Step, inputs: List[Any]) -> Dict[str, Any]:
-        """The user's innermost line, the layer and weight it is busy with, and the visit there."""
+        """Find the user's innermost line, its layer and weight, and which visit there this is."""
         place: Dict[str, Any] = {"is_call": step.is_call, "layer": step.scope}
-        place["callee"] = step.callee * step.is_call
+        place["callee"] = step.callee if step.is_call else ""
         stack, frame = [], sys._getframe()
         while frame.f_back:
             code = frame.f_code
@@ -129,23 +134,26 @@ class _Log:
                 names = frame.f_locals
                 if hasattr(type(names.get("self")), "add_weight") and not place["layer"]:
                     place["layer"] = str(getattr(names["self"], "name", ""))
-                    place["weight"] = str(names.get("name") or "") * (code.co_name == "add_weight")
+                    weight = names.get("name") if code.co_name == "add_weight" else None
+                    place["weight"] = str(weight or "")
             frame = frame.f_back
         for file, line in [*step.made_at(), *stack]:
             if self._is_the_user_s(file):
                 place.update(file=file[len(self._folder) :], line=line)
                 break
         # A first call takes another way through the library. Keras has loops over its weights.
-        way = [each for each in stack if self._is_the_user_s(each[0]) or not step.is_call]
+        way = [
+            (file, line) for file, line in stack if self._is_the_user_s(file) or not step.is_call
+        ]
         is_looped = not step.is_call and any("keras" in file for file, _ in stack)
-        types = [each and each[1] for each in inputs] * is_looped
+        types = [digest and digest[1] for digest in inputs] if is_looped else []
         site = hash((step.op, *way, *types, *place.values()))
         self._visits[site] = self._visits.get(site, 0) + 1
         return {**place, "step": self._visits[site]}
 
 
 def _digest(array: Any) -> Optional[List[Any]]:
-    """Its hash, its type, and two sums that tell how near another one is."""
+    """Sum up an array: its hash, its type, and two sums that tell how near another one is."""
     if array is None:
         return None
     kind = f"{array.dtype.name}{list(array.shape)}"

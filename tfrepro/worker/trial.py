@@ -37,7 +37,7 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
     events.send_to(stacks, pid)
 
     def is_ours() -> bool:
-        """Not in a copy that the script forked, nor once a file has taken our number."""
+        """Say whether it is ours: not in a forked copy, nor once a file has taken its number."""
         return os.getpid() == pid and _identity_of(channel) == identity
 
     sending = threading.RLock()  # a prelude may take notes in any thread
@@ -85,7 +85,10 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
 
 
 def _leave_bytecode_to_the_host(send: Callable[[Dict[str, Any]], None]) -> None:
-    """What a trial writes goes with it, so each would compile the same modules again."""
+    """Have the host compile modules.
+
+    What a trial writes goes with it, so each would do so again.
+    """
 
     def name_it(loader: Any, *_: Any, **__: Any) -> None:
         send({"uncompiled": loader.path})

@@ -8,6 +8,8 @@ from . import gpu, meters, observer, scripts, system
 
 
 class Session:
+    """A trial's loaded script, whose functions the host calls, times and measures."""
+
     _step: Callable[[], Any]
     _read: Callable[[], float]
 
@@ -42,7 +44,7 @@ class Session:
         return [self._time_a_step() for _ in range(steps)]
 
     def sample(self, core: int, at_least: float) -> float:
-        """The median seconds of a step, over as many as fill `at_least`, starting on that core."""
+        """Time as many steps as fill `at_least` seconds, from that core, and give the median."""
         system.move_to_core(core)
         end = time.perf_counter() + at_least
         seconds = [self._time_a_step()]
@@ -56,7 +58,7 @@ class Session:
         return time.perf_counter() - started
 
     def advance(self, steps: int) -> float:
-        """The meter's reading after this many more steps."""
+        """Run this many more steps, and read the meter."""
         for _ in range(steps):
             self._result = self._step()
         return float(self._read())

@@ -33,6 +33,8 @@ Task = tuple[str, Sequence[str]]  # an op, and the modes in which it is due
 
 @dataclass(frozen=True)
 class Briefing:
+    """What a job's process needs to open its lab and judge ops."""
+
     subject: Subject
     options: Options
     folder: Path  # for scripts

@@ -32,6 +32,8 @@ _CHANCES = 3  # of a script to fail, since a race may not show at once
 
 @dataclass(frozen=True)
 class Failure:
+    """One input on which a cell's op was wrong."""
+
     kind: str  # of its input
     oracle: Oracle
     setup: Execution
@@ -44,6 +46,8 @@ class Failure:
 
 
 class Evidence:
+    """The step that shrinks a cell's failure, writes its script, and runs that."""
+
     def __init__(self, bench: Bench, folder: Path, cases: Sequence[Entry]) -> None:
         self._bench, self._folder, self._cases = bench, folder, cases
 
@@ -104,7 +108,10 @@ class Evidence:
         others = {"function": ["eager", "function-unoptimised"], "xla": ["eager"]}
         for mode in others.get(failure.setup.mode, []) if failure.fault.kind != "hang" else []:
             setup = replace(failure.setup, mode=mode)
-            (wrong if self._again(failure, failure.oracle, setup) else right).append(setup)
+            if self._again(failure, failure.oracle, setup):
+                wrong.append(setup)
+            else:
+                right.append(setup)
         if cpu not in (None, "wrong"):
             right.append(Execution(failure.setup.mode, on_cpu=True))
         return Cause(failure.program, failure.fault, tuple(wrong), tuple(right))

@@ -37,6 +37,8 @@ class _Tally:
 
 
 class Judge:
+    """The maker of a grid's rows: it runs an op on its samples, and gives each cell a verdict."""
+
     def __init__(self, bench: Bench, evidence: Evidence) -> None:
         self._bench, self._evidence = bench, evidence
         self._on_a_card = bench.subject.dialect.on_gpu
@@ -113,7 +115,8 @@ class Judge:
                 if is_refusal(outcome):
                     continue
                 oracle = self._oracle(batch, number, setup)
-                if not (fault := oracle.fault_in(outcome)):
+                fault = oracle.fault_in(outcome)
+            if not fault:
                     if isinstance(oracle, CrashOracle):
                         continue
                     if oracle.program.has_reference or oracle.witness:
@@ -127,7 +130,7 @@ class Judge:
                     yield Failure(sample.kind, oracle, setup, fault, _witness_for(setup))
 
     def _oracle(self, batch: Batch, number: int, setup: Execution) -> Oracle:
-        """Where NumPy lacks the op, a kernel that shares no code with this one is the witness."""
+        """Make a sample's oracle. Where NumPy lacks the op, an unrelated kernel is the witness."""
         sample = batch[number]
         if sample.program.has_reference:
             return sample.oracle
@@ -154,7 +157,7 @@ class Judge:
             self._require_the_card()
 
     def _require_the_card(self) -> None:
-        """A card that is gone refuses every op, in the same words as for a missing kernel."""
+        """Raise if the card is gone, since it then refuses every op as if a kernel were missing."""
         (outcome,) = self._bench.run_twins([_canary().program], Execution("eager", on_card=True))
         if not _canary().oracle.accepts(outcome):
             raise Untestable(f"the card cannot add two numbers ({brief(str(outcome.failure))})")
@@ -177,7 +180,10 @@ def _canary() -> Sample:
 
 
 def _is_the_usual_witness(setup: Execution) -> bool:
-    """The CPU's own kernel is what such an op means, so no disagreement shows it to be wrong."""
+    """Say whether a setup is the one by which ops without a reference are judged.
+
+    The CPU's own kernel is what such an op means, so no disagreement shows it to be wrong.
+    """
     return setup.mode != "xla" and not setup.on_card
 
 

@@ -50,6 +50,8 @@ Layout = Callable[[Slot, int, int], Array]
 
 @dataclass(frozen=True)
 class Sample:
+    """One input for an op, with the oracle that judges its result."""
+
     kind: str  # ordinary, special, odd, empty or large
     oracle: Oracle
 
@@ -163,7 +165,7 @@ def _tolerated(form: Form, palette: Palette) -> Batch:
 
 
 def _at_infinity(form: Form) -> Batch:
-    """A special function has no reference, but its limit is known."""
+    """Make samples at infinity, where a special function has no reference but a known limit."""
     known = form.op.reference
     if not isinstance(known, NoReference) or known.limit is None:
         return []
@@ -178,7 +180,7 @@ def _at_infinity(form: Form) -> Batch:
 
 
 def _unpromised(form: Form) -> Batch:
-    """Many ops define nothing for an empty batch, and that is where cuDNN aborts."""
+    """Make samples with an empty batch. Many ops define nothing for it, and cuDNN aborts there."""
     lenient = replace(form.op, reference=lambda *_, **__: 0, defined=lambda *_, **__: True)
     program = _filled(replace(form, op=lenient), usual_palettes(form.dtype)[0], _scattered)
     return _sample("empty", program, CrashOracle)

@@ -106,7 +106,7 @@ class _Table:
         self.cells.update((cell.place, cell) for cell in cells)
 
     def cell_at(self, place: Place) -> GridCell:
-        """The file names a script from its own folder, and the caller from the current one."""
+        """Return a cell, with its script named from the current folder and not from the table's."""
         cell = self.cells[place]
         return cell.changed(script=str(self.path.with_name(cell.script))) if cell.script else cell
 

@@ -51,7 +51,7 @@ BULKY = frozenset(OPS[name] for name in _BULKY.split())
 
 
 def named(names: Iterable[str] | None) -> list[Op]:
-    """These ops, or all of them for None."""
+    """Look up these ops, or all of them for None."""
     chosen = list(OPS if names is None else dict.fromkeys(names))
     for name in chosen:
         if name not in OPS:

@@ -78,7 +78,10 @@ def _elu(x: Array, alpha: float = 1) -> Array:
 
 
 def _power(x: Array, exponent: Any) -> Array:
-    """NumPy takes a square root for a scalar 0.5, which is NaN at -inf, where C's pow gives inf."""
+    """Raise to a power as C does.
+
+    NumPy takes a square root for a scalar 0.5, which is NaN at -inf, where C's pow gives inf.
+    """
     return np.where((x == -np.inf) & (exponent == 0.5), np.inf, np.power(x, exponent))
 
 
@@ -87,7 +90,10 @@ def _power_or_root(x: Array, exponent: Any) -> Array:
 
 
 def _has_power(x: Array, *_: Array, **__: Any) -> bool:
-    """A complex power is taken through the logarithm, which zero lacks."""
+    """Say whether a power is defined.
+
+    A complex one goes through the logarithm, which zero lacks.
+    """
     return x.dtype.kind != "c" or bool(x.all())
 
 
@@ -128,7 +134,7 @@ def _shiftable(x: Array, by: Array) -> bool:
 
 
 def _not_infinite(x: Array) -> bool:
-    """For ops that are documented as a formula, which gives NaN where they have a limit."""
+    """Rule out infinities, at which an op's documented formula gives NaN and not its limit."""
     return not np.isinf(x).any()
 
 

@@ -106,7 +106,7 @@ def _nearest(x: Array, size: list[int]) -> Array:
 
 
 def _cropping(pick: Operands) -> Attributes:
-    """The box lies well inside the image, where rounding cannot push a sample out."""
+    """Draw a box that lies well inside the image, where rounding cannot push a sample out."""
     image = pick.integer(0, max(pick.first(4)[0] - 1, 0))
     box = [pick.one_of([0.125, 0.25, 0.5, 0.875]) for _ in range(4)]
     return {"box": box, "image": image, "size": [pick.integer(2, 3), pick.integer(2, 3)]}

@@ -66,7 +66,7 @@ def _per_row(pick: Operands) -> Attributes:
 
 
 def _batch_gather(x: Array, indices: list[list[int]]) -> Array:
-    return np.stack([row[each] for row, each in zip(x, indices, strict=True)])
+    return np.stack([row[index] for row, index in zip(x, indices, strict=True)])
 
 
 def _masking(pick: Operands) -> Attributes:

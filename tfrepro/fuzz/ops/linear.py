@@ -36,7 +36,9 @@ def _adjoint(x: Array) -> Array:
 
 
 def _matmul(x: Array, y: Array, flip_a: bool = False, flip_b: bool = False) -> Any:
-    x, y = (each.swapaxes(-1, -2) if flip else each for each, flip in ((x, flip_a), (y, flip_b)))
+    x, y = (
+        matrix.swapaxes(-1, -2) if flip else matrix for matrix, flip in ((x, flip_a), (y, flip_b))
+    )
     return np.einsum("...ij,...jk->...ik", x, y)  # BLAS may skip a zero, and so lose a NaN
 
 
@@ -71,7 +73,7 @@ def _two_squares(pick: Operands) -> Attributes:
 
 
 def _bands(count: int) -> Rule:
-    """The right-hand sides, and then the matrix's bands."""
+    """Make a rule that draws the right-hand sides, and then the matrix's bands."""
 
     def rule(pick: Operands) -> Attributes:
         *batch, n, _ = pick.first(2, 3)
@@ -90,7 +92,7 @@ def _invertible(x: Array, *others: Array, **_: Any) -> bool:
 
 
 def _full_rank(x: Array, *others: Array) -> bool:
-    """Well enough for a kernel that squares the matrix."""
+    """Say whether a matrix is conditioned well enough for a kernel that squares it."""
     return finite(*others) and _conditioned(x, 10)
 
 
@@ -99,7 +101,7 @@ def _small(x: Array, *others: Array, **_: Any) -> bool:
 
 
 def _apart(values: Array) -> bool:
-    """Whether the vectors that belong to these values are well determined."""
+    """Say whether the vectors that belong to these values are well determined."""
     gaps = abs(values[..., None] - values[..., None, :]) + np.eye(values.shape[-1]) * 1e9
     return bool(gaps.min() > 0.05 * abs(values).max(initial=1))
 
@@ -132,7 +134,7 @@ def _bidiagonal(bands: Array) -> Any:
 
 
 def _expm(x: Array) -> Any:
-    """Extended precision makes up for what the squarings lose."""
+    """Compute the matrix exponential, in extended precision since the squarings lose digits."""
     scaled = x.astype(np.result_type(x, np.longdouble)) / 128
     total = unit = np.eye(x.shape[-1])
     for n in range(11, 0, -1):
@@ -141,7 +143,7 @@ def _expm(x: Array) -> Any:
 
 
 def _sqrtm(x: Array, n: int) -> Any:
-    """By the iteration of Denman and Beavers."""
+    """Compute a matrix's square root, by the iteration of Denman and Beavers."""
     root, inverse = _dominant(x, n) / 16, np.eye(n)
     for _ in range(7):
         root, inverse = (root + np.linalg.inv(inverse)) / 2, (inverse + np.linalg.inv(root)) / 2

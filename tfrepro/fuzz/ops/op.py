@@ -124,15 +124,15 @@ def never(*operands: Array, **attributes: Any) -> bool:
 
 
 def no_nan(*operands: Array, **attributes: Any) -> bool:
-    return not any(np.isnan(each).any() for each in operands)
+    return not any(np.isnan(operand).any() for operand in operands)
 
 
 def finite(*operands: Array, **attributes: Any) -> bool:
-    return all(np.isfinite(each).all() for each in operands)
+    return all(np.isfinite(operand).all() for operand in operands)
 
 
 def filled(*operands: Array, **attributes: Any) -> bool:
-    return all(each.size for each in operands)
+    return all(operand.size for operand in operands)
 
 
 def both(*conditions: Callable[..., Any]) -> Callable[..., bool]:
@@ -140,7 +140,7 @@ def both(*conditions: Callable[..., Any]) -> Callable[..., bool]:
 
 
 def within(*palettes: Palette) -> Callable[..., bool]:
-    """The condition that each operand lies in the range of its palette."""
+    """Make the condition that each operand lies in the range of its palette."""
     return lambda *operands, **_: all(map(lies_within, operands, palettes))
 
 
@@ -151,7 +151,7 @@ def lies_within(value: Array, palette: Palette) -> bool:
 
 
 def require(condition: Any) -> None:
-    """For a reference that would accept operands which TensorFlow rightly refuses."""
+    """Refuse operands that a reference would accept, and that TensorFlow rightly does not."""
     if not condition:
         raise ValueError("the operands do not fit")
 

@@ -48,7 +48,8 @@ def _cut(pick: Operands) -> Attributes:
 
 def _two_cut(pick: Operands) -> Attributes:
     size, *rest = pick.first(1, 2)
-    pick.shaped([other := pick.integer(0, 4), *rest])
+    other = pick.integer(0, 4)
+    pick.shaped([other, *rest])
     rows = pick.integer(1, 3)
     return {"splits": _splits(pick, size, rows), "others": _splits(pick, other, rows)}
 
@@ -146,7 +147,7 @@ def _reduction(api: str, combine: Callable[..., Any], *how: Any, **more: Any) ->
 
 
 def _few(x: Array, **_: Any) -> bool:
-    """Whether a product is far from overflow."""
+    """Say whether a product is far from overflow."""
     return len(x) < 10 and bool(np.all((x == 0) | ((abs(x) > 0.01) & (abs(x) < 10))))
 
 
@@ -216,7 +217,7 @@ OPS = [
     _op(
         "gather",
         f"tf.gather({_FIRST}, {{indices}}).to_tensor()",
-        lambda x, splits, indices: _padded([_rows(x, splits)[each] for each in indices]),
+        lambda x, splits, indices: _padded([_rows(x, splits)[index] for index in indices]),
         _with_rows,
     ),
     _op(

@@ -63,7 +63,7 @@ def _scan(api: str, combine: np.ufunc, dtypes: tuple[str, ...], **more: Any) -> 
 
 
 def _by_segment(combine: np.ufunc, x: Array, ids: list[int], count: int) -> Array:
-    return np.stack([combine.reduce(x[np.equal(ids, each)]) for each in range(count)])
+    return np.stack([combine.reduce(x[np.equal(ids, segment)]) for segment in range(count)])
 
 
 def _segments(name: str, combine: np.ufunc, other: np.ufunc | None = None, **more: Any) -> list[Op]:
@@ -95,12 +95,15 @@ def _position(name: str, reference: Callable[..., Any]) -> Op:
 
 
 def _product_fits(x: Array, **attributes: Any) -> bool:
-    """Whether no order of multiplying can overflow or underflow."""
+    """Say whether no order of multiplying can overflow or underflow."""
     return x.dtype.kind not in "fc" or abs(np.log10(abs(x[np.isfinite(x) & (x != 0)]))).sum() < 30
 
 
 def _has_extreme(x: Array, ids: list[int], count: int) -> bool:
-    """A kernel may start from the lowest finite number, and so miss an infinity."""
+    """Say whether the extreme of each segment is well defined.
+
+    A kernel may start from the lowest finite number, and so miss an infinity.
+    """
     return not np.isinf(x).any()
 
 

@@ -13,22 +13,24 @@ def unary(pick: Operands) -> Attributes:
 
 
 def choosing(rule: Rule, **choices: Sequence[Any]) -> Rule:
-    """That rule, and one of the choices for each further attribute."""
-    return lambda pick: rule(pick) | {name: pick.one_of(each) for name, each in choices.items()}
+    """Extend a rule by one of the choices for each further attribute."""
+    return lambda pick: (
+        rule(pick) | {name: pick.one_of(offered) for name, offered in choices.items()}
+    )
 
 
 def ranked(least: int, most: int = 4, **choices: Sequence[Any]) -> Rule:
-    """One operand, and one of the choices for each attribute."""
+    """Make a rule that draws one operand, and one of the choices for each attribute."""
     return choosing(alike(1, least, most), **choices)
 
 
 def alike(count: int, least: int = 0, most: int = 4, last: int | None = None) -> Rule:
-    """Operands of one shape, whose last axis may be given."""
+    """Make a rule that draws operands of one shape, whose last axis may be given."""
     return valued(*[()] * count, least=least, most=most, last=last)
 
 
 def valued(*palettes: Palette, least: int = 0, most: int = 4, last: int | None = None) -> Rule:
-    """Operands of one shape, each in the range of its palette."""
+    """Make a rule that draws operands of one shape, each in the range of its palette."""
 
     def rule(pick: Operands) -> Attributes:
         shape = pick.first(least, most, last=last, among=palettes[0])
@@ -68,8 +70,9 @@ def along_axis(pick: Operands) -> Attributes:
 def reduction(pick: Operands) -> Attributes:
     rank = len(pick.first())
     axis: int | tuple[int, ...] | None = None
-    if rank and (how := pick.integer(0, 3)):
-        several = tuple(each for each in range(rank) if how == 3 and pick.integer(0, 1))
+    how = pick.integer(0, 3) if rank else 0
+    if how:
+        several = tuple(index for index in range(rank) if how == 3 and pick.integer(0, 1))
         axis = several or any_axis(pick, rank)
     return {"axis": axis, "keep": pick.one_of([False, False, True])}
 
@@ -84,7 +87,7 @@ def largest(pick: Operands) -> Attributes:
 
 
 def segments(pick: Operands) -> Attributes:
-    """No segment is empty."""
+    """Draw the ids of segments, of which none is empty."""
     labels = [pick.integer(0, 2) for _ in range(pick.first(1)[0])]
     used = sorted(set(labels))
     return {"ids": [used.index(label) for label in labels], "count": len(used)}
@@ -150,15 +153,16 @@ def padding(pick: Operands) -> Attributes:
 
 def mirroring(pick: Operands) -> Attributes:
     mode = pick.one_of(["REFLECT", "SYMMETRIC"])
-    most = [max(0, min(2, size - (mode == "REFLECT"))) for size in pick.first(1)]
-    return {"widths": [[pick.integer(0, each) for _ in "ab"] for each in most], "mode": mode}
+    edge = 1 if mode == "REFLECT" else 0  # which is not mirrored
+    most = [max(0, min(2, size - edge)) for size in pick.first(1)]
+    return {"widths": [[pick.integer(0, bound) for _ in "ab"] for bound in most], "mode": mode}
 
 
 def window(pick: Operands) -> Attributes:
     shape = pick.first(1)
     begin = [pick.integer(0, size // 2) for size in shape]
     sizes = [size - start for size, start in zip(shape, begin, strict=True)]
-    return {"begin": begin, "size": [pick.one_of([each, each, each // 2, -1]) for each in sizes]}
+    return {"begin": begin, "size": [pick.one_of([size, size, size // 2, -1]) for size in sizes]}
 
 
 def striding(pick: Operands) -> Attributes:

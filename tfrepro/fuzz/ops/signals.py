@@ -48,7 +48,7 @@ def _fft(name: str, transform: Callable[..., Any], axes: int) -> Op:
 
 
 def _lengths(axes: int) -> Rule:
-    """Mostly those of the operand. Others pad it or crop it."""
+    """Make a rule that draws lengths: mostly the operand's, or else ones that pad or crop it."""
 
     def rule(pick: Operands) -> Attributes:
         sides = pick.first(axes, 3)[-axes:]

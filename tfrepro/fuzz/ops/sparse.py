@@ -77,7 +77,8 @@ def _with_axis(pick: Operands) -> Attributes:
 def _with_sparse(pick: Operands) -> Attributes:
     made = _scattered(pick)
     shape = made["shape"]
-    pick.shaped([count := pick.integer(0, min(4, math.prod(shape)))])
+    count = pick.integer(0, min(4, math.prod(shape)))
+    pick.shaped([count])
     return made | {"also": _Places(sorted(_places(pick, count, shape)), shape)}
 
 
@@ -99,7 +100,9 @@ def _narrower(pick: Operands, shape: list[int]) -> list[int]:
 def _product(pick: Operands) -> Attributes:
     made = _matrix(pick)
     flip_a, flip_b = (pick.one_of([False, True]) for _ in "ab")
-    pick.shaped([made["shape"][not flip_a], pick.integer(1, 3)][:: -1 if flip_b else 1])
+    rows, columns = made["shape"]
+    inner, outer = rows if flip_a else columns, pick.integer(1, 3)
+    pick.shaped([outer, inner] if flip_b else [inner, outer])
     return made | {"flip_a": flip_a, "flip_b": flip_b}
 
 
@@ -115,7 +118,7 @@ def _keeping(pick: Operands) -> Attributes:
 
 
 def _bags(pick: Operands) -> Attributes:
-    """Rows of the operand, and the bag that each goes to. No bag is empty."""
+    """Draw rows of the operand, and the bag that each goes to. No bag is empty."""
     indices = rules.any_indices(pick, pick.first(1, 3)[0])
     return {
         "indices": indices,
@@ -158,7 +161,7 @@ def _matmul(x: Array, y: Array, flip_a: bool, flip_b: bool) -> Any:
 
 
 def _largest(x: Array, at: _Places, shape: list[int], axis: int) -> Array:
-    """The zeros that are left out do not count, unless there is nothing else."""
+    """Take the maximum. The zeros that are left out do not count, unless there is nothing else."""
     largest = _dense(x, at, shape, x.min(initial=0)).max(axis)
     return np.where(_present(at, shape).any(axis), largest, 0)
 
@@ -176,7 +179,7 @@ def _fill_rows(x: Array, value: Array, at: _Places, shape: list[int]) -> Array:
 
 
 def _bagged(x: Array, indices: list[int], ids: list[int], power: float) -> Array:
-    bags = [x[indices][np.equal(ids, each)] for each in range(ids[-1] + 1)]
+    bags = [x[indices][np.equal(ids, segment)] for segment in range(ids[-1] + 1)]
     return np.stack([bag.sum(0) / len(bag) ** power for bag in bags])
 
 

@@ -33,9 +33,9 @@ _vector = rules.ranked(1, 1)
 
 def _each(function: Callable[..., Any]) -> Callable[..., Array]:
     def reference(*operands: Array, **attributes: Any) -> Array:
-        require(len({each.shape for each in operands}) == 1)
-        items = zip(*(each.ravel().tolist() for each in operands), strict=True)
-        results = [function(*each, **attributes) for each in items]
+        require(len({operand.shape for operand in operands}) == 1)
+        items = zip(*(operand.ravel().tolist() for operand in operands), strict=True)
+        results = [function(*item, **attributes) for item in items]
         return np.array(results, object).reshape(operands[0].shape)
 
     return reference
@@ -43,7 +43,7 @@ def _each(function: Callable[..., Any]) -> Callable[..., Array]:
 
 def _rows(function: Callable[..., Any], filler: Any = b"") -> Callable[..., Array]:
     def reference(x: Array, **attributes: Any) -> Array:
-        rows = [[*function(each, **attributes), *[filler] * _WIDTH][:_WIDTH] for each in x]
+        rows = [[*function(string, **attributes), *[filler] * _WIDTH][:_WIDTH] for string in x]
         return np.array(rows, object).reshape(len(x), _WIDTH)
 
     return reference
@@ -72,7 +72,8 @@ def _substr(text: bytes, start: int, length: int, unit: str) -> bytes:
 
 
 def _reduce_join(x: Array, axis: int, separator: str) -> Array:
-    *batch, size = (moved := np.moveaxis(x, axis, -1)).shape
+    moved = np.moveaxis(x, axis, -1)
+    *batch, size = moved.shape
     rows = moved.reshape(math.prod(batch), size)
     return np.array([separator.encode().join(row) for row in rows], object).reshape(batch)
 
@@ -157,7 +158,7 @@ OPS = [
         since=(2, 2),
     ),
     _strings(
-        "bytes_split", "{0}", _rows(lambda text: [bytes([each]) for each in text]), _vector, _DENSE
+        "bytes_split", "{0}", _rows(lambda text: [bytes([byte]) for byte in text]), _vector, _DENSE
     ),
     _strings(
         "unicode_split",

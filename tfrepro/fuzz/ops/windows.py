@@ -44,8 +44,11 @@ def _windows(
     rate: int = 1,
     fill: float = 0,
 ) -> Array:
-    """Axes: the image, one for each that the window slides on, the channel, and the window's."""
-    spans = [(each - 1) * rate + 1 for each in size]
+    """Gather the elements under each position of a window.
+
+    Axes: the image, one for each that the window slides on, the channel, and the window's.
+    """
+    spans = [(length - 1) * rate + 1 for length in size]
     if padding == "SAME":
         sides = list(zip(x.shape[1:-1], spans, strict=True))
         extra = [max(0, (-(-side // stride) - 1) * stride + span - side) for side, span in sides]
@@ -62,7 +65,7 @@ def _windows(
 
 
 def _flat(kernel: Array, axes: int = 2) -> Array:
-    """With one axis for the window, and these last axes."""
+    """Reshape a kernel to one axis for the window, and these last axes."""
     return kernel.reshape(-1, *kernel.shape[-axes:])
 
 
@@ -114,7 +117,7 @@ def _response(x: Array, radius: int, beta: float) -> Any:
 
 
 def _sliding(pick: Operands, shape: Shape) -> tuple[list[int], Attributes]:
-    size = [pick.integer(1, max(1, min(each, 3))) for each in shape[1:-1]]
+    size = [pick.integer(1, max(1, min(length, 3))) for length in shape[1:-1]]
     return size, {"stride": pick.integer(1, 2), "padding": pick.one_of(_PADDINGS)}
 
 
@@ -137,7 +140,7 @@ def _convolution(axes: int) -> Rule:
 
 
 def _dilated(rule: Rule) -> Rule:
-    """A rate in place of the stride."""
+    """Change a rule to draw a rate in place of the stride."""
 
     def dilated(pick: Operands) -> Attributes:
         attributes = rule(pick)
@@ -170,7 +173,7 @@ def _transposed(axes: int) -> Rule:
         least = [(side - 1) * how["stride"] + span for side, span in zip(sides, spans, strict=True)]
         made = [
             images,
-            *(each + pick.integer(0, how["stride"] - 1) for each in least),
+            *(length + pick.integer(0, how["stride"] - 1) for length in least),
             pick.integer(1, 2),
         ]
         pick.shaped([*size, made[-1], depth])

@@ -111,7 +111,7 @@ def _convert(original: Any, args: Any, kwargs: Any) -> Any:
 
 
 def _listen_to_keras() -> None:
-    """Keras may be imported late, but a model is built on an earlier line than its first use."""
+    """Hook `predict`. Keras may be imported late, but a model is built on a line before its use."""
     for name in set(_MODELS) - _watched_models:
         module, _, model = name.partition(":")
         owner = vars(sys.modules[module]).get(model) if module in sys.modules else None

@@ -144,16 +144,16 @@ def _call(original: Any, args: Any, kwargs: Any) -> Any:
 def _learn(known: _Function, tensors: List[Any]) -> None:
     known.traces += 1
     known.compiles, known.reads_input = _thread.compiles, _thread.reads_input
-    graphs = [graph for graph in (each() for each in _thread.graphs) if graph is not None]
+    graphs = [graph for graph in (reference() for reference in _thread.graphs) if graph is not None]
     # Under a tape, the gradient's graph is traced after the function's own.
     graph = next((g for g in graphs[::-1] if "backward" not in g.name), None)
     if graph is None:
         return
     inputs = graph.inputs[: len(graph.inputs) - len(graph.internal_captures)]
     inputs = inputs if len(inputs) == len(tensors) else []
-    known.checks = triggers.take_checks([each.name for each in inputs], graph)
+    known.checks = triggers.take_checks([tensor.name for tensor in inputs], graph)
     if known.compiles:
-        known.shaping = {n for n, each in enumerate(inputs) if _decides_a_shape(each, 4)}
+        known.shaping = {n for n, tensor in enumerate(inputs) if _decides_a_shape(tensor, 4)}
 
 
 def _decides_a_shape(tensor: Any, reach: int) -> bool:
@@ -209,12 +209,12 @@ def _note_repeat(
         if len(counted) < _MOST_ARGUMENTS:
             change = {"argument": name, "what": what, "count": 0, "example": [before, after]}
             counted.setdefault((name, what), change)["count"] += 1
-    tally["changes"] = sorted(counted.values(), key=lambda each: -each["count"])[:3]
+    tally["changes"] = sorted(counted.values(), key=lambda change: -change["count"])[:3]
 
 
 def _changes(old: Described, new: Described) -> List[Tuple[str, str, str, str]]:
     found: List[Tuple[str, str, str, str]] = []
-    objects = found.copy()
+    objects: List[Tuple[str, str, str, str]] = []  # whose address has not changed
     for name, (what, mark) in new.items():
         was, old_mark = old.get(name, (what, mark))
         if was != what:
@@ -225,7 +225,8 @@ def _changes(old: Described, new: Described) -> List[Tuple[str, str, str, str]]:
         elif isinstance(mark, str) and mark != old_mark:
             found.append((name, what, old_mark, mark))
         elif isinstance(mark, int):
-            (found if mark != old_mark else objects).append((name, "object", what, what))
+            changed = objects if mark == old_mark else found
+            changed.append((name, "object", what, what))
     # A new object may have the address of the last one.
     return found or (objects if len(objects) == 1 else [])
 
@@ -237,8 +238,8 @@ def _describe(known: _Function, args: Any, kwargs: Any) -> Described:
         target = function._python_function
         names = list(inspect.signature(target).parameters.values())
         names = names[1:] if names and names[0].name in ("self", "cls") else names
-        plain = [each.name for each in names if each.kind != each.VAR_POSITIONAL]
-        if len(plain) == len(names) >= len(given):
+        plain = [name.name for name in names if name.kind != name.VAR_POSITIONAL]
+        if len(plain) == len(names) and len(given) <= len(names):
             named = dict(zip(plain, given))
     tensors = _tensors(args, kwargs)
     shaping = {id(tensors[n]) for n in known.shaping if n < len(tensors)}

@@ -35,13 +35,13 @@ def _file_of(thing: Any) -> Any:
 
 
 def is_the_user_s(thing: Any) -> bool:
-    """Whether its class is."""
+    """Say whether a thing's class is the user's."""
     return is_own(_file_of(type(thing)))
 
 
 def roots() -> Iterator[Named]:
-    """The globals of the user's modules, their locals, and their objects in a library's hands."""
-    for frame in (each for top in sys._current_frames().values() for each in frames(top)):
+    """Yield the user's globals, locals, and objects that a library holds."""
+    for frame in (frame for top in sys._current_frames().values() for frame in frames(top)):
         file = frame.f_code.co_filename
         if is_own(file):
             yield from ((name, value, file) for name, value in list(frame.f_locals.items()))
@@ -58,12 +58,12 @@ def roots() -> Iterator[Named]:
 
 @functools.lru_cache(maxsize=1)
 def _own_modules(among: int) -> List[types.ModuleType]:
-    modules = (each for each in list(sys.modules.values()) if type(each) is types.ModuleType)
-    return [each for each in modules if is_own(vars(each).get("__file__"))]
+    modules = (module for module in list(sys.modules.values()) if type(module) is types.ModuleType)
+    return [module for module in modules if is_own(vars(module).get("__file__"))]
 
 
 def census() -> Dict[Tuple[str, str], Tally]:
-    """By name and file, each container's length and bytes. Bytes are estimated from a sample."""
+    """Measure each container's length and bytes, by name and file. Bytes come from a sample."""
     found: Dict[Tuple[str, str], Tally] = {}
     seen: Set[int] = set()
     due = collections.deque((*named, 0) for named in roots())
@@ -93,10 +93,12 @@ def _parts(name: str, value: Any, file: str) -> Iterator[Named]:
         yield from ((f"{name}[{index}]", item, file) for index, item in enumerate(value))
     elif kind is types.FunctionType and is_own(value.__code__.co_filename):
         for free, cell in zip(value.__code__.co_freevars, value.__closure__ or ()):
-            yield from ((free, each, value.__code__.co_filename) for each in gc.get_referents(cell))
+            yield from (
+                (free, content, value.__code__.co_filename) for content in gc.get_referents(cell)
+            )
     elif kind.__name__ == "_lru_cache_wrapper":
-        caches = (each for each in gc.get_referents(value) if each is not vars(value))
-        yield from ((name, each, file) for each in caches if type(each) is dict)
+        caches = (referent for referent in gc.get_referents(value) if referent is not vars(value))
+        yield from ((name, cache, file) for cache in caches if type(cache) is dict)
     elif is_the_user_s(value) or (kind is type and is_own(_file_of(value))):
         home = _file_of(value if kind is type else kind)
         members = list(getattr(value, "__dict__", {}).items())
@@ -118,7 +120,7 @@ def _sample(value: Any) -> List[Any]:
 
 
 def _kind_inside(value: Any, depth: int) -> Optional[str]:
-    inside = (_kind_inside(each, depth - 1) for each in _sample(value)[::-1]) if depth else ()
+    inside = (_kind_inside(item, depth - 1) for item in _sample(value)[::-1]) if depth else ()
     return _kind_of(value) or next(filter(None, inside), None)
 
 
@@ -135,4 +137,4 @@ def _size(value: Any, depth: int) -> float:
         is_plain = value is None or issubclass(type(value), (bytes, bytearray, str, numbers.Number))
         return sys.getsizeof(value) if is_plain or issubclass(type(value), _CONTAINERS) else 0
     count = len(value) if issubclass(type(value), _CONTAINERS) else len(sample)
-    return count * sum(_size(each, depth - 1) for each in sample) / len(sample)
+    return count * sum(_size(item, depth - 1) for item in sample) / len(sample)

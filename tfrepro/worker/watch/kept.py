@@ -25,10 +25,13 @@ def listen() -> None:
 
 
 def track(thing: Any, kind: str, line: Line) -> None:
-    """What is made once for each model is left out, up to a point: folds are no leak."""
+    """Keep a weak reference to a thing that a line made.
+
+    What is made once for each model is left out, up to a point: folds are no leak.
+    """
     tally = line.tally("kept", kind)
     references = tally.setdefault("_references", collections.deque(maxlen=_MOST_TRACKED))
-    if thing is None or any(each() is thing for each in references):
+    if thing is None or any(reference() is thing for reference in references):
         return
     tally["made"] += 1
     tally["models"] += bool(references) and tally["_era"] != era()
@@ -61,7 +64,7 @@ def _from_generator(original: Any, args: Any, kwargs: Any) -> Any:
         return original(*args, **kwargs)
     line = line_at(stack[-1])
     seen = line.tally("kept", "closures").get("_references", ())
-    new = (each for each in _payloads(generator, 4) if not any(r() is each for r in seen))
+    new = (payload for payload in _payloads(generator, 4) if not any(r() is payload for r in seen))
     track(next(new, None), "closures", line)
     others = {name: value for name, value in kwargs.items() if name != "generator"}
     return original(_tracking(generator, "generators", line), *args[1:], **others)
@@ -80,7 +83,7 @@ def _tracking(function: Any, kind: str, line: Line) -> Any:
 
 
 def _payloads(holder: Any, depth: int) -> Iterator[Any]:
-    """The arrays and the objects of the user's that a function refers to."""
+    """Yield the arrays and the objects of the user's that a function refers to."""
     if type(holder).__name__ in ("ndarray", "EagerTensor") or is_the_user_s(holder):
         if type(holder).__weakrefoffset__:
             yield holder
@@ -94,10 +97,10 @@ def _payloads(holder: Any, depth: int) -> Iterator[Any]:
 
 
 def _close(original: Any, args: Any, kwargs: Any) -> Any:
-    """A generator must go with its Session, though the graph lives on."""
+    """Close a Session, and look whether its generators went with it, though the graph lives on."""
     original(*args, **kwargs)
     tallies = (line.tallies.get(("kept", "generators")) for line in list(LINES.values()))
-    if any(each and each["made"] in (4, 16, 64) for each in tallies):
+    if any(tally and tally["made"] in (4, 16, 64) for tally in tallies):
         with clock.paused():
             review("generators")
 
@@ -113,7 +116,7 @@ def review(only: Optional[str] = None) -> None:
     if not tallies:
         return
     gc.collect()
-    alive = [[each() for each in tally["_references"]] for _, tally in tallies]
+    alive = [[reference() for reference in tally["_references"]] for _, tally in tallies]
     wanted = {id(thing) for things in alive for thing in things if thing is not None}
     is_worth_a_search = len(wanted) >= _LEAST
     lost = wanted - _reachable(wanted) if is_worth_a_search and not only else wanted
@@ -127,8 +130,10 @@ def review(only: Optional[str] = None) -> None:
 
 
 def _reachable(wanted: Set[int]) -> Set[int]:
-    """Which of these the program refers to, other than through a module. All, if in doubt."""
-    seen = {id(vars(each)) for each in list(sys.modules.values()) if hasattr(each, "__dict__")}
+    """Find which of these the program refers to, other than through a module. All, if in doubt."""
+    seen = {
+        id(vars(module)) for module in list(sys.modules.values()) if hasattr(module, "__dict__")
+    }
     due = [value for _, value, _ in roots()]
     while due and not wanted <= seen:
         thing = due.pop()

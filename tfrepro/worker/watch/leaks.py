@@ -47,7 +47,7 @@ def _consider(line: Line) -> None:
     points = line.series.points
     if len(points) < 9 or _looks or not clock.has_time() or not line.place[0]:
         return
-    rises = {name: late_rise([each[name] for each in points]) for name in _WORTH_A_LOOK}
+    rises = {name: late_rise([point[name] for point in points]) for name in _WORTH_A_LOOK}
     rising = [name for name, least in _WORTH_A_LOOK.items() if rises[name] >= least]
     latest = points[-1]
     # The lines of one loop share a look, and the next is due when the rise has doubled.
@@ -57,7 +57,7 @@ def _consider(line: Line) -> None:
         gc.collect()  # garbage is no leak
         latest.update(point(latest["steps"], anew=True))
         _levels.update({name: latest[name] for name in _WORTH_A_LOOK})
-        if any(late_rise([each[name] for each in points]) for name in rising):
+        if any(late_rise([point[name] for point in points]) for name in rising):
             _Look(line, rising).start()
 
 
@@ -136,12 +136,12 @@ class _Look:
             self._note_holders()
 
     def _blame(self) -> None:
-        """Temporaries come and go, so the culprit is the line whose gain is nearest the whole."""
+        """Blame the line whose gain is nearest the whole, since temporaries come and go."""
         for name, gains in self._gains.items():
             whole = sum(gains.values())
             near = {p: n for p, n in gains.items() if p and 0 < whole / 5 <= n <= 2 * whole}
             if near:
-                place = min(near, key=lambda each: abs(near[each] - whole))
+                place = min(near, key=lambda candidate: abs(near[candidate] - whole))
                 blame = line_at(place).tally("blamed", name)
                 blame.update(at=clock.now(), times=blame["times"] + 1, stack=self._stack)
 

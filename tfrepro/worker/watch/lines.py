@@ -53,7 +53,10 @@ class Clock:
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
-        """A pause that begins within another, of any thread, is a part of that one."""
+        """Stop the clock.
+
+        A pause that begins within another, of any thread, is a part of that one.
+        """
         if not self._pausing.acquire(blocking=False):
             yield
             return
@@ -97,11 +100,14 @@ def point(steps: int, anew: bool = False) -> Tally:
             _readings.update({name: gauges.read(name) for name in names})
             cost = _costs[names] = min(time.perf_counter() - now, 2 * _costs.get(names, 0.0002))
             _spent[names] += cost
-            _due[names] = now + cost / _READINGS_SHARE * (_spent[names] > _FREE_READINGS)
+            if _spent[names] > _FREE_READINGS:
+                _due[names] = now + cost / _READINGS_SHARE
     return {"steps": steps, "time": clock.now(), **_readings, **totals}
 
 
 class Line:
+    """One of the user's lines, with its steps and its tallies."""
+
     def __init__(self, place: Place) -> None:
         self.place, self.series = place, Series(_POINTS)
         self.reached, self.has_run = sys.maxsize, False  # in this step: the bytecode, and a graph
@@ -142,7 +148,7 @@ def line_at(place: Place) -> Line:
 
 
 def _visited(*_: Any) -> None:
-    """Marks a frame, as its tracer. A reference to the frame would keep its tensors alive."""
+    """Mark a frame, as its tracer. A reference to the frame would keep its tensors alive."""
 
 
 def visit(is_a_run: bool = False) -> Line:
@@ -173,7 +179,7 @@ def visit(is_a_run: bool = False) -> Line:
 
 
 def own_stack() -> Tuple[Place, ...]:
-    """From the outermost of the user's lines to the innermost."""
+    """List the user's running lines, from the outermost to the innermost."""
     return tuple(filter(None, map(place_of, frames(sys._getframe()))))[::-1]
 
 
@@ -196,16 +202,18 @@ def _kind_of(file: str) -> int:
         _kinds[file] = _LIBRARY if owners.is_library(file) else _OWN
         if folder == tempfile.gettempdir() and name.startswith(("tmp", "__autograph")):
             _kinds[file] = _GENERATED
-        if file != "<string>":
-            {_LIBRARY: _libraries, _OWN: _plainly_own}.get(_kinds[file], set()).add(file)
+        if _kinds[file] == _LIBRARY:
+            _libraries.add(file)
+        elif _kinds[file] == _OWN and file != "<string>":
+            _plainly_own.add(file)
     return _kinds[file]
 
 
 def _before_autograph(frame: FrameType) -> Optional[Place]:
     file = frame.f_code.co_filename
     if file not in _source_maps:
-        calls = (each for each in frames(frame) if each.f_code.co_name == "converted_call")
-        converted = next((each.f_locals.get("converted_f") for each in calls), None)
+        calls = (outer for outer in frames(frame) if outer.f_code.co_name == "converted_call")
+        converted = next((call.f_locals.get("converted_f") for call in calls), None)
         origins = getattr(converted, "ag_source_map", {}).items()
         found = {at[1]: (o.loc.filename, o.loc.lineno) for at, o in origins if at[0] == file}
         if not found:
@@ -216,13 +224,13 @@ def _before_autograph(frame: FrameType) -> Optional[Place]:
 
 
 def start_over(tally: Tally, repeats: int) -> None:
-    """A new era begins. A few repeats in each of many eras do not add up to a habit."""
+    """Forget a few repeats when a new era begins: those of many eras do not add up to a habit."""
     if repeats < _HABIT:
         tally.clear()
 
 
 def era() -> Any:
-    """It changes when a model is built or a test begins: what is done once in each is no loop."""
+    """Tell which model and which test are under way. What is done once in each is no loop."""
     return totals["variables"], os.environ.get("PYTEST_CURRENT_TEST")
 
 

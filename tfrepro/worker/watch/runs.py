@@ -39,7 +39,7 @@ def note(line: Line, callee: Any, seconds: float, **facts: Any) -> None:
 
 
 def is_sampled(line: Line) -> bool:
-    """Only a profiler sees the wait for input inside a graph, so a few runs are profiled."""
+    """Count a run, and say whether to profile it. Only a profiler sees a graph wait for input."""
     waits = line.tally("waits")
     waits["runs"] += 1
     return waits["runs"] in _SAMPLED_RUNS and waits["_last"] >= LONG_WAIT
@@ -72,7 +72,7 @@ def profiled(line: Line) -> Iterator[None]:
 def _waits_in(folder: str) -> List[float]:
     homes = ("tsl", "core")
     root = os.path.dirname(importlib.import_module("tensorflow.core").__path__[0])
-    home = next(each for each in homes if glob.glob(f"{root}/{each}/profiler/protobuf/xplane*"))
+    home = next(home for home in homes if glob.glob(f"{root}/{home}/profiler/protobuf/xplane*"))
     xplane = importlib.import_module(f"tensorflow.{home}.profiler.protobuf.xplane_pb2")
     (path,) = glob.glob(os.path.join(folder, "**", "*.xplane.pb"), recursive=True)
     with open(path, "rb") as file:

@@ -103,12 +103,12 @@ def _run_callable(original: Any, args: Any, kwargs: Any) -> Any:
 
 
 def _plan(graph: Any, key: Any, fetches: Any) -> Tuple[Set[str], bool]:
-    """Which ops with a trigger these fetches need, and whether they read from a pipeline."""
+    """Find which ops with a trigger these fetches need, and whether they read from a pipeline."""
     known: _Graph = _graphs.get(graph) or _graphs.setdefault(graph, _Graph())
     if key not in known.plans and len(known.plans) < _MOST_PLANS and clock.has_time():
         with clock.paused(), contextlib.suppress(TypeError, ValueError, KeyError):  # `run` says it
             wanted = map(graph.as_graph_element, leaves(fetches))
-            ops = steps.ancestors(getattr(each, "op", each) for each in wanted)
+            ops = steps.ancestors(getattr(element, "op", element) for element in wanted)
             checked = triggers.candidates_in(graph) & {op.name for op in ops}
             known.plans[key] = checked, any(op.type.startswith(runs.READS_INPUT) for op in ops)
     return known.plans.get(key, (set(), False))
@@ -135,13 +135,16 @@ def _note_run(line: Line, graph: Any, callee: Any, seconds: float, reads_input: 
 
 
 def _where_it_parts(building: Tuple[Place, ...], running: Tuple[Place, ...]) -> Place:
-    """The line that builds, in the innermost function that both builds and runs."""
+    """Find the line that builds, in the innermost function that both builds and runs."""
     apart = (ours for ours, theirs in zip(building, running) if ours != theirs)
     return next(apart, building[: len(running) or 1][-1])
 
 
 def _note_growth(line: Line, parts: List[Any], seconds: float, size: int) -> None:
-    """A round that meets a new variable builds a model or loads one, and repeats nothing."""
+    """Count a round of growth.
+
+    One that meets a new variable builds or loads a model, and is none.
+    """
     growth = line.tally("growth")
     variables = {name for _, _, names in parts for name in names}
     last_era = growth["_era"]

@@ -36,6 +36,8 @@ class Unseen(Exception):
 
 
 class Trigger:
+    """The condition of one known bug."""
+
     def __init__(self, condition: Dict[str, Any]) -> None:
         self.case, self.mode = condition["case"], condition["mode"]
         *feeders, ops = condition["op"].split(">")
@@ -94,11 +96,14 @@ def listen(conditions: List[Dict[str, Any]]) -> None:
     by_gradient = collections.defaultdict(list)
     for trigger in map(Trigger, conditions):
         for op in trigger.ops:
-            FORWARD[op].extend([] if trigger.of_gradient else [trigger])
-            by_gradient[op].extend([trigger] if trigger.of_gradient else [])
+            forward = FORWARD.setdefault(op, [])  # even if empty, so that the op's line is noted
+            if trigger.of_gradient:
+                by_gradient[op].append(trigger)
+            else:
+                forward.append(trigger)
     for op, triggers in by_gradient.items():
         gradient = registry.get(op, {}).get("type")
-        if triggers and gradient:
+        if gradient:
             listener = watching(_differentiating(op, triggers))
             registry[op]["type"] = hooks.disguised(listener(gradient), gradient)
 
@@ -129,19 +134,21 @@ def _operands_and_attributes(op: str, args: Any) -> Tuple[Any, Any]:
 
 
 def _facts_of_eager(operands: Any, attributes: Any) -> Facts:
-    operands = [each if hasattr(each, "dtype") else _as_array(each) for each in operands or ()]
+    operands = [
+        operand if hasattr(operand, "dtype") else _as_array(operand) for operand in operands or ()
+    ]
     return _facts(operands, operands, dict(zip(attributes[::2], attributes[1::2])))
 
 
 def _as_array(value: Any) -> Any:
     is_plain = isinstance(value, (int, float)) or (
-        isinstance(value, (list, tuple)) and not any(hasattr(each, "dtype") for each in value)
+        isinstance(value, (list, tuple)) and not any(hasattr(item, "dtype") for item in value)
     )
     return np.asarray(value) if is_plain else None
 
 
 def _facts(tensors: List[Any], operands: List[Any], attributes: Tally) -> Facts:
-    shapes = [_shape_of(each) for each in tensors]
+    shapes = [_shape_of(tensor) for tensor in tensors]
     dtype = getattr(getattr(next(iter(tensors), None), "dtype", None), "name", "")
     return Facts(operands=operands, shapes=shapes, dtype=dtype, attributes=attributes)
 
@@ -161,7 +168,9 @@ def _differentiating(kind: str, triggers: List[Trigger]) -> Any:
         finally:
             _thread.differentiating = False
         made = _symbolic(result)
-        for trigger in (each for each in triggers if each.applies(is_eager=not made)):
+        for trigger in triggers:
+            if not trigger.applies(is_eager=not made):
+                continue
             line = _last_lines.get(kind) or visit()
             if not made:
                 trigger.check(line, _facts_of_eager(op.inputs, getattr(op, "attrs", None) or ()))
@@ -176,8 +185,8 @@ def _differentiating(kind: str, triggers: List[Trigger]) -> Any:
 
 def _symbolic(result: Any) -> List[Any]:
     parts = result if isinstance(result, (list, tuple)) else [result]
-    tensors = (getattr(each, "values", each) for each in parts)
-    return [each for each in tensors if type(each).__name__ in ("Tensor", "SymbolicTensor")]
+    tensors = (getattr(part, "values", part) for part in parts)
+    return [tensor for tensor in tensors if type(tensor).__name__ in ("Tensor", "SymbolicTensor")]
 
 
 def added(op: Any, line: Line) -> None:
@@ -200,14 +209,16 @@ def _constant(tensor: Any) -> Any:
 
 def _put_off(trigger: Trigger, line: Line, op: Any, first: Any, other: Any) -> None:
     """Keep a check until the op runs. It holds names and numbers, and so no graph."""
-    tensors = [each for each in first.inputs or () if hasattr(each, "dtype")][: len(_OPERANDS)]
+    tensors = [tensor for tensor in first.inputs or () if hasattr(tensor, "dtype")][
+        : len(_OPERANDS)
+    ]
     flat = getattr(first, "attrs", None)
     attributes = dict(zip(flat[::2], flat[1::2])) if flat else {}
     if hasattr(first, "node_def"):
         attributes = {name: value.i for name, value in first.node_def.attr.items()}
     facts = _facts(tensors, list(map(_constant, tensors)), attributes)
     facts["other"] = np.nan if other is None else other
-    names = [each.name if hasattr(each, "graph") else None for each in tensors]
+    names = [tensor.name if hasattr(tensor, "graph") else None for tensor in tensors]
     graph = op.graph
     while hasattr(getattr(graph, "outer_graph", None), "outer_graph"):
         graph, names = graph.outer_graph, [None] * len(names)
@@ -215,7 +226,10 @@ def _put_off(trigger: Trigger, line: Line, op: Any, first: Any, other: Any) -> N
 
 
 def run_checks(checks: List[Any], values: Dict[Any, Any]) -> None:
-    """`values` has the operands that were fed. A check that reads none is not due again."""
+    """Run the checks that were put off.
+
+    `values` has the operands that were fed. A check that reads none is not due again.
+    """
     for check in list(checks):
         trigger, line, facts, sources = check
         known = zip(sources, facts["operands"])
@@ -231,7 +245,7 @@ def candidates_in(graph: Any) -> Set[str]:
 
 
 def session_runs(graph: Any, ops: Set[str], feeds: Dict[Any, Any]) -> None:
-    """Takes those out of `ops` that need no further check."""
+    """Run the checks of a Session's ops, and take out of `ops` those that need no further one."""
     values = {getattr(key, "name", key): value for key, value in feeds.items()}
     for op in list(ops):
         run_checks(_pending[graph][op], values)
@@ -240,7 +254,7 @@ def session_runs(graph: Any, ops: Set[str], feeds: Dict[Any, Any]) -> None:
 
 
 def take_checks(inputs: List[str], graph: Any) -> List[Any]:
-    """Those of a function's graph, with the operands that are its arguments named by position."""
+    """Take the checks of a function's graph, with its arguments named by position."""
     return [
         (trigger, line, facts, [inputs.index(n) if n in inputs else None for n in names])
         for checks in _pending.pop(graph, {}).values()
