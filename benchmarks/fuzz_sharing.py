@@ -8,11 +8,11 @@ It compares the optimised graphs behind each output: ops, attributes and constan
 import argparse
 import sys
 
-from tfrepro.fuzz.bench import RUNNER, Fuzzed
+from tfrepro.fuzz.bench import RUNNER, FuzzedRelease
 from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.render import render_part
-from tfrepro.fuzz.rota import Rota
+from tfrepro.fuzz.schedule import ModeSchedule
 from tfrepro.fuzz.setups import Execution
 from tfrepro.fuzz.sharing import Groups, may_share
 from tfrepro.fuzz.steering import Steering
@@ -91,10 +91,10 @@ def main() -> int:
     source = Source(RUNNER, RUNNER.read_bytes() + COMPARISON.encode(), alone=True)
     compared = alike = 0
     with Lab(release) as lab:
-        subject = Fuzzed.survey(lab, list(OPS.values()))
+        subject = FuzzedRelease.survey(lab, list(OPS.values()))
         ops = [op for op in OPS.values() if subject.has(op)]
         grammar = Grammar(ops, USUAL_DTYPES, orders=USUAL_ORDERS).on(lab.version.release)
-        drawn = Steering(grammar, Rota(["function"]), seed=1).draw(arguments.programs)
+        drawn = Steering(grammar, ModeSchedule(["function"]), seed=1).draw(arguments.programs)
         groups = Groups()
         filled = [
             groups.add(each.program) for each in drawn if may_share(each.program, *each.setups)

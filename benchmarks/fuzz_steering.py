@@ -18,7 +18,7 @@ from tfrepro.fuzz import Campaign
 from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.campaign import CampaignPlan, run_campaign
 from tfrepro.fuzz.ops import OPS, reductions
-from tfrepro.fuzz.rota import Rota
+from tfrepro.fuzz.schedule import ModeSchedule
 from tfrepro.fuzz.setups import MODES
 from tfrepro.fuzz.steering import Steering
 from tfrepro.fuzz.strategies import USUAL_DTYPES, USUAL_ORDERS
@@ -30,7 +30,7 @@ NAMES = {False: "unsteered", True: "steered"}
 
 
 def pairs_tried(programs: int, steers: bool) -> collections.Counter[str]:
-    steering = Steering(GRAMMAR, Rota(list(MODES), thrifty=True), seed=1, steers=steers)
+    steering = Steering(GRAMMAR, ModeSchedule(list(MODES), thrifty=True), seed=1, steers=steers)
     steering.draw(programs)
     return collections.Counter(kind for _, kind, _ in steering.tried)
 

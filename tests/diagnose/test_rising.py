@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from tfrepro.corpus.matching import KnownBugs
 from tfrepro.diagnose.leaks import Leaks
-from tfrepro.diagnose.record import Holder, Line, Point, Record
+from tfrepro.diagnose.record import Holder, LineRecord, Point, ProcessRecord
 from tfrepro.worker.growth import late_rise
 from tfrepro.worker.watch.lines import Clock, Series
 
@@ -79,7 +79,7 @@ def test_a_pool_that_fills_is_a_leak_if_the_program_holds_as_much(held, kinds):
     """The pool was allocated before the later half, so only the resident size rises in it."""
     points = [Point(n, n, 200_000_000, 0, 4_000_000 * n, 1, 1) for n in range(25)]
     holder = Holder("maps", "tensors", length=400, size=held, share=140, at=20)
-    line = Line("a.py", 4, 25, set(), points, holders=[holder])
-    record = Record(1, "", "ended", 0, 25, [line], [], [])
+    line = LineRecord("a.py", 4, 25, set(), points, holders=[holder])
+    record = ProcessRecord(1, "", "ended", 0, 25, [line], [], [])
     leaks = Leaks(record, KnownBugs([], Version("2.22.0"), "cpu"), lambda _: None)
     assert [each.kind for each in leaks.findings()] == kinds

@@ -8,11 +8,11 @@ import pytest
 from packaging.version import Version
 
 from tfrepro.corpus.lookup import entries_of
-from tfrepro.fuzz.causes import Cause, known_as
+from tfrepro.fuzz.causes import ShrunkFailure, known_as
 from tfrepro.fuzz.dtypes import numpy_type
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault
-from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Program
+from tfrepro.fuzz.program import Block, Cond, Gradient, Input, OpCall, Program
 from tfrepro.fuzz.render import literal
 from tfrepro.fuzz.scripts import tidied
 from tfrepro.fuzz.setups import MODES, Execution
@@ -27,10 +27,10 @@ CASES = entries_of()
 
 
 def cause(*ops, modes=tuple(MODES), order=0, fault=WRONG_VALUE, dtype="float32"):
-    calls = tuple(Call(f"t{n}", dtype, OPS[op], ()) for n, op in enumerate(ops))
+    calls = tuple(OpCall(f"t{n}", dtype, OPS[op], ()) for n, op in enumerate(ops))
     program = Program((), calls, (), Gradient("x0", order) if order else None)
     right = tuple(Execution(mode) for mode in MODES if mode not in modes)
-    return Cause(program, fault, tuple(map(Execution, modes)), right)
+    return ShrunkFailure(program, fault, tuple(map(Execution, modes)), right)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_a_finding_is_known_only_where_a_case_says_the_same(finding, release, ca
 
 def test_shrinking_keeps_a_branch_that_does_not_run_valid():
     inputs = (Input("x0", np.ones([8, 2])), Input("x1", np.ones(2)), Input("x2", np.array(True)))
-    widening = Block((Call("t3", "float64", OPS["add"], ("x1", "x0")),), "t3")
+    widening = Block((OpCall("t3", "float64", OPS["add"], ("x1", "x0")),), "t3")
     program = Program(inputs, (Cond("t4", "float64", "x2", Block((), "x0"), widening),), ("t4",))
 
     def fails(candidate):
@@ -127,7 +127,7 @@ def test_tidying_keeps_a_script_s_meaning(dtype, size):
 
 def lone(op, *operands, **how):
     inputs = tuple(Input(f"x{number}", value) for number, value in enumerate(operands))
-    call = Call("y", inputs[0].dtype, OPS[op], tuple(given.name for given in inputs))
+    call = OpCall("y", inputs[0].dtype, OPS[op], tuple(given.name for given in inputs))
     found = cause(op, **how)
     return replace(found, program=replace(found.program, inputs=inputs, statements=(call,)))
 

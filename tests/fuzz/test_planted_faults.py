@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 from support import AVAILABLE, needs
 
-from tfrepro.fuzz.bench import Bench, Fuzzed
+from tfrepro.fuzz.bench import Bench, FuzzedRelease
 from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.campaign import CampaignPlan, run_campaign
 from tfrepro.fuzz.costs import CostProbe
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Fault, Oracle
 from tfrepro.fuzz.pipelines import MAPS, STAGES, Pipeline, Stage
-from tfrepro.fuzz.program import Block, Call, Input, Loop, Program
+from tfrepro.fuzz.program import Block, Input, Loop, OpCall, Program
 from tfrepro.fuzz.setups import MODES, Dialect, Execution
-from tfrepro.fuzz.triage import Campaign, Suspect, Triage
+from tfrepro.fuzz.triage import Campaign, FindingMaker, Suspect
 from tfrepro.trials import Options
 from tfrepro.trials.lab import Lab
 
@@ -185,13 +185,13 @@ def test_a_fault_of_a_carrying_mode_is_placed_there(hunt, newest):
 
 def test_each_stage_of_a_pipeline_gives_the_order_that_it_states(newest, monkeypatch):
     inputs = (Input("x0", np.arange(3, dtype="float32")),)
-    program = Program(inputs, (Call("t1", "float32", OPS["negative"], ("x0",)),), ("t1",))
+    program = Program(inputs, (OpCall("t1", "float32", OPS["negative"], ("x0",)),), ("t1",))
     pipelines = [
         Pipeline((stage,), way, (stage,), fused=number % 2 == 0)
         for number, (stage, way) in enumerate(zip(STAGES, itertools.cycle(MAPS)))
     ]
     monkeypatch.setitem(STAGES, "losing", Stage("dataset.skip(1)"))
-    with Bench(Fuzzed.survey(newest, [])) as bench:
+    with Bench(FuzzedRelease.survey(newest, [])) as bench:
         *faults, lost = (
             Oracle(program).fault_in(bench.run(program, Execution("dataset", pipeline=each)))
             for each in (*pipelines, Pipeline(after=("losing",)))
@@ -206,8 +206,8 @@ def test_a_shared_graph_shows_a_bug_of_the_optimiser_and_survives_a_bad_member(n
     def not_greater(value, last=OPS["logical_not"]):
         inputs = (Input("x0", np.float32([value])), Input("x1", np.float32([0])))
         calls = (
-            Call("t2", "bool", OPS["greater"], ("x0", "x1")),
-            Call("t3", "bool", last, ("t2",)),
+            OpCall("t2", "bool", OPS["greater"], ("x0", "x1")),
+            OpCall("t3", "bool", last, ("t2",)),
         )
         return Program(inputs, calls, ("t3",))
 
@@ -219,7 +219,7 @@ def test_a_shared_graph_shows_a_bug_of_the_optimiser_and_survives_a_bad_member(n
     sound = [not_greater(1), not_greater(np.nan), not_greater(-1)]
     raising = not_greater(1, planted("{0} + int('x')"))
     crashing = not_greater(1, planted(f"{OS}.abort()"))
-    with Bench(Fuzzed.survey(newest, [])) as bench:
+    with Bench(FuzzedRelease.survey(newest, [])) as bench:
         assert kinds(sound) == [None, "value", None]
         assert kinds([raising, *sound]) == ["exception", None, "value", None]
         assert kinds([crashing, *sound]) == ["crash", None, "value", None]
@@ -261,20 +261,20 @@ def test_a_fault_off_the_cpu_is_placed_there(old, tmp_path):
     """The GPU oracle without a GPU: the op is wrong unless it is pinned to the CPU."""
     unpinned = off_by_one_if("not tf.identity({0}).device")
     inputs = (Input("x0", np.zeros(2, "float32")),)
-    program = Program(inputs, (Call("t1", "float32", unpinned, ("x0",)),), ("t1",))
-    subject = Fuzzed(old, Dialect(old.version, on_gpu=True))
+    program = Program(inputs, (OpCall("t1", "float32", unpinned, ("x0",)),), ("t1",))
+    subject = FuzzedRelease(old, Dialect(old.version, on_gpu=True))
     campaign = Campaign(str(old.version), seed=0)
     suspect = Suspect(program, Execution("session"), Fault("value", "got 1 for 0"))
-    Triage(subject, None, campaign, tmp_path, []).look_into(suspect)
+    FindingMaker(subject, None, campaign, tmp_path, []).look_into(suspect)
     assert [each.right for each in campaign.findings] == [["in a Session on the CPU"]]
 
 
 def cost_findings(lab, folder, code, *, unrolled, repeated=False):
     inputs = (Input("x0", np.ones(2, "float32")), Input("x1", np.array(3, "int32")))
-    body = Block((Call("t3", "float32", planted(code), ("t2_value",)),), "t3")
+    body = Block((OpCall("t3", "float32", planted(code), ("t2_value",)),), "t3")
     program = Program(inputs, (Loop("t2", "float32", "x0", "x1", body, unrolled),), ("t2",))
     campaign = Campaign(str(lab.version), seed=0)
-    triage = Triage(Fuzzed.survey(lab, []), None, campaign, folder, [])
+    triage = FindingMaker(FuzzedRelease.survey(lab, []), None, campaign, folder, [])
     triage.probe_cost(CostProbe(program, Execution("session"), repeated))
     return [each.title.partition(" loop ")[2] or each.title for each in campaign.findings]
 

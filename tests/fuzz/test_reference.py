@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from support import needs
 
-from tfrepro.fuzz.bench import Bench, Computed, Fuzzed
+from tfrepro.fuzz.bench import Bench, Computed, FuzzedRelease
 from tfrepro.fuzz.campaign import draw_batch
 from tfrepro.fuzz.dtypes import numpy_type, widened
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.oracles import Oracle, is_refusal
-from tfrepro.fuzz.program import Call, Gradient, Input, Program, label, walk
+from tfrepro.fuzz.program import Gradient, Input, OpCall, Program, label, walk
 from tfrepro.fuzz.reference import Undefined
 from tfrepro.fuzz.setups import Execution
 from tfrepro.fuzz.strategies import programs
@@ -25,7 +25,7 @@ def chain(values, *steps, dtype="float32", order=0):
         op = OPS[name]
         operands = (last, "x0")[: 1 + ("{1}" in op.code)]
         result = attributes.get("dtype") or op.result_for(dtype)
-        statements.append(Call(last := f"t{number}", result, op, operands, attributes))
+        statements.append(OpCall(last := f"t{number}", result, op, operands, attributes))
     gradient = Gradient("x0", order, weighted=False) if order else None
     return Program(
         (Input("x0", np.array(values, numpy_type(dtype))),), tuple(statements), (last,), gradient
@@ -166,7 +166,7 @@ def test_a_witness_judges_where_there_is_no_reference():
 
 def faults_on(lab, mode, drawn):
     """And the programs that ran."""
-    subject = Fuzzed.survey(lab, list(OPS.values()))
+    subject = FuzzedRelease.survey(lab, list(OPS.values()))
     faults, ran = {}, []
     with Bench(subject) as bench:
         for program in drawn([name for name, op in OPS.items() if subject.has(op)]):

@@ -11,30 +11,30 @@ from packaging.version import Version
 
 from tfrepro.corpus import find_case
 from tfrepro.corpus.lookup import entry_of
-from tfrepro.fuzz import territories
+from tfrepro.fuzz import patterns
 from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.neighbours import neighbouring_values
 from tfrepro.fuzz.ops import OPS, named
+from tfrepro.fuzz.patterns import KEPT_NEAR_A_FINDING, BugPattern
 from tfrepro.fuzz.pipelines import PLAINEST, Pipeline
-from tfrepro.fuzz.program import Call, Input, Program
+from tfrepro.fuzz.program import Input, OpCall, Program
 from tfrepro.fuzz.render import render
-from tfrepro.fuzz.rota import Rota
+from tfrepro.fuzz.schedule import ModeSchedule
 from tfrepro.fuzz.setups import CARRIERS, MODES, Dialect, Execution
 from tfrepro.fuzz.sharing import GROUP_SIZE, Groups
 from tfrepro.fuzz.steering import LAG, Steering
-from tfrepro.fuzz.territories import KEPT_NEAR_A_FINDING, Territory
 
-ROTA = Rota(list(MODES), thrifty=True)
+ROTA = ModeSchedule(list(MODES), thrifty=True)
 DTYPES = ["float32", "float64", "int32", "int64"]
 PLAIN = {"control_flow": False, "orders": [0]}
 FEW_OPS = Grammar(named(["abs", "negative", "square", "sign", "add"]), DTYPES, 2, **PLAIN)
-NEAR_ABS = Territory((frozenset({"abs"}),), frozenset(MODES), KEPT_NEAR_A_FINDING)
+NEAR_ABS = BugPattern((frozenset({"abs"}),), frozenset(MODES), KEPT_NEAR_A_FINDING)
 
 seeds = st.integers(0, 10**6)
 
 
-def holds(territory, planned):
-    return territory.holds(planned.program, planned.setups)
+def holds(pattern, planned):
+    return pattern.holds(planned.program, planned.setups)
 
 
 def campaign(seed, *, ahead, batches=LAG + 4, size=5, finds=True):
@@ -91,7 +91,7 @@ def test_steering_tries_more_pairs(seed):
 @given(seeds)
 def test_a_bulky_op_is_tried_in_each_type_and_then_seldom(seed):
     grammar = Grammar(named(["repeat", "tile", "reshape", "roll"]), DTYPES, 2, **PLAIN)
-    steering = Steering(grammar, Rota(["eager"]), seed)
+    steering = Steering(grammar, ModeSchedule(["eager"]), seed)
     steering.draw(60)
     assert {("repeat", "type", dtype) for dtype in DTYPES} <= steering.tried
     later = Counter(s.op.name for each in steering.draw(400) for s in each.program.statements)
@@ -100,14 +100,14 @@ def test_a_bulky_op_is_tried_in_each_type_and_then_seldom(seed):
 
 def test_the_carrying_modes_take_a_modest_share():
     chance = random.Random(1)
-    dealt = [ROTA.deal(chance) for _ in range(1000)]
-    assert set(dealt) == set(MODES) - {"eager"}
-    assert 100 < sum(mode in CARRIERS for mode in dealt) < 250
+    chosen = [ROTA.choose_mode(chance) for _ in range(1000)]
+    assert set(chosen) == set(MODES) - {"eager"}
+    assert 100 < sum(mode in CARRIERS for mode in chosen) < 250
 
 
 def one_call(op, value, kind="fed", **attributes):
     given = Input("x0", np.asarray(value), kind)
-    call = Call("t1", attributes.get("dtype", given.dtype), OPS[op], ("x0",), attributes)
+    call = OpCall("t1", attributes.get("dtype", given.dtype), OPS[op], ("x0",), attributes)
     return Program((given,), (call,), ("t1",))
 
 
@@ -127,7 +127,7 @@ WHOLE = {"axis": None, "keep": False}
     ],
 )
 def test_a_case_claims_only_the_programs_that_meet_its_terms(case, release, program, mode, is_near):
-    known = territories.of_cases([entry_of(find_case(case))], Version(release), list(OPS.values()))
+    known = patterns.of_cases([entry_of(find_case(case))], Version(release), list(OPS.values()))
     assert any(each.holds(program, [Execution(mode)]) for each in known) == is_near
 
 

@@ -14,7 +14,7 @@ from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.campaign import draw_batch
 from tfrepro.fuzz.dtypes import COMPLEX, DTYPES
 from tfrepro.fuzz.ops import OPS
-from tfrepro.fuzz.program import Call, Cond, Loop, blocks_of, label, operands_of, walk
+from tfrepro.fuzz.program import Cond, Loop, OpCall, blocks_of, label, operands_of, walk
 from tfrepro.fuzz.reference import evaluate, outputs_of
 from tfrepro.fuzz.setups import MODES
 from tfrepro.fuzz.strategies import programs, programs_of, shapes, tensors, trip_counts
@@ -31,7 +31,7 @@ def statements_of(drawn, kind):
 
 def test_every_op_of_the_table_is_drawn(drawn):
     assert len(OPS) >= 250
-    seen = {call.op.name for _, call in statements_of(drawn, Call)}
+    seen = {call.op.name for _, call in statements_of(drawn, OpCall)}
     for name in OPS.keys() - seen:
         assert name in repr(draw_batch(programs(ops=[name], control_flow=False), name, 1))
     assert len(seen) > 0.9 * len(OPS)
@@ -78,7 +78,9 @@ def test_control_flow_nests_and_is_differentiated(drawn):
 
 
 def test_an_op_with_no_reference_stands_alone(drawn):
-    lacking = [program for program, call in statements_of(drawn, Call) if not call.op.has_reference]
+    lacking = [
+        program for program, call in statements_of(drawn, OpCall) if not call.op.has_reference
+    ]
     assert len(lacking) > 20
     assert {len(list(walk(program.statements))) for program in lacking} == {1}
 
@@ -87,7 +89,7 @@ def test_a_release_is_spared_the_ops_and_types_that_it_is_too_old_for():
     grammar = Grammar([OPS["cast"], OPS["ragged_cumsum"]], DTYPES, orders=[0])
     assert grammar.on((2, 12, 0)) == replace(grammar, dtypes=list(DTYPES))
     old = draw_batch(programs_of(grammar.on((1, 0, 1))), "old", 200)
-    calls = [call for _, call in statements_of(old, Call)]
+    calls = [call for _, call in statements_of(old, OpCall)]
     assert {call.dtype for call in calls} == set(DTYPES) - {"bfloat16", *COMPLEX, "string"}
     assert "ragged_cumsum" not in map(label, calls)
 

@@ -6,7 +6,7 @@ from typing import Any
 from tfrepro.corpus.lookup import Entry
 from tfrepro.corpus.matching import KnownBugs, Usage, WatchedTrouble
 from tfrepro.diagnose.findings import Finding
-from tfrepro.diagnose.record import Line, Record
+from tfrepro.diagnose.record import LineRecord, ProcessRecord
 
 _MODES_BUT_EAGER = ("any", "graph", "optimiser", "xla")
 
@@ -23,7 +23,7 @@ def conditions_to_watch(known: KnownBugs) -> list[dict[str, Any]]:
 
 
 def bug_behind(
-    known: KnownBugs, finding: str, ops: Set[str], line: Line | None = None
+    known: KnownBugs, finding: str, ops: Set[str], line: LineRecord | None = None
 ) -> Entry | None:
     """Find the case whose bug a finding is, with these ops and on this line."""
     met = {hit.name for hit in line.triggers if hit.met} if line else set()
@@ -35,7 +35,7 @@ def bug_behind(
     return known.likeliest(WatchedTrouble(finding, usage))
 
 
-def triggered_bugs(known: KnownBugs, record: Record) -> Iterator[Finding]:
+def triggered_bugs(known: KnownBugs, record: ProcessRecord) -> Iterator[Finding]:
     """Yield a finding for each silent bug whose trigger the watcher saw."""
     for line in record.lines:
         for hit in line.triggers:

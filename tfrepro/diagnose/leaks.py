@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from tfrepro.corpus.matching import KnownBugs
 from tfrepro.diagnose.findings import Finding
 from tfrepro.diagnose.known_bugs import advice_of, bug_behind
-from tfrepro.diagnose.record import Holder, Kept, Line, Point, Record
+from tfrepro.diagnose.record import Holder, Kept, LineRecord, Point, ProcessRecord
 from tfrepro.model.units import format_number, format_size
 from tfrepro.source.script import Source
-from tfrepro.worker.growth import later_half
+from tfrepro.worker.growth import late_rise, later_half
 
 # In the later half of a loop. A leak that the corpus knows in this very op needs less proof.
 _LEAST_BYTES = 4_000_000
@@ -41,7 +41,7 @@ _WHAT_IS_KEPT = {
 class _Rise:
     """The later half of a line's steps, in which one gauge rose steadily."""
 
-    line: Line
+    line: LineRecord
     first: Point
     last: Point
     gauge: str
@@ -67,7 +67,7 @@ class Leaks:
     """The leaks in one process's record."""
 
     def __init__(
-        self, record: Record, known: KnownBugs, source_of: Callable[[str], Source | None]
+        self, record: ProcessRecord, known: KnownBugs, source_of: Callable[[str], Source | None]
     ) -> None:
         self._record, self._known, self._source_of = record, known, source_of
 
@@ -95,7 +95,7 @@ class Leaks:
 
     def _rises(self, gauge: str) -> Iterator[_Rise]:
         for line in self._record.lines:
-            amount = int(steady_rise([getattr(point, gauge) for point in line.points]))
+            amount = int(late_rise([getattr(point, gauge) for point in line.points]))
             if not (line.file and amount):
                 continue
             first, last = line.points[later_half(len(line.points))], line.points[-1]
@@ -113,7 +113,7 @@ class Leaks:
         held = (holder.size for _, holder in self._holders(rise) if holder.kind == "tensors")
         return max([rise.last.allocated - rise.first.allocated, *held]) >= rise.amount / 2
 
-    def _lost(self, line: Line, kept: Kept) -> Iterator[Finding]:
+    def _lost(self, line: LineRecord, kept: Kept) -> Iterator[Finding]:
         least = _LEAST_GRAPHS if kept.models else _LEAST_KEPT
         if kept.alive < max(least, 0.75 * kept.among):
             return
@@ -131,7 +131,7 @@ class Leaks:
             case=case.id if case else None,
         )
 
-    def _culprit(self, rise: _Rise) -> Line | None:
+    def _culprit(self, rise: _Rise) -> LineRecord | None:
         gauge = "allocated" if rise.gauge == "resident" else rise.gauge
         blamed = [
             (blame.times, blame.at, index)
@@ -234,7 +234,7 @@ class Leaks:
             bytes=rise.bytes,
         )
 
-    def _gathers_results(self, line: Line) -> bool:
+    def _gathers_results(self, line: LineRecord) -> bool:
         """Say whether something without a name fills as it should: a comprehension, or a cache."""
         reads_input = line.reads or any(run.reads_input for run in line.first)
         if reads_input and any(op.startswith("CacheDataset") for op in self._record.ops):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tfrepro.diagnose.findings import Diagnosis
-from tfrepro.diagnose.record import Record
+from tfrepro.diagnose.record import ProcessRecord
 from tfrepro.source.script import Source
 
 _GAUGES = {
@@ -20,7 +20,7 @@ _SHOWN_WHOLE, _CONTEXT = 200, 12  # lines
 
 
 def data_of(
-    found: Diagnosis, records: Sequence[Record], source_of: Callable[[str], Source | None]
+    found: Diagnosis, records: Sequence[ProcessRecord], source_of: Callable[[str], Source | None]
 ) -> dict[str, Any]:
     """Gather all that the page shows."""
     sources = []
@@ -43,7 +43,7 @@ def _lines_near(source: Source, marked: Sequence[int]) -> list[tuple[int, str]]:
     return near
 
 
-def _charts(record: Record) -> Iterator[dict[str, Any]]:
+def _charts(record: ProcessRecord) -> Iterator[dict[str, Any]]:
     # A line that runs graphs marks a loop's steps better than one that makes many small calls.
     loops = [line for line in record.lines if len(line.points) > 8]
     if line := max(loops, key=lambda loop: (bool(loop.first), loop.steps), default=None):

@@ -45,7 +45,7 @@ class Growth(Struct):
     maker: tuple[str, int] | None = None  # the one line that made all the ops
 
 
-class Change(Struct):
+class ArgumentChange(Struct):
     """How one argument differed between the calls that traced or compiled a function."""
 
     argument: str
@@ -63,7 +63,7 @@ class Calls(Struct):
     compilations: int = 0  # without a trace
     seconds: float = 0  # of the calls that did either
     last: int = 0  # of those
-    changes: list[Change] = []
+    changes: list[ArgumentChange] = []
 
 
 class FirstRun(Struct):
@@ -97,7 +97,7 @@ class Kept(Struct):
     among: int = 0
 
 
-class Blame(Struct):
+class BlamedGauge(Struct):
     """A line on which a gauge rose, while its steps were followed."""
 
     name: str  # of the gauge
@@ -124,7 +124,7 @@ class Hit(Struct):
     met: bool = False  # otherwise its condition could not be seen
 
 
-class Line(Struct):
+class LineRecord(Struct):
     """All that was counted and timed on one of the user's lines."""
 
     file: str
@@ -143,12 +143,12 @@ class Line(Struct):
     arrays: list[Count] = []
     predicts: list[Count] = []
     kept: list[Kept] = []
-    blamed: list[Blame] = []
+    blamed: list[BlamedGauge] = []
     holders: list[Holder] = []
     triggers: list[Hit] = []
 
 
-class Record(Struct):
+class ProcessRecord(Struct):
     """The watcher's report on one process."""
 
     pid: int
@@ -156,7 +156,7 @@ class Record(Struct):
     end: Literal["ended", "stopped"] | None
     imported_after: float
     seconds: float
-    lines: list[Line]
+    lines: list[LineRecord]
     timeline: list[Point]
     faults: list[str]  # of the watcher itself
 

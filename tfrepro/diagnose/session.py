@@ -13,7 +13,7 @@ from tfrepro.diagnose import page
 from tfrepro.diagnose.findings import Diagnosis, Finding
 from tfrepro.diagnose.known_bugs import advice_of, triggered_bugs
 from tfrepro.diagnose.leaks import Leaks
-from tfrepro.diagnose.record import Record
+from tfrepro.diagnose.record import ProcessRecord
 from tfrepro.diagnose.slowness import Slowness, start_of
 from tfrepro.diagnose.watching import NO_LIMIT, WatchedRun, watch
 from tfrepro.errors import UsageError
@@ -88,7 +88,7 @@ def judge(run: WatchedRun) -> Diagnosis:
     )
 
 
-def _findings_in(record: Record, run: WatchedRun) -> Iterator[Finding]:
+def _findings_in(record: ProcessRecord, run: WatchedRun) -> Iterator[Finding]:
     main = run.sources.main
     slowness = Slowness(record, run.known, run.sources.code_at)
     leaks = Leaks(record, run.known, run.sources.source_of)
@@ -131,7 +131,7 @@ def _cost(finding: Finding) -> tuple[bool, bool, float]:
     return not finding.possible, finding.kind == "known-bug", cost
 
 
-def _doubt(records: list[Record], outcome: Outcome | None) -> str | None:
+def _doubt(records: list[ProcessRecord], outcome: Outcome | None) -> str | None:
     """Say why a lack of findings would mean little, if it would."""
     if outcome and outcome.verdict == Verdict.UNTESTABLE and not outcome.symptom:
         return f"The run does not show what the program does: {outcome.reason}"

@@ -8,7 +8,14 @@ from collections.abc import Callable, Iterator
 
 from tfrepro.corpus.matching import KnownBugs
 from tfrepro.diagnose.findings import Finding, Kind, percent
-from tfrepro.diagnose.record import Calls, Change, Count, FirstRun, Line, Record
+from tfrepro.diagnose.record import (
+    ArgumentChange,
+    Calls,
+    Count,
+    FirstRun,
+    LineRecord,
+    ProcessRecord,
+)
 from tfrepro.model.units import format_number, format_seconds, format_size
 
 _LEAST_ROUNDS = 8
@@ -63,7 +70,7 @@ class Slowness:
     """The losses of time in one process's record."""
 
     def __init__(
-        self, record: Record, known: KnownBugs, code_at: Callable[[str, int], str]
+        self, record: ProcessRecord, known: KnownBugs, code_at: Callable[[str, int], str]
     ) -> None:
         self._record, self._known, self._code_at = record, known, code_at
 
@@ -79,7 +86,7 @@ class Slowness:
                 yield from self._slow_start(line, first)
 
     def _finding(
-        self, kind: Kind, line: Line, topic: str, seconds: float, evidence: str, advice: str
+        self, kind: Kind, line: LineRecord, topic: str, seconds: float, evidence: str, advice: str
     ) -> Finding:
         code = self._code_at(line.file, line.line)
         only_op = line.ops if len(line.ops) == 1 else set()
@@ -100,15 +107,16 @@ class Slowness:
     def _matters(self, seconds: float, share: float = _LEAST_SHARE) -> bool:
         return seconds >= min(_ALWAYS_COSTLY, share * self._record.seconds)
 
-    def _growth(self, line: Line) -> Iterator[Finding]:
+    def _growth(self, line: LineRecord) -> Iterator[Finding]:
         for growth in line.growth:
             if growth.rounds < _LEAST_ROUNDS:
                 continue
             early, late = statistics.median(growth.early), statistics.median(growth.late)
             ops = growth.ops / growth.rounds
             factor = f" ({format_number(late / early)}x)" if early else ""
+            noun = "op" if ops == 1 else "ops"
             evidence = (
-                f"It adds {format_number(ops)} {'op' if ops == 1 else 'ops'} a step to a graph that is "
+                f"It adds {format_number(ops)} {noun} a step to a graph that is "
                 f"being run, for {growth.rounds} steps, and the graph now has {growth.size}. "
                 f"The next run took {format_seconds(early)} at first, and "
                 f"{format_seconds(late)} at the end{factor}."
@@ -117,28 +125,28 @@ class Slowness:
                 "Build these ops once, before the loop, and feed what changes to a placeholder. "
                 "Graph.finalize() then guards against a relapse."
             )
-            makers = (line for line in self._record.lines if (line.file, line.line) == growth.maker)
+            makers = (
+                other for other in self._record.lines if (other.file, other.line) == growth.maker
+            )
             seconds = max(0, growth.seconds - growth.rounds * early)
             yield self._finding("graph-growth", next(makers, line), "", seconds, evidence, advice)
 
-    def _unrolling(self, line: Line) -> Iterator[Finding]:
+    def _unrolling(self, line: LineRecord) -> Iterator[Finding]:
         for growth in line.unrolled:
-            whole = sum(o.seconds for other in self._record.lines for o in other.unrolled)
-            is_foremost = growth.seconds >= whole / 4
-            if (
-                growth.rounds >= _LEAST_UNROLLED
-                and whole >= _LEAST_UNROLLING_SECONDS
-                and is_foremost
-            ):
-                evidence = (
-                    f"A Python loop is unrolled into one function's graph: this line adds "
-                    f"{format_number(growth.ops / growth.rounds)} ops a step for {growth.rounds} steps. "
-                    f"Tracing them took {self._cost(growth.seconds)}."
-                )
-                advice = "Loop over tf.range, or call the function from a loop outside it."
-                yield self._finding("graph-growth", line, "", growth.seconds, evidence, advice)
+            whole = sum(part.seconds for other in self._record.lines for part in other.unrolled)
+            if growth.rounds < _LEAST_UNROLLED or whole < _LEAST_UNROLLING_SECONDS:
+                continue
+            if growth.seconds < whole / 4:  # another line is more to blame
+                continue
+            ops = format_number(growth.ops / growth.rounds)
+            evidence = (
+                f"A Python loop is unrolled into one function's graph: this line adds {ops} ops "
+                f"a step for {growth.rounds} steps. Tracing them took {self._cost(growth.seconds)}."
+            )
+            advice = "Loop over tf.range, or call the function from a loop outside it."
+            yield self._finding("graph-growth", line, "", growth.seconds, evidence, advice)
 
-    def _retracing(self, line: Line, calls: Calls) -> Iterator[Finding]:
+    def _retracing(self, line: LineRecord, calls: Calls) -> Iterator[Finding]:
         times, change = calls.traces + calls.compilations, next(iter(calls.changes), None)
         is_of_shape = change is None or change.what in ("shape", "size", "dtype")
         least = _LEAST_BUCKETS if is_of_shape and 2 * times < calls.calls else _LEAST_TRACES
@@ -156,7 +164,7 @@ class Slowness:
         )
         yield self._finding("retracing", line, "", calls.seconds, evidence + cause, advice)
 
-    def _predicting(self, line: Line) -> Iterator[Finding]:
+    def _predicting(self, line: LineRecord) -> Iterator[Finding]:
         for calls in line.predicts:
             overhead = calls.seconds - calls.working
             is_a_habit = calls.count >= 9 or (calls.count >= 3 and self._matters(overhead, 0.15))
@@ -171,7 +179,7 @@ class Slowness:
                 advice = "Stack the rows and predict once, or call predict_on_batch() or the model."
                 yield self._finding("slow-call", line, "predict", overhead, evidence, advice)
 
-    def _converting(self, line: Line) -> Iterator[Finding]:
+    def _converting(self, line: LineRecord) -> Iterator[Finding]:
         def costly(counts: list[Count], least: int) -> list[Count]:
             return [
                 count for count in counts if count.count >= least and self._matters(count.seconds)
@@ -201,7 +209,7 @@ class Slowness:
             advice = "Call np.stack() on the list first."
             yield self._finding("slow-call", line, "arrays", arrays.seconds, evidence, advice)
 
-    def _waiting(self, line: Line) -> Iterator[Finding]:
+    def _waiting(self, line: LineRecord) -> Iterator[Finding]:
         for reads in line.reads:
             others = sum(other.steps for other in self._record.lines if other is not line)
             has_a_step = others >= reads.count / 2 or bool(line.calls_of)
@@ -229,7 +237,7 @@ class Slowness:
                     "slow-call", line, "input", seconds, evidence, _FEED_THE_PIPELINE
                 )
 
-    def _slow_start(self, line: Line, first: FirstRun) -> Iterator[Finding]:
+    def _slow_start(self, line: LineRecord, first: FirstRun) -> Iterator[Finding]:
         parts = _parts_of(first)
         seconds, foremost = sum(parts.values()), max(parts, key=parts.__getitem__)
         lines = self._record.lines
@@ -271,7 +279,7 @@ class Slowness:
             )
 
 
-def _cause_of(change: Change | None, times: int, *, is_xla: bool) -> tuple[str, str]:
+def _cause_of(change: ArgumentChange | None, times: int, *, is_xla: bool) -> tuple[str, str]:
     if change is None:
         return (
             "No argument was seen to change.",
@@ -299,7 +307,7 @@ def _parts_of(first: FirstRun) -> dict[str, float]:
     return {"tracing": first.tracing, name: rest if first.warm is not None else 0}
 
 
-def start_of(record: Record) -> dict[str, float]:
+def start_of(record: ProcessRecord) -> dict[str, float]:
     """Say where the time went before the first step of the busiest loop."""
     start = {"import": record.imported_after}
     loops = [line for line in record.lines if line.first]

@@ -9,7 +9,7 @@ from tfrepro import progress
 from tfrepro.corpus.lookup import entries_of
 from tfrepro.corpus.matching import KnownBugs
 from tfrepro.diagnose.known_bugs import conditions_to_watch
-from tfrepro.diagnose.record import Record
+from tfrepro.diagnose.record import ProcessRecord
 from tfrepro.diagnose.sources import ProgramSources
 from tfrepro.errors import ToolError
 from tfrepro.model import Outcome, Verdict
@@ -29,7 +29,7 @@ class WatchedRun:
     lab: Lab
     sources: ProgramSources
     known: KnownBugs  # whose triggers were watched for
-    records: list[Record]  # one for each process
+    records: list[ProcessRecord]  # one for each process
     outcome: Outcome | None  # unless it was stopped
 
     @property
@@ -51,10 +51,10 @@ def watch(
 ) -> WatchedRun:
     """Watch a program to its end, or for `seconds`. Only if `fresh` is the import measured."""
     known = KnownBugs(entries_of(corpus), lab.version, lab.options.device)
-    records: dict[int, Record] = {}
+    records: dict[int, ProcessRecord] = {}
 
     def hear(message: Any) -> None:
-        record = checked(message, Record)
+        record = checked(message, ProcessRecord)
         records[record.pid] = record
         if record.end == "stopped":
             raise _Stopped
@@ -85,7 +85,7 @@ def watch(
     )
 
 
-def _use_the_user_s_names(record: Record) -> None:
+def _use_the_user_s_names(record: ProcessRecord) -> None:
     """Name each file from the program's folder, and not from the trial's."""
     for line in record.lines:
         line.file = record.name_of(line.file)

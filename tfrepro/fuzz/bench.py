@@ -40,7 +40,7 @@ class Computed:
 
 
 @dataclass(frozen=True)
-class Fuzzed:
+class FuzzedRelease:
     """A release, ready to be fuzzed."""
 
     lab: Lab
@@ -49,7 +49,7 @@ class Fuzzed:
     checks_parts: bool = False
 
     @classmethod
-    def survey(cls, lab: Lab, ops: list[Op], *, checks_parts: bool = False) -> "Fuzzed":
+    def survey(cls, lab: Lab, ops: list[Op], *, checks_parts: bool = False) -> "FuzzedRelease":
         """Ask the release which of the ops it has, and under which names."""
         lab.prepare()
         subject = cls(lab, Dialect(lab.version), checks_parts)
@@ -84,7 +84,7 @@ class Fuzzed:
 class Bench:
     """Runs programs on a release, for one thread at a time."""
 
-    def __init__(self, subject: Fuzzed) -> None:
+    def __init__(self, subject: FuzzedRelease) -> None:
         self.subject = subject
         self._children: dict[bool | None, tuple[Trial, contextlib.ExitStack]] = {}
         self._runs: collections.Counter[bool | None] = collections.Counter()

@@ -21,11 +21,11 @@ from tfrepro.fuzz.ops import OPS, rules
 from tfrepro.fuzz.ops.op import Array, Op, Palette, Shape, T, lies_within
 from tfrepro.fuzz.program import (
     Block,
-    Call,
     Cond,
     Gradient,
     Input,
     Loop,
+    OpCall,
     Program,
     Statement,
     operands_of,
@@ -99,7 +99,7 @@ class Builder:
         has_blocks = self._grammar.control_flow and self._one_in(6)
         for _ in range(self.integer(1, min(most, 4) if self._order or has_blocks else most)):
             self._add_any(has_blocks)
-            if any(isinstance(s, Call) and not s.op.has_reference for s in self._statements[:1]):
+            if any(isinstance(s, OpCall) and not s.op.has_reference for s in self._statements[:1]):
                 break  # its values are unknown, so nothing can be built on them
         return self._finish()
 
@@ -251,21 +251,21 @@ class Builder:
     def _next_op(self) -> Op:
         return self.one_of(self._grammar.ops_for[self._dtype])
 
-    def _call(self) -> Call:
+    def _call(self) -> OpCall:
         op = self._next_op()
         if not op.has_reference and (self._statements or self._depth):
             raise Undefined("there is no telling how it would magnify an operand's rounding")
         self._operands = []
         attributes = op.rule(self)
         dtype = attributes.get("dtype") or op.result_for(self._dtype)
-        call = Call(self._name(), dtype, op, tuple(self._operands), attributes)
+        call = OpCall(self._name(), dtype, op, tuple(self._operands), attributes)
         if self._smooth and op.has_reference:
             require_slope(call, [self._values[name] for name in call.operands])
         return call
 
     def _glue(self, op: str, *operands: str, **attributes: object) -> str:
         dtype = OPS[op].result_for(self._dtypes[operands[0]])
-        return self._add(Call(self._name(), dtype, OPS[op], operands, attributes))
+        return self._add(OpCall(self._name(), dtype, OPS[op], operands, attributes))
 
     def _subject(self) -> str:
         if self._dtype in STRING:
@@ -301,7 +301,7 @@ class Builder:
         subject = self._subject()
         scalars = [name for name in self._visible if not self._values[name].ndim]
         scalars = [name for name in scalars if self._dtypes[name] not in COMPLEX + STRING]
-        scalar = self.one_of(scalars) if scalars else None
+        scalar = self.one_of(scalars) if scalars else ""
         if scalar and self._dtypes[scalar] not in BOOL:
             bound = self._declare(np.array(self.integer(0, 2), numpy_type(self._dtypes[scalar])))
             predicate = self._glue("less", scalar, bound)

@@ -18,18 +18,18 @@ from hypothesis import strategies as st
 from tfrepro import destinations, progress
 from tfrepro.corpus.lookup import Entry, entries_of
 from tfrepro.errors import Untestable, UsageError
-from tfrepro.fuzz import territories
-from tfrepro.fuzz.bench import Bench, Fuzzed
+from tfrepro.fuzz import patterns
+from tfrepro.fuzz.batches import BatchRunner
+from tfrepro.fuzz.bench import Bench, FuzzedRelease
 from tfrepro.fuzz.builder import Grammar
 from tfrepro.fuzz.costs import CostProbe
-from tfrepro.fuzz.examiner import Examiner
 from tfrepro.fuzz.ops import named
 from tfrepro.fuzz.program import Program
-from tfrepro.fuzz.rota import Rota
+from tfrepro.fuzz.schedule import ModeSchedule
 from tfrepro.fuzz.setups import CARRIERS, MODES, checked_modes
 from tfrepro.fuzz.steering import LAG, Planned, Steering
 from tfrepro.fuzz.strategies import USUAL_DTYPES, USUAL_ORDERS, programs_of
-from tfrepro.fuzz.triage import Campaign, Suspect, Triage
+from tfrepro.fuzz.triage import Campaign, FindingMaker, Suspect
 from tfrepro.model import Options
 from tfrepro.storage import cache_folder
 from tfrepro.trials.lab import Lab, subjects_of
@@ -105,15 +105,15 @@ def run_campaign(
     """Fuzz the first lab's release, against the second's if there is one."""
     cases = entries_of(corpus)
     folder.mkdir(parents=True, exist_ok=True)
-    subjects = [Fuzzed.survey(lab, list(plan.grammar.ops)) for lab in labs]
+    subjects = [FuzzedRelease.survey(lab, list(plan.grammar.ops)) for lab in labs]
     releases = [str(lab.version) for lab in labs]
     campaign = Campaign(releases[0], plan.seed, against=releases[1] if releases[1:] else None)
     others = subjects[::-1] if len(subjects) > 1 else [None]
     pairs = zip(subjects, others, strict=True)
-    triages = [Triage(subject, other, campaign, folder, cases) for subject, other in pairs]
+    makers = [FindingMaker(subject, other, campaign, folder, cases) for subject, other in pairs]
     driver = _Driver(subjects, plan, campaign, cases)
     try:
-        driver.drive(triages)
+        driver.drive(makers)
     except KeyboardInterrupt:
         campaign.interrupted = True
     campaign.seconds = driver.elapsed
@@ -127,7 +127,7 @@ _Job = Sequence[Bench]  # one for each release
 class _Driver:
     def __init__(
         self,
-        subjects: Sequence[Fuzzed],
+        subjects: Sequence[FuzzedRelease],
         plan: CampaignPlan,
         campaign: Campaign,
         cases: Sequence[Entry],
@@ -143,12 +143,14 @@ class _Driver:
         grammar = replace(grammar, ops=ops)
         self._loops = programs_of(grammar, one_loop=True)
         onednn = min((subject.onednn_settings for subject in subjects), key=len)
-        rota = Rota(modes, onednn, thrifty=not plan.modes)
+        schedule = ModeSchedule(modes, onednn, thrifty=not plan.modes)
         known = [
-            t for subject in subjects for t in territories.of_cases(cases, subject.lab.version, ops)
+            t for subject in subjects for t in patterns.of_cases(cases, subject.lab.version, ops)
         ]
-        self._steering = Steering(grammar, rota, plan.seed, known, steers=plan.steers)
-        self._probed = replace(rota, modes=[m for m in modes if m not in CARRIERS], onednn=[None])
+        self._steering = Steering(grammar, schedule, plan.seed, known, steers=plan.steers)
+        self._probed = replace(
+            schedule, modes=[m for m in modes if m not in CARRIERS], onednn=[None]
+        )
         self._stopping = threading.Event()
         self._counting = threading.Lock()
         self._started = self._last_line = time.monotonic()
@@ -165,7 +167,7 @@ class _Driver:
     def _is_over(self) -> bool:
         return self._stopping.is_set() or self.elapsed > self._plan.seconds
 
-    def drive(self, triages: Sequence[Triage]) -> None:
+    def drive(self, makers: Sequence[FindingMaker]) -> None:
         with contextlib.ExitStack() as stack:
             jobs = [
                 [stack.enter_context(Bench(subject)) for subject in self._subjects]
@@ -174,11 +176,11 @@ class _Driver:
             batches = stack.enter_context(contextlib.closing(self._finished_batches(jobs)))
             for number, suspects in enumerate(batches):
                 found = [
-                    triages[i].look_into(suspect, hurry=self._is_over) for i, suspect in suspects
+                    makers[i].look_into(suspect, hurry=self._is_over) for i, suspect in suspects
                 ]
                 self._steering.learn(list(filter(None, found)))
                 if self._plan.costs and self._probed.modes and not self._is_over:
-                    triages[number % len(triages)].probe_cost(self._cost_probe(number))
+                    makers[number % len(makers)].probe_cost(self._cost_probe(number))
 
     def _finished_batches(self, jobs: Sequence[_Job]) -> Generator[_Suspects, None, None]:
         """Run batches and give them in order, so that findings do not depend on --jobs.
@@ -213,12 +215,12 @@ class _Driver:
         key = f"cost {self._plan.seed} {number}"
         chance = random.Random(key)
         (program,) = draw_batch(self._loops, key, 1)
-        setups = self._probed.setups(program, self._probed.deal(chance), number, chance)
+        setups = self._probed.setups(program, self._probed.choose_mode(chance), number, chance)
         return CostProbe(program, chance.choice(setups), repeated=number % 3 == 2)
 
     def _run(self, batch: Sequence[Planned], job: _Job) -> _Suspects:
         in_time = itertools.takewhile(lambda _: not self._is_over, batch)
-        return Examiner(job, self._count).examine(in_time)
+        return BatchRunner(job, self._count).run(in_time)
 
     def _count(self, runs: int, declined: int) -> None:
         with self._counting:

@@ -14,14 +14,14 @@ from tfrepro.fuzz.dtypes import name_of, widened
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.ops.op import Op
 from tfrepro.fuzz.oracles import Fault
-from tfrepro.fuzz.program import Call, Program, Statement, label, walk
+from tfrepro.fuzz.program import OpCall, Program, Statement, label, walk
 from tfrepro.fuzz.setups import CARRIERS, Execution
 
 _TELLING_WORDS = 5  # a message this long names its cause by itself
 
 
 @dataclass(frozen=True)
-class Cause:
+class ShrunkFailure:
     """A failure that has been shrunk, with the setups in which it shows and those in which not."""
 
     program: Program  # shrunk
@@ -61,7 +61,7 @@ class Cause:
             return True
         return program.order >= self.program.order and self.families <= _families(program)
 
-    def is_same_as(self, other: "Cause") -> bool:
+    def is_same_as(self, other: "ShrunkFailure") -> bool:
         if self.explains(other.program, other.fault, other.wrong[0]):
             return True
         if not (self.fault.is_like(other.fault) and self.modes & other.modes):
@@ -74,25 +74,25 @@ class Cause:
 
 
 def _family(statement: Statement) -> str:
-    return statement.op.family if isinstance(statement, Call) else label(statement)
+    return statement.op.family if isinstance(statement, OpCall) else label(statement)
 
 
 def _families(program: Program) -> frozenset[str]:
     return frozenset(map(_family, walk(program.statements)))
 
 
-def known_as(cause: Cause, version: Version, cases: Sequence[Entry]) -> str | None:
+def known_as(cause: ShrunkFailure, version: Version, cases: Sequence[Entry]) -> str | None:
     """Name the case that affects this release in the same way, in the same ops."""
     known = KnownBugs(cases, device="gpu" if cause.needs_the_card else "cpu")
     entry = known.likeliest(_evidence_of(cause, version))
     return entry.id if entry else None
 
 
-def _evidence_of(cause: Cause, version: Version) -> ShrunkProgram:
+def _evidence_of(cause: ShrunkFailure, version: Version) -> ShrunkProgram:
     program, fault = cause.program, cause.fault
     statements = list(walk(program.statements))
     lone_apis = meets_condition = None
-    if len(statements) == 1 and isinstance(statements[0], Call):
+    if len(statements) == 1 and isinstance(statements[0], OpCall):
         call = statements[0]
         lone_apis = {api for op in _ops_like(call) for api in op.api_names}
         meets_condition = functools.partial(_may_meet_condition, call, program)
@@ -117,7 +117,7 @@ def _evidence_of(cause: Cause, version: Version) -> ShrunkProgram:
     )
 
 
-def _modes_of_a_case(cause: Cause) -> set[str]:
+def _modes_of_a_case(cause: ShrunkFailure) -> set[str]:
     """List the modes that a case may state, if it is to have this cause."""
     modes = {"optimiser"} if cause.needs_optimiser else {"any", "eager", "graph", "xla"}
     if cause.needs_the_card:
@@ -125,7 +125,7 @@ def _modes_of_a_case(cause: Cause) -> set[str]:
     return modes & {"xla"} if cause.modes == {"xla"} else modes - {"xla"}
 
 
-def _may_meet_condition(call: Call, program: Program, entry: Entry) -> bool:
+def _may_meet_condition(call: OpCall, program: Program, entry: Entry) -> bool:
     operands = [program.input(name).value for name in call.operands]
     if not operands:
         return True
@@ -151,10 +151,10 @@ def condition_holds(
 
 def kin_of(statement: Statement) -> set[str]:
     """Name the statement's op, and the ops that share its code."""
-    if not isinstance(statement, Call):
+    if not isinstance(statement, OpCall):
         return {label(statement)}
     return {op.name for op in _ops_like(statement)}
 
 
-def _ops_like(call: Call) -> list[Op]:
+def _ops_like(call: OpCall) -> list[Op]:
     return [op for op in (call.op, *OPS.values()) if op.family == call.op.family]

@@ -10,7 +10,7 @@ import numpy as np
 
 from tfrepro.fuzz.dtypes import HALVES, limits, name_of, widened
 from tfrepro.fuzz.ops.op import Array
-from tfrepro.fuzz.program import Call, Gradient, Loop, Program, blocks_of, operands_of, walk
+from tfrepro.fuzz.program import Gradient, Loop, OpCall, Program, blocks_of, operands_of, walk
 from tfrepro.fuzz.reference import Undefined, apply, evaluate
 from tfrepro.fuzz.tolerance import Allowed
 
@@ -57,7 +57,7 @@ def allowed_gradient(program: Program, gradient: Gradient) -> Allowed:
     return Allowed.near(shown, value, slack).unless(free)
 
 
-def require_slope(call: Call, operands: Sequence[Array]) -> None:
+def require_slope(call: OpCall, operands: Sequence[Array]) -> None:
     """Raise `Undefined` if the call would leave this oracle with nothing to say, or only zeros."""
     survey = _Survey(set())
     with np.errstate(all="ignore"):
@@ -115,7 +115,7 @@ class _Survey:
         self._moving = moving
         self._random = np.random.default_rng(0)
 
-    def __call__(self, call: Call, operands: Sequence[Array]) -> Array:
+    def __call__(self, call: OpCall, operands: Sequence[Array]) -> Array:
         result = apply(call, operands)
         if not call.op.sloped(*operands, **call.attributes):
             raise Undefined(f"{call.op.name} has no gradient here")
@@ -134,7 +134,7 @@ class _Survey:
         self.gain *= max(1, self.last_slope)
         return result
 
-    def _slope(self, call: Call, operands: Sequence[Array]) -> float:
+    def _slope(self, call: OpCall, operands: Sequence[Array]) -> float:
         # An operand that stays put is probed too if the op jumps, as rounding may tip it over.
         moves = [name in self._moving for name in call.operands]
         moves = moves if any(moves) else [True] * len(moves)

@@ -12,7 +12,7 @@ from tfrepro.fuzz.bench import Computed
 from tfrepro.fuzz.derivatives import allowed_gradient
 from tfrepro.fuzz.dtypes import INEXACT, limits, name_of, restored, widened
 from tfrepro.fuzz.ops.op import COMBINING, Array
-from tfrepro.fuzz.program import Call, Program
+from tfrepro.fuzz.program import OpCall, Program
 from tfrepro.fuzz.reference import evaluate, outputs_of
 from tfrepro.fuzz.tolerance import Allowed, allowed_outputs, narrow
 from tfrepro.fuzz.witness import agreeing
@@ -136,7 +136,7 @@ class RoughOracle(Oracle):
         found, best = widened(found), widened(best)
         floor = slack
         call = self.program.statements[-1]
-        if isinstance(call, Call) and call.op.accuracy in COMBINING:
+        if isinstance(call, OpCall) and call.op.accuracy in COMBINING:
             # Errors add up over many terms, and reach the small elements too.
             floor += min(slack, 1e-3) * abs(best).max(initial=0, where=np.isfinite(best))
         return np.allclose(found, best, slack, floor, equal_nan=True)

@@ -25,7 +25,7 @@ class Input:
 
 
 @dataclass(frozen=True, eq=False)
-class Call:
+class OpCall:
     """A statement that applies one op."""
 
     name: str
@@ -80,7 +80,7 @@ class Loop:
         return f"{self.name}_row"
 
 
-Statement = Call | Cond | Loop
+Statement = OpCall | Cond | Loop
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class Program:
         return all(
             statement.op.has_reference
             for statement in self.statements
-            if isinstance(statement, Call)
+            if isinstance(statement, OpCall)
         )
 
     def input(self, name: str) -> Input:
@@ -142,7 +142,7 @@ class Program:
 
 def label(statement: Statement) -> str:
     match statement:
-        case Call():
+        case OpCall():
             return statement.op.name
         case Cond():
             return "cond"
@@ -159,7 +159,7 @@ def blocks_of(statement: Statement) -> dict[str, Block]:
 def operands_of(statement: Statement) -> tuple[str, ...]:
     """List what the statement itself reads, and not what its blocks do."""
     match statement:
-        case Call():
+        case OpCall():
             return statement.operands
         case Cond():
             return (statement.predicate,)
@@ -178,7 +178,7 @@ def has_control_flow(program: Program) -> bool:
     """Say whether its graph has a branch or a loop. An unrolled loop leaves none."""
     return any(
         statement.op.branches
-        if isinstance(statement, Call)
+        if isinstance(statement, OpCall)
         else isinstance(statement, Cond) or not statement.unrolled
         for statement in walk(program.statements)
     )

@@ -7,10 +7,10 @@ import numpy as np
 
 from tfrepro.fuzz.dtypes import COMPLEX, HALVES, INEXACT, REAL_OF, numpy_type, wide_type, widened
 from tfrepro.fuzz.ops.op import COMBINING, Array
-from tfrepro.fuzz.program import Block, Call, Cond, Loop, Program, Statement, blocks_of
+from tfrepro.fuzz.program import Block, Cond, Loop, OpCall, Program, Statement, blocks_of
 
 Values = dict[str, Array]
-Arithmetic = Callable[[Call, Sequence[Array]], Array]
+Arithmetic = Callable[[OpCall, Sequence[Array]], Array]
 
 _MOST_ELEMENTS = 2000
 _MOST_FROM_LARGE = 600_000  # where the operands are large on purpose, as some of the grid's are
@@ -30,7 +30,7 @@ class Undefined(Exception):
 
 
 def apply(
-    call: Call, operands: Sequence[Array], function: Callable[..., Any] | None = None
+    call: OpCall, operands: Sequence[Array], function: Callable[..., Any] | None = None
 ) -> Array:
     """Compute the call's result, which is not yet rounded."""
     try:
@@ -44,7 +44,7 @@ def apply(
     return result.astype(wide_type(call.dtype), copy=False)
 
 
-def rounded(call: Call, operands: Sequence[Array]) -> Array:
+def rounded(call: OpCall, operands: Sequence[Array]) -> Array:
     """Compute a call as a kernel would that rounds once, and correctly."""
     if call.dtype not in INEXACT:
         return apply(call, operands)
@@ -65,7 +65,7 @@ def _are_large(operands: Sequence[Array]) -> bool:
     return any(operand.size > _MOST_ELEMENTS for operand in operands)
 
 
-def _most_terms(call: Call, operands: Sequence[Array]) -> float:
+def _most_terms(call: OpCall, operands: Sequence[Array]) -> float:
     """Bound the number of terms that go into one element of the result."""
     size = max(operand.size for operand in operands)
     if not _are_large(operands):
@@ -76,7 +76,7 @@ def _most_terms(call: Call, operands: Sequence[Array]) -> float:
     return float(terms)
 
 
-def _require_moderate(call: Call, values: Sequence[Array]) -> None:
+def _require_moderate(call: OpCall, values: Sequence[Array]) -> None:
     least, most = _SAFE_TO_SUM[REAL_OF.get(call.dtype, call.dtype)]
     for sizes in map(abs, values):
         if (((sizes > most) & (sizes < np.inf)) | ((sizes < least) & (sizes > 0))).any():
@@ -102,7 +102,7 @@ def execute(
 def _execute(statements: Sequence[Statement], values: Values, arithmetic: Arithmetic) -> None:
     for statement in statements:
         match statement:
-            case Call():
+            case OpCall():
                 result = arithmetic(statement, [values[name] for name in statement.operands])
             case Cond():
                 taken = statement.then if values[statement.predicate] else statement.otherwise

@@ -12,7 +12,7 @@ from tfrepro.fuzz.dtypes import name_of
 from tfrepro.fuzz.neighbours import neighbouring_values
 from tfrepro.fuzz.ops.op import API_NAME, Array
 from tfrepro.fuzz.pipelines import ELEMENTS
-from tfrepro.fuzz.program import Block, Call, Cond, Gradient, Input, Loop, Program, Statement
+from tfrepro.fuzz.program import Block, Cond, Gradient, Input, Loop, OpCall, Program, Statement
 from tfrepro.fuzz.reference import evaluate, outputs_of
 from tfrepro.fuzz.setups import Dialect, Execution
 
@@ -304,16 +304,18 @@ class _Writer:
     def _statements(self, statements: Iterable[Statement]) -> Iterator[str]:
         for statement in statements:
             match statement:
-                case Call():
+                case OpCall():
                     attributes = {
                         key: _attribute(value) for key, value in statement.attributes.items()
                     }
-                    yield f"{statement.name} = {statement.op.code.format(*statement.operands, **attributes)}"
+                    code = statement.op.code.format(*statement.operands, **attributes)
+                    yield f"{statement.name} = {code}"
                 case Cond():
                     yield from self._branch(f"{statement.name}_then", statement.then)
                     yield from self._branch(f"{statement.name}_else", statement.otherwise)
                     predicate = self._tensor(statement.predicate)
-                    yield f"{statement.name} = tf.cond({predicate}, {statement.name}_then, {statement.name}_else)"
+                    name = statement.name
+                    yield f"{name} = tf.cond({predicate}, {name}_then, {name}_else)"
                 case Loop():
                     yield from (
                         self._unrolled(statement) if statement.unrolled else self._while(statement)

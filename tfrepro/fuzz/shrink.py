@@ -15,10 +15,10 @@ from tfrepro.fuzz.dtypes import FIELDS, numpy_type
 from tfrepro.fuzz.ops.op import Array
 from tfrepro.fuzz.program import (
     Block,
-    Call,
     Cond,
     Input,
     Loop,
+    OpCall,
     Program,
     Statement,
     blocks_of,
@@ -73,7 +73,7 @@ def _renamed(statements: Sequence[Statement], names: Mapping[str, str]) -> tuple
         }
         reads = tuple(names.get(name, name) for name in operands_of(statement))
         match statement:
-            case Call():
+            case OpCall():
                 changes["operands"] = reads
             case Cond():
                 changes["predicate"] = reads[0]

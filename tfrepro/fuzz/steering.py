@@ -17,10 +17,10 @@ from tfrepro.errors import UsageError
 from tfrepro.fuzz.builder import Builder, Grammar
 from tfrepro.fuzz.ops import BULKY
 from tfrepro.fuzz.ops.op import Op
-from tfrepro.fuzz.program import Call, Program, label, walk
-from tfrepro.fuzz.rota import Rota
+from tfrepro.fuzz.patterns import BugPattern
+from tfrepro.fuzz.program import OpCall, Program, label, walk
+from tfrepro.fuzz.schedule import ModeSchedule
 from tfrepro.fuzz.setups import Execution
-from tfrepro.fuzz.territories import Territory
 
 LAG = 8  # batches, and so the most that can run at once
 _CANDIDATES = 4  # for each op. It bounds the pull of a pair that no valid program has.
@@ -43,7 +43,7 @@ class Planned:
         made = {statement.name: statement for statement in walk(program.statements)}
         dtypes = {given.name: given.dtype for given in program.inputs}
         dtypes |= {name: statement.dtype for name, statement in made.items()}
-        for call in (statement for statement in made.values() if isinstance(statement, Call)):
+        for call in (statement for statement in made.values() if isinstance(statement, OpCall)):
             feeders = [label(made[name]) for name in call.operands if name in made]
             dtype = dtypes.get(call.operands[0], call.dtype) if call.operands else call.dtype
             modes = [setup.mode for setup in self.setups]
@@ -66,19 +66,19 @@ class Steering:
     def __init__(
         self,
         grammar: Grammar,
-        rota: Rota,
+        schedule: ModeSchedule,
         seed: int,
-        known: Iterable[Territory] = (),
+        known: Iterable[BugPattern] = (),
         *,
         steers: bool = True,
     ) -> None:
-        self._grammar, self._rota, self._seed, self._steers = grammar, rota, seed, steers
+        self._grammar, self._schedule, self._seed, self._steers = grammar, schedule, seed, steers
         self._known = list(known)
-        self._found: list[Sequence[Territory]] = []  # by batch
+        self._found: list[Sequence[BugPattern]] = []  # by batch
         self._batches = 0
         self.tried: set[Pair] = set()
 
-    def learn(self, found: Sequence[Territory]) -> None:
+    def learn(self, found: Sequence[BugPattern]) -> None:
         """Take what the next batch found. Call it once for each, in order."""
         self._found.append(found)
 
@@ -87,7 +87,7 @@ class Steering:
         number, self._batches = self._batches, self._batches + 1
         if number >= LAG:
             self._known += [
-                region for region in self._found[number - LAG] if region not in self._known
+                pattern for pattern in self._found[number - LAG] if pattern not in self._known
             ]
         chance = random.Random(f"{self._seed} {number}")
         tries = (self._plan(number, chance) for _ in range((size + 10) * _TRIES_FOR_A_PROGRAM))
@@ -97,14 +97,14 @@ class Steering:
         return batch
 
     def _plan(self, number: int, chance: random.Random) -> Planned | None:
-        dealt = self._rota.deal(chance)
+        chosen = self._schedule.choose_mode(chance)
         tried = self.tried if self._steers else None
-        program = _SteeredBuilder(self._grammar, chance, dealt, tried).program()
+        program = _SteeredBuilder(self._grammar, chance, chosen, tried).program()
         if not program:
             return None
-        if dealt in ("dataset", "vectorized"):
+        if chosen in ("dataset", "vectorized"):
             program = _with_a_fed_input(program)
-        planned = Planned(program, self._rota.setups(program, dealt, number, chance))
+        planned = Planned(program, self._schedule.setups(program, chosen, number, chance))
         if self._steers and chance.random() >= self._chance_to_keep(planned):
             return None
         self.tried.update(planned.pairs())
@@ -112,9 +112,9 @@ class Steering:
 
     def _chance_to_keep(self, planned: Planned) -> float:
         labels = {label(statement) for statement in walk(planned.program.statements)}
-        near = (region for region in self._known if region.may_hold(labels))
-        inside = (region for region in near if region.holds(planned.program, planned.setups))
-        return min((region.kept for region in inside), default=1)
+        near = (pattern for pattern in self._known if pattern.may_hold(labels))
+        inside = (pattern for pattern in near if pattern.holds(planned.program, planned.setups))
+        return min((pattern.kept for pattern in inside), default=1)
 
 
 class _SteeredBuilder(Builder):

@@ -11,7 +11,7 @@ import numpy as np
 
 from tfrepro.fuzz.dtypes import COMPLEX, INEXACT, limits, name_of, numpy_type, widened
 from tfrepro.fuzz.ops.op import Accuracy, Array
-from tfrepro.fuzz.program import Call, Program
+from tfrepro.fuzz.program import OpCall, Program
 from tfrepro.fuzz.reference import Undefined, apply, evaluate, outputs_of
 
 _RUNS = 48
@@ -142,7 +142,7 @@ class _Sloppy:
         # Noise never makes two numbers equal, but rounding to a coarse grid does.
         self._grid = 2 ** (run // 8) if run % 8 == 1 else 0
 
-    def __call__(self, call: Call, operands: Sequence[Array]) -> Array:
+    def __call__(self, call: OpCall, operands: Sequence[Array]) -> Array:
         operands = [self._vary_zeros(operand) for operand in operands]
         other = call.op.alternative if self._random.random() < 0.5 else None
         if call.dtype not in INEXACT:

@@ -10,16 +10,16 @@ from typing import Any
 from tfrepro import progress
 from tfrepro.corpus.lookup import Entry
 from tfrepro.errors import ToolError
-from tfrepro.fuzz import costs, scripts, shrink, territories
-from tfrepro.fuzz.bench import Bench, Fuzzed
-from tfrepro.fuzz.causes import Cause, known_as
+from tfrepro.fuzz import costs, patterns, scripts, shrink
+from tfrepro.fuzz.bench import Bench, FuzzedRelease
+from tfrepro.fuzz.causes import ShrunkFailure, known_as
 from tfrepro.fuzz.costs import CostProbe
 from tfrepro.fuzz.oracles import Fault, Oracle
+from tfrepro.fuzz.patterns import BugPattern
 from tfrepro.fuzz.pipelines import Pipeline
 from tfrepro.fuzz.program import Program, label, walk
 from tfrepro.fuzz.render import render
 from tfrepro.fuzz.setups import MODES, Execution
-from tfrepro.fuzz.territories import Territory
 from tfrepro.model import Symptom, Verdict
 from tfrepro.model.documents import to_document
 from tfrepro.question import Settings
@@ -92,22 +92,22 @@ class Suspect:
     witness: Execution | None = None  # what judged it, if NumPy could not
 
 
-class Triage:
+class FindingMaker:
     """Follows up one release's failures. With `other`, only those that the other gets right."""
 
     def __init__(
         self,
-        subject: Fuzzed,
-        other: Fuzzed | None,
+        subject: FuzzedRelease,
+        other: FuzzedRelease | None,
         campaign: Campaign,
         folder: Path,
         cases: Sequence[Entry],
     ) -> None:
         self._subject, self._other = subject, other
         self._campaign, self._folder, self._cases = campaign, folder, cases
-        self._causes: list[tuple[Cause, Finding]] = []
+        self._causes: list[tuple[ShrunkFailure, Finding]] = []
 
-    def look_into(self, suspect: Suspect, *, hurry: bool = False) -> Territory | None:
+    def look_into(self, suspect: Suspect, *, hurry: bool = False) -> BugPattern | None:
         """Shrink and publish a failure, and say where more of its kind are likely.
 
         In a `hurry`, only the program's structure is shrunk.
@@ -116,16 +116,16 @@ class Triage:
         # A hang may be the machine's doing, and then a seed's programs would depend on that.
         if cause is None or cause.fault.kind == "hang":
             return None
-        return territories.of_finding(cause, suspect.program)
+        return patterns.of_finding(cause, suspect.program)
 
-    def _explanation(self, suspect: Suspect) -> Cause | None:
+    def _explanation(self, suspect: Suspect) -> ShrunkFailure | None:
         for cause, finding in self._causes:
             if cause.explains(suspect.program, suspect.fault, suspect.setup):
                 finding.count += 1
                 return cause
         return None
 
-    def _follow_up(self, suspect: Suspect, hurry: bool) -> Cause | None:
+    def _follow_up(self, suspect: Suspect, hurry: bool) -> ShrunkFailure | None:
         """Give the cause, if it makes a finding or joins one."""
         earlier = len(self._causes)
         with contextlib.ExitStack() as stack:
@@ -146,7 +146,7 @@ class Triage:
             return
         quantity = "memory" if symptom.matches("memory grows|^OutOfMemory") else "time"
         fault = Fault("cost", str(symptom), f"{quantity} {probe.axis}")
-        if self._is_repeat(Cause(probe.program, fault, (probe.setup,))):
+        if self._is_repeat(ShrunkFailure(probe.program, fault, (probe.setup,))):
             return
 
         def fails(program: Program) -> bool:
@@ -155,7 +155,7 @@ class Triage:
 
         passes = (shrink.lower_order, shrink.skip_statements)
         program = shrink.shrink(probe.program, fails, passes, _MOST_SLOW_RUNS)
-        cause = Cause(program, fault, (probe.setup,))
+        cause = ShrunkFailure(program, fault, (probe.setup,))
         if not self._is_repeat(cause):
             growth = "slows down with" if probe.repeated else f"takes {quantity} that outgrows its"
             body = replace(probe, program=program).body(self._subject.dialect)
@@ -166,7 +166,7 @@ class Triage:
         symptom = self._probe(probe, self._subject)
         return symptom if symptom and symptom.matches(costs.COMPLAINT) else None
 
-    def _probe(self, probe: CostProbe, subject: Fuzzed) -> Symptom | None:
+    def _probe(self, probe: CostProbe, subject: FuzzedRelease) -> Symptom | None:
         body = probe.body(subject.dialect)
         text = scripts.assemble("A probe", "", probe.setup, body, costs.MODULES)
         source = Source(self._folder / "probe.py", text.encode(), alone=True)
@@ -178,7 +178,7 @@ class Triage:
 
     def _isolate(
         self, suspect: Suspect, hurry: bool, bench: Bench, other: Bench | None = None
-    ) -> Cause | None:
+    ) -> ShrunkFailure | None:
         """Shrink the suspect to its cause. None if it is no new finding."""
         setup, fault = suspect.setup, suspect.fault
 
@@ -205,7 +205,7 @@ class Triage:
         if setup.mode == "dataset" and fault.kind != "hang":
             setup = _with_plainer_pipeline(Suspect(suspect.program, setup, fault), bench)
         program = shrink.shrink(suspect.program, fails, shrink.STRUCTURE, _most_runs(setup, fault))
-        if self._is_repeat(Cause(program, fault, (setup,))):
+        if self._is_repeat(ShrunkFailure(program, fault, (setup,))):
             return None
         cause = _place(Suspect(program, setup, fault), bench)
         if self._is_repeat(cause):  # some are known only by where they fail
@@ -220,7 +220,7 @@ class Triage:
                 cause = _place(Suspect(program, setup, fault), bench)
         return None if self._is_repeat(cause) else cause
 
-    def _is_repeat(self, cause: Cause) -> bool:
+    def _is_repeat(self, cause: ShrunkFailure) -> bool:
         is_placed = bool(cause.right) or len(cause.wrong) > 1
         known = known_as(cause, self._subject.lab.version, self._cases) if is_placed else None
         for earlier, finding in self._causes:
@@ -237,13 +237,13 @@ class Triage:
         self._campaign.unconfirmed += 1
         progress.say(f"Unconfirmed, since it did not come again: {program} {fault.text}")
 
-    def _publish_fault(self, cause: Cause) -> None:
+    def _publish_fault(self, cause: ShrunkFailure) -> None:
         code = render(cause.program, cause.wrong[0], self._subject.dialect)
         body = scripts.checking(code, cause.fault, Oracle(cause.program, cause.fault.witness))
         complaint = scripts.COMPLAINTS[cause.fault.kind]
         self._publish(cause, complaint, body, scripts.symptom_of(cause.fault))
 
-    def _publish(self, cause: Cause, complaint: str, body: str, expected: str) -> None:
+    def _publish(self, cause: ShrunkFailure, complaint: str, body: str, expected: str) -> None:
         lab, is_cost = self._subject.lab, cause.fault.kind == "cost"
         steps = list(dict.fromkeys(map(label, walk(cause.program.statements))))[-4:]
         of = ["", "The gradient of ", "The second gradient of "][cause.program.order]
@@ -276,7 +276,7 @@ class Triage:
         status = f"Known as {finding.known}" if finding.known else "New"
         progress.say(f"{status}: {title} ({finding.script})")
 
-    def _story(self, cause: Cause) -> str:
+    def _story(self, cause: ShrunkFailure) -> str:
         device = " on a GPU" if self._subject.dialect.on_gpu else ""
         story = f"Found by fuzzing TensorFlow {self._subject.lab.version}{device}."
         wrong, right = (", ".join(map(str, setups)) for setups in (cause.wrong, cause.right))
@@ -303,7 +303,7 @@ def _with_plainer_pipeline(suspect: Suspect, bench: Bench) -> Execution:
     return setup
 
 
-def _place(suspect: Suspect, bench: Bench) -> Cause:
+def _place(suspect: Suspect, bench: Bench) -> ShrunkFailure:
     """Try the other setups, to learn which part of TensorFlow is at fault."""
     oracle, found = Oracle(suspect.program, suspect.fault.witness), suspect.setup
     wrong, right = [found], []
@@ -331,4 +331,4 @@ def _place(suspect: Suspect, bench: Bench) -> Cause:
     def shown(setups: Sequence[Execution]) -> tuple[Execution, ...]:
         return tuple(setup if needs_setting else replace(setup, onednn=None) for setup in setups)
 
-    return Cause(suspect.program, suspect.fault, shown(wrong), shown(right))
+    return ShrunkFailure(suspect.program, suspect.fault, shown(wrong), shown(right))

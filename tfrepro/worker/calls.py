@@ -47,7 +47,7 @@ _PASSED_BY_ALL_WORK = (
 )
 
 
-class _State:
+class _Waiting:
     awaits_a_call = False
     steps_left = 0
     lines_left = _MOST_LINES
@@ -61,8 +61,8 @@ _pauses: Set[int] = set()  # the threads that are importing a library
 
 
 def await_a_call() -> None:
-    _State.awaits_a_call = True
-    _State.steps_left = _MOST_STEPS
+    _Waiting.awaits_a_call = True
+    _Waiting.steps_left = _MOST_STEPS
     _lines.clear()
     if getattr(threading, "_trace_hook", None) is None:
         threading.settrace(_trace)
@@ -71,8 +71,8 @@ def await_a_call() -> None:
 
 def trace_anew() -> None:
     """Give a test the steps that its runner has used up."""
-    if _State.awaits_a_call:
-        _State.steps_left = _MOST_STEPS
+    if _Waiting.awaits_a_call:
+        _Waiting.steps_left = _MOST_STEPS
         _resume()
 
 
@@ -102,7 +102,7 @@ def _tell_once(kind: str, what: str, name: str) -> bool:
 def notice_another_tracer() -> None:
     """Assume a call, if a debugger has replaced the tracer or a RecursionError has ended it."""
     expected = (_trace,) if threading.get_ident() in _traced else (_trace, None)
-    if _State.awaits_a_call and sys.gettrace() not in expected:
+    if _Waiting.awaits_a_call and sys.gettrace() not in expected:
         _called()
 
 
@@ -135,9 +135,9 @@ def end_import() -> None:
 
 def _resume() -> None:
     notice_another_tracer()
-    if not _State.awaits_a_call or is_importing():
+    if not _Waiting.awaits_a_call or is_importing():
         return
-    if _State.steps_left <= 0:
+    if _Waiting.steps_left <= 0:
         _hook_the_entrances()
         return
     for frame in owners.frames(sys._getframe()):
@@ -148,10 +148,10 @@ def _resume() -> None:
 
 
 def _trace(frame: FrameType, event: str, raised: Any) -> Any:
-    _State.steps_left -= 1
-    if not _State.awaits_a_call:
+    _Waiting.steps_left -= 1
+    if not _Waiting.awaits_a_call:
         _leave(frame)
-    elif _State.steps_left <= 0:
+    elif _Waiting.steps_left <= 0:
         _leave(frame)
         _hook_the_entrances()
     elif event != "call":
@@ -174,9 +174,9 @@ def _trace(frame: FrameType, event: str, raised: Any) -> Any:
 
 def _tell_of_line(kind: str, frame: FrameType) -> None:
     place = (frame.f_code.co_filename, frame.f_lineno or 0)
-    if (kind, place) not in _lines and _State.lines_left > 0:
+    if (kind, place) not in _lines and _Waiting.lines_left > 0:
         _lines.add((kind, place))
-        _State.lines_left -= 1
+        _Waiting.lines_left -= 1
         events.tell(kind, places=[place])
 
 
@@ -197,7 +197,7 @@ def _entered(frame: FrameType) -> None:
 
 
 def _called(name: str = "") -> None:
-    _State.awaits_a_call = False
+    _Waiting.awaits_a_call = False
     events.tell("worked", name=name)
     if getattr(threading, "_trace_hook", None) is _trace:
         threading.settrace(None)
@@ -230,7 +230,7 @@ def _hook_the_entrances() -> None:
 
 def _noting_the_call(original: Any) -> Any:
     def hook(*args: Any, **kwargs: Any) -> Any:
-        if _State.awaits_a_call:
+        if _Waiting.awaits_a_call:
             _called(original.__name__)
         return original(*args, **kwargs)
 

@@ -17,14 +17,14 @@ _hooked_modules: Set[str] = set()
 _listeners = dict(lookups.LISTENERS)
 
 
-class _State:
+class _Imports:
     knows_tensorflow = False
 
 
 def prepare() -> None:
     """Hook the modules that are loaded. A supervisor does so once, for all its trials."""
-    if not _State.knows_tensorflow and _has_loaded("tensorflow"):
-        _State.knows_tensorflow = True
+    if not _Imports.knows_tensorflow and _has_loaded("tensorflow"):
+        _Imports.knows_tensorflow = True
         _listeners.update(devices.listeners())
         devices.listen_to_sessions()
     for module in _listeners.keys() - _hooked_modules:
@@ -40,7 +40,7 @@ def start(*, awaits_a_call: bool = True) -> None:
     lookups.watch_the_arguments()
     _watch_imports()
     _watch_children()
-    if _State.knows_tensorflow:
+    if _Imports.knows_tensorflow:
         events.tell("imported")
     if awaits_a_call:
         calls.await_a_call()
@@ -89,10 +89,10 @@ def _watch_imports() -> None:
 
 
 def _imported() -> None:
-    knew_tensorflow = _State.knows_tensorflow
+    knew_tensorflow = _Imports.knows_tensorflow
     with calls.paused():
         prepare()
-    if _State.knows_tensorflow and not knew_tensorflow:
+    if _Imports.knows_tensorflow and not knew_tensorflow:
         events.tell("imported")
         devices.check_the_variable()
     calls.end_import()

@@ -25,14 +25,14 @@ def run_pytest(
     watch_crashes: Callable[[], None],
     **choice: Any,
 ) -> None:
-    recorder = Recorder(project, tell, watch_crashes, **choice)
+    recorder = ProjectPlugin(project, tell, watch_crashes, **choice)
     end = arguments.index("--") if "--" in arguments else len(arguments)
     sys.stdout = open(os.devnull, "w")  # noqa: SIM115  (pytest's own report keeps it)
     status = pytest.main([*arguments[:end], *_FLAGS, *arguments[end:]], [recorder])
     tell("ended", {"status": int(status)})
 
 
-class Recorder:
+class ProjectPlugin:
     """The pytest plugin that chooses a project's tests, and tells the host how each one ends."""
 
     def __init__(

@@ -11,7 +11,7 @@ from tfrepro.envs.cards import takes_one_process
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.fuzz import scripts, shrink
 from tfrepro.fuzz.bench import Bench
-from tfrepro.fuzz.causes import Cause, known_as
+from tfrepro.fuzz.causes import ShrunkFailure, known_as
 from tfrepro.fuzz.oracles import Fault, Oracle, is_refusal
 from tfrepro.fuzz.program import Program
 from tfrepro.fuzz.render import render
@@ -31,7 +31,7 @@ _CHANCES = 3  # of a script to fail, since a race may not show at once
 
 
 @dataclass(frozen=True)
-class Failure:
+class CellFailure:
     """One input on which a cell's op was wrong."""
 
     kind: str  # of its input
@@ -45,13 +45,13 @@ class Failure:
         return self.oracle.program
 
 
-class Evidence:
+class CellConfirmer:
     """The step that shrinks a cell's failure, writes its script, and runs that."""
 
     def __init__(self, bench: Bench, folder: Path, cases: Sequence[Entry]) -> None:
         self._bench, self._folder, self._cases = bench, folder, cases
 
-    def establish(self, blank: GridCell, failure: Failure) -> GridCell | None:
+    def establish(self, blank: GridCell, failure: CellFailure) -> GridCell | None:
         """Give the wrong cell, or None if the failure does not come again."""
         failure = self._shrunk(failure)
         cpu = self._on_the_cpu(failure) if failure.setup.on_card else None
@@ -73,14 +73,14 @@ class Evidence:
             cpu=cpu,
         )
 
-    def _again(self, failure: Failure, oracle: Oracle, setup: Execution) -> Failure | None:
+    def _again(self, failure: CellFailure, oracle: Oracle, setup: Execution) -> CellFailure | None:
         """Run the oracle's program in that setup, and give its failure if it is like this one."""
         fault = oracle.fault_in(self._bench.run(oracle.program, setup))
         if fault and failure.fault.is_like(fault):
             return replace(failure, oracle=oracle, setup=setup, fault=fault)
         return None
 
-    def _shrunk(self, failure: Failure) -> Failure:
+    def _shrunk(self, failure: CellFailure) -> CellFailure:
         if failure.kind == "large" or failure.fault.kind in ("hang", "crash"):
             return failure  # each run is slow
         smallest = failure
@@ -96,13 +96,13 @@ class Evidence:
         shrink.shrink(failure.program, fails, passes, _MOST_RUNS[failure.setup.mode])
         return smallest
 
-    def _on_the_cpu(self, failure: Failure) -> CellVerdict:
+    def _on_the_cpu(self, failure: CellFailure) -> CellVerdict:
         outcome = self._bench.run(failure.program, Execution(failure.setup.mode, on_cpu=True))
         if is_refusal(outcome):
             return "refused"
         return "wrong" if failure.oracle.fault_in(outcome) else "right"
 
-    def _cause(self, failure: Failure, cpu: CellVerdict | None) -> Cause:
+    def _cause(self, failure: CellFailure, cpu: CellVerdict | None) -> ShrunkFailure:
         """Find the other setups that fail alike, by which a case is told from its neighbours."""
         wrong, right = [failure.setup], list[Execution]()
         others = {"function": ["eager", "function-unoptimised"], "xla": ["eager"]}
@@ -114,9 +114,9 @@ class Evidence:
                 right.append(setup)
         if cpu not in (None, "wrong"):
             right.append(Execution(failure.setup.mode, on_cpu=True))
-        return Cause(failure.program, failure.fault, tuple(wrong), tuple(right))
+        return ShrunkFailure(failure.program, failure.fault, tuple(wrong), tuple(right))
 
-    def _script(self, cell: GridCell, failure: Failure, cpu: CellVerdict | None) -> str:
+    def _script(self, cell: GridCell, failure: CellFailure, cpu: CellVerdict | None) -> str:
         subject, fault = self._bench.subject, failure.fault
         what = f"{cell.op} in {cell.dtype}"
         if cell.mode == "gradient":

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tfrepro.fuzz.ops.op import Array, Attributes, Op, Palette, Shape, T
-from tfrepro.fuzz.program import Call, Input, Program
+from tfrepro.fuzz.program import Input, OpCall, Program
 
 # For each kind, in the order of preference. An op takes those that have a rank it accepts.
 Shapes = Sequence[Shape]
@@ -61,7 +61,7 @@ class Form:
         inputs = tuple(Input(f"x{number}", value) for number, value in enumerate(values))
         result = self.attributes.get("dtype") or self.op.result_for(self.dtype)
         operands = tuple(given.name for given in inputs)
-        return Program(inputs, (Call("y", result, self.op, operands, self.attributes),), ("y",))
+        return Program(inputs, (OpCall("y", result, self.op, operands, self.attributes),), ("y",))
 
 
 def forms(
@@ -74,7 +74,7 @@ def forms(
             picker = _Picker(shape, dtype, random.Random(f"{op.name} {attempt}"), broadcasts)
             try:
                 attributes = op.rule(picker)
-            except _Unfit:
+            except _NoSuchForm:
                 continue
             form = Form(op, dtype, tuple(picker.slots), attributes)
             if form not in given:
@@ -82,7 +82,7 @@ def forms(
                 yield form
 
 
-class _Unfit(Exception):
+class _NoSuchForm(Exception):
     """The op takes no operand of this shape."""
 
 
@@ -106,7 +106,7 @@ class _Picker:
     ) -> Shape:
         shape = self._shape
         if not least_rank <= len(shape) <= most_rank:
-            raise _Unfit
+            raise _NoSuchForm
         if square:
             side = last or min(*shape[-2:], _LARGEST_SIDE)
             shape = (*shape[:-2], side, side)
@@ -129,7 +129,7 @@ class _Picker:
     def integer(self, low: int, high: int) -> int:
         self._choices += 1
         if self._choices > _MOST_CHOICES:
-            raise _Unfit
+            raise _NoSuchForm
         # Only `random()` is promised to repeat from one Python to the next.
         return low + int(self._chance.random() * (high - low + 1))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfrepro.errors import Untestable
 from tfrepro.fuzz.bench import Bench, Computed
-from tfrepro.fuzz.op_grid.evidence import Evidence, Failure, brief
+from tfrepro.fuzz.op_grid.evidence import CellConfirmer, CellFailure, brief
 from tfrepro.fuzz.op_grid.samples import Batch, Sample, gradient_batches, value_batches
 from tfrepro.fuzz.ops import OPS
 from tfrepro.fuzz.ops.op import Op
@@ -39,7 +39,7 @@ class _Tally:
 class Judge:
     """The maker of a grid's rows: it runs an op on its samples, and gives each cell a verdict."""
 
-    def __init__(self, bench: Bench, evidence: Evidence) -> None:
+    def __init__(self, bench: Bench, evidence: CellConfirmer) -> None:
         self._bench, self._evidence = bench, evidence
         self._on_a_card = bench.subject.dialect.on_gpu
         self._outcomes: dict[tuple[Sample, Execution], list[Computed]] = {}
@@ -103,7 +103,7 @@ class Judge:
 
     def _failures(
         self, batches: Sequence[Batch], setup: Execution, tally: _Tally
-    ) -> Iterator[Failure]:
+    ) -> Iterator[CellFailure]:
         """Run the batches one by one, and note in the tally all that is no failure."""
         for batch in batches:
             if tally.refusals and not tally.passed and batch[0].kind != "ordinary":
@@ -116,7 +116,7 @@ class Judge:
                     continue
                 oracle = self._oracle(batch, number, setup)
                 fault = oracle.fault_in(outcome)
-            if not fault:
+                if not fault:
                     if isinstance(oracle, CrashOracle):
                         continue
                     if oracle.program.has_reference or oracle.witness:
@@ -127,7 +127,7 @@ class Judge:
                 elif fault.kind == "disagreement" and _is_the_usual_witness(setup):
                     tally.doubts.append(f"XLA differs, and NumPy lacks the op: {fault.text}")
                 else:
-                    yield Failure(sample.kind, oracle, setup, fault, _witness_for(setup))
+                    yield CellFailure(sample.kind, oracle, setup, fault, _witness_for(setup))
 
     def _oracle(self, batch: Batch, number: int, setup: Execution) -> Oracle:
         """Make a sample's oracle. Where NumPy lacks the op, an unrelated kernel is the witness."""

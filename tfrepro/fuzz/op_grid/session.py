@@ -9,7 +9,7 @@ from pathlib import Path
 from tfrepro import destinations, progress
 from tfrepro.corpus.lookup import entries_of
 from tfrepro.errors import Untestable, UsageError
-from tfrepro.fuzz.op_grid.crew import Briefing, Task, rows_of
+from tfrepro.fuzz.op_grid.jobs import JobSettings, Task, rows_of
 from tfrepro.fuzz.ops import named
 from tfrepro.fuzz.ops.op import Op
 from tfrepro.model import Options
@@ -56,12 +56,12 @@ def grid(
             raise Untestable(f"The grid needs eager mode, which {lab.version} lacks: use 2.0 on.")
         lab.prepare()
         table = _Table(lab, folder)
-        briefing = Briefing(lab.subject, lab.options, folder, cases)
+        settings = JobSettings(lab.subject, lab.options, folder, cases)
         found = Grid(lab.setup)
         tasks = table.due(chosen_ops, chosen_modes)
         deadline = started + 60 * (minutes or math.inf)
         try:
-            _work(tasks, briefing, jobs or jobs_for(lab.card), deadline, table, found)
+            _work(tasks, settings, jobs or jobs_for(lab.card), deadline, table, found)
         except KeyboardInterrupt:
             found.interrupted = True
     places = [place for op in chosen_ops for place in _places(op, chosen_modes)]
@@ -113,7 +113,7 @@ class _Table:
 
 def _work(
     tasks: Sequence[Task],
-    briefing: Briefing,
+    settings: JobSettings,
     jobs: int,
     deadline: float,
     table: _Table,
@@ -125,7 +125,7 @@ def _work(
         f"The grid on {found.setup.label}: {len(tasks)} ops, {min(jobs, len(tasks))} at a time"
     )
     last_line = time.monotonic()
-    with contextlib.closing(rows_of(tasks, briefing, jobs, deadline)) as rows:
+    with contextlib.closing(rows_of(tasks, settings, jobs, deadline)) as rows:
         for done, row in enumerate(rows, 1):
             table.add(row.cells)
             found.obstacles = list(dict.fromkeys([*found.obstacles, *row.obstacles]))

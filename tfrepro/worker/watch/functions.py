@@ -22,7 +22,7 @@ _QUICKEST_COMPILATION = 0.002
 _MOST_ARGUMENTS, _MOST_SIGNATURES, _MANY_MODULES = 200, 10_000, 100
 
 
-class _Thread(threading.local):
+class _Tracing(threading.local):
     """What the outermost call in this thread has done so far."""
 
     depth = 0  # of traces
@@ -43,7 +43,7 @@ class _Function:
         self.checks: List[Any] = []
 
 
-_thread = _Thread()
+_thread = _Tracing()
 _functions: Any = weakref.WeakKeyDictionary()
 
 

@@ -17,11 +17,11 @@ LONG_WAIT = 0.003
 _SAMPLED_RUNS = (3, 5, 8, 13, 21, 55, 144, 610, 2584, 10946, 46368)
 
 
-class _Thread(threading.local):
+class _Running(threading.local):
     working = 0.0  # seconds in runs so far
 
 
-thread = _Thread()
+thread = _Running()
 
 
 def note(line: Line, callee: Any, seconds: float, **facts: Any) -> None:

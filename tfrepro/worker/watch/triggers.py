@@ -24,11 +24,11 @@ _pending: Any = weakref.WeakKeyDictionary()  # for each graph, its checks by the
 _made_at: Any = weakref.WeakKeyDictionary()  # for each graph, the lines of such ops by their names
 
 
-class _Thread(threading.local):
+class _Context(threading.local):
     compiling = differentiating = False
 
 
-_thread = _Thread()
+_thread = _Context()
 
 
 class Unseen(Exception):

@@ -7,13 +7,13 @@ from packaging.version import Version
 
 from tfrepro.corpus.lookup import Entry
 from tfrepro.corpus.matching.programs import carriers_of, is_a_carrier
-from tfrepro.fuzz.causes import Cause, condition_holds, kin_of
+from tfrepro.fuzz.causes import ShrunkFailure, condition_holds, kin_of
 from tfrepro.fuzz.ops.op import Op
-from tfrepro.fuzz.program import Call, Program, Statement, label, walk
+from tfrepro.fuzz.program import OpCall, Program, Statement, label, walk
 from tfrepro.fuzz.reference import Undefined, evaluate_everywhere
 from tfrepro.fuzz.setups import CARRIERS, MODES, Execution
 
-# A territory is thinned and never closed, since another bug may live there too.
+# Some programs of a pattern still run, since they may show another bug too.
 KEPT_NEAR_A_CASE = 1 / 3
 KEPT_NEAR_A_FINDING = 1 / 10
 
@@ -33,7 +33,7 @@ _LABELS_OF_CONTROL_FLOW = {
 
 
 @dataclass(frozen=True)
-class Territory:
+class BugPattern:
     """The programs that resemble a known bug, and the share of them that is still run."""
 
     needs: tuple[frozenset[str], ...]  # a statement with one label of each set
@@ -57,7 +57,7 @@ class Territory:
         return not self.test or any(_meets(self.test, statement, program) for statement in met)
 
 
-def of_cases(entries: Iterable[Entry], version: Version, ops: Sequence[Op]) -> Iterator[Territory]:
+def of_cases(entries: Iterable[Entry], version: Version, ops: Sequence[Op]) -> Iterator[BugPattern]:
     """Yield a pattern for each case that affects this release, and that a program can show."""
     labels: dict[str, set[str]] = {}
     for op in ops:
@@ -78,10 +78,10 @@ def of_cases(entries: Iterable[Entry], version: Version, ops: Sequence[Op]) -> I
         # A case that names one op and no more would claim every use of it.
         is_narrow = len(needs) > 1 or when.order or when.test or "eager" not in modes
         if needs and all(needs) and is_narrow:
-            yield Territory(needs, modes, KEPT_NEAR_A_CASE, when.order, test=when.test)
+            yield BugPattern(needs, modes, KEPT_NEAR_A_CASE, when.order, test=when.test)
 
 
-def of_finding(cause: Cause, failed: Program) -> Territory:
+def of_finding(cause: ShrunkFailure, failed: Program) -> BugPattern:
     """Make the pattern of a finding.
 
     `failed` is a program that showed it, perhaps with other types than the first one did.
@@ -92,11 +92,11 @@ def of_finding(cause: Cause, failed: Program) -> Territory:
         statement.dtype for statement in statements if any(label(statement) in n for n in needs)
     )
     modes = frozenset(cause.modes)
-    return Territory(needs, modes, KEPT_NEAR_A_FINDING, cause.program.order, dtypes)
+    return BugPattern(needs, modes, KEPT_NEAR_A_FINDING, cause.program.order, dtypes)
 
 
 def _meets(test: str, statement: Statement, program: Program) -> bool:
-    if not isinstance(statement, Call):
+    if not isinstance(statement, OpCall):
         return False
     try:
         values = evaluate_everywhere(program)

@@ -20,7 +20,7 @@ class _Record:
     declined: int = 0
 
 
-class Examiner:
+class BatchRunner:
     """For one batch. With two benches, a fault counts only if the other release is right.
 
     `count` gets each finished program's number of runs, and how many TensorFlow declined.
@@ -34,7 +34,7 @@ class Examiner:
         self._waiting: dict[Program, tuple[_Record, Execution]] = {}
         self._suspects: list[tuple[int, Suspect]] = []
 
-    def examine(self, batch: Iterable[Planned]) -> list[tuple[int, Suspect]]:
+    def run(self, batch: Iterable[Planned]) -> list[tuple[int, Suspect]]:
         """Give the failures, each with the index of its bench."""
         for planned in batch:
             self._begin(planned)

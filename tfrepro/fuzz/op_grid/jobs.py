@@ -15,8 +15,8 @@ from pathlib import Path
 
 from tfrepro.corpus.lookup import Entry
 from tfrepro.errors import TfreproError, ToolError, describe_os_error
-from tfrepro.fuzz.bench import Bench, Fuzzed
-from tfrepro.fuzz.op_grid.evidence import Evidence
+from tfrepro.fuzz.bench import Bench, FuzzedRelease
+from tfrepro.fuzz.op_grid.evidence import CellConfirmer
 from tfrepro.fuzz.op_grid.judge import Judge, Row
 from tfrepro.fuzz.ops import OPS
 from tfrepro.model import Options
@@ -32,7 +32,7 @@ Task = tuple[str, Sequence[str]]  # an op, and the modes in which it is due
 
 
 @dataclass(frozen=True)
-class Briefing:
+class JobSettings:
     """What a job's process needs to open its lab and judge ops."""
 
     subject: Subject
@@ -42,7 +42,7 @@ class Briefing:
 
 
 def rows_of(
-    tasks: Sequence[Task], briefing: Briefing, jobs: int, deadline: float
+    tasks: Sequence[Task], settings: JobSettings, jobs: int, deadline: float
 ) -> Generator[Row, None, None]:
     """Give each row as it is finished, until `time.monotonic` reaches the deadline."""
     waiting = list(reversed(tasks))
@@ -50,7 +50,7 @@ def rows_of(
         busy = [_start(stack) for _ in range(min(jobs, len(tasks)))]
         try:
             for line in busy:
-                line.send(briefing)
+                line.send(settings)
                 line.send(waiting.pop())
             while busy and (left := deadline - time.monotonic()) > 0:
                 ready = wait(busy, min(left, _LONGEST_WAIT))
@@ -81,13 +81,13 @@ def _start(stack: contextlib.ExitStack) -> Connection:
 def serve(descriptor: int) -> None:
     """Answer tasks until interrupted. This runs in a job's process."""
     with contextlib.suppress(KeyboardInterrupt, EOFError), Connection(descriptor) as line:
-        briefing: Briefing = line.recv()
+        settings: JobSettings = line.recv()
         try:
-            with Labs(briefing.options) as labs:
-                lab = labs.of(briefing.subject)
-                subject = Fuzzed.survey(lab, list(OPS.values()), checks_parts=True)
+            with Labs(settings.options) as labs:
+                lab = labs.of(settings.subject)
+                subject = FuzzedRelease.survey(lab, list(OPS.values()), checks_parts=True)
                 with Bench(subject) as bench:
-                    judge = Judge(bench, Evidence(bench, briefing.folder, briefing.cases))
+                    judge = Judge(bench, CellConfirmer(bench, settings.folder, settings.cases))
                     while True:
                         name, modes = line.recv()
                         line.send(judge.row(OPS[name], modes))
