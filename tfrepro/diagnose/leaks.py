@@ -133,12 +133,11 @@ class Leaks:
 
     def _culprit(self, rise: _Rise) -> LineRecord | None:
         gauge = "allocated" if rise.gauge == "resident" else rise.gauge
-        blamed = [
-            (blame.times, blame.at, index)
-            for index, line in enumerate(self._record.lines)
-            for blame in line.blamed
-            if blame.name == gauge and rise.covers(blame.at)
-        ]
+        blamed = []
+        for index, line in enumerate(self._record.lines):
+            for blame in line.blamed:
+                if blame.name == gauge and rise.covers(blame.at):
+                    blamed.append((blame.times, blame.at, index))
         return self._record.lines[max(blamed)[2]] if blamed else None
 
     def _holders(self, rise: _Rise) -> list[tuple[str, Holder]]:

@@ -43,7 +43,9 @@ class Planned:
         made = {statement.name: statement for statement in walk(program.statements)}
         dtypes = {given.name: given.dtype for given in program.inputs}
         dtypes |= {name: statement.dtype for name, statement in made.items()}
-        for call in (statement for statement in made.values() if isinstance(statement, OpCall)):
+        for call in made.values():
+            if not isinstance(call, OpCall):
+                continue
             feeders = [label(made[name]) for name in call.operands if name in made]
             dtype = dtypes.get(call.operands[0], call.dtype) if call.operands else call.dtype
             modes = [setup.mode for setup in self.setups]

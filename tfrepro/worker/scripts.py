@@ -54,7 +54,10 @@ def run_and_exit(
 
     def start(tally: failures.Tests) -> None:
         tally.watch_unittest(watch_crashes)  # tf.test.main() puts its own handlers in place of ours
-        tally.run_pytest(tests) if tests else execute(module)
+        if tests:
+            tally.run_pytest(tests)
+        else:
+            execute(module)
 
     run_as_main(send, module, start)
 

@@ -93,7 +93,7 @@ def _unstacking(pick: Operands) -> Attributes:
 
 
 def _unstack(x: Array, axis: int, count: int) -> Any:
-    require(0 < count == x.shape[axis])
+    require(count > 0 and count == x.shape[axis])
     return np.take(x, -1, axis)
 
 

@@ -71,8 +71,8 @@ def _flat(kernel: Array, axes: int = 2) -> Array:
 
 def _depthwise(x: Array, kernel: Array, **how: Any) -> Any:
     require(x.shape[-1] == kernel.shape[-2])
-    each = np.einsum("...iw,wio->...io", _windows(x, kernel.shape[:-2], **how), _flat(kernel))
-    return each.reshape(*each.shape[:-2], -1)
+    maps = np.einsum("...iw,wio->...io", _windows(x, kernel.shape[:-2], **how), _flat(kernel))
+    return maps.reshape(*maps.shape[:-2], -1)
 
 
 def _conv(x: Array, kernel: Array, **how: Any) -> Any:

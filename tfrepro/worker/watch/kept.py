@@ -107,12 +107,11 @@ def _close(original: Any, args: Any, kwargs: Any) -> Any:
 
 def review(only: Optional[str] = None) -> None:
     """Count those that are alive after a collection, and that the program cannot reach."""
-    tallies = [
-        (kind, tally)
-        for line in list(LINES.values())
-        for (topic, kind), tally in list(line.tallies.items())
-        if topic == "kept" and tally["made"] >= _LEAST and only in (None, kind)
-    ]
+    tallies = []
+    for line in list(LINES.values()):
+        for (topic, kind), tally in list(line.tallies.items()):
+            if topic == "kept" and tally["made"] >= _LEAST and only in (None, kind):
+                tallies.append((kind, tally))
     if not tallies:
         return
     gc.collect()

@@ -77,10 +77,10 @@ def _waits_in(folder: str) -> List[float]:
     (path,) = glob.glob(os.path.join(folder, "**", "*.xplane.pb"), recursive=True)
     with open(path, "rb") as file:
         planes = xplane.XSpace.FromString(file.read()).planes
-    return [
-        event.duration_ps / 1e12
-        for plane in planes
-        for line in plane.lines
-        for event in line.events
-        if READS_INPUT[0] in plane.event_metadata[event.metadata_id].name
-    ]
+    waits = []
+    for plane in planes:
+        for line in plane.lines:
+            for event in line.events:
+                if READS_INPUT[0] in plane.event_metadata[event.metadata_id].name:
+                    waits.append(event.duration_ps / 1e12)
+    return waits
