@@ -73,8 +73,12 @@ def report(
     nightly = nightly and not packed.current()  # a pack can fetch none
 
     def look_on(release: str | None) -> ReportEvidence:
-        ends = labs_to_compare(labs, settings, release, python, good)
-        return steps.see_the_bug(named, settings, *ends, thorough=thorough, will_shrink=minimize)
+        bad, other = labs_to_compare(labs, settings, release, python, good)
+        if bisect and not other:
+            steps.start_the_next_release(named, bad, labs)
+        return steps.see_the_bug(
+            named, settings, bad, other, thorough=thorough, will_shrink=minimize
+        )
 
     with Labs(options) as labs, tempfile.TemporaryDirectory(prefix="tfrepro-") as scratch:
         if tf is not None or python:
