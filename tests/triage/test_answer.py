@@ -1,9 +1,9 @@
 import pytest
 from packaging.version import Version
 
-from tfrepro.bisect import Boundary
 from tfrepro.corpus.lookup import entries_of
 from tfrepro.corpus.matching import KnownBugs, ScriptHistory
+from tfrepro.experiments import Boundary
 from tfrepro.model import Verdict
 from tfrepro.triage.reply import PostedRun, summary_of
 
@@ -25,11 +25,11 @@ def boundary(change, after, *untestable):
         ("2.9 untestable", None, [], [], "Cannot be tested on 2.9."),
         ("2.9 clean", "2.9 clean", [], [], "Does not reproduce on 2.9."),
         ("2.9 reproduced", "3.0 clean", ["2.4", "2.9"], [("introduced", "2.4"), ("fixed", "3.0")],
-         "Reproduces from 2.4; fixed in 3.0."),
+         "Reproduces on 2.9; introduced in 2.4; fixed in 3.0."),
         ("2.9 reproduced", "3.0 reproduced", ["2.0", "2.9", "3.0"], [],
          "Reproduces as far back as 2.0; still does on 3.0, the newest."),
         ("2.9 reproduced", "3.0 inconclusive", ["2.9"], [("introduced", "2.9", "2.8")],
-         "Reproduces from 2.9 (or as early as 2.8, which cannot be tested); is undecided on 3.0."),
+         "Reproduces on 2.9; introduced in 2.8 or 2.9; is undecided on 3.0."),
         ("2.9 clean", "3.0 clean", ["2.8"], [("fixed", "2.9")],
          "Does not reproduce on 2.9; reproduces on 2.8; fixed in 2.9."),
     ],

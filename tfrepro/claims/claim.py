@@ -128,6 +128,16 @@ class Claim:
         return self.check is not None and self.check.name == "NotSlower"
 
     @property
+    def is_measured(self) -> bool:
+        """Say whether one run is a long measurement, which is neither repeated nor shrunk."""
+        return self.kind in ("slow", "growth", "hang")
+
+    @property
+    def is_of_a_slowdown(self) -> bool:
+        """Say whether the check times a loop's steps, so that other work would mislead it."""
+        return self.check == CheckCall.of("Steady", "time")
+
+    @property
     def quotes_output(self) -> bool:
         """Say whether the check looks for lines that the report shows as the script's output."""
         return self.check is not None and bool(self.check.keyword("logged"))

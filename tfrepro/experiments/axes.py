@@ -66,6 +66,11 @@ class Axis(ABC):
         """The names under which its versions are installed."""
         return {self.package, _NIGHTLIES.get(self.package or "")}
 
+    @property
+    def adds_packages(self) -> bool:
+        """Whether a lab may have more to install, though its version is built."""
+        return bool(self.labs.options.extras or self.labs.options.requirements)
+
     @abstractmethod
     def find(self, selector: str) -> Version: ...
 

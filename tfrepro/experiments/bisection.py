@@ -191,8 +191,7 @@ class _Bisector:
         """Start the next labs beside this one. Nothing is built or installed on a guess."""
         if self._sightings.bug.is_timed or self._journal.releases:
             return
-        options = self._axis.labs.options
-        if options.extras or options.requirements or self._target.requirements:
+        if self._axis.adds_packages or self._target.requirements:
             guesses = []
         versions = [*due, *filter(self._axis.is_built, guesses)]
         self._axis.labs.look_ahead(

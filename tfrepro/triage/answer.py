@@ -4,16 +4,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from tfrepro.bisect import Boundary
 from tfrepro.corpus.causes import causes_of
 from tfrepro.corpus.gpu_status import gpu_status_of
 from tfrepro.corpus.proposals import ranges_of
+from tfrepro.experiments import Boundary
 from tfrepro.intake.folder import write_files
 from tfrepro.intake.importer import case_files, described
 from tfrepro.intake.report import BugReport
 from tfrepro.model import Verdict
+from tfrepro.model.documents import to_document
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.triage.evidence import TriageEvidence
 from tfrepro.triage.reply import PostedRun, as_posted, reply_of, summary_of
@@ -28,7 +27,7 @@ class Triage:
     detail: str  # the symptom, or why there is no answer
     output: str  # the end of what the script printed
     claim: dict[str, str]  # its kind, its text, and the report's words
-    summary: str  # such as "Reproduces from 2.4.0; fixed in 2.22.0."
+    summary: str  # such as "Reproduces on 2.21.0; fixed in 2.22.0."
     packages: list[str]  # that were added to the release
     latest: PostedRun | None
     boundaries: list[Boundary]
@@ -42,7 +41,7 @@ class Triage:
     interrupted: bool = False  # by Ctrl-C, after the verdict
 
     def to_json(self) -> dict[str, Any]:
-        document: dict[str, Any] = msgspec.to_builtins(self, enc_hook=str)
+        document: dict[str, Any] = to_document(self)
         return document
 
 
@@ -54,7 +53,7 @@ def write_answer(report: BugReport, evidence: TriageEvidence, folder: Path) -> T
     summary = summary_of(first, latest, showing, evidence.boundaries)
     packages = list(evidence.first.lab.options.extras)
 
-    is_measured = bool(evidence.bisected)
+    is_measured = evidence.bisection is not None
     if is_measured:
         ranges = ranges_of(evidence.history)
     else:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from packaging.version import Version
 
-from tfrepro.bisect import Boundary
 from tfrepro.corpus import Case
+from tfrepro.experiments import Boundary, History
 from tfrepro.intake.report import Reading
 from tfrepro.model import Verdict
 from tfrepro.triage.judging import ReadingRun
@@ -18,8 +18,7 @@ class TriageEvidence:
     first: ReadingRun  # the verdict
     shown: ReadingRun | None = None  # where the bug was first seen, with the claim as proven
     latest: ReadingRun | None = None
-    bisected: dict[str, Verdict] = field(default_factory=dict)  # by release
-    boundaries: list[Boundary] = field(default_factory=list)
+    bisection: History | None = None
     shrunk: list[ReadingRun] = field(default_factory=list)  # on a bad release and a good one
     duplicates: list[Case] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -31,9 +30,14 @@ class TriageEvidence:
         return (self.shown or self.first).reading
 
     @property
+    def boundaries(self) -> list[Boundary]:
+        return self.bisection.boundaries if self.bisection else []
+
+    @property
     def history(self) -> dict[Version, bool]:
         """Whether the bug showed, on each release that gave an answer, the oldest first."""
-        verdicts = dict(self.bisected)
+        tried = self.bisection.tried if self.bisection else []
+        verdicts = {seen.release: Verdict(seen.verdict) for seen in tried}
         for run in (self.latest, self.first, self.shown):
             if run:
                 verdicts[run.release] = run.verdict

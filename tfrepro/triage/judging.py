@@ -1,16 +1,17 @@
 """Decides whether a report's claim holds on one release, and which reading of the report is it."""
 
 import re
-import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from tfrepro import progress
-from tfrepro.claims.claim import NO_CLAIM, Claim, DoubtKind
+from tfrepro.algorithms.repetition import Allowance
+from tfrepro.bugs import Sighting
+from tfrepro.claims.claim import Claim, DoubtKind
 from tfrepro.claims.failures import ReportedFailure, reported_failure
 from tfrepro.claims.reading import failure_claim
-from tfrepro.errors import ToolError
+from tfrepro.experiments import settle
 from tfrepro.intake import syntax
 from tfrepro.intake.repairs import on_tensorflow_s_backend, without_other_frameworks
 from tfrepro.intake.report import BugReport, Reading
@@ -20,12 +21,14 @@ from tfrepro.model.result import without_paths
 from tfrepro.model.symptom import stable_words
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
-from tfrepro.triage import switches
-from tfrepro.triage.checked import Checked
+from tfrepro.targets import Script
+from tfrepro.triage.claimed_bug import ClaimedBug
+from tfrepro.triage.other_values import claim_from_switches
 from tfrepro.trials.lab import Lab
+from tfrepro.trials.pool import Labs
 
 _FAILURES = ("exception", "crash", "hang")
-_MOST_RUNS, _SECONDS_FOR_LUCK = 20, 4.0
+_FOR_LUCK = Allowance(seconds=4.0, fewest=0, most=19)  # further runs, after a clean one
 _FEWEST_WORDS, _MOST_WORDS = 4, 8  # of a message, by which a quote of it is known
 
 
@@ -36,6 +39,11 @@ class ReadingRun:
     reading: Reading
     outcome: Outcome
     lab: Lab
+
+    @classmethod
+    def of(cls, reading: Reading, sighting: Sighting) -> Self:
+        assert sighting.outcome, "a look at a claim has one"
+        return cls(reading, sighting.outcome, sighting.lab)
 
     @property
     def claim(self) -> Claim:
@@ -73,41 +81,28 @@ class ReadingRun:
 class ReportRunner:
     """A report, ready to be run in any lab. A `claim` of the user's replaces the report's own."""
 
-    def __init__(self, report: BugReport, claim: Claim | None) -> None:
-        self._report, self._claim = report, claim
+    def __init__(self, report: BugReport, claim: Claim | None, pool: Labs) -> None:
+        self._report, self._claim, self._pool = report, claim, pool
         self._main_code = report.codes[0]
 
-    def target(self, reading: Reading) -> Checked:
-        """Make a target of a reading. A report that is itself a program keeps its folder."""
-        path, content = self._report.path, as_utf8(reading.code)
+    def target(self, code: str) -> Script:
+        """Make a target of some code. A report that is itself a program keeps its folder."""
+        path, content = self._report.path, as_utf8(code)
         if path and path.suffix in (".py", ".ipynb"):
-            source = Source(path.with_name("repro.py"), content)
-        else:
-            source = Source(Path("repro.py"), content, alone=True)
-        return Checked(source, claim=reading.claim)
+            return Script(Source(path.with_name("repro.py"), content))
+        return Script(Source(Path("repro.py"), content, alone=True))
 
     def run_reading(self, reading: Reading, lab: Lab) -> ReadingRun:
         """Run one reading, and hold its verdict against the claim's doubt."""
         if problem := syntax.syntax_error(reading.code):
             outcome = Outcome(Verdict.UNTESTABLE, reason=f"the script does not parse ({problem})")
             return ReadingRun(reading, outcome, lab)
-        outcome = self._run_until_it_shows(reading, lab)
-        if outcome.verdict == Verdict.ERROR:
-            raise ToolError(f"On {lab.subject}: {outcome.reason}")
-        return _held_against_its_doubt(ReadingRun(reading, outcome, lab))
-
-    def _run_until_it_shows(self, reading: Reading, lab: Lab) -> Outcome:
-        """Repeat a clean run if the bug may need luck, with random inputs or in spoilt memory."""
-        target, kind = self.target(reading), reading.claim.kind
-        outcome, deadline = target.run(lab), time.monotonic() + _SECONDS_FOR_LUCK
-        is_drawn = "random" in reading.code and kind not in ("slow", "growth", "none")
-        if not (is_drawn or kind == "crash"):
-            return outcome
-        for _ in range(_MOST_RUNS - 1):
-            if outcome.verdict != Verdict.CLEAN or time.monotonic() + outcome.seconds > deadline:
-                break
-            outcome = target.run(lab)
-        return outcome
+        bug, target = ClaimedBug(claim=reading.claim), self.target(reading.code)
+        sighting = bug.look(target, lab)
+        if sighting.is_absent and sighting.outcome and _may_need_luck(reading):
+            more = _FOR_LUCK.trials(sighting.outcome.seconds)
+            sighting = settle(bug, target, lab, more) if more else sighting
+        return _held_against_its_doubt(ReadingRun.of(reading, sighting))
 
     def run_report(self, lab: Lab) -> ReadingRun:
         """Try the report's scripts and claims until one shows. Otherwise give the likeliest."""
@@ -191,12 +186,19 @@ class ReportRunner:
         is_open = run.verdict == Verdict.INCONCLUSIVE and not run.outcome.symptom
         if not is_open or run.claim.kind not in ("none", "value", "agreement", "exception"):
             return None
-        script = self.target(Reading(self._report.showing(self._main_code), NO_CLAIM))
-        for reading in switches.readings_against(script, run.lab):
-            switched = self.run_reading(reading, run.lab)
-            if switched.shows_the_bug:
-                return switched
-        return None
+        code = self._report.showing(self._main_code)
+        claim = claim_from_switches(self.target(code), run.lab, self._pool)
+        if claim is None:
+            return None
+        switched = self.run_reading(Reading(code, claim), run.lab)
+        return switched if switched.shows_the_bug else None
+
+
+def _may_need_luck(reading: Reading) -> bool:
+    """Say whether the bug may stay away by chance, with random inputs or in spoilt memory."""
+    kind = reading.claim.kind
+    is_drawn = "random" in reading.code and kind not in ("slow", "growth", "none")
+    return is_drawn or kind == "crash"
 
 
 def _held_against_its_doubt(run: ReadingRun) -> ReadingRun:

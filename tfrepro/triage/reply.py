@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tfrepro.bisect import Boundary
 from tfrepro.claims.claim import BUG_SHOWS
+from tfrepro.experiments import Boundary
 from tfrepro.intake.importer import described
 from tfrepro.model import Outcome, Verdict
 from tfrepro.model.logs import without_noise
@@ -71,7 +71,9 @@ def summary_of(
     clauses = []
     if first.verdict != Verdict.REPRODUCED:
         clauses.append(_in_words(first))
-    clauses += _history(showing, boundaries)
+    if showing:
+        clauses.append(_where_it_shows(first, showing, boundaries))
+    clauses += [boundary.headline for boundary in boundaries]
     if latest and latest.verdict == Verdict.REPRODUCED:
         named = [showing[0], *(boundary.after for boundary in boundaries)]
         if latest.release not in named:
@@ -84,22 +86,13 @@ def summary_of(
     return f"{text[0].upper()}{text[1:]}."
 
 
-def _history(showing: Sequence[str], boundaries: Sequence[Boundary]) -> list[str]:
-    clauses = []
+def _where_it_shows(
+    first: PostedRun, showing: Sequence[str], boundaries: Sequence[Boundary]
+) -> str:
     has_a_start = bool(boundaries) and boundaries[0].change == "introduced"
-    if showing and not has_a_start:
-        clauses.append(f"reproduces {'as far back as' if len(showing) > 1 else 'on'} {showing[0]}")
-    for boundary in boundaries:
-        if boundary.change == "fixed":
-            clause = f"fixed in {boundary.after}"
-        elif boundary is boundaries[0]:
-            clause = f"reproduces from {boundary.after}"
-        else:
-            clause = f"again from {boundary.after}"
-        if boundary.untestable:
-            clause += f" (or as early as {boundary.untestable[0]}, which cannot be tested)"
-        clauses.append(clause)
-    return clauses
+    if len(showing) > 1 and not has_a_start:
+        return f"reproduces as far back as {showing[0]}"
+    return f"reproduces on {first.release if first.release in showing else showing[0]}"
 
 
 def _in_words(run: PostedRun) -> str:

@@ -16,9 +16,10 @@ from tfrepro.model import Options
 from tfrepro.triage.answer import Triage, write_answer
 from tfrepro.triage.evidence import TriageEvidence
 from tfrepro.triage.judging import ReportRunner
-from tfrepro.triage.packages import ReportLabs
+from tfrepro.triage.labs import ReportLabs
 from tfrepro.triage.releases import choose_releases
 from tfrepro.triage.steps import TriageSteps
+from tfrepro.trials.pool import Labs
 
 _TIMEOUT = 90.0  # above the 60 s that a hang may be given
 
@@ -45,9 +46,9 @@ def triage(
     report = read_report(source)
     options = _for_a_stranger_s_code(options or Options(), trust=trust)
 
-    with ReportLabs(report, options) as labs:
-        steps = TriageSteps(report, ReportRunner(report, own_claim), labs)
-        evidence = steps.decide(choose_releases(report, tf))
+    with Labs(options) as pool:
+        steps = TriageSteps(report, ReportRunner(report, own_claim, pool), ReportLabs(report, pool))
+        evidence = steps.decide(choose_releases(report, tf), goes_on=not quick)
         try:
             steps.test_a_guessed_check(evidence)
             if not quick:
@@ -64,6 +65,7 @@ def _follow_up(steps: TriageSteps, evidence: TriageEvidence) -> None:
         steps.try_the_newest(evidence)
         steps.bisect(evidence)
         steps.shrink(evidence)
+        steps.confirm_the_boundaries(evidence)
     except ToolError as error:  # the verdict stands
         evidence.notes.append(f"It stopped early. {error}")
 

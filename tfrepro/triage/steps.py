@@ -5,27 +5,31 @@ import itertools
 import time
 from dataclasses import replace
 
+from packaging.version import Version
+
 from tfrepro import progress
-from tfrepro.bisect.session import Bisector
+from tfrepro.bugs import Bug, Settings, new_bug
 from tfrepro.claims.claim import Doubt, DoubtKind
 from tfrepro.claims.outline import Outline, position_of
 from tfrepro.claims.sides import compared
 from tfrepro.errors import Inconclusive
+from tfrepro.experiments import History, boundaries, establish, shrink, traceable
+from tfrepro.experiments.evidence import confirm_together
+from tfrepro.experiments.survey import Survey
 from tfrepro.intake.report import BugReport, Reading
-from tfrepro.minimize.bug import Bug
-from tfrepro.minimize.session import Shrinking
 from tfrepro.model import Missing, Verdict
-from tfrepro.question import Settings, new_question
 from tfrepro.releases import Release, select
-from tfrepro.targets import Script
 from tfrepro.triage import releases
+from tfrepro.triage.claimed_bug import ClaimedBug
 from tfrepro.triage.evidence import TriageEvidence
 from tfrepro.triage.judging import ReadingRun, ReportRunner
-from tfrepro.triage.packages import ReportLabs
+from tfrepro.triage.labs import ReportLabs, ReportReleases
+from tfrepro.trials.lab import Lab
 
 _SECONDS, _LEAST_TO_SHRINK, _MOST_TO_SHRINK = 120, 10, 45
 _TOO_SLOW_TO_SEARCH = 10  # seconds a run
 _UNWITNESSED = "it passes a check that was guessed, and that no release was seen to fail"
+_INPUTS = (Missing.NOTHING, Missing.FILE, Missing.NETWORK, Missing.SCRIPT, Missing.DEVICE)
 _BY_TIME = Settings(on="time", patience=30)
 
 
@@ -37,9 +41,14 @@ class TriageSteps:
         self._started = time.monotonic()
         self._timed_against: Release | None = None  # for a script that is slow as a whole
 
-    def decide(self, choice: releases.ReleaseChoice) -> TriageEvidence:
-        """Take the verdict from the first release that shows the bug, or else the likeliest."""
-        runs = self._run_until_shown(choice)
+    def decide(self, choice: releases.ReleaseChoice, *, goes_on: bool) -> TriageEvidence:
+        """Take the verdict from the first release that shows the bug, or else the likeliest.
+
+        If the triage `goes_on`, the newest release is got ready meanwhile.
+        """
+        later = [self._labs.likely_plain(*select("latest"))] if goes_on else []
+        runs = self._run_until_shown(choice, later)
+        self._labs.start_soon(later)
         decided = [run for run in runs if run.verdict.is_decided]
         if runs[-1].shows_the_bug:
             evidence = TriageEvidence(runs[-1], shown=runs[-1].proven())
@@ -54,16 +63,18 @@ class TriageSteps:
             evidence.notes.append(f"The release {evidence.first.release} is {choice.why}.")
         return evidence
 
-    def _run_until_shown(self, choice: releases.ReleaseChoice) -> list[ReadingRun]:
+    def _run_until_shown(
+        self, choice: releases.ReleaseChoice, later: list[Lab]
+    ) -> list[ReadingRun]:
         runs: list[ReadingRun] = []
-        for release in choice.releases:
+        for position, release in enumerate(choice.releases):
             progress.say(f"Trying {release}")
             lab = self._labs.as_reported(release)
+            self._labs.start_soon([lab, *later], choice.releases[position + 1 :])
             run = self._against_a_good_release(self._runner.run_report(lab))
             runs.append(_announced(run))
             if run.shows_the_bug or (choice.is_a_search and _is_futile(runs)):
                 break
-            lab.close()
         return runs
 
     def test_a_guessed_check(self, evidence: TriageEvidence) -> None:
@@ -89,8 +100,8 @@ class TriageSteps:
         if not good_releases:
             return run
         good = good_releases[0]
-        question, script = new_question(_BY_TIME), Script(self._runner.target(run.reading).source)
-        if question.survey(script, self._labs.plain(good)).verdict != Verdict.CLEAN:
+        survey = Survey(self._runner.target(run.reading.code), _BY_TIME)
+        if survey.outcome_in(self._labs.plain(good)).verdict != Verdict.CLEAN:
             return run
         self._timed_against = good
         claim = replace(
@@ -99,7 +110,7 @@ class TriageSteps:
             check=None,
             doubt=Doubt(DoubtKind.WEAK_CHECK, "it times nothing by itself"),
         )
-        return replace(run.with_claim(claim), outcome=question.survey(script, run.lab))
+        return replace(run.with_claim(claim), outcome=survey.outcome_in(run.lab))
 
     def try_the_newest(self, evidence: TriageEvidence) -> None:
         (newest,) = select("latest")
@@ -115,21 +126,19 @@ class TriageSteps:
         evidence.note_if_shown(run)
 
     def bisect(self, evidence: TriageEvidence) -> None:
-        """Find the releases at which the bug came and went."""
-        start = self._start_of_a_bisection(evidence)
-        if start is None:
-            return
-        progress.say("Bisecting")
-        target: Script = self._runner.target(evidence.reading)
-        settings, good = Settings(), None
+        """Find the releases at which the bug came and went. It looks only in forks."""
+        if start := self._start_of_a_bisection(evidence):
+            progress.say("Bisecting")
+            evidence.bisection = self._search(evidence.reading, start.lab.version, confirming=False)
+
+    def _search(self, reading: Reading, start: Version, *, confirming: bool) -> History:
+        bug: Bug = ClaimedBug(claim=reading.claim)
+        good = None
         if self._timed_against:
-            target, settings, good = Script(target.source), _BY_TIME, str(self._timed_against)
-        oldest = "2" if self._report.is_eager and start.release >= "2" else "0"
-        question, options = new_question(settings), start.lab.options
-        search = Bisector(target, question, options, oldest=oldest, lab_of=self._labs.plain)
-        bisection = search.run("repro.py", good, start.release, [])
-        evidence.bisected = {seen.release: Verdict(seen.verdict) for seen in bisection.tried}
-        evidence.boundaries = bisection.boundaries
+            bug, good = new_bug(_BY_TIME), self._timed_against.version
+        oldest = "2" if self._report.is_eager and start.major >= 2 else "0"
+        axis, target = ReportReleases(self._labs, oldest=oldest), self._runner.target(reading.code)
+        return boundaries(bug, target, axis, good=good, bad=start, confirming=confirming)
 
     def _start_of_a_bisection(self, evidence: TriageEvidence) -> ReadingRun | None:
         """Find a release that shows the bug with the packages of its own day, as all others get."""
@@ -153,27 +162,51 @@ class TriageSteps:
     def shrink(self, evidence: TriageEvidence) -> None:
         """Find a smaller script that shows the bug, and that is clean beyond a boundary."""
         shown = evidence.shown
-        if shown is None:
+        if shown is None or shown.claim.is_measured:  # a measurement would only get weaker
             return
-        target = self._runner.target(shown.reading)
-        if target.repeats_itself:  # a measurement that is shrunk only gets weaker
-            return
-        good_release = _last_clean_side(evidence)
-        good = self._labs.plain(good_release) if good_release else None
+        script, good = self._runner.target(shown.reading.code), _last_clean_side(evidence)
+        must_keep = None
+        if not good and shown.outcome.symptom and shown.outcome.symptom.is_own_check:
+            must_keep = _lines_that_matter(shown.reading)
         left = _SECONDS - (time.monotonic() - self._started)
         seconds = max(_LEAST_TO_SHRINK, min(_MOST_TO_SHRINK, left))
         progress.say("Shrinking")
         try:
-            bug = Bug(new_question(Settings()), target, shown.lab, good)
-            if not good and shown.outcome.symptom and shown.outcome.symptom.is_own_check:
-                bug.start = replace(bug.start, culprit=_lines_that_matter(shown.reading))
-            draft = Shrinking(bug, seconds / 60).run()
+            bug = establish(ClaimedBug(claim=shown.claim), traceable(script), shown.lab, good)
+            shrunk = shrink(bug, script, minutes=seconds / 60, must_keep=must_keep)
         except Inconclusive as reason:
             evidence.notes.append(f"It was not shrunk. {reason}")
             return
-        minimal = replace(shown.reading, code=draft.content.decode())
-        labs = [shown.lab, good] if good else [shown.lab]
-        evidence.shrunk = [self._runner.run_reading(minimal, lab) for lab in labs]
+        minimal = replace(shown.reading, code=shrunk.script.source.text)
+        sides = (shrunk.bug.bad, shrunk.bug.good)
+        evidence.shrunk = [ReadingRun.of(minimal, side) for side in sides if side]
+
+    def confirm_the_boundaries(self, evidence: TriageEvidence) -> None:
+        """See each side of a boundary in a new process, unless the shrunk script was seen there."""
+        history = evidence.bisection
+        if history is None or history.bug.is_timed:  # a cost's sides were measured anew
+            return
+        target = self._runner.target(evidence.reading.code)
+        confirmed = {run.lab for run in evidence.shrunk}
+        for boundary in history.boundaries:
+            due = [side for side in history.sides_of(boundary) if side.lab not in confirmed]
+            if not due:
+                continue
+            names = " and ".join(side.lab.title for side in due)
+            progress.say(f"Confirming {names} in a new process")
+            again = confirm_together(history.bug, target, due)
+            if [side.state for side in again] != [side.state for side in due]:
+                self._bisect_again(evidence, history)
+                return
+            confirmed.update(side.lab for side in due)
+
+    def _bisect_again(self, evidence: TriageEvidence, doubted: History) -> None:
+        """Search once more, and let each confirmation move the boundary or take it back."""
+        evidence.bisection = None  # also after Ctrl-C
+        start = doubted.bug.shown.lab.version
+        evidence.bisection = self._search(evidence.reading, start, confirming=True)
+        if not evidence.bisection.boundaries:
+            evidence.notes += evidence.bisection.notes[:1]
 
 
 def _announced(run: ReadingRun) -> ReadingRun:
@@ -184,29 +217,24 @@ def _announced(run: ReadingRun) -> ReadingRun:
 def _is_futile(runs: list[ReadingRun]) -> bool:
     """Say whether older releases will not answer either."""
     last, claim = runs[-1], runs[-1].claim
-    missing = last.outcome.symptom.missing if last.outcome.symptom else ""
+    missing = last.outcome.symptom.missing if last.outcome.symptom else Missing.NOTHING
     # Any script fails in some way on a release that is old enough.
     is_too_vague = claim.kind in ("none", "exception") and claim.symptom is None
     if is_too_vague or claim.lacks_hardware or last.outcome.seconds > _TOO_SLOW_TO_SEARCH:
         return True
     if missing in (Missing.API, Missing.PACKAGE):
         return any(run.verdict.is_decided for run in runs)
-    lacks_an_input = missing in (
-        Missing.NOTHING,
-        Missing.FILE,
-        Missing.NETWORK,
-        Missing.SCRIPT,
-        Missing.DEVICE,
-    )
-    return last.verdict == Verdict.UNTESTABLE and lacks_an_input
+    return last.verdict == Verdict.UNTESTABLE and missing in _INPUTS
 
 
-def _last_clean_side(evidence: TriageEvidence) -> Release | None:
+def _last_clean_side(evidence: TriageEvidence) -> Lab | None:
     """Find the newest release beside a boundary that does not show the bug."""
+    if evidence.bisection is None:
+        return None
     for boundary in reversed(evidence.boundaries):
-        for side in reversed(boundary.sides):
-            if side.verdict == Verdict.CLEAN:
-                return select(side.release)[0]
+        for side in reversed(evidence.bisection.sides_of(boundary)):
+            if side.is_absent:
+                return side.lab
     return None
 
 

@@ -1,29 +1,30 @@
-"""Gives each release the well-known packages that a report's scripts import."""
+"""The labs of a report: each release, with the well-known packages that its scripts import."""
 
-import contextlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 from packaging.requirements import Requirement
+from packaging.version import Version
 
 from tfrepro.envs import pins
+from tfrepro.envs.environment import is_built
 from tfrepro.errors import TfreproError, UsageError
+from tfrepro.experiments.axes import Releases
 from tfrepro.intake import gaps
 from tfrepro.intake.report import BugReport
-from tfrepro.model import Options
-from tfrepro.releases import Release
+from tfrepro.releases import Release, select
 from tfrepro.trials.lab import Lab
+from tfrepro.trials.pool import Labs
 
 _FIRST_WITH_KERAS = (2, 6)  # the first line that depends on the package `keras`
 
 
-class ReportLabs(contextlib.ExitStack):
-    """The labs of one report."""
+class ReportLabs:
+    """The labs of one report, out of a pool."""
 
-    def __init__(self, report: BugReport, options: Options) -> None:
-        super().__init__()
-        self._report, self._options = report, options
+    def __init__(self, report: BugReport, pool: Labs) -> None:
+        self._report, self.pool = report, pool
         self._codes = [report.codes[0], *report.other_codes()]
-        self._labs: dict[tuple[Release, tuple[str, ...]], Lab] = {}
         self.notes: list[str] = []
 
     def plain(self, release: Release) -> Lab:
@@ -40,6 +41,21 @@ class ReportLabs(contextlib.ExitStack):
         self.notes.append(f"No version of {names} fits TensorFlow {release}, so it ran without.")
         return self.plain(release)
 
+    def adds_packages_to(self, release: Release) -> bool:
+        return bool(self.pool.options.extras or self._packages(release, [], None))
+
+    def start_soon(self, due: Sequence[Lab], guesses: Sequence[Release] = ()) -> None:
+        """Get labs ready on idle cores. Nothing is built or installed on a guess."""
+        labs = list(due)
+        for release in guesses:
+            if is_built(release) and not self.adds_packages_to(release):
+                labs.append(self.plain(release))
+        self.pool.look_ahead(dict.fromkeys(labs), lambda lab: lab.start_soon())
+
+    def likely_plain(self, release: Release) -> Lab:
+        """Give what `plain` will if the packages fit, without waiting to see whether they do."""
+        return self._lab(release, self._packages(release, [], None))
+
     def _packages(
         self, release: Release, asked: list[Requirement], keras: str | None
     ) -> tuple[str, ...]:
@@ -50,7 +66,7 @@ class ReportLabs(contextlib.ExitStack):
         if imports_keras and release.line < _FIRST_WITH_KERAS and not asks_for_keras:
             wanted.append(Requirement("keras"))
         shipped = pins.shipped(release.cpu_wheel()) or {}
-        given = {Requirement(extra).name for extra in self._options.extras}
+        given = {Requirement(extra).name for extra in self.pool.options.extras}
         packages = []
         for requirement in wanted:
             name = requirement.name
@@ -60,10 +76,8 @@ class ReportLabs(contextlib.ExitStack):
         return tuple(packages)
 
     def _lab(self, release: Release, packages: tuple[str, ...]) -> Lab:
-        if (release, packages) not in self._labs:
-            options = replace(self._options, extras=(*self._options.extras, *packages))
-            self._labs[release, packages] = self.enter_context(Lab(release, options))
-        return self._labs[release, packages]
+        options = self.pool.options
+        return self.pool.of(release, replace(options, extras=(*options.extras, *packages)))
 
     def _fit(self, release: Release, packages: tuple[str, ...]) -> bool:
         """Say whether the packages go with the release."""
@@ -76,3 +90,19 @@ class ReportLabs(contextlib.ExitStack):
         except TfreproError:
             pass  # the first trial tells of any other trouble
         return True
+
+
+class ReportReleases(Releases):
+    """TensorFlow's releases as an axis, each with the packages that a report needs."""
+
+    def __init__(self, report_labs: ReportLabs, *, oldest: str) -> None:
+        super().__init__(report_labs.pool, oldest=oldest)
+        self._report_labs = report_labs
+
+    @property
+    def adds_packages(self) -> bool:
+        ends = (self.finals[0], self.finals[-1])
+        return any(self._report_labs.adds_packages_to(*select(str(end))) for end in ends)
+
+    def lab(self, version: Version) -> Lab:
+        return self._report_labs.plain(*select(str(version)))
