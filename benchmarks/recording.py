@@ -10,10 +10,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from tfrepro.bisect.axes import one_release
+from tfrepro.bugs import Settings
+from tfrepro.experiments.axes import one_release
 from tfrepro.explain.divergence import RecordedRuns
 from tfrepro.explain.experiment import Experiment
-from tfrepro.question import Settings
 from tfrepro.source.script import Source
 from tfrepro.targets import Script
 from tfrepro.trials.lab import Lab

@@ -36,7 +36,7 @@ def test_a_case_s_fix_is_found_and_ready_to_paste():
         "- 1.1.0 (2017-04-",
         "given 0 us",
         "https://github.com/tensorflow/tensorflow/compare/v1.1.0...v1.2.0",
-        '@pytest.mark.affects("<1.2")',
+        '@pytest.mark.affects(">=1.0.1,<1.2")',
         "assumes no other change",
         f"tfrepro bisect '{target}' --good 1.3.0 --bad 1.0.1",
     ):
@@ -44,10 +44,13 @@ def test_a_case_s_fix_is_found_and_ready_to_paste():
     assert "more step" in finished.stderr
 
 
-def test_a_release_that_fails_elsewhere_is_stepped_around(tmp_path):
+def test_a_release_that_fails_elsewhere_has_boundaries_of_its_own(tmp_path):
     body = "assert tf.__version__ != '1.1.0'\nassert not early\n"
     found = bisect(tmp_path, body, *ENDS)
-    assert boundaries(found) == [("1.0.1", "1.2.0", "fixed", ["1.1.0"])]
+    assert boundaries(found) == [
+        ("1.0.1", "1.1.0", "introduced", []),
+        ("1.1.0", "1.2.0", "fixed", []),
+    ]
     assert found["probes"] == 4
 
 

@@ -10,10 +10,11 @@ import pytest
 from support import AVAILABLE, OLD, linux_only, real, write, write_case
 
 import tfrepro
+from tfrepro.bugs import Failure
 from tfrepro.containment import Means
 from tfrepro.errors import UsageError
-from tfrepro.minimize.bug import Bug
-from tfrepro.question import Settings, new_question
+from tfrepro.experiments import establish
+from tfrepro.experiments.reduction import Variants
 from tfrepro.shrinking.draft import Edit
 from tfrepro.source.rewriting import expression
 from tfrepro.source.script import Source
@@ -211,10 +212,11 @@ def test_keep_saves_what_each_trial_wrote_and_nothing_else(means, job, tmp_path,
 def test_a_shrunk_script_may_destroy_nothing_more(means, old, job, variant, is_accepted):
     original = "os.remove('checkpoints/1'), os.remove('checkpoints/2')"
     script = script_in(job, f"{original}\ntf.reshape([1], [2])")
-    bug = Bug(new_question(Settings()), Script(script), old, None)
-    draft = bug.start.edited(Edit({bug.start.tree.body[2].value: expression(variant)}))
-    assert bug.confirm(draft) is is_accepted
-    assert bug.holds(draft) is is_accepted
+    target = Script(script)
+    variants = Variants(establish(Failure(), target, old), target)
+    draft = variants.start.edited(Edit({variants.start.tree.body[2].value: expression(variant)}))
+    assert bool(variants.confirmed(draft)) is is_accepted
+    assert variants.holds(draft) is is_accepted
 
 
 def test_the_trials_of_one_test_share_their_files_and_no_other_does(tmp_path):

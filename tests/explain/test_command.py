@@ -6,11 +6,11 @@ import subprocess
 import pytest
 from support import AVAILABLE, CALLS_TENSORFLOW, needs, real, tfrepro, write
 
+from tfrepro.bugs import Settings
 from tfrepro.destinations import is_ours
 from tfrepro.envs import open_environment
 from tfrepro.explain.divergence import RecordedRuns
 from tfrepro.explain.experiment import Experiment
-from tfrepro.question import Settings
 from tfrepro.source.script import Source
 from tfrepro.targets import Script
 from tfrepro.trials.lab import Lab

@@ -9,12 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tfrepro.algorithms.reduction import Reducer
-from tfrepro.minimize.session import tiers_of_passes
-from tfrepro.shrinking import expressions, structure
+from tfrepro.shrinking import expressions, structure, tiers_of_passes
 from tfrepro.shrinking.draft import Draft
 from tfrepro.source.literals import literal
 
-TIERS = tiers_of_passes(values=lambda program: ())
+TIERS = tiers_of_passes(output_of=lambda content: "")
 
 
 def program_of(text):

@@ -15,9 +15,9 @@ from support import ROOT, command, in_process, result, tfrepro, write, write_cas
 from tfrepro import destinations
 from tfrepro.corpus import Case
 from tfrepro.errors import UsageError
+from tfrepro.experiments.journal import Journal, survives
 from tfrepro.model import Outcome, Verdict
 from tfrepro.output import files
-from tfrepro.question.journal import Journal, survives
 from tfrepro.render.export import export
 from tfrepro.results import read_results, write_results
 from tfrepro.results.store import ResultLog, add_results

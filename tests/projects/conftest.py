@@ -20,4 +20,4 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def fewest_repeats(monkeypatch):
-    monkeypatch.setattr("tfrepro.question.suite._REPEATING_SECONDS", 0)
+    monkeypatch.setattr("tfrepro.bugs.suite._REPEATING_SECONDS", 0)

@@ -60,10 +60,10 @@ class CureSearch(Generic[Change]):
     def _try_what_works_of(self, changes: list[Change]) -> None:
         while changes and self.cure is None and isinstance(result := self._try(changes), Broke):
             suspects = result.suspects.intersection(changes) or {self._first_to_break(changes)}
-            changes = [each for each in changes if each not in suspects]
+            changes = [change for change in changes if change not in suspects]
 
     def _first_to_break(self, changes: list[Change]) -> Change:
-        """In log2 n attempts. The first `works` of them work, and the first `breaks` do not."""
+        """Find the first change with which the run breaks, in log2 n attempts."""
         works, breaks = 0, len(changes)
         while breaks - works > 1 and self.cure is None:
             middle = (works + breaks) // 2
@@ -81,6 +81,6 @@ class CureSearch(Generic[Change]):
             size = (min(size, len(cure)) + 1) // 2
             for end in range(len(cure), 0, -size):
                 dropped = set(cure[max(0, end - size) : end])
-                self._try([each for each in self.cure or () if each not in dropped])
+                self._try([change for change in self.cure or () if change not in dropped])
             if size == 1 and self.cure == cure:
                 return

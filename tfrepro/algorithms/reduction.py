@@ -7,6 +7,8 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 
 class Reducible(Protocol):
+    """A program that can be edited, and measured for size."""
+
     @property
     def content(self) -> bytes: ...
 
@@ -21,6 +23,8 @@ Pass = Callable[[Program], Iterable[Any]]  # offers edits
 
 
 class Reducer(Generic[Program]):
+    """Keeps the first edit that holds, so the result does not depend on the number of jobs."""
+
     def __init__(
         self,
         start: Program,
@@ -42,14 +46,14 @@ class Reducer(Generic[Program]):
         return self.steps[-1]
 
     def run(self, tiers: Sequence[Sequence[Pass[Program]]]) -> bool:
-        """A tier runs only when all before it are stuck. False if time ran out first."""
+        """Run each tier once all before it are stuck. Give False if time ran out first."""
         pool = ThreadPoolExecutor(self._jobs)
         try:
             tier = 0
             while tier < len(tiers) and not self._out_of_time():
                 before = self.best
-                for each in tiers[tier]:
-                    self._run_pass(each, pool)
+                for edits_of in tiers[tier]:
+                    self._run_pass(edits_of, pool)
                 tier = tier + 1 if self.best is before else 0
             return not self._out_of_time()
         finally:
@@ -71,10 +75,13 @@ class Reducer(Generic[Program]):
             self.tries += len(batch)
             programs = [program for _, program in batch]
             # Alone, a try stays in this thread, where Ctrl-C can reach it.
-            answers = list((pool.map if len(batch) > 1 else map)(self._holds, programs))
+            if len(programs) == 1:
+                answers = [self._holds(programs[0])]
+            else:
+                answers = list(pool.map(self._holds, programs))
             outcomes = list(zip(batch, answers, strict=True))
             self._refused.update(program.content for (_, program), held in outcomes if not held)
-            if found := next((each for each, held in outcomes if held), None):
+            if found := next((tried for tried, held in outcomes if held), None):
                 position, program = found
                 self.steps.append(program)
                 self._on_step(program)

@@ -36,7 +36,7 @@ TO_LOOK = Allowance(2.0, 3, 10)  # whether one that showed comes and goes
 
 
 def lowest_rate(failures: int, trials: int) -> float:
-    """The lower end of Wilson's 95% interval."""
+    """Give the lower end of Wilson's 95% interval."""
     z = 1.96
     spread = z * math.sqrt(failures * (trials - failures) / trials + z * z / 4)
     return (failures + z * z / 2 - spread) / (trials + z * z)
@@ -119,7 +119,7 @@ class Repeater:
 
 
 def shows_often(attempt: Attempt, hits: int, trials: int) -> bool:
-    """Whether the bug shows `hits` times within `trials`. It stops as soon as that is known."""
+    """Tell whether the bug shows `hits` times within `trials`, as soon as that is known."""
     while 0 < hits <= trials:
         if (showed := attempt()) is None:
             return False

@@ -116,8 +116,11 @@ class Bug(ABC):
         """Learn from a sighting, such as what the bug is from the first failure."""
         return self
 
-    def between(self, target: Target, good: Sighting, bad: Sighting) -> Self:
-        """Learn what is to be searched for from the two ends that the user gave."""
+    def between(self, target: Target, good: Sighting, bad: Sighting, *, is_forward: bool) -> Self:
+        """Learn what is to be searched for from the two ends that the user gave.
+
+        With `is_forward`, the good one is the older.
+        """
         return self
 
     def reread(self, target: Target, sighting: Sighting) -> Sighting:

@@ -39,8 +39,8 @@ class Failure(Bug):
             return self
         return replace(self, target=target, bad=sighting)
 
-    def between(self, target: Target, good: Sighting, bad: Sighting) -> Self:
-        is_an_upgrade = good.is_absent and good.lab.version <= bad.lab.version
+    def between(self, target: Target, good: Sighting, bad: Sighting, *, is_forward: bool) -> Self:
+        is_an_upgrade = is_forward and good.is_absent
         return replace(self, counts_removals=True) if is_an_upgrade else self
 
     def reread(self, target: Target, sighting: Sighting) -> Sighting:

@@ -116,7 +116,7 @@ class Suite(Bug):
             return replace(suite, watched=suite._failing_in(run) or None)
         return suite
 
-    def between(self, target: Target, good: Sighting, bad: Sighting) -> Self:
+    def between(self, target: Target, good: Sighting, bad: Sighting, *, is_forward: bool) -> Self:
         suite = self.watching_changes(target, good.lab, bad.lab)
         if not suite.watched and suite.notes:
             raise Inconclusive(" ".join(["No boundary: no test changes.", *suite.notes]))

@@ -8,10 +8,10 @@ from packaging.version import Version
 
 from tfrepro import progress
 from tfrepro.algorithms.boundaries import Gap, Search, State, line_of
-from tfrepro.bugs import Bug, Sighting, Status
+from tfrepro.bugs import Bug, Settings, Sighting, Status, bug_in
 from tfrepro.corpus.measured import measured_results
-from tfrepro.errors import Inconclusive
-from tfrepro.experiments.axes import Axis
+from tfrepro.errors import Inconclusive, UsageError
+from tfrepro.experiments.axes import Axis, PackageVersions
 from tfrepro.experiments.evidence import start_soon
 from tfrepro.experiments.history import Boundary, History, Seen
 from tfrepro.experiments.interventions import why_unusable
@@ -22,6 +22,7 @@ from tfrepro.model import Verdict
 from tfrepro.model.symptom import stable_words
 from tfrepro.targets import Target
 from tfrepro.trials.lab import Lab
+from tfrepro.trials.pool import Labs
 
 _STRIDE_TO_FIND_A_START = 8
 
@@ -51,6 +52,29 @@ def boundaries(
     finally:
         axis.labs.look_ahead([], lambda lab: None)
     return search.history(found, notes)
+
+
+def within_package(
+    settings: Settings,
+    target: Target,
+    labs: Labs,
+    host: Lab,
+    package: str,
+    bad: str,
+    good: str,
+    *,
+    nightly: bool = False,
+) -> list[Boundary]:
+    """Search the versions of a blamed package, on a release that a swap of it has moved."""
+    if package == "python":
+        return []
+    progress.say(f"Going on into {package}, on {host.title}")
+    try:
+        axis = PackageVersions(package, host, labs, nightly=nightly)
+        good_end, bad_end = axis.find(good), axis.find(bad)
+    except UsageError:  # an end may have been yanked
+        return []
+    return boundaries(*bug_in(target, settings), axis, good=good_end, bad=bad_end).boundaries
 
 
 class _Bisector:
@@ -86,7 +110,7 @@ class _Bisector:
         ends = [end for end in (bad, good) if end] or [self._bad_end]
         search.probe_all(ends, then=span)
         if good and bad:
-            self._sightings.compare_ends(self._labs[good], self._labs[bad])
+            self._sightings.compare_ends(self._labs[good], self._labs[bad], is_forward=good < bad)
             self._update_states()
         for version in earlier:
             search.probe(Version(version))
@@ -116,8 +140,8 @@ class _Bisector:
                 break
             progress.say(f"Confirming {gap.before} and {gap.after} in new processes")
             self._look_ahead([], [])
-            done.add(gap)
-            self._sightings.confirm(self._labs[gap.before], self._labs[gap.after])
+            if self._sightings.confirm(self._labs[gap.before], self._labs[gap.after]):
+                done.add(gap)
             self._update_states()
         if not search.gaps():
             raise Inconclusive("No boundary: the bug is flaky, and showed at both ends in the end.")

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from tfrepro import progress
 from tfrepro.algorithms.cures import Broke, CureSearch
 from tfrepro.bugs import Bug, Sighting
+from tfrepro.errors import TfreproError
 from tfrepro.experiments.evidence import confirm_together, settle
 from tfrepro.experiments.interventions import Intervention, why_unusable
 from tfrepro.targets import Target
@@ -64,12 +65,13 @@ def blame(
     groups: Iterable[Sequence[Intervention]],
     *,
     is_sound: Callable[[Intervention], bool] = lambda intervention: True,
+    say: Callable[[str], None] = progress.say,
 ) -> Blame:
     """Find the interventions that make the bad lab behave like the good one.
 
     It stops at the first cause for which `is_sound` holds too.
     """
-    search = _CauseSearch(bug, target, labs, bad, good, is_sound)
+    search = _CauseSearch(bug, target, labs, bad, good, is_sound, say)
     for group in groups:
         if cause := search.among(group):
             return Blame(cause, search.tried)
@@ -85,9 +87,10 @@ class _CauseSearch:
         bad: Sighting,
         good: Sighting,
         is_sound: Callable[[Intervention], bool],
+        say: Callable[[str], None],
     ) -> None:
         self._bug, self._target, self._labs, self._is_sound = bug, target, labs, is_sound
-        self._bad, self._good = bad, good
+        self._bad, self._good, self._say = bad, good, say
         self._tried: dict[tuple[tuple[Intervention, ...], Lab], Tried] = {}
         self._sightings: dict[Tried, Sighting] = {}
 
@@ -96,7 +99,8 @@ class _CauseSearch:
         return list(self._tried.values())
 
     def among(self, group: Sequence[Intervention]) -> Tried | None:
-        if len(group) > 1 and self._try(group, self._bad).effect is Effect.SAME:
+        together = self._try(group, self._bad).effect if len(group) > 1 else None
+        if together is Effect.SAME:
             return None
         for intervention in group:
             tried = self._try([intervention], self._bad)
@@ -104,7 +108,7 @@ class _CauseSearch:
                 tried = self._try([intervention.reverse], self._good)
             if self._is_the_cause(tried):
                 return tried
-        if len(group) > 1 and (parts := CureSearch(self._cures).run([group])):
+        if together is Effect.FLIPS and (parts := CureSearch(self._cures).run([group])):
             tried = self._try(parts, self._bad)
             return tried if self._is_the_cause(tried) else None
         return None
@@ -120,12 +124,15 @@ class _CauseSearch:
             return self._tried[key]
         intervention = Intervention.of_all(parts)
         if not intervention.code:
-            progress.say(f"Trying {host.lab.title} with {intervention}")
+            self._say(f"Trying {host.lab.title} with {intervention}")
         lab = intervention.applied_to(host.lab, self._labs)
-        if not intervention.code and why_unusable(lab):
+        try:
+            sighting = settle(self._bug, self._target, lab)
+        except TfreproError:
+            if not why_unusable(lab):
+                raise
             self._tried[key] = Tried(*key, Effect.UNINSTALLABLE)
             return self._tried[key]
-        sighting = settle(self._bug, self._target, lab)
         self._tried[key] = tried = Tried(*key, self._effect_of(sighting, host))
         self._sightings[tried] = sighting
         return tried
@@ -141,7 +148,7 @@ class _CauseSearch:
         if tried.effect is not Effect.FLIPS:
             return False
         host = self._bad if tried.host is self._bad.lab else self._good
-        earlier = [self._sightings[tried]] if host.is_fresh else [self._sightings[tried], host]
+        earlier = [seen for seen in (self._sightings[tried], host) if not seen.is_fresh]
         again = confirm_together(self._bug, self._target, earlier)
         if [now.state for now in again] == [before.state for before in earlier]:
             return self._is_sound(tried.intervention)

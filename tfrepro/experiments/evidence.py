@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from tfrepro.algorithms.repetition import TO_LOOK, shows_often
 from tfrepro.bugs import Bug, Sighting, Status
-from tfrepro.model import Verdict
+from tfrepro.model import Symptom, Verdict
 from tfrepro.targets import Target
 from tfrepro.trials.lab import Lab
 
@@ -71,7 +71,7 @@ def confirm_together(bug: Bug, target: Target, earlier: Sequence[Sighting]) -> l
         functools.partial(confirm, bug, target, seen.lab, has_shown=bool(seen.shows))
         for seen in earlier
     ]
-    if len(checks) == 1 or not all(may_share_the_machine(bug, seen.lab) for seen in earlier):
+    if len(checks) < 2 or not all(may_share_the_machine(bug, seen.lab) for seen in earlier):
         return [check() for check in checks]
     others = [_in_a_thread(check) for check in checks[1:]]
     sightings = [checks[0](), *(future.result() for future in others)]
@@ -80,6 +80,15 @@ def confirm_together(bug: Bug, target: Target, earlier: Sequence[Sighting]) -> l
         check() if _hit_a_limit(now) and now.state != before.state else now
         for check, before, now in zip(checks, earlier, sightings, strict=True)
     ]
+
+
+def shown_anew(bug: Bug, target: Target, lab: Lab, *, times: int) -> Symptom | None:
+    """Give the target's symptom, if the bug shows in each of so many new processes."""
+    for _ in range(times):
+        sighting = bug.look(target, lab, fresh=True)
+        if not sighting.shows:
+            return None
+    return sighting.symptom
 
 
 def may_share_the_machine(bug: Bug, lab: Lab) -> bool:

@@ -57,6 +57,12 @@ class Boundary:
         return list(dict.fromkeys(swap.package for swap in self.swaps if swap.outcome == "flips"))
 
     @property
+    def not_cleared(self) -> list[str]:
+        """The packages that were swapped, and never seen to make no difference."""
+        cleared = {swap.package for swap in self.swaps if swap.outcome == "same"}
+        return sorted({swap.package for swap in self.swaps} - cleared)
+
+    @property
     def headline(self) -> str:
         """Such as "fixed in 2.22.0", or "introduced in Keras 3.11.0 or 3.11.1"."""
         where = where_it_changes(self.after, self.untestable)

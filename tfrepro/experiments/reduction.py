@@ -33,6 +33,7 @@ class Shrunk:
     tries: int
     finished: bool  # False if the time ran out first
     advice: list[str]  # on running it, and on shrinking it further
+    still_shows: Callable[[bytes], bool]  # confirms it once more, with other values in its text
 
 
 def shrink(
@@ -73,8 +74,10 @@ def shrink(
             finished = reducer.run(tiers)
         progress.say("Confirming the result in a new process")
         if found := variants.confirmed(reducer.best):
-            assert isinstance(found.target, Script)
-            return Shrunk(found.target, found, reducer.tries, finished, variants.advice)
+            assert found.target
+            result = found.target.require_script()
+            recheck = functools.partial(variants.still_shows, reducer.best)
+            return Shrunk(result, found, reducer.tries, finished, variants.advice, recheck)
         if len(reducer.steps) == 1:
             break
         progress.say("It does not hold up: going back to the last step that does")
@@ -151,13 +154,18 @@ class Variants:
             return False
         return not (self._has_met_harm and self._does_new_harm(draft))
 
-    def confirmed(self, draft: Draft) -> Bug | None:
+    def confirmed(self, draft: Draft, *, is_formatted: bool = False) -> Bug | None:
         """Format a draft, and give the bug as it shows there in new processes."""
         if draft is not self.start and self._does_new_harm(draft):
             self._has_met_harm = True
             return None
-        draft = replace(draft, content=formatted(draft.content))
+        if not is_formatted:
+            draft = replace(draft, content=formatted(draft.content))
         return confirmed(self.bug, _as_script(self._script, draft))
+
+    def still_shows(self, draft: Draft, content: bytes) -> bool:
+        """Confirm a draft with another text, which has the same statements."""
+        return self.confirmed(replace(draft, content=content), is_formatted=True) is not None
 
     def output_of(self, content: bytes) -> str:
         """Run some code in the script's place, and give what it prints."""

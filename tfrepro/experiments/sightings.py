@@ -63,33 +63,47 @@ class Sightings:
         """Keep a sighting for a lab that cannot be asked."""
         self._by_lab[sighting.lab] = sighting
 
-    def compare_ends(self, good: Lab, bad: Lab) -> None:
+    def compare_ends(self, good: Lab, bad: Lab, *, is_forward: bool) -> None:
         """Learn from the two ends what is to be searched for."""
         if self[good].outcome and self[bad].outcome:
-            self._learn(self._bug.between(self._target, self[good], self[bad]))
+            self._learn(
+                self._bug.between(self._target, self[good], self[bad], is_forward=is_forward)
+            )
             # A failure that had been excused may now count, and is then the bug.
             self._learn(self._bug.given(self._target, self[bad]))
 
-    def confirm(self, one: Lab, other: Lab) -> None:
-        """See two labs again in new processes. Corrects them, or raises `Inconclusive`."""
+    def confirm(self, one: Lab, other: Lab) -> bool:
+        """See two labs again in new processes, or raise `Inconclusive`.
+
+        If a flaky bug turns up where it had not shown, note that, and give False.
+        """
         if self._bug.is_timed:
-            return  # its `contrast` measures them anew
-        for again in confirm_together(self.bug, self._target, [self[one], self[other]]):
+            return True  # its `contrast` measures them anew
+        for lab in (one, other):
+            if self._bug.may_be_flaky and not self[lab].shows:
+                look = functools.partial(self._look, lab)
+                if self._repeater.ask(lab, look, self._looks_to_spare):
+                    return False
+        # The forks have now had their turn, but a rare bug may need as many new processes.
+        bug = replace(self._bug, repeats=Repeats(tries=self._repeater.passes_needed))
+        for again in confirm_together(bug, self._target, [self[one], self[other]]):
             lab = again.lab
             self._learn(self._bug.given(self._target, again))
-            if again.status is not Status.UNKNOWN:
-                again = replace(self._bug.reread(self._target, again), is_fresh=again.is_fresh)
+            if again.state is not None:
+                again = self._bug.reread(self._target, again)
             if again.state == self[lab].state:
                 self._by_lab[lab] = replace(self[lab], is_fresh=True)
             elif again.shows and self._bug.may_be_flaky:
                 self._by_lab[lab] = again
                 self._repeater.attempt(lab, lambda: True)
                 self._repeater.learn_rate(lab, functools.partial(self._look, lab))
+                return False
             else:
                 raise Inconclusive(
                     f"On {lab.title} it behaves otherwise in a new process "
                     f"({again.detail or again.verdict}): try --fresh."
                 )
+        return True
 
     def _looks_to_spare(self) -> int:
         return TO_LOOK.trials(self._bug.seconds_of_a_look(self._target, self._last))

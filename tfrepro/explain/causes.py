@@ -10,16 +10,17 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from tfrepro.bisect.findings import title_of
-from tfrepro.bisect.swaps import differences, swapped
 from tfrepro.corpus.causes import Cause
 from tfrepro.errors import Inconclusive
-from tfrepro.explain import packages
+from tfrepro.experiments import Intervention
+from tfrepro.experiments.packages import differences, title_of
+from tfrepro.experiments.switches import LEGACY_KERAS
+from tfrepro.explain import setups
 from tfrepro.explain.divergence import OpFinding, RecordedRuns
-from tfrepro.explain.experiment import Experiment, versions_in
+from tfrepro.explain.experiment import Experiment, has_keras_3, versions_in
 from tfrepro.explain.functions import Cure, FunctionSearch
 from tfrepro.explain.history import history_of_file, history_of_kernel
-from tfrepro.explain.switches import LEGACY_KERAS, find_switch
+from tfrepro.trials.pool import Labs
 
 _CONFIRMED = "(confirmed in a new process)"
 _MOST_GRAFTS_OF_KERAS = 120  # with more, bisecting Keras first is quicker
@@ -27,6 +28,8 @@ _MOST_GRAFTS_OF_KERAS = 120  # with more, bisecting Keras first is quicker
 
 @dataclass(frozen=True)
 class Found:
+    """A cause, with what was seen of it."""
+
     cause: Cause
     evidence: list[str]  # the first is the headline
     cure: Cure | None = None  # for the experiment's bad release
@@ -34,29 +37,36 @@ class Found:
     finding: OpFinding | None = None
 
 
-class CauseSearch:
+class KindsOfCause:
+    """Tries the kinds of cause in turn. Each search among functions may take so many seconds."""
+
     def __init__(
-        self, experiment: Experiment, seconds: float, compare: Callable[[Experiment], RecordedRuns]
+        self,
+        experiment: Experiment,
+        labs: Labs,
+        seconds: float,
+        compare: Callable[[Experiment], RecordedRuns],
     ) -> None:
-        """Each search among functions may take so many seconds."""
-        self._experiment, self._seconds, self._compare = experiment, seconds, compare
+        self._experiment, self._labs = experiment, labs
+        self._seconds, self._compare = seconds, compare
         self._functions = FunctionSearch(experiment)
-        self._suspects = packages.suspects(experiment)
-        kerases = (versions_in(lab).get("keras", "2") for lab in (experiment.good, experiment.bad))
+        self._suspects = setups.suspects(experiment)
         # Until Keras 3, its version is tied to TensorFlow's.
-        self._keras_is_free = "keras" in self._suspects and min(kerases) >= "3"
+        both_have_keras_3 = has_keras_3(experiment.good) and has_keras_3(experiment.bad)
+        self._keras_is_free = "keras" in self._suspects and both_have_keras_3
 
     def run(self) -> Found:
-        experiment = self._experiment
-        others = [each for each in self._suspects if each != "keras"]
-        python = ["python"] * ("python" in differences(experiment.good, experiment.bad))
-        keras = ["keras"] * self._keras_is_free
-        in_keras = sum(each.home.file.startswith("keras/") for each in self._functions.grafts)
-        is_keras_first = in_keras > _MOST_GRAFTS_OF_KERAS
+        changed = differences(self._experiment.good, self._experiment.bad)
+        others = [name for name in self._suspects if name != "keras"]
+        python = ["python"] if "python" in changed else []
+        in_keras = sum(graft.home.file.startswith("keras/") for graft in self._functions.grafts)
+        keras = ["keras"] if self._keras_is_free else []
+        if in_keras > _MOST_GRAFTS_OF_KERAS:
+            found = self._package(keras) or self._function()
+        else:
+            found = self._function() or self._package(keras)
         return (
-            self._package(keras * is_keras_first)
-            or self._function()
-            or self._package(keras * (not is_keras_first))
+            found
             or self._switch()
             or self._function_backwards()
             or self._package(others)
@@ -69,13 +79,15 @@ class CauseSearch:
         if not (cure := self._functions.run(self._seconds)):
             return None
         blamed = None
-        if self._keras_is_free and any(each.home.file.startswith("keras/") for each in cure.grafts):
-            blamed = packages.narrowed(self._experiment, "keras", self._experiment.bad)
+        if self._keras_is_free and any(
+            graft.home.file.startswith("keras/") for graft in cure.grafts
+        ):
+            blamed = setups.narrowed(self._experiment, self._labs, "keras", self._experiment.bad)
         return replace(_of_cure(cure, self._functions, self._experiment, blamed), cure=cure)
 
     def _function_backwards(self) -> Found | None:
-        """A function that needs its own release's native code can still be taken away from it."""
-        if not (untried := [each.name for each in self._functions.untried]):
+        """Graft the bad release's functions into the good one, where the reverse did not run."""
+        if not (untried := [graft.name for graft in self._functions.untried]):
             return None
         search = FunctionSearch(self._experiment, untried, backwards=True)
         if not (cure := search.run(self._seconds / 2)):
@@ -89,18 +101,16 @@ class CauseSearch:
         return replace(found, evidence=[*found.evidence, seen], cure=cure)
 
     def _package(self, names: Sequence[str]) -> Found | None:
-        if not (blamed := packages.blame(self._experiment, names)):
+        if not (blamed := setups.find_package(self._experiment, self._labs, names)):
             return None
         name, host = blamed.package, blamed.host
         if name == "keras":  # few functions differ between two of its neighbours
-            with (
-                contextlib.suppress(Inconclusive),
-                swapped(host, {name: blamed.good}) as good,
-                swapped(host, {name: blamed.bad}) as bad,
-            ):
-                inner = Experiment(
-                    self._experiment.target, self._experiment.question.settings, good, bad
-                )
+            good, bad = (
+                Intervention.pinning(name, version).applied_to(host, self._labs)
+                for version in (blamed.good, blamed.bad)
+            )
+            with contextlib.suppress(Inconclusive):
+                inner = Experiment(self._experiment.target, self._experiment.settings, good, bad)
                 search = FunctionSearch(inner)
                 if cure := search.run(self._seconds):
                     return _of_cure(cure, search, inner, blamed)
@@ -111,25 +121,27 @@ class CauseSearch:
             f"On {host.title}, it shows with {name} {blamed.bad} and not with {blamed.good} "
             f"{_CONFIRMED}.",
         ]
-        return Found(cause, lines + [f"Commits: {cause.link}"] * bool(cause.link))
+        if cause.link:
+            lines.append(f"Commits: {cause.link}")
+        return Found(cause, lines)
 
     def _switch(self) -> Found | None:
-        if not (switch := find_switch(self._experiment)):
+        if not (switch := setups.find_switch(self._experiment, self._labs)):
             return None
         cause = Cause(
             kind="switch",
             switch=switch.name,
-            workaround=switch.workaround or None,
+            workaround=switch.advice or None,
             package="keras" if switch.name == LEGACY_KERAS.name else None,
         )
-        seen = f"Workaround on {self._experiment.bad.title}: {switch.workaround}"
-        if not switch.workaround:
+        seen = f"Workaround on {self._experiment.bad.title}: {switch.advice}"
+        if not switch.advice:
             seen = f"With legacy Keras it shows on {self._experiment.good.title} too"
         return Found(cause, [f"Cause: it depends on {cause}.", f"{seen} {_CONFIRMED}."])
 
     def _native(self) -> Found | None:
         experiment = self._experiment
-        if (on := experiment.question.settings.on) == "memory":
+        if (on := experiment.settings.on) == "memory":
             return None
         comparison = self._compare(experiment)
         if on == "time":
@@ -160,7 +172,9 @@ class CauseSearch:
         cause = Cause(kind="native", ops=[op], link=link, is_guess=not is_sure)
         doubt = "That this is all of the difference is a guess: no experiment has shown it."
         lines = [f"Cause: {cause}.", proof if is_sure else doubt, self._on_python()]
-        return Found(cause, lines + [f"History: {link}"] * bool(link), finding=finding)
+        if link:
+            lines.append(f"History: {link}")
+        return Found(cause, lines, finding=finding)
 
     def _on_python(self) -> str:
         search = self._functions
@@ -170,26 +184,26 @@ class CauseSearch:
         text = f"No Python change explains it, of the {count - untried} that ran and were grafted."
         if not search.is_finished:
             return f"{text} The time ran out for {untried} more: raise --minutes."
-        return text + f" {untried} more could not be grafted." * bool(untried)
+        return f"{text} {untried} more could not be grafted." if untried else text
 
 
 def _of_cure(
-    cure: Cure, search: FunctionSearch, between: Experiment, blamed: packages.Blamed | None
+    cure: Cure, search: FunctionSearch, between: Experiment, blamed: setups.BlamedPackage | None
 ) -> Found:
     first = cure.grafts[0]
     file, package = first.home.file, first.home.name.partition(".")[0]
     cause = Cause(
         kind="function",
         file=file,
-        functions=[each.name for each in cure.grafts],
-        files=[each.home.file for each in cure.grafts],
+        functions=[graft.name for graft in cure.grafts],
+        files=[graft.home.file for graft in cure.grafts],
         package="keras" if blamed else package,
         versions=(blamed.good, blamed.bad) if blamed else None,
         link=blamed.compare if blamed else history_of_file(file, between.good, between.bad),
     )
     places: dict[str, list[str]] = {}
-    for each in cure.grafts:
-        places.setdefault(each.home.file, []).append(each.name)
+    for graft in cure.grafts:
+        places.setdefault(graft.home.file, []).append(graft.name)
     named = "; ".join(", ".join([file, *names]) for file, names in places.items())
     share = f"{len(cure.grafts)} of the {len(search.grafts)} changed functions that ran"
     lines = [f"Cause: {named} ({share})"]
@@ -199,8 +213,9 @@ def _of_cure(
         )
     if not cure.is_smallest:
         lines.append("The time ran out, so fewer may do: raise --minutes.")
-    lines += [f"History: {cause.link}"] * bool(cause.link)
+    if cause.link:
+        lines.append(f"History: {cause.link}")
     bad, good = (
         f"{package} {versions_in(lab).get(package)}" for lab in (between.bad, between.good)
     )
-    return Found(cause, lines, diff="\n".join(each.diff(bad, good) for each in cure.grafts))
+    return Found(cause, lines, diff="\n".join(graft.diff(bad, good) for graft in cure.grafts))

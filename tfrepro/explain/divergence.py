@@ -11,8 +11,10 @@ from typing import Any, Self
 import numpy as np
 
 from tfrepro import progress
+from tfrepro.bugs import new_bug
 from tfrepro.checks.arrays import difference, zeros_differ
 from tfrepro.errors import Inconclusive
+from tfrepro.experiments import confirmed, establish
 from tfrepro.explain import records
 from tfrepro.explain.experiment import Experiment
 from tfrepro.explain.findings import Divergence
@@ -21,7 +23,6 @@ from tfrepro.explain.recorder import Capture, Focus, Recorder, transplanting
 from tfrepro.explain.records import Discrepancy, TensorEvent
 from tfrepro.measure.repro import Repro
 from tfrepro.model import Reproduced
-from tfrepro.question import new_question
 from tfrepro.source.script import Source
 from tfrepro.targets import Script
 from tfrepro.trials.lab import Lab
@@ -230,12 +231,11 @@ class RecordedRuns:
         if not (script := self._script_of(finding)):
             return None
         progress.say(f"Timing {finding.discrepancy.bad.op} alone")
-        question = new_question(replace(self._experiment.question.settings, workload="prepare"))
+        bug = new_bug(replace(self._experiment.settings, workload="prepare"))
         with tempfile.TemporaryDirectory() as folder, contextlib.suppress(Inconclusive):
             alone = Script(script.write(Path(folder)))
-            question.establish(alone, *self._labs)
-            if question.confirm(alone, *self._labs):
-                return replace(finding, script=script, size=question.actual), share > 0.5
+            if slower := confirmed(establish(bug, alone, *self._labs), alone):
+                return replace(finding, script=script, size=slower.actual), share > 0.5
         return None
 
     def describe(self, finding: OpFinding) -> Divergence:

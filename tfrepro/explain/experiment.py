@@ -1,16 +1,15 @@
 """One bug between two labs, and the ways to tamper with them or to watch them."""
 
-import contextlib
-import copy
 import functools
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+from tfrepro.bugs import Bug, Failure, Settings, Sighting, Status, new_bug
+from tfrepro.experiments import confirm, establish, settle
+from tfrepro.experiments.evidence import confirm_together
+from tfrepro.experiments.interventions import calling
 from tfrepro.explain.library import Library
-from tfrepro.question import Settings, new_question
-from tfrepro.question.base import Side
-from tfrepro.question.symptom import SymptomQuestion
 from tfrepro.targets import Target
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.trial import Prelude
@@ -18,118 +17,105 @@ from tfrepro.trials.trial import Prelude
 _SLACK_WHILE_WATCHED, _SLACK_FOR_A_HANG = 20, 3
 
 
-def calling(module: str, call: str) -> str:
-    """A prelude that makes one call into a module of the worker."""
-    return f"from _tfrepro import {module}\n{module}.{call}"
-
-
 class Experiment:
+    """An established bug. Raises `Inconclusive` unless it shows on `bad` and not on `good`."""
+
     def __init__(self, target: Target, settings: Settings, good: Lab, bad: Lab) -> None:
-        """Raises `Inconclusive` unless the bug shows on `bad` and not on `good`."""
-        self.target, self.good, self.bad = target, good, bad
-        self.question = new_question(settings)
-        if isinstance(self.question, SymptomQuestion):
-            self.question.counts_removals = good.version < bad.version
-        self.question.establish(target, bad, good)
-        self._is_real: bool | None = None  # whether it shows outside a fork too
-        shown = self.question.shown
-        self.symptom = shown.symptom if shown and settings.on == "symptom" else None
+        self.target, self.settings, self.good, self.bad = target, settings, good, bad
+        bug = new_bug(settings)
+        if isinstance(bug, Failure):
+            bug = replace(bug, counts_removals=good.version < bad.version)
+        self.bug = establish(bug, target, bad, good)
+        self.symptom = self.bug.shown.symptom
+        assert self.bug.good
+        self.on_the_bad: Sighting = self.bug.shown
+        self.on_the_good: Sighting = self.bug.good
 
-    def side(self, code: str = "", lab: Lab | None = None, *, fresh: bool = False) -> Side:
-        """Run this code and then the target, by default on the bad release."""
-        lab = lab or self.bad
-        with _beginning_with(lab, Prelude(code)) if code else contextlib.nullcontext():
-            return self.question.side_of(self.target, lab, self.bad, self.good, fresh=fresh)
+    def after(self, code: str, lab: Lab) -> Sighting:
+        """Run this code and then the target, in forks."""
+        sighting = settle(self.bug, self.target, lab.beginning_with(Prelude(code)))
+        if sighting.status is Status.OTHER and lab is self.bad:
+            return replace(sighting, status=Status.SHOWS)  # no cure, but it may be a part of one
+        return sighting
 
-    def confirms(self, code: str = "", lab: Lab | None = None) -> bool:
-        """Whether it cures the bug in a new process, where the bug shows without it."""
-        if self._is_real is None and self.question.can_share_the_machine:
-            with ThreadPoolExecutor() as pool:  # each import takes seconds, and one core
-                control = pool.submit(self._shows_in_a_new_process)
-                is_cured = self.side(code, lab, fresh=True).is_good
-                self._is_real = control.result()
-        else:
-            is_cured = self.side(code, lab, fresh=True).is_good
-            if is_cured and self._is_real is None:
-                self._is_real = self._shows_in_a_new_process()
-        return bool(is_cured and self._is_real)
+    def confirms(self, code: str) -> bool:
+        """Tell whether the code cures the bug in a new process, where it shows without."""
+        cured = replace(self.on_the_good, lab=self.bad.beginning_with(Prelude(code)))
+        if self.on_the_bad.is_fresh or self.bug.is_timed:
+            is_cured = confirm(self.bug, self.target, cured.lab).is_absent
+            return is_cured and self._shows_in_a_new_process()
+        cured, control = confirm_together(self.bug, self.target, [cured, self.on_the_bad])
+        if control.shows:
+            self.on_the_bad = control
+        return cured.is_absent and bool(control.shows)
 
     def closes_the_gap(self, code: str) -> bool:
-        """What makes both releases cheaper, such as more threads, explains no difference."""
-        if not self.question.settings.is_of_cost:
+        """Tell a cure from what makes both releases cheaper, such as more threads."""
+        if not (self.bug.is_timed and code):
             return True
-        with _beginning_with(self.good, Prelude(code)):
-            return bool(self.side(code, fresh=True).is_good)
+        good = replace(self.on_the_good, lab=self.good.beginning_with(Prelude(code)))
+        lab = self.bad.beginning_with(Prelude(code))
+        return confirm(replace(self.bug, good=good), self.target, lab).is_absent
 
-    def brings_it_back(self, code: str, lab: Lab) -> bool:
-        """Whether the bug shows in a new process there, where it does not on the good release."""
-        shows = self.side(code, lab, fresh=True).is_good is False
-        return shows and bool(self.side(lab=self.good, fresh=True).is_good)
-
-    def _shows_in_a_new_process(self) -> bool:
-        question = copy.copy(self.question)
-        with Lab(self.bad.subject, self.bad.options) as lab:
-            sides = (
-                question.side_of(self.target, lab, self.bad, self.good, fresh=True)
-                for _ in range(3)
-            )
-            return any(each.is_good is False for each in sides)
+    def brings_it_back(self, lab: Lab) -> bool:
+        """Tell whether the bug shows in a new process there, and not on the good release."""
+        ends = [replace(self.on_the_bad, lab=lab), self.on_the_good]
+        there, control = confirm_together(self.bug, self.target, ends)
+        return bool(there.shows) and control.is_absent
 
     def watch(self, lab: Lab, code: str, listener: Callable[[Any], None]) -> None:
-        with self._with_slack(), _beginning_with(lab, Prelude(code, listener)):
-            self.question.run_once(self.target, lab)
+        """Run the target once, after code that tells the listener what it does."""
+        self._with_slack.run_once(self.target, lab.beginning_with(Prelude(code, listener)))
 
     def is_unmoved_by(self, lab: Lab, code: str, listener: Callable[[Any], None]) -> bool:
-        """Watch a run, and say whether it went as it does unwatched. A cost never does."""
-        if self.question.settings.is_of_cost:
+        """Watch a run, and say whether it went as it does unwatched. A cost is not checked."""
+        if self.bug.is_timed:
             self.watch(lab, code, listener)
             return True
-        with self._with_slack(), _beginning_with(lab, Prelude(code, listener)):
-            side = self.question.side_of(self.target, lab, self.bad, self.good, fresh=False)
-        return side.is_good is (lab is self.good)
-
-    @contextlib.contextmanager
-    def _with_slack(self) -> Iterator[None]:
-        usual, hangs = self.question.timeout, self.symptom and self.symptom.kind == "timeout"
-        slack = _SLACK_FOR_A_HANG if hangs else _SLACK_WHILE_WATCHED
-        self.question.timeout = usual and slack * usual
-        try:
-            yield
-        finally:
-            self.question.timeout = usual
+        watched = lab.beginning_with(Prelude(code, listener))
+        sighting = settle(self._with_slack, self.target, watched)
+        return sighting.is_absent if lab is self.good else bool(sighting.shows)
 
     @functools.cached_property
     def libraries(self) -> tuple[Library, Library]:
         """The good release's and the bad one's, each with what ran there."""
         return self._traced(self.good), self._traced(self.bad)
 
+    @property
+    def runs_keras(self) -> bool:
+        return any(name.startswith("keras") for library in self.libraries for name in library.ran)
+
+    @property
+    def _with_slack(self) -> Bug:
+        """The bug, with the time that a watched run needs."""
+        hangs = self.symptom and self.symptom.kind == "timeout"
+        slack = _SLACK_FOR_A_HANG if hangs else _SLACK_WHILE_WATCHED
+        return replace(self.bug, timeout=self.bug.timeout and slack * self.bug.timeout)
+
+    def _shows_in_a_new_process(self) -> bool:
+        if not self.on_the_bad.is_fresh:
+            control = confirm(self.bug, self.target, self.bad, has_shown=True)
+            if not control.shows:
+                return False
+            self.on_the_bad = control
+        return True
+
     def _traced(self, lab: Lab) -> Library:
-        whole = lab.with_packages(self.target.requirements)
-        library = Library(whole.environment.sites)
+        library = Library(lab.with_packages(self.target.requirements).environment.sites)
         self.watch(lab, calling("call_log", "start(note)"), lambda call: library.note_call(*call))
         return library
 
-    @property
-    def runs_keras(self) -> bool:
-        return any(name.startswith("keras") for each in self.libraries for name in each.ran)
-
 
 def versions_in(lab: Lab) -> dict[str, str]:
-    """Of the packages that can be patched, by the names that import them."""
+    """Give the versions of the packages that can be patched, by the names that import them."""
     pins = lab.environment.pins
-    found = {
+    versions = {
+        "tensorflow": lab.worker().greeting["tensorflow"],
         "keras": pins.get("keras") or pins.get("keras-nightly"),
         "tf_keras": pins.get("tf-keras"),
     }
-    return {"tensorflow": lab.worker().greeting["tensorflow"]} | {
-        k: v for k, v in found.items() if v
-    }
+    return {name: version for name, version in versions.items() if version}
 
 
-@contextlib.contextmanager
-def _beginning_with(lab: Lab, prelude: Prelude) -> Iterator[None]:
-    lab._prelude = prelude
-    try:
-        yield
-    finally:
-        lab._prelude = None
+def has_keras_3(lab: Lab) -> bool:
+    return int(versions_in(lab).get("keras", "2").partition(".")[0]) >= 3

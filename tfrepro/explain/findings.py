@@ -1,10 +1,11 @@
 """What an explanation found, as data and as text."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tfrepro.corpus.causes import Cause
+from tfrepro.model.documents import to_document
 
 _KINDS = {
     "rounding": "This is rounding.",
@@ -35,16 +36,18 @@ class Divergence:
     @property
     def lines(self) -> list[str]:
         where = f"{self.file}:{self.line}" if self.file else "a place outside your code"
-        what = [self.op + f" inside a {self.inside}" * bool(self.inside)]
+        what = [f"{self.op} inside a {self.inside}" if self.inside else self.op]
         if self.layer:
             what.append(f"for {self.layer}/{self.weight}" if self.weight else f"in {self.layer}")
         size = self.size[:1].upper() + self.size[1:]
-        return [
+        lines = [
             f"The runs first part at {where}, in step {self.step}: {', '.join(what)}.",
             f"  {size}.",
             f"  {self._meaning}",
-            *[f"  Wrote {self.script}, with just that op and those inputs."] * bool(self.script),
         ]
+        if self.script:
+            lines.append(f"  Wrote {self.script}, with just that op and those inputs.")
+        return lines
 
     @property
     def _meaning(self) -> str:
@@ -56,8 +59,10 @@ class Divergence:
             return "The releases run different ops for this line, and get another result."
         if self.kind == "op" and not self.differs_alone:
             return "Its inputs agree, but it was not seen to differ alone: it may be rewritten."
-        grown = f" By the end it has come to {self.grows_to or 0:.1g} of the values' size."
-        return _KINDS[self.kind] + grown * bool(self.grows_to)
+        if not self.grows_to:
+            return _KINDS[self.kind]
+        grown = f"By the end it has come to {self.grows_to:.1g} of the values' size."
+        return f"{_KINDS[self.kind]} {grown}"
 
     @property
     def _drawn(self) -> str:
@@ -71,6 +76,8 @@ class Divergence:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
+    """The answer of `tfrepro explain`."""
+
     target: str
     good: str  # the neighbours between which the cause lies
     bad: str
@@ -84,11 +91,12 @@ class Explanation:
     seconds: float = 0.0
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"patch": self.patch and str(self.patch)}
+        document: dict[str, Any] = to_document(self)
+        return document
 
     @property
     def lines(self) -> list[str]:
-        """For a terminal."""
+        """The text for a terminal."""
         return [
             *(self.divergence.lines if self.divergence else []),
             *self.evidence[:1],

@@ -49,21 +49,24 @@ class Graft:
 
     @functools.cached_property
     def words(self) -> list[set[str]]:
-        """Those of each of the two texts."""
-        return [set(re.findall(r"\w+", e.source if e else "")) for e in (self.good, self.bad)]
+        """The words of the good release's text, and those of the bad one's."""
+        texts = [side.source if side else "" for side in (self.good, self.bad)]
+        return [set(re.findall(r"\w+", text)) for text in texts]
 
     def reversed(self) -> "Graft":
         return Graft(self.bad, self.good, self.good.module if self.good else self.home)
 
     def diff(self, bad: str, good: str) -> str:
-        """From the bad release's text to the good one's."""
-        sides = [textwrap.dedent(each.source) if each else "" for each in (self.bad, self.good)]
-        old, new = (each.splitlines() for each in sides)
+        """Show the change from the bad release's text to the good one's."""
+        sides = [textwrap.dedent(side.source) if side else "" for side in (self.bad, self.good)]
+        old, new = (text.splitlines() for text in sides)
         labels = (f"{self.name} in {bad}", f"{self.name} in {good}")
         return "\n".join(difflib.unified_diff(old, new, *labels, lineterm=""))
 
 
-class Differences:
+class LibraryDifferences:
+    """The grafts between two releases' libraries, and the pieces of a patch for them."""
+
     def __init__(self, good: Library, bad: Library) -> None:
         self._good, self._bad = good, bad
         self._changed = [name for name in sorted({*good.ran, *bad.ran}) if self._differs(name)]
@@ -81,7 +84,7 @@ class Differences:
         return list(found.values())
 
     def _ran(self, library: Library) -> list[Definition]:
-        return [each for name in self._changed for each in library.functions_that_ran(name)]
+        return [function for name in self._changed for function in library.functions_that_ran(name)]
 
     def _functions(self) -> Iterator[Graft]:
         for good in self._ran(self._good):
@@ -101,9 +104,9 @@ class Differences:
                 yield Graft(None, bad, bad.module)
 
     def _made_at_import(self) -> Iterator[Graft]:
-        """The constants that what ran mentions, and the constructors of such objects."""
+        """Give the changed constants that what ran mentions, and their constructors."""
         ran = (*self._ran(self._good), *self._ran(self._bad))
-        used = {name for each in ran for chain in each.mentions for name in chain}
+        used = {name for function in ran for chain in function.mentions for name in chain}
         for name in self._changed:
             home = self._bad.module(name)
             for bad in home.definitions.values() if home else ():
@@ -122,37 +125,39 @@ class Differences:
         """By name, the classes and functions that the good release does not have in that place."""
         found = defaultdict(list)
         for module in filter(None, map(self._bad.module, self._changed)):
-            for name, each in module.definitions.items():
+            for name, definition in module.definitions.items():
                 there = self._good.find(module.name, name)
                 is_gone = there is None or not isinstance(there.node, DEFINITIONS)
-                if is_gone and "." not in name and isinstance(each.node, DEFINITIONS):
+                if is_gone and "." not in name and isinstance(definition.node, DEFINITIONS):
                     found[name].append(module)
         return found
 
     def _moved_to(self, good: Definition) -> Module | None:
-        """Where the bad release has the same class or function, if that is another file."""
+        """Find the same class or function in the bad release, if it is in another file."""
         outermost = good.name.partition(".")[0]
         there = self._bad.find(good.module.name, outermost)
         if there and isinstance(there.node, DEFINITIONS):
             return None
         homes = self._only_in_bad.get(outermost, [])
-        alike = [each for each in homes if each.path.name == good.module.path.name]
+        alike = [home for home in homes if home.path.name == good.module.path.name]
         return (alike or homes)[0] if len(alike or homes) == 1 else None
 
     def _home_of(self, good: Definition) -> Module | None:
         return self._moved_to(good) or self._bad.module(good.module.name)
 
     def pieces(self, grafts: Iterable[Graft]) -> list[Piece]:
-        """All that a patch of these needs, helpers first."""
-        found = dict.fromkeys(piece for each in grafts for piece in self.pieces_of(each))
+        """List all that a patch of these grafts needs, helpers first."""
+        found = dict.fromkeys(piece for graft in grafts for piece in self.pieces_of(graft))
         defined = {
-            (each.module, each.name): each
-            for each in found
-            if each.how == "define" and not re.search(r"@\w+\.(sett|delet)er", each.source)
+            (piece.module, piece.name): piece
+            for piece in found
+            if piece.how == "define" and not re.search(r"@\w+\.(sett|delet)er", piece.source)
         }
         # A new function goes where another first needs it.
         helpers = (defined.get((p.module, p.name), p) for p in found if p.how == "provide")
-        return list(dict.fromkeys([*helpers, *(each for each in found if each.how != "provide")]))
+        return list(
+            dict.fromkeys([*helpers, *(piece for piece in found if piece.how != "provide")])
+        )
 
     def pieces_of(self, graft: Graft) -> list[Piece]:
         if graft not in self._pieces:
@@ -170,14 +175,14 @@ class Differences:
         if bad and bad.is_function and good.is_function and _decorators(good) == _decorators(bad):
             yield Piece("replace", home, good.name, good.source, bad.line, good.module)
         else:
-            again = "".join(f"{each.name}()\n" for each in (_set_ups_with(bad) if bad else ()))
+            again = "".join(f"{set_up.name}()\n" for set_up in (_set_ups_with(bad) if bad else ()))
             yield Piece("define", home, good.name, good.source + again, origin=good.module)
-        for each in graft.home.definitions.values() if good.attribute == "__init__" else ():
-            if bad and _constructor_of(each) is bad:
-                yield Piece("renew", home, each.name, each.source)
+        for constant in graft.home.definitions.values() if good.attribute == "__init__" else ():
+            if bad and _constructor_of(constant) is bad:
+                yield Piece("renew", home, constant.name, constant.source)
 
     def _needs(self, user: Definition, home: str, seen: set[tuple[str, str]]) -> Iterator[Piece]:
-        """What a definition mentions and the bad release lacks, each after what it needs itself."""
+        """Give what a definition mentions and the bad release lacks, dependencies first."""
         for chain in user.mentions:
             yield from self._follow(user.module, home, chain, seen)
             for attribute in chain[1:]:  # the class of an object is not known, so go by the name
@@ -191,9 +196,9 @@ class Differences:
     @functools.cached_property
     def _new_methods(self) -> dict[str, list[Definition]]:
         found = defaultdict(list)
-        for each in self.grafts:
-            if each.good and each.good.owner and not each.bad:
-                found[each.good.attribute].append(each.good)
+        for graft in self.grafts:
+            if graft.good and graft.good.owner and not graft.bad:
+                found[graft.good.attribute].append(graft.good)
         return found
 
     def _follow(
@@ -228,7 +233,7 @@ class Differences:
 
 
 def _target(definition: Definition) -> str:
-    """The dotted name of what an import binds."""
+    """Give the dotted name of what an import binds."""
     origin, name = definition.imported
     is_whole = origin or (definition.alias and definition.alias.asname)
     return f"{origin}.{name}".lstrip(".") if is_whole else name.partition(".")[0]
@@ -239,13 +244,13 @@ def _is_constant(definition: Definition) -> bool:
 
 
 def _set_ups_with(constant: Definition) -> list[Definition]:
-    """What is derived from it at the import, such as the date of forward compatibility."""
+    """List what derives from a constant at the import, such as a date of compatibility."""
     set_ups = constant.module.set_up_by if _is_constant(constant) else []
-    return [each for each in set_ups if any(c[0] == constant.name for c in each.mentions)]
+    return [set_up for set_up in set_ups if any(c[0] == constant.name for c in set_up.mentions)]
 
 
 def _constructor_of(definition: Definition) -> Definition | None:
-    """Of a module's object whose class is in that module too."""
+    """Find the constructor of a module's object, if its class is in that module too."""
     match definition.node:
         case ast.Assign(value=ast.Call(func=ast.Name(id=name))) if not definition.owner:
             return definition.module.definitions.get(f"{name}.__init__")
@@ -258,7 +263,7 @@ def _can_stand_for_a_function(definition: Definition) -> bool:
 
 def _decorators(definition: Definition) -> list[str]:
     spelled = map(ast.unparse, getattr(definition.node, "decorator_list", ()))
-    return [each for each in spelled if not _COSMETIC.search(each.partition("(")[0])]
+    return [text for text in spelled if not _COSMETIC.search(text.partition("(")[0])]
 
 
 def _differ(one: Definition, other: Definition) -> bool:
@@ -270,16 +275,18 @@ def _essence(definition: Definition) -> object:
 
 
 def _shape(node: object, is_outermost: bool = False) -> object:
-    """A syntax tree without docstrings, annotations and the two spellings of super()."""
+    """Reduce a syntax tree, leaving out docstrings, annotations and how super() is spelled."""
     match node:
         case list():
-            return [shape for each in node if (shape := _shape(each)) != ()]
+            return [shape for child in node if (shape := _shape(child)) != ()]
         case ast.Expr(value=ast.Constant()):
             return ()
         case ast.Call(func=ast.Name(id="super")):
             return "super"
         case ast.AST():
-            left_out = ("annotation", "returns", "kind", *["decorator_list"] * is_outermost)
+            left_out = ["annotation", "returns", "kind"]
+            if is_outermost:
+                left_out.append("decorator_list")
             fields = (value for name, value in ast.iter_fields(node) if name not in left_out)
             return type(node).__name__, *map(_shape, fields)
     return repr(node)

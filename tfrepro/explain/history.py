@@ -17,7 +17,7 @@ _BRANCHED_BEFORE = timedelta(days=120)
 
 
 def history_of_file(file: str, *labs: Lab) -> str | None:
-    """`file` is from site-packages on. Only TensorFlow's own are known by its tags."""
+    """Link the commits to a file of TensorFlow's, which is named from site-packages on."""
     path = re.sub(r"^tensorflow_core/", "tensorflow/", file)
     return _history(path, labs) if path.startswith("tensorflow/") else None
 
@@ -29,7 +29,7 @@ def history_of_kernel(op: str, *labs: Lab, is_compiled: bool) -> str | None:
 
 
 def kernel_file(op: str, files: Iterable[str]) -> str | None:
-    """The one file that is named after the op and nothing else."""
+    """Find the one file that is named after the op and nothing else."""
     name = re.sub(r"V\d+$", "", op).lower()
 
     def spells_it(file: str) -> bool:
@@ -41,13 +41,13 @@ def kernel_file(op: str, files: Iterable[str]) -> str | None:
 
 
 def _sources_in(lab: Lab, folder: str) -> set[str]:
-    """A wheel has no C++, but its error messages carry the names of the files."""
+    """List the C++ files of a folder. A wheel has none, but its error messages name them."""
     pattern, found = re.compile(rf"{folder}/[a-z0-9_/]+\.cc".encode()), set[bytes]()
     for site in lab.environment.sites:
-        for path in (path for each in _BINARIES for path in site.glob(each)):
+        for path in (path for binary in _BINARIES for path in site.glob(binary)):
             with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
                 found.update(pattern.findall(data))
-    return {each.decode() for each in found}
+    return {file.decode() for file in found}
 
 
 def _history(path: str, labs: Iterable[Lab]) -> str | None:
@@ -56,7 +56,7 @@ def _history(path: str, labs: Iterable[Lab]) -> str | None:
     )
     if new.version.is_prerelease or not old.date:
         return None
-    first = next((each for each in select("all") if each.line == old.line), old)
+    first = next((release for release in select("all") if release.line == old.line), old)
     since = old.date if old.line == new.line else (first.date or old.date) - _BRANCHED_BEFORE
     commits = f"https://github.com/tensorflow/tensorflow/commits/v{new.version}"
     return f"{commits}/{path}?since={since}"

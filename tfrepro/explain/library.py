@@ -45,7 +45,7 @@ class Definition:
     @property
     def line(self) -> int:
         """Where it starts, as its code object has it."""
-        return min(each.lineno for each in [self.node, *getattr(self.node, "decorator_list", ())])
+        return min(node.lineno for node in [self.node, *getattr(self.node, "decorator_list", ())])
 
     @property
     def source(self) -> str:
@@ -63,7 +63,9 @@ class Definition:
         assert self.alias
         if not isinstance(self.node, ast.ImportFrom):
             return "", self.alias.name
-        parts = self.module.name.split(".") + ["__init__"] * (self.module.path.stem == "__init__")
+        parts = self.module.name.split(".")
+        if self.module.path.stem == "__init__":
+            parts.append("__init__")
         above = parts[: -self.node.level] if self.node.level else []
         return ".".join([*above, *filter(None, [self.node.module])]), self.alias.name
 
@@ -74,6 +76,8 @@ class Definition:
 
 
 class Module:
+    """One file of a release's Python code."""
+
     def __init__(self, name: str, site: Path, path: Path) -> None:
         self.name, self.path, self.file = name, path, path.relative_to(site).as_posix()
         self.source = Source(path, path.read_bytes())
@@ -88,7 +92,8 @@ class Module:
         for name, node, alias in _bindings(self.source.tree.body if self.source.tree else [], ""):
             key, count = name, 1
             while key in found and isinstance(node, FUNCTIONS):  # a setter, or in another branch
-                key = f"{name}#{(count := count + 1)}"
+                count += 1
+                key = f"{name}#{count}"
             # After `f = wrap(f)`, it is still the function that has the code.
             if key not in found or not isinstance(found[key].node, DEFINITIONS):
                 found[key] = Definition(self, key, node, alias)
@@ -105,24 +110,26 @@ class Module:
         return [self.definitions[name] for name in called if name in self.definitions]
 
     def functions_at(self, lines: Iterable[int]) -> list[Definition]:
-        """Those that hold these lines. A nested function counts as a part of the outer one."""
+        """List the functions that hold these lines. A nested one is a part of the outer."""
         return [
-            each
-            for each in self.definitions.values()
-            if each.is_function
-            and any(each.line <= n <= (each.node.end_lineno or 0) for n in lines)
+            definition
+            for definition in self.definitions.values()
+            if definition.is_function
+            and any(definition.line <= n <= (definition.node.end_lineno or 0) for n in lines)
         ]
 
 
 class Library:
+    """The Python code of one release, with what of it was seen to run."""
+
     def __init__(self, sites: Iterable[Path]) -> None:
-        self._sites = [each for each in sites if each.is_dir()]
+        self._sites = [site for site in sites if site.is_dir()]
         self._modules: dict[str, Module | None] = {}
         self.ran: dict[str, set[int]] = defaultdict(set)  # by module, the lines of its functions
         self.others: set[str] = set()  # the other top-level modules whose code ran
 
     def note_call(self, file: str, line: int) -> None:
-        site = next((each for each in self._sites if file.startswith(f"{each}/")), None)
+        site = next((folder for folder in self._sites if file.startswith(f"{folder}/")), None)
         if site is None or not file.endswith(".py"):
             return
         top, *rest = Path(file).relative_to(site).with_suffix("").parts
@@ -133,7 +140,7 @@ class Library:
             self.others.add(top)
 
     def module(self, name: str) -> Module | None:
-        """One that can give or take a graft."""
+        """Give the module of this name, if it can give or take a graft."""
         if name not in self._modules:
             is_ours = name.partition(".")[0] in PACKAGES and not _BINDINGS.search(name)
             self._modules[name] = next(self._candidates(name), None) if is_ours else None
@@ -152,13 +159,13 @@ class Library:
         return found.definitions.get(key) if found else None
 
     def binding(self, module: str, name: str) -> Definition | None:
-        """An import of the generated op of that name, from among those that the module uses."""
+        """Make an import of the generated op of that name, from those that the module uses."""
         if not (found := self.module(module)):
             return None
-        imports = (each.imported for each in found.definitions.values() if each.alias)
+        imports = (binding.imported for binding in found.definitions.values() if binding.alias)
         for origin in (f"{package}.{last}".removesuffix(".*") for package, last in imports):
             files = self._candidates(origin) if ".gen_" in origin else ()
-            if any(f"\ndef {name}(" in each.source.text for each in files):
+            if any(f"\ndef {name}(" in file.source.text for file in files):
                 node = ast.ImportFrom(origin, [alias := ast.alias(name)], 0)
                 return Definition(found, name, node, alias)
         return None

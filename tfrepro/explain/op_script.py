@@ -64,6 +64,8 @@ if __name__ == "__main__":
 
 @dataclass(frozen=True)
 class OpScript:
+    """A script that runs one op alone, with the file of its inputs if they are large."""
+
     files: dict[str, bytes]
     is_compiled: bool  # by XLA
 
@@ -88,13 +90,15 @@ def script_of(call: dict[str, Any], oldest: tuple[int, ...], about: str) -> OpSc
             value = literal(array)
         return f"{'fed' if mode == 'session' else 'tf.constant'}({value}, {given['dtype']!r})"
 
-    inputs = ", ".join(f"{name!r}: {tensor(each)}" for name, each in call["tensors"].items())
-    keywords = ", ".join(f"{name}={literal(each)}" for name, each in call["keywords"].items())
+    inputs = ", ".join(f"{name!r}: {tensor(given)}" for name, given in call["tensors"].items())
+    keywords = ", ".join(f"{name}={literal(value)}" for name, value in call["keywords"].items())
     is_old = oldest < (1, 14)
-    body = _WITHOUT_RAW_OPS * is_old + {"eager": _EAGER, "xla": _XLA, "session": _SESSION}[mode]
+    body = {"eager": _EAGER, "xla": _XLA, "session": _SESSION}[mode]
     if is_old and mode == "eager":
-        body = _WITHOUT_RAW_OPS + _SESSION + "\n"
+        body = _SESSION + "\n"
         inputs = inputs.replace("tf.constant(", "fed(")
+    if is_old:
+        body = _WITHOUT_RAW_OPS + body
     body = body.format(
         op=op,
         inputs=f"{{{inputs}}}",
@@ -102,9 +106,11 @@ def script_of(call: dict[str, Any], oldest: tuple[int, ...], about: str) -> OpSc
         function="raw_op" if is_old else f"tf.raw_ops.{op}",
         flag="jit_compile" if oldest >= (2, 5) else "experimental_compile",
     )
-    loading = f'\nstored = np.load(os.path.join(os.path.dirname(__file__), "{INPUTS}"))\n'
-    imports = "import os\n\n" * bool(stored) + "import numpy as np\nimport tensorflow as tf\n"
-    text = f'"""{about}"""\n\n{imports}{loading * bool(stored)}{body}{_MAIN}'
+    start = "import numpy as np\nimport tensorflow as tf\n"
+    if stored:
+        loading = f'stored = np.load(os.path.join(os.path.dirname(__file__), "{INPUTS}"))'
+        start = f"import os\n\n{start}\n{loading}\n"
+    text = f'"""{about}"""\n\n{start}{body}{_MAIN}'
     files = {SCRIPT: formatted(text.encode())}
     if stored:
         np.savez_compressed(archive := io.BytesIO(), **stored)

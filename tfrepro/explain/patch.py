@@ -15,25 +15,29 @@ _LICENCE = (
 
 
 def patch_of(pieces: Sequence[Piece], bad: Mapping[str, str], good: Mapping[str, str]) -> str:
-    """`bad` and `good` have the version of each package, by the name that imports it."""
-    touched = ["tensorflow", *(each.module.partition(".")[0] for each in pieces)]
+    """Write the module. `bad` and `good` have each package's version, by its import name."""
+    touched = ["tensorflow", *(piece.module.partition(".")[0] for piece in pieces)]
     packages = [name for name in dict.fromkeys(touched) if name in bad]
-    donors = dict.fromkeys(each.origin.name.partition(".")[0] for each in pieces if each.origin)
+    donors = dict.fromkeys(piece.origin.name.partition(".")[0] for piece in pieces if piece.origin)
     target = " with ".join(f"{name} {bad[name]}" for name in packages)
     origin = " and ".join(f"{name} {good[name]}" for name in donors if name in good)
     about = [
         f"A patch for {target}. Import it before you use TensorFlow.",
         "It changes the running process and no file. `tfrepro explain` wrote it, and tried it on "
         "one program only.",
-        *[f"The definitions at its end are from {origin}. {_LICENCE}"] * bool(origin),
     ]
+    if origin:
+        about.append(f"The definitions at its end are from {origin}. {_LICENCE}")
     runtime = Path(worker.__file__).with_name("grafting.py").read_text().partition("\n")[2]
     versions = ", ".join(f"{name}={bad[name]!r}" for name in packages)
-    notices = dict.fromkeys(_notice(each.origin.lines) for each in pieces if each.origin)
-    replaced = dict.fromkeys(repr(each.module) for each in pieces if each.how == "replace")
+    notices = dict.fromkeys(_notice(piece.origin.lines) for piece in pieces if piece.origin)
+    replaced = dict.fromkeys(repr(piece.module) for piece in pieces if piece.how == "replace")
+    set_up = f"require({versions})"
+    if replaced:
+        set_up += f"\nfind_functions({', '.join(replaced)})"
     blocks = [
-        '"""' + "\n\n".join(textwrap.fill(each, 100) for each in about) + f'\n"""\n{runtime}',
-        f"require({versions})" + f"\nfind_functions({', '.join(replaced)})" * bool(replaced),
+        '"""' + "\n\n".join(textwrap.fill(text, 100) for text in about) + f'\n"""\n{runtime}',
+        set_up,
         *filter(None, notices),
         *map(_call, pieces),
     ]
@@ -41,13 +45,15 @@ def patch_of(pieces: Sequence[Piece], bad: Mapping[str, str], good: Mapping[str,
 
 
 def _notice(lines: list[str]) -> str:
-    """The comment on copyright with which a file starts."""
+    """Give the comment on copyright with which a file starts."""
     comment = "\n".join(itertools.takewhile(lambda line: line.startswith("#"), lines))
     return comment if "Copyright" in comment else ""
 
 
 def _call(piece: Piece) -> str:
-    arguments = [f'"{piece.module}"', f'"{piece.name}"', *[str(piece.line)] * bool(piece.line)]
+    arguments = [f'"{piece.module}"', f'"{piece.name}"']
+    if piece.line:
+        arguments.append(str(piece.line))
     if piece.how != "remove":
         is_plain = piece.source and "'''" not in piece.source
         arguments.append(f"r'''\n{piece.source}'''" if is_plain else repr(piece.source))

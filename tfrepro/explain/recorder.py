@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from tfrepro.errors import ToolError
-from tfrepro.explain.experiment import Experiment, calling
+from tfrepro.experiments.interventions import calling
+from tfrepro.explain.experiment import Experiment
 from tfrepro.explain.records import TensorEvent
 from tfrepro.source.literals import literal
 from tfrepro.trials.lab import Lab
@@ -65,6 +66,8 @@ class Record:
 
 
 class Recorder:
+    """Records the steps of one release's runs."""
+
     def __init__(self, experiment: Experiment, lab: Lab) -> None:
         self._experiment, self._lab = experiment, lab
         self.whole = Record()
@@ -92,7 +95,7 @@ class Recorder:
 
 
 def transplanting(endings: Mapping[int, Mapping[str, Any]]) -> str:
-    """A prelude under which these steps end as they are told to."""
+    """Write a prelude under which these steps end as they are told to."""
     return f"import numpy as np\n{_start(transplants=dict(endings))}"
 
 

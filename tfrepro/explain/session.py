@@ -2,19 +2,17 @@
 
 import contextlib
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.version import Version
-
 from tfrepro import destinations, progress
 from tfrepro.algorithms.boundaries import Gap
-from tfrepro.bisect.axes import one_release
-from tfrepro.bisect.session import Bisector
+from tfrepro.bugs import Settings, bug_in
 from tfrepro.corpus.causes import CAUSES_FILE, record_cause
 from tfrepro.errors import Inconclusive, UsageError
-from tfrepro.explain.causes import CauseSearch, Found
+from tfrepro.experiments import boundaries
+from tfrepro.experiments.axes import Releases, one_release
+from tfrepro.explain.causes import Found, KindsOfCause
 from tfrepro.explain.divergence import RecordedRuns
 from tfrepro.explain.experiment import Experiment
 from tfrepro.explain.findings import Divergence, Explanation
@@ -22,11 +20,11 @@ from tfrepro.explain.functions import Cure, FunctionSearch
 from tfrepro.explain.op_script import INPUTS, SCRIPT, OpScript
 from tfrepro.explain.subjects import first_experiment
 from tfrepro.model import Options
-from tfrepro.question import Settings, for_target
-from tfrepro.releases import Release, select
+from tfrepro.releases import Release
 from tfrepro.targets import Name, Target, resolve_one
 from tfrepro.targets.naming import spelled
 from tfrepro.trials.lab import Lab
+from tfrepro.trials.pool import Labs
 
 PATCH = "patch.py"
 
@@ -64,34 +62,30 @@ def explain(
     destinations.check_folder(folder, replacing=[PATCH, SCRIPT, INPUTS])
     if record and resolved.case:
         destinations.check_writable(resolved.case.folder / CAUSES_FILE)
-    with contextlib.ExitStack() as stack:
-        inquiry = _Inquiry(resolved, settings, options, folder, 60 * minutes, stack)
-        found = inquiry.run(spelled(target), *ends)
+    with Labs(options) as labs, contextlib.ExitStack() as stack:
+        steps = _Explainer(resolved, settings, labs, folder, 60 * minutes, stack)
+        found = steps.run(spelled(target), *ends)
     if record and resolved.case and found.cause.kind != "unknown":
         record_cause(resolved.case, found.good, found.bad, found.cause)
     return replace(found, seconds=round(time.monotonic() - started, 1))
 
 
-class _Inquiry:
+class _Explainer:
+    """The steps of one explanation. `stack` closes the recordings that it makes."""
+
     def __init__(
         self,
         target: Target,
         settings: Settings,
-        options: Options,
+        labs: Labs,
         folder: Path,
         seconds: float,
         stack: contextlib.ExitStack,
     ) -> None:
-        self._target, self._settings, self._options = target, settings, options
+        self._target, self._settings, self._labs = target, settings, labs
         self._folder, self._seconds, self._stack = folder, seconds, stack
-        self._labs: dict[Version, Lab] = {}
         self._comparisons: dict[Experiment, RecordedRuns] = {}
         self._notes: list[str] = []
-
-    def _lab(self, release: Release) -> Lab:
-        if release.version not in self._labs:
-            self._labs[release.version] = self._stack.enter_context(Lab(release, self._options))
-        return self._labs[release.version]
 
     def _compare(self, experiment: Experiment) -> RecordedRuns:
         if experiment not in self._comparisons:
@@ -99,14 +93,15 @@ class _Inquiry:
         return self._comparisons[experiment]
 
     def run(self, name: str, good: Release, bad: Release) -> Explanation:
-        labs = self._lab(good), self._lab(bad)
-        _start_together(labs)
+        labs = self._labs.of(good), self._labs.of(bad)
+        for lab in labs:
+            lab.start_soon(self._target.requirements)
         given, self._notes = first_experiment(self._target, self._settings, *labs)
         divergence, script = (
             self._divergence(given) if self._settings.on == "output" else (None, None)
         )
-        near = self._between_neighbours(name, given)
-        found = CauseSearch(near, self._seconds, self._compare).run()
+        near = self._between_neighbours(given)
+        found = KindsOfCause(near, self._labs, self._seconds, self._compare).run()
         cure, patched = self._cure_for(given, near, found)
         if not divergence and found.finding:
             divergence, script = self._compare(near).describe(found.finding), found.finding.script
@@ -116,12 +111,12 @@ class _Inquiry:
             does = {
                 "symptom": f"passes on {patched.title}",
                 "output": f"prints on {patched.title} what it does on {near.good.title}",
-            }.get(near.question.settings.on, f"is as cheap on {patched.title}")
+            }.get(near.settings.on, f"is as cheap on {patched.title}")
             evidence.append(
                 f"Wrote {patch}. With `import patch`, it {does} (confirmed in a new process)."
             )
         if divergence and script:
-            paths = [self._write(*each) for each in script.files.items()]
+            paths = [self._write(file, content) for file, content in script.files.items()]
             divergence = replace(divergence, script=str(paths[0]))
         return Explanation(
             target=name,
@@ -152,39 +147,39 @@ class _Inquiry:
         progress.say(divergence.lines[0])  # the search for its cause may take minutes
         return divergence, finding.script
 
-    def _between_neighbours(self, name: str, given: Experiment) -> Experiment:
+    def _between_neighbours(self, given: Experiment) -> Experiment:
         """Bisect, and go on with the boundary that is nearest to the good release."""
-        good, bad = given.good.version, given.bad.version
-        if not Gap(*sorted((good, bad))).within(each.version for each in select("all")):
+        good, bad, axis = given.good.version, given.bad.version, Releases(self._labs)
+        if not Gap(*sorted((good, bad))).within(axis.finals):
             return given
         progress.say(f"{good} and {bad} are not neighbours: bisecting first")
-        asked, question = for_target(given.target, given.question.settings)
-        search = Bisector(asked, question, given.bad.options, lab_of=self._lab)
-        bisection = search.run(name, str(good), str(bad), [])
-        if not (boundaries := bisection.boundaries[:: 1 if good < bad else -1]):
-            raise Inconclusive(bisection.notes[0])
-        first, *others = boundaries
+        for lab in (given.good, given.bad):
+            axis.find(str(lab.subject))  # which may be a nightly
+        history = boundaries(*bug_in(given.target, given.settings), axis, good=good, bad=bad)
+        if not history.boundaries:
+            raise Inconclusive(history.notes[0])
+        first, *others = history.boundaries if good < bad else reversed(history.boundaries)
         self._notes.append(f"It changes between {first.before} and {first.after}.")
         if others:
-            again = ", and ".join(f"between {each.before} and {each.after}" for each in others)
+            again = ", and ".join(f"between {other.before} and {other.after}" for other in others)
             self._notes.append(f"It changes again {again}: give those, to have that explained.")
-        sides = [first.before, first.after][:: 1 if good < bad else -1]
-        labs = [self._lab(one_release(each)) for each in sides]
-        if labs == [given.good, given.bad]:
+        before, after = (side.lab for side in history.sides_of(first))
+        near_good, near_bad = (before, after) if good < bad else (after, before)
+        if (near_good, near_bad) == (given.good, given.bad):
             return given
-        return Experiment(given.target, given.question.settings, *labs)
+        return Experiment(given.target, given.settings, near_good, near_bad)
 
     def _cure_for(
         self, given: Experiment, near: Experiment, found: Found
     ) -> tuple[Cure | None, Lab]:
-        """A patch is of most use on the release that the user has."""
+        """Give a cure and the lab that it is for: if possible the release that the user has."""
         if not found.cause.functions or (found.cure and not found.cure.patch):
             return None, near.bad
         if found.cure and near.bad is given.bad:
             return found.cure, near.bad
         progress.say(f"Carrying the cure over to {given.bad.title}")
         with contextlib.suppress(Inconclusive):
-            far = Experiment(given.target, given.question.settings, near.good, given.bad)
+            far = Experiment(given.target, given.settings, near.good, given.bad)
             if cure := FunctionSearch(far, found.cause.functions).run(self._seconds / 5):
                 return cure, given.bad
         self._notes.append(f"No patch was found that cures it on {given.bad.title}.")
@@ -194,11 +189,3 @@ class _Inquiry:
         self._folder.mkdir(parents=True, exist_ok=True)
         destinations.save_script(self._folder / name, content)
         return self._folder / name
-
-
-def _start_together(labs: tuple[Lab, Lab]) -> None:
-    """Each import takes seconds, and one core."""
-    for lab in labs:
-        lab.prepare()
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(Lab.start, labs))

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from tfrepro import progress
+from tfrepro.bugs import Failure, Settings
 from tfrepro.corpus.lookup import Entry
 from tfrepro.errors import ToolError
+from tfrepro.experiments.evidence import shown_anew
 from tfrepro.fuzz import costs, patterns, scripts, shrink
 from tfrepro.fuzz.bench import Bench, FuzzedRelease
 from tfrepro.fuzz.causes import ShrunkFailure, known_as
@@ -22,8 +24,6 @@ from tfrepro.fuzz.render import render
 from tfrepro.fuzz.setups import MODES, Execution
 from tfrepro.model import Symptom, Verdict
 from tfrepro.model.documents import to_document
-from tfrepro.question import Settings
-from tfrepro.question.symptom import SymptomQuestion
 from tfrepro.source.script import Source
 from tfrepro.targets import Script
 from tfrepro.trials.scripts import run_script
@@ -256,8 +256,9 @@ class FindingMaker:
         stem = re.sub(r"\W+", "_", "_".join(words)).lower()
         script = Script(Source(self._folder / f"{stem}.py", text.encode(), alone=True))
         timeout = (lab.options.timeout or costs.TIMEOUT) if is_cost else self._subject.timeout
-        question = SymptomQuestion(Settings(expect=expected))
-        if not (symptom := question.in_new_processes(script, lab, 1 + is_cost, timeout)):
+        limited = replace(script, timeout=timeout)
+        bug = Failure(settings=Settings(expect=expected))
+        if not (symptom := shown_anew(bug, limited, lab, times=2 if is_cost else 1)):
             self._give_up(cause.program, cause.fault)
             return
         seen = replace(cause.fault, text=f"{symptom.name}: {symptom.message}")

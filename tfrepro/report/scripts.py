@@ -13,7 +13,7 @@ from tfrepro.results.privacy import Scrubber
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source, parse
 from tfrepro.standalone import scripts as standalone
-from tfrepro.standalone.failing_test import failing_test, symptom_pattern, with_timeout
+from tfrepro.standalone.failing_test import failing_test, symptom_pattern, timeout_of_the_script
 from tfrepro.targets import CaseTests, Script, Target
 from tfrepro.targets.case_tests import no_such_test
 from tfrepro.trials.lab import Lab
@@ -62,10 +62,9 @@ def _of_a_test(
 ) -> Iterator[Reproducer]:
     """Run the case, and offer scripts that make the call of its failing test."""
     result, call = failing_test(tests, lab, thorough=thorough)
-    with_timeout(lab, call)
     failed = CaseTests(tests.case, result.test or "")
     start = Reproducer(
-        target=tests.script,
+        target=replace(tests.script, timeout=timeout_of_the_script(call, lab)),
         settings=replace(start.settings, expect=symptom_pattern(result, call)),
         variables={**start.variables, **call.variables},
         failed_test=FailedTest(failed, result, is_measured=bool(call.assertion)),
@@ -95,5 +94,5 @@ def _fit_to_post(start: Reproducer, content: bytes) -> Iterator[Reproducer]:
     )
     for scrubbed, notes in notes_by_text.items():
         if parse(as_utf8(scrubbed)):
-            script = Script(Source(path, as_utf8(scrubbed)), start.target.test)
+            script = replace(start.target.require_script(), source=Source(path, as_utf8(scrubbed)))
             yield replace(start, target=traceable(script), notes=[*start.notes, *notes])

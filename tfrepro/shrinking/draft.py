@@ -14,13 +14,15 @@ _LITERAL_MAKERS = ("constant", "array", "zeros", "ones", "float")
 
 @dataclass(frozen=True)
 class Edit:
+    """Nodes to replace or to remove."""
+
     changes: Changes
     lossless: bool = False  # whether all that remains computes what it did
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    """Its nodes keep the line numbers of the first script, and so remember where they are from."""
+    """A form of the script. Its nodes keep the line numbers of the first, and so their origin."""
 
     tree: ast.Module
     content: bytes
@@ -60,16 +62,20 @@ class Draft:
         )
 
     def origins_at(self, line: int) -> frozenset[int]:
-        """The first script's lines that went into the statement on this line of `content`."""
+        """Give the first script's lines that went into the statement on this line."""
         with warnings.catch_warnings(action="ignore"):
             written = statements_in(ast.parse(self.content))
         pairs = zip(written, statements_in(self.tree), strict=False)
-        found = [_origins(statement) for each, statement in pairs if each.lineno == line]
+        found = [_origins(statement) for twin, statement in pairs if twin.lineno == line]
         return frozenset().union(*found)
 
     @functools.cached_property
     def failing(self) -> list[ast.stmt]:
-        return [each for each in statements_in(self.tree) if _origins(each) & self.culprit]
+        return [
+            statement
+            for statement in statements_in(self.tree)
+            if _origins(statement) & self.culprit
+        ]
 
     @functools.cached_property
     def relevant(self) -> set[ast.stmt]:
@@ -84,7 +90,7 @@ def _origins(statement: ast.stmt) -> frozenset[int]:
 
 
 def is_literal(node: ast.AST) -> bool:
-    """Whether it is a plain value, such as `[1, -2]` or `tf.ones([2], "int32")`."""
+    """Tell whether it is a plain value, such as `[1, -2]` or `tf.ones([2], "int32")`."""
     match node:
         case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)):
             values = [*node.args, *(keyword.value for keyword in node.keywords)]

@@ -13,7 +13,7 @@ from tfrepro.source.rewriting import expression, removal
 
 
 def _is_the_comparison(draft: Draft, node: ast.AST) -> bool:
-    """A failing comparison keeps both its sides, or it would no longer say what is expected."""
+    """Tell whether it is the comparison that fails, which must keep both its sides."""
     match node:
         case ast.Call(func=function):
             compares = any(word in ast.unparse(function) for word in ("assert", "close", "equal"))
@@ -24,20 +24,21 @@ def _is_the_comparison(draft: Draft, node: ast.AST) -> bool:
 
 def _loses_the_comparison(draft: Draft, node: ast.AST, kept: ast.AST | None = None) -> bool:
     lost = set(ast.walk(node)) - set(ast.walk(kept) if kept else ())
-    return any(_is_the_comparison(draft, each) for each in lost)
+    return any(_is_the_comparison(draft, part) for part in lost)
 
 
 def drop_parameters(draft: Draft) -> Iterator[Edit]:
-    """A parameter that is unused, or always given the same constant, goes from every call too."""
+    """Drop a parameter that is unused, or always given one constant, from every call too."""
     names = draft.names
     for function in statements_in(draft.tree):
         if not isinstance(function, ast.FunctionDef) or not (calls := calls_of(names, function)):
             continue
-        given = [each for call in calls if (each := arguments_of(function, call)) is not None]
+        read = (arguments_of(function, call) for call in calls)
+        given = [arguments for arguments in read if arguments is not None]
         parameters = (parameters_of(function) or []) if len(given) == len(calls) else []
         defaults = dict(zip(parameters[::-1], function.args.defaults[::-1], strict=False))
         for parameter in parameters:
-            values = [each[parameter.arg] for each in given]
+            values = [arguments[parameter.arg] for arguments in given]
             uses = names.uses.get(names.variable[parameter], [])
             is_constant = isinstance(values[0], ast.Constant)
             is_fixed = is_constant and len({ast.dump(value) for value in values}) == 1
@@ -57,18 +58,18 @@ def drop_arguments(draft: Draft) -> Iterator[Edit]:
     for node in ast.walk(draft.tree):
         if isinstance(node, ast.Call):
             optional = node.args[2:] if _is_the_comparison(draft, node) else node.args
-            for chunk in [*chunks(node.keywords), *([each] for each in reversed(optional))]:
-                if not any(_loses_the_comparison(draft, each) for each in chunk):
+            for chunk in [*chunks(node.keywords), *([argument] for argument in reversed(optional))]:
+                if not any(_loses_the_comparison(draft, argument) for argument in chunk):
                     yield Edit(removal(*chunk))
         elif isinstance(node, DEFINITIONS):
-            for each in (*node.decorator_list, *getattr(node, "bases", ())):
-                yield Edit(removal(each))
+            for part in (*node.decorator_list, *getattr(node, "bases", ())):
+                yield Edit(removal(part))
         elif isinstance(node, ast.Assert) and node.msg:
             yield Edit({node.msg: None})
 
 
 def skip_operations(draft: Draft) -> Iterator[Edit]:
-    """An operation gives way to one of its operands, and an assignment to its value."""
+    """Replace an operation by one of its operands, and an assignment by its value."""
     for node in ast.walk(draft.tree):
         if isinstance(node, ast.Assign):
             yield Edit({node: ast.Expr(node.value, lineno=node.lineno, col_offset=0)})
@@ -141,6 +142,6 @@ def shrink_numbers(draft: Draft) -> Iterator[Edit]:
 def _smaller_than(number: Any) -> list[float]:
     if isinstance(number, int):
         tries = [1, 2, number // 10, number // 2, *([number - 1] if number < 10 else [])]
-        return [each for each in dict.fromkeys(tries) if 0 < each < number]
+        return [smaller for smaller in dict.fromkeys(tries) if 0 < smaller < number]
     rounder = [1.0, float(f"{number:.1g}"), float(f"{number:.3g}")]
-    return [each for each in dict.fromkeys(rounder) if len(repr(each)) < len(repr(number))]
+    return [short for short in dict.fromkeys(rounder) if len(repr(short)) < len(repr(number))]

@@ -19,13 +19,15 @@ _LIBRARIES = ("tensorflow", "keras", "numpy", "random", "os")
 
 
 def slice_of(names: Names, targets: Iterable[ast.stmt]) -> set[ast.stmt]:
-    """What the targets read, what may change that, what leads to them, and global settings."""
-    settings = [each for each in statements_in(names.tree) if _is_a_setting(names, each)]
+    """Find what the targets read, what may change that, what leads to them, and all settings."""
+    settings = [
+        statement for statement in statements_in(names.tree) if _is_a_setting(names, statement)
+    ]
     return _closure(names, targets, changes=True) | _closure(names, settings, changes=False)
 
 
 def calls_tensorflow(names: Names, targets: Iterable[ast.stmt]) -> bool:
-    """Whether the targets depend on a call into TensorFlow, and not merely on what it has."""
+    """Tell whether the targets depend on a call into TensorFlow, and not merely on its names."""
     return any(
         isinstance(node, ast.Call) and names.module_of(node) in ("tensorflow", "keras")
         for statement in _closure(names, targets, changes=True)
@@ -48,14 +50,14 @@ def _closure(names: Names, start: Iterable[ast.stmt], *, changes: bool) -> set[a
 
 
 def _control(names: Names, statement: ast.stmt, found: set[ast.stmt]) -> Iterator[ast.stmt]:
-    """What decides whether the statement runs."""
+    """Give the statements that decide whether this one runs."""
     outer = next((e for e in names.ancestors(statement) if isinstance(e, ast.stmt)), None)
     if outer is None or outer in found:
         return
     yield outer
     jumps = ast.Return if isinstance(outer, FUNCTIONS) else ast.Break | ast.Continue
     if isinstance(outer, (*FUNCTIONS, ast.For, ast.While)):
-        yield from (each for each in statements_in(outer) if isinstance(each, jumps))
+        yield from (inner for inner in statements_in(outer) if isinstance(inner, jumps))
     if isinstance(outer, DEFINITIONS):
         callers = [names.statement_of(use) for use in names.uses[names.variable[outer]]]
         yield from callers
@@ -71,11 +73,11 @@ def _bindings(names: Names, variable: Variable, reader: ast.stmt) -> Iterator[as
             continue  # its callers give it its value
         yield names.statement_of(binder)
         if isinstance(binder, DEFINITIONS) and not _merely_calls(reader, variable[1]):
-            yield from (each for each in statements_in(binder) if not _is_chatter(each))
+            yield from (inner for inner in statements_in(binder) if not _is_chatter(inner))
 
 
 def _merely_calls(statement: ast.stmt, name: str) -> bool:
-    """Whether it is like `main(3)`, whose body matters only through globals."""
+    """Tell whether it is like `main(3)`, whose body matters only through globals."""
     named = [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
     return named == [name] and ast.unparse(statement).startswith(f"{name}(")
 
@@ -115,7 +117,7 @@ def _is_chatter(statement: ast.stmt) -> bool:
 
 
 def _is_a_setting(names: Names, statement: ast.stmt) -> bool:
-    """Whether it sets something global, such as a seed or the default float type."""
+    """Tell whether it sets something global, such as a seed or the default float type."""
     match statement:
         case ast.Expr(value=ast.Call() as node) | ast.Assign(targets=[ast.Subscript() as node]):
             checks = "assert" in ast.unparse(getattr(node, "func", node))

@@ -34,7 +34,7 @@ def keep_the_relevant(draft: Draft) -> Iterator[Edit]:
     """Drop all that the failing statement does not depend on, in one try."""
     if draft.failing:
         others = set(statements_in(draft.tree)) - draft.relevant
-        yield Edit(removal(*(each for each in others if not _imports_tensorflow(each))))
+        yield Edit(removal(*(other for other in others if not _imports_tensorflow(other))))
 
 
 def _imports_tensorflow(statement: ast.stmt) -> bool:
@@ -93,7 +93,7 @@ def unwrap_blocks(draft: Draft) -> Iterator[Edit]:
                 yield Edit({statement: [_assignment(target, _first_of(items)), *body]})
             case ast.With(items=items, body=body):
                 yield Edit({statement: body})
-                bound = [(each.optional_vars, each.context_expr) for each in items]
+                bound = [(item.optional_vars, item.context_expr) for item in items]
                 kept = [_assignment(name, value) for name, value in bound if name]
                 yield Edit({statement: [*kept, *body]})
             case ast.While(body=body) | ast.Try(body=body):
@@ -121,14 +121,14 @@ def parameters_of(function: ast.FunctionDef) -> list[ast.arg] | None:
 
 
 def arguments_of(function: ast.FunctionDef, call: ast.Call) -> dict[str, ast.expr] | None:
-    """The expression that each parameter gets, or None if that is not plain to see."""
+    """Give the expression that each parameter gets, or None if that is not plain to see."""
     if (parameters := parameters_of(function)) is None:
         return None
-    names = [each.arg for each in parameters]
+    names = [parameter.arg for parameter in parameters]
     values = dict(zip(names[::-1], function.args.defaults[::-1], strict=False))
     values |= dict(zip(names, call.args, strict=False))
     values |= {str(keyword.arg): keyword.value for keyword in call.keywords}
-    starred = any(isinstance(each, ast.Starred) for each in call.args)
+    starred = any(isinstance(argument, ast.Starred) for argument in call.args)
     return None if starred or set(values) != set(names) else {n: values[n] for n in names}
 
 
@@ -136,7 +136,7 @@ def calls_of(names: Names, function: ast.FunctionDef) -> list[ast.Call] | None:
     """List its calls, or give None if the function is also passed around."""
     uses = names.uses.get(names.variable[function], [])
     parents = [names.parent[use] for use in uses]
-    calls = [each for each in parents if isinstance(each, ast.Call) and each.func in uses]
+    calls = [node for node in parents if isinstance(node, ast.Call) and node.func in uses]
     return calls if len(calls) == len(uses) else None
 
 
@@ -227,8 +227,8 @@ def dissolve_classes(draft: Draft) -> Iterator[Edit]:
     for cls in statements_in(draft.tree):
         if isinstance(cls, ast.ClassDef) and len(uses := names.uses[names.variable[cls]]) == 1:
             creation = names.parent[uses[0]]
-            methods = [each for each in cls.body if isinstance(each, ast.FunctionDef)]
-            if isinstance(creation, ast.Call) and all(each.args.args for each in methods):
+            methods = [node for node in cls.body if isinstance(node, ast.FunctionDef)]
+            if isinstance(creation, ast.Call) and all(method.args.args for method in methods):
                 yield Edit(_dissolved(names, cls, methods, creation))
 
 
@@ -236,7 +236,7 @@ def _dissolved(
     names: Names, cls: ast.ClassDef, methods: list[ast.FunctionDef], creation: ast.Call
 ) -> dict[ast.AST, Any]:
     selves = [method.args.args[0] for method in methods]
-    instances: list[ast.AST] = [use for each in selves for use in names.uses[names.variable[each]]]
+    instances: list[ast.AST] = [use for own in selves for use in names.uses[names.variable[own]]]
     changes = removal(
         *selves, *(s for s in statements_in(cls) if ast.unparse(s).startswith("super("))
     )

@@ -58,7 +58,9 @@ def _watching(draft: Draft, calls: list[ast.Call]) -> bytes:
     }
     tree = rewritten(draft.tree, watched)
     # After the imports, so that the script can still be forked.
-    has_call = (any(isinstance(node, ast.Call) for node in ast.walk(each)) for each in tree.body)
+    has_call = (
+        any(isinstance(node, ast.Call) for node in ast.walk(statement)) for statement in tree.body
+    )
     start = next(index for index, found in enumerate(has_call) if found)
     tree.body[start:start] = ast.parse(_PROBE.read_text()).body
     return ast.unparse(tree).encode()

@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,7 +39,6 @@ def symptom_pattern(result: Result, call: "FailingCall") -> str:
     return rf"^(?:AssertionError|{name})\b" if call.assertion else rf"^{name}\b"
 
 
-def with_timeout(lab: Lab, call: "FailingCall") -> None:
-    """Give the lab the test's time-out, and a little more: a script's includes its loading."""
-    if call.timeout and not lab.options.timeout:
-        lab.options = replace(lab.options, timeout=call.timeout + 2)
+def timeout_of_the_script(call: "FailingCall", lab: Lab) -> float | None:
+    """Give the test's own time-out, unless the user gave one, and the time to load repro.py."""
+    return call.timeout + 2 if call.timeout and not lab.options.timeout else None

@@ -25,6 +25,7 @@ class Script(Target):
     test: str = ""
     # If it was edited: from the first line of a statement to the lines that it came from.
     origins: Callable[[int], Iterable[int]] | None = None
+    timeout: float | None = None  # seconds for a whole run, in place of the lab's
     doubt: str = ""  # why a pass is not `clean`
 
     @property
@@ -56,7 +57,7 @@ class Script(Target):
             test=self.test,
             expect=expect,
             fresh=fresh,
-            timeout=timeout,
+            timeout=timeout or self.timeout,
             extra=extra,
             whole_output=whole_output,
         )

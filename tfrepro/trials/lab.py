@@ -182,17 +182,15 @@ class Lab:
         self._runtime.close_workers()
 
     def with_packages(self, requirements: Sequence[str]) -> "Lab":
-        """This lab, or one like it that also has what a test file or a notebook needs.
+        """Give this lab, or one like it that also has what a test file or a notebook needs.
 
         What --with names stays as given. In a sandbox, a notebook has no say in what is installed.
         """
         given = set(map(name_of, self.options.extras))
         added = tuple(
-            each
-            for each in requirements
-            if name_of(each) not in given
-            and (each in ("pytest", PYTEST) or not self.options.sandbox)
-            and not (each in ("pytest", PYTEST) and self.options.requirements)  # it has that
+            package
+            for package in requirements
+            if name_of(package) not in given and self._may_add(package)
         )
         if not added or isinstance(self.subject, Path):
             return self
@@ -205,8 +203,13 @@ class Lab:
             raise Untestable(str(reason)) from None
         return lab.beginning_with(self._prelude) if self._prelude else lab
 
+    def _may_add(self, package: str) -> bool:
+        if package in ("pytest", PYTEST):
+            return not self.options.requirements  # whose environment has it already
+        return not self.options.sandbox
+
     def spec(self, expect: str | None = None, thorough: bool = False) -> RunSpec:
-        """How its trials run, with the variables that they inherit written out."""
+        """Describe how its trials run, with the variables that they inherit written out."""
         options = replace(
             self.options, variables=variables.behavioural() | {**self.options.variables}
         )
@@ -242,7 +245,7 @@ class Lab:
             missing=outcome.missing,
             file=symptom.file or None if symptom else None,
             line=symptom.line if symptom else None,
-            figures=[each | {"text": hide(each["text"])} for each in figures],
+            figures=[figure | {"text": hide(figure["text"])} for figure in figures],
             hash_seed=outcome.hash_seed,
             seconds=round(outcome.seconds, 3),
             inputs=list(outcome.inputs),
@@ -264,7 +267,7 @@ class Lab:
                 facts |= {"interpreter": str(self.subject), "commit": greeting["commit"]}
         if self.options.device == "gpu":
             facts["gpu"] = self._describe_gpu()
-        facts["extras"] = [each for each in self.options.extras if each != PYTEST]
+        facts["extras"] = [extra for extra in self.options.extras if extra != PYTEST]
         facts["variables"] = self.spec().options.variables
         facts["requirements"] = list(map(str, self.options.requirements))
         return Setup(**facts, machine=machine.this_machine())
@@ -393,7 +396,7 @@ class Lab:
             self._runtime.proof.require_for(source, call)
 
     def _keep(self, workspace: Workspace) -> None:
-        """Of the many variants that a search runs, only the last one's files are kept."""
+        """Save what the trial wrote. Of the variants that a search runs, only the last one's."""
         if self._keeper:
             source = workspace.source
             name = source.path.resolve().parent.name if source.path.stem in ("repro", "-") else ""
@@ -410,7 +413,7 @@ class Lab:
         fresh: bool = False,
         timeout: float | None = None,
     ) -> Iterator[Trial]:
-        """A trial that needs no working device, and so can give no verdict on one."""
+        """Start a trial that needs no working device, and so can give no verdict on one."""
         with machine.shared(), contextlib.ExitStack() as held:
             with self._runtime.starting:
                 worker, launch = self._plan_launch(workspace, extra, fresh, held)
@@ -452,7 +455,7 @@ class Lab:
         return worker, Launch(workspace.work, own, cell, command)
 
     def _rights(self, workspace: Workspace, worker: Worker) -> Rights:
-        """What each trial needs besides its own folder."""
+        """Say what each trial may use besides its own folder."""
         sealed = workspace.terms.sealed
         # Through an overlay, the loader would not know a library that the worker has loaded.
         readable = [*self._runtime.libraries, *self.environment.borrowed]

@@ -1,13 +1,16 @@
 """What an upgrade does to a project, as data."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from tfrepro.errors import Inconclusive
+from tfrepro.model.documents import to_document
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
+    """One test that behaves otherwise from some release on."""
+
     test: str  # or the command, if it has no tests
     change: str  # "introduced", "fixed" or "changed"
     before: str  # the last release on the way that behaves like the old one
@@ -24,7 +27,7 @@ class Change:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Aside:
+class SetApart:
     """A test that says nothing about the upgrade."""
 
     test: str
@@ -35,6 +38,8 @@ class Aside:
 
 @dataclass(frozen=True, kw_only=True)
 class SilentBug:
+    """A known wrong result in an op that the project runs."""
+
     case: str
     title: str
     url: str | None
@@ -43,12 +48,14 @@ class SilentBug:
 
 @dataclass(frozen=True, kw_only=True)
 class Upgrade:
+    """The answer of `tfrepro diff` with a command."""
+
     old: str
     new: str
     command: str
     changes: list[Change]
-    failing_on_both: list[Aside]
-    undecided: list[Aside]
+    failing_on_both: list[SetApart]
+    undecided: list[SetApart]
     unchanged: list[str]  # the tests that pass on both ends, and got no slower
     silent_bugs: list[SilentBug]
     packages: dict[str, tuple[str | None, str | None]]  # Python, Keras and NumPy, if they change
@@ -58,9 +65,10 @@ class Upgrade:
 
     @property
     def exit_code(self) -> int:
-        if any(each.change == "introduced" for each in self.changes):
+        if any(change.change == "introduced" for change in self.changes):
             return 1
         return 0 if self.newest_unchanged == self.new else Inconclusive.exit_code
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        document: dict[str, Any] = to_document(self)
+        return document

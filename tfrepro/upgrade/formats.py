@@ -13,10 +13,11 @@ import msgspec
 from packaging.version import Version
 
 from tfrepro import destinations
-from tfrepro.bisect.findings import title_of
 from tfrepro.errors import UsageError
-from tfrepro.render.markdown import code, escape, in_a_cell
-from tfrepro.upgrade.findings import Aside, Change, Upgrade
+from tfrepro.experiments.history import where_it_changes
+from tfrepro.experiments.packages import title_of
+from tfrepro.render.templates import render
+from tfrepro.upgrade.findings import Change, SetApart, Upgrade
 from tfrepro.upgrade.majors import in_words, major_of
 
 _VERBS = {"introduced": "breaks", "fixed": "fixed", "changed": "changes"}
@@ -33,34 +34,36 @@ class _Row(NamedTuple):
 
 
 def _rows(changes: Iterable[Change]) -> Iterator[_Row]:
-    """Tests that change together, at one line and for one cause, share a row."""
+    """Give one row to the tests that change together, at one line and for one cause."""
     groups: dict[tuple[str, str, str, str], list[Change]] = defaultdict(list)
-    for each in changes:
-        place = each.test if each.is_slowdown else _place(each) or each.test
-        groups[place, _when(each), _package(each), each.way_out or ""].append(each)
+    for change in changes:
+        place = change.test if change.is_slowdown else _place(change) or change.test
+        groups[place, _when(change), _package(change), change.way_out or ""].append(change)
     for key, alike in groups.items():
-        tests = [each.test for each in alike if each.test != key[0]]
+        tests = [change.test for change in alike if change.test != key[0]]
         yield _Row(*key, _gist(alike[0].symptom), _some(tests))
 
 
-def _place(found: Change | Aside) -> str:
+def _place(found: Change | SetApart) -> str:
     return f"{found.file}:{found.line}" if found.line else found.file or ""
 
 
 def _when(change: Change) -> str:
     if change.is_slowdown:
         return f"slower on {change.after}"
-    return f"{_VERBS[change.change]} in {' or '.join([*change.untestable, change.after])}"
+    return f"{_VERBS[change.change]} in {where_it_changes(change.after, change.untestable)}"
 
 
 def _package(change: Change) -> str:
     if change.package is None:
         return " or ".join(map(title_of, change.suspects))
-    old, new = (major_of(change.package, each) for each in change.versions)
+    title = title_of(change.package)
     if change.package == "tensorflow":
-        return title_of(change.package)
-    version = "is gone" if new is None else new if old != new else change.versions[1]
-    return f"{title_of(change.package)} {version}"
+        return title
+    old, new = (major_of(change.package, version) for version in change.versions)
+    if new is None:
+        return f"{title} is gone"
+    return f"{title} {change.versions[1] if old == new else new}"
 
 
 def _gist(symptom: str) -> str:
@@ -69,28 +72,28 @@ def _gist(symptom: str) -> str:
 
 
 def _some(tests: Sequence[str]) -> str:
-    more = f" and {len(tests) - _MOST_TESTS} more" * (len(tests) > _MOST_TESTS)
-    return ", ".join(tests[:_MOST_TESTS]) + more
+    named = ", ".join(tests[:_MOST_TESTS])
+    return f"{named} and {len(tests) - _MOST_TESTS} more" if len(tests) > _MOST_TESTS else named
 
 
-def _lists(found: Upgrade) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+def _lists(found: Upgrade) -> dict[str, list[tuple[str, str]]]:
     """Give each heading, and under it the items: a name, and what is said of it."""
 
-    def grouped(asides: Iterable[Aside]) -> list[tuple[str, str]]:
+    def grouped(asides: Iterable[SetApart]) -> list[tuple[str, str]]:
         tests = defaultdict(list)
-        for each in asides:
-            tests[": ".join(filter(None, [_place(each), _gist(each.reason)]))].append(each.test)
+        for aside in asides:
+            tests[": ".join(filter(None, [_place(aside), _gist(aside.reason)]))].append(aside.test)
         return [(_some(names), said) for said, names in tests.items()]
 
     bugs = [(b.case, f"{b.title} (it ran {', '.join(b.ops)})") for b in found.silent_bugs]
-    pins = [(f"on {release}", "; ".join(each)) for release, each in found.departures.items()]
+    pins = [(f"on {release}", "; ".join(lost)) for release, lost in found.departures.items()]
     lists = {
         "Failing on both ends": grouped(found.failing_on_both),
         "Without a verdict": grouped(found.undecided),
         f"Known silent bugs that {found.new} brings, in ops that the project ran": bugs,
         "Pins that did not hold": pins,
     }
-    return ((heading, items) for heading, items in lists.items() if items)
+    return {heading: items for heading, items in lists.items() if items}
 
 
 def _opening(found: Upgrade) -> str:
@@ -98,21 +101,31 @@ def _opening(found: Upgrade) -> str:
 
 
 def _closing(found: Upgrade) -> str:
+    broken, fixed, slower = set(), set(), set()
+    for change in found.changes:
+        if change.is_slowdown:
+            slower.add(change.test)
+        elif change.change == "introduced":
+            broken.add(change.test)
+        elif change.change == "fixed":
+            fixed.add(change.test)
     counts = {
-        verb: len({each.test for each in found.changes if _when(each).startswith(start)})
-        for start, verb in (("breaks", "broken"), ("fixed", "fixed"), ("slower", "slower"))
+        "broken": len(broken),
+        "fixed": len(fixed),
+        "slower": len(slower),
+        "unchanged": len(found.unchanged),
+        "failing on both": len(found.failing_on_both),
+        "without a verdict": len(found.undecided),
     }
-    counts |= {"unchanged": len(found.unchanged), "failing on both": len(found.failing_on_both)}
-    counts |= {"without a verdict": len(found.undecided)}
     tally = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
     if found.newest_unchanged is None:
         return f"{tally}. Nothing passes on {found.old}, so no release can be recommended."
     stays = found.newest_unchanged == found.old
-    doubts = ", by the tests that have a verdict" * bool(found.undecided and not stays)
+    doubts = ", by the tests that have a verdict" if found.undecided and not stays else ""
     which = "newest" if Version(found.old) < Version(found.new) else "oldest"
     move = f"The {which} release that the project can use unchanged{doubts}"
     has_a_misfit = not stays and found.newest_unchanged in found.misfits_on
-    condition = ", without the pins that cannot be kept there" * has_a_misfit
+    condition = ", without the pins that cannot be kept there" if has_a_misfit else ""
     return f"{tally}.\n{move}: {found.newest_unchanged}{condition}."
 
 
@@ -124,7 +137,7 @@ def as_text(found: Upgrade) -> str:
         cells = [cell.ljust(width) for cell, width in zip(row[:3], widths, strict=True)]
         under = (f"    {line}" for line in (row.symptom, row.tests) if line)
         blocks.append("\n".join(["   ".join([*cells, row.way_out]).rstrip(), *under]))
-    for heading, items in _lists(found):
+    for heading, items in _lists(found).items():
         blocks.append(
             "\n".join([f"{heading}:", *(f"  {name}\n    {said}" for name, said in items)])
         )
@@ -132,36 +145,30 @@ def as_text(found: Upgrade) -> str:
 
 
 def as_markdown(found: Upgrade) -> str:
-    blocks = [f"## Upgrading {code(found.command)}", escape(_opening(found))]
-    lines = [
-        "| Where | Change | Package | Symptom | Way out | Tests |",
-        "|---|---|---|---|---|---|",
-    ]
-    for row in _rows(found.changes):
-        cells = [in_a_cell(row.place), row.when, escape(row.package), in_a_cell(row.symptom)]
-        cells += [in_a_cell(row.way_out), in_a_cell(row.tests)]
-        lines.append(f"| {' | '.join(cells)} |")
-    blocks += ["\n".join(lines)] * bool(found.changes)
-    for heading, items in _lists(found):
-        blocks += [f"### {heading}", "\n".join(f"- {code(n)}: {code(said)}" for n, said in items)]
-    return "\n\n".join([*blocks, _closing(found)]) + "\n"
+    return render(
+        "upgrade.md.j2",
+        command=found.command,
+        opening=_opening(found),
+        rows=list(_rows(found.changes)),
+        lists=_lists(found),
+        closing=_closing(found),
+    )
 
 
 def as_junit(found: Upgrade) -> str:
-    """A test fails if the upgrade breaks or slows it, and is skipped if it cannot tell."""
+    """Fail a test if the upgrade breaks or slows it, and skip it if it cannot tell."""
     told: dict[str, list[str]] = defaultdict(list)
     tags = dict.fromkeys(found.unchanged, "system-out")
-    for aside in (*found.failing_on_both, *found.undecided):
-        tags[aside.test] = "skipped"
-        told[aside.test] += [
-            "fails on both ends: " * (aside in found.failing_on_both) + aside.reason
-        ]
-    for each in found.changes:
-        tags[each.test] = (
-            "failure" if each.change == "introduced" else tags.get(each.test, "system-out")
-        )
-        parts = [_place(each), _when(each), _package(each), each.symptom, each.way_out]
-        told[each.test].append("; ".join(filter(None, parts)))
+    for prefix, asides in (("fails on both ends: ", found.failing_on_both), ("", found.undecided)):
+        for aside in asides:
+            tags[aside.test] = "skipped"
+            told[aside.test].append(prefix + aside.reason)
+    for change in found.changes:
+        if change.change == "introduced":
+            tags[change.test] = "failure"
+        tags.setdefault(change.test, "system-out")
+        parts = [_place(change), _when(change), _package(change), change.symptom, change.way_out]
+        told[change.test].append("; ".join(filter(None, parts)))
     counts = {"tests": len(tags), "errors": 0}
     counts |= {name: [*tags.values()].count(name.rstrip("s")) for name in ("failures", "skipped")}
     suites = ElementTree.Element("testsuites")
@@ -194,7 +201,7 @@ def check_destination(path: Path) -> None:
 
 
 def export(found: Upgrade, path: Path) -> None:
-    def render(data: object) -> str:
+    def as_document(data: object) -> str:
         return _FORMATS[path.suffix](msgspec.convert(data, Upgrade))
 
-    destinations.save_document(path, render, found.to_json())
+    destinations.save_document(path, as_document, found.to_json())

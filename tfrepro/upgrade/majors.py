@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from tfrepro.bisect.findings import Differences, title_of
 from tfrepro.envs import pins
+from tfrepro.experiments.packages import Differences, title_of
 from tfrepro.releases import Release, select
 
 # How many of a version's numbers make its major version. For Python 3.11, that is two.
@@ -20,15 +20,15 @@ def major_changes(differences: Differences) -> Differences:
 
 
 def between(old: Release, new: Release) -> Differences:
-    """By the versions that their environments would get. It builds nothing."""
+    """Compare the versions that their environments would get, without building them."""
     before, after = _versions_with(old), _versions_with(new)
     return major_changes({name: (before.get(name), after.get(name)) for name in _NUMBERS})
 
 
 def _versions_with(release: Release) -> Mapping[str, str]:
-    """One that is newer than this tfrepro goes by the last that it has pins for."""
-    earlier = (each for each in select("all", offline=True)[::-1] if each <= release)
-    known = (pins.shipped(each.cpu_wheel()) for each in (release, *earlier) if each.runs_here)
+    """Give its pins, or for a release newer than this tfrepro the last that it has."""
+    earlier = (other for other in select("all", offline=True)[::-1] if other <= release)
+    known = (pins.shipped(other.cpu_wheel()) for other in (release, *earlier) if other.runs_here)
     python = {"python": release.cpu_wheel().python} if release.runs_here else {}
     return {**next(filter(None, known), {}), **python}
 

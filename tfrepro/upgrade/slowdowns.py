@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tfrepro import progress
+from tfrepro.bugs import Settings
+from tfrepro.bugs.sampling import TRIFLE
 from tfrepro.measure.sequential import side_of
 from tfrepro.model import Verdict
 from tfrepro.model.units import format_number, format_seconds
-from tfrepro.question import Settings
-from tfrepro.question.cost import TRIFLE
 from tfrepro.targets import Project
 from tfrepro.trials import machine
 from tfrepro.trials.lab import Lab
@@ -28,7 +28,9 @@ def slowdowns(
     """Give the figures of the tests that got slower, and of those that could not be told."""
     with machine.exclusive():
         rounds = _time(project, tests, old, new, settings.factor, settings.patience)
-        slower = [t for t, each in rounds.items() if _side(each, settings.factor) == "above"]
+        slower = [
+            test for test, times in rounds.items() if _side(times, settings.factor) == "above"
+        ]
         # Two workers can differ by luck all their lives, so a difference must show again.
         for lab in (old, new):
             lab.close()
@@ -37,8 +39,10 @@ def slowdowns(
         followers = tests[tests.index(slower[0]) :] if slower else []
         lead = next((test for test in (*followers, *tests) if test not in slower), None)
         again = _time(project, slower, old, new, bound, settings.patience, lead)
-    confirmed = {t: _figures(each) for t, each in again.items() if _side(each, bound) == "above"}
-    unclear = (t for t, each in rounds.items() if _side(each, settings.factor) != "below")
+    confirmed = {
+        test: _figures(times) for test, times in again.items() if _side(times, bound) == "above"
+    }
+    unclear = (test for test, times in rounds.items() if _side(times, settings.factor) != "below")
     settled = [test for test in slower if test not in again or _side(again[test], bound)]
     return confirmed, {test: _figures(rounds[test]) for test in unclear if test not in settled}
 
@@ -52,10 +56,10 @@ def _time(
     patience: float,
     lead: str | None = None,
 ) -> dict[str, Rounds]:
-    """All that are still undecided run together, so that they share each round's start-up."""
+    """Time the tests in rounds. All that are undecided run together, to share a start-up."""
     rounds: dict[str, Rounds] = {test: [] for test in tests}
     deadline, count = time.monotonic() + patience, 0
-    while due := [test for test, each in rounds.items() if not _side(each, bound)]:
+    while due := [test for test, times in rounds.items() if not _side(times, bound)]:
         if count and time.monotonic() > deadline:
             break
         if count % 10 == 0:
@@ -65,8 +69,11 @@ def _time(
         count += 1
         for test in due:
             pair = [runs[lab].get(test) for lab in (old, new)]
-            seconds = [each.seconds for each in pair if each and each.verdict == Verdict.CLEAN]
-            rounds[test] += [(seconds[0], seconds[1])] if len(seconds) == 2 else []
+            seconds = [
+                outcome.seconds for outcome in pair if outcome and outcome.verdict == Verdict.CLEAN
+            ]
+            if len(seconds) == 2:
+                rounds[test].append((seconds[0], seconds[1]))
             is_far = max(_ratios(rounds[test]), default=0) < math.sqrt(bound)
             if count >= _ROUNDS_TO_SCREEN and is_far:
                 del rounds[test]
@@ -84,6 +91,6 @@ def _side(rounds: Rounds, bound: float) -> str | None:
 def _figures(rounds: Rounds) -> str:
     if not rounds:
         return "it did not pass again"
-    old, new = (statistics.median(each) for each in zip(*rounds, strict=True))
+    old, new = (statistics.median(side) for side in zip(*rounds, strict=True))
     times = f"{format_seconds(new)} against {format_seconds(old)}"
     return f"{times}: {format_number(new / old)}x in {len(rounds)} rounds"
