@@ -5,9 +5,11 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tfrepro.claims.claim import ReportLine
+
+ValueSide = Literal["right", "wrong", "plain"]  # "plain" where the words do not say
 
 _MOST_LINES, _LONGEST_LINE = 2000, 1500
 
@@ -72,6 +74,7 @@ _AFTER_A_NUMBER = re.compile(
 
 
 def has(pattern: str, text: str) -> bool:
+    """Say whether the text has the pattern, in any case."""
     return bool(re.search(pattern, text, re.IGNORECASE))
 
 
@@ -87,7 +90,7 @@ class Stated:
     """A value that a sentence gives."""
 
     value: str
-    side: str  # "right", "wrong", or "plain" where the words do not say
+    side: ValueSide
     part: str  # "values", "shape" or "type"
     words: str
 
@@ -227,7 +230,7 @@ def _is_a_value(span: str) -> bool:
     )
 
 
-def _side_of(before: str, is_expected: bool, *, is_special: bool) -> str | None:
+def _side_of(before: str, is_expected: bool, *, is_special: bool) -> ValueSide | None:
     """Tell from the words before a value what its side is. None if it is no result."""
     if re.search(r"\w ?[=<>]=? ?`?$", before) and not re.search(r"(?i)(expected|got) ?=", before):
         return None

@@ -7,7 +7,6 @@ from packaging.version import Version
 from tfrepro.corpus import Case
 from tfrepro.experiments import Boundary, History
 from tfrepro.intake.report import Reading
-from tfrepro.model import Verdict
 from tfrepro.triage.judging import ReadingRun
 
 
@@ -36,16 +35,17 @@ class TriageEvidence:
     @property
     def history(self) -> dict[Version, bool]:
         """Whether the bug showed, on each release that gave an answer, the oldest first."""
-        tried = self.bisection.tried if self.bisection else []
-        verdicts = {seen.release: Verdict(seen.verdict) for seen in tried}
-        for run in (self.latest, self.first, self.shown):
-            if run:
-                verdicts[run.release] = run.verdict
         history = {}
-        for release in sorted(verdicts, key=Version):
-            if verdicts[release].is_decided:
-                history[Version(release)] = verdicts[release] == Verdict.REPRODUCED
-        return history
+        sightings = self.bisection.sightings if self.bisection else {}
+        for version, sighting in sightings.items():
+            if sighting.shows or sighting.is_absent:
+                history[version] = not sighting.is_absent
+        for run in (self.latest, self.first, self.shown):
+            if run and run.verdict.is_decided:
+                history[run.lab.version] = run.shows_the_bug
+            elif run:
+                history.pop(run.lab.version, None)
+        return dict(sorted(history.items()))
 
     def note_if_shown(self, run: ReadingRun) -> None:
         """Keep the first run that shows the bug."""
