@@ -35,6 +35,8 @@ COLD = "cold"
 COLD_TARGETS = {"seconds": 0.6, "megabytes": 0.67}  # as shares of plain uv's
 QUICK_SECONDS = 1.5  # what takes less is repeated, since one run of it is mostly noise
 REPEATS = 5
+# These fill the caches of both corpora.
+WARM_UP = "tfrepro list --affects 2.15.1 && tfrepro search leak && tfrepro list --corpus many"
 VARIABLES = os.environ | {
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
     "PYTHONDONTWRITEBYTECODE": "",
@@ -241,6 +243,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Path(scratch)
         write_inputs(inputs)
+        run(WARM_UP, inputs)
         for name in names:
             try:
                 found = time_cold(inputs) if name == COLD else time_row(rows[name], inputs)
