@@ -136,8 +136,8 @@ ROWS = [
     ),
     Row(
         "fuzz-large",
-        "fuzz --tf 2.22.0 --programs 200 --seed 1 --no-costs --jobs 2 -o out",
-        'tfrepro.fuzz.fuzz("2.22.0", output="out", seed=1, programs=200, costs=False, jobs=2)'
+        "fuzz --tf 2.22.0 --programs 100 --seed 1 --no-costs --jobs 2 -o out",
+        'tfrepro.fuzz.fuzz("2.22.0", output="out", seed=1, programs=100, costs=False, jobs=2)'
         ".programs",
         statuses=(0, 1),
     ),
