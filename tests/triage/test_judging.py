@@ -1,5 +1,6 @@
 """How a triage judges its runs, against a scripted lab."""
 
+import contextlib
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,12 @@ for name in ("small", "large"):
     print(name, time.time() - start)"""
 COMPILED = "f = tf.function(lambda x: x + 1, jit_compile=True)\nprint(f(tf.ones(1)))"
 WRONG_SUM = ("Wrong.", "print('sum:', tf.add(2, 3))", "sum: 7")  # its check is a guess
+
+
+@pytest.fixture(autouse=True)
+def without_waiting(monkeypatch):
+    """Scripted timings need no quiet machine."""
+    monkeypatch.setattr(machine, "exclusive", contextlib.nullcontext)
 
 
 def report_of(words="It fails.", code=CODE, log=LOG, release="2.10.0"):
@@ -223,7 +230,6 @@ def test_other_output_with_a_switch_off_is_not_enough(scripted, prints):
         (lambda run: lacks(Missing.FILE), "untestable"),
     ],
 )
-@pytest.mark.usefixtures("empty_cache")  # so that it waits for no other test's trials
 def test_a_timing_is_judged_by_most_runs(scripted, behave, verdict):
     scripted(behave)
     found = quickly(report_of("The large one is slower than the small one.", TIMES, log=""))
@@ -339,7 +345,6 @@ def test_a_hang_is_bisected_and_not_shrunk(scripted):
     assert sorted(world.releases(fresh=True)) == ["2.10.1", "2.11.0"]
 
 
-@pytest.mark.usefixtures("empty_cache")
 def test_a_script_that_is_slow_as_a_whole_is_timed_against_a_good_release(scripted):
     scripted(lambda run: passes(seconds=0.1 if run.before("2.9") else 1.0))
     text = "# It is slow\n\nIt worked in TF 2.8.0, but is slow in TF 2.10.0."

@@ -93,7 +93,9 @@ def _find_duplicates(
     report: BugReport, evidence: TriageEvidence, cases: list[Case], corpus: Path | None
 ) -> list[Case]:
     """List the cases with the report's address, and the likest with the same history."""
-    found = [case for case in cases if case.url and case.url == report.thread.url]
+    found = []
+    if report.thread.url:  # a case's address takes a parse of its tests
+        found += [case for case in cases if case.url == report.thread.url]
     if evidence.shown:
         code, claim = evidence.reading.code, evidence.reading.claim
         words = f"{report.title} {claim.words}"
