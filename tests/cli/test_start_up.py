@@ -25,6 +25,8 @@ def test_a_look_up_imports_nothing_that_runs_trials(line):
     assert modules & {*SLOW, *FOR_TEXT, "tfrepro.envs", "tfrepro.trials"} == set()
 
 
-@pytest.mark.parametrize("tool", ["matrix", "minimize", "report", "diagnose"])
+@pytest.mark.parametrize(
+    "tool", ["matrix", "bisect", "minimize", "report", "triage", "upgrade", "diagnose"]
+)
 def test_a_tool_starts_without_slow_libraries(tool):
     assert imported_by("-c", f"import tfrepro.{tool}") & SLOW == set()

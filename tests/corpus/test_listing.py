@@ -1,9 +1,10 @@
 """`list` answers from a cache, which must never be behind the files."""
 
+import json
 import os
 
 import pytest
-from support import result, tfrepro, write_case
+from support import in_process, result, tfrepro, write_case
 
 from tfrepro.corpus import listing, measured
 from tfrepro.corpus.listing import CaseFilter, choose_cases
@@ -54,6 +55,16 @@ def test_an_edit_that_keeps_size_and_date_is_noticed_and_warned_of_every_time(co
         finished = tfrepro("list", "--affects", "2.0.0", "--corpus", corpus)
         assert finished.stdout == "No case matches.\n"
         assert finished.stderr.count("mine1 has changed since it was measured") == 1
+
+
+def test_diff_says_the_same_from_the_cache_as_from_the_results(corpus):
+    measured.record([result("mine1", "2.1.0")], corpus)
+    removed = [result("mine0", "2.0.0"), result("mine0", "2.1.0", "reproduced")]
+    write_results(corpus / "results.jsonl.gz", removed)
+    line = ["diff", "2.0.0", "2.1.0", "--corpus", corpus, "--json"]
+    answer = json.loads(in_process(*line))
+    assert [change["change"] for change in answer["changes"]] == ["introduced", "fixed"]
+    assert answer == json.loads(in_process(*line, "--results", corpus))
 
 
 def test_a_damaged_cache_is_built_again(corpus):

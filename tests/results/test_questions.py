@@ -49,7 +49,7 @@ def test_a_change_of_symptom_gets_a_mark_of_its_own():
 )
 def test_measured_is_told_from_inferred(release, verdict, known):
     results = row("tf1", {"2.13.0": "reproduced", "2.15.0": "clean"})
-    status = statuses.statuses(release, results)["tf1"]
+    status = statuses.statuses(release, statuses.verdicts_by_case(results))["tf1"]
     assert (status.verdict, str(status)) == (verdict, known)
 
 
@@ -60,7 +60,8 @@ def test_diff():
         for number, pair in enumerate(pairs)
         for each in row(f"tf{number}", dict(zip(["2.13.0", "2.15.0"], pair.split(), strict=True)))
     ]
-    changes = {each.case: each.change for each in statuses.diff("2.13.0", "2.15.0", results)}
+    found = statuses.diff("2.13.0", "2.15.0", statuses.verdicts_by_case(results))
+    changes = {change.case: change.change for change in found}
     assert changes == {"tf0": "fixed", "tf1": "introduced", "tf2": "appears"}
 
 

@@ -11,7 +11,7 @@ class TrialOption(click.Option):
     """An option that says how trials run. Help lists these apart."""
 
 
-class Command(click.Command):
+class SectionedCommand(click.Command):
     """A command whose help has its own options first, and then those of a trial."""
 
     def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
@@ -26,7 +26,7 @@ class Command(click.Command):
         _write_section(formatter, "Options of a trial", of_a_trial)
 
 
-class TakesACommand(Command):
+class TakesACommand(SectionedCommand):
     """A command for which the words after `--` are one value of its last argument."""
 
     _PLACEHOLDER = "-- COMMAND"
@@ -59,7 +59,7 @@ class TakesACommand(Command):
 class Group(click.Group):
     """Commands that help lists by task, each with the whole first paragraph of its own help."""
 
-    command_class = Command
+    command_class = SectionedCommand
 
     def __init__(
         self,

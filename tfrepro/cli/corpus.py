@@ -9,7 +9,7 @@ import click
 
 from tfrepro.cli import flags
 from tfrepro.cli.answers import Text, show_answer
-from tfrepro.cli.commands import Command
+from tfrepro.cli.commands import SectionedCommand
 from tfrepro.output import streams
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tfrepro.model import Verdict
 
 
-@click.command("list", cls=Command)
+@click.command("list", cls=SectionedCommand)
 @click.argument("words", nargs=-1, metavar="[WORD]...")
 @click.option("--area", help="Only cases of this area, such as gradients.")
 @click.option("--affects", metavar="RELEASE", help="Only the bugs of this release. Runs nothing.")
@@ -65,7 +65,7 @@ def _describe_list(found: "CaseList") -> Text:
         yield f"\n{left_out(found.gpu_cases_left_out)}"
 
 
-@click.command(cls=Command, context_settings={"ignore_unknown_options": True})
+@click.command(cls=SectionedCommand, context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, required=True, metavar="TEXT")
 @flags.corpus_option
 @flags.json_option
@@ -99,7 +99,7 @@ def _describe_matches(cases: list["CaseMatch"]) -> Text:
             yield f"{indent}  Workaround: {case.workaround}"
 
 
-@click.command(cls=Command)
+@click.command(cls=SectionedCommand)
 @click.argument("name", metavar="ID")
 @flags.corpus_option
 @flags.json_option
@@ -148,7 +148,7 @@ def _describe_case(case: "Case", entry: "Entry", ranges: dict["Verdict", list[st
     yield from entry.causes
 
 
-@click.command(cls=Command)
+@click.command(cls=SectionedCommand)
 @click.argument("name", metavar="ID")
 @click.option("--url", help="The public report. For tf123 and keras123 it is known.")
 @click.option(

@@ -7,11 +7,11 @@ import click
 
 from tfrepro.cli import flags
 from tfrepro.cli.answers import Text, show_answer
-from tfrepro.cli.commands import Command
+from tfrepro.cli.commands import SectionedCommand
 from tfrepro.errors import UsageError
 
 
-@click.command(cls=Command)
+@click.command(cls=SectionedCommand)
 @flags.tf_option
 @click.option("--sm", metavar="61", help="A card's compute capability. By default, this card's.")
 @click.option("--driver", metavar="550", help="A version of the driver. By default, this card's.")

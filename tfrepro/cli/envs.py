@@ -10,7 +10,7 @@ import click
 
 from tfrepro.cli import flags
 from tfrepro.cli.answers import Text, show_answer
-from tfrepro.cli.commands import Command, Group
+from tfrepro.cli.commands import Group, SectionedCommand
 from tfrepro.errors import UsageError
 from tfrepro.model.runspec import Options
 from tfrepro.output import streams
@@ -148,7 +148,7 @@ def _describe_pack(made: "Summary") -> Text:
     yield f"There, run: sh {shlex.quote(str(Path(made.folder, 'tfrepro')))} {command}"
 
 
-@click.command(cls=Command)
+@click.command(cls=SectionedCommand)
 @click.argument("selector", metavar="[RELEASES]", default="all")
 @flags.json_option
 def releases(selector: str, as_json: bool) -> None:

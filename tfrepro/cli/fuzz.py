@@ -7,7 +7,7 @@ import click
 
 from tfrepro.cli import flags
 from tfrepro.cli.answers import Text, show_answer
-from tfrepro.cli.commands import Command
+from tfrepro.cli.commands import SectionedCommand
 from tfrepro.errors import Untestable, UsageError
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
     return None if text is None else [name.strip() for name in text.split(",")]
 
 
-@click.command(cls=Command)
+@click.command(cls=SectionedCommand)
 @click.option("--tf", metavar="RELEASE", help="The release to fuzz.  [default: latest]")
 @flags.python_option
 @click.option("--grid", is_flag=True, help="Run every op by type and mode, on fixed inputs.")

@@ -7,7 +7,7 @@ import click
 
 from tfrepro.cli import flags, result_views
 from tfrepro.cli.answers import Text, show_answer, show_text
-from tfrepro.cli.commands import Command
+from tfrepro.cli.commands import SectionedCommand
 from tfrepro.cli.doctor import describe_proofs
 from tfrepro.cli.result_views import ResultList
 from tfrepro.errors import Untestable
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tfrepro.gpu.session import Findings
 
 
-@click.command(cls=Command, context_settings={"default_map": {"device": "gpu"}})
+@click.command(cls=SectionedCommand, context_settings={"default_map": {"device": "gpu"}})
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
 @click.option("--check", is_flag=True, help="Only build the stacks and load their libraries.")
 @click.option("--all", "everything", is_flag=True, help="Every case on every stack, however long.")

@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from tfrepro.cli.answers import Text
-from tfrepro.corpus import list_cases, measured, statuses
+from tfrepro.corpus import measured, statuses
+from tfrepro.corpus.caching import CaseCache
 from tfrepro.corpus.gpu_status import GpuStatus, gpu_statuses_in, left_out
+from tfrepro.corpus.histories import stored_verdicts
+from tfrepro.corpus.listing import CaseFilter, CaseSummary, choose_cases, summary_of
 from tfrepro.releases import select
 from tfrepro.render.layout import Styled, Table
 from tfrepro.render.op_grid import describe_changes
@@ -28,12 +31,10 @@ class KnownChanges(TypedDict):
 def look_up(old: str, new: str, files: Sequence[Path], corpus: Path | None) -> KnownChanges:
     """Compare two releases by the results and grids in `files`, or else by the corpus's."""
     result_files, own_grids = op_grid.sort_files(files)
-    results = measured.load(result_files, corpus)
-    for_a_gpu = gpu_statuses_in(results, corpus)
-    changes = statuses.diff(old, new, results, for_a_gpu)
-    of_gpu_cases = [result for result in results if result.target in for_a_gpu]
-    before = statuses.statuses(old, of_gpu_cases, for_a_gpu)
-    after = statuses.statuses(new, of_gpu_cases, for_a_gpu)
+    verdicts, for_a_gpu = _read_verdicts(result_files, corpus)
+    changes = statuses.diff(old, new, verdicts, for_a_gpu)
+    before = statuses.statuses(old, verdicts, for_a_gpu)
+    after = statuses.statuses(new, verdicts, for_a_gpu)
     on_both = before.keys() & after.keys()
     old_release, new_release = select(old, offline=True)[0], select(new, offline=True)[0]
     return KnownChanges(
@@ -44,6 +45,22 @@ def look_up(old: str, new: str, files: Sequence[Path], corpus: Path | None) -> K
         gpu_cases_left_out={case: for_a_gpu[case] for case in for_a_gpu if case not in on_both},
         grid=op_grid.compare(old_release.version, new_release.version, own_grids),
     )
+
+
+def _read_verdicts(
+    files: Sequence[Path], corpus: Path | None
+) -> tuple[dict[str, list[statuses.CaseVerdict]], dict[str, GpuStatus]]:
+    """Give each measured case's verdicts, and the status of those that need a GPU."""
+    if files:
+        results = measured.load(files, corpus)
+        return statuses.verdicts_by_case(results), gpu_statuses_in(results, corpus)
+    cache = CaseCache(corpus)
+    verdicts = stored_verdicts(cache)
+    for_a_gpu = {}
+    for case in cache.read(CaseSummary, summary_of):
+        if case.gpu_status and case.id in verdicts:
+            for_a_gpu[case.id] = case.gpu_status
+    return verdicts, for_a_gpu
 
 
 def describe(known: KnownChanges, corpus: Path | None) -> Text:
@@ -64,7 +81,7 @@ def describe(known: KnownChanges, corpus: Path | None) -> Text:
 
 def _describe_cases(known: KnownChanges, corpus: Path | None) -> Text:
     old, new = known["old"], known["new"]
-    titles = {case.id: case.title for case in list_cases(corpus)}
+    titles = {case.id: case.title for case in choose_cases(CaseFilter(), corpus).cases}
     for kind, heading in statuses.CHANGES.items():
         changes = [change for change in known["changes"] if change.change == kind]
         if kind == "remains":

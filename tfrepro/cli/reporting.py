@@ -6,14 +6,14 @@ import click
 
 from tfrepro.cli import flags
 from tfrepro.cli.answers import Text, show_answer
-from tfrepro.cli.commands import Command, TakesACommand
+from tfrepro.cli.commands import SectionedCommand, TakesACommand
 
 if TYPE_CHECKING:
     from tfrepro.minimize import Minimized
     from tfrepro.report import Report
 
 
-@click.command(cls=Command)
+@click.command(cls=SectionedCommand)
 @click.argument("script")
 @click.option("--output", "-o", type=flags.PATH, help="[default: SCRIPT_minimal.py]")
 @flags.jobs_option(None, "Tries at a time.")

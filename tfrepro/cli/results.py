@@ -9,7 +9,7 @@ import click
 from tfrepro import progress
 from tfrepro.cli import flags
 from tfrepro.cli.answers import Text, show_answer
-from tfrepro.cli.commands import Command
+from tfrepro.cli.commands import SectionedCommand
 from tfrepro.cli.result_views import ResultList
 from tfrepro.errors import UsageError
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _files_argument = click.argument("files", nargs=-1, type=flags.PATH, metavar="[FILE]...")
 
 
-@click.command(cls=Command)
+@click.command(cls=SectionedCommand)
 @_files_argument
 @flags.output_option
 @click.option("--compact", is_flag=True, help="Leave out tracebacks, output and paths.")
@@ -78,7 +78,7 @@ def _describe_stored(listed: ResultList, grids: Sequence["Grid"]) -> Text:
         yield from op_grid.describe(grid)
 
 
-@click.command(cls=Command)
+@click.command(cls=SectionedCommand)
 @_files_argument
 @click.option("--all", "everything", is_flag=True, help="Also where the marks already fit.")
 @flags.corpus_option

@@ -8,7 +8,7 @@ import click
 
 from tfrepro.cli import flags
 from tfrepro.cli.answers import Text, show_answer
-from tfrepro.cli.commands import Command
+from tfrepro.cli.commands import SectionedCommand
 
 if TYPE_CHECKING:
     from tfrepro.intake import Imported
@@ -21,7 +21,7 @@ _claim_option = click.option(
 )
 
 
-@click.command(cls=Command)
+@click.command(cls=SectionedCommand)
 @click.argument("source", metavar="FILE_OR_URL")
 @click.option("--tf", metavar="RELEASE", help="In place of the one that the report names.")
 @click.option("--output", "-o", type=flags.PATH, metavar="DIR", help="[default: triaged_NAME]")
@@ -87,7 +87,7 @@ def _describe_claim(claim: dict[str, str]) -> Text:
         yield f"  from: {claim['words']}"
 
 
-@click.command("import", cls=Command)
+@click.command("import", cls=SectionedCommand)
 @click.argument("source", metavar="FILE_OR_URL")
 @click.option(
     "--output",

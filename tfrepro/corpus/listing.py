@@ -5,14 +5,14 @@ from pathlib import Path
 
 import msgspec
 
-from tfrepro.corpus import measured, standing
+from tfrepro.corpus import measured
 from tfrepro.corpus.caching import CaseCache
 from tfrepro.corpus.cases import Case
 from tfrepro.corpus.gpu_status import GpuStatus, gpu_status_of
-from tfrepro.corpus.statuses import CaseVerdict, Status, case_verdicts, status_on, version_of
+from tfrepro.corpus.histories import read_histories
+from tfrepro.corpus.statuses import ReleaseStatus, status_on, version_of
 from tfrepro.model import Verdict
 from tfrepro.model.documents import to_document
-from tfrepro.results.grid import build_grid
 
 
 class CaseSummary(msgspec.Struct, frozen=True):
@@ -27,13 +27,6 @@ class CaseSummary(msgspec.Struct, frozen=True):
     upstream: str | None
     folder: str
     gpu_status: GpuStatus | None  # if its bug needs a GPU
-
-
-class _CaseHistory(msgspec.Struct, frozen=True):
-    verdicts: list[CaseVerdict]
-    stale_results: int
-    outlives_its_report: bool
-    came_back: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +46,7 @@ class CaseList:
     """The cases that passed a filter."""
 
     cases: list[CaseSummary]
-    statuses: dict[str, Status]  # by id, on the release that was asked about
+    statuses: dict[str, ReleaseStatus]  # by id, on the release that was asked about
     gpu_cases_left_out: dict[str, GpuStatus]  # which the filter can neither claim nor clear
 
     def to_json(self) -> dict[str, object]:
@@ -112,7 +105,7 @@ def _choose_by_results(wanted: CaseFilter, cases: list[CaseSummary], cache: Case
     if wanted.affects is not None:
         measured.require_results(cache.folder, cache.cases)
         version = version_of(wanted.affects)
-    histories = _read_histories(cache)
+    histories = read_histories(cache)
     chosen, statuses, left_out = [], {}, {}
     for case in cases:
         history = histories[case.id]
@@ -132,22 +125,3 @@ def _choose_by_results(wanted: CaseFilter, cases: list[CaseSummary], cache: Case
             chosen.append(case)
             statuses[case.id] = status
     return CaseList(chosen, statuses, left_out)
-
-
-def _read_histories(cache: CaseCache) -> dict[str, _CaseHistory]:
-    histories = {}
-    for case, history in zip(cache.cases, cache.read(_CaseHistory, _history_of), strict=True):
-        if history.stale_results:
-            measured.warn_of_stale_results(case, history.stale_results)
-        histories[case.id] = history
-    return histories
-
-
-def _history_of(case: Case) -> _CaseHistory:
-    results, stale_results = measured.current_results(case)
-    return _CaseHistory(
-        verdicts=case_verdicts(build_grid(results).get(case.id, [])),
-        stale_results=stale_results,
-        outlives_its_report=standing.outlives_its_report(case),
-        came_back=standing.came_back(case),
-    )

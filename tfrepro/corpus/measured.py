@@ -96,9 +96,15 @@ def stored_results(corpus: Path | None = None) -> list[Result]:
     results = []
     for case in cases:
         results += measured_results(case)
-    shared = _by_target(folder.absolute() / SHARED_FILE)
-    for removed_case in sorted(shared.keys() - {case.id for case in cases}):
-        results += shared[removed_case]
+    return results + results_of_removed_cases(folder, cases)
+
+
+def results_of_removed_cases(corpus: Path, cases: Sequence[Case]) -> list[Result]:
+    """Read what the corpus's shared file has of other cases than these."""
+    shared = _by_target(corpus.absolute() / SHARED_FILE)
+    results = []
+    for target in sorted(shared.keys() - {case.id for case in cases}):
+        results += shared[target]
     return results
 
 

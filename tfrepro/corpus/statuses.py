@@ -1,7 +1,7 @@
 """What a case's results say of a release, also of one that it was not measured on."""
 
 import functools
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class CaseVerdict(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Status:
+class ReleaseStatus:
     """Whether a release has a case's bug, and how that is known."""
 
     verdict: Verdict  # inconclusive where the neighbours disagree
@@ -53,8 +53,8 @@ class StatusChange:
 
     case: str
     change: str  # one of CHANGES
-    before: Status
-    after: Status
+    before: ReleaseStatus
+    after: ReleaseStatus
 
 
 def version_of(selector: str) -> Version:
@@ -65,7 +65,11 @@ def version_of(selector: str) -> Version:
     return releases[0].version
 
 
-def case_verdicts(cells: Iterable[Cell]) -> list[CaseVerdict]:
+def verdicts_by_case(results: Iterable[Result]) -> dict[str, list[CaseVerdict]]:
+    return {case: _case_verdicts(cells) for case, cells in build_grid(results).items()}
+
+
+def _case_verdicts(cells: Iterable[Cell]) -> list[CaseVerdict]:
     """Sum up the cells that speak of a release itself: the plain ones, and those of a card."""
     verdicts = []
     for cell in cells:
@@ -78,7 +82,7 @@ def case_verdicts(cells: Iterable[Cell]) -> list[CaseVerdict]:
 
 def status_on(
     version: Version, verdicts: Sequence[CaseVerdict], *, needs_a_gpu: bool
-) -> Status | None:
+) -> ReleaseStatus | None:
     """Give a case's status on a release, or None if its results say nothing of that."""
     if needs_a_gpu:
         return _status_on_a_card(version, verdicts)
@@ -94,7 +98,7 @@ def status_on(
     if verdict != basis[-1].verdict:
         verdict = Verdict.INCONCLUSIVE
     symptom = basis[0].symptom if verdict == Verdict.REPRODUCED else None
-    return Status(verdict, version in known, tuple(seen.release for seen in basis), symptom)
+    return ReleaseStatus(verdict, version in known, tuple(seen.release for seen in basis), symptom)
 
 
 @functools.cache
@@ -114,34 +118,37 @@ def _nearest(version: Version, known: list[Version]) -> list[Version]:
     return older[-1:] + newer[:1]
 
 
-def _status_on_a_card(version: Version, verdicts: Sequence[CaseVerdict]) -> Status | None:
+def _status_on_a_card(version: Version, verdicts: Sequence[CaseVerdict]) -> ReleaseStatus | None:
     """Infer nothing from other releases: each has its own CUDA, and few were run."""
     own = [seen for seen in verdicts if seen.device == "gpu" and _parse(seen.version) == version]
     for verdict in (Verdict.REPRODUCED, Verdict.CLEAN):
         for seen in own:
             if seen.verdict == verdict:
-                return Status(verdict, True, (seen.release,), seen.symptom, "gpu")
+                return ReleaseStatus(verdict, True, (seen.release,), seen.symptom, "gpu")
     return None
 
 
 def statuses(
-    release: str, results: Iterable[Result], for_a_gpu: Container[str] = ()
-) -> dict[str, Status]:
+    release: str, verdicts: Mapping[str, Sequence[CaseVerdict]], for_a_gpu: Container[str] = ()
+) -> dict[str, ReleaseStatus]:
     """Give each case's status on the release. Those `for_a_gpu` have one only from a card."""
     version = version_of(release)
     found = {}
-    for case, cells in build_grid(results).items():
-        status = status_on(version, case_verdicts(cells), needs_a_gpu=case in for_a_gpu)
+    for case in verdicts:
+        status = status_on(version, verdicts[case], needs_a_gpu=case in for_a_gpu)
         if status:
             found[case] = status
     return found
 
 
 def diff(
-    old: str, new: str, results: Sequence[Result], for_a_gpu: Container[str] = ()
+    old: str,
+    new: str,
+    verdicts: Mapping[str, Sequence[CaseVerdict]],
+    for_a_gpu: Container[str] = (),
 ) -> list[StatusChange]:
     """Say what moving from one release to another does to the bugs that either may have."""
-    before, after = statuses(old, results, for_a_gpu), statuses(new, results, for_a_gpu)
+    before, after = statuses(old, verdicts, for_a_gpu), statuses(new, verdicts, for_a_gpu)
     changes = []
     for case in before:
         if case not in after:

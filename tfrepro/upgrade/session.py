@@ -201,7 +201,8 @@ class _Move:
         results = []
         for entry in entries.values():
             results += measured.measured_results(entry.case)
-        for change in statuses.diff(str(self._old), str(self._new), results):
+        verdicts = statuses.verdicts_by_case(results)
+        for change in statuses.diff(str(self._old), str(self._new), verdicts):
             if change.change in ("introduced", "appears"):
                 entry = entries[change.case]
                 ops = ran.silent_in(entry)
