@@ -24,10 +24,6 @@ _MOST_REQUESTS = 100
 _TIMEOUT = 30
 
 
-def is_address(source: str) -> bool:
-    return bool(re.match(r"(?i)[a-z]+://|(www\.)?github\.com/", source))
-
-
 def fetch_thread(address: str) -> Thread:
     """Fetch an issue. The description comes first, unless the address names a comment."""
     named = _ISSUE.fullmatch(address.strip())

@@ -14,10 +14,10 @@ from tfrepro.claims.reading import read_claims
 from tfrepro.claims.writing import showing_its_values, with_check
 from tfrepro.intake import folder, gaps, indentation, repairs, versions
 from tfrepro.intake.extraction import Extract, extract
-from tfrepro.intake.github import fetch_thread, is_address
 from tfrepro.intake.thread import Notes, Thread, decode, read_bytes
 from tfrepro.source.pip_lines import read_installs
 
+_ADDRESS = re.compile(r"(?i)[a-z]+://|(www\.)?github\.com/")
 _MOST_SCRIPTS = 4
 _GRAPH_MODE = r"Session\(|placeholder\(|tf\.contrib|tf\.get_variable|enable_eager_execution"
 _GUESSED = Doubt(
@@ -112,7 +112,9 @@ def read_report(source: str | Path) -> BugReport:
 
 def _read(source: str | Path) -> tuple[Thread, str, bytes]:
     """Give the report, its name for messages, and its bytes if it has any of its own."""
-    if isinstance(source, str) and is_address(source):
+    if isinstance(source, str) and _ADDRESS.match(source):
+        from tfrepro.intake.github import fetch_thread  # slow to import, and seldom needed
+
         thread = fetch_thread(source)
         return thread, str(thread.url), b""
     path, name = (None, "The input") if source == "-" else (Path(source), str(source))

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from tfrepro.errors import UsageError
 
 _CODE_HEADING = re.compile(r"(?i)reproduc(?!ed)|\brepro\b|(?<!custom )\bcode\b|\bexample\b")
@@ -89,9 +87,13 @@ def read_bytes(path: Path | None, name: str) -> bytes:
 
 
 def decode(content: bytes, name: str) -> str:
-    if not content:  # of which the library would warn
-        return ""
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    text: str | None
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        from bs4 import UnicodeDammit  # slow to import, and seldom needed
+
+        text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise UsageError(f"{name} is not text: give Markdown, a notebook or a script, in UTF-8.")
     return tidy(text)
