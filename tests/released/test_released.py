@@ -43,12 +43,12 @@ SCRIPTS = {
 
 def parameters_of(function):
     described = {}
-    for position, each in enumerate(inspect.signature(function).parameters.values()):
-        default = "required" if each.default is each.empty else "optional"
-        if isinstance(each.default, bool | int | float | str):
-            default = repr(each.default)
-        place = "keyword" if each.kind == each.KEYWORD_ONLY else position
-        described[each.name] = f"{place} {default}"
+    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+        default = "required" if parameter.default is parameter.empty else "optional"
+        if isinstance(parameter.default, bool | int | float | str):
+            default = repr(parameter.default)
+        place = "keyword" if parameter.kind == parameter.KEYWORD_ONLY else position
+        described[parameter.name] = f"{place} {default}"
     return described
 
 
@@ -62,7 +62,7 @@ def find(name):
 
 def members_of(cls):
     fields = (
-        [each.name for each in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
+        [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
     )
     return {*fields, *dir(cls), *getattr(cls, "__members__", ())}
 
@@ -71,7 +71,11 @@ def flags_of(name):
     command = command_line
     for word in name.split():
         command = command.get_command(click.Context(command), word)
-    return {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
+    return {
+        flag
+        for parameter in command.params
+        for flag in (*parameter.opts, *parameter.secondary_opts)
+    }
 
 
 def keys_of(document, prefix=""):
@@ -168,7 +172,11 @@ def test_a_corpus_s_result_file_still_answers(folder):
 @real
 def test_a_user_s_case_gives_the_verdicts_that_it_gave(folder):
     finished = tfrepro("matrix", "corpus", "--tf", "1.0.1", "--json", cwd=folder)
-    stored = [each for each in read_results(HERE / "results.jsonl") if each.release == "1.0.1"]
-    now = {each["test"]: (each["verdict"], each["control"]) for each in results_of(finished)}
-    assert now == {each.test: (each.verdict, each.control) for each in stored}
+    stored = [
+        result for result in read_results(HERE / "results.jsonl") if result.release == "1.0.1"
+    ]
+    now = {
+        result["test"]: (result["verdict"], result["control"]) for result in results_of(finished)
+    }
+    assert now == {result.test: (result.verdict, result.control) for result in stored}
     assert finished.returncode == 0

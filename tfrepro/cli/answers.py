@@ -1,5 +1,6 @@
 """Shows any command's answer, as text or as one JSON document."""
 
+import itertools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -21,11 +22,13 @@ def show_answer(answer: object, text: Text, *, as_json: bool) -> None:
 
 
 def show_text(text: Text) -> None:
-    for part in text:
-        if isinstance(part, str):
-            streams.show(part)
+    """Print lines that follow each other at once, since a secret may span several."""
+    for are_lines, parts in itertools.groupby(text, key=lambda part: isinstance(part, str)):
+        if are_lines:
+            streams.show(*map(str, parts))
         else:
-            streams.draw(part)
+            for part in parts:
+                streams.draw(part)
 
 
 def _document(answer: object) -> object:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _MOST_RELEASES_IN_DETAIL = 3
 _MOST_LOOKED_UP = 20  # failures
+_OF_THE_QUESTION = ("on", "expect", "factor", "patience")
+_OF_THE_CHOICE = ("keyword", "slow", "thorough", "jobs", "shard", "results", "resume")
 
 
 @click.command(cls=TakesACommand)
@@ -77,15 +79,15 @@ def matrix(as_json: bool, brief: bool, outputs: tuple[Path, ...], **given: Any) 
     from tfrepro.bugs import Settings
     from tfrepro.matrix import Matrix, choose_tests, exit_code, failing_tests
 
-    def pick(names: str) -> dict[str, Any]:
-        return {name: given[name] for name in names.split()}
-
     check_destinations(outputs)
-    settings, corpus = Settings(**pick("on expect factor patience")), given["corpus"]
-    choice = choose_tests(**pick("keyword slow thorough jobs shard results resume"))
+    corpus = given["corpus"]
+    settings = Settings(**{name: given[name] for name in _OF_THE_QUESTION})
+    choice = choose_tests(**{name: given[name] for name in _OF_THE_CHOICE})
     grid = Matrix(given["targets"], corpus, settings, choice, given["options"])
     with result_views.counting(corpus, as_json=as_json) as on_result:
-        results = grid.run(**pick("tf python"), log=given["results"], on_result=on_result)
+        results = grid.run(
+            tf=given["tf"], python=given["python"], log=given["results"], on_result=on_result
+        )
     for path in outputs:
         from tfrepro.render.export import export
 
