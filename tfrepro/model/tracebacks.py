@@ -11,7 +11,8 @@ HEADING = "Traceback (most recent call last):"
 
 # Where a message goes on with the stack that made the failing op.
 _STACK_OF_THE_OP = re.compile(
-    r"Detected at node|Caused by op|Original stack trace for|The op is created at"
+    r"Detected at node|Caused by op|Original stack trace for|The op is created at|"
+    r"Stack trace for op definition"
 )
 _BY_AUTOGRAPH = re.compile(r"\s*in (user|converted) code")
 _PASSED_ON = re.compile(r"in (user|converted) code|Exception encountered when calling")

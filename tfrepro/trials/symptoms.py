@@ -109,6 +109,15 @@ def _calls_at(places: Iterable[Place], workspace: Workspace) -> tuple[CallFrame,
     return tuple(call_at(place, workspace) for place in places if not place[0].startswith(own))
 
 
+def _with_its_first_slash(place: Place, workspace: Workspace) -> Place:
+    """Restore the slash that TensorFlow drops from the paths in the stack that made an op."""
+    file, line, function = place
+    rooted = f"/{file}"
+    if file.startswith("/") or not (rooted.startswith(OURS) or workspace.user_source(rooted)):
+        return place
+    return rooted, line, function
+
+
 def _placed(raised: Raised, workspace: Workspace) -> Symptom:
     """Make the symptom of an exception, with all its frames and no excuse."""
     frames = [*raised.frames, *tracebacks.frames_in(raised.remote)]
@@ -117,6 +126,7 @@ def _placed(raised: Raised, workspace: Workspace) -> Symptom:
     if tracebacks.is_from_autograph(raised.message):
         # AutoGraph runs a copy of the code, and names the original lines in its message only.
         stack = [*frames, *quoted, *of_the_op]
+    of_the_op = [_with_its_first_slash(place, workspace) for place in of_the_op]
     chained: list[Place] = []
     cause = raised.cause
     while cause:
