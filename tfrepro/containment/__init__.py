@@ -6,12 +6,12 @@ has the host decide what Landlock cannot. A *sealed* process, which runs a stran
 cannot read the user's files, reach the network or signal other processes.
 """
 
-from tfrepro.containment.cell import Cell, Means, Rights
+from tfrepro.containment.cell import Means, ProcessCell, Rights
 from tfrepro.containment.support import Unsupported, means_here, require, require_for_strangers
 
 __all__ = [
-    "Cell",
     "Means",
+    "ProcessCell",
     "Rights",
     "Unsupported",
     "means_here",

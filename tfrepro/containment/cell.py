@@ -42,7 +42,9 @@ class Rights:
     devices: Sequence[Path] = ()  # for a sealed process, besides the likes of /dev/null
 
 
-class Cell:
+class ProcessCell:
+    """The containment of one trial or build, and of all the processes that it starts."""
+
     def __init__(
         self,
         means: Means,

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tfrepro.containment import places, seccomp
-from tfrepro.containment.cell import Cell, Means, Rights
+from tfrepro.containment.cell import Means, ProcessCell, Rights
 from tfrepro.containment.layers import Layers
 from tfrepro.containment.writes import SHARED_MEMORY
 from tfrepro.errors import ToolError
@@ -92,7 +92,7 @@ def obstacle_to(means: Means, sealed: bool) -> str:
             rights, layers = Rights(sealed=sealed), Layers(scratch, [place], [])
             layers.tmp.mkdir()
             layers.make_reachable(folder)
-        return _complaint(Cell(means, rights, layers), "rmdir old && mkdir old", folder)
+        return _complaint(ProcessCell(means, rights, layers), "rmdir old && mkdir old", folder)
 
 
 def takes_a_layer(folder: Path) -> bool:
@@ -106,10 +106,12 @@ def _tried(place: Path) -> bool:
     with _scratch() as scratch:
         layers = Layers(scratch, [place], [])
         (layers.own(place) / ".tfrepro").touch()
-        return not _complaint(Cell(Means.NAMESPACES, Rights(), layers), "test -e .tfrepro", place)
+        return not _complaint(
+            ProcessCell(Means.NAMESPACES, Rights(), layers), "test -e .tfrepro", place
+        )
 
 
-def _complaint(cell: Cell, script: str, folder: Path) -> str:
+def _complaint(cell: ProcessCell, script: str, folder: Path) -> str:
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with cell.running(["/bin/sh", "-c", script], cwd=folder, **streams) as process:
         said = process.communicate()[1].decode(errors="replace").strip()
@@ -130,7 +132,7 @@ def confined(
         # Through an overlay git would not reach the agent that holds the user's keys.
         agent = [Path(path) for path in [os.environ.get("SSH_AUTH_SOCK")] if path]
         rights = Rights(writable=[writable.resolve()], readable=agent)
-        with Cell(means, rights, layers).running(command, **popen) as process:
+        with ProcessCell(means, rights, layers).running(command, **popen) as process:
             yield process
 
 

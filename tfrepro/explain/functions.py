@@ -159,7 +159,10 @@ class FunctionSearch:
         failure = symptom.traceback + symptom.message if symptom else ""
         words = _words(graft.definition.attribute)
         score = 2 * len(words & _words(said + failure)) / max(1, len(words))
-        score += f"in {graft.definition.attribute}\n" in failure and graft.home.file in failure
+        calls = (*symptom.calls, *symptom.other_calls) if symptom else ()
+        function, file = graft.definition.attribute, graft.home.file
+        if any(call.function == function and call.file.endswith(file) for call in calls):
+            score += 1
         score += 2 * (not _MACHINERY.search(graft.home.file)) + bool(graft.good and graft.bad)
         return -score, graft.home.file
 

@@ -19,6 +19,7 @@ from tfrepro.model import Outcome, Symptom, Verdict
 from tfrepro.model.escapes import without_escapes
 from tfrepro.model.result import without_paths
 from tfrepro.model.symptom import stable_words
+from tfrepro.model.tracebacks import HEADING
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
 from tfrepro.targets import Script
@@ -232,7 +233,7 @@ def _claim_of(symptom: Symptom) -> Claim:
     if not (failure and symptom.matches(failure.pattern)):
         failure = ReportedFailure(symptom.name, symptom.headline[:300])
     # A py_function's error quotes a traceback, with this machine's paths.
-    message = failure.message.partition("Traceback (most recent call last)")[0].strip()
+    message = failure.message.partition(HEADING.rstrip(":"))[0].strip()
     return failure_claim(ReportedFailure(failure.name, without_paths(message)))
 
 

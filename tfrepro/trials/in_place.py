@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tfrepro.containment import Cell, Means, Rights, places
+from tfrepro.containment import Means, ProcessCell, Rights, places
 from tfrepro.containment.layers import Layers
 from tfrepro.containment.support import takes_a_layer
 from tfrepro.containment.writes import SHARED_MEMORY
@@ -41,7 +41,7 @@ class InPlace(View):
             self.home = Path.home()
 
     @contextlib.contextmanager
-    def cell(self, rights: Rights) -> Iterator[Cell]:
+    def cell(self, rights: Rights) -> Iterator[ProcessCell]:
         terms = self._terms
         own = [self.work, self.home.resolve(), self.tmp]
         if terms.sealed:
@@ -51,7 +51,7 @@ class InPlace(View):
         try:
             self._layers = layers
             self._prepare(own)
-            with contextlib.closing(Cell(Means.NAMESPACES, rights, layers)) as cell:
+            with contextlib.closing(ProcessCell(Means.NAMESPACES, rights, layers)) as cell:
                 yield cell
         finally:
             terms.scratch.discard(layers.store)

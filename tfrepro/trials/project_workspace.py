@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from tfrepro.containment import Cell, Rights
+from tfrepro.containment import ProcessCell, Rights
 from tfrepro.envs import Environment
 from tfrepro.envs.distribution import distribution_in
 from tfrepro.errors import TfreproError
@@ -78,7 +78,7 @@ class ProjectWorkspace(Workspace):
         self.terms.scratch.discard(self._site.parent)
 
     @contextlib.contextmanager
-    def cell(self, rights: Rights) -> Iterator[Cell]:
+    def cell(self, rights: Rights) -> Iterator[ProcessCell]:
         if self.terms.sealed:
             rights = replace(rights, readable=[*rights.readable, self._site, *self._outside])
         with super().cell(rights) as cell:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tfrepro.containment import Cell, Means, Rights
+from tfrepro.containment import Means, ProcessCell, Rights
 from tfrepro.containment.layers import Layers, files_below
 from tfrepro.trials.in_place import layers_for
 from tfrepro.trials.shadow import CopyAllowance, Shadow, names_in, remove
@@ -105,7 +105,7 @@ class StandIn(View):
         return self.work / inner
 
     @contextlib.contextmanager
-    def cell(self, rights: Rights) -> Iterator[Cell]:
+    def cell(self, rights: Rights) -> Iterator[ProcessCell]:
         terms, shadow, layers = self._terms, self._shadow, None
         rights = replace(rights, writable=[*rights.writable, shadow.root])
         if terms.sealed:
@@ -118,7 +118,7 @@ class StandIn(View):
         self._layers = layers
         make_private = shadow.make_private if self._copies_on_write else None
         try:
-            with contextlib.closing(Cell(terms.means, rights, layers, make_private)) as cell:
+            with contextlib.closing(ProcessCell(terms.means, rights, layers, make_private)) as cell:
                 yield cell
         finally:
             if layers:

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tfrepro.containment import Cell, Means, Rights
+from tfrepro.containment import Means, ProcessCell, Rights
 from tfrepro.trials.scratch import Scratch
 from tfrepro.trials.shadow import remove
 from tfrepro.trials.survey import Listing, survey
@@ -58,7 +58,7 @@ class View(ABC):
         self._layout, self._terms = layout, terms
 
     @abstractmethod
-    def cell(self, rights: Rights) -> AbstractContextManager[Cell]:
+    def cell(self, rights: Rights) -> AbstractContextManager[ProcessCell]:
         """Plan one trial's cell, with these rights besides those to the view."""
 
     @abstractmethod

@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-from tfrepro.containment import Cell
+from tfrepro.containment import ProcessCell
 from tfrepro.containment.cell import BOOT
 from tfrepro.errors import ImportFailed, KilledFromOutside, ToolError, Untestable
 from tfrepro.processes import kill_group
@@ -35,7 +35,7 @@ class Launch:
 
     folder: Path
     variables: Mapping[str, str]
-    cell: Cell
+    cell: ProcessCell
     command: Sequence[str] = ()  # of a new process, if it is to be one
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from tfrepro.containment import Cell, Rights
+from tfrepro.containment import ProcessCell, Rights
 from tfrepro.containment.cell import BOOT
 from tfrepro.errors import UsageError
 from tfrepro.model import Symptom
@@ -100,7 +100,7 @@ class Workspace:
     def close(self) -> None:
         self._view.close()
 
-    def cell(self, rights: Rights) -> contextlib.AbstractContextManager[Cell]:
+    def cell(self, rights: Rights) -> contextlib.AbstractContextManager[ProcessCell]:
         """Plan the cell of one trial, which has these rights besides those to its folder."""
         return self._view.cell(replace(rights, writable=[*rights.writable, *self.terms.through]))
 
