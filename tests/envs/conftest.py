@@ -11,6 +11,11 @@ from tfrepro.envs.environment import site_packages
 from tfrepro.envs.uv import Uv
 
 
+@pytest.fixture(scope="module")
+def old_python(old):
+    return old.environment.python.resolve()
+
+
 @pytest.fixture
 def config(tmp_path, monkeypatch):
     """The user's folder of settings, which is empty."""

@@ -29,11 +29,6 @@ from tfrepro.envs.installer import explain
 from tfrepro.errors import UsageError
 
 
-@pytest.fixture(scope="module")
-def old_python(old):
-    return old.environment.python.resolve()
-
-
 def start_build():
     """Start `env create`, and wait until its installer is at work."""
     process = subprocess.Popen(

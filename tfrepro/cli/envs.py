@@ -16,6 +16,7 @@ from tfrepro.model.runspec import Options
 from tfrepro.output import streams
 
 if TYPE_CHECKING:
+    from tfrepro.envs import Environment
     from tfrepro.envs.cache import Entry
     from tfrepro.pack.session import Summary
 
@@ -55,14 +56,14 @@ def _describe_cache(entries: Sequence["Entry"]) -> Text:
     yield f"{format_size(cache.used())} of {format_size(cache.budget())} in {cache_folder()}"
 
 
-def _build(selector: str, options: Options, *, just_one: bool = False) -> dict[str, Path]:
+def _build(selector: str, options: Options, *, just_one: bool = False) -> "dict[str, Environment]":
     from tfrepro.releases import select
     from tfrepro.trials.lab import create_environment
 
     releases = select(selector)
     if just_one and len(releases) > 1:
         raise UsageError(f"{selector!r} names {len(releases)} releases: give one.")
-    return {str(release): create_environment(release, options).python for release in releases}
+    return {str(release): create_environment(release, options) for release in releases}
 
 
 @env.command()
@@ -73,8 +74,9 @@ def _build(selector: str, options: Options, *, just_one: bool = False) -> dict[s
 def create(selector: str | None, tf: str | None, as_json: bool, options: Options) -> None:
     """Build environments ahead, and check that TensorFlow imports."""
     built = _build(",".join(filter(None, [selector, tf])) or "latest", options)
-    listed = [{"release": name, "interpreter": path} for name, path in built.items()]
-    text = [f"{name} is ready: {path}" for name, path in built.items()]
+    pythons = {name: environment.python for name, environment in built.items()}
+    listed = [{"release": name, "interpreter": path} for name, path in pythons.items()]
+    text = [f"{name} is ready: {path}" for name, path in pythons.items()]
     show_answer({"environments": listed}, text, as_json=as_json)
 
 
@@ -83,8 +85,11 @@ def create(selector: str | None, tf: str | None, as_json: bool, options: Options
 @flags.stack_options
 def path(selector: str, options: Options) -> None:
     """Print a release's interpreter, building it if need be."""
-    (interpreter,) = _build(selector, options, just_one=True).values()
-    streams.show_path(interpreter)
+    from tfrepro.envs import headers
+
+    (environment,) = _build(selector, options, just_one=True).values()
+    headers.unpack(environment.sites)  # outside a trial, nothing would ask for them
+    streams.show_path(environment.python)
 
 
 @env.command()

@@ -163,6 +163,12 @@ def count_bytecode(imported: Iterable[Entry]) -> None:
             (entry.folder / _IMPORTED).touch()
 
 
+def measure_again(folder: Path) -> None:
+    """Bring the recorded size of an entry up to date, if the folder is an entry."""
+    if entry := _read(folder):
+        _write_manifest(folder, entry.facts)
+
+
 def _write_manifest(folder: Path, facts: Facts) -> int:
     size = inventory.disk_usage(folder)
     write_atomically(folder / MANIFEST, render_manifest(facts, size))

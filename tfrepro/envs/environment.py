@@ -15,7 +15,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tfrepro import progress
-from tfrepro.envs import cache, conda, layer, pins
+from tfrepro.envs import cache, layer, pins
+from tfrepro.envs.base_builder import install_release
 from tfrepro.envs.borrowing import Borrower
 from tfrepro.envs.cuda import Stack
 from tfrepro.envs.installer import OldSystem, Unsolvable
@@ -199,12 +200,14 @@ def _acquire_base(
     def build(folder: Path) -> cache.Facts:
         if name == wheel.name and (note := _note_on_size(wheel)):  # and not a CUDA stack's
             progress.say(note)
-        python, needs = conda.acquire_python(wheel.python, leases)
-        uv = Uv(folder, goal=f"install {title}", is_public=True)
-        uv.create(python)
         try:
-            chosen = shipped or resolve(uv)
-            uv.install(chosen)
+            chosen, needs = install_release(
+                folder,
+                wheel,
+                lambda uv: shipped or resolve(uv),
+                goal=f"install {title}",
+                leases=leases,
+            )
         except OldSystem as reason:
             raise Untestable(str(reason)) from None
         return _facts(folder, wheel, chosen, needs)

@@ -168,6 +168,11 @@ class Uv:
         self._run(*command, str(project), more=versions)
         return next(downloads(self.folder).glob("wheel/*.whl"))
 
+    def install_file(self, wheel: Path) -> None:
+        """Install a wheel that is on this machine, and nothing that it needs."""
+        wanted = f"--requirements={self._file('pins', [wheel.as_uri()])}"
+        self._pip("install", "--no-deps", "--no-index", "--link-mode=hardlink", wanted)
+
     def _private_among(self, names: Iterable[str], chosen: Pins, day: date) -> dict[str, list[str]]:
         found = {}
         for name in names:

@@ -2,13 +2,13 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
-from tfrepro.envs import cache, conda, open_environment
+from tfrepro.envs import cache, conda, headers, open_environment
 from tfrepro.envs.environment import site_packages
 from tfrepro.envs.layer import PYTEST
 from tfrepro.errors import UsageError
@@ -18,6 +18,7 @@ from tfrepro.pack import host, trimming
 from tfrepro.pack.members import NOWHERE, Member, members_of
 from tfrepro.pack.wheels import tags_of, wheels_of
 from tfrepro.releases import Release, catalogue, packed
+from tfrepro.worker.headers import ARCHIVE
 
 # Appended to the record of how Python was built, from which it takes the place of its time zones.
 _FIND_THE_PREFIX = f"""
@@ -78,6 +79,7 @@ class Contents:
         self._add_environment(
             replace(base, facts=base.facts | facts), base.name, python, is_dropped
         )
+        self._add(_headers_of(base))
         self._add(wheels_of(site_packages(layer.folder), _paths_in(layer)))
         self._note_glibc(layer)
         self._catalogue.append(release)
@@ -141,6 +143,13 @@ class Contents:
             if not re.search(r"manylinux\d", tags):  # those are for 2.17 or earlier
                 minors = map(int, re.findall(r"manylinux_2_(\d+)", tags))
                 self.glibc = max(self.glibc, min(minors, default=0))
+
+
+def _headers_of(entry: cache.Entry) -> Iterator[Member]:
+    """Give TensorFlow's headers as one archive, which is unpacked if a script needs it."""
+    for include in sorted(site_packages(entry.folder).glob("tensorflow*/include")):
+        inside = include.relative_to(entry.folder)
+        yield Member(f"envs/{entry.name}/{inside}/{ARCHIVE}", headers.archive_of(include))
 
 
 def _paths_in(entry: cache.Entry) -> list[Path]:

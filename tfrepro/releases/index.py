@@ -1,8 +1,8 @@
 """Reads TensorFlow's wheels, and other packages' versions, from the user's package index."""
 
 import contextlib
+import hashlib
 import re
-import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
@@ -40,10 +40,17 @@ _UNINSTALLABLE = {("tensorflow==2.11.1", "linux-aarch64")}
 
 
 _TIMEOUT = 10
+_DOWNLOAD_TIMEOUT = 60
+_CHUNK = 2**20
+_HASHES = {"md5", "sha1", "sha224", "sha256", "sha384", "sha512"}
 
 
 class Refused(ToolError):
     """An index wants other credentials. Some answer so for any package that they lack."""
+
+
+class WrongHash(ToolError):
+    """A file is not the one that its index describes."""
 
 
 @contextlib.contextmanager
@@ -144,17 +151,61 @@ def offered(package: str, indexes: Indexes | None = None) -> list[tuple[str, Fil
 
 
 def download(wheel: Wheel, folder: Path) -> Path:
-    wanted = (wheel.version, wheel.platform, wheel.python)
+    """Fetch a wheel into a folder, and check it against the index's hash."""
+    for address, file in _files_of(wheel):
+        return _fetch(address, file, folder)
+    raise ToolError(f"The package index lacks {wheel.requirement}: check your index settings.")
+
+
+def download_if_unambiguous(wheel: Wheel, folder: Path) -> Path | None:
+    """Fetch a wheel as `download` does, unless an installer might choose another file."""
+    files = _files_of(wheel)
+    names = {file.filename for _, file in files}
+    hashes = {file.digests["sha256"] for _, file in files if "sha256" in file.digests}
+    if len(names) != 1 or len(hashes) > 1:
+        return None
+    address, file = files[0]
+    if parse_wheel_filename(file.filename)[1] != wheel.version:
+        return None
+    return _fetch(address, file, folder)
+
+
+def _files_of(wheel: Wheel) -> list[tuple[str, File]]:
+    """List the files on offer for a wheel's version, platform and Python. 2.1+cpu is a 2.1."""
+    wanted = (str(wheel.version), wheel.platform, wheel.python)
+    files = []
     for address, file in offered(wheel.package):
         for found in summarise(wheel.package, [file]):
-            if (found.version, found.platform, found.python) == wanted:
-                path = folder / Path(file.filename).name
-                if local := path_of(file.url):
-                    return Path(shutil.copyfile(local, path))
-                with _client(address, Indexes.configured()) as client:
-                    client.download_package(file, path, verify=bool(file.digests), timeout=60)
-                return path
-    raise ToolError(f"The package index lacks {wheel.requirement}: check your index settings.")
+            if (found.version.public, found.platform, found.python) == wanted:
+                files.append((address, file))
+    return files
+
+
+def _fetch(address: str, file: File, folder: Path) -> Path:
+    path = folder / Path(file.filename).name
+    known = file.digests.keys() & _HASHES
+    digests = {kind: hashlib.new(kind) for kind in known}
+    with path.open("wb") as target:
+        for chunk in _chunks_of(address, file):
+            target.write(chunk)
+            for digest in digests.values():
+                digest.update(chunk)
+    if any(digest.hexdigest() != file.digests[kind].lower() for kind, digest in digests.items()):
+        raise WrongHash(f"{path.name} has not the hash that the index gives: check its source.")
+    return path
+
+
+def _chunks_of(address: str, file: File) -> Iterator[bytes]:
+    if local := path_of(file.url):
+        with local.open("rb") as source:
+            yield from iter(lambda: source.read(_CHUNK), b"")
+        return
+    with (
+        _client(address, Indexes.configured()) as client,
+        client.s.get(file.url, stream=True, timeout=_DOWNLOAD_TIMEOUT) as answer,
+    ):
+        answer.raise_for_status()
+        yield from answer.iter_content(_CHUNK)
 
 
 def fetch_wheels(packages: Iterable[str]) -> list[Wheel]:

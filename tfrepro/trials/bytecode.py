@@ -1,21 +1,20 @@
 """Compiles the library modules that a trial had to, since no trial can leave its bytecode."""
 
 import os
-import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from tfrepro.envs.bytecode import compile_files
+
 
 def compile_missing(python: Path, files: Iterable[str], libraries: Sequence[Path]) -> None:
-    """A trial names the files, so only those in `libraries` count, which no trial can change."""
-    real = (Path(os.path.realpath(file)) for file in files if "\0" not in file and "\n" not in file)
-    folders = [folder.resolve() for folder in libraries]
-    wanted = [
-        path for path in real if path.suffix == ".py" and any(map(path.is_relative_to, folders))
-    ]
-    if wanted:
-        listing = b"\n".join(map(os.fsencode, wanted))
-        command = [str(python), "-I", "-S", "-m", "compileall", "-q", "-i", "-"]
-        subprocess.run(
-            command, input=listing, capture_output=True, cwd="/", env={"LANG": "C.UTF-8"}
-        )
+    """Compile those of the files that lie in `libraries`, which no trial can change."""
+    wanted = []
+    for file in files:
+        if "\0" in file or "\n" in file:  # a trial names them, so they may be anything
+            continue
+        path = Path(os.path.realpath(file))
+        is_a_library_s = any(path.is_relative_to(folder.resolve()) for folder in libraries)
+        if path.suffix == ".py" and is_a_library_s:
+            wanted.append(str(path))
+    compile_files(python, wanted)

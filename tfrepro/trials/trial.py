@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import msgspec
 import psutil
 
+from tfrepro.envs import headers
 from tfrepro.envs.cards import Card
 from tfrepro.errors import KilledFromOutside, ToolError, Untestable
 from tfrepro.model import Missing, Outcome, Reproduced, Symptom, Verdict
@@ -27,6 +28,7 @@ from tfrepro.trials.symptoms import Ending, Raised
 from tfrepro.trials.worker import IMPORT_TIMEOUT, Launch, Worker
 from tfrepro.trials.workspace import Workspace
 from tfrepro.worker import wire
+from tfrepro.worker.headers import REQUEST as WANTS_HEADERS
 from tfrepro.worker.trial import SHOW_STACK
 
 Described = TypeVar("Described")
@@ -97,6 +99,8 @@ class Trial:
         memory: int,
         card: Card | None = None,
     ) -> None:
+        if headers.seem_needed_by(workspace.source.text):
+            headers.unpack(worker.path)
         self.workspace = workspace
         self.timeout = timeout
         self.hash_seed = {**worker.variables, **launch.variables}["PYTHONHASHSEED"]
@@ -336,6 +340,12 @@ class Trial:
                     raise self._stop(Symptom("memory", "OutOfMemory", limit))
         return bytes(data)
 
+    def _supply_headers(self) -> None:
+        """Unpack the headers, for which the trial waits. That counts towards no time-out."""
+        started = time.monotonic()
+        headers.unpack(self._worker.path)
+        self._deadline += time.monotonic() - started
+
     def _poll(self, others: list[int], seconds: float) -> list[int]:
         """Wait for any descriptor, and take what the outputs have."""
         poller = select.poll()
@@ -345,6 +355,8 @@ class Trial:
         for descriptor in self._outputs.keys() & ready:
             if chunk := os.read(descriptor, 1 << 16):
                 self._outputs[descriptor].write(chunk)
+                if self._outputs[descriptor] is self._stacks and WANTS_HEADERS in chunk:
+                    self._supply_headers()
             else:
                 del self._outputs[descriptor]
                 os.close(descriptor)

@@ -43,7 +43,14 @@ def tell(kind: str, what: str = "", name: str = "", places: Sequence[Tuple[str, 
     if len(line) > _LONGEST_WRITE:
         tell(kind, what, name, places[1:])
         return
-    with contextlib.suppress(OSError):
-        # The script may have closed the pipe, and opened a file of its own under that number.
-        if _pipe and os.fstat(_pipe[0]).st_ino == _pipe[1]:
+    if _pipe and is_heard():
+        with contextlib.suppress(OSError):
             os.write(_pipe[0], line)
+
+
+def is_heard() -> bool:
+    """Tell whether the pipe is open. A script may close it, and open a file under its number."""
+    try:
+        return _pipe is not None and os.fstat(_pipe[0]).st_ino == _pipe[1]
+    except OSError:
+        return False

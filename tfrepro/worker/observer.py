@@ -9,7 +9,7 @@ import os
 import sys
 from typing import Any, Dict, Set
 
-from . import calls, devices, events, hooks, lookups, owners
+from . import calls, devices, events, headers, hooks, lookups, owners
 
 CHILD_SITE = os.path.join(owners.OURS, "child_site")
 
@@ -25,6 +25,7 @@ def prepare() -> None:
     """Hook the modules that are loaded. A supervisor does so once, for all its trials."""
     if not _Imports.knows_tensorflow and _has_loaded("tensorflow"):
         _Imports.knows_tensorflow = True
+        headers.watch()
         _listeners.update(devices.listeners())
         devices.listen_to_sessions()
     for module in _listeners.keys() - _hooked_modules:

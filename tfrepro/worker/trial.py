@@ -12,7 +12,7 @@ import tempfile
 import threading
 from typing import Any, Callable, Dict, Optional
 
-from . import commands, events, failures, namespaces, op_log, prelude, scripts, wire
+from . import commands, events, failures, headers, namespaces, op_log, prelude, scripts, wire
 from .workloads import Session
 
 # The host sends it to learn where a trial hangs. Scripts have no use for it, and by default it is
@@ -54,7 +54,9 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
 
     # So that the import counts towards no time-out.
     scripts.import_listeners.append(lambda importing: send({"importing": importing}))
+    scripts.import_listeners.append(lambda _: headers.watch())
     scripts.watch_for_the_import()
+    headers.watch()
     _leave_bytecode_to_the_host(send)
     namespaces.let_renames_cross_layers()
     send({"value": "ready"})
