@@ -113,6 +113,10 @@ class Search:
         # A stride may have jumped from the bug straight to releases that lack the API.
         while silent is not None and silent - same > 1:
             middle = (same + silent) // 2
+            # Either half may be next, unless it has nothing left in it.
+            halves = [(same, middle), (middle, silent)]
+            guesses = [ahead[(low + high) // 2] for low, high in halves if high - low > 1]
+            self._look_ahead([ahead[middle]], guesses)
             found = self.probe(ahead[middle])
             if found not in (None, state):
                 return ahead[middle]
