@@ -125,7 +125,7 @@ class Matrix:
 
     @property
     def groups(self) -> list[dict[str, object]]:
-        """List each output of a script, with the releases that printed it, after `--on output`."""
+        """Each output of a script, with the releases that printed it, after `--on output`."""
         return [
             {"target": target.name, **asdict(group)}
             for target, survey in self._surveys.items()

@@ -77,15 +77,17 @@ def see_the_bug(
     failure = "The bug shows, but not in a new process: try --fresh."
     for reproducer in offers:
         try:
-            bug: Bug | None = _establish(reproducer, bad, good)
+            bug = _establish(reproducer, bad, good)
         except Inconclusive as reason:
             failure = " ".join([str(reason), *reproducer.notes])
             continue
-        if bug and (reproducer.is_measured or not will_shrink):
+        if reproducer.is_measured or not will_shrink:
             progress.say("Running it again in a new process")
-            bug = experiments.confirmed(bug, reproducer.target)
-        if bug:
-            return ReportEvidence(reproducer=reproducer, bug=bug, notes=list(reproducer.notes))
+            confirmed = experiments.confirmed(bug, reproducer.target)
+            if confirmed is None:
+                continue
+            bug = confirmed
+        return ReportEvidence(reproducer=reproducer, bug=bug, notes=list(reproducer.notes))
     raise Inconclusive(failure)
 
 

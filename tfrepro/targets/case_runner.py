@@ -51,7 +51,7 @@ class TestChoice:
 
     @property
     def flags(self) -> Iterator[str]:
-        """Give the same choice as pytest's flags."""
+        """The same choice as pytest's flags."""
         if self.keyword:
             yield from ("-k", self.keyword)
         if self.slow:

@@ -29,36 +29,36 @@ class Target(ABC):
     @property
     @abstractmethod
     def name(self) -> str:
-        """Give the name under which its results are kept."""
+        """The name under which its results are kept."""
 
     @property
     @abstractmethod
     def fingerprint(self) -> str:
-        """Hash its contents."""
+        """A hash of its contents."""
 
     @property
     def folder(self) -> Path:
-        """Give the folder that a symptom's `file` and an outcome's `inputs` are relative to."""
+        """The folder that a symptom's `file` and an outcome's `inputs` are relative to."""
         return self.source.path.parent
 
     @property
     def requirements(self) -> list[str]:
-        """List the packages that running it takes."""
+        """The packages that running it takes."""
         return self.source.requirements
 
     @property
     def has_tests(self) -> bool:
-        """Tell whether it is a suite, in which each test may have a bug of its own."""
+        """Whether it is a suite, in which each test may have a bug of its own."""
         return False
 
     @property
     def script(self) -> "Script | None":
-        """Give its code as one file, which for a case is repro.py. A project has none."""
+        """Its code as one file, which for a case is repro.py. A project has none."""
         return None
 
     @property
     def program(self) -> "Target":
-        """Give what runs when its output or its cost is asked about."""
+        """What runs when its output or its cost is asked about."""
         return self.script or self
 
     def require_script(self) -> "Script":
