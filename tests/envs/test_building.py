@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -94,6 +95,19 @@ def test_after_kill_9_two_runs_build_once_and_damage_is_mended(
     assert [each["release"] for each in listed if "pins" in each] == [OLD]
     assert tfrepro("env", "prune").returncode == 0
     assert list((empty_cache / "envs").iterdir()) == []
+
+
+@needs("1.0.1", "1.1.0")
+@real
+def test_threads_build_each_environment_once(empty_cache, capsys):
+    def numpy_in(name):
+        with open_environment(AVAILABLE[name]) as environment:
+            return version_of(environment, "numpy") == environment.pins["numpy"]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(numpy_in, ["1.0.1", "1.1.0"] * 2))
+    said = capsys.readouterr().err
+    assert [said.count(f"Built TensorFlow {name}") for name in ("1.0.1", "1.1.0")] == [1, 1]
 
 
 @pytest.mark.parametrize(

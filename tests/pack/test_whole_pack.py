@@ -18,6 +18,8 @@ import tensorflow as tf
 
 def test_sum():
     assert tf.Session().run(tf.constant(1) + 1) == 2
+    with open(tf.sysconfig.get_include() + "/tensorflow/core/framework/op.h") as header:
+        assert "REGISTER_OP" in header.read()
 """
 
 
@@ -49,7 +51,8 @@ def test_a_pack_runs_elsewhere(tmp_path):
         return subprocess.run(command, cwd=home, env=variables, capture_output=True, text=True)
 
     has_sandbox = containment.means_here(sealed=True) != containment.Means.NOTHING
-    (own,) = results_of(run("run", "test_sum.py", "--json", *["--sandbox"][:has_sandbox]))
+    sandbox = ["--sandbox"] if has_sandbox else []
+    (own,) = results_of(run("run", "test_sum.py", "--json", *sandbox))
     assert (own["release"], own["verdict"]) == (OLD, "clean")
     assert "reproduced" in [
         result["verdict"] for result in results_of(run("run", "tf13355", "--json"))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tfrepro.source.notebook import Output
+from tfrepro.source.notebook import CellOutput
 
 TRACEBACK = ["\x1b[0;31mValueError\x1b[0m   Traceback", "\x1b[0;31mValueError\x1b[0m: bad\nshape"]
 
@@ -12,5 +12,5 @@ TRACEBACK = ["\x1b[0;31mValueError\x1b[0m   Traceback", "\x1b[0;31mValueError\x1
     [("ignored", TRACEBACK, "bad\nshape"), ("ignored", [], ""), ("its own", TRACEBACK, "its own")],
 )
 def test_colab_keeps_the_message_only_in_the_traceback(saved, traceback, message):
-    error = Output("error", "ValueError", saved, traceback)
+    error = CellOutput("error", "ValueError", saved, traceback)
     assert str(error).endswith(f"\nValueError: {message}")

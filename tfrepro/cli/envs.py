@@ -17,7 +17,7 @@ from tfrepro.output import streams
 
 if TYPE_CHECKING:
     from tfrepro.envs import Environment
-    from tfrepro.envs.cache import Entry
+    from tfrepro.envs.cache import CacheEntry
     from tfrepro.pack.session import Summary
 
 
@@ -40,7 +40,7 @@ def list_environments(as_json: bool) -> None:
     show_answer({"environments": listed}, _describe_cache(entries), as_json=as_json)
 
 
-def _describe_cache(entries: Sequence["Entry"]) -> Text:
+def _describe_cache(entries: Sequence["CacheEntry"]) -> Text:
     from tfrepro.envs import cache
     from tfrepro.model.units import format_size
     from tfrepro.render.layout import Table

@@ -19,6 +19,8 @@ GO_AHEAD = None  # the answer that lets the kernel make the call. Any other is i
 
 
 class Call:
+    """A system call of a contained process, which waits for the host's answer."""
+
     def __init__(self, listener: int) -> None:
         """Take the next call. Raises OSError if its process has gone."""
         buffer = bytearray(_NOTIFICATION.size)

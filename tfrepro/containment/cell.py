@@ -29,6 +29,8 @@ _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"
 
 
 class Means(StrEnum):
+    """The way in which the system contains a process."""
+
     NAMESPACES = "namespaces"
     LANDLOCK = "landlock"
     NOTHING = "nothing"
@@ -36,6 +38,8 @@ class Means(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Rights:
+    """What a contained process may read, write and use."""
+
     sealed: bool = False
     writable: Sequence[Path] = ()  # where its writes are real
     readable: Sequence[Path] = ()  # they get no layer, and a sealed process reads nothing else
@@ -43,7 +47,7 @@ class Rights:
 
 
 class ProcessCell:
-    """The containment of one trial or build, and of all the processes that it starts."""
+    """The containment of one process."""
 
     def __init__(
         self,
@@ -52,7 +56,7 @@ class ProcessCell:
         layers: Layers | None = None,
         make_private: Callable[[Path, bool], None] | None = None,
     ) -> None:
-        """Namespaces need `layers`. Under Landlock, `make_private` is as for `Writes`."""
+        """Write the order. Namespaces need `layers`, and `make_private` is as for `Writes`."""
         self.order: dict[str, Any] = {"means": str(means), "sealed": rights.sealed}
         # Processes that only wait, between the one that was started and the one that runs the code.
         self.keepers = 2 if means == Means.NAMESPACES and rights.sealed else 0

@@ -16,8 +16,10 @@ from tfrepro.containment.writes import Writes
 
 
 class Gate:
+    """The host's thread that answers the calls which seccomp holds back."""
+
     def __init__(self, line: socket.socket, writes: Writes) -> None:
-        """The process sends its number and its filter's descriptor over `line`."""
+        """Wait for the process to send its number and its filter's descriptor over `line`."""
         self._line, self._writes, self._loopback = line, writes, Loopback(writes)
         self._leader = 0
         self._stopping, self._stop = os.pipe()
@@ -73,7 +75,7 @@ class Gate:
         return GO_AHEAD
 
     def _descends(self, thread: int) -> bool:
-        """Whether it belongs to the contained process, which adopts its orphans."""
+        """Tell whether it belongs to the contained process, which adopts its orphans."""
         while thread:
             try:
                 status = Path(f"/proc/{thread}/status").read_bytes()

@@ -13,8 +13,10 @@ _TMPFS_SERVES = tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (
 
 
 class Layers:
+    """The overlays that take a process's writes, and the folder that stores them."""
+
     def __init__(self, scratch: Path, on_disk: Iterable[Path], in_memory: Iterable[Path]) -> None:
-        """A layer in memory is far quicker to remove, but is limited in size and not seen here."""
+        """Plan the layers. One in memory is quicker to remove, but small and not seen here."""
         self.store = Path(tempfile.mkdtemp(dir=scratch))
         self.tmp = self.store / "tmp"  # of a sealed process
         self.places: dict[Path, str] = {}  # each with the folder of the store that has its changes
@@ -45,7 +47,7 @@ class Layers:
         return upper
 
     def make_reachable(self, folder: Path) -> None:
-        """An overlay copies the folders above a write, but none of another user's or group's."""
+        """Copy the folders above a write, as an overlay copies none of another user or group."""
         below_a_place = filter(self.upper, (folder, *folder.parents))
         owners = {(facts.st_uid, facts.st_gid) for facts in map(os.stat, [*below_a_place][:-1])}
         if owners - {(os.geteuid(), os.getegid())}:

@@ -23,6 +23,8 @@ _PATIENCE = 2.0
 
 
 class Loopback:
+    """The TCP sockets that the host has made for one sealed process."""
+
     def __init__(self, writes: Writes) -> None:
         self._writes = writes
         self._given: set[str] = set()  # the inodes of the sockets that the process got

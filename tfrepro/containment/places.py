@@ -16,6 +16,8 @@ _MOST_PLACES = 24
 
 @dataclass(frozen=True)
 class Mount:
+    """A mounted file system."""
+
     point: Path
     kind: str
     is_writable: bool

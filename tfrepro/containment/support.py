@@ -96,7 +96,7 @@ def obstacle_to(means: Means, sealed: bool) -> str:
 
 
 def takes_a_layer(folder: Path) -> bool:
-    """Whether an overlay can cover a folder, where namespaces work."""
+    """Tell whether an overlay can cover a folder, where namespaces work."""
     place = places.place_of(folder)
     return place is not None and (places.mount_of(place).kind in places.LOCAL or _tried(place))
 

@@ -56,13 +56,15 @@ _MODES = {"chmod": 1, "fchmod": 1, "fchmodat": 2}
 
 
 class Writes:
+    """The rules for one process's writes, and the list of those that were refused."""
+
     def __init__(
         self,
         writable: Sequence[Path],
         sealed: bool,
         make_private: Callable[[Path, bool], None] | None,
     ) -> None:
-        """`make_private` gets a link that a write is about to go through, to put a copy there.
+        """Set the rules. `make_private` puts a copy in the place of a link, before a write.
 
         It is told too whether the write is about to throw the content away.
         """
@@ -138,7 +140,7 @@ class Writes:
         return is_new
 
     def _refuse_unless_harmless(self, path: Path, effect: _Effect, flags: int) -> None:
-        """A call that would have failed anyway fails as it would have, and is not noted."""
+        """Refuse a call and note it, unless it would have failed anyway."""
         exists = os.path.lexists(path)
         is_opened = effect == _Effect.OPENS
         if is_opened and (path.is_relative_to("/proc") or path.is_char_device()):

@@ -22,7 +22,9 @@ Links = dict[str, Path]  # by the name that the loader asks for
 
 
 @dataclass(frozen=True)
-class Library:
+class CudaLibrary:
+    """One of NVIDIA's libraries, as patterns for the names of its files."""
+
     files: str  # a pattern for the names of its own files, up to ".so"
     helpers: str = ""  # and for those that it loads
 
@@ -32,11 +34,11 @@ class Library:
 
 # Each comes after those that it needs.
 LIBRARIES = {
-    "cublas": Library("libcublas(Lt)?"),
-    "cusparse": Library("libcusparse", "libnvJitLink"),
-    "cusolver": Library("libcusolver", "libnvJitLink|libcublas(Lt)?|libcusparse"),
-    "cufft": Library("libcufft", "libnvJitLink|libnvrtc(-builtins)?"),
-    "cudnn": Library(r"libcudnn(_\w+)?", "libcublas(Lt)?|libnvrtc(-builtins)?"),
+    "cublas": CudaLibrary("libcublas(Lt)?"),
+    "cusparse": CudaLibrary("libcusparse", "libnvJitLink"),
+    "cusolver": CudaLibrary("libcusolver", "libnvJitLink|libcublas(Lt)?|libcusparse"),
+    "cufft": CudaLibrary("libcufft", "libnvJitLink|libnvrtc(-builtins)?"),
+    "cudnn": CudaLibrary(r"libcudnn(_\w+)?", "libcublas(Lt)?|libnvrtc(-builtins)?"),
 }
 HOMES = ("CUDA_HOME", "CUDA_PATH", "CUDNN_HOME", "CUDNN_PATH", "VIRTUAL_ENV", "CONDA_PREFIX")
 _LINKER = "nvJitLink"
@@ -59,6 +61,8 @@ print(".".join(str(number.value) for number in numbers))
 
 @dataclass(frozen=True)
 class Loan:
+    """The libraries that are taken from this machine, with their versions."""
+
     links: Links = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)  # by library
 
@@ -77,12 +81,15 @@ class _Unfit(Exception):
 
 
 class Borrower:
+    """The search for libraries that load beside those of one stack."""
+
     def __init__(self, python: Path, search_path: str, cudnn: str) -> None:
-        """`search_path` is the stack's LD_LIBRARY_PATH, and `cudnn` what it was built for."""
+        """Take the stack's Python and LD_LIBRARY_PATH, and the cuDNN that it was built for."""
         self._python, self._search_path, self._cudnn = python, search_path, cudnn
         own = search_path.removesuffix(os.environ.get("LD_LIBRARY_PATH", ""))
-        folders = (Path(folder) for folder in own.split(os.pathsep) if folder)
-        self._packed = {file.name for folder in folders for file in _libraries_in(folder)}
+        self._packed: set[str] = set()
+        for folder in filter(None, own.split(os.pathsep)):
+            self._packed.update(file.name for file in _libraries_in(Path(folder)))
 
     def borrow(self, wanted: Mapping[str, str]) -> Loan:
         """Find each library, by the name of its file. Raise `Untestable` unless all are there."""
@@ -203,12 +210,16 @@ def _ask(
         return subprocess.CompletedProcess(command, 1, "", type(error).__name__)
 
 
-def _helpers_of(library: Library, folder: Path) -> Links:
+def _helpers_of(library: CudaLibrary, folder: Path) -> Links:
     """Find what a library loads. NVIDIA's wheels keep that in folders beside its own."""
     wheels = folder.parent.parent
     near = [*sorted(wheels.glob("*/lib")), folder] if wheels.name == "nvidia" else [folder]
-    files = (file for place in near for file in _libraries_in(place))
-    return {file.name: file.resolve() for file in files if Library(library.helpers).owns(file.name)}
+    helpers = {}
+    for place in near:
+        for file in _libraries_in(place):
+            if CudaLibrary(library.helpers).owns(file.name):
+                helpers[file.name] = file.resolve()
+    return helpers
 
 
 def _libraries_in(folder: Path) -> list[Path]:

@@ -38,7 +38,9 @@ Facts = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
+    """A finished folder of the cache, as its manifest describes it."""
+
     folder: Path
     facts: Facts  # what its builder recorded; "needs" names the entries that it stands on
     size: int
@@ -54,33 +56,33 @@ def budget() -> int:
 
 
 def downloads(folder: Path) -> Path:
-    """Where the installers of a build keep their own caches."""
+    """Give the folder in which the installers of a build keep their own caches."""
     return folder / _DOWNLOADS
 
 
-def find(name: str) -> Entry | None:
+def find(name: str) -> CacheEntry | None:
     pack = packed.current()
     return _read((pack.folder if pack else cache_folder()) / "envs" / name)
 
 
-def _read(folder: Path) -> Entry | None:
+def _read(folder: Path) -> CacheEntry | None:
     path = folder / MANIFEST
     try:
         manifest = json.loads(path.read_text())
         if manifest["format"] != FORMAT:
             return None
-        return Entry(path.parent, manifest["facts"], manifest["size"], path.stat().st_mtime)
+        return CacheEntry(path.parent, manifest["facts"], manifest["size"], path.stat().st_mtime)
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
-def entries() -> list[Entry]:
-    """The finished entries, least recently used first."""
+def entries() -> list[CacheEntry]:
+    """List the finished entries, least recently used first."""
     found = map(_read, cache_folder("envs").iterdir())
     return sorted((entry for entry in found if entry), key=lambda entry: entry.last_used)
 
 
-def packed_entries() -> list[Entry]:
+def packed_entries() -> list[CacheEntry]:
     pack = packed.current()
     return list(filter(None, map(_read, sorted(pack.folder.glob("envs/*"))))) if pack else []
 
@@ -92,10 +94,10 @@ def acquire(
     title: str,
     expected_size: int,
     leases: contextlib.ExitStack,
-    is_current: Callable[[Entry], bool] = lambda entry: True,
+    is_current: Callable[[CacheEntry], bool] = lambda entry: True,
     needs_network: bool = True,
-) -> Entry:
-    """The entry of this name, built if need be, and safe from eviction until `leases` closes."""
+) -> CacheEntry:
+    """Give the entry, built if need be, and keep it from eviction until `leases` closes."""
     if needs_network and (pack := packed.current()):
         return _from_pack(pack, name, title)
     leases.enter_context(lock(f"{name}.use", shared=True))
@@ -114,7 +116,7 @@ def acquire(
         return _build(name, build, title, expected_size)
 
 
-def _from_pack(pack: packed.Pack, name: str, title: str) -> Entry:
+def _from_pack(pack: packed.Pack, name: str, title: str) -> CacheEntry:
     folder = pack.folder / "envs" / name
     if not folder.is_dir():
         raise Untestable(pack.lacks(title[0].upper() + title[1:]))
@@ -129,7 +131,7 @@ def _from_pack(pack: packed.Pack, name: str, title: str) -> Entry:
     return entry
 
 
-def _build(name: str, build: Callable[[Path], Facts], title: str, expected_size: int) -> Entry:
+def _build(name: str, build: Callable[[Path], Facts], title: str, expected_size: int) -> CacheEntry:
     folder = cache_folder("envs") / name
     _delete(folder)
     make_room(expected_size)
@@ -148,15 +150,15 @@ def _build(name: str, build: Callable[[Path], Facts], title: str, expected_size:
         raise
     progress.say(f"Built {title} in {time.monotonic() - started:.0f} s ({format_size(size)})")
     shrink_to(budget())  # the expected size was only a guess
-    return Entry(folder, facts, size, time.time())
+    return CacheEntry(folder, facts, size, time.time())
 
 
-def has_bytecode(entry: Entry) -> bool:
+def has_bytecode(entry: CacheEntry) -> bool:
     return (entry.folder / _IMPORTED).exists()
 
 
-def count_bytecode(imported: Iterable[Entry]) -> None:
-    """After the first import from these entries, add the bytecode that it wrote to their size."""
+def count_bytecode(imported: Iterable[CacheEntry]) -> None:
+    """Add the bytecode that the first import wrote to the size of these entries."""
     for entry in imported:
         if not has_bytecode(entry):
             _write_manifest(entry.folder, entry.facts)
@@ -201,12 +203,12 @@ def used() -> int:
     return sum(entry.size for entry in entries())
 
 
-def shrink_to(size: int) -> list[Entry]:
+def shrink_to(size: int) -> list[CacheEntry]:
     """Evict the least recently used entries. Those in use stay, even over `size`."""
     return _evict_while(lambda: used() > size)
 
 
-def prune(*, releases: Container[str] | None = None, keep: int = 0) -> list[Entry]:
+def prune(*, releases: Container[str] | None = None, keep: int = 0) -> list[CacheEntry]:
     """Evict the entries of these releases, or of all, until only `keep` bytes are left."""
     sweep_debris()
     return _evict_while(lambda: used() > keep, releases)
@@ -214,11 +216,13 @@ def prune(*, releases: Container[str] | None = None, keep: int = 0) -> list[Entr
 
 def _evict_while(
     crowded: Callable[[], bool], releases: Container[str] | None = None
-) -> list[Entry]:
+) -> list[CacheEntry]:
     evicted = []
     while crowded():
         present = entries()
-        needed = {name for entry in present for name in entry.facts.get("needs", [])}
+        needed = set()
+        for entry in present:
+            needed.update(entry.facts.get("needs", []))
         for entry in present:
             wanted = releases is None or entry.facts.get("release", "") in releases
             if wanted and entry.name not in needed and _remove_if_unused(entry.folder):

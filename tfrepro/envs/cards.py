@@ -69,10 +69,10 @@ def read_cards() -> tuple[Card, ...]:
 
 
 def memory_in_use(card: Card) -> int | None:
-    """By all processes, or None if the driver does not tell."""
+    """Give the memory that all processes use, or None if the driver does not tell."""
     with contextlib.suppress(Untestable), _nvml() as nvml:
-        for each, handle in _cards(nvml):
-            if each.uuid == card.uuid:
+        for present, handle in _cards(nvml):
+            if present.uuid == card.uuid:
                 return int(nvml.nvmlDeviceGetMemoryInfo(handle).used)
     return None
 
@@ -132,7 +132,7 @@ def _usable_parts(nvml: Any, index: int) -> list[tuple[Card, Any]]:
 
 
 def choose_cards(cards: Sequence[Card], visible: str | None) -> list[Card]:
-    """The cards that CUDA_VISIBLE_DEVICES names, or else the most capable one."""
+    """Choose the cards that CUDA_VISIBLE_DEVICES names, or else the most capable one."""
     if not cards:
         raise Untestable(
             "No NVIDIA GPU was found, though there is a driver: check `nvidia-smi`, "
@@ -142,10 +142,10 @@ def choose_cards(cards: Sequence[Card], visible: str | None) -> list[Card]:
         return [max(cards, key=lambda card: (card.capability, card.memory))]
     chosen = []
     for name in map(str.strip, visible.split(",")):
-        is_an_id = name.startswith(("GPU-", "MIG-"))
-        named = [
-            c for c in cards if (c.uuid.startswith(name) if is_an_id else name == f"{c.index}")
-        ]
+        if name.startswith(("GPU-", "MIG-")):
+            named = [card for card in cards if card.uuid.startswith(name)]
+        else:
+            named = [card for card in cards if name == str(card.index)]
         if not named:
             break  # as CUDA does
         chosen.append(named[0])

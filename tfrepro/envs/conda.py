@@ -21,7 +21,7 @@ def acquire_prefix(
     expected_size: int,
     leases: contextlib.ExitStack,
     finish: Callable[[Path], None] = lambda prefix: None,
-) -> cache.Entry:
+) -> cache.CacheEntry:
     def build(folder: Path) -> cache.Facts:
         # In a process of its own, because rattler's threads cannot be stopped on Ctrl-C.
         script = str(Path(__file__).with_name("conda_install.py"))
@@ -52,14 +52,14 @@ def _variables() -> dict[str, str]:
 
 
 def acquire_python(minor: str, leases: contextlib.ExitStack) -> tuple[Path, list[str]]:
-    """An interpreter of this minor version, and the cache entries that it needs."""
+    """Give an interpreter of this minor version, and the cache entries that it needs."""
     if found := uv.find_python(minor):
         return found, []
     entry = acquire_own_python(minor, leases)
     return entry.folder / "bin/python", [entry.name]
 
 
-def acquire_own_python(minor: str, leases: contextlib.ExitStack) -> cache.Entry:
+def acquire_own_python(minor: str, leases: contextlib.ExitStack) -> cache.CacheEntry:
     return acquire_prefix(
         f"python-{minor}",
         [f"python {minor}.*"],

@@ -123,7 +123,7 @@ class Stack:
             versions |= dict.fromkeys(("cuda-nvcc", "nvjitlink"), compiler)
         return {f"nvidia-{name}-cu12": f"{version}.*" for name, version in versions.items()}
 
-    def acquire_toolkit(self, leases: contextlib.ExitStack) -> cache.Entry | None:
+    def acquire_toolkit(self, leases: contextlib.ExitStack) -> cache.CacheEntry | None:
         if self.source != "conda":
             return None
         return conda.acquire_prefix(
@@ -135,8 +135,8 @@ class Stack:
             finish=_lay_out_as_a_toolkit,
         )
 
-    def variables(self, site_packages: Path, toolkit: cache.Entry | None) -> dict[str, str]:
-        """What makes TensorFlow find the libraries, ptxas and libdevice."""
+    def variables(self, site_packages: Path, toolkit: cache.CacheEntry | None) -> dict[str, str]:
+        """Give the variables by which TensorFlow finds the libraries, ptxas and libdevice."""
         roots = [root for root in (self.home, toolkit and toolkit.folder) if root]
         roots += sorted(site_packages.glob("nvidia/*/"))
         libraries = [folder for root in roots for folder in _library_folders(root)]

@@ -30,6 +30,8 @@ _DECLARING = (
 
 @dataclass(frozen=True)
 class Distribution:
+    """A project's metadata, as its wheel would have it."""
+
     name: str
     version: str
     python: str = ""  # the versions that it runs on
@@ -42,9 +44,9 @@ class Distribution:
         named = self.entry_points.get("console_scripts", {}).items()
         points = (importlib.metadata.EntryPoint(name, value, "") for name, value in named)
         return {
-            each.name: f"import sys; from {each.module} import {each.attr.partition('.')[0]}; "
-            f"sys.exit({each.attr}())"
-            for each in points
+            point.name: f"import sys; from {point.module} import {point.attr.partition('.')[0]}; "
+            f"sys.exit({point.attr}())"
+            for point in points
         }
 
     def register(self, site: Path) -> None:
@@ -87,7 +89,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def distribution_in(folder: Path, *, may_build: bool) -> Distribution | None:
-    """None if the folder is no package. To build one is to run its code, in a copy."""
+    """Read a folder's metadata, or give None for no package. A build runs its code, in a copy."""
     path = folder / "pyproject.toml"
     settings = read_toml(path)
     if "project" in settings:
@@ -116,7 +118,10 @@ def _as_declared(declared: _Declared) -> Distribution:
     requires = list(declared.dependencies)
     for extra, lines in declared.optional_dependencies.items():
         for wanted, _, marker in (line.partition(";") for line in lines):
-            requires.append(f"{wanted} ; {f'({marker}) and ' * bool(marker)}extra == {extra!r}")
+            condition = f"extra == {extra!r}"
+            if marker:
+                condition = f"({marker}) and {condition}"
+            requires.append(f"{wanted} ; {condition}")
     entry_points = {"console_scripts": declared.scripts, **declared.entry_points}
     return Distribution(
         declared.name, declared.version, declared.requires_python, requires, entry_points
@@ -126,9 +131,9 @@ def _as_declared(declared: _Declared) -> Distribution:
 def _built(folder: Path) -> Distribution:
     tree = Tree(folder)
     declaring = (
-        each for each in tree.entries if each.is_file() and any(map(each.match, _DECLARING))
+        path for path in tree.entries if path.is_file() and any(map(path.match, _DECLARING))
     )
-    key = digest(str(tree.root), [each.read_bytes() for each in declaring])
+    key = digest(str(tree.root), [path.read_bytes() for path in declaring])
     kept = cache_folder("projects") / f"{key}-1.json"  # 1 is the format's version
     if not kept.exists():
         progress.say(f"Building a copy of {tree.root.name}, to learn what it needs")
@@ -144,7 +149,11 @@ def _built(folder: Path) -> Distribution:
 
 def _of_wheel(path: Path) -> Distribution:
     with zipfile.ZipFile(path) as archive:
-        info = next(e for e in zipfile.Path(archive).iterdir() if e.name.endswith(".dist-info"))
+        info = next(
+            folder
+            for folder in zipfile.Path(archive).iterdir()
+            if folder.name.endswith(".dist-info")
+        )
         wheel = importlib.metadata.PathDistribution(info)
         entry_points: dict[str, dict[str, str]] = {}
         for point in wheel.entry_points:

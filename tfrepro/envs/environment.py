@@ -20,7 +20,7 @@ from tfrepro.envs.base_builder import install_release
 from tfrepro.envs.borrowing import Borrower
 from tfrepro.envs.cuda import Stack
 from tfrepro.envs.installer import OldSystem, Unsolvable
-from tfrepro.envs.layer_builder import Ground, LayerBuilder, with_names
+from tfrepro.envs.layer_builder import LayerBase, LayerBuilder, with_names
 from tfrepro.envs.requirements import Requirements
 from tfrepro.envs.uv import Pins, Uv
 from tfrepro.errors import ToolError, Untestable, UsageError
@@ -36,12 +36,14 @@ _SITE = "lib/python*/site-packages"
 
 @dataclass(frozen=True)
 class Environment:
+    """An interpreter that has a release, and what its processes need to use it."""
+
     python: Path
     python_version: str
     pins: Mapping[str, str]
     variables: Mapping[str, str] = field(default_factory=dict)  # what its processes must be given
     cuda: Mapping[str, str] = field(default_factory=dict)  # the versions of CUDA and cuDNN
-    entries: tuple[cache.Entry, ...] = field(default=(), repr=False)
+    entries: tuple[cache.CacheEntry, ...] = field(default=(), repr=False)
     departures: tuple[layer.Departure, ...] = ()  # the pins of a project that it does not have
     projects: tuple[Path, ...] = ()  # the folders that its requirements install, as with `-e .`
     added: tuple[str, ...] = ()  # the packages that the release alone would not have
@@ -53,12 +55,14 @@ class Environment:
         return [site for entry in self.entries[::-1] for site in entry.folder.glob(_SITE)]
 
     def addresses_of(self, package: str) -> str:
-        """The home page and the other links in an installed package's metadata."""
+        """Give the home page and the other links in an installed package's metadata."""
         for found in importlib.metadata.distributions(
             name=package, path=list(map(str, self.sites))
         ):
-            links = (found.metadata.get_all(key) or [] for key in ("Home-page", "Project-URL"))
-            return " ".join(link for each in links for link in each)
+            links: list[str] = []
+            for key in ("Home-page", "Project-URL"):
+                links += found.metadata.get_all(key) or []
+            return " ".join(links)
         return ""
 
 
@@ -74,7 +78,7 @@ def open_environment(
     may_build: bool = True,
     may_build_extras: bool = True,
 ) -> Iterator[Environment]:
-    """The release's environment, built if need be, and safe from eviction inside the block.
+    """Open the release's environment, built if need be, and keep it from eviction meanwhile.
 
     `extras` are requirements to add, in the versions of the release's day, and `requirements` are
     files of them. Without `may_build`, those files get wheels alone, so no code of theirs runs.
@@ -126,10 +130,12 @@ def _acquire_for_cpu(wheel: Wheel, leases: contextlib.ExitStack) -> Environment:
 
 
 def _note_on_size(wheel: Wheel) -> str:
-    """Where a release lacks the CPU-only wheel that its line has, name one that has it."""
-    line = [each for each in catalogue.known() if each.line == wheel.version.release[:2]]
-    finals = (each for each in line if not each.version.is_prerelease)
-    small = [each for each in finals if each.find_wheel(("tensorflow-cpu",), wheel.platform)]
+    """Name a smaller release of the same line, if this one lacks a CPU-only wheel."""
+    line = [release for release in catalogue.known() if release.line == wheel.version.release[:2]]
+    finals = (release for release in line if not release.version.is_prerelease)
+    small = [
+        release for release in finals if release.find_wheel(("tensorflow-cpu",), wheel.platform)
+    ]
     is_a_gpu_wheel = wheel.package == "tensorflow" and wheel.version.release >= (2, 1)
     if not (is_a_gpu_wheel and small):
         return ""
@@ -235,18 +241,18 @@ def _acquire_overlay(
     leases: contextlib.ExitStack,
     may_build_extras: bool,
 ) -> Environment:
-    """A small environment that holds only what is added, and finds the rest in `base`."""
+    """Give a small environment that holds only what is added, and finds the rest in `base`."""
     wanted = sorted(map(str, extras))
     given = [pin for pin in project.pins if pin.applies_on(base.python_version)] if project else []
-    named = ["the requirements"] * bool(project) + wanted
+    named = ["the requirements", *wanted] if project else wanted
     title = f"{', '.join(named)} for TensorFlow {wheel.version}"
     below = base.entries[-1]
     indexes = project.indexes if project else Indexes.configured()
 
     def build(folder: Path) -> cache.Facts:
         site = site_packages(below.folder)
-        ground = Ground(wheel, base.pins, site, base.python.resolve(), base.python_version)
-        builder = LayerBuilder(folder, f"add {title}", ground)
+        layer_base = LayerBase(wheel, base.pins, site, base.python.resolve(), base.python_version)
+        builder = LayerBuilder(folder, f"add {title}", layer_base)
         try:
             if project:
                 builder.add_project(project, given, extras)
@@ -260,7 +266,7 @@ def _acquire_overlay(
                 "or name a folder of wheels in PIP_FIND_LINKS."
             ) from None
         installed = importlib.metadata.distributions(path=[str(site_packages(folder))])
-        versions: Pins = {canonicalize_name(each.name): each.version for each in installed}
+        versions: Pins = {canonicalize_name(package.name): package.version for package in installed}
         link = f"import site; site.addsitedir({str(site)!a})\n"
         (site_packages(folder) / "tfrepro-base.pth").write_text(link)
         facts = _facts(folder, wheel, {**base.pins, **versions}, [below.name])
@@ -300,7 +306,7 @@ def _acquire_overlay(
 def _on_a_python_for(project: Requirements, release: Release) -> Release:
     """Leave the release's usual Python for the nearest that the project runs on, if any."""
     wheel = release.cpu_wheel()
-    fitting = tuple(each for each in wheel.pythons if f"{each}.99" in project.pythons)
+    fitting = tuple(python for python in wheel.pythons if f"{python}.99" in project.pythons)
     if wheel.other_python or wheel.python in fitting or not fitting:
         return release
     return release.on_python(choose_python(release.version, fitting))
@@ -310,7 +316,7 @@ def site_packages(folder: Path) -> Path:
     return next(folder.glob(_SITE))
 
 
-def _runs(entry: cache.Entry) -> bool:
+def _runs(entry: cache.CacheEntry) -> bool:
     return (entry.folder / "bin/python").exists()  # it links to a Python that may have gone
 
 

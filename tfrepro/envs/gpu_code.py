@@ -27,6 +27,8 @@ SHIPPED = Path(__file__).with_name("gpu_code.json")
 
 
 class Support(StrEnum):
+    """How well a wheel's kernels serve a card."""
+
     NATIVE = "native"
     PARTLY = "partly native"  # of a whole stack: the driver compiles small kernels as they are used
     PTX = "will compile PTX first"
@@ -35,6 +37,8 @@ class Support(StrEnum):
 
 @dataclass(frozen=True)
 class Image:
+    """The native code or the PTX of a kernel, for one architecture."""
+
     is_ptx: bool
     architecture: int  # 61 for compute capability 6.1
     size: int = 0
@@ -183,7 +187,7 @@ class Kernels:
 
 @functools.cache
 def shipped_summaries() -> dict[str, list[dict[str, Any]]]:
-    """By release, `Kernels.summary` of each wheel that was read."""
+    """Give, by release, the `Kernels.summary` of each wheel that was read."""
     stored = json.loads(SHIPPED.read_text())
     assert stored["format"] == FORMAT
     return dict(stored["wheels"])

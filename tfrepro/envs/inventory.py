@@ -25,17 +25,21 @@ def record(folder: Path) -> None:
 
 
 def first_change(folder: Path) -> str | None:
-    """What differs from the record, or None. It takes one stat a file, so it runs on each use."""
+    """Say what differs from the record, if anything. It takes one stat a file, at each use."""
     try:
         files = json.loads((folder / _INVENTORY).read_text())
     except (OSError, ValueError):
         return "its list of files is lost"
-    for name, stamp in files.items():
-        try:
-            if _stamp(os.stat(f"{folder}/{name}")) != stamp:
+    descriptor = os.open(folder, os.O_RDONLY)  # so that its path is looked up only once
+    try:
+        for name, (size, changed) in files.items():
+            stat = os.stat(name, dir_fd=descriptor)
+            if stat.st_size != size or int(stat.st_mtime) != changed:
                 return f"{name} has changed"
-        except OSError:
-            return f"{name} is missing"
+    except OSError:
+        return f"{name} is missing"
+    finally:
+        os.close(descriptor)
     return None
 
 

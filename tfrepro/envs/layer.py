@@ -36,7 +36,9 @@ _RUNNER = ("pytest", "pluggy", "iniconfig", "exceptiongroup", "tomli")
 
 
 def _undated(wheel: Wheel) -> list[str]:
-    return [*pins.undated(wheel), *_RUNNER * (Version(wheel.python) >= Version("3.8"))]
+    if Version(wheel.python) >= Version("3.8"):
+        return [*pins.undated(wheel), *_RUNNER]
+    return list(pins.undated(wheel))
 
 
 def resolve_extras(
@@ -64,7 +66,7 @@ def resolve_extras(
 
 
 def companions_of(version: Version) -> dict[str, str]:
-    """The versions that go with a release, of the packages that dates and metadata get wrong."""
+    """Give the versions that go with a release, where dates and metadata would mislead."""
     major, minor = version.major, version.minor
     line = f"<{major}.{minor + 1}" if version.is_prerelease else f"=={major}.{minor}.*"
     found = {"tf-keras": line, "tensorflow-text": line}
@@ -86,24 +88,26 @@ class Fitting:
         self, wheel: Wheel, base: Mapping[str, str], site: Path, python: str, uv: Uv
     ) -> None:
         self._wheel, self._base, self._uv = wheel, base, uv
-        self._needs: dict[str, list[Pin]] = {  # of each package in the base
-            canonicalize_name(each.name): [
+        self._needs: dict[str, list[Pin]] = {}  # of each package in the base
+        for package in importlib.metadata.distributions(path=[str(site)]):
+            needs = [Pin(Requirement(line)) for line in package.requires or ()]
+            self._needs[canonicalize_name(package.name)] = [
                 pin
-                for pin in map(Pin, map(Requirement, each.requires or ()))
+                for pin in needs
                 if pin.applies_on(python) and pin.name not in BUILDS_OF_TENSORFLOW
             ]
-            for each in importlib.metadata.distributions(path=[str(site)])
-        }
         self._extras: list[Pin] = []
 
     def resolve(self, given: Sequence[Pin], extras: Sequence[Requirement]) -> Pins:
         self._extras = list(map(Pin, extras))
-        chosen = {*BUILDS_OF_TENSORFLOW, *(each.name for each in self._extras)}
+        chosen = {*BUILDS_OF_TENSORFLOW, *(extra.name for extra in self._extras)}
         wanted = [pin for pin in map(self._yielding, given) if pin.name not in chosen]
         names = {pin.name for pin in wanted if not pin.is_constraint}
-        wanted += [] if "pytest" in names | chosen else [Pin(Requirement(PYTEST))]
-        if "tensorflow-probability" in names and self._wheel.version.release >= (2, 16):
-            wanted += [Pin(Requirement("tf-keras"))] * ("tf-keras" not in chosen)  # it imports that
+        if "pytest" not in names | chosen:
+            wanted.append(Pin(Requirement(PYTEST)))
+        has_keras_3 = self._wheel.version.release >= (2, 16)
+        if "tensorflow-probability" in names and has_keras_3 and "tf-keras" not in chosen:
+            wanted.append(Pin(Requirement("tf-keras")))  # it imports that
         with contextlib.suppress(Unsolvable):
             return self._closest(wanted)
         try:
@@ -135,17 +139,15 @@ class Fitting:
         return self._solve(wanted, as_of_the_day=False, keeps_the_base=False)
 
     def _solve(self, wanted: list[Pin], as_of_the_day: bool, keeps_the_base: bool) -> Pins:
-        forced = {each.name for each in self._extras if each.requirement.specifier}
+        forced = {extra.name for extra in self._extras if extra.requirement.specifier}
         wanted = [*wanted, *self._extras]
         moved = {pin.name for pin in wanted if not allows(pin, self._base.get(pin.name))}
         if keeps_the_base:
             staying = self._base.keys() - moved
-            needs = (pin for name in staying for pin in self._needs.get(name, ()))
-            wanted += [
-                Pin(pin.requirement, is_constraint=True)
-                for pin in needs
-                if pin.name in moved - forced
-            ]
+            for name in staying:
+                for need in self._needs.get(name, ()):
+                    if need.name in moved - forced:
+                        wanted.append(Pin(need.requirement, is_constraint=True))
         else:
             staying = self._base.keys() & set(FOLLOWERS) - moved
             wanted += [pin for pin in self._needs[self._wheel.package] if pin.name not in forced]

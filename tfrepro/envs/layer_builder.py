@@ -21,7 +21,7 @@ _WHOLE_HASH = re.compile(r"sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-
 
 
 @dataclass(frozen=True)
-class Ground:
+class LayerBase:
     """The environment that a layer stands on."""
 
     wheel: Wheel
@@ -32,48 +32,50 @@ class Ground:
 
 
 class LayerBuilder:
-    def __init__(self, folder: Path, goal: str, ground: Ground) -> None:
-        self._folder, self._goal, self._ground = folder, goal, ground
+    """The building of one layer, in its folder."""
+
+    def __init__(self, folder: Path, goal: str, base: LayerBase) -> None:
+        self._folder, self._goal, self._base = folder, goal, base
         self.names: list[str] = []  # of the packages that were given as an address alone
 
     def add_extras(self, extras: list[Requirement], *, may_build: bool) -> None:
         options = [] if may_build else ["--only-binary=:all:"]
         is_public = all(is_well_known(extra.name) for extra in extras)
-        uv = Uv(self._folder, self._goal, options, is_public=is_public, site=self._ground.site)
-        uv.create(self._ground.python)
-        self._add(uv, extras, self._ground.pins)
+        uv = Uv(self._folder, self._goal, options, is_public=is_public, site=self._base.site)
+        uv.create(self._base.python)
+        self._add(uv, extras, self._base.pins)
 
     def add_project(
         self, project: Requirements, given: Sequence[Pin], extras: Sequence[Requirement]
     ) -> None:
-        ground = self._ground
+        base = self._base
         given = [self._copied(pin, number) for number, pin in enumerate(given)]
         uv = Uv(
-            self._folder, self._goal, project.installer_options, project.indexes, site=ground.site
+            self._folder, self._goal, project.installer_options, project.indexes, site=base.site
         )
-        uv.create(ground.python)
+        uv.create(base.python)
         self.names = [uv.name_of(str(pin.requirement.url)) for pin in given if not pin.is_named]
         given = with_names(given, self.names)
         uv.configure_builds({pin.name: pin.settings for pin in given})
-        fitting = layer.Fitting(ground.wheel, ground.pins, ground.site, ground.python_version, uv)
+        fitting = layer.Fitting(base.wheel, base.pins, base.site, base.python_version, uv)
         chosen = fitting.resolve(given, extras)
-        installed = {**ground.pins, **chosen}
+        installed = {**base.pins, **chosen}
         hashes = _hashes_that_apply(given, installed)
         for name, possible in hashes.items():
             if not possible:
                 raise wrong_hash(name, self._goal)
-        self._check_the_release(hashes.pop(ground.wheel.package, None), project.indexes)
-        # The ground's own copy was not checked, so one that has hashes is installed anew.
+        self._check_the_release(hashes.pop(base.wheel.package, None), project.indexes)
+        # The base's own copy was not checked, so one that has hashes is installed anew.
         checked = {name: installed[name] for name in hashes}
-        uv.install(dict(chosen.items() - ground.pins.items()) | checked, hashes)
+        uv.install(dict(chosen.items() - base.pins.items()) | checked, hashes)
         if "pytest" not in installed and project.indexes != Indexes.configured():
             # It is our addition, which the project's own index need not have.
-            uv = Uv(self._folder, self._goal, is_public=True, site=ground.site)
+            uv = Uv(self._folder, self._goal, is_public=True, site=base.site)
             self._add(uv, [Requirement(layer.PYTEST)], installed)
 
     def _add(self, uv: Uv, extras: list[Requirement], present: Mapping[str, str]) -> None:
         versions = {name: pin for name, pin in present.items() if not pin.startswith("@")}
-        chosen = layer.resolve_extras(extras, versions, self._ground.wheel, uv)
+        chosen = layer.resolve_extras(extras, versions, self._base.wheel, uv)
         uv.install(dict(chosen.items() - present.items()))
 
     def _copied(self, pin: Pin, number: int) -> Pin:
@@ -94,7 +96,7 @@ class LayerBuilder:
             return
         from tfrepro.releases import index  # slow to import, and seldom needed
 
-        wheel, listed = self._ground.wheel, set()
+        wheel, listed = self._base.wheel, set()
         for _, file in index.offered(wheel.package, indexes):
             if file.version == str(wheel.version):
                 listed |= {f"{kind}:{value}" for kind, value in file.digests.items()}

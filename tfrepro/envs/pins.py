@@ -89,7 +89,7 @@ def store(path: Path, lines: list[str]) -> None:
 
 
 def _as_on_cpu(release: Release) -> Pins:
-    """A GPU stack keeps these, so that only the device differs."""
+    """Give the CPU's pins, which a GPU stack keeps so that only the device differs."""
     return shipped(release.cpu_wheel()) or {}
 
 

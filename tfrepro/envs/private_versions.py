@@ -19,6 +19,8 @@ Listing = dict[Version, date | None]
 
 
 class PrivateVersions:
+    """What the user's indexes list of each package, read once."""
+
     def __init__(self, indexes: Indexes) -> None:
         self._indexes = indexes
         self._listings: dict[tuple[str, str], Listing] = {}

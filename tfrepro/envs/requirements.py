@@ -28,6 +28,8 @@ _UNNAMED = "unnamed-address"  # until the installer has looked at what is there
 
 @dataclass(frozen=True)
 class Pin:
+    """One line of a requirements file, or one dependency of a project."""
+
     requirement: Requirement
     is_constraint: bool = False  # it only limits a package that something else asks for
     extras: frozenset[str] = frozenset()  # of the project that declares it
@@ -53,11 +55,11 @@ class Pin:
         machine["python_version"] = ".".join(python.split(".")[:2])
         marker = self.requirement.marker
         return not marker or any(
-            marker.evaluate(machine | {"extra": e}) for e in {"", *self.extras}
+            marker.evaluate(machine | {"extra": extra}) for extra in {"", *self.extras}
         )
 
     def __str__(self) -> str:
-        """As it is given to the resolver, once its marker has been decided."""
+        """Write it as the resolver gets it, once its marker has been decided."""
         wanted = self.requirement
         return f"{self.unpinned}{f' @ {wanted.url}' if wanted.url else wanted.specifier}"
 
@@ -69,6 +71,8 @@ class Pin:
 
 @dataclass
 class Requirements:
+    """All that a project's files of requirements ask for."""
+
     may_build: bool = True
     pins: list[Pin] = field(default_factory=list)
     indexes: Indexes = field(default_factory=Indexes.configured)  # the user's, and the files' own
@@ -89,7 +93,7 @@ class Requirements:
                 found._read_project(path)
             else:
                 found._read_file(path, is_constraint=False)
-        own = {canonicalize_name(each.name) for each in found.projects.values() if each}
+        own = {canonicalize_name(project.name) for project in found.projects.values() if project}
         found.pins = [pin for pin in found.pins if pin.name not in own]
         found._allow_prereleases()
         return found
@@ -115,7 +119,7 @@ class Requirements:
         self.pins += [Pin(Requirement(f"{name}>=0.dev0"), True) for name in sorted(names)]
 
     def _is_new(self, *what: object) -> bool:
-        """Files and extras may include each other."""
+        """Tell whether this is the first visit, since files and extras may include each other."""
         is_new = what not in self._seen
         self._seen.add(what)
         return is_new
@@ -224,7 +228,7 @@ class Requirements:
             return
         try:
             self.pythons &= SpecifierSet(project.python)
-            self.pins += [Pin(Requirement(each), extras=extras) for each in project.requires]
+            self.pins += [Pin(Requirement(line), extras=extras) for line in project.requires]
         except (InvalidRequirement, InvalidSpecifier) as error:
             cause = str(error).partition("\n")[0]
             raise UsageError(f"A dependency of {project.name} is malformed: {cause}.") from None

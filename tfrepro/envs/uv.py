@@ -69,7 +69,7 @@ class Uv:
         is_public: bool = False,
         site: Path | None = None,
     ) -> None:
-        """If all that is wanted `is_public`, an extra index that is down is done without.
+        """Set uv up. If all that is wanted `is_public`, do without an extra index that is down.
 
         The packages in `site` count as installed: as for pip, no index needs to have them.
         """
@@ -274,4 +274,7 @@ def _write_stand_ins(lacking: Iterable[str], site: Path, folder: Path) -> bool:
 
 
 def as_requirements(pins: Mapping[str, str]) -> list[str]:
-    return [f"{n} {v}" if v.startswith("@") else f"{n}=={v}" for n, v in sorted(pins.items())]
+    lines = []
+    for name, version in sorted(pins.items()):
+        lines.append(f"{name} {version}" if version.startswith("@") else f"{name}=={version}")
+    return lines

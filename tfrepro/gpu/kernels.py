@@ -65,7 +65,7 @@ def ptx_for(release: Release, architecture: int) -> Iterator[bytes]:
 
 
 @contextlib.contextmanager
-def _wheel_of(release: Release) -> Iterator[cache.Entry]:
+def _wheel_of(release: Release) -> Iterator[cache.CacheEntry]:
     wheel = gpu_wheel(release, FULL_PLATFORM)
 
     def build(folder: Path) -> cache.Facts:

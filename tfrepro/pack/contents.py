@@ -35,7 +35,7 @@ class Contents:
     def __init__(self, leases: contextlib.ExitStack) -> None:
         self._leases = leases
         self._members: dict[str, Member] = {}
-        self._pythons: dict[str, cache.Entry] = {}
+        self._pythons: dict[str, cache.CacheEntry] = {}
         self._catalogue: list[Release] = []
         self.releases: list[packed.PackedRelease] = []
         self.glibc = 17  # the minor version that all of it needs
@@ -86,7 +86,7 @@ class Contents:
         cuda = environment.cuda.get("cuda")
         self.releases.append(packed.PackedRelease(str(release), cuda, borrowed, unused))
 
-    def _add_python(self, minor: str) -> cache.Entry:
+    def _add_python(self, minor: str) -> cache.CacheEntry:
         """Take conda-forge's, which runs from any folder and on any Linux, unlike a system's."""
         if minor not in self._pythons:
             python = self._pythons[minor] = conda.acquire_own_python(minor, self._leases)
@@ -97,7 +97,7 @@ class Contents:
 
     def _add_prefix(
         self,
-        entry: cache.Entry,
+        entry: cache.CacheEntry,
         patterns: list[str],
         is_dropped: Callable[[str], bool] = lambda path: False,
     ) -> None:
@@ -108,9 +108,9 @@ class Contents:
 
     def _add_environment(
         self,
-        entry: cache.Entry,
+        entry: cache.CacheEntry,
         name: str,
-        python: cache.Entry,
+        python: cache.CacheEntry,
         is_dropped: Callable[[str], bool] = lambda path: False,
     ) -> None:
         self._add(self._trimmed(entry, name, trimming.OF_AN_ENVIRONMENT, is_dropped))
@@ -123,7 +123,11 @@ class Contents:
             )
 
     def _trimmed(
-        self, entry: cache.Entry, name: str, patterns: list[str], is_dropped: Callable[[str], bool]
+        self,
+        entry: cache.CacheEntry,
+        name: str,
+        patterns: list[str],
+        is_dropped: Callable[[str], bool],
     ) -> list[Member]:
         unused = re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
 
@@ -137,7 +141,7 @@ class Contents:
     def _add(self, members: Iterable[Member]) -> None:
         self._members.update((member.name, member) for member in members)
 
-    def _note_glibc(self, entry: cache.Entry) -> None:
+    def _note_glibc(self, entry: cache.CacheEntry) -> None:
         for info in site_packages(entry.folder).glob("*.dist-info"):
             tags = " ".join(tags_of(info))
             if not re.search(r"manylinux\d", tags):  # those are for 2.17 or earlier
@@ -145,29 +149,27 @@ class Contents:
                 self.glibc = max(self.glibc, min(minors, default=0))
 
 
-def _headers_of(entry: cache.Entry) -> Iterator[Member]:
+def _headers_of(entry: cache.CacheEntry) -> Iterator[Member]:
     """Give TensorFlow's headers as one archive, which is unpacked if a script needs it."""
     for include in sorted(site_packages(entry.folder).glob("tensorflow*/include")):
         inside = include.relative_to(entry.folder)
         yield Member(f"envs/{entry.name}/{inside}/{ARCHIVE}", headers.archive_of(include))
 
 
-def _paths_in(entry: cache.Entry) -> list[Path]:
+def _paths_in(entry: cache.CacheEntry) -> list[Path]:
     """Name the paths that a build leaves in its files: its own, and that of Python's headers."""
     python = entry.folder / "bin/python"
     headers = [python.resolve().parent.parent / "include"] if python.exists() else []
     return [entry.folder, *(path for path in headers if not path.is_relative_to("/usr"))]
 
 
-def _file_of(library: str, entries: Sequence[cache.Entry], release: Release) -> str:
+def _file_of(library: str, entries: Sequence[cache.CacheEntry], release: Release) -> str:
     """Give the name by which TensorFlow asks for the library."""
     places = ("lib", "lib/python*/site-packages/nvidia/*/lib")
-    names = [
-        file.name
-        for entry in entries
-        for place in places
-        for file in entry.folder.glob(f"{place}/lib{library}.so.[0-9]*")
-    ]
+    names: list[str] = []
+    for entry in entries:
+        for place in places:
+            names += [file.name for file in entry.folder.glob(f"{place}/lib{library}.so.[0-9]*")]
     if not names:
         raise UsageError(f"The stack of {release} has no {library}: take it out of --without.")
     return min(names, key=len)

@@ -32,7 +32,9 @@ _OURS_FIRST = (
 )
 
 
-def acquire_dependencies(python: cache.Entry, leases: contextlib.ExitStack) -> cache.Entry:
+def acquire_dependencies(
+    python: cache.CacheEntry, leases: contextlib.ExitStack
+) -> cache.CacheEntry:
     """Install what tfrepro needs, in the versions that it runs with here where those fit."""
     declared = map(Requirement, importlib.metadata.requires("tfrepro") or ())
     wanted = [

@@ -25,6 +25,8 @@ _SMALLEST_PART = 10**6
 
 @dataclass(frozen=True)
 class Summary:
+    """What `env pack` has written."""
+
     folder: str
     releases: list[packed.PackedRelease]
     files: dict[str, int]  # with their sizes
@@ -99,7 +101,7 @@ def _stacks_for_a_card(
 
 
 def _parse_libraries(lists: Sequence[str]) -> list[str]:
-    names = {name.strip().lower() for text in lists for name in text.split(",")}
+    names = {name.strip().lower() for name in ",".join(lists).split(",")} if lists else set()
     if unknown := sorted(names - LIBRARIES.keys()):
         raise UsageError(
             f"--without knows no library {', '.join(map(repr, unknown))}: "

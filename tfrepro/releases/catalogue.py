@@ -23,7 +23,7 @@ def shipped() -> list[Release]:
 
 
 def known() -> list[Release]:
-    """Every release heard of so far, oldest version first. Needs no network."""
+    """List every release heard of so far, oldest version first, with no network."""
     try:
         fetched = parse(_fetched_path().read_text())
     except (OSError, ValueError):
@@ -58,9 +58,11 @@ def parse(table: str) -> list[Wheel]:
 
 def render(wheels: Iterable[Wheel]) -> str:
     rows = [
-        f"{w.version}\t{w.package}\t{w.platform}\t{' '.join(w.pythons)}"
-        f"\t{w.uploaded or ''}\t{w.size or ''}"
-        for w in sorted(wheels, key=lambda w: (w.version, w.package, w.platform))
+        f"{wheel.version}\t{wheel.package}\t{wheel.platform}\t{' '.join(wheel.pythons)}"
+        f"\t{wheel.uploaded or ''}\t{wheel.size or ''}"
+        for wheel in sorted(
+            wheels, key=lambda wheel: (wheel.version, wheel.package, wheel.platform)
+        )
     ]
     return "\n".join([_HEADER, *rows, ""])
 

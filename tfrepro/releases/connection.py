@@ -38,6 +38,8 @@ _KEYRING_TIMEOUT = 60
 
 
 class Connection:
+    """The user's settings for reaching a server."""
+
     def __init__(self, trusted_hosts: Iterable[str] = ()) -> None:
         self._pip, self._uv = pip_settings(), uv_settings()
         self.trusted_hosts = [

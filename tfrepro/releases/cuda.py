@@ -23,7 +23,7 @@ class Build:
     source: Literal["user", "conda", "wheels"]
 
     def cudnn_with(self, toolkit: str) -> str:
-        """The cuDNN that is installed. A later one of the same major version serves."""
+        """Give the cuDNN that is installed. A later one of the same major version serves."""
         if self.source != "conda":
             return self.cudnn
         # conda-forge lacks 7.4 and 8.6, and 11.8 is chosen for cards that 8.1 does not know.
@@ -53,7 +53,7 @@ def build_of(version: Version) -> Build:
 
 
 def choose_toolkit(version: Version, wanted: str | None) -> str:
-    """The toolkit that `--cuda` names, by default the tested one. "12" means the first 12.
+    """Give the toolkit that `--cuda` names, or else the tested one. "12" means the first 12.
 
     In a pack, the one that it has comes first.
     """

@@ -219,7 +219,7 @@ def fetch_wheels(packages: Iterable[str]) -> list[Wheel]:
 
 
 def versions_of(package: str, python: str) -> dict[Version, date | None]:
-    """The versions with a wheel for this Python and machine, and their dates.
+    """List the versions with a wheel for this Python and machine, and their dates.
 
     A package that never had one is pure Python, as a rule, and its source archives count.
     """
@@ -227,7 +227,8 @@ def versions_of(package: str, python: str) -> dict[Version, date | None]:
         *tags.cpython_tags(Version(python).release),
         *tags.compatible_tags(Version(python).release),
     }
-    found: dict[bool, dict[Version, date | None]] = {True: {}, False: {}}
+    of_wheels: dict[Version, date | None] = {}
+    of_sources: dict[Version, date | None] = {}
     for _, file in offered(package):
         is_a_wheel = file.filename.endswith(".whl")
         with contextlib.suppress(ValueError):  # a name or a range that is no longer valid
@@ -239,8 +240,9 @@ def versions_of(package: str, python: str) -> dict[Version, date | None]:
             ):
                 uploaded = file.upload_time and file.upload_time.date()
                 version = Version(file.version or "")
-                found[is_a_wheel][version] = found[is_a_wheel].get(version) or uploaded
-    return found[True] or found[False]
+                found = of_wheels if is_a_wheel else of_sources
+                found[version] = found.get(version) or uploaded
+    return of_wheels or of_sources
 
 
 def summarise(package: str, files: Iterable[File]) -> Iterator[Wheel]:

@@ -17,6 +17,8 @@ HOST = "host"  # the name of the environment that tfrepro itself runs in
 
 @dataclass(frozen=True)
 class PackedRelease:
+    """A release in a pack, and what its stack was packed without."""
+
     release: str
     cuda: str | None  # None in a pack for the CPU
     borrowed: dict[str, str] = field(default_factory=dict)  # by library, the file to look for
@@ -29,12 +31,16 @@ class PackedRelease:
 
 @dataclass(frozen=True)
 class Manifest:
+    """The content of a pack's `pack.json`."""
+
     format: int
     releases: list[PackedRelease]
 
 
 @dataclass(frozen=True)
 class Pack:
+    """An unpacked pack."""
+
     folder: Path  # where it is unpacked
     releases: list[PackedRelease]
 

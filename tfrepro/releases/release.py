@@ -31,7 +31,7 @@ def this_platform() -> str:
 
 
 def choose_python(version: Version, offered: tuple[str, ...]) -> str:
-    """The Python of the release's day, or the nearest one that has a wheel."""
+    """Choose the Python of the release's day, or the nearest one that has a wheel."""
     usual = max(minor for line, minor in _PYTHON_SINCE.items() if line <= version.release[:2])
     return min(offered, key=lambda python: abs(Version(python).minor - usual))
 
@@ -85,9 +85,11 @@ class Release:
         return self.find_wheel(_CPU_PACKAGES, this_platform()) is not None
 
     def on_python(self, python: str) -> "Release":
-        """The same release for another Python. It has no wheels if there are none for that."""
+        """Give the same release for another Python, with only the wheels for that one."""
         fitting = (wheel for wheel in self.wheels if python in wheel.pythons)
-        return Release(self.version, tuple(replace(each, other_python=python) for each in fitting))
+        return Release(
+            self.version, tuple(replace(wheel, other_python=python) for wheel in fitting)
+        )
 
     def find_wheel(self, packages: tuple[str, ...], platform: str) -> Wheel | None:
         offered = {wheel.package: wheel for wheel in self.wheels if wheel.platform == platform}

@@ -36,7 +36,7 @@ def in_baseline(version: Version) -> bool:
 
 
 def select(selector: str, *, offline: bool = False) -> list[Release]:
-    """The releases that a `--tf` value names, oldest version first.
+    """List the releases that a `--tf` value names, oldest version first.
 
     The index is asked only where its answer could matter, and never when `offline`. That is for
     questions about stored results: otherwise a pack offers only the releases that it has.
@@ -62,7 +62,7 @@ def select(selector: str, *, offline: bool = False) -> list[Release]:
 
 
 def choose(selector: str, releases: Sequence[Release]) -> list[Release]:
-    """`select` over a given catalogue. Range terms narrow one another; all else adds up."""
+    """Select from a given catalogue. Range terms narrow one another; all else adds up."""
     terms = _terms(selector)
     if not terms:
         raise UsageError("--tf is empty: give a release such as 2.15.1, or `latest`.")
@@ -118,7 +118,9 @@ def _refresh(**limits: float) -> ToolError | None:
 
 
 def _finals(releases: Sequence[Release]) -> list[Release]:
-    return [r for r in releases if r.runs_here and not r.version.is_prerelease]
+    return [
+        release for release in releases if release.runs_here and not release.version.is_prerelease
+    ]
 
 
 def _newest_of_each_line(releases: Sequence[Release]) -> list[Release]:
@@ -131,7 +133,9 @@ def _by_keyword(keyword: str, releases: Sequence[Release]) -> list[Release]:
         raise Untestable(f"TensorFlow has no wheels for {this_platform()}: use Linux or macOS.")
     found = {
         "latest": finals[-1:],
-        "nightly": [r for r in releases if r.version.is_devrelease and r.runs_here][-1:],
+        "nightly": [
+            release for release in releases if release.version.is_devrelease and release.runs_here
+        ][-1:],
         "minors": _newest_of_each_line(finals),
         "baseline": [release for release in finals if in_baseline(release.version)],
         "all": finals,

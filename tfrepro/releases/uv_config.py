@@ -51,7 +51,11 @@ def _settings_in(text: str, folder: Path) -> dict[str, Any]:
         return address if "://" in address else str(folder / address)
 
     given = tomllib.loads(text)
-    kept = {k: v for k, v in (given | given.get("pip", {})).items() if k in _ABOUT_CONNECTIONS}
+    kept = {
+        key: value
+        for key, value in (given | given.get("pip", {})).items()
+        if key in _ABOUT_CONNECTIONS
+    }
     for index in kept.get("index", ()):
         index["url"] = located(index["url"])
     if "index-url" in kept:

@@ -44,5 +44,6 @@ class _Adapter(HTTPAdapter):
         options["proxies"] = {} if is_direct else {**options.get("proxies", {}), **proxies}
         options["verify"] = False if self._connection.skips_verifying(address) else self._bundle
         options["cert"] = self._connection.client_certificate
-        with warnings.catch_warnings(action="ignore", category=InsecureRequestWarning):
-            return super().send(request, *args, **options)
+        if not options["verify"]:  # for good, since `catch_warnings` is not safe among threads
+            warnings.simplefilter("ignore", InsecureRequestWarning)
+        return super().send(request, *args, **options)

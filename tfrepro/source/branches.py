@@ -13,6 +13,8 @@ from tfrepro.source.script import Source
 
 
 class Branches:
+    """A script's branches, with the values that its flags ended with."""
+
     def __init__(self, source: Source, flags: Mapping[str, bool | None]) -> None:
         self._source, self._names, self._flags = source, source.names, flags
         self._flow = Flow(source)
@@ -45,7 +47,11 @@ class Branches:
                 inner = [statement.body]
             elif isinstance(statement, ast.Expr):  # as in `main()`, or `app.run(main)`
                 named = (node.id for node in own_nodes(statement) if isinstance(node, ast.Name))
-                inner = [one.body for name in named for one in self._source.functions.get(name, [])]
+                inner = [
+                    function.body
+                    for name in named
+                    for function in self._source.functions.get(name, [])
+                ]
             for body in inner if depth else ():
                 yield from self._main_path(body, following, depth - 1)
             if self._has_work([statement]) and not isinstance(statement, ast.If):
@@ -74,5 +80,5 @@ class Branches:
         return name.id in self._flags and self._names.variable[name][0] is self._names.tree
 
     def _has_work(self, block: Iterable[ast.stmt]) -> bool:
-        running = [one for one in block if not isinstance(one, (*FUNCTIONS, ast.ClassDef))]
+        running = [node for node in block if not isinstance(node, (*FUNCTIONS, ast.ClassDef))]
         return any(self._flow.is_work(inner) for outer in running for inner in statements_in(outer))

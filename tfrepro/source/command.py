@@ -20,10 +20,13 @@ _NO_DIFFERENCE = {"-u", "-B"}  # a trial's output is unbuffered, and its bytecod
 
 
 class Command:
-    """`kind` is pytest, script, module, code or program. `argv` starts with what that names."""
+    """A project's command line.
+
+    `kind` is pytest, script, module, code or program. `argv` starts with what that names.
+    """
 
     def __init__(self, tree: Tree, words: Sequence[str], folder: Path = Path()) -> None:
-        """`folder` is where it starts, within the project. A script is named from the root."""
+        """Read a command that starts in `folder`. A script is named from the project's root."""
         self.tree, self.words, self.folder = tree, _split(words), folder
         remember_arguments(self.words)
         self.python_flags: list[str] = []
@@ -57,10 +60,12 @@ class Command:
                 return "script", [word, *rest]
             flags, option, value = re.split(r"(?s)(?<!--)([mcWX]|$)", word, maxsplit=1)
             value = value or (rest.pop(0) if option and rest else "")
-            self.python_flags += [flags] * (flags not in ("-", *_NO_DIFFERENCE))
+            if flags not in ("-", *_NO_DIFFERENCE):
+                self.python_flags.append(flags)
             if option in ("m", "c") and value:
                 return "module" if option == "m" else "code", [value, *rest]
-            self.python_flags += [f"-{option}{value}"] * bool(option)
+            if option:
+                self.python_flags.append(f"-{option}{value}")
         raise UsageError(f"`{self}` runs nothing: name a script, or a module with -m.")
 
     @property
@@ -78,10 +83,10 @@ class Command:
         return _WholeProject(self.tree, self.notebook)
 
     def for_test(self, test: str, selection: Sequence[str]) -> list[str]:
-        """The words that run one test, in place of those that `selection` names."""
+        """Give the words that run one test, in place of those that `selection` names."""
         words = list(self.words)
-        for each in filter(words[1:].__contains__, dict.fromkeys(selection)):
-            del words[len(words) - 1 - words[::-1].index(each)]
+        for selected in filter(words[1:].__contains__, dict.fromkeys(selection)):
+            del words[len(words) - 1 - words[::-1].index(selected)]
         return [*words, test]
 
 
@@ -96,7 +101,7 @@ class _WholeProject(Source):
 
 
 def _split(words: Sequence[str]) -> list[str]:
-    """A whole command may have been quoted as one word."""
+    """Split a whole command that was quoted as one word."""
     try:
         found = (
             list(words) if len(words) != 1 or os.path.exists(words[0]) else shlex.split(words[0])

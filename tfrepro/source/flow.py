@@ -39,8 +39,10 @@ class Origins:
 
 
 class Flow:
+    """The ways that values take through one script."""
+
     def __init__(self, source: Source, ran: Collection[int] = ()) -> None:
-        """`ran` has lines that are known to have run. They tell which `return` a function took."""
+        """Take the lines that are known to have run, which tell a function's `return`."""
         self._source, self._names, self._ran = source, source.names, ran
 
     def has_run(self, statement: ast.stmt) -> bool:
@@ -202,7 +204,7 @@ class Flow:
         return any(isinstance(self._names.parent[one], ast.ExceptHandler) for one in statements)
 
     def _with_conditions(self, statement: ast.stmt) -> Iterator[ast.AST]:
-        """A flag such as `failed = True` has its meaning from the branch that it stands in."""
+        """Add the branches that give a flag such as `failed = True` its meaning."""
         yield statement
         value = getattr(statement, "value", statement)
         if isinstance(statement, ast.Expr) or not _has_a_call(value):

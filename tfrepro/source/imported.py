@@ -16,7 +16,7 @@ _WRITTEN_BY_IMPORT = re.compile(
 
 
 def is_imported(folder: Path) -> bool:
-    """Whether it holds a stranger's case, which nobody has vouched for with imported=False."""
+    """Tell whether it holds a stranger's case, and nobody has set imported=False."""
     tests = [Source(path) for path in sorted(folder.glob("test_*.py"))]
     for test in (test for test in tests if "imported" in test.text):
         for node in test.nodes:

@@ -34,7 +34,8 @@ def literal(value: Any) -> str:
         case set() | frozenset():
             return f"{type(value).__name__}({literal(list(value))})"
         case dict():
-            return f"{{{', '.join(f'{literal(k)}: {literal(v)}' for k, v in value.items())}}}"
+            pairs = [f"{literal(key)}: {literal(item)}" for key, item in value.items()]
+            return "{" + ", ".join(pairs) + "}"
     raise TypeError(f"a {type(value).__name__} cannot be written as a literal")
 
 

@@ -16,11 +16,11 @@ _PREDEFINED = {*dir(builtins), "__file__", "__class__", "__builtins__", "__annot
 
 def statements_in(node: ast.AST) -> list[ast.stmt]:
     """List the statements in a node: outer ones first, and `node` too if it is one."""
-    return [each for each in ast.walk(node) if isinstance(each, ast.stmt)]
+    return [inner for inner in ast.walk(node) if isinstance(inner, ast.stmt)]
 
 
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """A statement and its expressions, without the statements in its blocks."""
+    """Give a statement and its expressions, without the statements in its blocks."""
     yield node
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, ast.stmt):
@@ -28,7 +28,7 @@ def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def root_of(node: ast.AST) -> ast.AST:
-    """In `a.b(c)[d]`, the node of `a`."""
+    """Give the node that an expression starts from: in `a.b(c)[d]`, that of `a`."""
     while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
         node = node.func if isinstance(node, ast.Call) else node.value
     return node
@@ -45,9 +45,14 @@ def _name_bound_by(node: ast.AST) -> str | None:
 
 
 class Names:
+    """The variables of a module, by scope."""
+
     def __init__(self, tree: ast.Module) -> None:
         self.tree = tree
-        self.parent = {c: node for node in ast.walk(tree) for c in ast.iter_child_nodes(node)}
+        self.parent: dict[ast.AST, ast.AST] = {}
+        for node in ast.walk(tree):
+            for child in ast.iter_child_nodes(node):
+                self.parent[child] = node
         self.variable: dict[ast.AST, Variable] = {}  # of each node that binds or uses one
         self.bindings: dict[Variable, list[ast.AST]] = defaultdict(list)
         self.uses: dict[Variable, list[ast.Name]] = defaultdict(list)
@@ -57,12 +62,10 @@ class Names:
             if isinstance(node, ast.stmt):
                 self._scopes[node] = self.scope_of(node)
         binders = [(node, name) for node in self.parent if (name := _name_bound_by(node))]
-        self._local = {(self.scope_of(node), name) for node, name in binders} - {
-            (self.scope_of(node), name)
-            for node in self.parent
-            if isinstance(node, ast.Global | ast.Nonlocal)
-            for name in node.names
-        }
+        self._local = {(self.scope_of(node), name) for node, name in binders}
+        for node in self.parent:
+            if isinstance(node, ast.Global | ast.Nonlocal):
+                self._local -= {(self.scope_of(node), name) for name in node.names}
         for node, name in binders:
             self.bindings[self._resolve(node, name)].append(node)
         for node in self.parent:
@@ -114,7 +117,7 @@ class Names:
 
     def read_by(self, statement: ast.stmt) -> set[Variable]:
         names = (node for node in own_nodes(statement) if isinstance(node, ast.Name))
-        return {self.variable[n] for n in names if self._is_read(n)}
+        return {self.variable[name] for name in names if self._is_read(name)}
 
     @functools.cached_property
     def defined(self) -> set[str]:
@@ -124,10 +127,12 @@ class Names:
     @functools.cached_property
     def undefined(self) -> set[str]:
         """The names that it reads and never binds, unless by `import *`."""
-        return {name for s, name in self.uses if not self.bindings.get((s, name))} - _PREDEFINED
+        return {
+            name for scope, name in self.uses if not self.bindings.get((scope, name))
+        } - _PREDEFINED
 
     def module_of(self, node: ast.AST) -> str | None:
-        """The package that an expression such as `tf.nn.relu(x)` starts from, if any."""
+        """Name the package that an expression such as `tf.nn.relu(x)` starts from, if any."""
         variable = self.variable.get(root_of(node))
         return self._modules.get(variable) if variable else None
 
@@ -142,7 +147,7 @@ class Names:
         return found
 
     def alias_of(self, *modules: str) -> str | None:
-        """The name under which the script imports one of these modules."""
+        """Give the name under which the script imports one of these modules."""
         for statement in self.tree.body:
             for alias in statement.names if isinstance(statement, ast.Import) else ():
                 if alias.name in modules:

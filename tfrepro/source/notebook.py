@@ -30,7 +30,9 @@ _MAGIC = re.compile(
 
 
 @dataclass(frozen=True)
-class Output:
+class CellOutput:
+    """What a cell showed when the notebook was saved."""
+
     output_type: str = ""
     ename: str = ""
     evalue: str = ""
@@ -57,9 +59,11 @@ class Output:
 
 @dataclass(frozen=True)
 class NotebookCell:
+    """A cell, as a notebook's JSON has it."""
+
     cell_type: str
     source: Text = None
-    outputs: list[Output] | None = None
+    outputs: list[CellOutput] | None = None
 
     @property
     def text(self) -> str:
@@ -88,7 +92,9 @@ def read_cells(text: str, name: str) -> list[NotebookCell]:
 def as_script(cells: list[NotebookCell]) -> str:
     """Join the code cells, each under a comment with its number. Shell commands become comments."""
     code = (cell for cell in cells if cell.cell_type == "code")
-    parts = ["\n".join([f"# Cell {n}", *_python_of(cell)]) for n, cell in enumerate(code, 1)]
+    parts = [
+        "\n".join([f"# Cell {number}", *_python_of(cell)]) for number, cell in enumerate(code, 1)
+    ]
     script = "\n\n".join(parts) + "\n"
     if re.search(r"(?<![\w.])display\(", script):
         script = f"{DISPLAY}\n\n{script}"
@@ -163,7 +169,7 @@ def notes_on(script: str, line: int | None) -> Iterator[str]:
     cells = re.findall(r"(?m)^# Cell (\d+)$", "\n".join(script.split("\n")[: line or 0]))
     yield from (f"in code cell {number}" for number in cells[-1:])
     commands = re.findall(f"{_LEFT_OUT}((?:\\w+ *= *)?!.*|%(?:run|cd|%bash|%sh|%script).*)", script)
-    if skipped := [each for each in commands if not re.search(r"\bpip[\d.]* ", each)]:
+    if skipped := [command for command in commands if not re.search(r"\bpip[\d.]* ", command)]:
         yield f"not run: {', '.join(skipped[:3])}"
 
 

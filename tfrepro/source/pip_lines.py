@@ -23,6 +23,8 @@ _TENSORFLOW = re.compile(r"(?:intel-)?(?:tensorflow|tf-nightly)(?:-(?:[cg]pu|mac
 
 @dataclass
 class Installs:
+    """What a script's pip lines ask for."""
+
     packages: list[Requirement] = field(default_factory=list)
     tensorflows: list[str] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)  # options, addresses and paths
@@ -36,7 +38,11 @@ class Installs:
     @property
     def withheld(self) -> list[str]:
         """List those that are installed only if the user gives them with --with."""
-        return [str(p) for p in self.packages if p.extras or not is_well_known(p.name)]
+        return [
+            str(package)
+            for package in self.packages
+            if package.extras or not is_well_known(package.name)
+        ]
 
 
 def read_installs(commands: Iterable[str]) -> Installs:
@@ -71,7 +77,7 @@ def advice_on(withheld: Sequence[str]) -> str:
 
 
 def _operands(arguments: str) -> Iterator[str]:
-    """An option comes joined to its value, so that the two are refused together."""
+    """Give pip's operands. An option is joined to its value, so that both are refused."""
     arguments = re.sub(r"(?:^| )[12]?>>?(?: .*|/.*|$)", "", arguments)  # a redirection
     arguments = re.sub("[\u2018\u2019\u201c\u201d]", '"', arguments).removesuffix("')")
     try:
@@ -85,7 +91,7 @@ def _operands(arguments: str) -> Iterator[str]:
 
 
 def _plain_requirement(word: str) -> Requirement | None:
-    """A name, extras and versions: no option, address, path or marker."""
+    """Read a name, extras and versions, and refuse an option, address, path or marker."""
     if not re.fullmatch(r"[A-Za-z0-9][\w.,\[\]<>=!~*+ -]*", word, re.ASCII) or "===" in word:
         return None
     try:

@@ -20,7 +20,7 @@ MARKERS_OF_TOOLING = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 
 def import_roots(folder: Path) -> list[Path]:
-    """Where its packages lie. A `src` with an __init__.py is a package itself."""
+    """List where a project's packages lie. A `src` with an __init__.py is a package itself."""
     source = folder / "src"
     return (
         [folder, source] if source.is_dir() and not (source / "__init__.py").exists() else [folder]
@@ -32,7 +32,7 @@ def has_project_files(folder: Path) -> bool:
 
 
 def modules_named(name: str, folders: list[Path]) -> Iterator[Path]:
-    """The modules and packages of this top-level name."""
+    """List the modules and packages of this top-level name."""
     for folder in folders:
         if (folder / f"{name}.py").is_file():
             yield folder / f"{name}.py"
@@ -66,19 +66,19 @@ class Tree:
     @functools.cached_property
     def fingerprint(self) -> str:
         """It changes with any file but tfrepro's own results, reports and logs."""
-        files = (each for each in self.entries if each.is_file())
+        files = (file for file in self.entries if file.is_file())
         return digest(
             [
-                (str(each.relative_to(self.root)), each.stat().st_size, each.stat().st_mtime_ns)
-                for each in files
-                if not is_a_record(each)
+                (str(file.relative_to(self.root)), file.stat().st_size, file.stat().st_mtime_ns)
+                for file in files
+                if not is_a_record(file)
             ]
         )
 
     @functools.cached_property
     def code(self) -> list[Source]:
-        files = (each for each in self.entries if each.suffix == ".py" and each.is_file())
-        return [Source(each, each.read_bytes().replace(b"\0", b""), alone=True) for each in files]
+        files = (file for file in self.entries if file.suffix == ".py" and file.is_file())
+        return [Source(file, file.read_bytes().replace(b"\0", b""), alone=True) for file in files]
 
     def copy_to(self, folder: Path) -> None:
         """Copy it for a build, which is contained. A link within the project leads to the copy."""

@@ -81,4 +81,6 @@ def _files_behind(pipe: os.stat_result) -> Iterator[str]:
     for pid in psutil.pids():
         with contextlib.suppress(OSError, psutil.Error):
             if os.path.samestat(os.stat(f"/proc/{pid}/fd/0"), pipe):
-                yield from (f.path for f in psutil.Process(pid).open_files() if f.mode != "r")
+                yield from (
+                    file.path for file in psutil.Process(pid).open_files() if file.mode != "r"
+                )

@@ -15,21 +15,26 @@ def removal(*nodes: ast.AST) -> dict[ast.AST, Any]:
 
 
 def expression(text: str) -> ast.expr:
-    """A new node. It has no origin, which line 0 stands for."""
+    """Make a new node. It has no origin, which line 0 stands for."""
     node = ast.parse(text, mode="eval").body
     return ast.increment_lineno(node, -1)
 
 
 def rewritten(node: Any, changes: Changes) -> Any:
-    """A copy with the changes made, also inside what they put in. A list is spliced in."""
+    """Copy a node with the changes made, also inside what they put in. A list is spliced in."""
     if isinstance(node, list):
-        copies = (rewritten(item, changes) for item in node)
-        return [each for copy in copies for each in (copy if isinstance(copy, list) else [copy])]
+        copies = []
+        for item in node:
+            replacement = rewritten(item, changes)
+            copies += replacement if isinstance(replacement, list) else [replacement]
+        return copies
     if not isinstance(node, ast.AST):
         return node
     if node in changes:
-        return rewritten(changes[node], {k: v for k, v in changes.items() if k is not node})
-    copy: Any = type(node)(**{k: rewritten(v, changes) for k, v in ast.iter_fields(node)})
+        others = {old: new for old, new in changes.items() if old is not node}
+        return rewritten(changes[node], others)
+    fields = {name: rewritten(value, changes) for name, value in ast.iter_fields(node)}
+    copy: Any = type(node)(**fields)
     copy.lineno = getattr(node, "lineno", 0)
     if getattr(copy, "body", None) == [] and not isinstance(copy, ast.Module):
         copy.body = [ast.Pass(lineno=0, col_offset=0)]

@@ -37,7 +37,7 @@ class Source:
     """A Python file, or the script that a notebook's cells make."""
 
     def __init__(self, path: Path, content: bytes | None = None, *, alone: bool = False) -> None:
-        """One that stands `alone` is ours, and reads nothing of its folder."""
+        """Take a file's code. One that stands `alone` is ours, and reads nothing of its folder."""
         self.path, self.alone = path, alone
         self._is_given = content is not None
         self._is_revised = False
@@ -123,20 +123,31 @@ class Source:
             raise UsageError(f"{self.path} does not parse ({cause}): mend it first.") from None
 
     def defines(self, name: str) -> bool:
-        """Whether it may define the name: any mention as a function or a variable will do."""
-        named = (name in (getattr(n, "name", None), getattr(n, "id", None)) for n in self.nodes)
+        """Tell whether it may define the name: any mention as a function or variable will do."""
+        named = (
+            name in (getattr(node, "name", None), getattr(node, "id", None)) for node in self.nodes
+        )
         return self.tree is None or any(named)
 
     def sets_variable(self, name: str) -> bool:
-        """Whether it, or a module beside it, overwrites this environment variable."""
+        """Tell whether it, or a module beside it, overwrites this environment variable."""
         nodes = (node for source in (self, *self.local_sources) for node in source.nodes)
         return any(name in ast.unparse(node) for node in nodes if _writes_a_variable(node))
 
     def code_reached_by(self, words: Iterable[str]) -> str:
-        """The code that importing it runs, and the functions that this or `words` name in turn."""
-        body = [each for each in self.tree.body if not _is_main(each)] if self.tree else []
-        uncalled = {each.name: each for each in body if isinstance(each, FUNCTIONS)}
-        reached = [*words, *(_code_of(each) for each in body if not isinstance(each, FUNCTIONS))]
+        """Give the code that its import runs, and the functions that this or `words` reach."""
+        body = (
+            [statement for statement in self.tree.body if not _is_main(statement)]
+            if self.tree
+            else []
+        )
+        uncalled = {
+            statement.name: statement for statement in body if isinstance(statement, FUNCTIONS)
+        }
+        reached = [
+            *words,
+            *(_code_of(statement) for statement in body if not isinstance(statement, FUNCTIONS)),
+        ]
         for code in reached:  # it grows meanwhile
             named = uncalled.keys() & re.findall(r"\w+", code)
             reached += [_code_of(uncalled.pop(name)) for name in named]
@@ -145,7 +156,11 @@ class Source:
     def statements_at(self, line: int) -> list[ast.stmt]:
         """List the statements that cover the line, from the outermost to the innermost."""
         statements = (node for node in self.nodes if isinstance(node, ast.stmt))
-        return [each for each in statements if each.lineno <= line <= (each.end_lineno or 0)]
+        return [
+            statement
+            for statement in statements
+            if statement.lineno <= line <= (statement.end_lineno or 0)
+        ]
 
     def frame_at(self, line: int) -> Frame:
         """Find the statement at a line. Pythons blame different lines of a long one."""
@@ -172,19 +187,21 @@ class Source:
         if "pytest.main" in called:
             return True
         has_main = any(map(_is_main, body))
-        has_runner = any(re.search(r"(^|test\.)main$|TestRunner|^globals$", n) for n in called)
-        if has_main or has_runner or any(names.uses.get(names.variable[each]) for each in tests):
+        has_runner = any(
+            re.search(r"(^|test\.)main$|TestRunner|^globals$", name) for name in called
+        )
+        if has_main or has_runner or any(names.uses.get(names.variable[test]) for test in tests):
             return False
         # An unused `test_step(images, labels)` does not make a training script a test.
-        plain = [each for each in tests if not (isinstance(each, FUNCTIONS) and each.args.args)]
+        plain = [test for test in tests if not (isinstance(test, FUNCTIONS) and test.args.args)]
         acts = any(
-            isinstance(each, (*_LOOPS, ast.With, ast.Assert))
+            isinstance(statement, (*_LOOPS, ast.With, ast.Assert))
             or (
-                isinstance(each, ast.Expr)
-                and isinstance(each.value, ast.Call)
-                and not names.module_of(each.value)
+                isinstance(statement, ast.Expr)
+                and isinstance(statement.value, ast.Call)
+                and not names.module_of(statement.value)
             )
-            for each in body
+            for statement in body
         )
         is_named = self.path.match("test_*.py") or self.path.match("*_test.py")
         return "pytest" in self.packages or sum([is_named, bool(plain), not acts]) >= 2
@@ -192,13 +209,16 @@ class Source:
     @functools.cached_property
     def requirements(self) -> list[str]:
         """The packages that running it takes: pytest, and the well-known ones of its pip lines."""
-        return ["pytest"] * self.needs_pytest + installed_by(self.text)
+        return self._requirements_with(installed_by(self.text))
+
+    def _requirements_with(self, installed: list[str]) -> list[str]:
+        return ["pytest", *installed] if self.needs_pytest else installed
 
     def revised(self, content: bytes) -> "Source":
         """Another version of it, with the packages that a notebook's comments no longer name."""
         other = Source(self.path, content, alone=self.alone)
         other._is_revised = True
-        other.requirements = ["pytest"] * other.needs_pytest + installed_by(self.text)
+        other.requirements = other._requirements_with(installed_by(self.text))
         return other
 
     @functools.cached_property
@@ -214,7 +234,10 @@ class Source:
             found |= {name + ending for name in source.packages for ending in ("", ".py")}
             for node in source.nodes:
                 if isinstance(node, ast.JoinedStr):
-                    parts = (p.value if isinstance(p, ast.Constant) else "*" for p in node.values)
+                    parts = (
+                        part.value if isinstance(part, ast.Constant) else "*"
+                        for part in node.values
+                    )
                     text: object = "".join(map(str, parts))
                 else:
                     text = isinstance(node, ast.Constant) and node.value
@@ -222,10 +245,10 @@ class Source:
                     found.update(re.sub(r"\{[^}]*\}|%\d*[sd]", "*", text).split("/"))
             if re.search(r"parent\.parent|parents\[|pardir|dirname\(\S*dirname\(", source.text):
                 found.add("..")
-        return {each for each in found if each == ".." or re.search(r"\w", each)}
+        return {mention for mention in found if mention == ".." or re.search(r"\w", mention)}
 
     def can_fork(self, variables: Mapping[str, str]) -> bool:
-        """Whether it makes no difference that TensorFlow is imported before the script starts."""
+        """Tell whether TensorFlow may be imported before the script starts, with no effect."""
         shadows = any(path.stem in _PRELOADED for path in (self.path, *self.local_modules))
         if self.tree is None or shadows:
             return False
@@ -260,7 +283,7 @@ class Source:
                 for path in (self.path.with_name(f"{name}.py"), self.path.with_name(name)):
                     if path not in found and (files := _python_files(path)):
                         found.append(path)
-                        pending += (Source(each, _readable(each)) for each in files)
+                        pending += (Source(file, _readable(file)) for file in files)
         return found
 
 
