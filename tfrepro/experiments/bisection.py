@@ -7,7 +7,7 @@ from dataclasses import replace
 from packaging.version import Version
 
 from tfrepro import progress
-from tfrepro.algorithms.boundaries import Gap, Search, State, line_of
+from tfrepro.algorithms.boundaries import Gap, Search, State, first_of_each_line, line_of
 from tfrepro.bugs import Bug, Settings, Sighting, Status, bug_in
 from tfrepro.corpus.measured import measured_results
 from tfrepro.errors import Inconclusive, UsageError
@@ -21,6 +21,7 @@ from tfrepro.experiments.sightings import Sightings
 from tfrepro.model import Verdict
 from tfrepro.model.symptom import stable_words
 from tfrepro.targets import Target
+from tfrepro.trials import machine
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.pool import Labs
 
@@ -75,6 +76,18 @@ def within_package(
     except UsageError:  # an end may have been yanked
         return []
     return boundaries(*bug_in(target, settings), axis, good=good_end, bad=bad_end).boundaries
+
+
+def start_the_neighbours(target: Target, axis: Axis, start: Version) -> None:
+    """Import, on idle cores, the lines that a search outward from `start` will try first."""
+    if axis.adds_packages or target.requirements:
+        return
+    lines = first_of_each_line(axis.finals)
+    newer = [version for version in lines if version > start]
+    older = [version for version in lines if version < start]
+    built = list(filter(axis.is_built, [*newer[:1], *older[-1:]]))
+    for version in built[: machine.cores() - 1]:
+        start_soon(target, axis.lab(version))
 
 
 class _Bisector:

@@ -43,11 +43,13 @@ def shrink(
     minutes: float = 10,
     jobs: int | None = None,
     must_keep: frozenset[int] | None = None,
+    with_values: bool = True,
     on_step: Callable[[bytes], None] = lambda content: None,
 ) -> Shrunk:
     """Shrink the script on which the bug was established, or raise `Inconclusive`.
 
     `must_keep` has the lines that the bug rests on, if that is not just the one that fails.
+    Only `with_values` may a call be replaced by the value that it gave.
     `on_step` gets each smaller script as it is found, before any is confirmed.
     """
     variants = Variants(bug, script, must_keep)
@@ -68,7 +70,8 @@ def shrink(
         on_step=show,
         jobs=1 if bug.is_timed else jobs or min(cores(), _MOST_JOBS),
     )
-    tiers, finished = tiers_of_passes(variants.output_of), False
+    tiers = tiers_of_passes(variants.output_of if with_values else None)
+    finished = False
     for attempt in range(_MOST_ATTEMPTS + 1):
         if attempt < _MOST_ATTEMPTS:
             finished = reducer.run(tiers)

@@ -9,18 +9,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tfrepro import experiments, progress
-from tfrepro.algorithms.boundaries import first_of_each_line
 from tfrepro.bugs import Bug, Settings, Sighting, new_bug
 from tfrepro.errors import Inconclusive
 from tfrepro.experiments import History
 from tfrepro.experiments.axes import Releases
-from tfrepro.experiments.evidence import confirm_together, start_soon
+from tfrepro.experiments.evidence import confirm_together
 from tfrepro.experiments.reduction import refuse_a_version_check
 from tfrepro.report import blame, last_run, projects, scripts
 from tfrepro.report.reproducer import Attachments, Reproducer
 from tfrepro.source.script import Source
 from tfrepro.targets import Project, Target
-from tfrepro.trials import machine
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.pool import Labs
 
@@ -97,15 +95,6 @@ def _establish(reproducer: Reproducer, bad: Lab, good: Lab | None) -> Bug:
     if target.script:
         refuse_a_version_check(bug, target.script)
     return bug
-
-
-def start_the_next_release(target: Target, bad: Lab, labs: Labs) -> None:
-    """Import the release that a bisection will try first, while the bug is being established."""
-    axis = Releases(labs)
-    newer = [version for version in first_of_each_line(axis.finals) if version > bad.version]
-    is_plain = not (target.requirements or labs.options.extras or labs.options.requirements)
-    if newer and is_plain and axis.is_built(newer[0]) and machine.cores() > 1:
-        start_soon(target, axis.lab(newer[0]))
 
 
 def bisect(evidence: ReportEvidence, labs: Labs, *, will_shrink: bool = False) -> None:

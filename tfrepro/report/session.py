@@ -8,6 +8,8 @@ from pathlib import Path
 from tfrepro import destinations
 from tfrepro.bugs import Settings
 from tfrepro.errors import Inconclusive, UsageError
+from tfrepro.experiments.axes import Releases
+from tfrepro.experiments.bisection import start_the_neighbours
 from tfrepro.experiments.ends import labs_to_compare
 from tfrepro.model import Options
 from tfrepro.model.runspec import name_of
@@ -75,7 +77,7 @@ def report(
     def look_on(release: str | None) -> ReportEvidence:
         bad, other = labs_to_compare(labs, settings, release, python, good)
         if bisect and not other:
-            steps.start_the_next_release(named, bad, labs)
+            start_the_neighbours(named, Releases(labs), bad.version)
         return steps.see_the_bug(
             named, settings, bad, other, thorough=thorough, will_shrink=minimize
         )

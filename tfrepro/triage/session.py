@@ -62,6 +62,7 @@ def triage(
 
 def _follow_up(steps: TriageSteps, evidence: TriageEvidence) -> None:
     try:
+        steps.prepare_to_bisect(evidence)
         steps.try_the_newest(evidence)
         steps.bisect(evidence)
         steps.shrink(evidence)

@@ -14,6 +14,7 @@ from tfrepro.claims.outline import Outline, position_of
 from tfrepro.claims.sides import compared
 from tfrepro.errors import Inconclusive
 from tfrepro.experiments import History, boundaries, establish, shrink, traceable
+from tfrepro.experiments.bisection import start_the_neighbours
 from tfrepro.experiments.evidence import confirm_together
 from tfrepro.experiments.survey import Survey
 from tfrepro.intake.report import BugReport, Reading
@@ -112,6 +113,12 @@ class TriageSteps:
         )
         return replace(run.with_claim(claim), outcome=survey.outcome_in(run.lab))
 
+    def prepare_to_bisect(self, evidence: TriageEvidence) -> None:
+        """Begin the first imports of a bisection, which then go on beside the next step."""
+        if evidence.shown and not evidence.shown.claim.is_measured:
+            start, target = evidence.shown.lab.version, self._runner.target(evidence.reading.code)
+            start_the_neighbours(target, self._axis_around(start), start)
+
     def try_the_newest(self, evidence: TriageEvidence) -> None:
         (newest,) = select("latest")
         lab, reading = self._labs.plain(newest), evidence.reading
@@ -136,9 +143,12 @@ class TriageSteps:
         good = None
         if self._timed_against:
             bug, good = new_bug(_BY_TIME), self._timed_against.version
-        oldest = "2" if self._report.is_eager and start.major >= 2 else "0"
-        axis, target = ReportReleases(self._labs, oldest=oldest), self._runner.target(reading.code)
+        axis, target = self._axis_around(start), self._runner.target(reading.code)
         return boundaries(bug, target, axis, good=good, bad=start, confirming=confirming)
+
+    def _axis_around(self, start: Version) -> ReportReleases:
+        oldest = "2" if self._report.is_eager and start.major >= 2 else "0"
+        return ReportReleases(self._labs, oldest=oldest)
 
     def _start_of_a_bisection(self, evidence: TriageEvidence) -> ReadingRun | None:
         """Find a release that shows the bug with the packages of its own day, as all others get."""
@@ -168,12 +178,16 @@ class TriageSteps:
         must_keep = None
         if not good and shown.outcome.symptom and shown.outcome.symptom.is_own_check:
             must_keep = _lines_that_matter(shown.reading)
+        # Two ways that should agree say more than one way and a constant.
+        with_values = shown.claim.kind != "agreement"
         left = _SECONDS - (time.monotonic() - self._started)
         seconds = max(_LEAST_TO_SHRINK, min(_MOST_TO_SHRINK, left))
         progress.say("Shrinking")
         try:
             bug = establish(ClaimedBug(claim=shown.claim), traceable(script), shown.lab, good)
-            shrunk = shrink(bug, script, minutes=seconds / 60, must_keep=must_keep)
+            shrunk = shrink(
+                bug, script, minutes=seconds / 60, must_keep=must_keep, with_values=with_values
+            )
         except Inconclusive as reason:
             evidence.notes.append(f"It was not shrunk. {reason}")
             return
