@@ -2,7 +2,6 @@
 
 import fcntl
 import hashlib
-import itertools
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,7 +15,7 @@ from tfrepro.output import disk, files
 
 
 def cache_folder(*parts: str) -> Path:
-    """A folder of the cache, created if need be. `TFREPRO_CACHE` moves the whole."""
+    """Give a folder of the cache, created if need be. `TFREPRO_CACHE` moves the whole."""
     root = os.environ.get("TFREPRO_CACHE") or platformdirs.user_cache_dir("tfrepro")
     folder = Path(root).expanduser().absolute().joinpath(*parts)
     try:
@@ -63,12 +62,16 @@ def _lock(name: str, operation: int) -> IO[bytes]:
 
 
 def digest(*parts: object) -> str:
-    """A short, stable hash of values that are equal when their `repr` is."""
+    """Give a short, stable hash of values that are equal when their `repr` is."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
 
 
 def state_of(paths: Iterable[Path]) -> list[object]:
-    """Stands for the contents of these files and folders, which may be too large to read."""
-    inside = (itertools.chain([path], sorted(path.rglob("*"))) for path in paths)
-    found = (f for each in inside for f in each if f.is_file() and "__pycache__" not in f.parts)
-    return [(f.name, (s := f.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for f in found]
+    """Describe the contents of these files and folders, which may be too large to read."""
+    states: list[object] = []
+    for path in paths:
+        for file in (path, *sorted(path.rglob("*"))):
+            if file.is_file() and "__pycache__" not in file.parts:
+                status = file.stat()
+                states.append((file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return states

@@ -17,6 +17,8 @@ from tfrepro.results.grid import in_order
 
 
 class GpuStatus(StrEnum):
+    """What is known of a bug that needs a GPU."""
+
     NOT_RUN = "not yet run on a GPU"
     NOT_SEEN = "run on a GPU, and not seen there"
     SEEN = "seen on a GPU"

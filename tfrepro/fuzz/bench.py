@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from tfrepro.experiments.switches import ONEDNN
 from tfrepro.fuzz.ops.op import Array, Op
 from tfrepro.fuzz.program import Program, has_control_flow
 from tfrepro.fuzz.render import render, render_inputs, render_part
-from tfrepro.fuzz.setups import ONEDNN, Dialect, Execution, spellings
+from tfrepro.fuzz.setups import Dialect, Execution, spellings
 from tfrepro.model import Reproduced, Symptom
 from tfrepro.source.script import Source
 from tfrepro.trials import machine

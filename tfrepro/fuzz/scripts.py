@@ -52,7 +52,8 @@ def assemble(
         "\n".join(f"import {name}" for name in sorted({*modules, *["os"][: len(setup.variables)]}))
     ]
     parts += [f'os.environ["{name}"] = "{value}"' for name, value in setup.variables.items()]
-    parts += [IMPORTS + "\n" * (1 + body.startswith(("def ", "@"))) + body.strip() + "\n"]
+    gap = "\n\n" if body.startswith(("def ", "@")) else "\n"
+    parts += [IMPORTS + gap + body.strip() + "\n"]
     return re.sub(r"\n{4,}", "\n\n\n", "\n\n".join(filter(None, parts)))
 
 

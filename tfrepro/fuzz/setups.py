@@ -7,9 +7,8 @@ from packaging.version import Version
 
 from tfrepro.envs import cards
 from tfrepro.errors import UsageError
+from tfrepro.experiments.switches import ONEDNN
 from tfrepro.fuzz.pipelines import PLAINEST, Pipeline
-
-ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 
 MODES = {
     "eager": "eagerly",
@@ -45,6 +44,8 @@ def checked_modes(modes: Iterable[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Execution:
+    """One way to run a program: a mode, with oneDNN or without, on some device."""
+
     mode: str
     onednn: bool | None = None  # None leaves it as it is
     on_cpu: bool = False  # though there is a GPU

@@ -101,7 +101,7 @@ def _execute(module: str, name: str, source: str, decorated: bool) -> Any:
     if "." in name:  # with the class's name for private attributes, and its cell for super()
         header = f"class {name.split('.')[-2]}:\n def _body(__class__):\n"
     else:
-        header = "if True:\n" * source.lstrip("\n").startswith(" ")
+        header = "if True:\n" if source.lstrip("\n").startswith(" ") else ""
     file, text = f"<patch {module} {name}>", header + source
     linecache.cache[file] = (len(text), None, text.splitlines(True), file)  # AutoGraph reads it
     tree: Any = ast.parse(text, file)

@@ -37,7 +37,7 @@ def without_passes(*passes: str) -> None:
 
 
 def with_threads(count: int) -> None:
-    """It overrides what the program itself asks for."""
+    """Fix the number of threads, whatever the program itself asks for."""
     context = sys.modules.get("tensorflow.python.eager.context")
     if context:
         fixed = property(lambda _: count, lambda *_: None)

@@ -1,0 +1,63 @@
+"""The pool of labs, on real releases."""
+
+import psutil
+from support import AVAILABLE, OLD, needs, real
+
+from tfrepro.model import Options
+from tfrepro.source.script import Source
+from tfrepro.trials import machine, pool
+from tfrepro.trials.pool import Labs
+
+
+def workers():
+    children = psutil.Process().children(recursive=True)
+    return {child.pid for child in children if child.status() != psutil.STATUS_ZOMBIE}
+
+
+def test_one_setup_has_one_lab():
+    release, labs = AVAILABLE[OLD], Labs()
+    assert labs.of(release) is labs.of(release, Options())
+    assert labs.of(release) is not labs.of(release, Options(variables={"A": "1"}))
+    assert labs.of(release) is not labs.of(release.on_python("3.99"))
+
+
+@real
+def test_a_trial_uses_the_import_that_began_ahead_of_it(run, old):
+    old.prepare()
+    before = workers()
+    with Labs() as labs:
+        lab = labs.of(old.subject)
+        lab.start_soon()
+        assert run("pass", lab).verdict == "clean"
+        assert len(lab._runtime.workers) == 1
+    assert workers() <= before
+
+
+@real
+def test_an_import_that_is_given_up_leaves_nothing_and_can_begin_again(run, newest, monkeypatch):
+    newest.prepare()
+    monkeypatch.setattr(machine, "cores", lambda: 2)
+    before = workers()
+    with Labs() as labs:
+        lab = labs.of(newest.subject)
+        labs.look_ahead([lab], lambda lab: lab.start_soon())
+        while workers() <= before:
+            assert lab.is_starting
+        labs.look_ahead([], lambda lab: lab.start_soon())
+        assert not lab.is_starting
+        assert workers() <= before
+        assert run("pass", lab).verdict == "clean"
+
+
+@real
+@needs("1.0.1")
+def test_the_lab_that_was_idle_longest_is_closed_but_never_a_busy_one(old, tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "_FEWEST_OPEN", 2)
+    monkeypatch.setattr(pool, "_MOST_OPEN", 2)
+    with Labs() as labs:
+        busy, idle, recent = (labs.of(old.subject, Options(timeout=limit)) for limit in (1, 2, 3))
+        with busy.workspace(Source(tmp_path / "a.py", b"", alone=True)):
+            for lab in (busy, idle, recent):
+                lab.prepare()
+            labs.of(old.subject)
+            assert [lab.is_open for lab in (busy, idle, recent)] == [True, False, True]
