@@ -32,6 +32,7 @@ STORE = ROOT / ".measurements.json"
 TEMPLATE = Path(__file__).with_name("measurements.md.jinja")
 RELEASE = "2.22.0"  # whose import is the unit
 COLD = "cold"
+COLD_ROUNDS = 3
 COLD_TARGETS = {"seconds": 0.6, "megabytes": 0.67}  # as shares of plain uv's
 QUICK_SECONDS = 1.5  # what takes less is repeated, since one run of it is mostly noise
 REPEATS = 5
@@ -142,8 +143,9 @@ def time_cold(inputs: Path) -> Figures:
     requirement = select(RELEASE)[0].cpu_wheel().requirement
 
     def with_tfrepro(folder: Path) -> None:
-        cache = str(folder / "cache")
-        run(f"tfrepro run cumprod.py --tf {RELEASE}", folder, TFREPRO_CACHE=cache)
+        # uv does not read pip's folders of wheels, so they would help only this side.
+        settings = {"TFREPRO_CACHE": str(folder / "cache"), "PIP_FIND_LINKS": ""}
+        run(f"tfrepro run cumprod.py --tf {RELEASE}", folder, **settings)
 
     def with_uv(folder: Path) -> None:
         uv, settings = find_uv_bin(), {"UV_CACHE_DIR": str(folder / "cache")}
@@ -161,7 +163,14 @@ def time_cold(inputs: Path) -> Figures:
             kilobytes = int(run(["du", "-sk", folder]).split()[0])  # hard links count once
         return {"seconds": seconds, "megabytes": kilobytes * 1024 / 1e6}
 
-    return {"uv": measure(with_uv), "tfrepro": measure(with_tfrepro)}
+    rounds = [
+        {"uv": measure(with_uv), "tfrepro": measure(with_tfrepro)} for _ in range(COLD_ROUNDS)
+    ]
+    figures: Figures = {"uv": {}, "tfrepro": {}}
+    for tool, medians in figures.items():
+        for key in COLD_TARGETS:
+            medians[key] = statistics.median(measured[tool][key] for measured in rounds)
+    return figures
 
 
 def misses_its_target(name: str, figures: Figures) -> bool:
@@ -202,6 +211,7 @@ def save(here: dict[str, str], figures: dict[str, Figures], page: Path) -> None:
         release=RELEASE,
         rows=ROWS,
         figures=figures,
+        cold_rounds=COLD_ROUNDS,
         cold_targets=COLD_TARGETS,
         missed=[name for name in figures if misses_its_target(name, figures[name])],
         quick_seconds=QUICK_SECONDS,
