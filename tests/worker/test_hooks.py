@@ -16,6 +16,7 @@ from tfrepro.trials.lab import Lab
 from tfrepro.worker import hooks
 
 HEARD = """
+import inspect
 import tensorflow as tf
 from _tfrepro import entrances, hooks
 
@@ -26,6 +27,9 @@ for name, entrance in sorted(vars(entrances).items()):
         if not entrance.listen(hooks.before(note)):
             absent.append(name)
 assert absent in ([], ["NEW_OPERATION"]), absent  # newer releases make an Operation natively
+
+for hook in entrances.FAST_EAGER_OP.listen(lambda original: lambda *args: original(*args)):
+    assert inspect.isfunction(hook.owner.TFE_Py_FastPathExecute)  # the cheapest to call
 
 tf.compat.v1.enable_eager_execution()
 x = tf.constant(1.0)

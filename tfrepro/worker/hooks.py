@@ -17,7 +17,10 @@ class _Builtin(functools.partial):  # type: ignore[type-arg]
 
 def disguised(hook: Callable[..., Any], original: Any) -> Any:
     """Make a hook look like the function that it stands for."""
-    if isinstance(original, types.BuiltinFunctionType):
+    # Programs keep Python's builtins in classes. Nobody does that with TensorFlow's bindings,
+    # which every op passes, so those are spared the cost.
+    is_a_binding = "pywrap" in str(getattr(original, "__module__", ""))
+    if isinstance(original, types.BuiltinFunctionType) and not is_a_binding:
         hook = _Builtin(hook)
     functools.update_wrapper(hook, original)
     vars(hook)["autograph_info__"] = None  # or AutoGraph would rewrite it
