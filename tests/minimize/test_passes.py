@@ -2,6 +2,7 @@
 
 import ast
 import textwrap
+import zlib
 
 import numpy as np
 import pytest
@@ -167,6 +168,21 @@ def test_every_step_holds_and_is_smaller_and_none_is_tried_twice(text):
     assert len(set(tried)) == len(tried) == reducer.tries
     sizes = [step.size for step in reducer.steps]
     assert sizes == sorted(set(sizes), reverse=True)
+
+
+@settings(max_examples=10)
+@given(scripts())
+def test_the_steps_do_not_depend_on_the_number_of_jobs(text):
+    def holds(program):
+        return zlib.crc32(program.content) % 3 == 0
+
+    searches = []
+    for jobs in (1, 4):
+        start = program_of(text)
+        reducer = Reducer(Draft(start.tree, start.content), holds, jobs=jobs)
+        reducer.run(TIERS)
+        searches.append(([step.content for step in reducer.steps], reducer.tries))
+    assert searches[0] == searches[1]
 
 
 def test_the_time_budget_ends_the_search():
