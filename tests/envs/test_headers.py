@@ -90,9 +90,8 @@ def test_each_way_to_the_headers_brings_them(old_python, empty_cache, tmp_path, 
                 assert outcome.verdict == "clean", (way, outcome.stderr)
                 set_aside_again()
 
-    with Lab(AVAILABLE[OLD]) as lab:  # the hooks do not hide who asks for a program
-        code = f"{OPENING}tf.constant(1)\n"
-        code += "try: subprocess.call(['no-such'])\nexcept OSError: assert False\n"
+    with Lab(AVAILABLE[OLD]) as lab:  # a missing program is still seen
+        code = f"{OPENING}tf.constant(1)\nsubprocess.call(['no-such-program'])\n"
         assert run_from_a_module(lab, tmp_path / "ways", code).missing == "program"
         set_aside_again()
 

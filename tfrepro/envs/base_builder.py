@@ -33,14 +33,16 @@ def install_release(
     uv.create(python)
     chosen = choose(uv)
     site = folder / f"lib/python{wheel.python}/site-packages"
-    with Unpacking(download, site) as unpacking:
+    with Unpacking(download, site) as unpacking, contextlib.ExitStack() as started:
         uv.install({name: pin for name, pin in chosen.items() if name != wheel.package})
         if shell := unpacking.wait_for_modules():
             uv.install_file(shell)
         else:
             uv.install({wheel.package: chosen[wheel.package]})
-        bytecode.compile_files(python, bytecode.modules_loaded_first(site))
+        started.enter_context(bytecode.compiling(python, bytecode.modules_loaded_first(site)))
         unpacking.finish()
+        # An environment is whole without bytecode, so the rest is compiled beside the first import.
+        leases.enter_context(started.pop_all())
     return chosen, needs
 
 

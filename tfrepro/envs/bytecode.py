@@ -5,6 +5,7 @@ guess and no more: Python compiles a module that it misses, as it always does.
 """
 
 import contextlib
+import math
 import os
 import re
 import subprocess
@@ -27,9 +28,9 @@ _IMPORT = re.compile(
 
 
 def modules_loaded_first(site: Path) -> list[str]:
-    """List the files in a folder of packages that TensorFlow's import should load."""
+    """List the files in a folder of packages that TensorFlow's import should load, in its order."""
     is_split = (site / "tensorflow_core").is_dir()  # 1.15 to 2.1 keep their code there
-    files, seen, pending = [], set(), list(_FIRST_MODULES)
+    files, seen, pending = [], set(), list(reversed(_FIRST_MODULES))
     while pending:
         module = pending.pop()
         if is_split and module.startswith("tensorflow."):
@@ -43,7 +44,8 @@ def modules_loaded_first(site: Path) -> list[str]:
         for file, package in ((f"{stem}/__init__.py", module), (f"{stem}.py", parent)):
             if os.path.isfile(file):
                 files.append(file)
-                pending += _imports_in(Path(file).read_text("latin-1"), package)
+                imported = list(_imports_in(Path(file).read_text("latin-1"), package))
+                pending += reversed(imported)
                 break
     return files
 
@@ -62,19 +64,24 @@ def _imports_in(code: str, package: str) -> Iterator[str]:
             yield f"{origin}.{name}"
 
 
-def compile_files(python: Path, files: Sequence[str]) -> None:
-    """Write the bytecode of these files. None of them runs, and one that is not valid is left."""
-    count = min(os.cpu_count() or 1, _MOST_PROCESSES, 1 + len(files) // _FILES_WORTH_A_PROCESS)
-    by_size = sorted(filter(os.path.isfile, files), key=os.path.getsize)
+@contextlib.contextmanager
+def compiling(python: Path, files: Sequence[str]) -> Iterator[None]:
+    """Write the bytecode of these files in their order, while the block runs, and then wait.
+
+    None of them runs, and one that is not valid is left. One core stays free for the block.
+    """
+    spare_cores = max(1, (os.cpu_count() or 1) - 1)
+    count = min(spare_cores, _MOST_PROCESSES, math.ceil(len(files) / _FILES_WORTH_A_PROCESS))
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with contextlib.ExitStack() as stack:
         processes = []
-        for number in range(min(count, len(by_size))):
+        for number in range(count):
             listing = stack.enter_context(tempfile.NamedTemporaryFile())
-            listing.write(b"\n".join(map(os.fsencode, by_size[number::count])))
+            listing.write(b"\n".join(map(os.fsencode, files[number::count])))
             listing.flush()
             command = [str(python), "-I", "-S", "-m", "compileall", "-q", "-i", listing.name]
             running = supervised(command, cwd="/", env={"LANG": "C.UTF-8"}, **quiet)
             processes.append(stack.enter_context(running))
+        yield
         for process in processes:
             process.wait()

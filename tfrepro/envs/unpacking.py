@@ -24,7 +24,7 @@ Value = TypeVar("Value")
 _IN_SITE_PACKAGES = re.compile(
     r"[^/]+\.data/(?:pure|plat)lib/(.+)|(?![^/]+\.(?:data|dist-info)/)(.+)"
 )
-_CHUNK = 2**20
+_CHUNK = 2**18  # larger writes cost the kernel more
 _LARGE = 2**20  # smaller files cost mostly Python's own time, which threads cannot share
 _MOST_THREADS = 3  # for the large files, of which one is most of the wheel
 
@@ -132,7 +132,8 @@ class Unpacking:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, mode)
             with open(descriptor, "wb") as target, wheel.open(member) as source:
-                while not self._is_stopped and (chunk := source.read(_CHUNK)):
+                assert isinstance(source, zipfile.ZipExtFile)
+                while not self._is_stopped and (chunk := source.read1(_CHUNK)):
                     target.write(chunk)
 
     def _complete_the_record(self, path: Path) -> None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tfrepro.envs.bytecode import compile_files
+from tfrepro.envs.bytecode import compiling
 
 
 def compile_missing(python: Path, files: Iterable[str], libraries: Sequence[Path]) -> None:
@@ -15,6 +15,7 @@ def compile_missing(python: Path, files: Iterable[str], libraries: Sequence[Path
             continue
         path = Path(os.path.realpath(file))
         is_a_library_s = any(path.is_relative_to(folder.resolve()) for folder in libraries)
-        if path.suffix == ".py" and is_a_library_s:
+        if path.suffix == ".py" and path.is_file() and is_a_library_s:
             wanted.append(str(path))
-    compile_files(python, wanted)
+    with compiling(python, wanted):
+        pass
