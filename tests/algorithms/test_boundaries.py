@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from packaging.version import Version
 
 from tfrepro.algorithms.boundaries import Gap, Search, first_of_each_line, line_of
-from tfrepro.algorithms.repetition import Repeater
+from tfrepro.algorithms.repetition import Repeater, trials_to_notice
 
 FINALS = [Version(f"2.{minor}.{patch}") for minor in range(23) for patch in range(1 + minor % 4)]
 LINES = first_of_each_line(FINALS)
@@ -130,3 +130,13 @@ def test_a_good_release_between_two_kinds_of_failure_is_not_jumped_over(good):
     search.search_outward(lines[-1], -1)
     search.search_between_kinds(lambda version: version.minor < good)
     assert search.seen[lines[good]] is False
+
+
+@pytest.mark.parametrize("confidence", [0.9, 0.99, 0.9999])
+def test_even_a_slow_script_is_repeated_until_a_flaky_bug_is_unlikely_to_pass_for_steady(
+    confidence,
+):
+    trials = trials_to_notice(60, confidence)
+    rates = [step / 100 for step in range(1, 100)]
+    worst = max(rate**trials * (1 - rate) ** (trials + 1) for rate in rates)
+    assert 3 * worst < 1 - confidence

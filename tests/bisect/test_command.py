@@ -48,7 +48,7 @@ def test_a_release_that_fails_elsewhere_has_boundaries_of_its_own(tmp_path):
     body = "assert tf.__version__ != '1.1.0'\nassert not early\n"
     found = bisect(tmp_path, body, *ENDS)
     assert boundaries(found) == [
-        ("1.0.1", "1.1.0", "introduced", []),
+        ("1.0.1", "1.1.0", "changed", []),
         ("1.1.0", "1.2.0", "fixed", []),
     ]
     assert found["probes"] == 4

@@ -71,6 +71,18 @@ def test_a_wrong_value_then_a_crash_then_a_fix_are_told_as_that(scripted, ends, 
     assert "untestable" not in found.to_markdown()
 
 
+def test_a_crash_that_becomes_a_proper_error_is_a_change(scripted):
+    world = scripted(lambda run: crashes() if run.before("2.16") else fails("InvalidArgumentError"))
+    found = bisect(world.script(), **ENDS)
+    assert changes(found) == [("2.15.1", "2.16.1", "changed")]
+    assert "The good end does not pass: 2.22.0 fails with InvalidArgumentError" in found.notes[0]
+
+
+def test_a_failure_that_hides_the_bug_does_not_pass_for_its_introduction(scripted):
+    world = scripted(lambda run: wrong_value() if run.before("2.16") else fails(line=2))
+    assert changes(bisect(world.script(), **ENDS)) == [("2.15.1", "2.16.1", "changed")]
+
+
 def test_a_release_too_old_to_reach_the_bug_is_no_boundary(scripted):
     def behave(run):
         return fails("TypeError", line=2) if run.before("2.4") else fixed_in("2.20")(run)
@@ -92,7 +104,7 @@ def test_two_hangs_in_other_places_are_not_told_apart(scripted):
 def test_the_mark_claims_nothing_beyond_the_releases_tried(scripted):
     found = bisect(scripted(fixed_in("2.20")).script(), **ENDS)
     assert found.affects == '@pytest.mark.affects(">=2.10,<2.20")'
-    assert "No release before 2.10.0 gave an answer" in found.notes[-1]
+    assert "starts at 2.10.0: nothing is known of older" in found.notes[-1]
     world = scripted(lambda run: passes() if run.before("2.5") else crashes())
     assert bisect(world.script(), good="2.1.0", bad="2.8.4").affects.endswith('(">=2.5,<=2.8.4")')
     assert bisect(world.script(), good="2.1.0", bad="latest").affects.endswith('(">=2.5")')

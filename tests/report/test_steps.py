@@ -267,3 +267,28 @@ def test_wrong_usage_runs_nothing(scripted, arguments, message):
     with pytest.raises(UsageError, match=message):
         report_of(**{"target": world.script(), **arguments})
     assert not world.runs
+
+
+def test_a_release_that_only_forks_call_good_does_not_cost_the_report(scripted):
+    def behave(run):
+        has_it = not run.before("2.16") or (run.fresh and not run.before("2.15"))
+        return in_exp(run) if has_it else passes()
+
+    _, text = report_of(scripted(behave).script(), "2.21.0", bisect=True, minimize=True)
+    assert "**Introduced in TensorFlow 2.15.0:**" in text
+    assert "tf.print" not in text
+
+
+def test_a_boundary_that_does_not_hold_is_not_told_as_none(scripted):
+    def behave(run):
+        return passes() if run.before("2.16") or (run.fresh and run.before("2.17")) else in_exp(run)
+
+    _, text = report_of(scripted(behave).script(), "2.21.0", bisect=True)
+    assert "Where it changes could not be confirmed." in text
+    assert "No release was found" not in text
+
+
+def test_the_nightly_s_answer_comes_from_a_new_process(scripted, monkeypatch):
+    monkeypatch.setattr(nightly, "select", lambda name: select("2.22.0"))
+    world = scripted(lambda run: in_exp(run) if run.before("2.22") or run.fresh else passes())
+    assert report_of(world.script(), nightly=True)[0].nightly.startswith("Yes")

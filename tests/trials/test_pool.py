@@ -1,11 +1,13 @@
 """The pool of labs, on real releases."""
 
+import threading
+
 import psutil
-from support import AVAILABLE, OLD, needs, real
+from support import AVAILABLE, CALLS_TENSORFLOW, OLD, needs, real
 
 from tfrepro.model import Options
 from tfrepro.source.script import Source
-from tfrepro.trials import machine, pool
+from tfrepro.trials import machine, pool, runtime
 from tfrepro.trials.pool import Labs
 
 
@@ -61,3 +63,38 @@ def test_the_lab_that_was_idle_longest_is_closed_but_never_a_busy_one(old, tmp_p
                 lab.prepare()
             labs.of(old.subject)
             assert [lab.is_open for lab in (busy, idle, recent)] == [True, False, True]
+
+
+@real
+def test_a_lab_that_closes_during_its_build_stays_closed(old, monkeypatch):
+    old.prepare()
+    has_begun, may_go_on, really_open = (
+        threading.Event(),
+        threading.Event(),
+        runtime.open_environment,
+    )
+
+    def open_slowly(*release, **options):
+        has_begun.set()
+        may_go_on.wait()
+        return really_open(*release, **options)
+
+    monkeypatch.setattr(runtime, "open_environment", open_slowly)
+    with Labs() as labs:
+        lab = labs.of(old.subject)
+        lab.start_soon()
+        has_begun.wait()
+    may_go_on.set()
+    lab._runtime._head_start.join()
+    assert not lab.is_open
+
+
+@real
+def test_a_worker_with_a_trial_is_not_closed_to_make_room(old, tmp_path, monkeypatch):
+    monkeypatch.setattr(runtime, "_MOST_WORKERS", 1)
+    source = Source(tmp_path / "a.py", CALLS_TENSORFLOW.encode(), alone=True)
+    with Labs() as labs:
+        lab = labs.of(old.subject)
+        with lab.workspace(source) as workspace, lab.trial(workspace) as trial:
+            lab.worker(preload=False)
+            assert trial.run_script().verdict == "clean"

@@ -32,7 +32,19 @@ class Allowance:
 
 
 TO_FIND = Allowance(30.0, 3, 30)  # a bug that did not show at once, where the user has seen it
-TO_LOOK = Allowance(2.0, 3, 10)  # whether one that showed comes and goes
+_TO_LOOK = Allowance(2.0, 3, 10)
+
+
+def trials_to_notice(seconds_each: float | None, confidence: float) -> int:
+    """Count the trials that it takes to notice that a bug comes and goes.
+
+    It is missed if n trials show the bug on one release, and n + 1 do not on another that has it.
+    Whatever its rate, that has a chance of at most about 2**-(2n + 1).
+    """
+    if seconds_each is None:
+        return 1
+    needed = math.ceil((math.log2(_RELEASES_AT_RISK / (1 - confidence)) - 1) / 2)
+    return max(needed, _TO_LOOK.trials(seconds_each))
 
 
 def lowest_rate(failures: int, trials: int) -> float:
@@ -90,6 +102,10 @@ class Repeater:
             self._passed[where] += 1
         return showed
 
+    def note_failure(self, where: Hashable) -> None:
+        """Count a trial that was run elsewhere, and showed the bug."""
+        self._failed[where] += 1
+
     def find(self, where: Hashable, attempt: Attempt, at_least: Callable[[], int]) -> bool | None:
         """Try until the bug shows, or has stayed away long enough."""
         while where not in self._failed:
@@ -113,6 +129,7 @@ class Repeater:
     def ask(
         self, where: Hashable, attempt: Attempt, at_least: Callable[[], int] = lambda: 1
     ) -> bool | None:
+        """Say whether the bug shows there, and if it does learn how often."""
         if showed := self.find(where, attempt, at_least):
             self.learn_rate(where, attempt)
         return showed

@@ -159,11 +159,11 @@ def _mark_for(history: History, axis: Axis) -> tuple[str, list[str]]:
     older = [version for version in axis.finals if oldest and version < oldest]
     if oldest and fails[oldest] and older:
         fails[older[-1]] = False
-        caveats.append(f"No release before {oldest} gave an answer, so the mark starts there.")
+        caveats.append(f"The mark starts at {oldest}: nothing is known of older releases.")
     ranges = ranges_of(fails)
     if newest and fails[newest] and newest < axis.finals[-1]:
         ranges[-1] += f",<={newest}"
-        caveats.append(f"No release after {newest} gave an answer, so the mark ends there.")
+        caveats.append(f"The mark ends at {newest}: nothing is known of newer releases.")
     return mark_of(ranges, device=axis.labs.options.device), caveats
 
 

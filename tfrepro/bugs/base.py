@@ -72,10 +72,11 @@ class Sighting:
 class Repeats:
     """How often to look for a bug that may come and go."""
 
-    hits: int = 1  # a variant must show it this often,
-    tries: int = 1  # in this many looks
-    passes: int = 1  # it is absent once it has stayed away this often
-    looks: int = 1  # that can be spared to notice that it comes and goes
+    hits: int = 1  # a variant has the bug if it shows this often,
+    tries: int = 1  # within this many forks
+    passes: int = 1  # a lab lacks the bug once this many forks in a row have not shown it
+    to_notice: int = 1  # forks that it takes to notice that a bug is not steady
+    new_processes: int = 3  # that are tried, at most, where forks have shown the bug
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,17 @@
 """Does the target fail, and is that the same bug?
 
 Messages change from release to release, so there the same bug is the same innermost statement of
-the user's code, with a wrong value told apart from an error. On the releases where it was
-established, a variant must also keep its `signature`. One bug may have several: of two ops that
-fail side by side, TensorFlow reports whichever was first.
+the user's code, failing in the same manner: a wrong value, an error, a crash or a hang.
+
+On the releases where it was established, a variant must also keep its `signature`. One bug may have
+several: of two ops that fail side by side, TensorFlow reports whichever was first.
 """
 
 import math
 from dataclasses import dataclass, replace
 from typing import Self
 
-from tfrepro.algorithms.repetition import TO_FIND, TO_LOOK, Repeater
+from tfrepro.algorithms.repetition import TO_FIND, Repeater, trials_to_notice
 from tfrepro.bugs.base import Bug, Contrast, Repeats, Sighting, Status, no_bug
 from tfrepro.model import Missing, Outcome, Symptom, Verdict
 from tfrepro.targets import Target
@@ -84,7 +85,7 @@ class Failure(Bug):
         if self.symptom.kind == "timeout":
             return replace(self, timeout=4 * (self.timeout or _SHORTEST_HANG))
         usual = self.repeats
-        more = Repeats(3 * usual.hits, 3 * usual.tries, 3 * usual.passes, usual.looks)
+        more = replace(usual, hits=3 * usual.hits, tries=3 * usual.tries, passes=3 * usual.passes)
         return replace(self, repeats=more)
 
     @property
@@ -106,36 +107,45 @@ class Failure(Bug):
         failures = self._breaks_in(outcome)
         if not failures:
             return Sighting.unknown(lab, outcome)
+        if self.signatures and self._is_an_end(lab):
+            return self._judge_variant(target, lab, outcome, failures)
+        return self._judge_across_releases(target, lab, outcome, failures)
 
-        def seen(status: Status, failure: Symptom) -> Sighting:
-            detail = str(failure)
-            return Sighting(lab, status, Verdict.REPRODUCED, detail, "", outcome, failure)
-
-        is_strict = bool(self.signatures) and self._is_an_end(lab)
-        if self.bad is None or (self.settings.expect is not None and not is_strict):
-            return seen(Status.SHOWS, failures[0])
+    def _judge_variant(
+        self, target: Target, lab: Lab, outcome: Outcome, failures: list[Symptom]
+    ) -> Sighting:
+        """On the releases where it was established, ask for the bug's place and its words."""
         in_place = [failure for failure in failures if self._is_in_place(target, failure)]
         for failure in in_place:
-            if self._is_the_bug(target, failure, is_strict=is_strict):
-                return seen(Status.SHOWS, failure)
-        failure = (in_place or failures)[0]
-        # Two hangs may be one, wherever each was stopped.
-        if is_strict or (self.symptom.hit_a_limit and failure.hit_a_limit):
-            return replace(
-                seen(Status.UNKNOWN, failure),
-                verdict=Verdict.UNTESTABLE,
-                detail=f"it fails in another way: {failure}",
-                may_be_luck=bool(in_place) and _may_race(self.symptom, failure),
-            )
-        # A run that fails further on has got past the bug's statement. A hang may be anywhere.
-        is_cut_short = self.symptom.hit_a_limit or failure.hit_a_limit
-        got_past = self.symptom.precedes(failure) and not is_cut_short
-        has_a_place = failure.line and not failure.hit_a_limit
-        place = f"{failure.file}:{failure.line}" if has_a_place else failure.name
+            if failure.signature in self.signatures:
+                return _failing(lab, outcome, failure)
+        sighting = _in_another_way(lab, outcome, (in_place or failures)[0])
         return replace(
-            seen(Status.OTHER, failure),
-            key=f"{place} {failure.is_own_check}",
-            hides_the_bug=not (got_past or (in_place and failure.is_own_check)),
+            sighting, may_be_luck=bool(in_place) and _may_race(self.symptom, in_place[0])
+        )
+
+    def _judge_across_releases(
+        self, target: Target, lab: Lab, outcome: Outcome, failures: list[Symptom]
+    ) -> Sighting:
+        """Elsewhere, ask for its place and its manner. The first failure seen is the bug."""
+        if self.bad is None or self.settings.expect is not None:
+            return _failing(lab, outcome, failures[0])
+        in_place = [failure for failure in failures if self._is_in_place(target, failure)]
+        for failure in in_place:
+            if self._is_in_the_manner(target, failure):
+                return _failing(lab, outcome, failure)
+        bug, other = self.symptom, (in_place or failures)[0]
+        if bug.hit_a_limit and other.hit_a_limit:  # two hangs may be one, wherever each was stopped
+            return _in_another_way(lab, outcome, other)
+        # A check that fails in the bug's statement, or any failure further on, has got past it.
+        is_further_on = bug.precedes(other) and not (bug.hit_a_limit or other.hit_a_limit)
+        got_past = is_further_on or (bool(in_place) and other.is_own_check)
+        place = f"{other.file}:{other.line}" if other.line and not other.hit_a_limit else other.name
+        return replace(
+            _failing(lab, outcome, other),
+            status=Status.OTHER,
+            key=f"{place} {_manner_of(other)}",
+            hides_the_bug=not got_past,
         )
 
     def _breaks_in(self, outcome: Outcome) -> list[Symptom]:
@@ -156,13 +166,10 @@ class Failure(Bug):
         assert self.target
         return bool(target.places_of(failure) & self.target.places_of(self.symptom))
 
-    def _is_the_bug(self, target: Target, failure: Symptom, *, is_strict: bool) -> bool:
-        """Tell whether a failure in the bug's place is also of its kind."""
-        if is_strict:
-            return failure.signature in self.signatures
+    def _is_in_the_manner(self, target: Target, failure: Symptom) -> bool:
         if target.case:
             return True  # its marks have said so
-        return failure.is_own_check == self.symptom.is_own_check
+        return _manner_of(failure) == _manner_of(self.symptom)
 
     def _timeout_in(self, lab: Lab) -> float | None:
         """Give a run its time. Only in the bad lab is a hang cut as short as it can be."""
@@ -206,7 +213,7 @@ class _Looks:
 
     def __init__(self, bug: Failure, target: Target) -> None:
         self._bug, self._target = bug, target
-        self.repeater = Repeater(bug.settings.confidence, lambda: TO_LOOK.trials(self._seconds))
+        self.repeater = Repeater(bug.settings.confidence, self._to_notice)
         self.signatures: set[tuple[str, ...]] = set()
 
     def find(self, lab: Lab) -> bool | None:
@@ -220,13 +227,16 @@ class _Looks:
         self.repeater.learn_rate(lab, lambda: self._look(lab))
 
     def repeats(self) -> Repeats:
-        passes, looks = self.repeater.passes_needed, TO_LOOK.trials(self._seconds)
+        steady = Repeats(passes=self.repeater.passes_needed, to_notice=self._to_notice())
         if not self.repeater.is_flaky:
-            return Repeats(passes=passes, looks=looks)
+            return steady
         failures, trials = self.repeater.counts
         tries = 1 + math.ceil(-1.5 * math.log(_RISK_OF_A_MISS) * trials / failures)
         # Two hits, or else each lucky step could make the bug rarer, until it is gone.
-        return Repeats(2, tries, passes, looks)
+        return replace(steady, hits=2, tries=tries, new_processes=max(tries, steady.passes))
+
+    def _to_notice(self) -> int:
+        return trials_to_notice(self._seconds, self._bug.settings.confidence)
 
     def _look(self, lab: Lab) -> bool | None:
         self.last = self._bug.look(self._target, lab)
@@ -253,6 +263,23 @@ def behaviour_of(failure: Symptom) -> str:
     return f"fails with {failure.name}"
 
 
+def _manner_of(failure: Symptom) -> str:
+    return "wrong value" if failure.is_own_check else failure.kind
+
+
+def _failing(lab: Lab, outcome: Outcome, failure: Symptom) -> Sighting:
+    return Sighting(
+        lab, Status.SHOWS, Verdict.REPRODUCED, str(failure), outcome=outcome, symptom=failure
+    )
+
+
+def _in_another_way(lab: Lab, outcome: Outcome, failure: Symptom) -> Sighting:
+    detail = f"it fails in another way: {failure}"
+    return Sighting(
+        lab, Status.UNKNOWN, Verdict.UNTESTABLE, detail, outcome=outcome, symptom=failure
+    )
+
+
 def _may_race(bug: Symptom, failure: Symptom) -> bool:
     """Tell whether two failures of one statement come from the same function of the library."""
     return failure.raiser == bug.raiser and not (bug.hit_a_limit or failure.hit_a_limit)
@@ -264,7 +291,7 @@ def _change(before: Sighting, after: Sighting) -> str:
         return "introduced" if new else "fixed"
     # The release that stops sooner has a break that the other one gets past.
     if new.precedes(old, surely=True):
-        return "introduced"
+        return "changed" if before.shows else "introduced"
     return "fixed" if old.precedes(new, surely=True) and not before.hides_the_bug else "changed"
 
 

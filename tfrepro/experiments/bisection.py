@@ -17,7 +17,7 @@ from tfrepro.experiments.history import Boundary, History, Seen
 from tfrepro.experiments.interventions import why_unusable
 from tfrepro.experiments.journal import Journal
 from tfrepro.experiments.packages import differences, packages_that_matter
-from tfrepro.experiments.sightings import Sightings
+from tfrepro.experiments.sightings import Confirmation, Sightings
 from tfrepro.model import Verdict
 from tfrepro.model.symptom import stable_words
 from tfrepro.targets import Target
@@ -152,7 +152,8 @@ class _Bisector:
                 break
             progress.say(f"Confirming {gap.before} and {gap.after} in new processes")
             self._look_ahead([], [])
-            if self._sightings.confirm(self._labs[gap.before], self._labs[gap.after]):
+            sides = self._labs[gap.before], self._labs[gap.after]
+            if self._sightings.confirm(*sides) is Confirmation.HOLDS:
                 done.add(gap)
             self._update_states()
         if not search.gaps():
@@ -178,7 +179,7 @@ class _Bisector:
         return History(
             bug=self._sightings.bug,
             boundaries=found,
-            sightings={version: self._sighting(version) for version in versions},
+            sightings={version: self._answer_of(version) for version in versions},
             tried=[self._seen(version) for version in versions],
             notes=notes,
             departures={str(version): pins for version, pins in sorted(self._departures.items())},
@@ -197,13 +198,14 @@ class _Bisector:
         if lab.is_open and lab.environment.departures:
             self._departures[version] = list(map(str, lab.environment.departures))
         self._update_states()
-        progress.say(f"{lab.title}: {self._sighting(version).verdict}")
-        return self._sighting(version).state
+        progress.say(f"{lab.title}: {self._answer_of(version).verdict}")
+        return self._answer_of(version).state
 
-    def _sighting(self, version: Version) -> Sighting:
-        """Give what a version did. Almost any script fails somewhere on one that is old enough.
+    def _answer_of(self, version: Version) -> Sighting:
+        """Give a version's sighting as the search takes it, which may be as untestable.
 
-        So a failure that may hide the bug counts only if an older version has got past it.
+        Almost any script fails somewhere on a release that is old enough. So a failure that may
+        hide the bug counts only if an older version has got past it.
         """
         sighting = self._sightings[self._labs[version]]
         if not sighting.hides_the_bug:
@@ -221,7 +223,7 @@ class _Bisector:
     def _update_states(self) -> None:
         """Tell the search of sightings that were judged anew."""
         for version in self._search.seen:
-            self._search.seen[version] = self._sighting(version).state
+            self._search.seen[version] = self._answer_of(version).state
 
     def _look_ahead(self, due: list[Version], guesses: list[Version]) -> None:
         """Start the next labs beside this one. Nothing is built or installed on a guess."""
@@ -249,21 +251,26 @@ class _Bisector:
 
     def _check_ends(self, good: Version, bad: Version) -> None:
         for end in (bad, good):
-            sighting = self._sighting(end)
+            sighting = self._answer_of(end)
             if sighting.state is None:
                 reason = f"The end {end} is {sighting.verdict}: {sighting.detail}."
                 if sighting.verdict == Verdict.UNTESTABLE:
                     reason += " Move it, or leave it out to search for one."
                 raise Inconclusive(reason)
-        if self._sighting(good).shows and self._sighting(bad).is_absent:
+        if self._answer_of(good).shows and self._answer_of(bad).is_absent:
             self._notes.append(f"The ends are the other way round: {good} is bad, and {bad} good.")
+        elif self._answer_of(good).hides_the_bug:
+            does = self._sightings.bug.behaviour(self._answer_of(good))
+            self._notes.append(
+                f"The good end does not pass: {good} {does}, which may hide the bug."
+            )
 
     def _search_outward(self, start: Version, *, both_ways: bool) -> None:
         search = self._search
         origin = self._first_that_answers(start)
         if origin is None:
             return
-        starts_good = self._sighting(origin).is_absent
+        starts_good = self._answer_of(origin).is_absent
         for direction in (1, -1):
             found = search.search_outward(origin, direction)
             if found and starts_good:
@@ -271,7 +278,7 @@ class _Bisector:
                     search.search_outward(found, direction)
                 return
             # Another failure is not the end of the story.
-            while found and self._sighting(found).symptom and not self._sighting(found).shows:
+            while found and self._answer_of(found).symptom and not self._answer_of(found).shows:
                 found = search.search_outward(found, direction)
 
     def _first_that_answers(self, start: Version) -> Version | None:
@@ -286,11 +293,11 @@ class _Bisector:
         return None
 
     def _name_of_failure(self, version: Version) -> Hashable:
-        symptom = self._sighting(version).symptom
+        symptom = self._answer_of(version).symptom
         return symptom and symptom.name
 
     def _why_there_is_no_gap(self, *, every: bool) -> str:
-        sightings = [self._sighting(version) for version in self._search.seen]
+        sightings = [self._answer_of(version) for version in self._search.seen]
         for sighting in sightings:
             if sighting.verdict == Verdict.INCONCLUSIVE:
                 return f"No boundary, but some releases are inconclusive: {sighting.detail}."
@@ -306,20 +313,20 @@ class _Bisector:
     # Describing
 
     def _seen(self, version: Version) -> Seen:
-        date, sighting = self._axis.date(version), self._sighting(version)
+        date, sighting = self._axis.date(version), self._answer_of(version)
         behaviour = self._sightings.bug.behaviour(sighting)
         day = str(date) if date else None
         return Seen(str(version), day, str(sighting.verdict), sighting.detail, behaviour)
 
     def _boundary_at(self, gap: Gap) -> Boundary:
-        before, after = self._sighting(gap.before), self._sighting(gap.after)
+        before, after = self._answer_of(gap.before), self._answer_of(gap.after)
         contrast = self._sightings.bug.contrast(self._target, before, after)
         changed = differences(before.lab, after.lab)
         changed = {name: changed[name] for name in changed if name not in self._axis.distributions}
         symptoms = [side.symptom for side in (before, after) if side.symptom]
         seen = self._search.seen
         skipped = [version for version in gap.within(seen) if seen[version] is None]
-        undecided = [v for v in skipped if self._sighting(v).verdict == Verdict.INCONCLUSIVE]
+        undecided = [v for v in skipped if self._answer_of(v).verdict == Verdict.INCONCLUSIVE]
         return Boundary(
             before=str(gap.before),
             after=str(gap.after),
@@ -348,7 +355,7 @@ class _Bisector:
 
     def _changes_of_wording(self) -> list[str]:
         """Name the neighbours that both have the bug, in other words."""
-        sightings = {version: self._sighting(version) for version in sorted(self._labs)}
+        sightings = {version: self._answer_of(version) for version in sorted(self._labs)}
         failing = {version: seen for version, seen in sightings.items() if seen.shows}
         return [
             f"{older} and {newer}"

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import TypeVar
 
-from tfrepro.algorithms.repetition import TO_LOOK, shows_often
+from tfrepro.algorithms.repetition import shows_often
 from tfrepro.bugs import Bug, Sighting, Status
 from tfrepro.model import Symptom, Verdict
 from tfrepro.targets import Target
@@ -53,11 +53,11 @@ def confirm(bug: Bug, target: Target, lab: Lab, *, has_shown: bool = False) -> S
     if sighting.shows is not False or not bug.may_be_flaky:
         return sighting
     if not has_shown:
-        more = max(bug.repeats.passes, bug.repeats.looks) - 1
+        more = max(bug.repeats.passes, bug.repeats.to_notice) - 1
         forked = settle(bug, target, lab, more) if more else sighting
         if not forked.shows:
             return sighting if forked.state == sighting.state else forked
-    for _ in range(max(TO_LOOK.fewest, bug.repeats.passes, bug.repeats.tries) - 1):
+    for _ in range(bug.repeats.new_processes - 1):
         sighting = _look_past_luck(bug, target, lab, fresh=True)
         if sighting.shows is not False:
             return sighting
@@ -126,7 +126,7 @@ def _shows_in_forks(bug: Bug, variant: Target) -> bool:
 
     repeats = bug.repeats
     if repeats.hits == repeats.tries:
-        return shows_often(attempt, repeats.looks, repeats.looks)
+        return shows_often(attempt, repeats.to_notice, repeats.to_notice)
     return shows_often(attempt, repeats.hits, 2 * repeats.tries)
 
 

@@ -1,9 +1,14 @@
-"""What a search has seen in each lab, and what it has learned of the bug from that."""
+"""What a search has seen in each lab, and what it has learned of the bug from that.
 
+Whenever the bug learns something, such as which failure it is, all earlier sightings are judged
+again. So a lab's sighting can change without another run.
+"""
+
+import enum
 import functools
 from dataclasses import dataclass, replace
 
-from tfrepro.algorithms.repetition import TO_FIND, TO_LOOK, Repeater
+from tfrepro.algorithms.repetition import TO_FIND, Repeater, trials_to_notice
 from tfrepro.bugs import Bug, Repeats, Sighting, Status
 from tfrepro.errors import Inconclusive
 from tfrepro.experiments.evidence import confirm_together
@@ -25,6 +30,13 @@ class _Stored:
     ratio: float | None
 
 
+class Confirmation(enum.Enum):
+    """What came of seeing the two sides of a boundary again."""
+
+    HOLDS = "holds"
+    MOVED = "moved"  # a flaky bug has turned up on the side that had not shown it
+
+
 class Sightings:
     """One sighting for each lab. A lab is asked as often as a flaky bug requires."""
 
@@ -32,7 +44,7 @@ class Sightings:
         self._bug, self._target, self._journal = bug, target, journal or Journal()
         self._by_lab: dict[Lab, Sighting] = {}
         self._last: Sighting | None = None
-        self._repeater = Repeater(bug.settings.confidence, self._looks_to_spare)
+        self._repeater = Repeater(bug.settings.confidence, self._to_notice)
 
     def __getitem__(self, lab: Lab) -> Sighting:
         return self._by_lab[lab]
@@ -44,7 +56,12 @@ class Sightings:
             return self._bug
         known = self._bug.repeats
         passes = max(known.passes, self._repeater.passes_needed)
-        repeats = Repeats(known.hits, known.tries, passes, self._looks_to_spare())
+        repeats = replace(
+            known,
+            passes=passes,
+            to_notice=self._to_notice(),
+            new_processes=max(known.new_processes, passes),
+        )
         return replace(self._bug, repeats=repeats, notes=self._repeater.notes or self._bug.notes)
 
     def ask(self, lab: Lab, *, is_bad_end: bool = False) -> Sighting:
@@ -72,20 +89,17 @@ class Sightings:
             # A failure that had been excused may now count, and is then the bug.
             self._learn(self._bug.given(self._target, self[bad]))
 
-    def confirm(self, one: Lab, other: Lab) -> bool:
-        """See two labs again in new processes, or raise `Inconclusive`.
-
-        If a flaky bug turns up where it had not shown, note that, and give False.
-        """
+    def confirm(self, one: Lab, other: Lab) -> Confirmation:
+        """See two labs again in new processes. Raises `Inconclusive` if those tell otherwise."""
         if self._bug.is_timed:
-            return True  # its `contrast` measures them anew
+            return Confirmation.HOLDS  # its `contrast` measures them anew
         for lab in (one, other):
             if self._bug.may_be_flaky and not self[lab].shows:
                 look = functools.partial(self._look, lab)
-                if self._repeater.ask(lab, look, self._looks_to_spare):
-                    return False
-        # The forks have now had their turn, but a rare bug may need as many new processes.
-        bug = replace(self._bug, repeats=Repeats(tries=self._repeater.passes_needed))
+                if self._repeater.ask(lab, look, self._to_notice):
+                    return Confirmation.MOVED
+        # The forks have had their turn, so only new processes are asked for.
+        bug = replace(self._bug, repeats=Repeats(new_processes=self.bug.repeats.new_processes))
         for again in confirm_together(bug, self._target, [self[one], self[other]]):
             lab = again.lab
             self._learn(self._bug.given(self._target, again))
@@ -95,18 +109,19 @@ class Sightings:
                 self._by_lab[lab] = replace(self[lab], is_fresh=True)
             elif again.shows and self._bug.may_be_flaky:
                 self._by_lab[lab] = again
-                self._repeater.attempt(lab, lambda: True)
+                self._repeater.note_failure(lab)
                 self._repeater.learn_rate(lab, functools.partial(self._look, lab))
-                return False
+                return Confirmation.MOVED
             else:
                 raise Inconclusive(
                     f"On {lab.title} it behaves otherwise in a new process "
                     f"({again.detail or again.verdict}): try --fresh."
                 )
-        return True
+        return Confirmation.HOLDS
 
-    def _looks_to_spare(self) -> int:
-        return TO_LOOK.trials(self._bug.seconds_of_a_look(self._target, self._last))
+    def _to_notice(self) -> int:
+        seconds = self._bug.seconds_of_a_look(self._target, self._last)
+        return trials_to_notice(seconds, self._bug.settings.confidence)
 
     def _look(self, lab: Lab) -> bool | None:
         """Look once, learn from it, and say whether the bug showed."""

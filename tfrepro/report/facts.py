@@ -12,10 +12,10 @@ from tfrepro.model.runspec import name_of
 from tfrepro.model.units import format_size
 from tfrepro.report import history, logs, origin, wording
 from tfrepro.report.culprit import Culprit, find_culprit
-from tfrepro.report.evidence import ReportEvidence
 from tfrepro.report.issue import IssueFacts
 from tfrepro.report.nightly import NightlyAnswer
 from tfrepro.report.reproducer import Attachments, Reproducer
+from tfrepro.report.steps import ReportEvidence
 from tfrepro.source.script import Source
 from tfrepro.targets import Target
 

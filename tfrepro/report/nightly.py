@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from tfrepro import progress
 from tfrepro.bugs import Bug
 from tfrepro.errors import TfreproError, ToolError, Untestable, UsageError
-from tfrepro.experiments import settle
+from tfrepro.experiments import confirm
 from tfrepro.experiments.evidence import may_share_the_machine, start_soon
 from tfrepro.releases import select
 from tfrepro.targets import Target
@@ -38,7 +38,7 @@ def try_the_nightly(
     try:
         lab = _lab(labs, dropped)
         progress.say(f"Trying the nightly, {lab.title}")
-        sighting = settle(bug, target, lab)
+        sighting = confirm(bug, target, lab)
     except (Untestable, UsageError, ToolError) as reason:
         progress.say(str(reason))  # it may name the user's index, which a report must not
         return NightlyAnswer("Not tested: the nightly could not be installed or run.")

@@ -20,6 +20,8 @@ from tfrepro.trials.lab import Lab
 
 # Python and the loader have read these before a script can set them.
 _READ_AT_START = re.compile(r"PYTHON\w+|LD_\w+|MALLOC_\w+|PATH")
+_WAS_SCRUBBED = "Names, paths or secrets were taken out of repro.py."
+_KEEPS_A_NAME = "repro.py needs a word that is also your user or host name, so it has kept that."
 
 
 def as_asked(target: Target, settings: Settings) -> tuple[Target, Settings]:
@@ -85,14 +87,11 @@ def _fit_to_post(start: Reproducer, content: bytes) -> Iterator[Reproducer]:
     }
     text = Source(path, standalone.with_variables(Source(path, content), public)).text
     scrub = Scrubber(dict(start.variables))
-    notes_by_text: dict[str, list[str]] = {scrub(text): []}
-    if text not in notes_by_text:
-        notes_by_text[scrub(text)] = ["Names, paths or secrets were taken out of repro.py."]
-    notes_by_text.setdefault(
-        scrub(text, names=False),  # a user may be called max
-        ["repro.py needs a word that is also your user or host name, so it has kept that."],
-    )
-    for scrubbed, notes in notes_by_text.items():
+    private, with_names = scrub(text), scrub(text, names=False)  # a user may be called max
+    offers = [(private, [] if private == text else [_WAS_SCRUBBED])]
+    if with_names != private:
+        offers.append((with_names, [_KEEPS_A_NAME]))
+    for scrubbed, notes in offers:
         if parse(as_utf8(scrubbed)):
             script = replace(start.target.require_script(), source=Source(path, as_utf8(scrubbed)))
             yield replace(start, target=traceable(script), notes=[*start.notes, *notes])

@@ -14,13 +14,12 @@ from tfrepro.experiments.ends import labs_to_compare
 from tfrepro.model import Options
 from tfrepro.model.runspec import name_of
 from tfrepro.releases import packed, select
-from tfrepro.report import evidence as steps
-from tfrepro.report import files, issue, origin, projects
+from tfrepro.report import files, issue, origin, projects, steps
 from tfrepro.report.candidates import releases_to_try
-from tfrepro.report.evidence import ReportEvidence
 from tfrepro.report.facts import gather_facts
 from tfrepro.report.nightly import NightlyAnswer, start_the_nightly, try_the_nightly
 from tfrepro.report.reproducer import SCRIPT, Attachments
+from tfrepro.report.steps import ReportEvidence
 from tfrepro.targets import Name, Target, resolve_one
 from tfrepro.trials.pool import Labs
 
@@ -74,15 +73,16 @@ def report(
         options = _with_packages(options, origin.packages_of(named))
     nightly = nightly and not packed.current()  # a pack can fetch none
 
-    def look_on(release: str | None) -> ReportEvidence:
-        bad, other = labs_to_compare(labs, settings, release, python, good)
-        if bisect and not other:
-            start_the_neighbours(named, Releases(labs), bad.version)
-        return steps.see_the_bug(
-            named, settings, bad, other, thorough=thorough, will_shrink=minimize
-        )
-
     with Labs(options) as labs, tempfile.TemporaryDirectory(prefix="tfrepro-") as scratch:
+
+        def look_on(release: str | None) -> ReportEvidence:
+            bad, other = labs_to_compare(labs, settings, release, python, good)
+            if bisect and not other:
+                start_the_neighbours(named, Releases(labs), bad.version)
+            return steps.see_the_bug(
+                named, settings, bad, other, thorough=thorough, will_shrink=minimize
+            )
+
         if tf is not None or python:
             evidence = look_on(tf)
         else:
@@ -92,10 +92,11 @@ def report(
             start_the_nightly(evidence.bug, evidence.reproducer.target, labs)
         if bisect:
             steps.bisect(evidence, labs, will_shrink=minimize)
-        if not named.case:
-            steps.require_blame(evidence)
+        steps.require_blame(evidence, named)
         if minimize:
             steps.shrink(evidence, labs, minutes)
+            steps.confirm_boundaries(evidence, labs)
+            steps.require_blame(evidence, named)  # a boundary may not have held
         attachments = steps.attach(evidence, labs, Path(scratch))
         answer = NightlyAnswer()
         if nightly:

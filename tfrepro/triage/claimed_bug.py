@@ -102,8 +102,8 @@ class ClaimedBug(Failure):
     def _is_in_place(self, target: Target, failure: Symptom) -> bool:
         return True  # a claim names no statement
 
-    def _is_the_bug(self, target: Target, failure: Symptom, *, is_strict: bool) -> bool:
-        return not is_strict or failure.signature in self.signatures
+    def _is_in_the_manner(self, target: Target, failure: Symptom) -> bool:
+        return True  # the claim has said which
 
 
 class _NoTiming(Exception):

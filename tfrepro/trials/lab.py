@@ -417,6 +417,7 @@ class Lab:
         with machine.shared(), contextlib.ExitStack() as held:
             with self._runtime.starting:
                 worker, launch = self._plan_launch(workspace, extra, fresh, held)
+                held.enter_context(self._runtime.in_use(worker))
                 timeout = timeout or self.options.timeout or DEFAULT_TIMEOUT
                 memory = self.options.memory or machine.memory_limit() // 2
                 if worker.memory > memory:

@@ -10,7 +10,7 @@ from tfrepro import containment
 from tfrepro.containment import Means
 from tfrepro.envs import Environment, cache, open_environment
 from tfrepro.envs.cards import Card
-from tfrepro.errors import TfreproError, ToolError
+from tfrepro.errors import TfreproError
 from tfrepro.model import Options
 from tfrepro.processes import kill_group
 from tfrepro.releases import Release
@@ -25,6 +25,10 @@ SANDBOXED = "a trial under --sandbox"
 _MOST_WORKERS = 4  # each set of import-time variables needs its own, at half a gigabyte
 
 
+class _GivenUp(Exception):
+    """Ends a head start that is no longer needed."""
+
+
 class _HeadStart(threading.Thread):
     """A build and an import that go on beside other work, and can be given up."""
 
@@ -33,25 +37,29 @@ class _HeadStart(threading.Thread):
         self._work = work
         self._importer: int | None = None
         self._is_past_the_build = False
-        self._is_given_up = False
+        self.is_given_up = False
 
     def run(self) -> None:
-        with contextlib.suppress(TfreproError, OSError):  # the first trial will meet it again
+        # The first trial will meet a failure again.
+        with contextlib.suppress(_GivenUp, TfreproError, OSError):
             self._work()
 
     def begin_import(self) -> None:
         self._is_past_the_build = True
-        if self._is_given_up:
-            raise ToolError("The import is no longer needed.")
+        self.stop_if_given_up()
+
+    def stop_if_given_up(self) -> None:
+        if self.is_given_up:
+            raise _GivenUp
 
     def note_importer(self, pid: int | None) -> None:
         self._importer = pid
-        if pid and self._is_given_up:
+        if pid and self.is_given_up:
             kill_group(pid)
 
     def give_up(self) -> None:
         """Stop the import. A build is left to end, by itself or with tfrepro."""
-        self._is_given_up = True
+        self.is_given_up = True
         if importer := self._importer:
             kill_group(importer)
         if self._is_past_the_build:
@@ -75,7 +83,7 @@ class Runtime:
         self._failure: TfreproError | None = None
         self._scratch: Scratch | None = None
         self._head_start: _HeadStart | None = None
-        self._users: list[object] = []
+        self._users: list[Worker | None] = []
         self._last_used = time.monotonic()
 
     def close(self) -> None:
@@ -90,14 +98,14 @@ class Runtime:
             self.workers.popitem()[1].close()
 
     @contextlib.contextmanager
-    def in_use(self) -> Iterator[None]:
-        """Keep a pool from closing it during the block."""
-        self._users.append(self)
+    def in_use(self, worker: Worker | None = None) -> Iterator[None]:
+        """Keep it, and this worker, from being closed to make room during the block."""
+        self._users.append(worker)
         try:
             yield
         finally:
             self._last_used = time.monotonic()
-            self._users.pop()
+            self._users.remove(worker)
 
     @property
     def idle_since(self) -> float | None:
@@ -132,8 +140,15 @@ class Runtime:
     @property
     def environment(self) -> Environment:
         if self.built is None:
-            with machine.shared(), self.starting, self.remembering_failure():
-                self.built = self.built or self._open_environment()
+            with machine.shared(), self.starting, contextlib.ExitStack() as opened:
+                if self.built is None:
+                    with self.remembering_failure():
+                        environment = opened.enter_context(self._open_environment())
+                    thread = threading.current_thread()
+                    if isinstance(thread, _HeadStart):
+                        thread.stop_if_given_up()  # or nothing would close it again
+                    self._resources.enter_context(opened.pop_all())
+                    self.built = environment
         return self.built
 
     @property
@@ -161,8 +176,11 @@ class Runtime:
                 worker.close()
                 worker = None
             self.workers[key] = worker = worker or self._start_worker(extra, preload=preload)
-            if len(self.workers) > _MOST_WORKERS:
-                self.workers.pop(next(iter(self.workers))).close()
+            idle = [
+                key for key, other in self.workers.items() if other not in (worker, *self._users)
+            ]
+            for key in idle[: max(0, len(self.workers) - _MOST_WORKERS)]:
+                self.workers.pop(key).close()
             return worker
 
     def variables(
@@ -178,13 +196,13 @@ class Runtime:
     def _can_contain_a_build(self) -> bool:
         return self._options.trust or containment.means_here() != Means.NOTHING
 
-    def _open_environment(self) -> Environment:
+    def _open_environment(self) -> contextlib.AbstractContextManager[Environment]:
         options = self._options
         if options.sandbox:  # before a build that would be of no use
             containment.require(SANDBOXED, sealed=True)
         if isinstance(self._subject, Path):
-            return Environment(self._subject, "", {})
-        opened = open_environment(
+            return contextlib.nullcontext(Environment(self._subject, "", {}))
+        return open_environment(
             self._subject,
             extras=options.extras,
             device=options.device,
@@ -194,7 +212,6 @@ class Runtime:
             may_build=self.may_build,
             may_build_extras=self._can_contain_a_build,
         )
-        return self._resources.enter_context(opened)
 
     def _start_worker(self, extra: Mapping[str, str], *, preload: bool) -> Worker:
         ours, asked = self.variables(extra, sealed=self._options.sandbox)

@@ -27,8 +27,10 @@ from tfrepro.trials.pool import Labs
 class ReportEvidence:
     """What has been seen of one bug on one release. Each step adds to it."""
 
+    original: Reproducer  # before it was shrunk, and so what is bisected
     reproducer: Reproducer
     bug: Bug
+    given_good: Lab | None = None  # the user's --good
     history: History | None = None
     notes: list[str] = field(default_factory=list)  # for the user
     remarks: list[str] = field(default_factory=list)  # for the issue
@@ -50,10 +52,10 @@ class ReportEvidence:
         return list(by_lab.values())
 
     @property
-    def good(self) -> Lab | None:
+    def good_lab(self) -> Lab | None:
         """A lab without the bug: the user's, or else the newest one beside a boundary."""
-        if self.bug.good:
-            return self.bug.good.lab
+        if self.given_good:
+            return self.given_good
         return next((side.lab for side in reversed(self.sides) if side.is_absent), None)
 
 
@@ -85,7 +87,10 @@ def see_the_bug(
             if confirmed is None:
                 continue
             bug = confirmed
-        return ReportEvidence(reproducer=reproducer, bug=bug, notes=list(reproducer.notes))
+        notes = list(reproducer.notes)
+        return ReportEvidence(
+            original=reproducer, reproducer=reproducer, bug=bug, given_good=good, notes=notes
+        )
     raise Inconclusive(failure)
 
 
@@ -98,16 +103,19 @@ def _establish(reproducer: Reproducer, bad: Lab, good: Lab | None) -> Bug:
 
 
 def bisect(evidence: ReportEvidence, labs: Labs, *, will_shrink: bool = False) -> None:
-    """Find where the bug came or went. A failure's boundaries are left for `shrink` to confirm."""
-    reproducer, bug = evidence.reproducer, evidence.bug
-    target, settings = _to_bisect(reproducer)
+    """Find where the bug came or went.
+
+    If the script `will_shrink`, the boundaries of a failure are left to `confirm_boundaries`.
+    """
+    target, settings = _to_bisect(evidence.original)
+    can_wait = will_shrink and settings.on == "symptom" and not evidence.original.is_measured
     evidence.history = experiments.boundaries(
         new_bug(settings),
         target,
         Releases(labs),
-        good=bug.good.lab.version if bug.good else None,
+        good=evidence.given_good.version if evidence.given_good else None,
         bad=evidence.lab.version,
-        confirming=not will_shrink or reproducer.is_measured or settings.on != "symptom",
+        confirming=not can_wait,
     )
 
 
@@ -117,10 +125,11 @@ def _to_bisect(reproducer: Reproducer) -> tuple[Target, Settings]:
     return reproducer.target, reproducer.settings
 
 
-def require_blame(evidence: ReportEvidence) -> None:
+def require_blame(evidence: ReportEvidence, named: Target) -> None:
     """Raise `Inconclusive` if only this release was tried, and nothing points at TensorFlow."""
     symptom, target = evidence.bug.shown.symptom, evidence.reproducer.target
-    if evidence.good or evidence.bug.settings.expect is not None or not symptom:
+    is_vouched_for = named.case or evidence.good_lab or evidence.bug.settings.expect is not None
+    if is_vouched_for or not symptom:
         return
     path = target.folder / symptom.file
     source = target.source if target.script else None
@@ -131,17 +140,41 @@ def require_blame(evidence: ReportEvidence) -> None:
 
 def shrink(evidence: ReportEvidence, labs: Labs, minutes: float) -> None:
     """Replace the script by the shortest one that is found to show the same bug."""
-    reproducer, bug = evidence.reproducer, evidence.bug
-    if reproducer.is_measured:
+    if evidence.original.is_measured:
         note = "The script was not shrunk, since that would wear its measuring down."
         evidence.notes.append(note)
         return
-    if evidence.good and not bug.good:
-        bug = _establish(reproducer, evidence.lab, evidence.good)
-    shrunk = experiments.shrink(bug, reproducer.target.require_script(), minutes=minutes)
+    good = evidence.good_lab
+    try:
+        shrunk = _shrunk(evidence, minutes)
+    except Inconclusive:
+        if good is evidence.given_good:
+            raise
+        # Only forks have called that release good, and new processes may know better.
+        bisect(evidence, labs)
+        if evidence.good_lab is good:
+            raise
+        shrunk = _shrunk(evidence, minutes)
     evidence.notes += shrunk.advice
+    evidence.reproducer, evidence.bug = replace(evidence.original, target=shrunk.script), shrunk.bug
 
-    unlike = _sides_unlike(evidence.sides, shrunk)
+
+def _shrunk(evidence: ReportEvidence, minutes: float) -> experiments.Shrunk:
+    bug = evidence.bug
+    if evidence.good_lab is not evidence.given_good:
+        bug = _establish(evidence.original, evidence.lab, evidence.good_lab)
+    return experiments.shrink(bug, evidence.original.target.require_script(), minutes=minutes)
+
+
+def confirm_boundaries(evidence: ReportEvidence, labs: Labs) -> None:
+    """See both sides of each boundary in new processes, if the script was shrunk since.
+
+    The short script is asked first, since it is the one that is posted. Where it does not agree,
+    the long one is, and if that does not either, the search is made again.
+    """
+    if evidence.reproducer is evidence.original:
+        return
+    unlike = _sides_unlike(evidence)
     if not _hold_for_the_long_script(unlike, evidence):
         bisect(evidence, labs)
     still_sides = {side.lab for side in evidence.sides}
@@ -151,18 +184,18 @@ def shrink(evidence: ReportEvidence, labs: Labs, minutes: float) -> None:
                 f"The releases were tried with a longer script. On {side.lab.title}, "
                 "the one below behaves otherwise."
             )
-    evidence.reproducer, evidence.bug = replace(reproducer, target=shrunk.script), shrunk.bug
 
 
-def _sides_unlike(sides: list[Sighting], shrunk: experiments.Shrunk) -> list[Sighting]:
+def _sides_unlike(evidence: ReportEvidence) -> list[Sighting]:
     """Run the short script in new processes, and list the sides that it does not bear out."""
-    bug = shrunk.bug
+    bug, script = evidence.bug, evidence.reproducer.target
     known = {end.lab for end in (bug.bad, bug.good) if end}
-    due = [side for side in sides if side.lab not in known and (side.shows or side.is_absent)]
-    unlike = [side for side in sides if side.lab not in known and side not in due]
+    sides = [side for side in evidence.sides if side.lab not in known]
+    due = [side for side in sides if side.shows or side.is_absent]
+    unlike = [side for side in sides if side not in due]
     if due:
         progress.say(f"Confirming {' and '.join(side.lab.title for side in due)} in new processes")
-        for side, again in zip(due, confirm_together(bug, shrunk.script, due), strict=True):
+        for side, again in zip(due, confirm_together(bug, script, due), strict=True):
             if again.status is not side.status:
                 unlike.append(side)
     return unlike
@@ -173,7 +206,7 @@ def _hold_for_the_long_script(sides: list[Sighting], evidence: ReportEvidence) -
     due = [side for side in sides if not side.is_fresh]
     if not (due and evidence.history) or evidence.bug.is_timed:
         return True
-    target, _ = _to_bisect(evidence.reproducer)
+    target, _ = _to_bisect(evidence.original)
     again = confirm_together(evidence.history.bug, target, due)
     return [side.state for side in again] == [side.state for side in due]
 
