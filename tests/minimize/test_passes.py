@@ -181,7 +181,7 @@ def test_the_steps_do_not_depend_on_the_number_of_jobs(text):
         start = program_of(text)
         reducer = Reducer(Draft(start.tree, start.content), holds, jobs=jobs)
         reducer.run(TIERS)
-        searches.append(([step.content for step in reducer.steps], reducer.tries))
+        searches.append([step.content for step in reducer.steps])
     assert searches[0] == searches[1]
 
 

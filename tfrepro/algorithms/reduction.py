@@ -1,9 +1,8 @@
 """Applies passes until none helps. It knows nothing of processes."""
 
 import itertools
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 
@@ -21,7 +20,6 @@ class Reducible(Protocol):
 
 Program = TypeVar("Program", bound=Reducible)
 Pass = Callable[[Program], Iterable[Any]]  # offers edits
-Candidate = tuple[int, Program]  # with the position of its edit in a pass
 
 
 class Reducer(Generic[Program]):
@@ -72,44 +70,24 @@ class Reducer(Generic[Program]):
 
     def _run_pass(self, edits_of: Pass[Program], pool: ThreadPoolExecutor) -> None:
         """Try its edits. After a success, go on from that position, where others have moved up."""
-        position = 0
-        while found := self._first_that_holds(self._candidates(edits_of, position), pool):
-            position, program = found
-            self.steps.append(program)
-            self._on_step(program)
+        candidates = self._candidates(edits_of, 0)
+        while batch := list(itertools.islice(candidates, self._jobs)):
+            self.tries += len(batch)
+            programs = [program for _, program in batch]
+            # Alone, a try stays in this thread, where Ctrl-C can reach it.
+            if len(programs) == 1:
+                answers = [self._holds(programs[0])]
+            else:
+                answers = list(pool.map(self._holds, programs))
+            outcomes = list(zip(batch, answers, strict=True))
+            self._refused.update(program.content for (_, program), held in outcomes if not held)
+            if found := next((tried for tried, held in outcomes if held), None):
+                position, program = found
+                self.steps.append(program)
+                self._on_step(program)
+                candidates = self._candidates(edits_of, position)
 
-    def _first_that_holds(
-        self, candidates: Iterator[Candidate[Program]], pool: ThreadPoolExecutor
-    ) -> Candidate[Program] | None:
-        for (position, program), held in self._answers(candidates, pool):
-            self.tries += 1
-            if held:
-                return position, program
-            self._refused.add(program.content)
-        return None
-
-    def _answers(
-        self, candidates: Iterator[Candidate[Program]], pool: ThreadPoolExecutor
-    ) -> Iterator[tuple[Candidate[Program], bool]]:
-        """Say of each candidate in turn whether it holds, while the next ones are being tried."""
-        if self._jobs == 1:  # a try then stays in this thread, where Ctrl-C can reach it
-            for position, program in candidates:
-                yield (position, program), self._holds(program)
-            return
-        ahead: deque[tuple[Candidate[Program], Future[bool]]] = deque()
-        while True:
-            # Twice as many as can run, so that a slow try leaves no job idle.
-            for position, program in itertools.islice(candidates, 2 * self._jobs - len(ahead)):
-                ahead.append(((position, program), pool.submit(self._holds, program)))
-            if not ahead:
-                return
-            candidate, future = ahead.popleft()
-            held = future.result()
-            if held:  # the later ones are edits of a program that is no longer the best
-                wait([later for _, later in ahead if not later.cancel()])
-            yield candidate, held
-
-    def _candidates(self, edits_of: Pass[Program], start: int) -> Iterator[Candidate[Program]]:
+    def _candidates(self, edits_of: Pass[Program], start: int) -> Iterator[tuple[int, Program]]:
         best = self.best
         offered: set[bytes] = set()
         if self._out_of_time():

@@ -79,13 +79,14 @@ def within_package(
 
 
 def start_the_neighbours(target: Target, axis: Axis, start: Version) -> None:
-    """Begin to import the lines that a search outward from `start` will try first."""
-    if axis.adds_packages or target.requirements or machine.cores() == 1:
+    """Import, on idle cores, the lines that a search outward from `start` will try first."""
+    if axis.adds_packages or target.requirements:
         return
     lines = first_of_each_line(axis.finals)
     newer = [version for version in lines if version > start]
     older = [version for version in lines if version < start]
-    for version in filter(axis.is_built, [*newer[:1], *older[-1:]]):
+    built = list(filter(axis.is_built, [*newer[:1], *older[-1:]]))
+    for version in built[: machine.cores() - 1]:
         start_soon(target, axis.lab(version))
 
 
