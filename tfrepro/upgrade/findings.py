@@ -60,8 +60,9 @@ class Upgrade:
     silent_bugs: list[SilentBug]
     packages: dict[str, tuple[str | None, str | None]]  # Python, Keras and NumPy, if they change
     departures: dict[str, list[str]]  # on each end, the project's pins that did not hold
-    newest_unchanged: str | None  # the furthest release on which all passes that did on the old
     misfits_on: list[str] = field(default_factory=list)  # the ends that some pin does not fit
+    # Keep this last: `output.stamps` knows the document by how it begins and ends.
+    newest_unchanged: str | None  # the furthest release on which all passes that did on the old
 
     @property
     def exit_code(self) -> int:
