@@ -24,6 +24,20 @@ def test_the_result_is_written_beside_the_script(scripted):
     assert Path("script.py").read_text() == SCRIPT
 
 
+def test_the_lab_that_refuses_the_variants_is_asked_first(scripted):
+    text = "import tensorflow as tf\n" + "".join(f"x = {n}\n" for n in range(30)) + "tf.exp(x)\n"
+
+    def behave(run):
+        if run.before("2.22") or run.text.count("x = ") < 30:
+            return crashes(run.line_of("tf.exp"))
+        return passes()
+
+    world = scripted(behave)
+    minimize(world.script(text), jobs=1, **ENDS)
+    refused = [run for run in world.runs if run.text.count("x = ") < 30]
+    assert 0 < sum(run.before("2.22") for run in refused) < len(refused) / 10
+
+
 def test_after_a_failure_of_ours_the_best_so_far_is_kept(scripted):
     def behave(run):
         return Outcome(Verdict.ERROR, reason="No disk.") if run.fresh else fails_at_exp(run)

@@ -67,19 +67,11 @@ def confirm(bug: Bug, target: Target, lab: Lab, *, has_shown: bool = False) -> S
 
 def confirm_together(bug: Bug, target: Target, earlier: Sequence[Sighting]) -> list[Sighting]:
     """Confirm sightings in several labs, side by side where they cannot disturb each other."""
-    checks = [
-        functools.partial(confirm, bug, target, seen.lab, has_shown=bool(seen.shows))
-        for seen in earlier
-    ]
-    if len(checks) < 2 or not all(may_share_the_machine(bug, seen.lab) for seen in earlier):
-        return [check() for check in checks]
-    others = [_in_a_thread(check) for check in checks[1:]]
-    sightings = [checks[0](), *(future.result() for future in others)]
-    # The company may have cost one its time or its memory, which must not decide anything.
-    return [
-        check() if _hit_a_limit(now) and now.state != before.state else now
-        for check, before, now in zip(checks, earlier, sightings, strict=True)
-    ]
+
+    def check(seen: Sighting) -> Sighting:
+        return confirm(bug, target, seen.lab, has_shown=bool(seen.shows))
+
+    return _side_by_side(bug, check, earlier)
 
 
 def shown_anew(bug: Bug, target: Target, lab: Lab, *, times: int) -> Symptom | None:
@@ -98,24 +90,49 @@ def may_share_the_machine(bug: Bug, lab: Lab) -> bool:
 
 def holds(bug: Bug, variant: Target) -> bool:
     """Check quickly, in forks, that a variant has the established bug."""
-    repeats = bug.repeats
-    if not shows_often(lambda: bug.look(variant, bug.shown.lab).shows, repeats.hits, repeats.tries):
-        return False
+    return shows_in_the_bad_lab(bug, variant) and is_absent_in_the_good_lab(bug, variant)
+
+
+def shows_in_the_bad_lab(bug: Bug, variant: Target) -> bool:
+    repeats, lab = bug.repeats, bug.shown.lab
+    return shows_often(lambda: bug.look(variant, lab).shows, repeats.hits, repeats.tries)
+
+
+def is_absent_in_the_good_lab(bug: Bug, variant: Target) -> bool:
     if bug.good is None or bug.compares_labs:
         return True
-    return all(bug.look(variant, bug.good.lab).is_absent for _ in range(repeats.passes))
+    return all(bug.look(variant, bug.good.lab).is_absent for _ in range(bug.repeats.passes))
 
 
 def confirmed(bug: Kind, variant: Target) -> Kind | None:
-    """Check that thoroughly, and in new processes. Give the bug as the variant shows it."""
-    if bug.may_be_flaky and not _shows_in_forks(bug, variant):
-        return None
+    """Check thoroughly, and in new processes, that it `holds`. Give the bug as it shows there."""
+
+    def check(seen: Sighting) -> Sighting:
+        if seen.shows and bug.may_be_flaky and not _shows_in_forks(bug, variant):
+            return Sighting(seen.lab, Status.UNKNOWN, Verdict.INCONCLUSIVE, "it shows too seldom")
+        return confirm(bug, variant, seen.lab, has_shown=bool(seen.shows))
+
     # A cost is measured against the good lab, so that lab needs no look of its own.
     ends = [bug.shown, bug.good] if bug.good and not bug.is_timed else [bug.shown]
-    bad, *good = confirm_together(bug, variant, ends)
+    bad, *good = _side_by_side(bug, check, ends)
     if not bad.shows or not all(sighting.is_absent for sighting in good):
         return None
     return replace(bug, target=variant, bad=bad, good=good[0] if good else bug.good)
+
+
+def _side_by_side(
+    bug: Bug, check: Callable[[Sighting], Sighting], earlier: Sequence[Sighting]
+) -> list[Sighting]:
+    """Check each earlier sighting, all at once unless they could disturb each other."""
+    if len(earlier) < 2 or not all(may_share_the_machine(bug, seen.lab) for seen in earlier):
+        return [check(seen) for seen in earlier]
+    others = [_in_a_thread(functools.partial(check, seen)) for seen in earlier[1:]]
+    sightings = [check(earlier[0]), *(future.result() for future in others)]
+    # The company may have cost one its time or its memory, which must not decide anything.
+    return [
+        check(before) if _hit_a_limit(now) and now.state != before.state else now
+        for before, now in zip(earlier, sightings, strict=True)
+    ]
 
 
 def _shows_in_forks(bug: Bug, variant: Target) -> bool:

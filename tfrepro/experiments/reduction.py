@@ -11,7 +11,7 @@ from tfrepro import progress
 from tfrepro.algorithms.reduction import Reducer
 from tfrepro.bugs import Bug
 from tfrepro.errors import Inconclusive
-from tfrepro.experiments.evidence import confirmed, holds
+from tfrepro.experiments.evidence import confirmed, is_absent_in_the_good_lab, shows_in_the_bad_lab
 from tfrepro.shrinking import tiers_of_passes
 from tfrepro.shrinking.draft import Draft, Edit
 from tfrepro.shrinking.slices import calls_tensorflow
@@ -125,6 +125,7 @@ class Variants:
         self.start = start if must_keep is None else replace(start, culprit=must_keep)
         self._is_guarded = bool(symptom and symptom.is_own_check and not bug.good)
         self._has_met_harm = False  # until then only a result is checked for it, to save trials
+        self._lab_checks = (shows_in_the_bad_lab, is_absent_in_the_good_lab)
         if self._is_a_version_check(self.start):
             raise Inconclusive(
                 "The script fails only because it checks the version: mend it first."
@@ -153,7 +154,7 @@ class Variants:
         """Check quickly that a draft has the bug."""
         if self._needs_tensorflow and not calls_tensorflow(draft.names, draft.failing):
             return False
-        if not holds(self.bug, _as_script(self._script, draft)) or self._is_a_version_check(draft):
+        if not self._is_right_in_both_labs(draft) or self._is_a_version_check(draft):
             return False
         return not (self._has_met_harm and self._does_new_harm(draft))
 
@@ -174,6 +175,17 @@ class Variants:
         """Run some code in the script's place, and give what it prints."""
         script = _as_script(self._script, replace(self.start, content=content))
         return script.run(self._bad, timeout=self.bug.timeout).stdout
+
+    def _is_right_in_both_labs(self, draft: Draft) -> bool:
+        """Begin with the lab that refused the last draft, since it tends to refuse the next."""
+        script = _as_script(self._script, draft)
+        first, second = self._lab_checks
+        if not first(self.bug, script):
+            return False
+        if not second(self.bug, script):
+            self._lab_checks = (second, first)
+            return False
+        return True
 
     def _does_new_harm(self, draft: Draft) -> bool:
         """Tell whether it destroys a file that the original spares. Someone will run it bare."""
