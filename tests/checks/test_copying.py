@@ -27,6 +27,10 @@ def test_each_copy_stands_alone_and_needs_no_annotations(taken):
         assert "from ." not in text
 
 
+def test_defaults_are_spaced_as_they_are_without_annotations():
+    assert "def unequal(one, other, of_each=0, of_largest=0):" in str(copy_checks("unequal"))
+
+
 def test_no_two_modules_define_one_name():
     assert [name for name, count in Counter(OFFERED).items() if count > 1] == []
 

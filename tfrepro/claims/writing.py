@@ -194,14 +194,19 @@ def _under_the_check(code: str, claim: Claim, name: str) -> str:
         start = tree.body[len(head)].lineno - 1  # `import a; f()`
     lines = code.split("\n")
     body = _indented(code, tree)[start:]
-    opening = formatted(f"with {claim.check} as {name}:\n    pass\n".encode()).decode()
-    opening = opening.removesuffix("\n    pass\n")
+    opening = _formatted_header(f"with {claim.check} as {name}:")
     parts = [
         "\n".join(lines[:start]),
         _PREFACE + str(copy_checks(claim.check.name, names_taken_by(tree))).strip(),
         "\n".join([*_comment_on(claim), opening, "\n".join(body).strip("\n")]),
     ]
     return "\n\n\n".join(filter(None, parts)) + "\n"
+
+
+@functools.lru_cache(maxsize=8)  # the formatter is a process, and each variant has the same header
+def _formatted_header(header: str) -> str:
+    body = "\n    pass\n"
+    return formatted((header + body).encode()).decode().removesuffix(body)
 
 
 def _indented(code: str, tree: ast.Module) -> list[str]:

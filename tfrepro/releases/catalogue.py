@@ -25,11 +25,15 @@ def shipped() -> list[Release]:
 def known() -> list[Release]:
     """List every release heard of so far, oldest version first, with no network."""
     try:
-        fetched = parse(_fetched_path().read_text())
+        return list(_shipped_and(_fetched_path().read_text()))
     except (OSError, ValueError):
-        fetched = []
+        return list(_shipped_and(""))
+
+
+@functools.lru_cache(maxsize=1)
+def _shipped_and(table: str) -> list[Release]:
     # Shipped rows win, since a mirror's dates may be those of its own copies.
-    return _group([*fetched, *_shipped_wheels()])
+    return _group([*parse(table), *_shipped_wheels()])
 
 
 def refresh(*, max_age: float = _DAY) -> None:

@@ -44,13 +44,12 @@ def copy_checks(code: str, taken: frozenset[str] = frozenset()) -> CopiedChecks:
     library = _library()
     used = Names(ast.parse(code)).undefined
     roots = [statement for statement in library if _offered_as(statement, taken) in used]
-    needed = needed_by(roots, library)
-    tree = ast.Module([statement for statement in library if statement in needed], [])
-    changes = _renames(tree, taken)
+    names = _part_of_the_library(tuple(roots))
+    changes = _renames(names, taken)
     imports, definitions = set(), []
-    for statement in tree.body:
+    for statement in names.tree.body:
         text = library[statement]
-        if any(node in changes for node in ast.walk(statement)):
+        if changes and any(node in changes for node in ast.walk(statement)):
             text = ast.unparse(rewritten(statement, changes))
         if is_import(statement):
             imports.add(text)
@@ -59,6 +58,13 @@ def copy_checks(code: str, taken: frozenset[str] = frozenset()) -> CopiedChecks:
     if any(isinstance(new, ast.Attribute) for new in changes.values()):
         imports.add("import builtins")
     return CopiedChecks(sorted(imports), definitions)
+
+
+@functools.lru_cache(maxsize=8)  # each variant of a script needs the same
+def _part_of_the_library(roots: tuple[ast.stmt, ...]) -> Names:
+    """Give the names of a module that has the roots and all that they use."""
+    needed = needed_by(roots, _library())
+    return Names(ast.Module([statement for statement in _library() if statement in needed], []))
 
 
 def _offered_as(statement: ast.stmt, taken: frozenset[str]) -> str | None:
@@ -92,9 +98,9 @@ def name_in_copy(name: str, taken: frozenset[str]) -> str:
     return name
 
 
-def _renames(tree: ast.Module, taken: frozenset[str]) -> dict[ast.AST, Any]:
+def _renames(names: Names, taken: frozenset[str]) -> dict[ast.AST, Any]:
     """Plan other names for the globals that are taken. Classes keep theirs, which users see."""
-    names = Names(tree)
+    tree = names.tree
     classes = {node.name for node in tree.body if isinstance(node, ast.ClassDef)}
     changes: dict[ast.AST, Any] = {}
     for node, (scope, name) in names.variable.items():
@@ -136,9 +142,13 @@ def _without_annotations(content: bytes) -> str:
             if annotation := getattr(node, field, None):
                 start = starts[annotation.lineno - 1] + annotation.col_offset
                 end = starts[annotation.end_lineno - 1] + annotation.end_col_offset
-                spans.append((content.rindex(sign, 0, start), end))
-    for start, end in sorted(spans, reverse=True):
-        content = content[:start] + content[end:]
+                start = content.rindex(sign, 0, start)
+                if isinstance(node, ast.arg) and content.startswith(b" = ", end):
+                    spans.append((start, end + len(" = "), b"="))
+                else:
+                    spans.append((start, end, b""))
+    for start, end, left in sorted(spans, reverse=True):
+        content = content[:start] + left + content[end:]
     return content.decode()
 
 
