@@ -36,6 +36,7 @@ COLD_ROUNDS = 3
 COLD_TARGETS = {"seconds": 0.6, "megabytes": 0.67}  # as shares of plain uv's
 QUICK_SECONDS = 1.5  # what takes less is repeated, since one run of it is mostly noise
 REPEATS = 5
+TARGET_ROUNDS = 3
 # These fill the caches of both corpora.
 WARM_UP = "tfrepro list --affects 2.15.1 && tfrepro search leak && tfrepro list --corpus many"
 VARIABLES = os.environ | {
@@ -89,7 +90,7 @@ def interpreter() -> Path:
 
 def time_the_import() -> float:
     command = [interpreter(), "-c", "import tensorflow"]
-    return statistics.median(seconds_of(lambda: run(command)) for _ in range(REPEATS))
+    return seconds_of(lambda: run(command))
 
 
 def environments() -> set[str]:
@@ -131,7 +132,12 @@ def time_row(row: Row, inputs: Path) -> Figures:
         program = TIMED_CALL.format(modules=", ".join(sorted(modules)), call=row.call)
         return float(run([sys.executable, "-c", program], folder).split()[-1])
 
-    figures = {"shell": time_warm(from_the_shell, folder)}
+    # A machine's speed drifts, so the unit is taken anew beside each time.
+    imports, shell = [time_the_import()], []
+    for _ in range(TARGET_ROUNDS if row.target else 1):
+        shell.append(time_warm(from_the_shell, folder))
+        imports.append(time_the_import())
+    figures = {"shell": statistics.median(shell), "unit": statistics.median(imports)}
     if row.call:
         figures["python"] = time_warm(from_python, folder)
     return figures
@@ -216,6 +222,7 @@ def save(here: dict[str, str], figures: dict[str, Figures], page: Path) -> None:
         missed=[name for name in figures if misses_its_target(name, figures[name])],
         quick_seconds=QUICK_SECONDS,
         repeats=REPEATS,
+        target_rounds=TARGET_ROUNDS,
     )
     page.write_text(text)
 
@@ -246,8 +253,7 @@ def main() -> int:
     figures = stored_figures(here)
     if arguments.resume:
         names = [name for name in names if name not in figures]
-    unit = time_the_import()
-    print(f"One import of TensorFlow {RELEASE} takes {unit:.2f} s.", flush=True)
+    time_the_import()  # the first one reads the disk
 
     rows, status = {row.name: row for row in ROWS}, 0
     with tempfile.TemporaryDirectory() as scratch:
@@ -262,7 +268,7 @@ def main() -> int:
                 figures.pop(name, None)
                 status = 1
             else:
-                figures[name] = found | {"unit": unit}
+                figures[name] = found
                 print(name, re.sub(r"(\.\d\d)\d+", r"\1", json.dumps(found)), flush=True)
                 if misses_its_target(name, figures[name]):
                     print(f"{name} MISSED its target", flush=True)
