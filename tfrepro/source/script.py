@@ -268,7 +268,7 @@ class Source:
         """What the script sets before it imports TensorFlow, if that is all that it does there."""
         statements = self.tree.body if self.tree else []
         early = itertools.takewhile(
-            lambda each: {"tensorflow", "keras"}.isdisjoint(_imported(each)), statements
+            lambda statement: {"tensorflow", "keras"}.isdisjoint(_imported(statement)), statements
         )
         variables = dict(filter(None, map(_variable_set_by, early)))
         return variables if self.can_fork(variables) else {}

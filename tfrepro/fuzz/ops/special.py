@@ -30,7 +30,7 @@ def _special(api: str, *palettes: Palette, before: str = "", **choices: Sequence
         NoReference(limit=_LIMITS.get(name)),
         rules.choosing(rules.valued(*palettes, most=2), **choices),
         PRECISE,
-        defined=both(within(*palettes), lambda *each, **_: len({x.shape for x in each}) == 1),
+        defined=both(within(*palettes), lambda *args, **_: len({x.shape for x in args}) == 1),
     )
 
 
