@@ -96,7 +96,7 @@ class ScriptedLab(Lab):
             self._runtime.built = Environment(Path("python"), f"{wheel.python}.0", versions)
         return self._runtime.built
 
-    def start_soon(self, packages=(), *, imports=True):
+    def start_soon(self, packages=(), extra=None):
         self._world.started.append(str(self.subject))
 
     def with_packages(self, requirements):

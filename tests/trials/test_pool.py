@@ -3,10 +3,13 @@
 import threading
 
 import psutil
+import pytest
 from support import AVAILABLE, CALLS_TENSORFLOW, OLD, needs, real
 
+from tfrepro.experiments.evidence import start_soon
 from tfrepro.model import Options
 from tfrepro.source.script import Source
+from tfrepro.targets import Script
 from tfrepro.trials import machine, pool, runtime
 from tfrepro.trials.pool import Labs
 
@@ -33,6 +36,45 @@ def test_a_trial_uses_the_import_that_began_ahead_of_it(run, old):
         assert run("pass", lab).verdict == "clean"
         assert len(lab._runtime.workers) == 1
     assert workers() <= before
+
+
+def script_that_starts_with(tmp_path, start, body=""):
+    path = tmp_path / "script.py"
+    path.write_text(f"import os, sys\n{start}\nimport tensorflow as tf\n{body}\n{CALLS_TENSORFLOW}")
+    return Script(Source(path))
+
+
+@real
+@pytest.mark.parametrize(
+    ("start", "imported_with"),
+    [
+        ("", [set()]),
+        ("os.environ['TF_CPP_MIN_LOG_LEVEL'] = '3'", [{("TF_CPP_MIN_LOG_LEVEL", "3")}]),
+        ("os.environ['PYTHONHASHSEED'] = '7'", []),  # too late in a script, and not in a worker
+        ("print('first')", []),
+    ],
+)
+def test_only_an_import_that_the_script_can_use_is_made_ahead(old, tmp_path, start, imported_with):
+    old.prepare()
+    script = script_that_starts_with(tmp_path, start)
+    with Labs() as labs:
+        lab = labs.of(old.subject)
+        start_soon(script, lab)
+        lab._runtime._head_start.join()
+        assert script.run(lab).verdict == "clean"
+        assert [extra for imports, extra in lab._runtime.workers if imports] == imported_with
+
+
+@real
+@needs("2.22.0")
+def test_a_script_whose_variable_breaks_the_import_is_judged_as_in_a_new_process(tmp_path):
+    script = script_that_starts_with(tmp_path, "os.environ['KERAS_BACKEND'] = 'unheard_of'")
+    with Labs() as labs:
+        lab = labs.of(AVAILABLE["2.22.0"])
+        start_soon(script, lab)
+        outcomes = [script.run(lab, fresh=fresh) for fresh in (False, True)]
+    assert [outcome.verdict for outcome in outcomes] == ["reproduced", "reproduced"]
+    assert outcomes[0].symptom.name == outcomes[1].symptom.name
 
 
 @real

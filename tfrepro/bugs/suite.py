@@ -75,6 +75,9 @@ class Suite(Bug):
 
     def look(self, target: Target, lab: Lab, *, fresh: bool = False) -> Sighting:
         is_an_end = len(self.first_runs) < 2 and lab not in self.first_runs
+        if is_an_end:
+            for earlier in self.first_runs:  # its tests are about to be repeated, in forks
+                earlier.start_soon(target.requirements)
         run = self.run(target, lab, None if is_an_end else self.watched, fresh=fresh)
         return replace(self._judge(lab, run), is_fresh=fresh)
 
@@ -133,7 +136,11 @@ class Suite(Bug):
             elif here and here == there:
                 set_apart.append(test)
         suite = replace(self, watched=tuple(watched), set_apart=tuple(set_apart))
-        return suite._without_the_flaky(target, other)._without_the_flaky(target, one)._without({})
+        first, second = [lab for lab in self.first_runs if lab in (one, other)]
+        if watched:
+            second.start_soon(target.requirements)
+        suite = suite._without_the_flaky(target, first)._without_the_flaky(target, second)
+        return suite._without({})
 
     def reread(self, target: Target, sighting: Sighting) -> Sighting:
         return self._judge(sighting.lab, sighting.outcome) if sighting.outcome else sighting

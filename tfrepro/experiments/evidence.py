@@ -23,8 +23,8 @@ _RUNS_OF_A_RACE = 3  # for a wording that was too rare to show while the bug was
 
 
 def start_soon(target: Target, lab: Lab) -> None:
-    """Get a lab ready for the target, while the caller goes on. A case starts its own worker."""
-    lab.start_soon(target.requirements, imports=target.case is None)
+    """Get a lab ready for the target, while the caller goes on."""
+    lab.start_soon(target.requirements, target.variables_of_its_worker(lab))
 
 
 def establish(bug: Kind, target: Target, bad: Lab, good: Lab | None = None) -> Kind:

@@ -12,6 +12,7 @@ from tfrepro.corpus.causes import CAUSES_FILE, record_cause
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.experiments import boundaries
 from tfrepro.experiments.axes import Releases, one_release
+from tfrepro.experiments.evidence import start_soon
 from tfrepro.explain.causes import Found, KindsOfCause
 from tfrepro.explain.divergence import RecordedRuns
 from tfrepro.explain.experiment import Experiment
@@ -95,7 +96,7 @@ class _Explainer:
     def run(self, name: str, good: Release, bad: Release) -> Explanation:
         labs = self._labs.of(good), self._labs.of(bad)
         for lab in labs:
-            lab.start_soon(self._target.requirements)
+            start_soon(self._target.program, lab)
         given, self._notes = first_experiment(self._target, self._settings, *labs)
         divergence, script = (
             self._divergence(given) if self._settings.on == "output" else (None, None)

@@ -1,6 +1,6 @@
 """A target that is one file: a script, a notebook, or tests that import TensorFlow themselves."""
 
-from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +14,7 @@ from tfrepro.targets.target import Target
 from tfrepro.targets.threads import as_they_finish
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.scripts import detail_of, run_script
+from tfrepro.trials.variables import SAME_WHENEVER_SET
 from tfrepro.trials.workspace import named_entries
 
 
@@ -40,6 +41,13 @@ class Script(Target):
     def script(self) -> "Script":
         return replace(self, doubt="") if self.doubt else self
 
+    def variables_of_its_worker(self, lab: Lab) -> Mapping[str, str] | None:
+        """Give those that the script sets before its import, so that it can still be forked."""
+        early = self.source.early_variables
+        if not self.origins:  # only an edited script is sure to be confirmed in a new process
+            early = {name: early[name] for name in early.keys() & SAME_WHENEVER_SET}
+        return early if self.source.can_fork({**lab.spec().options.variables, **early}) else None
+
     def run(
         self,
         lab: Lab,
@@ -49,8 +57,7 @@ class Script(Target):
         timeout: float | None = None,
         whole_output: bool = False,
     ) -> Outcome:
-        # With these set already, a script that sets them before its import can be forked.
-        extra = self.source.early_variables if self.origins and not fresh else {}
+        extra = None if fresh else self.variables_of_its_worker(lab)
         outcome = run_script(
             lab,
             self.source,
@@ -58,7 +65,7 @@ class Script(Target):
             expect=expect,
             fresh=fresh,
             timeout=timeout or self.timeout,
-            extra=extra,
+            extra=extra or {},
             whole_output=whole_output,
         )
         if self.doubt and outcome.verdict == Verdict.CLEAN:

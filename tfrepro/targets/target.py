@@ -1,7 +1,7 @@
 """What every target can do, so that a tool need not ask which kind it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Hashable, Iterable, Sequence
+from collections.abc import Generator, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -78,6 +78,10 @@ class Target(ABC):
         """Raise `Untestable` if its bug is known not to show on the device of the options."""
 
     # One run
+
+    def variables_of_its_worker(self, lab: Lab) -> Mapping[str, str] | None:
+        """Give those of the worker that its first run forks from, or None if there is none."""
+        return None
 
     @abstractmethod
     def run(

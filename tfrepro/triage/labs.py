@@ -1,5 +1,6 @@
 """The labs of a report: each release, with the well-known packages that its scripts import."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,9 +11,11 @@ from tfrepro.envs import pins
 from tfrepro.envs.environment import is_built
 from tfrepro.errors import TfreproError, UsageError
 from tfrepro.experiments.axes import Releases
+from tfrepro.experiments.evidence import start_soon
 from tfrepro.intake import gaps
 from tfrepro.intake.report import BugReport
 from tfrepro.releases import Release, select
+from tfrepro.targets import Script
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.pool import Labs
 
@@ -22,8 +25,8 @@ _FIRST_WITH_KERAS = (2, 6)  # the first line that depends on the package `keras`
 class ReportLabs:
     """The labs of one report, out of a pool."""
 
-    def __init__(self, report: BugReport, pool: Labs) -> None:
-        self._report, self.pool = report, pool
+    def __init__(self, report: BugReport, script: Script, pool: Labs) -> None:
+        self._report, self._script, self.pool = report, script, pool
         self._codes = [report.codes[0], *report.other_codes()]
         self.notes: list[str] = []
 
@@ -47,10 +50,10 @@ class ReportLabs:
     def start_soon(self, due: Sequence[Lab], guesses: Sequence[Release] = ()) -> None:
         """Get labs ready on idle cores. Nothing is built or installed on a guess."""
         labs = list(due)
-        for release in guesses:
+        for release in () if self._script.requirements else guesses:
             if is_built(release) and not self.adds_packages_to(release):
                 labs.append(self.plain(release))
-        self.pool.look_ahead(dict.fromkeys(labs), lambda lab: lab.start_soon())
+        self.pool.look_ahead(dict.fromkeys(labs), functools.partial(start_soon, self._script))
 
     def likely_plain(self, release: Release) -> Lab:
         """Give what `plain` will if the packages fit, without waiting to see whether they do."""

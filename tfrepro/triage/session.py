@@ -47,7 +47,9 @@ def triage(
     options = _for_a_stranger_s_code(options or Options(), trust=trust)
 
     with Labs(options) as pool:
-        steps = TriageSteps(report, ReportRunner(report, own_claim, pool), ReportLabs(report, pool))
+        runner = ReportRunner(report, own_claim, pool)
+        labs = ReportLabs(report, runner.target(report.codes[0]), pool)
+        steps = TriageSteps(report, runner, labs)
         evidence = steps.decide(choose_releases(report, tf), goes_on=not quick)
         try:
             steps.test_a_guessed_check(evidence)

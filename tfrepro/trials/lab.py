@@ -149,14 +149,22 @@ class Lab:
         """Import TensorFlow now. It may run in a thread of its own."""
         self.worker()
 
-    def start_soon(self, packages: Sequence[str] = (), *, imports: bool = True) -> None:
-        """Build it, with these packages, and import TensorFlow, while the caller goes on."""
+    def start_soon(
+        self, packages: Sequence[str] = (), extra: Mapping[str, str] | None = {}
+    ) -> None:
+        """Build it, with these packages, while the caller goes on.
+
+        It also starts the worker that has the `extra` variables, unless those are None. A trial
+        waits for that import, even if it is to run in a new process.
+        """
 
         def start() -> None:
             lab = self.with_packages(packages)
             lab.prepare()
-            if imports and not self.options.fresh:
-                lab.start()
+            if extra is None or self.options.fresh:
+                return
+            if variables.are_safe_in_a_worker(extra, sealed=True):
+                lab.worker(extra)
 
         # On a card, preparing runs kernels, which must not disturb a trial.
         if self.options.device == "cpu":
@@ -443,7 +451,7 @@ class Lab:
         fresh = fresh or self.options.fresh or not workspace.can_fork(ours | own)
         worker, command = None, []
         if not fresh and variables.are_safe_in_a_worker(extra, sealed=sealed):
-            worker = self.worker(extra)
+            worker = self._worker_for(workspace.source, extra)
         if not (worker and worker.can_fork and workspace.modules.isdisjoint(worker.modules)):
             if not self.environment.entries or self._runtime.lacks_bytecode:
                 self.worker()  # it shows that a failure to import is the script's own doing
@@ -454,6 +462,15 @@ class Lab:
         self._runtime.libraries = [*worker.prefixes, *entries]
         cell = held.enter_context(workspace.cell(self._rights(workspace, worker)))
         return worker, Launch(workspace.work, own, cell, command)
+
+    def _worker_for(self, source: Source, extra: Mapping[str, str]) -> Worker | None:
+        """Give the worker with these variables, or None if the script's own break its import."""
+        try:
+            return self.worker(extra)
+        except (Untestable, ToolError):
+            if extra.items() & source.early_variables.items():
+                return None
+            raise
 
     def _rights(self, workspace: Workspace, worker: Worker) -> Rights:
         """Say what each trial may use besides its own folder."""

@@ -38,6 +38,21 @@ _ABOUT_BEHAVIOUR = (
     "XLA_FLAGS",
 )
 
+# These act alike at the start of a process and just before its import of TensorFlow.
+SAME_WHENEVER_SET = {
+    "CUDA_VISIBLE_DEVICES",
+    "KERAS_BACKEND",
+    "TF_CPP_MIN_LOG_LEVEL",
+    "TF_DETERMINISTIC_OPS",
+    "TF_ENABLE_ONEDNN_OPTS",
+    "TF_FORCE_GPU_ALLOW_GROWTH",
+    "TF_NUM_INTEROP_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "TF_USE_LEGACY_KERAS",
+    "TF_XLA_FLAGS",
+    "XLA_FLAGS",
+}
+
 # Those to which a CUDA stack adds, and what parts their items.
 _LISTS = {"LD_LIBRARY_PATH": os.pathsep, "PATH": os.pathsep, "XLA_FLAGS": " "}
 

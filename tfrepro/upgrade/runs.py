@@ -11,6 +11,7 @@ from tfrepro.bugs import Bug, Sighting, Status
 from tfrepro.bugs.suite import PASSES, Suite, outcome_of
 from tfrepro.errors import Inconclusive, TfreproError
 from tfrepro.experiments.axes import Releases
+from tfrepro.experiments.evidence import start_soon
 from tfrepro.model import Outcome
 from tfrepro.targets import Project, Target
 from tfrepro.trials.commands import WHOLE, summed_up
@@ -27,7 +28,7 @@ class ReleaseRuns:
     def run_the_ends(self, old: Version, new: Version) -> None:
         """Run all tests on both, and watch those that steadily differ."""
         for version in (old, new):
-            self.axis.lab(version).start_soon(self.project.requirements)
+            start_soon(self.project, self.axis.lab(version))
         for version in (old, new):
             run = self._run(version, replace(self.project, logs_ops=version == new))
             failing = sum(bool(outcome.symptom) for outcome in run.tests.values())
