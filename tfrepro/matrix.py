@@ -18,7 +18,7 @@ from tfrepro.results.store import ResultLog
 from tfrepro.targets import Name, Target, resolve
 from tfrepro.targets.case_runner import TestChoice
 from tfrepro.targets.case_tests import no_such_test
-from tfrepro.targets.threads import as_they_finish
+from tfrepro.threads import as_they_finish
 from tfrepro.trials.lab import Lab, subjects_of
 from tfrepro.trials.pool import Labs
 

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from tfrepro.envs import bytecode, cache, conda
 from tfrepro.envs.installer import wrong_hash
-from tfrepro.envs.unpacking import Unpacking, in_background
+from tfrepro.envs.unpacking import Unpacking
 from tfrepro.envs.uv import Pins, Uv
 from tfrepro.errors import ToolError
 from tfrepro.releases.release import Wheel
 from tfrepro.releases.settings import Indexes
 from tfrepro.releases.uv_config import uv_settings
+from tfrepro.threads import in_background
 
 
 def install_release(

@@ -11,15 +11,14 @@ import re
 import threading
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from tfrepro.envs import headers
 from tfrepro.errors import ToolError
-
-Value = TypeVar("Value")
+from tfrepro.threads import in_background
 
 _IN_SITE_PACKAGES = re.compile(
     r"[^/]+\.data/(?:pure|plat)lib/(.+)|(?![^/]+\.(?:data|dist-info)/)(.+)"
@@ -27,20 +26,6 @@ _IN_SITE_PACKAGES = re.compile(
 _CHUNK = 2**18  # larger writes cost the kernel more
 _LARGE = 2**20  # smaller files cost mostly Python's own time, which threads cannot share
 _MOST_THREADS = 3  # for the large files, of which one is most of the wheel
-
-
-def in_background(work: Callable[[], Value]) -> Future[Value]:
-    """Start work in a thread. Unlike an executor's, it does not hold up the exit after Ctrl-C."""
-    future: Future[Value] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
 
 
 class Unpacking:

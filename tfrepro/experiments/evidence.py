@@ -5,9 +5,7 @@ searches look in forks, and only their final answer is seen again in new process
 """
 
 import functools
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from dataclasses import replace
 from typing import TypeVar
 
@@ -15,6 +13,7 @@ from tfrepro.algorithms.repetition import shows_often
 from tfrepro.bugs import Bug, Sighting, Status
 from tfrepro.model import Symptom, Verdict
 from tfrepro.targets import Target
+from tfrepro.threads import in_background
 from tfrepro.trials.lab import Lab
 
 Kind = TypeVar("Kind", bound=Bug)
@@ -126,7 +125,7 @@ def _side_by_side(
     """Check each earlier sighting, all at once unless they could disturb each other."""
     if len(earlier) < 2 or not all(may_share_the_machine(bug, seen.lab) for seen in earlier):
         return [check(seen) for seen in earlier]
-    others = [_in_a_thread(functools.partial(check, seen)) for seen in earlier[1:]]
+    others = [in_background(functools.partial(check, seen)) for seen in earlier[1:]]
     sightings = [check(earlier[0]), *(future.result() for future in others)]
     # The company may have cost one its time or its memory, which must not decide anything.
     return [
@@ -159,17 +158,3 @@ def _look_past_luck(bug: Bug, target: Target, lab: Lab, *, fresh: bool = False) 
 def _hit_a_limit(sighting: Sighting) -> bool:
     symptom = sighting.outcome.symptom if sighting.outcome else None
     return bool(symptom and symptom.hit_a_limit)
-
-
-def _in_a_thread(check: Callable[[], Sighting]) -> Future[Sighting]:
-    """Run it in a thread that Ctrl-C need not wait for, as it would for an executor's."""
-    future: Future[Sighting] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(check())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future

@@ -11,7 +11,7 @@ from tfrepro.source.script import Source
 from tfrepro.storage import digest
 from tfrepro.targets.case_runner import TestChoice
 from tfrepro.targets.target import Target
-from tfrepro.targets.threads import as_they_finish
+from tfrepro.threads import as_they_finish
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.scripts import detail_of, run_script
 from tfrepro.trials.variables import SAME_WHENEVER_SET
