@@ -142,12 +142,12 @@ def repro(session: nox.Session) -> None:
 def quick(session: nox.Session) -> None:
     """The judging logic against a scripted lab, in seconds. Fails below 90% coverage."""
     install(session, "test")
-    sources = ",".join(f"tfrepro/{package}" for package in JUDGING)
+    coverage = [f"--cov=tfrepro/{package}" for package in JUDGING]
+    coverage += ["--cov-fail-under=90", "--cov-report=term-missing:skip-covered"]
     folders = [f"tests/{package}" for package in JUDGING if (ROOT / "tests" / package).exists()]
     variables = {"COVERAGE_FILE": str(Path(session.create_tmp(), "coverage"))}
-    pytest = ["-m", "pytest", "-m", "not tensorflow", *folders, *session.posargs]
-    session.run("coverage", "run", f"--source={sources}", *pytest, env=variables)
-    session.run("coverage", "report", "--fail-under=90", "--skip-covered", "-m", env=variables)
+    chosen = ["-m", "not tensorflow", *folders, *session.posargs]
+    session.run("pytest", *SIDE_BY_SIDE, *coverage, *chosen, env=variables)
 
 
 @nox.session

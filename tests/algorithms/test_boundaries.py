@@ -109,6 +109,7 @@ def place_a_flaky_bug(change, rate, chance):
         search.seen[gaps[0].before] = True
 
 
+@pytest.mark.no_cover  # tracing would treble its time
 @pytest.mark.parametrize("rate", [0.3, 0.9])
 def test_a_flaky_bug_is_placed_right_99_times_in_100(rate):
     chance = random.Random(0)
