@@ -138,16 +138,26 @@ def repro(session: nox.Session) -> None:
     tfrepro(session, "matrix", *FOUNDING_CASES, "--tf", f"{oldest},latest", *brief)
 
 
+def run_the_quick_tests(session: nox.Session, *options: str) -> None:
+    install(session, "test")
+    folders = [f"tests/{package}" for package in JUDGING if (ROOT / "tests" / package).exists()]
+    chosen = ["-m", "not tensorflow", *folders, *session.posargs]
+    session.run("pytest", *SIDE_BY_SIDE, *options, *chosen)
+
+
 @nox.session
 def quick(session: nox.Session) -> None:
-    """The judging logic against a scripted lab, in seconds. Fails below 90% coverage."""
-    install(session, "test")
-    coverage = [f"--cov=tfrepro/{package}" for package in JUDGING]
-    coverage += ["--cov-fail-under=90", "--cov-report=term-missing:skip-covered"]
-    folders = [f"tests/{package}" for package in JUDGING if (ROOT / "tests" / package).exists()]
-    variables = {"COVERAGE_FILE": str(Path(session.create_tmp(), "coverage"))}
-    chosen = ["-m", "not tensorflow", *folders, *session.posargs]
-    session.run("pytest", *SIDE_BY_SIDE, *coverage, *chosen, env=variables)
+    """The judging logic against a scripted lab, in seconds."""
+    run_the_quick_tests(session)
+
+
+@nox.session
+def coverage(session: nox.Session) -> None:
+    """The quick tests, traced. Fails if they reach less than 90% of the judging logic."""
+    session.env["COVERAGE_FILE"] = str(Path(session.create_tmp(), "coverage"))
+    sources = [f"--cov=tfrepro/{package}" for package in JUDGING]
+    report = "--cov-report=term-missing:skip-covered"
+    run_the_quick_tests(session, *sources, report, "--cov-fail-under=90")
 
 
 @nox.session
