@@ -218,8 +218,6 @@ def save(here: dict[str, str], figures: dict[str, Figures], page: Path) -> None:
         rows=ROWS,
         figures=figures,
         cold_rounds=COLD_ROUNDS,
-        cold_targets=COLD_TARGETS,
-        missed=[name for name in figures if misses_its_target(name, figures[name])],
         quick_seconds=QUICK_SECONDS,
         repeats=REPEATS,
         target_rounds=TARGET_ROUNDS,
