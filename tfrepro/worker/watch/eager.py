@@ -43,7 +43,13 @@ def _executing(original: Any) -> Any:
         if op in line.ops and op not in _NOTED:
             return original(*args)
         started = time.perf_counter()
-        result = original(*args)
+        try:
+            result = original(*args)
+        except Exception:
+            # The read that finds a dataset at its end raises, and may be the longest wait of all.
+            if op.startswith(runs.READS_INPUT):
+                line.tally("reads")["seconds"] += time.perf_counter() - started
+            raise
         try:
             _note(line, op, args, time.perf_counter() - started)
         except Exception:

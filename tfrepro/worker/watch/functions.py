@@ -114,11 +114,16 @@ def _call(original: Any, args: Any, kwargs: Any) -> Any:
     _thread.tracing, _thread.compiles, _thread.reads_input = 0.0, compiles, False
     variables, modules = totals["variables"], len(sys.modules)
     started, is_profiled = clock.now(), known.reads_input and runs.is_sampled(line)
-    if is_profiled or compiles:
-        with runs.profiled(line) if is_profiled else triggers.compiling(compiles):
+    try:
+        if is_profiled or compiles:
+            with runs.profiled(line) if is_profiled else triggers.compiling(compiles):
+                result = original(*args, **kwargs)
+        else:
             result = original(*args, **kwargs)
-    else:
-        result = original(*args, **kwargs)
+    except Exception:
+        if known.reads_input:
+            runs.note_a_reading_run(line, clock.now() - started, traced=bool(_thread.tracing))
+        raise
     seconds, tracing = clock.now() - started, _thread.tracing
     tensors = _tensors(args, kwargs) if tracing or known.checks or known.compiles else []
     if tracing:
@@ -126,8 +131,7 @@ def _call(original: Any, args: Any, kwargs: Any) -> Any:
     if known.checks and (tracing or known.traces == 1):
         triggers.run_checks(known.checks, dict(enumerate(tensors)))
     if known.reads_input:
-        line.tally("waits")["_last"] = seconds
-        line.tally("waits")["seconds"] += 0 if tracing else seconds
+        runs.note_a_reading_run(line, seconds, traced=bool(tracing))
     facts = {"compiles": known.compiles, "reads_input": known.reads_input}
     # The first trace on 1.15 imports all of tf.contrib, which takes seconds.
     imports_little = len(sys.modules) - modules < _MANY_MODULES

@@ -45,6 +45,14 @@ def is_sampled(line: Line) -> bool:
     return waits["runs"] in _SAMPLED_RUNS and waits["_last"] >= LONG_WAIT
 
 
+def note_a_reading_run(line: Line, seconds: float, *, traced: bool = False) -> None:
+    """Add the time of a run that reads input. The one that raises at the input's end counts too."""
+    waits = line.tally("waits")
+    waits["_last"] = seconds
+    if not traced:
+        waits["seconds"] += seconds
+
+
 def note_wait(line: Line, waited: float, seconds: float) -> None:
     if seconds:  # or another thread had paused the clock
         line.tally("waits").setdefault("samples", []).append([waited, seconds])

@@ -84,11 +84,12 @@ def _run(original: Any, args: Any, kwargs: Any) -> Any:
         metadata, options = protos.RunMetadata(), protos.RunOptions(trace_level=1)
         kwargs = dict(kwargs, options=options, run_metadata=metadata)
     started = clock.now()
-    result = original(*args, **kwargs)
-    seconds = clock.now() - started
-    if reads_input:
-        line.tally("waits")["_last"] = seconds
-        line.tally("waits")["seconds"] += seconds
+    try:
+        result = original(*args, **kwargs)
+    finally:
+        seconds = clock.now() - started
+        if reads_input:
+            runs.note_a_reading_run(line, seconds)
     if metadata:
         runs.note_wait(line, _longest_wait(metadata), seconds)
     _note_run(line, graph, key, seconds, reads_input)
