@@ -79,6 +79,7 @@ def test_sessions(old, name):
         "predicts_rows",
         "reads_elements",
         "waits_for_input",
+        "waits_and_then_works",
         "waits_at_an_epoch_s_end",
         "step_waits_at_an_epoch_s_end",
         "session_waits_at_an_epoch_s_end",

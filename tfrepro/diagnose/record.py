@@ -147,6 +147,14 @@ class LineRecord(Struct):
     holders: list[Holder] = []
     triggers: list[Hit] = []
 
+    @property
+    def loop_seconds(self) -> float:
+        """Estimate how long the loop around this line ran, from the steps that were timed."""
+        if not self.points:
+            return 0
+        first, last = self.points[0], self.points[-1]
+        return (last.time - first.time) * self.steps / max(1, last.steps - first.steps)
+
 
 class ProcessRecord(Struct):
     """The watcher's report on one process."""

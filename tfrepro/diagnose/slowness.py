@@ -156,11 +156,10 @@ class Slowness:
         is_xla = calls.compilations >= calls.traces
         done = "compiled by XLA" if is_xla else "traced"
         cause, advice = _cause_of(change, times, is_xla=is_xla)
-        whole = line.points[-1].time - line.points[0].time if line.points else 0
-        loop = whole * line.steps / max(1, line.points[-1].steps - line.points[0].steps)
+        share = percent(calls.seconds, line.loop_seconds)
         evidence = (
             f"{calls.name}() was {done} {times} times in {calls.calls} calls. That took "
-            f"{format_seconds(calls.seconds)}, {percent(calls.seconds, loop)} of the loop's time. "
+            f"{format_seconds(calls.seconds)}, {share} of the loop's time. "
         )
         yield self._finding("retracing", line, "", calls.seconds, evidence + cause, advice)
 
@@ -214,7 +213,9 @@ class Slowness:
             others = sum(other.steps for other in self._record.lines if other is not line)
             has_a_step = others >= reads.count / 2 or bool(line.calls_of)
             is_usual = reads.waits >= max(_LEAST_WAITS, reads.count / 4)
-            if is_usual and has_a_step and self._matters(reads.seconds, 0.4):
+            # Of the loop, since what the program does before and after it says nothing of a step.
+            holds_it_up = reads.seconds >= min(_ALWAYS_COSTLY, 0.4 * line.loop_seconds)
+            if is_usual and has_a_step and holds_it_up and self._matters(reads.seconds):
                 evidence = (
                     f"The step waited for its input pipeline in {reads.waits} of {reads.count} "
                     f"reads, for {self._cost(reads.seconds)}."
