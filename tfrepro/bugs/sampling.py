@@ -16,6 +16,7 @@ from tfrepro.measure.comparison import Comparison, Timer, compare, format_ratio
 from tfrepro.measure.repro import Repro, Workload, warmed_timer
 from tfrepro.measure.sequential import Budget
 from tfrepro.model import Reproduced, Verdict
+from tfrepro.source.parsing import expression_tree
 from tfrepro.source.script import Source
 from tfrepro.targets import Target
 from tfrepro.trials import machine
@@ -126,7 +127,7 @@ def _peak_memory(workload: Workload) -> float:
 def parse_call(text: str) -> tuple[str, tuple[Any, ...], dict[str, Any]]:
     """Read a workload as the command line names it: `start_up` or `start_up(depth=2)`."""
     with contextlib.suppress(SyntaxError, ValueError):
-        match ast.parse(text.strip(), mode="eval").body:
+        match expression_tree(text.strip()):
             case ast.Name(id=name):
                 return name, (), {}
             case ast.Call(func=ast.Name(id=name), args=args, keywords=keywords):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tfrepro.source.names import DEFINITIONS, FUNCTIONS, Names, Variable, root_of
-from tfrepro.source.script import parse
+from tfrepro.source.parsing import parse
 
 LIBRARIES = ("tensorflow", "keras", "tf_keras", "keras_core", "tensorflow_probability")
 # A comment that is just a value.

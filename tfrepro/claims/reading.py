@@ -16,7 +16,7 @@ from tfrepro.claims.outline import Outline, outline_of
 from tfrepro.claims.sides import compared, may_be_compared
 from tfrepro.claims.words import Words, has
 from tfrepro.errors import UsageError
-from tfrepro.source.script import parse
+from tfrepro.source.parsing import expression_tree, parse
 
 CRASH = r"^SIG(?:SEGV|ABRT|FPE|BUS|ILL|TRAP)\b"
 
@@ -41,7 +41,7 @@ def expression_claim(condition: str) -> Claim:
     """Make a claim of the user's own account of what should hold at the script's end."""
     condition = condition.strip()
     try:
-        ast.parse(condition, mode="eval")
+        expression_tree(condition)
     except (SyntaxError, ValueError) as error:
         raise UsageError(
             f"--claim {condition!r} is no Python expression ({error}): write what should be true "

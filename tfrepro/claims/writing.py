@@ -15,8 +15,8 @@ from tfrepro.claims.clocks import main_loop, timings
 from tfrepro.claims.outline import BARE_RESULT, Outline, outline_of, position_of
 from tfrepro.claims.sides import compared, may_be_compared
 from tfrepro.source.copying import copy_checks, name_in_copy, names_taken_by
+from tfrepro.source.parsing import parse
 from tfrepro.source.rewriting import expression, formatted, rewritten
-from tfrepro.source.script import parse
 
 _LONGEST_QUOTE = 90
 _HAS_NO_VALUE = re.compile(

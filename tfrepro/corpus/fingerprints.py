@@ -7,7 +7,7 @@ import ast
 import functools
 
 from tfrepro.corpus.marks import name_of_mark
-from tfrepro.source.script import parse
+from tfrepro.source.parsing import parse
 from tfrepro.storage import digest
 
 

@@ -3,10 +3,10 @@
 import ast
 import functools
 import re
-import warnings
 
 from tfrepro.source.names import Names
-from tfrepro.source.script import parse as parse
+from tfrepro.source.parsing import check_syntax
+from tfrepro.source.parsing import parse as parse
 
 SINGLE_CURLY, DOUBLE_CURLY = "\u2018\u2019", "\u201c\u201d\u201e"
 
@@ -40,8 +40,7 @@ def open_brackets(mask: str) -> int:
 
 def syntax_error(code: str) -> str | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(code, "repro.py", "exec", dont_inherit=True)
+        check_syntax(code)
     except SyntaxError as error:
         return f"line {error.lineno}: {error.msg}"
     except (ValueError, RecursionError, MemoryError):

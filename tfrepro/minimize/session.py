@@ -12,8 +12,8 @@ from tfrepro.experiments.ends import labs_to_compare
 from tfrepro.experiments.reduction import count_lines
 from tfrepro.model import Options
 from tfrepro.output.scrubbing import for_file, for_script
+from tfrepro.source.parsing import parse
 from tfrepro.source.rewriting import as_utf8, formatted
-from tfrepro.source.script import parse
 from tfrepro.targets import resolve_one
 from tfrepro.trials.pool import Labs
 

@@ -10,8 +10,9 @@ from tfrepro.model.secrets import is_secret
 from tfrepro.report import origin
 from tfrepro.report.reproducer import SCRIPT, FailedTest, Reproducer
 from tfrepro.results.privacy import Scrubber
+from tfrepro.source.parsing import parse
 from tfrepro.source.rewriting import as_utf8
-from tfrepro.source.script import Source, parse
+from tfrepro.source.script import Source
 from tfrepro.standalone import scripts as standalone
 from tfrepro.standalone.failing_test import failing_test, symptom_pattern, timeout_of_the_script
 from tfrepro.targets import CaseTests, Script, Target

@@ -2,11 +2,11 @@
 
 import ast
 import functools
-import warnings
 from dataclasses import dataclass, replace
 
 from tfrepro.shrinking.slices import slice_of
 from tfrepro.source.names import Names, own_nodes, statements_in
+from tfrepro.source.parsing import check_syntax, syntax_tree
 from tfrepro.source.rewriting import Changes, rewritten
 
 _LITERAL_MAKERS = ("constant", "array", "zeros", "ones", "float")
@@ -36,8 +36,7 @@ class Draft:
         tree = rewritten(self.tree, edit.changes)
         try:
             text = ast.unparse(tree) + "\n"
-            with warnings.catch_warnings(action="ignore"):
-                compile(text, "edited", "exec", dont_inherit=True)
+            check_syntax(text)
         except (SyntaxError, ValueError):
             return None
         draft = Draft(tree, text.encode(), self.culprit)
@@ -63,8 +62,7 @@ class Draft:
 
     def origins_at(self, line: int) -> frozenset[int]:
         """Give the first script's lines that went into the statement on this line."""
-        with warnings.catch_warnings(action="ignore"):
-            written = statements_in(ast.parse(self.content))
+        written = statements_in(syntax_tree(self.content))
         pairs = zip(written, statements_in(self.tree), strict=False)
         found = [_origins(statement) for twin, statement in pairs if twin.lineno == line]
         return frozenset().union(*found)

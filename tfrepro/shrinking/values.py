@@ -12,6 +12,7 @@ from typing import Any
 from tfrepro.shrinking.draft import Draft, Edit, is_literal
 from tfrepro.source.literals import literal
 from tfrepro.source.names import own_nodes, statements_in
+from tfrepro.source.parsing import syntax_tree
 from tfrepro.source.rewriting import expression, rewritten
 
 _PROBE = Path(__file__).with_name("value_probe.py")
@@ -62,7 +63,7 @@ def _watching(draft: Draft, calls: list[ast.Call]) -> bytes:
         any(isinstance(node, ast.Call) for node in ast.walk(statement)) for statement in tree.body
     )
     start = next(index for index, found in enumerate(has_call) if found)
-    tree.body[start:start] = ast.parse(_PROBE.read_text()).body
+    tree.body[start:start] = syntax_tree(_PROBE.read_text()).body
     return ast.unparse(tree).encode()
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tfrepro.source.names import Names
+from tfrepro.source.parsing import syntax_tree
 from tfrepro.source.rewriting import expression, rewritten
 
 # Each uses only those before it.
@@ -42,7 +43,7 @@ class CopiedChecks(NamedTuple):
 def copy_checks(code: str, taken: frozenset[str] = frozenset()) -> CopiedChecks:
     """Copy what `code` uses of the checks. Beside `taken` names it must use `name_in_copy`."""
     library = _library()
-    used = Names(ast.parse(code)).undefined
+    used = Names(syntax_tree(code)).undefined
     roots = [statement for statement in library if _offered_as(statement, taken) in used]
     names = _part_of_the_library(tuple(roots))
     changes = _renames(names, taken)
@@ -126,7 +127,7 @@ def _library() -> dict[ast.stmt, str]:
     library = {}
     for module in _MODULES:
         text = _without_annotations((Path(__file__).parents[1] / module).read_bytes())
-        for statement, written in as_written(text, ast.parse(text).body).items():
+        for statement, written in as_written(text, syntax_tree(text).body).items():
             is_among_ours = isinstance(statement, ast.ImportFrom) and statement.level
             if not is_among_ours:
                 library[statement] = written.strip()
@@ -137,7 +138,7 @@ def _without_annotations(content: bytes) -> str:
     """Cut out the annotations, which would only need more imports. Comments stay."""
     starts = [0, *itertools.accumulate(map(len, content.splitlines(keepends=True)))]
     spans = []
-    for node in ast.walk(ast.parse(content)):
+    for node in ast.walk(syntax_tree(content)):
         for field, sign in (("annotation", b":"), ("returns", b" ->")):
             if annotation := getattr(node, field, None):
                 start = starts[annotation.lineno - 1] + annotation.col_offset

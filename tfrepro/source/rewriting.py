@@ -7,6 +7,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from tfrepro.source.parsing import expression_tree
+
 Changes = Mapping[Any, Any]  # from a node to a node, to a list of nodes, or to None
 
 
@@ -16,8 +18,7 @@ def removal(*nodes: ast.AST) -> dict[ast.AST, Any]:
 
 def expression(text: str) -> ast.expr:
     """Make a new node. It has no origin, which line 0 stands for."""
-    node = ast.parse(text, mode="eval").body
-    return ast.increment_lineno(node, -1)
+    return ast.increment_lineno(expression_tree(text), -1)
 
 
 def rewritten(node: Any, changes: Changes) -> Any:

@@ -6,7 +6,6 @@ import functools
 import itertools
 import re
 import sys
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.util import decode_source
@@ -16,21 +15,13 @@ from tfrepro.errors import UsageError
 from tfrepro.model.symptom import Frame
 from tfrepro.source import notebook
 from tfrepro.source.names import FUNCTIONS, Names
+from tfrepro.source.parsing import parse, syntax_tree
 from tfrepro.source.pip_lines import installed_by
 
 # Importing these before TensorFlow changes nothing that importing them after it would not.
 _ORDER_IS_FREE = (sys.stdlib_module_names | {"numpy"}) - {"faulthandler", "readline"}
 _PRELOADED = _ORDER_IS_FREE | {"keras", "tensorflow"}
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
-
-
-def parse(code: str | bytes) -> ast.Module | None:
-    """Parse code, or give None. An environment's Python has the last word on what is valid."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
 
 
 class Source:
@@ -117,7 +108,7 @@ class Source:
 
     def require_python(self) -> ast.Module:
         try:
-            return self.tree or ast.parse(self.content)
+            return self.tree or syntax_tree(self.content)
         except (SyntaxError, ValueError) as error:
             cause = f"{error.msg}, line {error.lineno}" if isinstance(error, SyntaxError) else error
             raise UsageError(f"{self.path} does not parse ({cause}): mend it first.") from None

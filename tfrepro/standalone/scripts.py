@@ -18,6 +18,7 @@ from tfrepro.source.copying import (
     needed_by,
 )
 from tfrepro.source.names import Names
+from tfrepro.source.parsing import expression_tree, syntax_tree
 from tfrepro.source.rewriting import as_utf8, expression, formatted, removal, rewritten
 from tfrepro.source.script import Source
 
@@ -54,7 +55,7 @@ def _assertion(failing: "FailingCall", repro: Source) -> str:
     if name == "repeatable":
         arguments = [f"lambda: {arguments[0]}"]
     elif name == "steady":
-        quantity = ast.literal_eval(settings.pop("quantity"))
+        quantity = ast.literal_eval(expression_tree(settings.pop("quantity")))
         if quantity == "time":
             name = "steady_time"
             del settings["per_step"]
@@ -106,7 +107,7 @@ def _assemble(repro: Source, test: list[ast.stmt], main: str) -> bytes:
     own = [statement for statement in repro.require_python().body if not _is_main(statement)]
     # repro.py's statements that define nothing are there for their effect.
     effects = [statement for statement in own if not names_bound_by(statement)]
-    needed = needed_by([*effects, *ast.parse(main).body], [*test, *own])
+    needed = needed_by([*effects, *syntax_tree(main).body], [*test, *own])
     kept = [node for node in own if node in needed or "import tensorflow" in ast.unparse(node)]
     of_the_test = [statement for statement in test if statement in needed]
     imports = [ast.unparse(node) for node in of_the_test if is_import(node)]

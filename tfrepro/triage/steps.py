@@ -20,6 +20,7 @@ from tfrepro.experiments.survey import Survey
 from tfrepro.intake.report import BugReport, Reading
 from tfrepro.model import Missing, Verdict
 from tfrepro.releases import Release, select
+from tfrepro.source.parsing import syntax_tree
 from tfrepro.triage import releases
 from tfrepro.triage.claimed_bug import ClaimedBug
 from tfrepro.triage.evidence import TriageEvidence
@@ -254,7 +255,7 @@ def _last_clean_side(evidence: TriageEvidence) -> Lab | None:
 
 def _lines_that_matter(reading: Reading) -> frozenset[int]:
     """List the lines that the check sees. With no good release, any value could pass for wrong."""
-    outline = Outline(reading.code, ast.parse(reading.code))
+    outline = Outline(reading.code, syntax_tree(reading.code))
     sides = itertools.chain.from_iterable(compared(outline))
     watched: list[ast.AST] = [*outline.results, *outline.own_checks, *sides]
     if reading.claim.kind in ("should-raise", "expression") or not watched:
