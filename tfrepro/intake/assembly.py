@@ -9,6 +9,7 @@ from tfrepro.intake.line_sorting import Sifted
 from tfrepro.intake.repairs import SUPPLIED_NAMES, mend_syntax
 from tfrepro.intake.thread import Notes, Passage
 from tfrepro.source.names import Names
+from tfrepro.source.parsing import parse
 
 _WORKAROUND = re.compile(r"(?i)work[- ]?around|\b(?:a|the|my|possible) fix\b|fixe[sd] it|solution")
 _WORKS = re.compile(r"(?i)\bworks\b|\bworking\b|\b(?:is|runs) fine\b|\bno error\b|\bsucceeds\b")
@@ -195,8 +196,7 @@ def _is_aside(block: Snippet, script: Assembly, wanted: set[str]) -> bool:
 def _is_substantial(script: Assembly) -> bool:
     """Say whether it is a program, and no stray line of prose or of a log that parses."""
     return any(
-        block.is_program
-        and (block.uses_tensorflow or (block.passage.fenced and syntax.parse(block.code)))
+        block.is_program and (block.uses_tensorflow or (block.passage.fenced and parse(block.code)))
         for block in script.blocks
     )
 

@@ -12,6 +12,7 @@ from tfrepro.intake.repairs import mend_syntax
 from tfrepro.intake.thread import Notes, Passage, Thread, listed, tidy
 from tfrepro.model.escapes import without_escapes
 from tfrepro.source import notebook
+from tfrepro.source.parsing import parse
 
 _NOTEBOOK_LINK = re.compile(r"colab\.(?:research\.|sandbox\.)?google\.com/|kaggle\.com/code/")
 _FILE_LINK = re.compile(r"gist\.github\.com/|github\.com/\S{0,200}?files/\d|drive\.google\.com/")
@@ -122,7 +123,7 @@ def _is_script(text: str, is_python: bool) -> bool:
         return False
     if not is_python:
         return line_sorting.is_all_code(text) and syntax.is_program(text)
-    if tree := syntax.parse(mend_syntax(text, Notes())):
+    if tree := parse(mend_syntax(text, Notes())):
         return bool(tree.body)
     # A script that does not parse here may do so on a newer Python, so it stays as it is.
     pasted = r"(?m)^[ \t]*(?:```|>>> |In \[|![a-z]|%%?[a-z]+\b(?! *[,)])|Traceback )"

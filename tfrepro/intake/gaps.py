@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 from tfrepro.intake import syntax
 from tfrepro.intake.thread import Notes, listed, quoted
 from tfrepro.source.packages import WELL_KNOWN
+from tfrepro.source.parsing import parse
 from tfrepro.source.pip_lines import Installs
 
 _COME_WITH_TENSORFLOW = {"absl", "google", "h5py", "keras", "numpy", "six", "tensorflow"}
@@ -82,7 +83,7 @@ def needed_packages(
 
 
 def _files_read(code: str) -> list[str]:
-    tree = syntax.parse(code)
+    tree = parse(code)
     nodes = list(ast.walk(tree)) if tree else []
     assigned: dict[str, ast.expr] = {}
     for node in nodes:

@@ -10,6 +10,7 @@ from tfrepro.intake.repairs import mend_syntax
 from tfrepro.intake.thread import Notes, Passage
 from tfrepro.model.tracebacks import has_heading, is_a_pasted_frame
 from tfrepro.source.notebook import TIMED
+from tfrepro.source.parsing import parse
 
 # Python turns up under any of these labels. The issue form puts `shell` on all that it is given.
 _MAY_HOLD_PYTHON = re.compile(
@@ -80,7 +81,7 @@ def sift(passage: Passage) -> Sifted:
 def is_all_code(text: str) -> bool:
     """Say whether a text is only code. To parse is not enough: `ValueError: bad` does."""
     code = mend_syntax(text, Notes())
-    if not (tree := syntax.parse(code)):
+    if not (tree := parse(code)):
         return False
     lines = code.split("\n")
     return not any(
@@ -121,7 +122,7 @@ def _parses(statement: str) -> bool:
     """Say whether it parses in some place: a header lacks its body, and `else` its `if`."""
     code = mend_syntax(statement.lstrip(), Notes())
     settings = ("{}", "{}\n pass", "{}\ndef f(): pass", "if 1: pass\n{}\n pass")
-    return any(syntax.parse(setting.replace("{}", code)) for setting in settings) or bool(
+    return any(parse(setting.replace("{}", code)) for setting in settings) or bool(
         re.match(r"(?:try|finally|else|except\b[\w.,() ]*|(?:match|case) .*) *:\s*(?:#|$)", code)
     )
 

@@ -11,6 +11,7 @@ from tfrepro.intake import syntax
 from tfrepro.intake.thread import Notes
 from tfrepro.source.names import Names
 from tfrepro.source.notebook import DISPLAY
+from tfrepro.source.parsing import parse
 
 _ODD_SPACE = "[\u00a0\u2000-\u200a\u202f\u205f\u3000]"
 _INVISIBLE = "[\u00ad\u200b-\u200f\u2060\ufeff]"
@@ -51,7 +52,7 @@ def mend_syntax(code: str, notes: Notes) -> str:
         (_spaces_for_tabs, "Replaced tabs in the indentation by spaces."),
     ):
         # `print >>file, x` parses in Python 3 too, and fails only when it runs.
-        if syntax.parse(code) and not re.search(r"\bprint *>>", syntax.masked(code)):
+        if parse(code) and not re.search(r"\bprint *>>", syntax.masked(code)):
             break
         if (mended := repair(code)) != code:
             code = mended
@@ -101,7 +102,7 @@ def on_tensorflow_s_backend(code: str) -> str | None:
 
 def without_other_frameworks(code: str) -> str | None:
     """Drop the lines that run PyTorch or JAX for comparison. None if TensorFlow's need them."""
-    if not (tree := syntax.parse(code)):
+    if not (tree := parse(code)):
         return None
     names, lines = Names(tree), dict(enumerate(code.split("\n"), start=1))
     foreign: set[str] = set()
@@ -205,7 +206,7 @@ def _spaces_for_tabs(code: str) -> str:
     """Expand tabs to eight spaces, as Python 2 did, or to four, as most editors do."""
     for width in (8, 4):
         spaced = _replace(code, r"(?m)^ *\t[ \t]*", functools.partial(_expanded, width=width))
-        if syntax.parse(spaced):
+        if parse(spaced):
             return spaced
     return code
 
@@ -216,7 +217,7 @@ def _expanded(indentation: re.Match[str], width: int) -> str:
 
 def _with_import(code: str, name: str) -> str:
     """Add an import, after the leading imports and the variables that TensorFlow may read."""
-    tree = syntax.parse(code)
+    tree = parse(code)
     assert tree, "only code that parses has undefined names"
     for statement in tree.body:
         match statement:

@@ -5,8 +5,7 @@ import functools
 import re
 
 from tfrepro.source.names import Names
-from tfrepro.source.parsing import check_syntax
-from tfrepro.source.parsing import parse as parse
+from tfrepro.source.parsing import check_syntax, parse
 
 SINGLE_CURLY, DOUBLE_CURLY = "\u2018\u2019", "\u201c\u201d\u201e"
 
