@@ -10,34 +10,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
-from tfrepro import containment, destinations, progress
-from tfrepro.containment import Means, Rights
+from tfrepro import destinations
+from tfrepro.containment import Means
 from tfrepro.containment.cell import BOOT
-from tfrepro.containment.support import means_for
 from tfrepro.envs import Environment
-from tfrepro.envs.cards import Card, gpu_devices, visible_cards
+from tfrepro.envs.cards import Card, visible_cards
 from tfrepro.envs.gpu_code import Support, kernels_like
 from tfrepro.envs.layer import PYTEST
 from tfrepro.errors import TfreproError, ToolError, Untestable, UsageError, describe_os_error
 from tfrepro.model import Options, Outcome, Result, RunSpec, Setup
-from tfrepro.model.result import for_a_result
 from tfrepro.model.runspec import name_of
-from tfrepro.model.secrets import without_values
 from tfrepro.releases import Release, select
-from tfrepro.releases.cuda import choose_toolkit
 from tfrepro.source.command import Command
-from tfrepro.source.imported import imported_folder_of
 from tfrepro.source.script import Source
 from tfrepro.trials import bytecode, machine, stack_faults, variables
 from tfrepro.trials.device_check import Proof, probe
 from tfrepro.trials.keeping import Keeper
+from tfrepro.trials.permissions import Permissions
 from tfrepro.trials.project_workspace import ProjectWorkspace
-from tfrepro.trials.runtime import SANDBOXED, Runtime
+from tfrepro.trials.recording import result_of, setup_of, version_of
+from tfrepro.trials.runtime import Runtime
 from tfrepro.trials.runtime import Subject as Subject
 from tfrepro.trials.trial import Prelude, Trial, too_little_memory
-from tfrepro.trials.view import Terms
 from tfrepro.trials.worker import Launch, Worker, new_hash_seed
 from tfrepro.trials.workspace import Workspace
 
@@ -79,9 +75,8 @@ class Lab:
                 "-r, --with, --cuda and --cuda-home cannot change your own --python: drop them."
             )
         self._runtime = Runtime(subject, given)
+        self._permissions = Permissions(given, self._runtime)
         self._prelude: Prelude | None = None
-        self._data = [path.absolute() for path in self.options.data]  # a test may change folder
-        self._writable = [path.resolve() for path in self.options.writable]
         if given.keep:
             destinations.check_folder(given.keep)
         self._keeper = Keeper(given.keep.absolute()) if given.keep else None
@@ -123,11 +118,7 @@ class Lab:
     def version(self) -> Version:
         if isinstance(self.subject, Release):
             return self.subject.version
-        reported = self.worker().greeting["tensorflow"]
-        try:
-            return Version(reported)
-        except InvalidVersion:
-            return Version(reported.partition("-")[0])  # such as 2.16.0-mybranch
+        return version_of(self.worker())
 
     @property
     def environment(self) -> Environment:
@@ -182,7 +173,7 @@ class Lab:
         compiles_ptx = kernels_like(self.version).support(card.architecture) == Support.PTX
         self._runtime.close_workers()  # one that told the version was started without the card
         # It is our own code, and may need NVIDIA's setuid helper to create the card's devices.
-        terms = self._terms([], is_altered=False)
+        terms = self._permissions.terms([], is_altered=False)
         terms = terms if terms.sealed else replace(terms, means=Means.NOTHING)
         with contextlib.closing(Workspace(probe(), terms)) as workspace:
             start = functools.partial(self.unproven_trial, workspace)
@@ -237,60 +228,12 @@ class Lab:
 
     def result(self, outcome: Outcome, flags: Sequence[str], **fields: Any) -> Result:
         """Make the record of an outcome. `flags` repeat the run, and `fields` name the target."""
-        hide = functools.partial(without_values, variables=self.options.variables)
-        symptom, setup = outcome.symptom, self.setup
-        symptom = symptom and for_a_result(symptom, hide)
-        figures = [
-            *fields.pop("figures", []),
-            *({"kind": "note", "text": n} for n in outcome.notes),
-        ]
-        texts = {"symptom": symptom, "reason": outcome.reason, "detail": fields.pop("detail", None)}
-        fields |= {name: hide(str(text)) for name, text in texts.items() if text}
-        return Result(
-            setup=setup,
-            verdict=outcome.verdict,
-            failure=symptom,
-            missing=outcome.missing,
-            file=symptom.file or None if symptom else None,
-            line=symptom.line if symptom else None,
-            figures=[figure | {"text": hide(figure["text"])} for figure in figures],
-            hash_seed=outcome.hash_seed,
-            seconds=round(outcome.seconds, 3),
-            inputs=list(outcome.inputs),
-            flags=[] if tuple(flags) == setup.flags else list(flags),
-            **fields,
-        )
+        return result_of(outcome, self.setup, self.options.variables, flags, fields)
 
     @property
     def setup(self) -> Setup:
         """What a result says of this lab. It builds and starts nothing."""
-        facts: dict[str, Any] = {"release": str(self.subject), "device": self.options.device}
-        if built := self._runtime.built:
-            facts |= {"python": built.python_version, "pins": built.pins}
-            facts["departures"] = list(map(str, built.departures))
-        if isinstance(self.subject, Path):
-            greetings = (worker.greeting for worker in self._runtime.workers.values())
-            if greeting := next((said for said in greetings if "tensorflow" in said), None):
-                facts |= {"release": str(self.version), "python": greeting["python"]}
-                facts |= {"interpreter": str(self.subject), "commit": greeting["commit"]}
-        if self.options.device == "gpu":
-            facts["gpu"] = self._describe_gpu()
-        facts["extras"] = [extra for extra in self.options.extras if extra != PYTEST]
-        facts["variables"] = self.spec().options.variables
-        facts["requirements"] = list(map(str, self.options.requirements))
-        return Setup(**facts, machine=machine.this_machine())
-
-    def _describe_gpu(self) -> dict[str, Any]:
-        gpu: dict[str, Any] = dict(self._runtime.built.cuda) if self._runtime.built else {}
-        if isinstance(self.subject, Release):
-            with contextlib.suppress(Untestable):
-                gpu["cuda"] = choose_toolkit(self.subject.version, self.options.cuda)
-        if card := self.card:
-            capability = "{}.{}".format(*card.capability)
-            gpu |= {"card": card.name, "capability": capability, "driver": card.driver}
-        if self._runtime.proof and self._runtime.proof.failed:
-            gpu["failed"] = list(self._runtime.proof.failed)
-        return gpu
+        return setup_of(self.subject, self.spec().options, self._runtime)
 
     def worker(self, extra: Mapping[str, str] = {}, *, preload: bool = True) -> Worker:
         return self._runtime.worker(extra, preload=preload)
@@ -302,7 +245,7 @@ class Lab:
         """Make a place for trials of the source. If it is `shared`, they see each other's files."""
         files = [] if source.alone else [source.path]
         with self._runtime.in_use():
-            terms = self._terms(files, is_altered=self._alters(source), shared=shared)
+            terms = self._permissions.terms(files, is_altered=self._alters(source), shared=shared)
             if is_inspected:
                 terms = replace(terms, is_inspected=True)
             with contextlib.closing(Workspace(source, terms)) as workspace:
@@ -315,40 +258,11 @@ class Lab:
             self.prepare()
             root = command.tree.root
             files = [root, *filter(os.path.exists, (root / word for word in command.argv))]
-            terms = self._terms(files, is_altered=self._alters(command.source))
+            terms = self._permissions.terms(files, is_altered=self._alters(command.source))
             may_build = self.may_build and not terms.sealed
             workspace = ProjectWorkspace(command, self.environment, terms, may_build=may_build)
             with contextlib.closing(workspace):
                 yield workspace
-
-    def _terms(self, files: Sequence[Path], *, is_altered: bool, shared: bool = False) -> Terms:
-        """Decide how code is contained. `files` hold it, unless tfrepro has made it."""
-        trust = self.options.trust
-        is_a_stranger_s = not trust and any(map(imported_folder_of, files))
-        if is_a_stranger_s:
-            containment.require_for_strangers()
-        elif self.options.sandbox:
-            containment.require(SANDBOXED, sealed=True)
-        elif is_altered and not trust:
-            way_out = "; or give --trust where it can harm no file"
-            containment.require("the code that tfrepro alters", way_out=way_out)
-        through = self._writable
-        if through and (is_altered or not files):
-            through = []
-            _say_that_nothing_is_writable()
-        sealed = is_a_stranger_s or self.options.sandbox
-        means = containment.means_here(sealed=sealed)
-        if files and not (sealed or shared):
-            means = means_for(files[0], means)
-        return Terms(
-            scratch=self._runtime.scratch,
-            means=means,
-            sealed=sealed,
-            shared=shared,
-            through=through,
-            data=self._data,
-            is_inspected=self._keeper is not None,
-        )
 
     def _alters(self, source: Source) -> bool:
         return source.is_altered or bool(self._prelude and self._prelude.alters)
@@ -460,7 +374,7 @@ class Lab:
             worker = self.worker(preload=False)
         entries = (entry.folder for entry in self.environment.entries)
         self._runtime.libraries = [*worker.prefixes, *entries]
-        cell = held.enter_context(workspace.cell(self._rights(workspace, worker)))
+        cell = held.enter_context(workspace.cell(self._permissions.rights(workspace, worker)))
         return worker, Launch(workspace.work, own, cell, command)
 
     def _worker_for(self, source: Source, extra: Mapping[str, str]) -> Worker | None:
@@ -471,44 +385,6 @@ class Lab:
             if extra.items() & source.early_variables.items():
                 return None
             raise
-
-    def _rights(self, workspace: Workspace, worker: Worker) -> Rights:
-        """Say what each trial may use besides its own folder."""
-        sealed = workspace.terms.sealed
-        # Through an overlay, the loader would not know a library that the worker has loaded.
-        readable = [*self._runtime.libraries, *self.environment.borrowed]
-        if sealed:
-            readable += [BOOT.parent, *worker.path, *filter(None, [self.options.cuda_home])]
-        kept_out = (Path.home(), workspace.work, workspace.terms.scratch.root)
-        compiled = [self._runtime.proof.cache_for(sandboxed=sealed)] if self._runtime.proof else []
-        return Rights(
-            sealed=sealed,
-            readable=_outermost(tuple(readable), kept_out),
-            writable=compiled,
-            devices=gpu_devices() if self.options.device == "gpu" else [],
-        )
-
-
-@functools.cache
-def _say_that_nothing_is_writable() -> None:
-    progress.say(
-        "Code that tfrepro has altered or made keeps its writes private, --writable or not."
-    )
-
-
-@functools.lru_cache(maxsize=64)
-def _outermost(folders: tuple[Path, ...], kept_out: tuple[Path, ...]) -> list[Path]:
-    """Leave out those that others hold, and those that would show one that is `kept_out`."""
-    chosen: list[Path] = []
-    for folder in sorted({Path(os.path.abspath(folder)) for folder in folders}):
-        real = folder.resolve()
-        is_held = any(
-            folder.is_relative_to(outer) and real.is_relative_to(outer.resolve())
-            for outer in chosen
-        )
-        if not (is_held or any(path.resolve().is_relative_to(real) for path in kept_out)):
-            chosen.append(folder)
-    return chosen
 
 
 def create_environment(release: Release, options: Options) -> Environment:
