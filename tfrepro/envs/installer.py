@@ -57,6 +57,10 @@ _CAUSES_AT_A_SERVER = {
 _UNSOLVABLE = re.compile(r"No solution found|Cannot solve")
 _LACKING = re.compile(r" ([\w.-]+)(?:\[\S*\])? was not found in|no version of ([\w.-]+==[\w.!+]+)")
 
+_NAMED = re.compile(
+    r"(?:versions? of|require|depends on) ([\w.-]*\w)|([\w.-]+)(?:\[\S*\]|\{[^}]*\})?[<>=~!]=?\d"
+)
+
 
 class Unreachable(ToolError):
     """A server gave no answer, or not the one that was asked for."""
@@ -66,6 +70,11 @@ class Unsolvable(ToolError):
     """The index answered, but holds no set of packages that meets the request."""
 
     lacking: Sequence[str] = ()  # what no index has, as NAME or as NAME==VERSION
+    named: Sequence[str] = ()  # the packages in the installer's explanation
+
+
+class Unbuilt(Unsolvable):
+    """A package has no wheel, and its source archive does not build."""
 
 
 class Undated(Unsolvable):
@@ -165,9 +174,12 @@ def explain(log: str, goal: str, server: str = "the package index") -> ToolError
         kind = Undated if re.search("missing an upload date|no publish time", flat) else Unsolvable
         error = kind(f"Could not {goal}: the index has no versions that fit (see {path}).")
         error.lacking = ["".join(groups) for groups in _LACKING.findall(flat)]
+        error.named = list(dict.fromkeys("".join(groups) for groups in _NAMED.findall(flat)))
         return error
     if unbuilt := re.search(r"Failed to (?:download and )?build `([\w.=+-]+)`", flat):
-        return Unsolvable(f"Could not {goal}: {unbuilt[1]} does not build (see {path}).")
+        failure = Unbuilt(f"Could not {goal}: {unbuilt[1]} does not build (see {path}).")
+        failure.named = [unbuilt[1].partition("==")[0]]
+        return failure
     if raised := re.findall(r"(?m)^\s*(\w+Error: .*)", log):  # by a project's setup.py
         return ToolError(f"Could not {goal}: it raised {raised[-1]} (see {path}).")
     return ToolError(f"Could not {goal}: the installer failed, and its output is in {path}.")

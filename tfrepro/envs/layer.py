@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from tfrepro.envs import pins
 from tfrepro.envs.installer import Unsolvable
+from tfrepro.envs.later_wheels import DatedResolver
 from tfrepro.envs.requirements import Pin
 from tfrepro.envs.uv import Pins, Uv, as_requirements
 from tfrepro.errors import UsageError
@@ -41,6 +42,11 @@ def _undated(wheel: Wheel) -> list[str]:
     return list(pins.undated(wheel))
 
 
+def _resolver(wheel: Wheel, base: Mapping[str, str], uv: Uv) -> DatedResolver:
+    # A later follower would be made for a later TensorFlow. Keras alone once served many lines.
+    return DatedResolver(uv, wheel.python, never_later={*base, *FOLLOWERS} - {"keras"})
+
+
 def resolve_extras(
     extras: list[Requirement], base: Mapping[str, str], wheel: Wheel, uv: Uv
 ) -> Pins:
@@ -50,10 +56,11 @@ def resolve_extras(
     day = pins.day_of(wheel)
     # A version that the user asks for may be younger than the release, and so may what it needs.
     attempts = [(day, ()), (day, versioned), (None, ())] if versioned else [(day, ())]
+    resolver = _resolver(wheel, base, uv)
     for as_of, exempt in attempts:
         with contextlib.suppress(Unsolvable):
-            return uv.resolve(
-                map(str, extras),
+            return resolver.resolve(
+                list(map(str, extras)),
                 as_of=as_of,
                 undated=[*_undated(wheel), *exempt],
                 constraints=kept,
@@ -87,7 +94,8 @@ class Fitting:
     def __init__(
         self, wheel: Wheel, base: Mapping[str, str], site: Path, python: str, uv: Uv
     ) -> None:
-        self._wheel, self._base, self._uv = wheel, base, uv
+        self._wheel, self._base = wheel, base
+        self._resolver = _resolver(wheel, base, uv)
         self._needs: dict[str, list[Pin]] = {}  # of each package in the base
         for package in importlib.metadata.distributions(path=[str(site)]):
             needs = [Pin(Requirement(line)) for line in package.requires or ()]
@@ -156,7 +164,7 @@ class Fitting:
         limits += as_requirements({name: self._base[name] for name in staying})
         is_exact = {pin.name for pin in wanted if "==" in str(pin) or pin.name in forced}
         plugins = [pin.name for pin in wanted if pin.name.startswith("pytest-")]
-        return self._uv.resolve(
+        return self._resolver.resolve(
             [str(pin) for pin in wanted if not pin.is_constraint],
             as_of=pins.day_of(self._wheel) if as_of_the_day else None,
             undated={*_undated(self._wheel), *is_exact, *plugins, "tf-keras", "tensorflow-text"},

@@ -9,9 +9,10 @@ from packaging.requirements import Requirement
 
 from tfrepro.envs import layer
 from tfrepro.envs.cache import downloads
-from tfrepro.envs.installer import wrong_hash
+from tfrepro.envs.installer import Unbuilt, wrong_hash
 from tfrepro.envs.requirements import Pin, Requirements
 from tfrepro.envs.uv import Pins, Uv
+from tfrepro.errors import UsageError
 from tfrepro.releases.release import Wheel
 from tfrepro.releases.settings import Indexes, path_of
 from tfrepro.source.packages import is_well_known
@@ -43,7 +44,17 @@ class LayerBuilder:
         is_public = all(is_well_known(extra.name) for extra in extras)
         uv = Uv(self._folder, self._goal, options, is_public=is_public, site=self._base.site)
         uv.create(self._base.python)
-        self._add(uv, extras, self._base.pins)
+        unbuilt: dict[str, Unbuilt] = {}
+        while True:
+            try:
+                return self._add(uv, extras, self._base.pins)
+            except Unbuilt as error:  # another version may have a wheel
+                if error.named[0] in unbuilt:
+                    raise
+                unbuilt[error.named[0]] = error
+                uv.forbid_builds(error.named)
+            except UsageError as error:  # none has, so the failed build is the cause
+                raise next(iter(unbuilt.values()), error) from None
 
     def add_project(
         self, project: Requirements, given: Sequence[Pin], extras: Sequence[Requirement]

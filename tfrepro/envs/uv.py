@@ -84,6 +84,10 @@ class Uv:
         self._site = site
         self._warned: set[str] = set()
 
+    @property
+    def indexes(self) -> Indexes:
+        return self._indexes
+
     def create(self, python: Path) -> None:
         self._run(
             "venv", "--allow-existing", "--no-project", f"--python={python}", f"{self.folder}"
@@ -93,6 +97,9 @@ class Uv:
         """Pass KEY=VALUE settings to the builds of these packages."""
         for name, lines in settings.items():
             self._options += [f"--config-settings-package={name}:{line}" for line in lines]
+
+    def forbid_builds(self, names: Iterable[str]) -> None:
+        self._options += [f"--only-binary={name}" for name in names]
 
     def name_of(self, address: str) -> str:
         """Ask the archive or the repository at an address which package it is."""

@@ -218,7 +218,9 @@ def fetch_wheels(packages: Iterable[str]) -> list[Wheel]:
     return [wheel for wheel in wheels if (wheel.requirement, wheel.platform) not in _UNINSTALLABLE]
 
 
-def versions_of(package: str, python: str) -> dict[Version, date | None]:
+def versions_of(
+    package: str, python: str, indexes: Indexes | None = None
+) -> dict[Version, date | None]:
     """List the versions with a wheel for this Python and machine, and their dates.
 
     A package that never had one is pure Python, as a rule, and its source archives count.
@@ -229,7 +231,7 @@ def versions_of(package: str, python: str) -> dict[Version, date | None]:
     }
     of_wheels: dict[Version, date | None] = {}
     of_sources: dict[Version, date | None] = {}
-    for _, file in offered(package):
+    for _, file in offered(package, indexes):
         is_a_wheel = file.filename.endswith(".whl")
         with contextlib.suppress(ValueError):  # a name or a range that is no longer valid
             fits = not is_a_wheel or not usable.isdisjoint(parse_wheel_filename(file.filename)[3])
