@@ -17,6 +17,8 @@ Text = str | list[str] | None
 
 DISPLAY = "from builtins import print as display"  # Jupyter has it without an import
 
+_NEXT_IN_A_CHAIN = re.compile(r"(?m)^(?:During handling of the above|The above exception was the)")
+_COLAB_S_ADVICE = re.compile(r"\n-{20,}\s*NOTE: ")
 _LEFT_OUT = "# Jupyter: "
 _WRITES = re.compile(r"\s*%%(?:write)?file +(?:(-a) +)?(\S+) *\n")
 TIMED = re.compile(r"(\s*)%(?:time|timeit|prun)(?: +-[nrp] ?\d+| +-[oq])* +(?=\S)")
@@ -50,11 +52,13 @@ class CellOutput:
         """Colab saves "ignored" in its place, and keeps the message at the traceback's end."""
         if self.evalue != "ignored":
             return self.evalue
-        for entry in reversed(self.traceback):
-            _, found, message = f"\n{without_escapes(entry)}".partition(f"\n{self.ename}: ")
-            if found:
-                return message
-        return ""
+        text = without_escapes("\n".join(self.traceback))
+        last = _NEXT_IN_A_CHAIN.split(text)[-1]
+        name = re.escape(self.ename.rpartition(".")[2])
+        # The first such line, since a message may quote another error of its own class.
+        error = re.search(rf"(?ms)^(?:\w+\.)*{name}:(.*)", last)
+        message = _COLAB_S_ADVICE.split(error[1])[0].strip() if error else ""
+        return "" if message == "ignored" else message
 
 
 @dataclass(frozen=True)
