@@ -39,7 +39,7 @@ _MENTIONED = re.compile(
 )
 _KERAS = re.compile(
     r"(?ia)(?<![\w/.-])keras(?:[ _]version|\.__version__)?(?: is)?[\s:=`*|(v-]{0,9}"
-    r"([23]\.\d+(?:\.\d+)?)(?!\d|\.\d|-tf)"
+    r"([23]\.\d+(?:\.\d+)?|1\.[0-2](?:\.\d)?)(?!\d|\.\d|-tf)"
 )
 # By itself, 2.5 is likelier a value.
 _BARE = re.compile(
@@ -68,6 +68,28 @@ _GOOD_NEWS = either(
 )
 _IS_A_FIELD = re.compile(r"(?i)version\b|platform|cuda|gpu model")
 _TEMPLATE = re.compile(r"(?i)TF [12]\.0: `python -c|e\.g\., tf 2\.8")
+# When PyPI got each Keras from before TensorFlow depended on it. Left out are those that came out
+# under the same line of TensorFlow as the one before. 2.5 was only ever a part of TensorFlow 2.5.
+_KERAS_DAYS = {
+    "1.0.0": date(2016, 4, 11),
+    "1.2.1": date(2017, 1, 20),
+    "2.0.0": date(2017, 3, 14),
+    "2.0.4": date(2017, 4, 29),
+    "2.0.6": date(2017, 7, 7),
+    "2.0.7": date(2017, 8, 21),
+    "2.0.9": date(2017, 11, 1),
+    "2.1.4": date(2018, 2, 14),
+    "2.1.5": date(2018, 3, 6),
+    "2.1.6": date(2018, 4, 23),
+    "2.2.0": date(2018, 6, 6),
+    "2.2.1": date(2018, 7, 27),
+    "2.2.3": date(2018, 10, 1),
+    "2.2.5": date(2019, 8, 22),
+    "2.3.1": date(2019, 10, 7),
+    "2.4.0": date(2020, 6, 17),
+    "2.5.0": date(2021, 5, 13),
+}
+_FIRST_SHIPPED_KERAS = Version("2.6")
 
 
 @dataclass(frozen=True)
@@ -131,6 +153,14 @@ def _news(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, bool]]:
 
 def _is_good_news(clause: str) -> bool:
     return has(_GOOD_NEWS, clause) and not has(_BAD_NEWS, clause)
+
+
+def day_of_old_keras(keras: str | None) -> date | None:
+    """Give a day of a Keras's time, if it is from before TensorFlow brought its own along."""
+    if keras is None or Version(keras) >= _FIRST_SHIPPED_KERAS:
+        return None
+    named = Version(f"{keras}.99")  # "2.2" is its last patch
+    return max(day for version, day in _KERAS_DAYS.items() if Version(version) <= named)
 
 
 def day_in(text: str) -> date | None:

@@ -52,11 +52,23 @@ def _by_keras(report: BugReport) -> ReleaseChoice | None:
     keras = report.releases.keras
     if not keras:
         return None
+    why = f"of the time of Keras {keras}"
+    if day := versions.day_of_old_keras(keras):
+        return ReleaseChoice([_for_old_keras(report, keras, day)], why)
     for release in reversed(first_releases()):
         shipped = (pins.shipped(release.cpu_wheel()) or {}).get("keras")
         if shipped and Version(shipped) <= Version(f"{keras}.99"):
-            return ReleaseChoice([release], f"of the time of Keras {keras}")
+            return ReleaseChoice([release], why)
     return None
+
+
+def _for_old_keras(report: BugReport, keras: str, day: date) -> Release:
+    """Give the newest line of that day, or the oldest that there is."""
+    lines = {release.line for release in _published_by(day, select("all"))}
+    if not report.is_eager and Version(keras) < Version("2.4"):  # 2.3 served 1.x as well
+        lines = {line for line in lines if line < (2, 0)}
+    firsts = first_releases()
+    return max((first for first in firsts if first.line in lines), default=firsts[0])
 
 
 def _by_date(report: BugReport) -> ReleaseChoice | None:
