@@ -1,4 +1,8 @@
+import ast
+
 import pytest
+
+from tfrepro.intake.report import read_report
 
 IMPORT = "import tensorflow as tf\n"
 
@@ -80,3 +84,63 @@ def test_what_is_left_to_do(imported, body, left):
 def test_a_script_that_cannot_fail_is_pointed_out(imported):
     result, _ = imported(IMPORT + "print(tf.ones(1))\n")
     assert ["--claim" in sentence for sentence in result.todo] == [True]
+
+
+@pytest.mark.parametrize(
+    ("use", "added"),
+    [
+        ("timeit.timeit(tf.no_op)", "import timeit"),
+        ("resource.getrusage(resource.RUSAGE_SELF)", "import resource"),
+        ("random.seed(1)", "import random"),
+        ("time.clock()", "import time"),
+        ("os.path.exists('a')", "import os"),
+        ("concurrent.futures.wait([])", "import concurrent.futures"),
+        ("xml.etree.ElementTree.Element('a')", "import xml.etree.ElementTree"),
+        ("unittest.main()", "import unittest"),
+        ("datetime.now()", "from datetime import datetime"),
+        ("datetime.datetime.now()", "import datetime"),
+        ("psutil.Process()", "import psutil"),
+        ("plt.plot([1])", "import matplotlib.pyplot as plt"),
+        ("pd.Series([1])", "import pandas as pd"),
+        ("print(array.shape)", None),
+        ("signal.stft(1)", None),
+        ("print(random, 'random.seed')", None),
+        ("antigravity.fly()", None),
+    ],
+)
+def test_a_forgotten_module_is_imported_and_a_lost_variable_is_not(imported, use, added):
+    result, code = imported(f"```\n{IMPORT}{use}\n```\n")
+    assert set(code.splitlines()) - {IMPORT.strip(), use} == ({added} if added else set())
+    assert any("never defined" in sentence for sentence in result.todo) == (added is None)
+
+
+@pytest.mark.parametrize("prompt", [">> ", "> ", ">>>", ">>", ">>>> ", "In[1]:", "In [1] : "])
+@pytest.mark.parametrize("dots", ["... ", "...", ".. ", "   ...: "])
+def test_typed_prompts_are_a_session(tmp_path, prompt, dots):
+    loop = f"{prompt}for n in (1,\n{dots}2):\n{dots}    x = tf.ones(n)\n"
+    (tmp_path / "r.md").write_text(f"```\n{prompt}{IMPORT}{loop}{prompt}x\narray([1.])\n```\n")
+    found = read_report(tmp_path / "r.md").found
+    assert found.is_a_session
+    assert ast.unparse(ast.parse(found.code)) == f"{IMPORT}for n in (1, 2):\n    x = tf.ones(n)\nx"
+
+
+@pytest.mark.parametrize("mark", [">", ">>"])
+def test_typed_prompts_need_no_fence(tmp_path, mark):
+    session = f"{mark} {IMPORT}{mark} x = tf.ones(1)\n{mark} x\n[1.]\n"
+    (tmp_path / "r.md").write_text(f"{mark} It was said before.\n\n{session}\nThanks.\n")
+    found = read_report(tmp_path / "r.md").found
+    assert (found.code, found.is_a_session) == (f"{IMPORT}x = tf.ones(1)\nx\n", True)
+
+
+def test_commands_and_errors_behind_a_mark_are_no_code(imported):
+    log = 'Traceback (most recent call last):\n  File "a.py", line 2, in f\n    g()\nKeyError: 1\n'
+    pasted = f"pip install scipy\n{IMPORT}tf.ones(1)\n{log}".splitlines()
+    result, code = imported("\n".join(["```", *(f"> {line}" for line in pasted), "```"]))
+    assert code == f"{IMPORT}tf.ones(1)\n"
+    assert (result.error, result.requirements) == ("KeyError: 1", ["scipy"])
+
+
+@pytest.mark.parametrize("mark", [">", ">>"])
+def test_a_mark_below_bare_code_points_at_its_output(imported, mark):
+    _, code = imported(f"```\n{IMPORT}x = tf.ones(1)\n{mark} Dense(units=3)\n```\n")
+    assert code == f"{IMPORT}x = tf.ones(1)\n"

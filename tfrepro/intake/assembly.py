@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tfrepro.intake import syntax
 from tfrepro.intake.line_sorting import Sifted
-from tfrepro.intake.repairs import SUPPLIED_NAMES, mend_syntax
+from tfrepro.intake.repairs import lacking_in, mend_syntax
 from tfrepro.intake.thread import Notes, Passage
 from tfrepro.source.names import Names
 from tfrepro.source.parsing import parse
@@ -37,7 +37,7 @@ class Snippet:
 
     @functools.cached_property
     def lacks(self) -> set[str]:
-        return self.names.undefined - SUPPLIED_NAMES
+        return lacking_in(self.names)
 
     @functools.cached_property
     def is_program(self) -> bool:

@@ -17,8 +17,11 @@ _MAY_HOLD_PYTHON = re.compile(
     r"|i?py.*|jupyter|shell.*|(ba|z)?sh|console|terminal|cmd|powershell|te?xt|plain.*|none|code"
     r"|log|tf|tensorflow|keras|markdown|md|ruby"
 )
-_PROMPT = re.compile(r"\s*(?:>>>(?: |$)|In ?\[[\d *]*\]: ?)")
+_PROMPT = re.compile(r"\s*(?:>>>(?: |$)|In ?\[[\d *]*\] ?: ?)")
 _CONTINUATION = re.compile(r"\s*\.{3,}:?(?: |$)")
+# As people type them. These also start quotes and mark output, so what follows them decides.
+_TYPED_PROMPT = re.compile(r"\s*(>{1,4}(?!>)|In ?\[\d+\](?! ?:))[ \u00a0]?")
+_TYPED_CONTINUATION = re.compile(r"\s*(?:\.{2,}|\u2026):? ?")
 
 _MAGIC = re.compile(r"\s*(?:\w+ *= *)?(?:!(?!=)|%%?[a-z]|get_ipython\(\)\.)")
 _SHELL = re.compile(
@@ -75,7 +78,52 @@ def sift(passage: Passage) -> Sifted:
         return Sifted(rest=lines)
     if passage.fenced and is_all_code(passage.text):
         return Sifted([CodeRun(passage.lead, lines)])
-    return _Sieve(passage, lines).sift()
+    return _Sieve(passage, _with_real_prompts(lines, passage.fenced)).sift()
+
+
+def _with_real_prompts(lines: list[str], fenced: bool) -> list[str]:
+    """Write `>>> ` for the prompts that were typed by hand, such as `>> ` and `>>>x`."""
+    marks = _typed_prompts(lines, fenced)
+    mended, is_a_quote = [], False
+    for line in lines:
+        typed = None if _PROMPT.match(line) else _TYPED_PROMPT.match(line)
+        if typed is None or typed[1].partition("[")[0] not in marks:
+            mended.append(line)
+            continue
+        rest = line[typed.end() :]
+        is_a_quote |= has_heading(rest)  # nobody types a traceback
+        is_a_command = _SHELL.match(rest[:300]) and not parse(rest.strip())
+        if is_a_quote or is_a_command or _PRINTED.match(rest[:300]):
+            mended.append(rest)
+        elif fenced or _is_a_step(rest) or parse(rest.strip()) or _indent(rest):
+            mended.append(f">>> {rest}")
+        else:
+            mended.append(line)
+    return mended
+
+
+def _typed_prompts(lines: list[str], fenced: bool) -> set[str]:
+    """Find the marks that have code after them. Below bare code, they point at its output."""
+    marks = set()
+    for line in lines:
+        if _PROMPT.match(line):
+            marks.add(">>>")
+        elif typed := _TYPED_PROMPT.match(line):
+            mark = typed[1].partition("[")[0]
+            if mark not in marks and _is_a_step(line[typed.end() :]):
+                marks.add(mark)
+        elif has_heading(line) or (fenced and not marks and _is_a_step(line)):
+            break
+    return marks
+
+
+def _is_a_step(line: str) -> bool:
+    """Say whether a line starts a statement that someone would type, and nothing would print."""
+    start = line[:300].strip()
+    if _PRINTED.match(start) or not (_STATEMENT.match(start) or _HEADER.match(start)):
+        return False
+    acts = re.match(r"(?:import|from|print|for|def|with|class) ", start) or re.search("[=(]", start)
+    return bool(acts) and (_parses(start) or (_is_unfinished(start) and not _reads_as_prose(start)))
 
 
 def is_all_code(text: str) -> bool:
@@ -99,6 +147,15 @@ def _indent(line: str) -> int:
 def _is_unfinished(code: str) -> bool:
     mask = syntax.masked(code + "\n")  # an open long string swallows the line end
     return syntax.open_brackets(mask) > 0 or not mask.endswith("\n") or mask.endswith("\\\n")
+
+
+def _goes_on(statement: list[str], line: str) -> bool:
+    """Say whether the dots that start a line are a prompt, and neither output nor an Ellipsis."""
+    code = "\n".join(statement)
+    if _is_unfinished(code):
+        return not re.match(r"\s*\.{3}\s*[,\])]", line)
+    mask = syntax.masked(code + "\n")
+    return mask[: _end_of_logical_line(mask)].rstrip().endswith(":")
 
 
 def _end_of_logical_line(mask: str) -> int | None:
@@ -202,6 +259,8 @@ class _Sieve:
                 lines.append(line[more.end() :])
             elif _PROMPT.match(line) or len(lines) > 500:
                 break
+            elif (more := _TYPED_CONTINUATION.match(line)) and _goes_on(lines, line):
+                lines.append(line[more.end() :])
             elif _is_unfinished("\n".join(lines)) or (
                 _indent(line) and syntax.masked("\n".join(lines)).partition("\n")[0].endswith(":")
             ):

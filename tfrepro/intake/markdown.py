@@ -23,6 +23,11 @@ _SECTION_WORDS = re.compile(
 _LANGUAGE = r"[\w+#.-]{0,20}"
 _FORM_FIELD = re.compile(r"(?ms)^```shell\n(.*?)\n```(?=\s*(?:</details>\s*)?(?:^### |\Z))")
 _WRAPPERS = re.compile(r"(?i)</?(?:details|summary|p|br|blockquote)\b[^<>\n]{0,80}>")
+# Where `> ` is a prompt and no quote, a value or a traceback follows it without the mark.
+_ANSWERED_PROMPT = re.compile(
+    r"(?m)^> [\w.]+(?:[(\[].*)?\n(?:-?(?:\d[\d.e+-]*|inf|nan)$|True$|False$|\[[\d\[ -]"
+    r"|<?tf\.Tensor|array\(|Traceback )"
+)
 
 
 def passages_of(text: str, *, nested: bool = False) -> list[Passage]:
@@ -60,7 +65,9 @@ def _fences(text: str) -> list[Token]:
 
 def _fenced(fence: Token, heading: str, lead: str, nested: bool) -> list[Passage]:
     language, content = fence.info.strip(), fence.content
-    if re.match(r"(import|from) \w|\w[\w.]* ?[=(]|>>> |#", language):  # the code starts there
+    if re.match(
+        r"(import|from) \w|\w[\w.]* ?[=(]|>+ ?\w|>>> |#", language
+    ):  # the code starts there
         language, content = "", f"{language}\n{content}"
     if stray := re.match(r"(?:python3?|py) *\n", content):  # the label slipped onto the next line
         content = content[stray.end() :]
@@ -120,6 +127,7 @@ def _prose(text: str, heading: str) -> Iterator[Passage]:
     # People put whole lines, and whole scripts, between single backticks.
     text = re.sub(r"(?m)^(`{1,2})([^`]++)\1 *$", r"\2", text)
     lines: list[str] = []
+    quote_mark = r"^> (?=>>>)" if _ANSWERED_PROMPT.search(text) else r"^> (?!>)|^>$|^> (?=>>>)"
     for line in _WRAPPERS.sub("", text).split("\n"):
         titled = _HEADING.fullmatch(line.rstrip())
         title = titled and (titled[1] or titled[2])
@@ -127,7 +135,7 @@ def _prose(text: str, heading: str) -> Iterator[Passage]:
             yield Passage("\n".join(lines), heading=heading)
             heading, lines = title.strip(), [f"**{title.strip()}**"]
         else:
-            lines.append(re.sub(r"^> (?!>)|^>$|^> (?=>>>)", "", line))
+            lines.append(re.sub(quote_mark, "", line))
     yield Passage("\n".join(lines), heading=heading)
 
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 
 from tfrepro.claims.outline import LIBRARIES
-from tfrepro.intake import syntax
+from tfrepro.intake import imports, syntax
 from tfrepro.intake.thread import Notes
 from tfrepro.source.names import Names
 from tfrepro.source.notebook import DISPLAY
@@ -25,23 +25,11 @@ _OLD_SYNTAX = {
 _JUPYTERS_DISPLAY = r"(?m)^from IPython(?:\.core)?\.display import display(?= *$)"
 _OTHER_FRAMEWORKS = re.compile(r"(?:import|from) (?:torch|jax)\b")
 _OLD_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "basestring": "str"}
-_IMPORTS = {
-    "np": "import numpy as np",
-    "numpy": "import numpy",
-    "tf": "import tensorflow as tf",
-    "tensorflow": "import tensorflow",
-    "keras": "from tensorflow import keras",
-    "tnp": "import tensorflow.experimental.numpy as tnp",
-    "layers": "from tensorflow.keras import layers",
-    "ops": "from keras import ops",
-    "scipy": "import scipy.special",
-    "torch": "import torch",
-    "display": DISPLAY,
-} | {
-    module: f"import {module}"
-    for module in ("functools", "gc", "itertools", "math", "os", "sys", "tempfile", "time")
-}
-SUPPLIED_NAMES = frozenset(_IMPORTS) | frozenset(_OLD_NAMES)
+
+
+def lacking_in(names: Names) -> set[str]:
+    """Give the undefined names that no repair supplies."""
+    return names.undefined - {*imports.USUAL, *_OLD_NAMES, *imports.missing_imports(names)}
 
 
 def mend_syntax(code: str, notes: Notes) -> str:
@@ -85,11 +73,12 @@ def mend_names(code: str, notes: Notes) -> str:
             notes.is_python_2 = True
     if notes.is_python_2:
         code = _mend_python_2_meaning(code, notes)
-    for name in reversed(_IMPORTS):
-        use = r"\(" if name == "display" else r"\s*\."
-        if name in undefined and re.search(rf"(?<![\w.]){name}{use}", code):
-            code = _with_import(code, name)
-            notes.changed(f"Added `{_IMPORTS[name]}`.")
+    missing = imports.missing_imports(
+        syntax.names_of(code), is_for_old_keras=notes.is_for_old_keras
+    )
+    for name, statement in reversed(missing.items()):
+        code = _with_import(code, name, statement)
+        notes.changed(f"Added `{statement}`.")
     return code
 
 
@@ -215,7 +204,7 @@ def _expanded(indentation: re.Match[str], width: int) -> str:
     return indentation[0].expandtabs(width)
 
 
-def _with_import(code: str, name: str) -> str:
+def _with_import(code: str, name: str, line: str) -> str:
     """Add an import, after the leading imports and the variables that TensorFlow may read."""
     tree = parse(code)
     assert tree, "only code that parses has undefined names"
@@ -234,4 +223,4 @@ def _with_import(code: str, name: str) -> str:
     first = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])]) - 1
     while first and (lines[first - 1] == "" or re.match(r"#(?!!|.*coding[:=])", lines[first - 1])):
         first -= 1
-    return "\n".join([*lines[:first], _IMPORTS[name], *lines[first:]])
+    return "\n".join([*lines[:first], line, *lines[first:]])

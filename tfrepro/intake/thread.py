@@ -42,6 +42,7 @@ class Thread:
     title: str = ""
     url: str | None = None
     day: date | None = None  # on which it was posted
+    is_listed: bool = False  # it is one of many, so requests for it wait out a rate limit
 
 
 @dataclass
@@ -51,12 +52,17 @@ class Notes:
     changes: dict[str, None] = field(default_factory=dict)
     todo: dict[str, None] = field(default_factory=dict)
     is_python_2: bool = False  # whether a repair has shown that the script was written for it
+    is_for_old_keras: bool = False  # whether the report names a Keras that is not `tf.keras`
 
     def changed(self, sentence: str) -> None:
         self.changes[sentence] = None
 
     def left(self, sentence: str) -> None:
         self.todo[sentence] = None
+
+    def take(self, other: "Notes") -> None:
+        self.changes |= other.changes
+        self.todo |= other.todo
 
 
 def quoted(text: str, limit: int = 70) -> str:
