@@ -1,8 +1,25 @@
 import itertools
 
 import pytest
+from github_server import serving
 
-from tfrepro.intake import import_report
+from tfrepro.intake import github_api, import_report
+
+
+@pytest.fixture(autouse=True)
+def no_link_leads_to_github(monkeypatch):
+    monkeypatch.setenv("GITHUB_API_URL", "none, unless the test uses `api`")
+
+
+@pytest.fixture
+def api(monkeypatch, no_link_leads_to_github):
+    with serving() as site:
+        monkeypatch.setenv("GITHUB_API_URL", site.address)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.delenv("GITHUB_TOKEN", raising=False)
+        monkeypatch.delenv("GH_TOKEN", raising=False)
+        monkeypatch.setattr(github_api, "_spent_until", {})
+        yield site
 
 
 @pytest.fixture

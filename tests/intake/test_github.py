@@ -1,12 +1,8 @@
 import ast
-import contextlib
-import http.server
-import json
-import threading
 import time
-from types import SimpleNamespace
 
 import pytest
+from github_server import serving
 from support import needs
 
 from tfrepro.corpus.cases import Case
@@ -20,45 +16,6 @@ PATH = "/repos/some/project/issues/7"
 COMMENTS = f"{PATH}/comments?per_page=100"
 CODE = "import tensorflow as tf\ntf.ones(1)\n"
 BODY = f"```\n{CODE}```".replace("\n", "\r\n")
-
-
-@contextlib.contextmanager
-def serving():
-    """`pages` maps a path to (status, headers, document), and `seen` collects the requests."""
-    site = SimpleNamespace(pages={}, seen=[])
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            site.seen.append((self.path, self.headers.get("Authorization")))
-            status, headers, document = site.pages.get(self.path, (404, {}, {}))
-            body = document if isinstance(document, bytes) else json.dumps(document).encode()
-            self.send_response(status)
-            for name, value in (headers | {"Content-Length": len(body)}).items():
-                self.send_header(name, str(value))
-            self.end_headers()
-            with contextlib.suppress(ConnectionError):
-                self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        site.address = f"http://127.0.0.1:{server.server_port}"
-        try:
-            yield site
-        finally:
-            server.shutdown()
-
-
-@pytest.fixture(autouse=True)
-def api(monkeypatch):
-    with serving() as site:
-        monkeypatch.setenv("GITHUB_API_URL", site.address)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.delenv("GITHUB_TOKEN", raising=False)
-        monkeypatch.delenv("GH_TOKEN", raising=False)
-        yield site
 
 
 def issue(body=BODY, title="Ones are odd", **more):

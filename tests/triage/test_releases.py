@@ -44,6 +44,25 @@ def test_the_release_is_the_one_that_is_said_to_fail(report, words, release):
     assert str(choose_releases(report(words), None).releases[0]) == release
 
 
+@needs("0.12.1", "1.3.0")
+@pytest.mark.parametrize(
+    ("words", "code", "release", "keras"),
+    [
+        ("Keras 2.2.4", "", "1.11.0", "==2.2.4"),
+        ("I use keras 2.0.8 with the TensorFlow backend.", "", "1.3.0", "==2.0.8"),
+        ("TensorFlow version:\nKeras version: 2.3.1", "", "2.0.0", "==2.3.1"),
+        ("Keras version: 2.3.1", "tf.Session()", "1.14.0", "==2.3.1"),
+        ("```\npip install Keras==2.4.3\n```", "", "2.2.0", "==2.4.3"),
+        ("Keras 2.1 on Python 3.6.5", "", "1.7.0", "==2.1.*"),
+        ("Keras 1.0.8", "", "0.12.1", "==1.0.8"),
+    ],
+)
+def test_an_old_keras_gets_the_tensorflow_of_its_day(report, words, code, release, keras):
+    found = report(words, f"keras.layers.Dense(1)\n{code}")
+    assert list(map(str, choose_releases(found, None).releases)) == [release]
+    assert gaps.packages_for(found.codes, found.packages, found.releases.keras) == [f"keras{keras}"]
+
+
 def test_with_no_release_it_searches_and_skips_one_that_is_said_to_work(report):
     found = choose_releases(report("It works on TensorFlow 2.21."), None)
     assert found.is_a_search

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tfrepro.claims.claim import ReportLine
 from tfrepro.claims.failures import ReportedFailure, reported_failure
 from tfrepro.errors import UsageError
 from tfrepro.intake import assembly, line_sorting, markdown, syntax
+from tfrepro.intake.links import links_in
 from tfrepro.intake.repairs import mend_syntax
 from tfrepro.intake.thread import Notes, Passage, Thread, listed, tidy
 from tfrepro.model.escapes import without_escapes
@@ -16,6 +17,10 @@ from tfrepro.source.parsing import parse
 
 _NOTEBOOK_LINK = re.compile(r"colab\.(?:research\.|sandbox\.)?google\.com/|kaggle\.com/code/")
 _FILE_LINK = re.compile(r"gist\.github\.com/|github\.com/\S{0,200}?files/\d|drive\.google\.com/")
+
+
+class NoCode(UsageError):
+    """A report holds no code in Python."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,34 @@ def extract(thread: Thread, name: str, notes: Notes, *, is_python: bool = False)
     )
 
 
+def has_code(post: str) -> bool:
+    try:
+        extract(Thread([post]), "", Notes())
+    except UsageError:
+        return False
+    return True
+
+
+def with_prose_of(thread: Thread, post: str, name: str, linked: Extract) -> Extract:
+    """Join a script to the report that links it in this `post`. The report's words come first."""
+    sources = [_Post(text, name) for text in dict.fromkeys([thread.posts[0], post])]
+    title = thread.title or sources[0].title or linked.title
+    commands, lines = [], [ReportLine(title)]
+    for source in sources:
+        lines += source.lines()
+        for _, sifted in source.parts:
+            commands += sifted.commands
+    failures = (source.failure(thread.title) for source in sources)
+    return replace(
+        linked,
+        text="\n".join([*(source.text for source in sources), thread.title, linked.text]),
+        commands=[*commands, *linked.commands],
+        failure=next(filter(None, failures), linked.failure),
+        title=title,
+        lines=[*lines, *linked.lines],
+    )
+
+
 def _of_a_script(text: str) -> Extract:
     """Take a bare script apart. Its docstring and opening comments are all its prose."""
     opening = re.match(r"""(?s)(?:\s*#[^\n]*\n)*(?:\s*r?("{3}|'{3}).*?\1)?""", text)
@@ -126,7 +159,8 @@ def _is_script(text: str, is_python: bool) -> bool:
     if tree := parse(mend_syntax(text, Notes())):
         return bool(tree.body)
     # A script that does not parse here may do so on a newer Python, so it stays as it is.
-    pasted = r"(?m)^[ \t]*(?:```|>>> |In \[|![a-z]|%%?[a-z]+\b(?! *[,)])|Traceback )"
+    prompt = r">>> |>{1,3} ?import |In ?\["
+    pasted = rf"(?m)^[ \t]*(?:```|{prompt}|![a-z]|%%?[a-z]+\b(?! *[,)])|Traceback )"
     return syntax.is_program(text) and not re.search(pasted, syntax.masked(text))
 
 
@@ -156,17 +190,17 @@ def _note_what_was_left_out(script: assembly.Assembly, notes: Notes) -> None:
         notes.changed(f"Left out lines that are not code: {listed(lines, 3)}.")
 
 
-def _no_code(text: str, name: str) -> UsageError:
+def _no_code(text: str, name: str) -> NoCode:
     if not text.strip():
-        return UsageError(f"{name} is empty: give a report, a notebook or a script.")
+        return NoCode(f"{name} is empty: give a report, a notebook or a script.")
     if _NOTEBOOK_LINK.search(text):
         site = "Colab" if "colab." in text else "Kaggle"
-        return UsageError(
+        return NoCode(
             f"{name} has no code, only a {site} link: download the .ipynb and import that."
         )
-    if _FILE_LINK.search(text):
-        return UsageError(f"{name} has no code, only a link to it: download and import that file.")
-    return UsageError(f"{name} has no code in Python: put the script in a ``` fence.")
+    if _FILE_LINK.search(text) or links_in(text):
+        return NoCode(f"{name} has no code, only a link to it: download and import that file.")
+    return NoCode(f"{name} has no code in Python: put the script in a ``` fence.")
 
 
 def _passages(cell: notebook.NotebookCell) -> Iterator[Passage]:

@@ -13,7 +13,8 @@ from tfrepro.claims.failures import ReportedFailure
 from tfrepro.claims.reading import read_claims
 from tfrepro.claims.writing import showing_its_values, with_check
 from tfrepro.intake import folder, gaps, indentation, repairs, versions
-from tfrepro.intake.extraction import Extract, extract
+from tfrepro.intake.extraction import Extract
+from tfrepro.intake.linked_code import extract_or_fetch
 from tfrepro.intake.thread import Notes, Thread, decode, read_bytes
 from tfrepro.source.pip_lines import read_installs
 
@@ -90,11 +91,22 @@ class BugReport:
 
 def read_report(source: str | Path) -> BugReport:
     """Read a file, "-" for stdin, or the address of a GitHub issue."""
-    notes, (thread, name, original) = Notes(), _read(source)
+    thread, name, original = _read(source)
     path = Path(source) if original and source != "-" else None
-    found = extract(thread, name, notes, is_python=path is not None and path.suffix == ".py")
-    codes = mended(found.code, notes)
+    return report_of(thread, name=name, path=path, original=original)
+
+
+def report_of(
+    thread: Thread, *, name: str = "", path: Path | None = None, original: bytes = b""
+) -> BugReport:
+    """Read a thread that is at hand. If it only links its code, that is fetched."""
+    notes, name = Notes(), name or thread.url or "The report"
+    is_python = path is not None and path.suffix == ".py"
+    found = extract_or_fetch(thread, name, notes, is_python=is_python)
     installs = read_installs(found.commands)
+    releases = versions.mentions_in(found.text, found.lines, installs.tensorflows)
+    notes.is_for_old_keras = versions.day_of_old_keras(releases.keras) is not None
+    codes = mended(found.code, notes)
     gaps.note_commands(found.commands, installs, notes)
     return BugReport(
         thread=thread,
@@ -102,7 +114,7 @@ def read_report(source: str | Path) -> BugReport:
         original=original,
         found=found,
         title=found.title,
-        releases=versions.mentions_in(found.text, found.lines, installs.tensorflows),
+        releases=releases,
         day=thread.day or versions.day_in(found.text),
         packages=installs.packages,
         codes=codes,
