@@ -112,7 +112,7 @@ class ScriptedLab(Lab):
 
     @contextlib.contextmanager
     def trial(self, workspace, *, extra={}, fresh=False, timeout=None, call=()):  # noqa: B006
-        def run_script(test="", whole_output=False):
+        def run_script(test="", whole_output=False, recording=None):
             return self.ask(workspace.source.text, extra, fresh, timeout)
 
         yield SimpleNamespace(run_script=run_script)

@@ -120,7 +120,6 @@ def test_typed_prompts_are_a_session(tmp_path, prompt, dots):
     loop = f"{prompt}for n in (1,\n{dots}2):\n{dots}    x = tf.ones(n)\n"
     (tmp_path / "r.md").write_text(f"```\n{prompt}{IMPORT}{loop}{prompt}x\narray([1.])\n```\n")
     found = read_report(tmp_path / "r.md").found
-    assert found.is_a_session
     assert ast.unparse(ast.parse(found.code)) == f"{IMPORT}for n in (1, 2):\n    x = tf.ones(n)\nx"
 
 
@@ -129,7 +128,7 @@ def test_typed_prompts_need_no_fence(tmp_path, mark):
     session = f"{mark} {IMPORT}{mark} x = tf.ones(1)\n{mark} x\n[1.]\n"
     (tmp_path / "r.md").write_text(f"{mark} It was said before.\n\n{session}\nThanks.\n")
     found = read_report(tmp_path / "r.md").found
-    assert (found.code, found.is_a_session) == (f"{IMPORT}x = tf.ones(1)\nx\n", True)
+    assert found.code == f"{IMPORT}x = tf.ones(1)\nx\n"
 
 
 def test_commands_and_errors_behind_a_mark_are_no_code(imported):

@@ -1,114 +1,178 @@
-"""Checks of claims about what a script raises."""
+"""Checks of what a script raises, and of whether it gets to its end."""
 
 import re
-import signal
-import sys
-from typing import Any, List, Optional, Sequence
+from typing import Any, List, Sequence
 
-from .blocks import BlockCheck, BugShows, Inconclusive
+from .findings import (
+    CHANGED,
+    GONE,
+    OPEN,
+    QUOTED,
+    REFUSED,
+    RIGHT,
+    SHOWS,
+    UNREACHED,
+    Check,
+    Finding,
+    Transcript,
+    error_text,
+    message_of,
+)
+
+FATAL_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGBUS", "SIGILL", "SIGTRAP")
 
 
-def is_refusal(error: BaseException, asked: Sequence[str] = ()) -> bool:
+def is_refusal(error: Any, asked: Sequence[str] = ()) -> bool:
     """Say whether the library turned its input down, and lacked nothing to try it."""
     usual = "Value Type Index Overflow InvalidArgument OutOfRange FailedPrecondition Internal"
     wanted = asked or [name + "Error" for name in usual.split()]
     lack = r"(keyword|positional) argument|multiple values|No such file"
     lack += r"|\bdevice\b(?![:_])|[Ee]ager (?:exec|mode)"
-    is_wanted = any(kind.__name__ in wanted for kind in type(error).__mro__)
-    return is_wanted and not re.search(lack, str(error).partition("\n\n")[0])
+    is_wanted = not set(wanted).isdisjoint(error["classes"])
+    return is_wanted and not re.search(lack, error["message"].partition("\n\n")[0])
 
 
-class MayRefuse(BlockCheck):
-    """An ordinary exception is right. A crash ends the process, and so needs no check."""
-
-    def __init__(self, *asked: str, seconds: int = 0) -> None:
-        self.asked, self.seconds = asked, seconds
-        self.errors: List[BaseException] = []
-        self.goes_on()
-
-    def goes_on(self) -> None:
-        """Start the time limit anew. SIGALRM ends a hang, even one inside a kernel."""
-        signal.alarm(self.seconds)
-
-    def caught(self) -> None:
-        """Keep the error that the script is handling."""
-        self.errors += filter(None, sys.exc_info()[1:2])
-
-    def __exit__(self, kind: Any, error: Any, trace: Any) -> Optional[bool]:
-        if error is not None and not is_refusal(error, self.asked):
-            return super().__exit__(kind, error, trace)
-        if error is not None:
-            print(f"Raised {kind.__name__}: {error}")
-            self.errors.append(error)
-        self.judge()
-        return True
-
-    def judge(self) -> None:
-        for error in self.errors:
-            if not is_refusal(error, self.asked):
-                raise Inconclusive(f"the script caught {type(error).__name__}: {error}")
+def has_pattern(error: Any, pattern: str) -> bool:
+    return bool(re.search(pattern, f"{error['classes'][0]}: {error['message']}"))
 
 
-class ShouldRaise(MayRefuse):
-    """To run through is the bug. `contrast` is an error that the report shows beside the bug."""
-
-    def __init__(self, *asked: str, contrast: str = "") -> None:
-        super().__init__(*asked)
-        self.contrast, self.is_accepted = contrast, False
-
-    def ran_through(self, result: Any = None) -> Any:
-        """Note that the line raised nothing, and hand its result on."""
-        self.is_accepted = True
-        return result
-
-    def __exit__(self, kind: Any, error: Any, trace: Any) -> Optional[bool]:
-        if self.is_accepted:
-            raise BugShows("it ran through, and raised no " + " or ".join(self.asked or ["error"]))
-        return super().__exit__(kind, error, trace)
-
-    def judge(self) -> None:
-        super().judge()
-        seen = [f"{type(error).__name__}: {error}" for error in self.errors]
-        if not seen:
-            raise Inconclusive("the line that should raise did not run")
-        if self.contrast and any(re.search(self.contrast, text) for text in seen):
-            raise Inconclusive("it raises what the report shows, but maybe only for contrast")
+def own_words(error: Any) -> Any:
+    """Give the words of an error's first lines."""
+    return set(re.findall(r"[a-z]{3,}", message_of(error).lower()))
 
 
-class FareAlike(ShouldRaise):
-    """Of the script's two cases, both run through or both are refused."""
+class Raises(Check):
+    """It raises an error that has the `pattern`, even if the script catches it."""
 
-    def __init__(self, reported: str) -> None:
-        super().__init__()
-        self.reported = reported
+    pattern = ""
+    asked: Sequence[str] = ()  # the classes that the report wants in its place
+    wants_another = False  # the report asks for a better error
+    on_one_side = False  # the complaint is that another case raises nothing
+    words: Sequence[str] = ()  # of the message, as it was seen
 
-    def __exit__(self, kind: Any, error: Any, trace: Any) -> Optional[bool]:
-        return BlockCheck.__exit__(self, kind, error, trace)
+    def is_reported(self, error: Any) -> bool:
+        return has_pattern(error, self.pattern)
 
-    def judge(self) -> None:
-        for error in self.errors:
-            seen = f"{type(error).__name__}: {error}"
-            is_reported = re.search(self.reported, seen) if self.reported else is_refusal(error)
-            if self.is_accepted and is_reported:
-                raise BugShows(f"one case runs through, and the other raises {seen}")
-            if self.is_accepted or not is_refusal(error):
-                raise Inconclusive(f"the script caught another error: {seen}")
+    def judge(self, run: Transcript) -> Finding:
+        errors = self.errors_in(run)
+        for error in filter(self.is_reported, errors):
+            if self.on_one_side and len(errors) > 1 and not run.of_kind("passed"):
+                return Finding(GONE, f"each case raises, as in {error_text(error)}")
+            words = sorted(own_words(error))
+            return Finding(SHOWS, error_text(error), at=[error["place"]], words=words)
+        here = [error for error in errors if error["place"] in self.at]
+        passed = (event for event in run.of_kind("done", "passed") if event["place"] in self.at)
+        if not here and any(passed):
+            return Finding(RIGHT, "that line raises nothing", is_asked_for=True)
+        for error in (here if self.at else errors)[:1]:
+            if (self.asked or self.wants_another) and is_refusal(error, self.asked):
+                return Finding(REFUSED, f"it raises {error_text(error)}")
+            # A kernel may reword its refusal wholly. Python's errors have too many other causes.
+            is_reworded = 2 * len(own_words(error).intersection(self.words)) > len(self.words)
+            if here and (is_reworded or "OpError" in error["classes"]):
+                is_of_the_class = self.pattern.lstrip("(?s)^").startswith(error["classes"][0])
+                return Finding(SHOWS if is_of_the_class else CHANGED, error_text(error))
+        state = RIGHT if self.role == QUOTED else GONE
+        return self.unless_stopped(run, Finding(state, "it raises nothing"))
 
 
-class Raises(BlockCheck):
-    """The reported error is the bug, even if the script catches it."""
+class Fails(Raises):
+    """It raises some error that is not its own, and the report does not say which."""
 
-    def __init__(self, pattern: str) -> None:
-        self.pattern, self.other = pattern, ""
+    def is_reported(self, error: Any) -> bool:
+        is_a_gap = not {"NameError", "ImportError", "SyntaxError"}.isdisjoint(error["classes"])
+        return not (is_a_gap or is_own_check(error))
 
-    def caught(self) -> None:
-        """Raise the error that the script is handling, if it is the reported one."""
-        error: Any = sys.exc_info()[1]
-        seen = f"{type(error).__name__}: {error}"
-        if re.search(self.pattern, seen):
-            raise error
-        self.other = seen
 
-    def judge(self) -> None:
-        if self.other:
-            raise Inconclusive(f"the script caught another error: {self.other}")
+def is_own_check(error: Any) -> bool:
+    """Say whether the script has judged a value, and TensorFlow has not failed by itself."""
+    last = (error["places"] or [error["place"]])[-1]
+    stops = error["is_own"] and last.startswith("raise")
+    return stops or "SystemExit" in error["classes"] or "assert" in last.lower()
+
+
+class OwnCheckFails(Check):
+    """One of the script's assertions fails."""
+
+    def judge(self, run: Transcript) -> Finding:
+        for error in self.errors_in(run):
+            is_a_verdict = error["is_own"] or re.search(
+                "Assert|InvalidArg|Exit", error["classes"][0]
+            )
+            if is_own_check(error) and is_a_verdict:
+                return Finding(SHOWS, error_text(error), at=[error["place"]])
+        return self.unless_stopped(run, Finding(RIGHT, "its own checks pass"))
+
+
+class Crashes(Check):
+    """A signal ends the process. An ordinary error is right."""
+
+    deaths: Sequence[str] = FATAL_SIGNALS
+    may_be_an_error = False  # as when the report says only "it crashes"
+
+    def judge(self, run: Transcript) -> Finding:
+        if run.death in self.deaths:
+            return Finding(SHOWS, self.told(run.death))
+        errors = self.errors_in(run)
+        is_sure = self.role == QUOTED or self.witnessed
+        is_refused = errors and all(map(is_refusal, errors)) and not run.death
+        if is_refused and (is_sure or not self.may_be_an_error):
+            return Finding(REFUSED if is_sure else GONE, f"it raises {error_text(errors[0])}")
+        return self.unless_stopped(run, Finding(RIGHT if is_sure else GONE, "it runs to its end"))
+
+    def told(self, death: str) -> str:
+        return f"it crashes with {death}"
+
+
+class Hangs(Crashes):
+    """It makes no progress for as long as the recorder has patience."""
+
+    deaths = ("SIGALRM",)
+
+    def told(self, death: str) -> str:
+        return f"it makes no progress for {self.recording['patience']} s"
+
+
+class Accepts(Check):
+    """A statement runs through, where the report wants an error."""
+
+    asked: Sequence[str] = ()
+    contrast = ""  # the pattern of an error that the report shows beside the complaint
+    candidates: Sequence[str] = ()  # the statements that it may be about, if it does not say
+    refusals = 0  # at its place, where it was seen to hold
+
+    def judge(self, run: Transcript) -> Finding:
+        places = self.at or self.candidates
+        errors = self.errors_in(run)
+        passed = [event for event in run.of_kind("passed", "done") if event["place"] in places]
+        refused = [error for error in errors if is_refusal(error, self.asked)]
+        if run.death or len(refused) < len([e for e in errors if not self.is_contrast(e)]):
+            others = [error for error in errors if error not in refused]
+            if others and all(map(is_refusal, others)) and not passed:
+                return Finding(CHANGED, f"it raises {error_text(others[0])}")
+            if not (self.at and passed):
+                return self.unless_stopped(run, Finding(UNREACHED))
+        if passed and self.is_enough(passed, errors):
+            wanted = " or ".join(self.asked or ["error"])
+            place = passed[-1]["place"]
+            refusals = sum(error["place"] == place for error in errors)
+            told = f"it runs through, and raises no {wanted}"
+            return Finding(SHOWS, told, at=[place], refusals=refusals)
+        if not refused:
+            return self.unless_stopped(run, Finding(OPEN, "the line that should raise did not run"))
+        told = f"it raises {error_text(refused[0])}"
+        if self.witnessed or not passed:
+            is_only_the_contrast = all(map(self.is_contrast, errors)) and len(errors) == 1
+            return Finding(GONE if is_only_the_contrast else REFUSED, told)
+        return Finding(GONE, f"{told}, and another case raises nothing")
+
+    def is_contrast(self, error: Any) -> bool:
+        return bool(self.contrast) and has_pattern(error, self.contrast)
+
+    def is_enough(self, passed: List[Any], errors: List[Any]) -> bool:
+        """Say whether what ran through is the complaint, and no valid case beside it."""
+        if self.witnessed:  # one place in a loop may stand for several cases
+            return sum(error["place"] in self.at for error in errors) <= self.refusals
+        if self.at:
+            return all(error["place"] not in self.at for error in errors)
+        return not errors or (len(errors) == 1 and self.is_contrast(errors[0]))

@@ -1,170 +1,128 @@
-"""Checks of claims about what a script computes."""
+"""Checks of the values that a script shows."""
 
 import re
-from typing import Any, Dict, List, Optional, Sequence, Tuple
+from typing import Any, Iterator, List, Optional, Sequence, Tuple
 
-from .arrays import rounding_in, unequal, zeros_differ
-from .blocks import BlockCheck, BugShows, Inconclusive, OutputCheck
-from .quoted import count_rows, is_as_stated, outline_of_line, values_in
+from .findings import CHANGED, GONE, IDLE, OPEN, RIGHT, SHOWS, Check, Finding, Transcript
+from .output import shortened
+from .quoted import FAULTS, Entry, is_as_stated
 
-
-class Announces(OutputCheck):
-    """The script judges for itself, and prints one of these if the bug shows."""
-
-    def __init__(self, *alarms: str) -> None:
-        self.alarms = alarms
-
-    def judge(self) -> None:
-        for line in self.text.splitlines():
-            if any(alarm in line for alarm in self.alarms):
-                raise BugShows("it prints " + line.strip())
+_IS_NO_RESULT = (
+    r"(?i)expect|should|\binputs?\b|\b(numpy|np|ref|reference|scipy|torch)\b(?![.(])|version"
+)
 
 
-class Prints(OutputCheck):
-    """It prints the `logged` lines or the `wrong` values, where it should print a `right` one."""
+def numbers_of(value: Any) -> List[str]:
+    return list(value.get("numbers") or Entry(value["text"]).values)
 
-    def __init__(
-        self,
-        logged: Sequence[str] = (),
-        wrong: Sequence[str] = (),
-        right: Sequence[str] = (),
-        part: str = "values",
-        exact: bool = False,
-    ) -> None:
-        self.logged, self.wrong, self.right, self.part = logged, wrong, right, part
-        self.tolerance = 0 if exact else 1e-5
-        self.results: List[str] = []
 
-    def print(self, *values: Any, **how: Any) -> None:
-        """Print something that TensorFlow has computed."""
-        self.results.append(" ".join(map(str, values)))
-        print(*values, **how)
+class ValueCheck(Check):
+    """A check of the values that are shown `at` some places."""
 
-    def has_logged(self) -> bool:
-        """Say whether the report's lines were printed, in their order."""
-        wanted = list(filter(None, map(outline_of_line, self.logged)))
-        later = map(outline_of_line, self.text.splitlines())
-        for line in wanted:
-            if not any(is_as_stated(line, seen, self.tolerance) for seen in later):
-                return False
-        return bool(wanted)
+    tolerance = 1e-5
 
-    def matches(self, result: str, value: str, *, whole: bool) -> bool:
-        """Say whether a result is the value, or with less than `whole` has it."""
-        stated, seen = values_in(value, self.part), values_in(result, self.part)
-        if is_as_stated(stated, seen, self.tolerance):
-            rows = count_rows(value), count_rows(result)
-            if all(rows) and rows[0] != rows[1]:
-                raise Inconclusive(f"it prints the values of {value}, but in another shape")
+    def shown_in(self, run: Transcript) -> Iterator[Tuple[Any, Any]]:
+        for event in run.of_kind("shown"):
+            if event["place"] in self.at:
+                for value in event["values"] or [{"label": "", "words": "", "text": event["text"]}]:
+                    yield event, value
+
+
+class Gives(ValueCheck):
+    """It gives the `wrong` values, where it should give a `right` one. All are as people write."""
+
+    wrong: Sequence[str] = ()
+    right: Sequence[str] = ()
+
+    def judge(self, run: Transcript) -> Finding:
+        results = [pair for pair in self.shown_in(run) if self.is_a_result(pair[1])]
+        if not results:
+            return self.unless_stopped(run, Finding(IDLE))
+        rights = [pair for pair in results if any(self.fits(r, *pair) for r in self.right)]
+        if not self.wrong:
+            return self.by_the_right_alone(results, rights)
+        others = [pair for pair in results if pair not in rights]
+        found = {wrong: self.having(wrong, others) for wrong in self.wrong}
+        seen = [wrong for wrong in self.wrong if found[wrong]]
+        # A report may give a control's value beside the wrong one, and that never goes away.
+        is_partial = len(seen) < len(self.wrong) and (rights or self.witnessed)
+        if seen and not (is_partial and set(seen).isdisjoint(FAULTS)):
+            pairs = [pair for wrong in seen for pair in found[wrong]]
+            at = sorted({event["place"] for event, _ in pairs})
+            return Finding(SHOWS, gives(pairs), wrong=seen, at=at)
+        has_a_part = any(self.is_within(r, value) for r in self.right for _, value in results)
+        if (rights or has_a_part) and (self.witnessed or not seen):
+            return Finding(RIGHT, gives(rights or results), is_asked_for=bool(rights))
+        are_numbers = all("numbers" in value for _, value in results)
+        is_cured = not self.right and are_numbers and set(self.wrong) <= set(FAULTS)
+        state = RIGHT if is_cured else CHANGED if self.right and not rights else GONE
+        return self.unless_stopped(run, Finding(state, gives(results)))
+
+    def having(self, wrong: str, results: List[Any]) -> List[Any]:
+        """List the results that are this value, or that have it where that alone is telling."""
+        whole = [pair for pair in results if self.fits(wrong, *pair)]
+        has_the_right = any(self.is_within(r, value) for r in self.right for _, value in results)
+        may_be_a_part = wrong in (*FAULTS, "none") or (self.right and not has_the_right)
+        return whole or [p for p in results if may_be_a_part and self.is_within(wrong, p[1])]
+
+    def by_the_right_alone(self, results: List[Any], rights: List[Any]) -> Finding:
+        if len(rights) == len(results):
+            return Finding(RIGHT, gives(rights), is_asked_for=True)
+        rivals = [pair for pair in results if pair not in rights and self.may_be_meant(pair[1])]
+        if len(rivals) == 1 and not rights:
+            (event, value), told = rivals[0], f"{gives(rivals)}, and not {self.right[0]}"
+            return Finding(SHOWS, told, wrong=[value["text"]], at=[event["place"]])
+        return Finding(GONE if rivals or rights else IDLE, gives(results))
+
+    def is_a_result(self, value: Any) -> bool:
+        is_of_a_shape = "(" in "".join([*self.wrong, *self.right])
+        is_symbolic = 'Tensor("' in value["text"] and not is_of_a_shape
+        return not (is_symbolic or re.search(_IS_NO_RESULT, value["label"]))
+
+    def fits(self, stated: str, event: Any, value: Any) -> bool:
+        """Say whether a value is the stated one, by its text, numbers, shape or type."""
+        quote, printed = Entry(stated), Entry(value["text"])
+        if quote.quotes(printed, self.tolerance) or quote.quotes(
+            Entry(event["text"]), self.tolerance
+        ):
             return True
-        if not whole:
-            pieces = (seen[start : start + len(stated)] for start in range(len(seen)))
-            return any(is_as_stated(stated, piece, self.tolerance) for piece in pieces)
-        fills_it = len(stated) == 1 and self.part != "shape"
-        return fills_it and is_as_stated(stated * len(seen), seen, self.tolerance)
-
-    def shows(self, value: str, *, whole: bool) -> bool:
-        return any(self.matches(result, value, whole=whole) for result in self.results)
-
-    def is_right(self, result: str) -> bool:
-        return any(self.matches(result, value, whole=self.part == "shape") for value in self.right)
-
-    def judge(self) -> None:
-        printed = self.results or re.findall(r"loss: \S+", self.text)  # as Keras prints it
-        self.results = [result for result in printed if values_in(result, self.part)]
-        said = "it prints " + " ".join(" | ".join(printed or [self.text]).split())[-250:]
-        if self.has_logged():
-            raise BugShows(said)
-        is_symbolic = self.part == "values" and 'Tensor("' in said
-        if is_symbolic or not (self.results or (self.logged and self.text.strip())):
-            raise Inconclusive(f"{said}, which has no value to check")
-        right = " or ".join(self.right)
-        if self.logged or self.wrong:
-            self.judge_by_the_wrong_values(said, right)
-        elif not any(map(self.is_right, self.results)):
-            raise BugShows(f"{said}, and not {right}")
-        elif not all(map(self.is_right, self.results)):
-            raise Inconclusive(f"{said}, of which only a part is {right}")
-
-    def judge_by_the_wrong_values(self, said: str, right: str) -> None:
-        if self.wrong and all(self.shows(value, whole=True) for value in self.wrong):
-            raise BugShows(said)
-        remains = False
-        if self.wrong and self.part != "shape":
-            if all(self.shows(value, whole=False) for value in self.wrong):
-                # A 0 or a 1 may be among the right values too.
-                if any(set(values_in(value)) - {"0", "1", "0.0", "1.0"} for value in self.wrong):
-                    raise BugShows(said)
-                if right and not any(map(self.is_right, self.results)):
-                    raise BugShows(f"{said}, and not {right}")
-                remains = True
-            faults = {"nan", "inf", "-inf", "none", "0"}.intersection(self.wrong)
-            remains = remains or any(self.shows(fault, whole=fault == "0") for fault in faults)
-        is_settled = any(map(self.is_right, self.results)) if right else not remains
-        if not is_settled:
-            raise Inconclusive(f"{said}, which is neither what is reported nor what is expected")
-
-
-class Agree(BlockCheck):
-    """The sides of each group have the same values. So has a lone side, each time that it runs."""
-
-    def __init__(self, exact: bool = False, part: str = "values") -> None:
-        self.exact, self.part = exact, part
-        self.groups: Dict[int, Dict[int, List[Any]]] = {}
-
-    def side(self, group: int, side: int, value: Any) -> Any:
-        """Keep a copy of a value, and hand the value on."""
-        import numpy as np
-
-        kept = getattr(value, "numpy", lambda: value)()
-        if type(value).__name__ == "TensorShape":
-            kept = tuple(value.as_list()) if value.ndims is not None else None
-        self.groups.setdefault(group, {}).setdefault(side, []).append(np.array(kept))
-        return value
-
-    def judge(self) -> None:
-        pairs: List[Tuple[Any, Any]] = []
-        for sides in self.groups.values():
-            first, *others = sides.values()
-            for other in others:
-                pairs += zip(first, other)
-            if not others:
-                pairs += [(first[0], later) for later in first[1:]]
-        answers = [self.differ(*pair) for pair in pairs]
-        for pair, differs in zip(pairs, answers):
-            if differs:
-                shown = [" ".join(str(side).split())[:120] for side in pair]
-                raise BugShows(" against ".join(shown))
-        if not pairs or None in answers:
-            raise Inconclusive("the values cannot be compared, or differ by little")
-
-    def differ(self, one: Any, other: Any) -> Optional[bool]:
-        """Say whether two arrays differ, or give None if that is open."""
-        if self.part != "values" and one.ndim + other.ndim > 2:
-            return bool(one.shape != other.shape or one.dtype != other.dtype)
-        if one.shape != other.shape:
-            if self.part == "shape" or one.ndim == other.ndim:
-                return True
-            # The script may have meant to compare a batch with its one row.
-            is_comparable = one.size == other.size
-            return True if is_comparable and self.differ(one.ravel(), other.ravel()) else None
-        types = f"{one.dtype} {other.dtype}"
-        if "object" in types:
-            return self.objects_differ(list(zip(one.ravel(), other.ravel())))
-        if self.exact:
-            return bool(unequal(one, other).any()) or zeros_differ(one, other)
-        rounding = max(1e-4, rounding_in(types))  # a float64 may have been computed in float32
-        if not unequal(one, other, of_each=rounding).any():
+        if quote.rows and printed.rows and quote.rows != printed.rows:
             return False
-        return True if unequal(one, other, of_largest=rounding).any() else None
+        if stated.startswith("(") and quote.values == printed.shape:
+            return True
+        if stated.startswith("(") and value.get("shape") and event["how"] == "variable":
+            return quote.values == list(map(str, value["shape"]))
+        numbers = numbers_of(value)
+        filled = quote.values * len(numbers) if "[" not in stated and "(" not in stated else []
+        as_stated = (is_as_stated(v, numbers, self.tolerance) for v in (quote.values, filled) if v)
+        return any(as_stated) or quote.values == (printed.dtype or None)
 
-    def objects_differ(self, pairs: List[Tuple[Any, Any]]) -> Optional[bool]:
-        import numpy as np
+    def is_within(self, stated: str, value: Any) -> bool:
+        one = Entry(stated).values
+        numbers = [n.lstrip("-") if one == ["inf"] else n for n in numbers_of(value)]
+        return len(one) == 1 and any(is_as_stated(one, [n], self.tolerance) for n in numbers)
 
-        if self.part == "shape" and pairs and None in pairs[0]:
-            pairs = pairs[1:]  # a batch of any size
-        unlike = [pair for pair in pairs if str(pair[0]) != str(pair[1])]
-        for pair in unlike:
-            if not all(isinstance(side, (int, bytes, str, np.integer)) for side in pair):
-                return None
-        return bool(unlike)
+    def may_be_meant(self, value: Any) -> bool:
+        """Say whether a value is of the sort of the right one."""
+        stated, numbers = Entry(self.right[0]).values, numbers_of(value)
+        is_alike = re.sub(r"[\d.e+-]|nan|inf|none", "", stated[0]) == re.sub(
+            r"[\d.e+-]|nan|inf|none", "", (numbers or ["?"])[0]
+        )
+        is_a_truth = {stated[0], *numbers} <= {"true", "false"}
+        return is_a_truth or (is_alike and (len(stated) == len(numbers) or len(stated) > 1))
+
+
+def gives(pairs: Sequence[Tuple[Any, Any]]) -> str:
+    texts = dict.fromkeys(event["text"] for event, _ in pairs)
+    return "it gives " + shortened(" | ".join(texts))
+
+
+class IsFalse(Check):
+    """The user's condition, which the recorder evaluates at the script's end, is false."""
+
+    def judge(self, run: Transcript) -> Finding:
+        answer: Optional[Any] = next(iter(run.of_kind("condition")), None)
+        if answer is None:
+            return self.unless_stopped(run, Finding(OPEN, "the script exits before its end"))
+        condition = self.recording["condition"]
+        return Finding(RIGHT) if answer["holds"] else Finding(SHOWS, f"{condition} is false")

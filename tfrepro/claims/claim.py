@@ -1,8 +1,10 @@
 """What a report says, and what it claims, as data."""
 
 import enum
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Self
+
+from tfrepro.checks.findings import Check
 
 Kind = Literal[
     "exception",
@@ -11,27 +13,14 @@ Kind = Literal[
     "should-raise",
     "value",
     "agreement",
+    "log",
     "slow",
     "growth",
     "assertion",
     "expression",
-    "none",
-]
-CheckName = Literal[
-    "Agree",
-    "Announces",
-    "FareAlike",
-    "MayRefuse",
-    "NotSlower",
-    "Prints",
-    "Raises",
-    "Retraces",
-    "ShouldRaise",
-    "Steady",
 ]
 
-BUG_SHOWS = "BugShows"  # the class of the exception by which a check says that its claim holds
-OUR_CHECK = f"^{BUG_SHOWS}"
+BUG_SHOWS = "BugShows"  # the class of the exception by which a script says that its claim holds
 
 
 class ReportLine(NamedTuple):
@@ -50,8 +39,7 @@ class DoubtKind(enum.Enum):
     # With no GPU, TensorFlow silently uses the CPU, whose values say nothing either way.
     ABOUT_A_GPU = enum.auto()
     OTHER_MACHINE = enum.auto()  # a TPU, another platform, backend or build
-    GUESSED_INDENTATION = enum.auto()
-    WEAK_CHECK = enum.auto()  # the script may pass with the bug as well as without
+    WEAK_SCRIPT = enum.auto()  # it may pass with the bug as well as without
 
 
 @dataclass(frozen=True)
@@ -67,97 +55,23 @@ class Doubt:
 
     @property
     def lacks_hardware(self) -> bool:
-        """Say whether the doubt is about the machine, and not about the check."""
-        return self.needs_a_gpu or self.kind == DoubtKind.OTHER_MACHINE
-
-
-@dataclass(frozen=True)
-class CheckCall:
-    """The check that a script is put under: the name of its class, and its arguments."""
-
-    name: CheckName
-    arguments: tuple[object, ...] = ()
-    keywords: tuple[tuple[str, object], ...] = ()
-
-    @classmethod
-    def of(cls, name: CheckName, *arguments: object, **keywords: object) -> Self:
-        """Make a call, without the keywords that are empty. Lists are kept as tuples."""
-        given = []
-        for keyword, value in keywords.items():
-            if value not in ("", [], None):
-                given.append((keyword, tuple(value) if isinstance(value, list) else value))
-        return cls(name, arguments, tuple(given))
-
-    def keyword(self, name: str) -> object:
-        """Give a keyword's value, or None if it was left out."""
-        return dict(self.keywords).get(name)
-
-    def __str__(self) -> str:
-        """Write the call as Python. A stranger's text enters it only as a literal."""
-        written = [repr(argument) for argument in self.arguments]
-        for keyword, value in self.keywords:
-            literal = list(value) if isinstance(value, tuple) else value
-            written.append(f"{keyword}={literal!r}")
-        return f"{self.name}({', '.join(written)})"
+        return self.kind != DoubtKind.WEAK_SCRIPT
 
 
 @dataclass(frozen=True)
 class Claim:
-    """One thing that a report may be saying of its script, and how a run can tell."""
+    """One thing that a report may be saying of its script, and the check that can tell."""
 
     kind: Kind
     text: str  # as it was understood
-    words: str = ""  # of the report, from which it came
-    symptom: str | None = OUR_CHECK  # how the script fails if it holds; None for any failure
-    check: CheckCall | None = None  # None if the script fails by itself, or has a `condition`
-    condition: str = ""  # the user's expression, which should be true at the script's end
-    statements: tuple[str, ...] = ()  # of the script, that the check is about
-    contrasts: tuple[str, ...] = ()  # statements that raise on purpose
-    doubt: Doubt | None = None
-    # With this, a pass counts once the claim was seen to hold on another release.
-    needs_a_witness: bool = False
+    words: str  # of the report, from which it came
+    check: Check
 
-    @property
-    def is_checked(self) -> bool:
-        """Say whether code is added to the script to judge its run."""
-        return bool(self.check or self.condition)
-
-    @property
-    def is_timed(self) -> bool:
-        """Say whether the check compares timings, so that one run proves nothing."""
-        return self.check is not None and self.check.name == "NotSlower"
+    def but(self, **facts: Any) -> Self:
+        """Give the claim with other facts in its check."""
+        return replace(self, check=self.check.but(**facts))
 
     @property
     def is_measured(self) -> bool:
-        """Say whether one run is a long measurement, which is neither repeated nor shrunk."""
+        """Whether one run is a long measurement, which is neither repeated nor shrunk."""
         return self.kind in ("slow", "growth", "hang")
-
-    @property
-    def is_of_a_slowdown(self) -> bool:
-        """Say whether the check times a loop's steps, so that other work would mislead it."""
-        return self.check == CheckCall.of("Steady", "time")
-
-    @property
-    def quotes_output(self) -> bool:
-        """Say whether the check looks for lines that the report shows as the script's output."""
-        return self.check is not None and bool(self.check.keyword("logged"))
-
-    @property
-    def is_about_output(self) -> bool:
-        """Say whether the check judges what the script prints."""
-        return self.check is not None and self.check.name in ("Prints", "Announces")
-
-    @property
-    def lacks_hardware(self) -> bool:
-        return self.doubt is not None and self.doubt.lacks_hardware
-
-
-NO_CLAIM = Claim(
-    "none",
-    "nothing that can be checked",
-    symptom=None,
-    doubt=Doubt(
-        DoubtKind.WEAK_CHECK,
-        "the script checks nothing, and the report's words do not say what to check",
-    ),
-)

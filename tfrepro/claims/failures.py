@@ -15,7 +15,8 @@ _SIGNALS = {
     "SIGFPE": r"Floating point exception|exit code 136",
     "SIGILL": r"Illegal instruction|exit code 132",
     "SIGBUS": r"Bus error",
-    "SIGABRT": r"Aborted\b(?: \(core|\s*$)|Abort trap|\] Check failed|exit code 134",
+    "SIGABRT": r"Aborted\b(?: \(core|\s*$)|Abort trap|\] Check failed|exit code 134"
+    r"|^(?:\S+ \S+: )?F(?:\d{4} [\d:. ]+| )\S+:\d+\]",
 }
 _WRAPPING = re.compile(r"in (user|converted) code|Graph execution error|Exception encountered")
 _MOST_WORDS = 6

@@ -25,12 +25,14 @@ _BOILERPLATE = re.compile(
 )
 _OF_THE_RIGHT = re.compile(
     r"(?i)(?<!un)(?<!as )expect|\bshould\b|\bought\b|\bcorrect\b|desired|used to|previous"
-    r"|work-?around|after (?:the )?fix|\bworks\b|\bfine\b"
-    r"|esperad|attendu|erwartet|ожида|期望|预期|期待"
+    r"|work-?around|after (?:the )?fix|\bwork(?:s|ed)\b|\bfine\b|\bwant|\bold(?:er)? (?:ver|rel)"
+    r"|\bsoll|esperad|attendu|erwartet|ожида|期望|预期|期待"
 )
 _OF_THE_WRONG = re.compile(r"(?i)actual|current|observed|\bbut\b|instead|however|\bnow\b")
-_MARKED_AS_RIGHT = re.compile(r"(?i)(?:\(|<-+ ?|← ?|# ?)(?:correct|right|expected|ok)\)?[ |*]*$")
 _WISHED = re.compile(r"(?i)\b(?:should|expect\w*|ought)\b(?!.*\b(?:but|yet|instead|got)\b)")
+_WISH = re.compile(
+    r"(?i)\b(?:should|(?<!un)expected:|I expect\w*)\b.*?(?=\b(?:but|yet|instead)\b|\. |$)"
+)
 _NEGATED = re.compile(
     r"(?i)(?:\bno|\bnot|n't|\bnever|\bwithout|\binstead of|\bthan|\bavoid\w*)\W+(?:\w+\W+){0,2}$"
 )
@@ -40,7 +42,7 @@ _SPECIAL = r"(?:[-+]?\binf(?:inity|s)?\b|\bnans?\b|(?-i:\b(?:None|True|False)\b)
 _VALUE = re.compile(
     rf"""(?ix)
       (?:tf\.Tensor|array)\((?:[^()]|\([^()]*\))*\) | <tf\.Tensor:[^<>]*>
-    | (?<![\w\]])[\[(](?=[\[\s]*(?:[-+.\d?]|nan|inf|none|true|false))
+    | (?<![\w\]])[\[(](?=[\[\s]*(?:[-+.\d?)]|nan|inf|none|true|false))
       (?:[-+.,\d\s\[\]ej?]|nan|inf|none|true|false)*[\])]
     | (?<![\w.^*/-])(?:{_NUMBER}|{_SPECIAL}|\bzeros?\b|\b(?:b?float|u?int|complex)\d+\b)
       (?![\w^*/%(-]|\.\w)
@@ -91,7 +93,6 @@ class Stated:
 
     value: str
     side: ValueSide
-    part: str  # "values", "shape" or "type"
     words: str
 
 
@@ -107,7 +108,8 @@ class Words:
     def sentences(self) -> list[Sentence]:
         sentences = []
         for paragraph in self._paragraphs():
-            is_expected = is_of_the_right(paragraph.heading)
+            label = re.match(r"[^`:]{1,25}:", paragraph.text)
+            is_expected = is_of_the_right(f"{paragraph.heading} {label[0] if label else ''}")
             for text in _BETWEEN_SENTENCES.split(paragraph.text):
                 sentences.append(Sentence(text.strip(), is_expected))
         return sentences
@@ -141,6 +143,12 @@ class Words:
     def title(self) -> str:
         return self.sentences[0].text if self.sentences else ""
 
+    @functools.cached_property
+    def complaints(self) -> str:
+        """All of the text that does not tell of the right behaviour."""
+        lines = (line.text for block in self.blocks(expected=False) for line in block)
+        return "\n".join(_WISH.sub("", line) for line in lines)
+
     def mentioning(self, pattern: str) -> str:
         """Find the first sentence with these words."""
         return next((text for text, _ in self.sentences if has(pattern, text)), "")
@@ -158,20 +166,30 @@ class Words:
     def values(self) -> list[Stated]:
         return list(itertools.chain.from_iterable(map(values_stated_in, self.sentences)))
 
-    def output(self, *, expected: bool) -> list[str]:
-        """List the lines that may be output: what is said to be right, or else all the rest."""
-        found, lead = [], ""
-        for line in self.lines:
-            if line.text.rstrip(" *").endswith(":") and len(line.text.split()) < 15:
-                lead = line.text
-            context = (line.lead if line.is_output else lead) or ""
+    def blocks(self, *, expected: bool) -> list[list[ReportLine]]:
+        """Group the lines that may be output: what is said to be right, or else all the rest."""
+        blocks: dict[object, list[ReportLine]] = {}
+        lead, number = "", 0
+        for before, line in itertools.pairwise([ReportLine(""), *self.lines]):
+            number += line[1:] != before[1:]
+            context = _BETWEEN_SENTENCES.split(line.lead if line.is_output else lead)[-1]
+            if not line.is_output and (label := re.match(r"[^`:]{1,40}:(?=\W+[\w\[(])", line.text)):
+                context = label[0]
             is_right = is_of_the_right(context) or (
                 is_of_the_right(line.heading) and not _OF_THE_WRONG.search(context)
             )
-            is_right |= bool(_MARKED_AS_RIGHT.search(line.text))
+            is_right &= not line.text.startswith("Out")  # a session shows what happened
             if line.text.strip() and is_right == expected:
-                found.append(line.text.strip())
-        return found
+                blocks.setdefault((number, context), []).append(
+                    line._replace(text=line.text.strip())
+                )
+            if not line.is_output and re.search(r"[^\W\d]{3}.* [^\W\d]|:[ *]*$", line.text):
+                lead = line.text if line.text.rstrip(" *").endswith(":") else ""
+        return list(blocks.values())
+
+    def remarks_on_output(self, remark: re.Pattern[str]) -> Iterator[str]:
+        """Give what the reporter has written beside lines of a log."""
+        return (found[0].strip(" #<-()") for line in self.logs if (found := remark.search(line)))
 
 
 def _without_the_form(lines: Iterable[ReportLine]) -> Iterator[ReportLine]:
@@ -215,13 +233,8 @@ def values_stated_in(sentence: Sentence) -> Iterator[Stated]:
         is_type = bool(re.fullmatch(r"[a-z]+\d+", value))
         if side is None or (is_type and not re.search(r"(?i)type", plain)):
             continue
-        part = "values"
-        if is_type:
-            part = "type"
-        elif value.startswith("(") or (value.startswith("[") and has(r"\bshape", before)):
-            part = "shape"
         value = re.sub(r"^zeros?$", "0", re.sub(r"(nan|inf)(?:inity|s)$", r"\1", value))
-        yield Stated(value if is_word else found[0], side, part, text)
+        yield Stated(value if is_word else found[0], side, text)
 
 
 def _is_a_value(span: str) -> bool:

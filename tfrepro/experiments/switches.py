@@ -29,6 +29,8 @@ LEGACY_KERAS = Intervention(
 WITHOUT_XLA = Intervention(
     "XLA", code=calling("switches", "without_xla()"), advice="pass jit_compile=False"
 )
+WITH_XLA = Intervention("with XLA", code=calling("switches", "with_xla()"))
+EAGERLY = Intervention("eager", code=calling("switches", "eagerly()"))
 WITHOUT_ONEDNN = Intervention("oneDNN", variables=((ONEDNN, "0"),), advice=f"set {ONEDNN}=0")
 WITH_ONEDNN = Intervention("oneDNN", variables=((ONEDNN, "1"),), advice=f"set {ONEDNN}=1")
 DETERMINISM = Intervention(

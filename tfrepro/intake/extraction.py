@@ -16,6 +16,7 @@ from tfrepro.source import notebook
 from tfrepro.source.parsing import parse
 
 _NOTEBOOK_LINK = re.compile(r"colab\.(?:research\.|sandbox\.)?google\.com/|kaggle\.com/code/")
+_ONE_LINER = re.compile(r"(?<!`)`(import (?:tensorflow|keras)[^`\n;]*;[^`\n]+)`(?!`)")
 _FILE_LINK = re.compile(r"gist\.github\.com/|github\.com/\S{0,200}?files/\d|drive\.google\.com/")
 
 
@@ -35,7 +36,6 @@ class Extract:
     title: str = ""
     lines: list[ReportLine] = field(default_factory=list)  # all that is no code, the title first
     suspects: list[str] = field(default_factory=list)  # those of `others` not said to work
-    is_a_session: bool = False  # of a console or a notebook, which shows values by itself
 
 
 class _Post:
@@ -48,7 +48,7 @@ class _Post:
             self.text = "\n".join(passage.text for passage in passages)
         else:
             self.text = without_escapes(text)
-            passages = markdown.passages_of(self.text)
+            passages = markdown.passages_of(_ONE_LINER.sub(r"\n```python\n\1\n```\n", self.text))
         self.parts = [(passage, line_sorting.sift(passage)) for passage in passages]
         blocks = [block for part in self.parts for block in assembly.blocks_of(*part)]
         self.scripts = (assembly.one_script if is_notebook else assembly.scripts_of)(blocks)
@@ -60,13 +60,17 @@ class _Post:
         return heading[1] if heading and has_prose else ""
 
     def lines(self) -> Iterator[ReportLine]:
+        coded = {id(block.sifted) for script in self.scripts for block in script.blocks}
         for passage, sifted in self.parts:
+            # Output such as `[1, 2]` parses as code, and is known by being in no script.
+            is_unused = passage.fenced and id(sifted) not in coded and "import " not in passage.text
+            rest = passage.text.split("\n") if is_unused else sifted.rest
             # The form of 2022 put its prose into a fence.
             is_told = re.search(
                 r"(?i)current behaviou?r\?", passage.heading
             ) and not passage.lead.endswith(":")
             is_output = (passage.fenced and not is_told) or passage.in_log_section
-            for text in (*sifted.rest, *(f"%timeit {statement}" for statement in sifted.timed)):
+            for text in (*rest, *(f"%timeit {statement}" for statement in sifted.timed)):
                 yield ReportLine(text, passage.heading, passage.lead, is_output)
 
     def failure(self, title: str) -> ReportedFailure | None:
@@ -110,7 +114,6 @@ def extract(thread: Thread, name: str, notes: Notes, *, is_python: bool = False)
         title,
         lines,
         [other.code for by, other in others if by is post and other.is_suspect],
-        post.is_notebook or any(block.sifted.has_prompts for block in script.blocks),
     )
 
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tfrepro import destinations
-from tfrepro.claims.claim import Claim
+from tfrepro.claims.reading import Reading
+from tfrepro.claims.writing import claims_to_write, fails_by_itself, symptom_of
 from tfrepro.corpus.cases import id_of
 from tfrepro.intake import syntax
 from tfrepro.output.files import create_all
@@ -41,7 +42,7 @@ def name_of_test_file(folder: Path) -> str:
 
 def render_test(
     url: str | None,
-    claim: Claim,
+    reading: Reading,
     ranges: list[str],
     packages: list[str],
     *,
@@ -49,24 +50,24 @@ def render_test(
     measured: bool,
 ) -> str:
     claims = list(map(_literal, ranges))
-    if claim.symptom:
-        claims.append(f"symptom={_literal(claim.symptom)}")
-    doubt = _literal(claim.doubt.text) if claim.doubt else ""
+    if symptom := symptom_of(reading):
+        claims.append(f"symptom={_literal(symptom)}")
+    kinds, doubt = [claim.kind for claim in claims_to_write(reading)], reading.doubt
     fixtures, body, imports = ["repro"], ["repro()"], ""
-    if claim.is_timed:
+    if kinds[:1] == ["slow"]:
         fixtures.append("expect")
         body = ["expect.usually_passes(repro)"]
-    if claim.doubt and claim.doubt.needs_a_gpu:
+    if doubt and doubt.needs_a_gpu:
         claims.append('device="any"')
         fixtures.append("device")
-        body += ['if device == "cpu":', f"    pytest.skip({doubt})"]
-    elif claim.lacks_hardware:
-        body += [f"pytest.skip({doubt})"]
-    elif claim.doubt:
-        body += [f"raise Inconclusive({doubt})"]
+        body += ['if device == "cpu":', f"    pytest.skip({_literal(doubt.text)})"]
+    elif doubt and doubt.lacks_hardware:
+        body += [f"pytest.skip({_literal(doubt.text)})"]
+    elif doubt:
+        body += [f"raise Inconclusive({_literal(doubt.text)})"]
         imports = "\nfrom tfrepro.errors import Inconclusive\n"
     needs = []
-    if is_eager and claim.is_checked:
+    if is_eager and not fails_by_itself(reading):
         needs.append('tf=">=2"')
     if packages:
         needs.append(f"packages=[{', '.join(map(_literal, packages))}]")

@@ -1,25 +1,31 @@
 """`tfrepro import`: reads a report, mends its script, and writes the case."""
 
+import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tfrepro.claims.claim import Claim
-from tfrepro.claims.reading import expression_claim
+from tfrepro.claims.claim import Claim, Doubt, DoubtKind
+from tfrepro.claims.reading import Reading, expression_claim
+from tfrepro.claims.writing import claims_to_write, script_of, symptom_of
 from tfrepro.intake import folder as layout
 from tfrepro.intake import gaps, versions
 from tfrepro.intake.extraction import Extract
 from tfrepro.intake.modules import modules_beside
-from tfrepro.intake.report import BugReport, Reading, mended, read_report
+from tfrepro.intake.report import BugReport, mended, read_report
 from tfrepro.intake.thread import Notes, listed, quoted
 from tfrepro.source.pip_lines import Installs, advice_on
 from tfrepro.source.rewriting import as_utf8
 from tfrepro.source.script import Source
 
 _MOST_OTHER_SCRIPTS = 20
+_CHECKS_NOTHING = Doubt(
+    DoubtKind.WEAK_SCRIPT,
+    "the script checks nothing, and the report's words do not say what to check",
+)
 
 
 @dataclass(frozen=True)
@@ -50,9 +56,13 @@ def import_report(source: str | Path, folder: str | Path, *, claim: str | None =
     layout.check_free(folder)
     report = read_report(source)
     code, notes = report.codes[0], report.notes
-    reading = (
-        report.readings_of(code)[0] if claim is None else Reading(code, expression_claim(claim))
-    )
+    reading = report.reading_of(code, None if claim is None else expression_claim(claim))
+    # Any script that prints may show two results, so that alone is no claim until it has run.
+    claims = tuple(claim for claim in reading.claims if claim.words != "the script")
+    if not re.search(r"(?i)eager|xla|jit|graph|close\(|equal\(", code):
+        reading = replace(reading, claims=claims)
+    if not reading.claims:
+        reading = replace(reading, doubt=reading.doubt or _CHECKS_NOTHING)
     release = next(iter(report.releases.bad), None)
     own = {canonicalize_name(package.name): str(package) for package in report.packages}
     known = gaps.packages_for([code], report.packages, report.releases.keras)
@@ -62,9 +72,9 @@ def import_report(source: str | Path, folder: str | Path, *, claim: str | None =
     ranges = list(filter(None, [release and versions.range_of(release)]))
     files = case_files(report, reading, folder, ranges, requirements)
     files |= _other_scripts(report.found, notes)
-    if reading.claim.doubt:
-        advice = "" if reading.claim.lacks_hardware else " --claim says what should be true."
-        notes.left(f"It is never `clean` on this machine, as {reading.claim.doubt.text}.{advice}")
+    if doubt := reading.doubt:
+        advice = "" if doubt.lacks_hardware else " --claim says what should be true."
+        notes.left(f"It is never `clean` on this machine, as {doubt.text}.{advice}")
     command = _command(folder, release, requirements, notes)
     layout.write_files(folder, files)
     failure = report.failure
@@ -74,16 +84,18 @@ def import_report(source: str | Path, folder: str | Path, *, claim: str | None =
         url=report.thread.url,
         release=release,
         error=quoted(str(failure), 300)[1:-1] if failure else None,
-        symptom=reading.claim.symptom if failure or reading.claim.is_checked else None,
+        symptom=symptom_of(reading),
         requirements=requirements,
         changes=list(notes.changes),
         todo=list(notes.todo),
         command=command,
-        claim=described(reading.claim),
+        claim=described(next(iter(claims_to_write(reading)), None)),
     )
 
 
-def described(claim: Claim) -> dict[str, str]:
+def described(claim: Claim | None) -> dict[str, str]:
+    if claim is None:
+        return {"kind": "none", "text": "nothing that can be checked", "words": ""}
     text, words = (quoted(said, 500)[1:-1] for said in (claim.text, claim.words))
     return {"kind": claim.kind, "text": text, "words": words}
 
@@ -98,7 +110,7 @@ def case_files(
     measured: bool = False,
 ) -> dict[str, bytes]:
     """Make the case of a reading. What it still lacks goes into the report's notes."""
-    notes, text = report.notes, report.titled(reading.script)
+    notes, text = report.notes, report.titled(script_of(reading))
     script, original = as_utf8(text), report.original
     if text == report.thread.posts[0] and b"\0" not in original and Source(folder, original).tree:
         script = original or script
@@ -111,7 +123,7 @@ def case_files(
         specifier.startswith(("==0", "==1")) for specifier in ranges
     )
     test = layout.render_test(
-        report.thread.url, reading.claim, ranges, needs, is_eager=is_eager, measured=measured
+        report.thread.url, reading, ranges, needs, is_eager=is_eager, measured=measured
     )
     files = {"repro.py": script, layout.name_of_test_file(folder): test.encode()}
     if requirements:

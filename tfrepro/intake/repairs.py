@@ -4,6 +4,7 @@ import ast
 import functools
 import re
 import sys
+import unicodedata
 from collections.abc import Callable
 
 from tfrepro.claims.outline import LIBRARIES
@@ -148,7 +149,7 @@ def _plain_characters(code: str) -> str:
         ("\u2026", "..."),
     ):
         code = _replace(code, odd, plain)
-    return code
+    return _replace(code, "[\uff01-\uff5e]", lambda wide: unicodedata.normalize("NFKC", wide[0]))
 
 
 def _print_calls(code: str) -> str:

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from tfrepro.claims.claim import NO_CLAIM, Claim, Doubt, DoubtKind
+from tfrepro.claims.claim import Claim, Doubt, DoubtKind
 from tfrepro.claims.failures import ReportedFailure
-from tfrepro.claims.reading import read_claims
-from tfrepro.claims.writing import showing_its_values, with_check
+from tfrepro.claims.reading import Reading, read_claims
 from tfrepro.intake import folder, gaps, indentation, repairs, versions
 from tfrepro.intake.extraction import Extract
 from tfrepro.intake.linked_code import extract_or_fetch
@@ -20,23 +19,12 @@ from tfrepro.source.pip_lines import read_installs
 
 _ADDRESS = re.compile(r"(?i)[a-z]+://|(www\.)?github\.com/")
 _MOST_SCRIPTS = 4
+_FIRST_DAY_OF_2X = date(2019, 9, 30)
 _GRAPH_MODE = r"Session\(|placeholder\(|tf\.contrib|tf\.get_variable|enable_eager_execution"
 _GUESSED = Doubt(
-    DoubtKind.GUESSED_INDENTATION,
+    DoubtKind.WEAK_SCRIPT,
     "its indentation was lost, and more than one reading of it parses",
 )
-
-
-@dataclass(frozen=True)
-class Reading:
-    """One of a report's scripts, indented in one way, with one claim."""
-
-    code: str  # mended, and without the check
-    claim: Claim
-
-    @property
-    def script(self) -> str:
-        return with_check(self.code, self.claim) or self.code
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,26 +47,24 @@ class BugReport:
         return self.found.failure
 
     @property
+    def program(self) -> Path | None:
+        """Its file, if that is itself a script or a notebook, which may use what lies beside it."""
+        return self.path if self.path and self.path.suffix in (".py", ".ipynb") else None
+
+    @property
     def is_eager(self) -> bool:
         """Whether its script counts on 2.x. On 1.x that only builds a graph, and proves nothing."""
         is_of_1x = any(release < "2" for release in self.releases.bad[:1])
+        if not self.releases.bad and (day := versions.day_of_old_keras(self.releases.keras)):
+            is_of_1x = day < _FIRST_DAY_OF_2X
         return not is_of_1x and not re.search(_GRAPH_MODE, self.codes[0])
 
-    def showing(self, code: str) -> str:
-        return showing_its_values(code, is_a_session=self.found.is_a_session)
-
-    def readings_of(self, code: str) -> list[Reading]:
-        """Pair a script with each claim that can be checked on it. There is at least one."""
-        lines, showing = self.found.lines, self.showing(code)
-        # Values are printed only for a check of values. To any other they would be in the way.
-        silent = {claim.text: claim for claim in read_claims(lines, code, self.failure)}
-        doubt = _GUESSED if len(self.codes) > 1 else None
-        readings = []
-        for claim in read_claims(lines, showing, self.failure):
-            needs_values = claim.kind in ("value", "agreement") or claim.text not in silent
-            text, chosen = (showing, claim) if needs_values else (code, silent[claim.text])
-            readings.append(Reading(text, replace(chosen, doubt=claim.doubt or doubt)))
-        return [r for r in readings if with_check(r.code, r.claim)] or [Reading(code, NO_CLAIM)]
+    def reading_of(self, code: str, claim: Claim | None = None) -> Reading:
+        """Pair a script with what the report may be claiming of it, or with the user's `claim`."""
+        if claim:
+            return Reading(code, (claim,))
+        reading = read_claims(self.found.lines, code, self.failure)
+        return replace(reading, doubt=reading.doubt or (_GUESSED if self.codes[1:] else None))
 
     def other_codes(self) -> Iterator[str]:
         """Give the report's other scripts that are not said to work."""

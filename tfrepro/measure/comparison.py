@@ -14,6 +14,7 @@ Timer = Callable[[], float]  # takes one sample, in seconds
 
 _CLOCK_RESOLUTION = 1e-9
 _GLARING, _GLARING_RUNS = 2, 3  # this many runs, all at this multiple of the bound, need no more
+_CLEAR_PASS = 0.75  # nor do as many that are all under this share of it
 
 
 @dataclass(frozen=True)
@@ -58,21 +59,27 @@ def fails_usually(script: Callable[[], object], budget: Budget) -> tuple[Side | 
     """Run a script that raises `Reproduced` where one of its timings is past its bound.
 
     The median ratio is past the bound just if most runs fail, so this is the same test of signs.
+    A script that passes may give its share of the bound, so that a clear pass is soon settled.
     """
     failures: list[Symptom] = []
+    clear_passes: list[float] = []
 
     def fails() -> float:
         try:
             with machine.exclusive():
-                script()
+                share = script()
         except Reproduced as failure:
             if failure.symptom.name != "BugShows":
                 raise
             failures.append(failure.symptom)
             return 1
+        if isinstance(share, float) and share <= _CLEAR_PASS:
+            clear_passes.append(share)
         return 0
 
     def is_glaring(samples: Sequence[float]) -> bool:
+        if len(clear_passes) >= max(len(samples), _GLARING_RUNS):
+            return True
         if len(failures) < max(len(samples), _GLARING_RUNS):
             return False
         return all(failure.excess >= _GLARING for failure in failures)

@@ -100,16 +100,16 @@ def sample_until_decided(
 ) -> Estimate:
     """Draw samples until their side of the bound is known, or the budget ends.
 
-    `is_glaring` says when they are so far above it that they need no statistics.
+    `is_glaring` says when they are so far from it that they need no statistics.
     """
     started = clock()
     samples: list[float] = []
     while True:
         samples.append(draw())
         if is_glaring(samples):
-            return Estimate(
-                "above", statistics.median(samples), min(samples), max(samples), len(samples)
-            )
+            median = statistics.median(samples)
+            plain: Side = "above" if median > bound else "below"
+            return Estimate(plain, median, min(samples), max(samples), len(samples))
         side = side_of(samples, bound)
         spent, rounds = clock() - started, len(samples)
         is_over, is_short = rounds >= budget.rounds, False

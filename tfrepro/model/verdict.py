@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Self
 
 from tfrepro.errors import Inconclusive, KilledFromOutside, Untestable, describe_os_error
+from tfrepro.model.events import Event
 from tfrepro.model.missing import Lacking, Missing
 from tfrepro.model.symptom import Symptom
 
@@ -46,6 +47,7 @@ class Outcome:
     worked_in_a_child: bool = False  # whether a child process called TensorFlow
     tests: dict[str, "Outcome"] = field(default_factory=dict)  # by name, in a project
     lacked: Missing = Missing.NOTHING  # where no symptom says it; read `missing`
+    events: tuple[Event, ...] = ()  # if it ran under a recorder
 
     @classmethod
     def of_error(cls, error: Exception) -> Self:

@@ -41,6 +41,15 @@ def escape(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", text)
 
 
+def with_spans(text: str) -> str:
+    """Escape a sentence of ours, and keep the code spans in it."""
+    parts = _in_one_line(text).split("`")
+    spans = [
+        code(part) if number % 2 else escape(f"x{part}x")[1:-1] for number, part in enumerate(parts)
+    ]
+    return "".join(spans)
+
+
 def in_a_cell(text: str) -> str:
     """Make a code span for a table's cell."""
     return code(text).replace("|", "\\|")

@@ -2,5 +2,6 @@
 
 from tfrepro.triage.answer import Triage
 from tfrepro.triage.session import triage
+from tfrepro.triage.tracker import TrackedReport, Tracker, triage_all
 
-__all__ = ["Triage", "triage"]
+__all__ = ["TrackedReport", "Tracker", "Triage", "triage", "triage_all"]

@@ -1,151 +1,160 @@
-"""A report's claim as a bug. Each look writes the claim's check into the script that it runs.
+"""A report as a bug, for the searches that all tools share.
 
-So a target is the script without its check, and shrinking cannot wear the check down.
+A target is the bare script. Its checks stay outside it, so shrinking cannot wear them down.
 """
 
-import contextlib
-import re
-from dataclasses import dataclass, replace
-from typing import Any
+import ast
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
-from tfrepro.bugs import Failure, Sighting
-from tfrepro.claims.claim import BUG_SHOWS, Claim
-from tfrepro.claims.writing import with_check
-from tfrepro.errors import ToolError
-from tfrepro.measure.comparison import fails_usually
-from tfrepro.measure.sequential import Budget
-from tfrepro.model import Missing, Outcome, Reproduced, Symptom, Verdict
-from tfrepro.source.rewriting import as_utf8
-from tfrepro.source.script import Source
-from tfrepro.targets import Target
-from tfrepro.trials import machine
+from tfrepro.bugs import Bug, Failure, Sighting, Status
+from tfrepro.checks.raising import is_own_check
+from tfrepro.claims.claim import BUG_SHOWS
+from tfrepro.claims.outline import outline_of
+from tfrepro.claims.reading import Reading
+from tfrepro.model import Missing, Outcome, Symptom, Verdict
+from tfrepro.source.parsing import parse
+from tfrepro.targets import Script, Target
+from tfrepro.triage.behaviours import key_of, text_of
+from tfrepro.triage.inquiry import Inquiry
+from tfrepro.triage.judging import Judgement, judge
+from tfrepro.triage.observing import Observation, Recording, observe
 from tfrepro.trials.lab import Lab
-from tfrepro.trials.scripts import run_script
-
-_TIMING = Budget(rounds=40, seconds=10, patience=20, rounds_in_any_case=12)
-# A report may well be about an API that is gone. It is not about a file that only its author has.
-_MAY_BE_THE_BUG = (
-    Missing.NOTHING,
-    Missing.API,
-    Missing.EAGER_MODE,
-    Missing.GRAPH_MODE,
-    Missing.DEVICE,
-)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ClaimedBug(Failure):
-    """The failure by which a script, under the check of a claim, shows the claim to hold."""
+    """The claims of a reading, which have been seen to hold."""
 
-    claim: Claim
+    reading: Reading
+    # The last judgement of each script in each lab.
+    judged: dict[tuple[str, Lab], Judgement] = field(default_factory=dict)
 
     def behaviour(self, sighting: Sighting) -> str:
-        if sighting.symptom and sighting.symptom.name == BUG_SHOWS:
-            return "does what the report says"
-        return super().behaviour(sighting)
+        return "does what the report says" if sighting.shows else super().behaviour(sighting)
 
     def seconds_of_a_look(self, target: Target, last: Sighting | None) -> float | None:
-        return None if self.claim.is_measured else super().seconds_of_a_look(target, last)
+        claims = [claim for claim in self.reading.claims if claim.check.witnessed]
+        is_drawn = "random" in self.reading.code or "thread" in self.reading.code.lower()
+        may_vary = is_drawn or any(claim.kind in ("crash", "exception") for claim in claims)
+        if any(claim.is_measured for claim in claims) or not may_vary:
+            return None
+        return super().seconds_of_a_look(target, last)
 
     def _run(self, target: Target, lab: Lab, **how: Any) -> Outcome:
-        """Run the script under its check. The verdict is `reproduced` only if the claim holds."""
-        script = with_check(target.source.text, self.claim)
-        if not script:
-            return Outcome(Verdict.INCONCLUSIVE, reason="the script has nothing left to check")
-        source = Source(target.source.path, as_utf8(script), alone=target.source.alone)
-        if self.claim.is_timed:
-            return self._run_until_timed(source, lab, **how)
-        with machine.exclusive() if self.claim.is_of_a_slowdown else contextlib.nullcontext():
-            return self._run_checked(source, lab, **how)
+        """Run the script under a recorder. The verdict is `reproduced` only if a claim holds."""
+        script = target.require_script()
+        reading = moved(self.reading, script)
+        if reading is None:
+            return Outcome(Verdict.INCONCLUSIVE, reason="it has lost what the report is about")
 
-    def _run_checked(
-        self, source: Source, lab: Lab, *, fresh: bool = False, timeout: float | None = None
-    ) -> Outcome:
-        # With these set already, a script that sets them before its import can be forked.
-        extra = {} if fresh else source.early_variables
-        outcome = run_script(lab, source, fresh=fresh, timeout=timeout, extra=extra)
-        if outcome.verdict == Verdict.ERROR:
-            raise ToolError(f"On {lab.title}: {outcome.reason}")
-        return _held_against(self.claim, outcome)
+        def run(recording: Recording, attempt: int) -> Observation:
+            is_new = bool(how.get("fresh")) and not attempt  # or each round would pay for an import
+            return observe(script.source, lab, recording, fresh=is_new, timeout=how.get("timeout"))
 
-    def _run_until_timed(
-        self, source: Source, lab: Lab, *, fresh: bool = False, timeout: float | None = None
-    ) -> Outcome:
-        """Repeat a script that compares its timings, until it is known what it usually finds."""
-        outcomes: list[Outcome] = []
+        self.judged[reading.code, lab] = judgement = judge(reading, lab, run)
+        seen = judgement.observation
+        outcome = Outcome(judgement.verdict, stdout=seen.stdout, seconds=seen.seconds)
+        if not judgement.shows:
+            reason = "" if judgement.verdict.is_decided else judgement.detail
+            return replace(outcome, reason=reason, lacked=seen.missing or Missing.THE_BUG)
+        # Shrinking guards what a wrong value rests on, or it could make the check wrong.
+        bases = () if is_a_failure(judgement) else ("AssertionError",)
+        return replace(
+            outcome, symptom=Symptom("exception", BUG_SHOWS, judgement.detail, bases=bases)
+        )
 
-        def run_once() -> None:
-            is_new = fresh and not outcomes  # or each round would pay for an import
-            outcome = self._run_checked(source, lab, fresh=is_new, timeout=timeout)
-            outcomes.append(outcome)
-            if outcome.verdict == Verdict.REPRODUCED and outcome.symptom:
-                raise Reproduced(outcome.symptom)
-            if outcome.verdict != Verdict.CLEAN:
-                raise _NoTiming
-
-        try:
-            side, figures = fails_usually(run_once, _TIMING)
-        except (_NoTiming, Reproduced):
-            return outcomes[-1]
-        last = outcomes[-1]
-        if side == "above":
-            symptom = Symptom("bound", BUG_SHOWS, figures, bases=("AssertionError",), noisy=True)
-            return replace(last, verdict=Verdict.REPRODUCED, symptom=symptom)
-        if side == "below":
-            return replace(last, verdict=Verdict.CLEAN, symptom=None)
-        return replace(last, verdict=Verdict.INCONCLUSIVE, symptom=None, reason=figures)
-
-    def _breaks_in(self, outcome: Outcome) -> list[Symptom]:
-        is_claimed = outcome.verdict == Verdict.REPRODUCED
-        return [outcome.symptom] if is_claimed and outcome.symptom else []
+    def _judge_variant(
+        self, target: Target, lab: Lab, outcome: Outcome, failures: list[Symptom]
+    ) -> Sighting:
+        return self._judge_across_releases(target, lab, outcome, failures)
 
     def _is_in_place(self, target: Target, failure: Symptom) -> bool:
-        return True  # a claim names no statement
+        return True  # the checks have seen to that
 
     def _is_in_the_manner(self, target: Target, failure: Symptom) -> bool:
-        return True  # the claim has said which
-
-
-class _NoTiming(Exception):
-    """A run has ended without comparing its timings."""
-
-
-def _held_against(claim: Claim, outcome: Outcome) -> Outcome:
-    """Keep the failure that is claimed. Any other settles nothing."""
-    if outcome.symptom is None or outcome.verdict == Verdict.INCONCLUSIVE:
-        return replace(outcome, symptom=None)
-    failure, failures = outcome.symptom, (outcome.symptom, *outcome.others)
-    outcome = replace(outcome, others=())
-    for symptom in failures:
-        if _is_claimed(claim, symptom):
-            # Its lines are those of the script with the check.
-            claimed = replace(symptom, missing=Missing.NOTHING, excuse="", stack=(), line=None)
-            return replace(outcome, verdict=Verdict.REPRODUCED, symptom=claimed, reason="")
-    if failure.excuse:
-        return outcome
-    return replace(
-        outcome,
-        verdict=Verdict.INCONCLUSIVE,
-        symptom=replace(failure, missing=Missing.THE_BUG),
-        reason=f"it fails in another way than reported: {failure}",
-    )
-
-
-def _is_claimed(claim: Claim, symptom: Symptom) -> bool:
-    if claim.symptom:
-        return symptom.matches(claim.symptom) and _may_be_the_bug(claim, symptom)
-    if symptom.excuse or symptom.hit_a_limit:
-        return False
-    if claim.kind == "assertion":
-        return symptom.is_own_check or "assert" in symptom.statement
-    return claim.kind == "exception" and not symptom.raised_by_script
-
-
-def _may_be_the_bug(claim: Claim, symptom: Symptom) -> bool:
-    """Say whether a failure like the reported one is more than a sign of what is missing here."""
-    if symptom.name == BUG_SHOWS:
         return True
-    if symptom.missing == Missing.DEVICE and claim.lacks_hardware:
-        return False
-    names_the_library = bool(re.search(r"'(?:tensorflow|keras)[.']", symptom.message))
-    return symptom.missing in _MAY_BE_THE_BUG or names_the_library
+
+    def contrast(self, target: Target, before: Sighting, after: Sighting) -> Any:
+        sides = (self.judged.get((self.reading.code, side.lab)) for side in (before, after))
+        old, new = (text_of(side) if side else "" for side in sides)
+        return replace(super().contrast(target, before, after), before=old, after=new)
+
+
+def is_a_failure(judgement: Judgement) -> bool:
+    """Say whether the library fails by itself, and no value is judged to be wrong."""
+    kind = judgement.claim.kind if judgement.claim else None
+    is_own = any(map(is_own_check, judgement.observation.errors))
+    return kind in ("exception", "crash") and not is_own
+
+
+def moved(reading: Reading, script: Script) -> Reading | None:
+    """Carry a reading over to an edited script. Give None if that has lost a name of the claims."""
+    old, new = outline_of(reading.code), outline_of(script.source.text)
+    if script.origins is None or not (old and new):
+        return reading
+    if not names_of_the_claims(reading) <= new.names.defined:
+        return None
+    by_line = {statement.lineno: statement for statement in reversed(old.statements)}
+    places: dict[str, list[str]] = {}
+    for statement in new.statements:
+        is_simple = not hasattr(statement, "body")
+        for line in script.origins(statement.lineno):
+            if line in by_line and is_simple != hasattr(by_line[line], "body"):
+                places.setdefault(old.places([by_line[line]])[0], []).extend(
+                    new.places([statement])
+                )
+    claims = []
+    for claim in reading.claims:
+        facts = claim.check.facts
+        names = facts.keys() & {"at", "ignoring", "candidates", "pair"}
+        lists = {
+            name: [now for place in facts[name] for now in places.get(place, [])] for name in names
+        }
+        if claim.check.at and not lists["at"]:
+            return None
+        claims.append(claim.but(**lists))
+    return replace(reading, code=script.source.text, claims=tuple(claims))
+
+
+def statements_of_the_claims(reading: Reading) -> list[ast.stmt]:
+    """List the statements at which the claims have held."""
+    outline = outline_of(reading.code)
+    places = {place for claim in reading.claims for place in claim.check.at}
+    statements = outline.statements if outline else []
+    return [node for node in statements if outline and outline.places([node])[0] in places]
+
+
+def names_of_the_claims(reading: Reading) -> set[str]:
+    """Collect the script's own names that a claim about values speaks of."""
+    outline, claim = outline_of(reading.code), reading.claims[0]
+    condition = parse(claim.check.recording.get("condition", ""))
+    if not outline or claim.kind not in ("value", "agreement", "expression"):
+        return set()
+    nodes = [*statements_of_the_claims(reading), *([condition] if condition else [])]
+    names = (part for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name))
+    return {name.id for name in names if not outline.names.module_of(name)} & outline.names.defined
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Conduct(Bug):
+    """Whatever a script does, for a report whose complaint was never seen."""
+
+    inquiry: Inquiry
+    usual: Hashable
+
+    def look(self, target: Target, lab: Lab, *, fresh: bool = False) -> Sighting:
+        judgement = self.inquiry.judge(lab)
+        if judgement.observation.obstacle:
+            return Sighting(lab, Status.UNKNOWN, Verdict.UNTESTABLE, judgement.detail)
+        key = key_of(judgement)
+        status = Status.SHOWS if key == self.usual else Status.OTHER
+        return Sighting(lab, status, judgement.verdict, text_of(judgement), key=str(key))
+
+    def established(self, target: Target, bad: Lab, good: Lab | None) -> Self:
+        return self
+
+    @property
+    def expected(self) -> str:
+        return "it behaves alike on every release"

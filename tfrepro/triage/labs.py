@@ -29,6 +29,7 @@ class ReportLabs:
         self._report, self._script, self.pool = report, script, pool
         self._codes = [report.codes[0], *report.other_codes()]
         self.notes: list[str] = []
+        self.due_later: list[Release] = []  # those that will be needed in any case
 
     def plain(self, release: Release) -> Lab:
         """Give the release with the packages of its own day, or with none if they do not fit."""
@@ -41,21 +42,21 @@ class ReportLabs:
         if self._fit(release, packages):
             return self._lab(release, packages)
         names = ", ".join(packages)
-        self.notes.append(f"No version of {names} fits TensorFlow {release}, so it ran without.")
+        self.notes.append(f"{names} does not fit TensorFlow {release}, so that was not followed.")
         return self.plain(release)
 
     def adds_packages_to(self, release: Release) -> bool:
         return bool(self.pool.options.extras or self._packages(release, [], None))
 
-    def start_soon(self, due: Sequence[Lab], guesses: Sequence[Release] = ()) -> None:
+    def start_soon(self, due: Lab, guesses: Sequence[Release] = ()) -> None:
         """Get labs ready on idle cores. Nothing is built or installed on a guess."""
-        labs = list(due)
+        labs = [due, *(self._likely_plain(release) for release in self.due_later)]
         for release in () if self._script.requirements else guesses:
             if is_built(release) and not self.adds_packages_to(release):
                 labs.append(self.plain(release))
         self.pool.look_ahead(dict.fromkeys(labs), functools.partial(start_soon, self._script))
 
-    def likely_plain(self, release: Release) -> Lab:
+    def _likely_plain(self, release: Release) -> Lab:
         """Give what `plain` will if the packages fit, without waiting to see whether they do."""
         return self._lab(release, self._packages(release, [], None))
 

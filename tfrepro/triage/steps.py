@@ -1,263 +1,226 @@
-"""The steps of a triage: the reported release, the newest, those between, and a smaller script."""
+"""What follows a triage's verdict: the releases between, Keras's versions, and a smaller script."""
 
-import ast
-import itertools
 import time
 from dataclasses import replace
 
 from packaging.version import Version
 
 from tfrepro import progress
-from tfrepro.bugs import Bug, Settings, new_bug
-from tfrepro.claims.claim import Doubt, DoubtKind
-from tfrepro.claims.outline import Outline, position_of
-from tfrepro.claims.sides import compared
-from tfrepro.errors import Inconclusive
-from tfrepro.experiments import History, boundaries, establish, shrink, traceable
+from tfrepro.errors import Inconclusive, UsageError
+from tfrepro.experiments import Boundary, History, boundaries, establish, shrink, traceable
+from tfrepro.experiments.axes import PackageVersions
 from tfrepro.experiments.bisection import start_the_neighbours
-from tfrepro.experiments.evidence import confirm_together
-from tfrepro.experiments.survey import Survey
-from tfrepro.intake.report import BugReport, Reading
-from tfrepro.model import Missing, Verdict
-from tfrepro.releases import Release, select
-from tfrepro.source.parsing import syntax_tree
+from tfrepro.experiments.evidence import confirm_together, may_share_the_machine
+from tfrepro.experiments.interventions import why_unusable
+from tfrepro.model import Verdict
+from tfrepro.releases import select
+from tfrepro.targets import Script
+from tfrepro.threads import in_background
 from tfrepro.triage import releases
-from tfrepro.triage.claimed_bug import ClaimedBug
+from tfrepro.triage.behaviours import key_of
+from tfrepro.triage.claimed_bug import ClaimedBug, Conduct, is_a_failure, statements_of_the_claims
 from tfrepro.triage.evidence import TriageEvidence
-from tfrepro.triage.judging import ReadingRun, ReportRunner
-from tfrepro.triage.labs import ReportLabs, ReportReleases
+from tfrepro.triage.judging import Judgement
+from tfrepro.triage.labs import ReportReleases
 from tfrepro.trials.lab import Lab
+from tfrepro.trials.pool import Labs
 
 _SECONDS, _LEAST_TO_SHRINK, _MOST_TO_SHRINK = 120, 10, 45
-_TOO_SLOW_TO_SEARCH = 10  # seconds a run
-_UNWITNESSED = "it passes a check that was guessed, and that no release was seen to fail"
-_INPUTS = (Missing.NOTHING, Missing.FILE, Missing.NETWORK, Missing.SCRIPT, Missing.DEVICE)
-_BY_TIME = Settings(on="time", patience=30)
+_TOO_SLOW_TO_SURVEY = 10  # seconds a run
 
 
-class TriageSteps:
-    """The steps that run a report. `decide` comes first, and the others add to its evidence."""
+class FollowUp:
+    """The steps after the verdict. Each adds to the evidence."""
 
-    def __init__(self, report: BugReport, runner: ReportRunner, labs: ReportLabs) -> None:
-        self._report, self._runner, self._labs = report, runner, labs
+    def __init__(self, evidence: TriageEvidence) -> None:
+        self._evidence, self._inquiry = evidence, evidence.inquiry
+        self._labs = self._inquiry.labs
         self._started = time.monotonic()
-        self._timed_against: Release | None = None  # for a script that is slow as a whole
+        self._history: History | None = None
 
-    def decide(self, choice: releases.ReleaseChoice, *, goes_on: bool) -> TriageEvidence:
-        """Take the verdict from the first release that shows the bug, or else the likeliest.
+    @property
+    def _script(self) -> Script:
+        return self._inquiry.observer.target(self._inquiry.reading.code)
 
-        If the triage `goes_on`, the newest release is got ready meanwhile.
-        """
-        later = [self._labs.likely_plain(*select("latest"))] if goes_on else []
-        runs = self._run_until_shown(choice, later)
-        self._labs.start_soon(later)
-        decided = [run for run in runs if run.verdict.is_decided]
-        if runs[-1].shows_the_bug:
-            evidence = TriageEvidence(runs[-1], shown=runs[-1].proven())
-        elif choice.is_a_search and decided:  # the reporter's may lie between those tried
-            clean = ", ".join(run.release for run in decided)
-            reason = f"the report names no release, and it does not show on {clean}: give --tf"
-            evidence = TriageEvidence(decided[0].undecided(reason))
-        else:
-            evidence = TriageEvidence(runs[0])
-        evidence.notes += self._labs.notes
-        if choice.why:
-            evidence.notes.append(f"The release {evidence.first.release} is {choice.why}.")
-        return evidence
-
-    def _run_until_shown(
-        self, choice: releases.ReleaseChoice, later: list[Lab]
-    ) -> list[ReadingRun]:
-        runs: list[ReadingRun] = []
-        for position, release in enumerate(choice.releases):
-            progress.say(f"Trying {release}")
-            lab = self._labs.as_reported(release)
-            self._labs.start_soon([lab, *later], choice.releases[position + 1 :])
-            run = self._against_a_good_release(self._runner.run_report(lab))
-            runs.append(_announced(run))
-            if run.shows_the_bug or (choice.is_a_search and _is_futile(runs)):
-                break
-        return runs
-
-    def test_a_guessed_check(self, evidence: TriageEvidence) -> None:
-        """Let a check that was guessed keep its pass only if it fails on another release."""
-        passed = evidence.first
-        if passed.verdict != Verdict.CLEAN or not passed.claim.needs_a_witness:
-            return
-        evidence.first = passed.undecided(_UNWITNESSED)  # so it stays after Ctrl-C
-        for release in releases.likely_to_show(self._report, *select(passed.release)):
-            lab = self._labs.plain(release)
-            if lab is not passed.lab:
-                evidence.note_if_shown(_announced(self._runner.run_reading(passed.reading, lab)))
-            if evidence.shown:
-                evidence.first = passed
-                return
-
-    def _against_a_good_release(self, run: ReadingRun) -> ReadingRun:
-        """Time a script that is slow as a whole against a release that the report calls good."""
-        is_open = run.verdict == Verdict.INCONCLUSIVE and not run.outcome.symptom
-        if run.claim.kind != "slow" or not is_open:
-            return run
-        good_releases = releases.nearest_releases(self._report.releases.good)
-        if not good_releases:
-            return run
-        good = good_releases[0]
-        survey = Survey(self._runner.target(run.reading.code), _BY_TIME)
-        if survey.outcome_in(self._labs.plain(good)).verdict != Verdict.CLEAN:
-            return run
-        self._timed_against = good
-        claim = replace(
-            run.claim,
-            text=f"it takes over {_BY_TIME.factor:g} times as long as on {good}",
-            check=None,
-            doubt=Doubt(DoubtKind.WEAK_CHECK, "it times nothing by itself"),
-        )
-        return replace(run.with_claim(claim), outcome=survey.outcome_in(run.lab))
-
-    def prepare_to_bisect(self, evidence: TriageEvidence) -> None:
-        """Begin the first imports of a bisection, which then go on beside the next step."""
-        if evidence.shown and not evidence.shown.claim.is_measured:
-            start, target = evidence.shown.lab.version, self._runner.target(evidence.reading.code)
-            start_the_neighbours(target, self._axis_around(start), start)
-
-    def try_the_newest(self, evidence: TriageEvidence) -> None:
-        (newest,) = select("latest")
-        lab, reading = self._labs.plain(newest), evidence.reading
-        if lab is evidence.first.lab:
-            evidence.latest = evidence.first
-            return
-        progress.say(f"Trying the newest release, {newest}")
-        run = self._against_a_good_release(self._runner.run_reading(reading, lab))
-        if run.verdict == Verdict.CLEAN and reading.claim.needs_a_witness:
-            run = run.undecided(_UNWITNESSED)
-        evidence.latest = _announced(run)
-        evidence.note_if_shown(run)
-
-    def bisect(self, evidence: TriageEvidence) -> None:
-        """Find the releases at which the bug came and went. It looks only in forks."""
-        if start := self._start_of_a_bisection(evidence):
-            progress.say("Bisecting")
-            evidence.bisection = self._search(evidence.reading, start.lab.version, confirming=False)
-
-    def _search(self, reading: Reading, start: Version, *, confirming: bool) -> History:
-        bug: Bug = ClaimedBug(claim=reading.claim)
-        good = None
-        if self._timed_against:
-            bug, good = new_bug(_BY_TIME), self._timed_against.version
-        axis, target = self._axis_around(start), self._runner.target(reading.code)
-        return boundaries(bug, target, axis, good=good, bad=start, confirming=confirming)
+    def _bug(self) -> ClaimedBug:
+        reading = self._inquiry.reading
+        claims = tuple(claim for claim in reading.claims if claim.check.witnessed)
+        return ClaimedBug(reading=replace(reading, claims=claims))
 
     def _axis_around(self, start: Version) -> ReportReleases:
-        oldest = "2" if self._report.is_eager and start.major >= 2 else "0"
+        oldest = "2" if self._inquiry.report.is_eager and start.major >= 2 else "0"
         return ReportReleases(self._labs, oldest=oldest)
 
-    def _start_of_a_bisection(self, evidence: TriageEvidence) -> ReadingRun | None:
+    def take_all(self) -> None:
+        """Bisect and shrink. If the newest release is a clean side to shrink against, do both at once."""
+        latest = self._evidence.latest
+        if (
+            latest
+            and latest.verdict == Verdict.CLEAN
+            and may_share_the_machine(self._bug(), latest.lab)
+        ):
+            shrinking = in_background(lambda: self._shrink(latest.lab))
+            self._bisect()
+            shrinking.result()
+        else:
+            self._bisect()
+            self._shrink(self._last_clean_side())
+        self._confirm_the_boundaries()
+        self._bisect_keras()
+
+    def prepare_to_bisect(self) -> None:
+        """Begin the first imports of a bisection, which then go on beside the next step."""
+        witness = self._inquiry.witness
+        if witness and witness.claim and not witness.claim.is_measured:
+            start = witness.lab.version
+            start_the_neighbours(self._script, self._axis_around(start), start)
+
+    def _bisect(self) -> None:
+        """Find the releases at which the bug came and went. It looks only in forks."""
+        if self._inquiry.witness is None:
+            self._survey(self._evidence.first)
+        elif start := self._start_of_a_bisection(self._inquiry.witness):
+            progress.say("Bisecting")
+            self._search(start.lab.version, confirming=False)
+
+    def _search(self, start: Version, *, confirming: bool) -> None:
+        bug, axis = self._bug(), self._axis_around(start)
+        self._history, self._evidence.boundaries = None, []  # also after Ctrl-C
+        history = boundaries(bug, self._script, axis, bad=start, confirming=confirming)
+        self._history, self._evidence.boundaries = history, history.boundaries
+        self._evidence.is_bisected = True
+        for sighting in history.sightings.values():
+            judgement = bug.judged.get((bug.reading.code, sighting.lab))
+            if judgement and sighting.shows in (None, judgement.shows):
+                self._inquiry.judged[sighting.lab] = judgement
+
+    def _survey(self, first: Judgement) -> None:
+        """With no complaint to look for, find the releases at which the script does otherwise."""
+        seen, start = first.observation, first.lab.version
+        if not seen.obstacle and seen.seconds < _TOO_SLOW_TO_SURVEY:
+            progress.say("Looking at what it does on other releases")
+            conduct = Conduct(inquiry=self._inquiry, usual=key_of(first))
+            boundaries(conduct, self._script, self._axis_around(start), bad=start, confirming=False)
+
+    def _start_of_a_bisection(self, witness: Judgement) -> Judgement | None:
         """Find a release that shows the bug with the packages of its own day, as all others get."""
-        shown = evidence.shown
-        if shown is None:
-            return None
-        (reported,) = select(shown.release)
+        (reported,) = select(witness.release)
         plain = self._labs.plain(reported)
-        if plain is shown.lab:
-            return shown
         later = [first for first in releases.first_releases() if first.line > reported.line]
         for release in (reported, *later[:1], *select("latest")):
-            run = self._runner.run_reading(shown.reading, self._labs.plain(release))
-            if run.shows_the_bug:
-                return run
+            judgement = self._inquiry.judge(self._labs.plain(release))
+            if judgement.shows:
+                return judgement
             if release is reported:
-                pinned = ", ".join(sorted({*shown.lab.options.extras} - {*plain.options.extras}))
-                evidence.notes.append(f"On {reported} it shows with {pinned}, and not without.")
+                pinned = ", ".join(sorted({*witness.lab.options.extras} - {*plain.options.extras}))
+                self._evidence.notes.append(
+                    f"On {reported} it shows with {pinned}, and not without."
+                )
         return None
 
-    def shrink(self, evidence: TriageEvidence) -> None:
-        """Find a smaller script that shows the bug, and that is clean beyond a boundary."""
-        shown = evidence.shown
-        if shown is None or shown.claim.is_measured:  # a measurement would only get weaker
+    def _bisect_keras(self) -> None:
+        """Where Keras's version alone moves a release across a boundary, find that version."""
+        evidence, history = self._evidence, self._history
+        if "keras" not in self._inquiry.reading.code:
             return
-        script, good = self._runner.target(shown.reading.code), _last_clean_side(evidence)
-        must_keep = None
-        if not good and shown.outcome.symptom and shown.outcome.symptom.is_own_check:
-            must_keep = _lines_that_matter(shown.reading)
-        # Two ways that should agree say more than one way and a constant.
-        with_values = shown.claim.kind != "agreement"
+        for number, boundary in enumerate(evidence.boundaries if history else []):
+            assert history
+            before, after = history.sides_of(boundary)
+            within = self._within_keras(before.lab, _keras_of(after.lab), bool(before.shows))
+            evidence.boundaries[number] = replace(boundary, within=within)
+        witness, latest = self._inquiry.witness, evidence.latest
+        if not history and witness and latest and latest.verdict == Verdict.CLEAN:
+            # It shows only with the Keras that the report names.
+            evidence.boundaries = self._within_keras(witness.lab, _keras_of(latest.lab), True)
+
+    def _within_keras(self, host: Lab, later: str | None, shows: bool) -> list[Boundary]:
+        """Search on the older release, since a newer TensorFlow may refuse an older Keras."""
+        own = _keras_of(host)
+        if not (own and later) or own == later or Version(own).major < 3:
+            return []
+        try:
+            axis = _KerasVersions(host, self._labs.pool)
+            ends = axis.find(own), axis.find(later)
+        except UsageError:  # an end may have been yanked
+            return []
+        progress.say(f"Trying Keras {later} on {host.title}")
+        bug, swapped = self._bug(), axis.lab(ends[1])
+        if why_unusable(swapped) or bug.look(self._script, swapped).shows in (None, shows):
+            return []
+        bad, good = ends if shows else ends[::-1]
+        return boundaries(bug, self._script, axis, good=good, bad=bad, confirming=False).boundaries
+
+    def _shrink(self, good: Lab | None) -> None:
+        """Find a smaller script that shows the bug, and that is clean in the `good` lab."""
+        witness, bug = self._inquiry.witness, self._bug()
+        if not witness or any(claim.is_measured for claim in bug.reading.claims):
+            return  # a measurement would only get weaker
+        if len(self._evidence.complaints) > 1:
+            return  # it would keep one of them
+        bug = replace(bug, reading=replace(bug.reading, claims=bug.reading.claims[:1]))
+        claim, script = bug.reading.claims[0], self._script
+        lines = frozenset(statement.lineno for statement in statements_of_the_claims(bug.reading))
+        if not lines and claim.kind != "crash" and script.source.tree:
+            lines = frozenset(statement.lineno for statement in script.source.tree.body[-1:])
         left = _SECONDS - (time.monotonic() - self._started)
-        seconds = max(_LEAST_TO_SHRINK, min(_MOST_TO_SHRINK, left))
+        minutes = max(_LEAST_TO_SHRINK, min(_MOST_TO_SHRINK, left)) / 60
         progress.say("Shrinking")
         try:
-            bug = establish(ClaimedBug(claim=shown.claim), traceable(script), shown.lab, good)
+            established = establish(bug, traceable(script), witness.lab, good)
+            # A constant in the place of a call would say less than the reporter's own line.
+            with_values = is_a_failure(witness)
             shrunk = shrink(
-                bug, script, minutes=seconds / 60, must_keep=must_keep, with_values=with_values
+                established,
+                script,
+                minutes=minutes,
+                must_keep=lines or None,
+                with_values=with_values,
             )
         except Inconclusive as reason:
-            evidence.notes.append(f"It was not shrunk. {reason}")
+            self._evidence.notes.append(f"It was not shrunk. {reason}")
             return
-        minimal = replace(shown.reading, code=shrunk.script.source.text)
-        sides = (shrunk.bug.bad, shrunk.bug.good)
-        evidence.shrunk = [ReadingRun.of(minimal, side) for side in sides if side]
+        sides = filter(None, (shrunk.bug.bad, shrunk.bug.good))
+        self._evidence.shrunk = [bug.judged[shrunk.script.source.text, side.lab] for side in sides]
 
-    def confirm_the_boundaries(self, evidence: TriageEvidence) -> None:
+    def _last_clean_side(self) -> Lab | None:
+        """Find the newest release beside a boundary that does not show the bug."""
+        history = self._history
+        sides = (
+            [side for b in history.boundaries for side in history.sides_of(b)] if history else []
+        )
+        return next((side.lab for side in reversed(sides) if side.is_absent), None)
+
+    def _confirm_the_boundaries(self) -> None:
         """See each side of a boundary in a new process, unless the shrunk script was seen there."""
-        history = evidence.bisection
-        if history is None or history.bug.is_timed:  # a cost's sides were measured anew
+        history = self._history
+        if history is None:
             return
-        target = self._runner.target(evidence.reading.code)
-        confirmed = {run.lab for run in evidence.shrunk}
+        confirmed = {judgement.lab for judgement in self._evidence.shrunk}
         for boundary in history.boundaries:
             due = [side for side in history.sides_of(boundary) if side.lab not in confirmed]
             if not due:
                 continue
             names = " and ".join(side.lab.title for side in due)
             progress.say(f"Confirming {names} in a new process")
-            again = confirm_together(history.bug, target, due)
+            again = confirm_together(history.bug, self._script, due)
             if [side.state for side in again] != [side.state for side in due]:
-                self._bisect_again(evidence, history)
+                # Search once more, and let each confirmation move the boundary or take it back.
+                self._search(history.bug.shown.lab.version, confirming=True)
+                if self._history and not self._history.boundaries:
+                    self._evidence.notes += self._history.notes[:1]
                 return
             confirmed.update(side.lab for side in due)
 
-    def _bisect_again(self, evidence: TriageEvidence, doubted: History) -> None:
-        """Search once more, and let each confirmation move the boundary or take it back."""
-        evidence.bisection = None  # also after Ctrl-C
-        start = doubted.bug.shown.lab.version
-        evidence.bisection = self._search(evidence.reading, start, confirming=True)
-        if not evidence.bisection.boundaries:
-            evidence.notes += evidence.bisection.notes[:1]
+
+class _KerasVersions(PackageVersions):
+    """Keras's versions on one release. The one that the lab has needs no second import."""
+
+    def __init__(self, host: Lab, labs: Labs) -> None:
+        super().__init__("keras", host, labs)
+
+    def lab(self, version: Version) -> Lab:
+        return self._host if str(version) == _keras_of(self._host) else super().lab(version)
 
 
-def _announced(run: ReadingRun) -> ReadingRun:
-    progress.say(f"{run.release}: {run.verdict}")
-    return run
-
-
-def _is_futile(runs: list[ReadingRun]) -> bool:
-    """Say whether older releases will not answer either."""
-    last, claim = runs[-1], runs[-1].claim
-    missing = last.outcome.symptom.missing if last.outcome.symptom else Missing.NOTHING
-    # Any script fails in some way on a release that is old enough.
-    is_too_vague = claim.kind in ("none", "exception") and claim.symptom is None
-    if is_too_vague or claim.lacks_hardware or last.outcome.seconds > _TOO_SLOW_TO_SEARCH:
-        return True
-    if missing in (Missing.API, Missing.PACKAGE):
-        return any(run.verdict.is_decided for run in runs)
-    return last.verdict == Verdict.UNTESTABLE and missing in _INPUTS
-
-
-def _last_clean_side(evidence: TriageEvidence) -> Lab | None:
-    """Find the newest release beside a boundary that does not show the bug."""
-    if evidence.bisection is None:
-        return None
-    for boundary in reversed(evidence.boundaries):
-        for side in reversed(evidence.bisection.sides_of(boundary)):
-            if side.is_absent:
-                return side.lab
-    return None
-
-
-def _lines_that_matter(reading: Reading) -> frozenset[int]:
-    """List the lines that the check sees. With no good release, any value could pass for wrong."""
-    outline = Outline(reading.code, syntax_tree(reading.code))
-    sides = itertools.chain.from_iterable(compared(outline))
-    watched: list[ast.AST] = [*outline.results, *outline.own_checks, *sides]
-    if reading.claim.kind in ("should-raise", "expression") or not watched:
-        watched = [*outline.steps]
-    return frozenset(position_of(node)[0] for node in watched)
+def _keras_of(lab: Lab) -> str | None:
+    return lab.environment.pins.get("keras")

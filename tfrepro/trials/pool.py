@@ -23,6 +23,7 @@ class Labs:
         self.options = options or Options()
         self._labs: list[Lab] = []
         self._guessed: set[Lab] = set()
+        self._kept: set[Lab] = set()
         self._lock = threading.RLock()
         affordable = machine.memory_limit() // _BYTES_OF_A_LAB
         self._most_open = max(_FEWEST_OPEN, min(_MOST_OPEN, affordable))
@@ -49,6 +50,10 @@ class Labs:
             self._labs.append(Lab(subject, options))
             return self._labs[-1]
 
+    def keep_open(self, lab: Lab) -> None:
+        """Spare a lab that will be needed again, however long it is idle."""
+        self._kept.add(lab)
+
     def look_ahead(self, guesses: Iterable[Lab], start: Callable[[Lab], None]) -> None:
         """Use idle cores to `start` the labs that may be needed next, the likeliest first.
 
@@ -66,7 +71,7 @@ class Labs:
                 self._guessed.add(lab)
 
     def _close_the_idle(self) -> None:
-        open_labs = [lab for lab in self._labs if lab.is_open]
+        open_labs = [lab for lab in self._labs if lab.is_open and lab not in self._kept]
         idle = {lab: since for lab in open_labs if (since := lab.idle_since) is not None}
         too_many = max(0, len(open_labs) - self._most_open)
         for lab in sorted(idle, key=idle.__getitem__)[:too_many]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.model import Missing, Outcome, Symptom, Verdict
@@ -27,13 +28,14 @@ def run_script(
     timeout: float | None = None,
     extra: Mapping[str, str] = {},
     whole_output: bool = False,
+    recording: Mapping[str, Any] | None = None,
 ) -> Outcome:
     """Run it in a trial. `test` picks among a pytest file's tests, and `extra` adds variables."""
     try:
         lab = lab.with_packages(source.requirements)
         with lab.workspace(source) as workspace:
             with lab.trial(workspace, extra=extra, fresh=fresh, timeout=timeout) as trial:
-                outcome = trial.run_script(test, whole_output=whole_output)
+                outcome = trial.run_script(test, whole_output=whole_output, recording=recording)
             outcome = replace(outcome, inputs=workspace.inputs())
     except (Untestable, ToolError, OSError) as error:
         return Outcome.of_error(error)

@@ -18,6 +18,7 @@ from tfrepro.envs import headers
 from tfrepro.envs.cards import Card
 from tfrepro.errors import KilledFromOutside, ToolError, Untestable
 from tfrepro.model import Missing, Outcome, Reproduced, Symptom, Verdict
+from tfrepro.model.events import Event
 from tfrepro.model.tracebacks import dump_in
 from tfrepro.model.units import format_size
 from tfrepro.processes import kill_group
@@ -108,6 +109,7 @@ class Trial:
         self.import_seconds = 0.0
         self._is_importing = False
         self._prelude = Prelude("")
+        self._events: list[Event] = []
         self._worker = worker
         self._memory = memory
         self._card = card
@@ -163,11 +165,24 @@ class Trial:
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         return self.request("call", name=name, args=args, kwargs=kwargs)
 
-    def run_script(self, test: str = "", *, whole_output: bool = False) -> Outcome:
-        """Run the source as a program, or under pytest. That is the end of the trial."""
+    def run_script(
+        self,
+        test: str = "",
+        *,
+        whole_output: bool = False,
+        recording: Mapping[str, Any] | None = None,
+    ) -> Outcome:
+        """Run the source as a program, or under pytest. That is the end of the trial.
+
+        With `recording`, which names a recorder and its options, the outcome has `events`.
+        """
         script = self.workspace.script
         tests = f"{script.name}::{test}" if test else f"./{script.name}"
-        order = {"path": str(script), "tests": self.workspace.source.needs_pytest and tests}
+        order = {
+            "path": str(script),
+            "tests": self.workspace.source.needs_pytest and tests,
+            "recording": recording,
+        }
         if whole_output:
             self.stdout.kept_at_each_end = LONGEST_OUTPUT // 2
         started = time.monotonic()
@@ -232,6 +247,7 @@ class Trial:
             seconds=max(0, ending.seconds - self.import_seconds),
             memory=ending.memory,
             hash_seed=self.hash_seed,
+            events=tuple(self._events),
         )
 
     def unless_refused(self, outcome: Outcome) -> Outcome:
@@ -295,7 +311,9 @@ class Trial:
                     raise Reproduced(self.symptom_of_exception(checked(failure, Raised)))
                 case {"noted": value} if time.monotonic() < self._deadline:
                     self._prelude.listener(value)
-                case {"noted": _}:  # an endless loop that takes notes is never silent
+                case {"event": event} if time.monotonic() < self._deadline:
+                    self._events.append(checked(event, Event))
+                case {"noted": _} | {"event": _}:  # an endless loop that does so is never silent
                     raise self._stop_for_time()
                 case {"importing": True} if not self.import_seconds:
                     self._is_importing = True

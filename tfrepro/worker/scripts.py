@@ -5,6 +5,7 @@ import builtins
 import contextlib
 import gc
 import importlib.machinery
+import importlib.util
 import os
 import sys
 import threading
@@ -40,15 +41,31 @@ def execute(module: types.ModuleType) -> None:
     exec(code, vars(module))
 
 
+def execute_recorded(
+    module: types.ModuleType, tell: Callable[[Any], None], recorder: str, options: Dict[str, Any]
+) -> None:
+    """Run the module's file under the recorder of this name."""
+    from . import cost_recorders
+
+    path = str(module.__file__)
+    with open(path, "rb") as file:
+        content = file.read()
+    lookups.watch_names(module, content)
+    text = importlib.util.decode_source(content)
+    getattr(cost_recorders, recorder)(tell, **options).run(text, path, vars(module))
+
+
 def run_and_exit(
     send: Callable[[Dict[str, Any]], None],
     watch_crashes: Callable[[], None],
     path: str,
     tests: Optional[str],
+    recording: Optional[Dict[str, Any]] = None,
 ) -> None:
     """Run a script, and end the process.
 
-    `tests` is what pytest is to run, if the file is one for pytest.
+    `tests` is what pytest is to run, if the file is one for pytest. `recording` names a recorder
+    and its options.
     """
     module = create_module(path, "__main__")
 
@@ -56,6 +73,8 @@ def run_and_exit(
         tally.watch_unittest(watch_crashes)  # tf.test.main() puts its own handlers in place of ours
         if tests:
             tally.run_pytest(tests)
+        elif recording:
+            execute_recorded(module, lambda event: send({"event": event}), **recording)
         else:
             execute(module)
 

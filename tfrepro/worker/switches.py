@@ -19,6 +19,19 @@ def without_xla() -> None:
     hooks.install(function, "__init__", _editing_arguments(uncompiled))
 
 
+def with_xla() -> None:
+    import tensorflow as tf
+
+    function = type(tf.function(lambda: None))
+    compiled = _editing_arguments(lambda kwargs: kwargs.update(jit_compile=True))
+    hooks.install(function, "__init__", compiled)
+
+
+def eagerly() -> None:
+    config = sys.modules["tensorflow"].config
+    getattr(config, "run_functions_eagerly", config.experimental_run_functions_eagerly)(True)
+
+
 def without_passes(*passes: str) -> None:
     """Grappler's, by the names of `set_experimental_options`. A release may lack any of them."""
     import tensorflow as tf

@@ -1,7 +1,7 @@
 """Fills the templates in this folder, each of which shows the layout of one document.
 
 Nothing is escaped by itself, since some text is Markdown already. A user's text, or TensorFlow's,
-must go through one of the filters `code`, `escape`, `fenced` and `in_a_cell`.
+must go through one of the filters `code`, `escape`, `fenced`, `in_a_cell` and `with_spans`.
 """
 
 import functools
@@ -25,6 +25,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for function in (markdown.code, markdown.escape, markdown.fenced, markdown.in_a_cell):
+    filters = (markdown.code, markdown.escape, markdown.fenced, markdown.in_a_cell)
+    for function in (*filters, markdown.with_spans):
         environment.filters[function.__name__] = function
     return environment
