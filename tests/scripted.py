@@ -42,6 +42,7 @@ class Run:
     timeout: float | None
     number: int  # among the trials of this release, from 1
     only: frozenset | None = None  # of a project's tests
+    recording: dict | None = None  # the recorder's name and options, if it is watched
 
     def before(self, release):
         return self.version < Version(release)
@@ -113,11 +114,11 @@ class ScriptedLab(Lab):
     @contextlib.contextmanager
     def trial(self, workspace, *, extra={}, fresh=False, timeout=None, call=()):  # noqa: B006
         def run_script(test="", whole_output=False, recording=None):
-            return self.ask(workspace.source.text, extra, fresh, timeout)
+            return self.ask(workspace.source.text, extra, fresh, timeout, recording=recording)
 
         yield SimpleNamespace(run_script=run_script)
 
-    def ask(self, text, extra, fresh, timeout, only=None):
+    def ask(self, text, extra, fresh, timeout, only=None, recording=None):
         environment, runs = self.environment, self._world.runs
         run = Run(
             version=self.version,
@@ -129,6 +130,7 @@ class ScriptedLab(Lab):
             timeout=timeout,
             number=1 + sum(earlier.version == self.version for earlier in runs),
             only=only,
+            recording=recording,
         )
         runs.append(run)
         return self._world.behave(run)

@@ -13,6 +13,7 @@ from tfrepro.triage import triage
 
 pytestmark = [real, needs("1.0.1", "1.3.0")]
 
+AS_DESCRIBED = "Thank you for the report. **It behaves as described on TensorFlow 1.0.1.**"
 START = "import tensorflow as tf\nrun = tf.Session().run\n"
 SUM = "total = run(tf.add(2, 3))\nprint('sum:', total)"
 BAD_SHAPE = "tf.reshape(tf.ones([6]), [2, 4])"
@@ -48,7 +49,7 @@ def quickly(tmp_path):
         ("It aborts.", "import os\nrun(tf.size(1))\nos.abort()", "", "crash", "reproduced"),
         ("It segfaults.", BAD_SHAPE, "", "crash", "clean"),
         ("It segfaults.", f"type = str = any = 1\n{BAD_SHAPE}", "", "crash", "clean"),
-        ("It hangs.", SUM, "", "hang", "clean"),
+        ("It hangs.", SUM, "", "hang", "inconclusive"),  # no release was seen to hang
         ("It should raise a ValueError.", SUM, "", "should-raise", "reproduced"),
         ("It should raise a ValueError.", BAD_SHAPE, "", "should-raise", "clean"),
         ("It should be 6.", SUM, "sum: 5.0", "value", "reproduced"),
@@ -147,12 +148,12 @@ def test_a_notebook_needs_neither_display_nor_print(quickly):
     assert found.verdict == "reproduced"
 
 
-def test_other_values_without_xla_are_evidence(quickly):
+def test_other_values_than_eagerly_are_evidence(quickly):
     code = """f = tf.function(lambda x: (x + 1e8) - 1e8, jit_compile=True)
 print(f(tf.constant(1.0)).numpy())"""
     found = quickly(text_of("Odd.", code, release=NEWEST, start="import tensorflow as tf\n"))
     assert found.verdict == "reproduced"
-    assert "without XLA" in found.claim["text"]
+    assert found.claim["text"] == "it prints `1.0`, and eagerly `0.0`"
 
 
 def test_by_default_it_reads_stdin_in_a_sandbox(tmp_path):
@@ -169,7 +170,7 @@ def test_by_default_it_reads_stdin_in_a_sandbox(tmp_path):
     found = json.loads(finished.stdout)
     assert (finished.returncode, found["verdict"], found["latest"]) == (1, "reproduced", None)
     assert found["claim"]["words"] == "It prints 5 instead of 6."
-    assert (tmp_path / found["reply"]).read_text().startswith("**Reproduces on 1.0.1.**")
+    assert (tmp_path / found["reply"]).read_text().startswith(AS_DESCRIBED)
 
 
 def test_ctrl_c_keeps_the_verdict(tmp_path):
@@ -184,7 +185,7 @@ def test_ctrl_c_keeps_the_verdict(tmp_path):
         running.send_signal(signal.SIGINT)
         shown = running.communicate(timeout=60)[0]
     assert (running.returncode, "1.0.1: reproduced" in shown) == (130, True)
-    assert (tmp_path / "case/reply.md").read_text().startswith("**Reproduces on 1.0.1.**")
+    assert (tmp_path / "case/reply.md").read_text().startswith(AS_DESCRIBED)
     assert not any(token in path.read_text() for path in (tmp_path / "case").iterdir())
 
 

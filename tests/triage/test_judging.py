@@ -1,75 +1,46 @@
-"""How a triage judges its runs, against a scripted lab."""
+"""How a triage comes to its first verdict, against a scripted lab."""
 
-import contextlib
-import json
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from scripted import crashes, fails, hangs, passes
+from triage.acting import (
+    CODE,
+    LOG,
+    MESSAGE,
+    START,
+    SUM,
+    WRONG_SUM,
+    adds,
+    as_reported,
+    bug_between,
+    by_itself,  # noqa: F401
+    lacks,
+    played,
+    quickly,
+    raised,
+    report_of,
+    reshapes,
+    shown,
+    triaged,
+)
 
 from tfrepro.errors import ToolError, UsageError
-from tfrepro.experiments import reduction
-from tfrepro.model import Missing, Options, Outcome, Verdict
-from tfrepro.releases import select
-from tfrepro.triage import triage
-from tfrepro.trials import machine
+from tfrepro.model import Missing, Outcome, Verdict
 
-START = "import tensorflow as tf\n"
-CODE = "unused = tf.ones(3)\ny = tf.reshape(tf.ones(6), [2, 4])\nprint('y:', y)"
-MESSAGE = "Cannot reshape a tensor with six elements"
-LOG = f"ValueError: {MESSAGE}"
 TIMES = """import time
 for name in ("small", "large"):
     start = time.time()
     tf.ones(1)
     print(name, time.time() - start)"""
 COMPILED = "f = tf.function(lambda x: x + 1, jit_compile=True)\nprint(f(tf.ones(1)))"
-WRONG_SUM = ("Wrong.", "print('sum:', tf.add(2, 3))", "sum: 7")  # its check is a guess
-
-
-@pytest.fixture(autouse=True)
-def without_waiting(monkeypatch):
-    """Scripted timings need no quiet machine."""
-    monkeypatch.setattr(machine, "exclusive", contextlib.nullcontext)
-
-
-def report_of(words="It fails.", code=CODE, log=LOG, release="2.10.0"):
-    text = f"TensorFlow version: {release}\n\n" if release else ""
-    text += f"{words}\n\n```python\n{START}{code}\n```\n"
-    return f"{text}\nOutput:\n```\n{log}\n```\n" if log else text
-
-
-def triaged(text, **options):
-    Path("report.md").write_text(text)
-    return triage("report.md", trust=True, **options)
-
-
-def quickly(text, **options):
-    return triaged(text, quick=True, **options)
-
-
-def as_reported(**more):
-    return fails("ValueError", message=MESSAGE, **more)
-
-
-def check_fails(message="it is as the report says"):
-    return fails("BugShows", message=message, bases=("BugShows", "AssertionError"))
-
-
-def lacks(missing, name="ImportError", message="it is not here"):
-    return fails(name, message=message, missing=missing, excuse=f"it lacks: {message}")
-
-
-def bug_between(first, fixed):
-    def behave(run):
-        has_it = not run.before(first) and run.before(fixed) and "tf.reshape" in run.text
-        return as_reported() if has_it else passes()
-
-    return behave
-
-
-# The first verdict
+IDLE_WORDS = [
+    "I am stuck, please help.",
+    "My whole project hangs on this.",
+    "Sorry for the slow reply.",
+    "This error is driving me mad.",
+    "I have plenty of memory.",
+]
 
 
 @pytest.mark.parametrize(
@@ -77,34 +48,41 @@ def bug_between(first, fixed):
     [
         (as_reported(), "reproduced", LOG),
         (passes(), "clean", ""),
-        (fails("TypeError"), "inconclusive", "another way than reported: TypeError"),
+        (fails("TypeError"), "inconclusive", "another way: TypeError"),
         (lacks(Missing.FILE), "untestable", "it lacks"),
         (as_reported(missing=Missing.API, excuse="it is gone"), "reproduced", LOG),
         (as_reported(missing=Missing.FILE, excuse="no file"), "untestable", "no file"),
         (replace(fails("KeyError"), others=(as_reported().symptom,)), "reproduced", LOG),
-        (Outcome(Verdict.INCONCLUSIVE, reason="it cannot tell"), "inconclusive", "cannot tell"),
+        (passes(events=(raised("y", ValueError(MESSAGE), is_caught=True),)), "reproduced", LOG),
     ],
 )
 def test_only_the_reported_failure_is_the_bug(scripted, outcome, verdict, detail):
-    world = scripted(lambda run: outcome)
+    scripted(lambda run: outcome)
     found = quickly(report_of())
     assert (found.verdict, found.release) == (verdict, "2.10.0")
     assert detail in found.detail
-    assert world.releases() == ["2.10.0"]
+
+
+@pytest.mark.parametrize("has_the_bug", [True, False])
+def test_a_quoted_error_takes_one_run(scripted, has_the_bug):
+    world = scripted(lambda run: reshapes(run, has_the_bug))
+    quickly(report_of())
+    assert [run.recording["recorder"] for run in world.runs] == ["Recorder"]
 
 
 @pytest.mark.parametrize(
     ("words", "code", "outcome", "verdict"),
     [
         ("It fails.", CODE, fails("TypeError"), "reproduced"),
-        ("It fails.", CODE, fails("TypeError", raised_by_script=True), "inconclusive"),
-        ("It fails.", CODE, hangs(), "inconclusive"),
         ("It fails.", CODE, passes(), "inconclusive"),
-        ("Look.", "assert tf.ones(1) == 2", fails("AssertionError"), "reproduced"),
-        ("Look.", "assert tf.ones(1) == 2", fails("TypeError"), "inconclusive"),
+        ("It fails.", CODE, fails("NameError"), "inconclusive"),
+        ("It fails.", CODE, hangs(), "inconclusive"),
+        ("Look.", CODE, crashes(), "reproduced"),
+        ("Look.", CODE, passes(), "inconclusive"),
+        ("Look.", "print(1 +", passes(), "untestable"),
+        ("Look.", "def f():\n    return tf.ones(1)", passes(), "inconclusive"),
         ("On a GPU it segfaults.", CODE, crashes(), "reproduced"),
         ("On a GPU it segfaults.", CODE, passes(), "untestable"),
-        ("On a GPU it gives 5 instead of 6.", CODE, check_fails(), "untestable"),
         ("On a GPU it gives 5 instead of 6.", CODE, lacks(Missing.FILE), "untestable"),
     ],
 )
@@ -113,27 +91,60 @@ def test_a_vague_or_doubtful_claim_needs_more(scripted, words, code, outcome, ve
     assert quickly(report_of(words, code, log="")).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("words", "error", "verdict"),
+    [("Look.", AssertionError(), "reproduced"), ("Look.", TypeError("no"), "inconclusive")],
+)
+def test_a_script_s_own_check_is_a_claim(scripted, words, error, verdict):
+    scripted(lambda run: played(run, {"assert": error}))
+    assert quickly(report_of(words, "assert tf.ones(1) == 2", log="")).verdict == verdict
+
+
+@pytest.mark.parametrize("total", [70, 50])
+def test_what_the_cpu_prints_is_no_answer_about_a_gpu(scripted, total):
+    scripted(lambda run: adds(run, total))
+    assert (
+        quickly(report_of("On a GPU it gives 70 instead of 50.", SUM, "")).verdict == "untestable"
+    )
+
+
+def test_an_error_that_the_script_raises_itself_is_no_unnamed_failure(scripted):
+    own = raised("raise TypeError('no data')", TypeError("no data")) | {"is_own": True}
+    scripted(lambda run: replace(fails("TypeError"), events=(own,)))
+    code = f"{CODE}\nraise TypeError('no data')"
+    assert quickly(report_of(code=code, log="")).verdict == "inconclusive"
+
+
 def test_a_vague_claim_becomes_the_failure_that_was_seen(scripted):
-    scripted(lambda run: fails("TypeError", message="Expected a list"))
-    found = quickly(report_of(log=""))
-    assert found.claim["text"] == "it raises TypeError: Expected a list"
+    scripted(lambda run: played(run, {"tf.reshape": TypeError("Expected a list")}))
+    assert quickly(report_of(log="")).claim["text"] == "it raises TypeError: Expected a list"
 
 
 def test_a_message_that_the_prose_quotes_is_claimed(scripted):
-    scripted(lambda run: as_reported())
+    scripted(lambda run: reshapes(run, True))
     found = quickly(report_of(f"Why does it tell me {MESSAGE}?", log=""))
     assert (found.verdict, found.claim["kind"]) == ("reproduced", "exception")
 
 
-def test_the_user_s_claim_takes_the_place_of_the_report_s(scripted):
-    scripted(lambda run: check_fails("y == 6 is false") if "y == 6" in run.text else passes())
+def test_a_script_that_never_ends_is_tried_again_for_a_hang(scripted):
+    stuck = fails("SIGALRM", message="", kind="signal")
+    scripted(lambda run: stuck if run.recording["options"].get("patience") else hangs())
+    found = quickly(report_of("Look.", log=""))
+    assert (found.verdict, found.claim["kind"]) == ("reproduced", "hang")
+
+
+@pytest.mark.parametrize(("holds", "verdict"), [(False, "reproduced"), (True, "clean")])
+def test_the_user_s_claim_takes_the_place_of_the_report_s(scripted, holds, verdict):
+    answer = {"kind": "condition", "place": "", "holds": holds}
+    world = scripted(lambda run: played(run, {}, answer))
     found = quickly(report_of(), claim="y == 6")
-    assert (found.verdict, found.detail) == ("reproduced", "y == 6 is false")
+    assert (found.verdict, found.claim["kind"]) == (verdict, "expression")
+    assert world.runs[0].recording["options"] == {"condition": "y == 6"}
 
 
 @pytest.mark.parametrize(("code", "runs"), [(CODE, 1), (f"tf.random.normal([1])\n{CODE}", 7)])
 def test_only_a_script_that_draws_numbers_is_repeated(scripted, code, runs):
-    world = scripted(lambda run: as_reported() if run.number == 7 else passes())
+    world = scripted(lambda run: reshapes(run, run.number == 7))
     found = quickly(report_of(code=code))
     assert (len(world.runs), found.verdict) == (runs, "reproduced" if runs == 7 else "clean")
 
@@ -144,6 +155,96 @@ def test_a_failure_of_our_own_is_no_verdict(scripted):
         quickly(report_of())
 
 
+# Witnesses and idle words
+
+
+@pytest.mark.parametrize("idle", ["", *IDLE_WORDS])
+@pytest.mark.parametrize(("total", "verdict"), [(70, "reproduced"), (50, "clean")])
+def test_idle_words_change_no_verdict(scripted, idle, total, verdict):
+    scripted(lambda run: adds(run, total))
+    found = quickly(report_of(f"{WRONG_SUM[0]} {idle}", SUM, log=""))
+    assert (found.verdict, found.claim["kind"]) == (verdict, "value")
+
+
+@pytest.mark.parametrize("idle", IDLE_WORDS)
+def test_idle_words_alone_never_make_a_pass(scripted, idle):
+    scripted(lambda run: adds(run, 70))
+    assert quickly(report_of(idle, SUM, log="")).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("idle", IDLE_WORDS)
+def test_idle_words_do_not_keep_a_fixed_bug_open(scripted, idle):
+    scripted(lambda run: adds(run, 70 if run.before("2.14") else 50))
+    found = triaged(report_of(f"{WRONG_SUM[0]} {idle}", SUM, log=""))
+    assert (found.verdict, found.latest.verdict) == ("reproduced", "clean")
+
+
+@pytest.mark.parametrize(("shows_before", "verdict"), [("2.10", "clean"), ("1", "inconclusive")])
+def test_other_output_is_a_pass_only_if_some_release_prints_the_quote(
+    scripted, shows_before, verdict
+):
+    scripted(lambda run: adds(run, 70 if run.before(shows_before) else 50))
+    found = quickly(report_of("Wrong.", SUM, "sum: 70"))
+    assert (found.verdict, found.release) == (verdict, "2.10.0")
+
+
+@pytest.mark.parametrize(("total", "verdict"), [(70, "reproduced"), (50, "clean")])
+def test_the_reporter_s_release_is_the_witness_for_the_user_s(scripted, total, verdict):
+    world = scripted(lambda run: adds(run, 70 if run.before("2.11") else total))
+    found = quickly(report_of("Wrong.", SUM, "sum: 70"), tf="2.16.1")
+    assert (found.verdict, found.release) == (verdict, "2.16.1")
+    assert verdict == "reproduced" or world.releases() == ["2.16.1", "2.10.0"]
+
+
+def test_a_third_value_is_neither_the_bug_nor_its_fix(scripted):
+    scripted(lambda run: adds(run, 70 if run.before("2.14") else 90))
+    assert triaged(report_of(*WRONG_SUM)).latest.verdict == "inconclusive"
+
+
+def test_a_guess_that_holds_yields_to_a_quote_that_held_earlier(scripted):
+    scripted(bug_between("2.0", "2.10"))
+    found = quickly(report_of("It fails. It should raise an error."))
+    assert (found.verdict, found.claim["kind"]) == ("clean", "exception")
+
+
+def test_another_error_on_the_newest_release_is_not_the_bug(scripted):
+    def behave(run):
+        return reshapes(run, False) if run.before("2.16") else fails("TypeError")
+
+    scripted(behave)
+    found = triaged(report_of(log=""))
+    assert (found.verdict, found.latest.verdict) == ("inconclusive", "inconclusive")
+
+
+def test_a_quote_that_shows_only_on_the_newest_release_settles_the_first(scripted):
+    scripted(lambda run: adds(run, 50 if run.before("2.16") else 70))
+    found = triaged(report_of("Wrong.", SUM, "sum: 70"))
+    assert (found.verdict, found.latest.verdict) == ("clean", "reproduced")
+    assert [boundary.headline for boundary in found.boundaries] == ["introduced in 2.16.1"]
+
+
+def test_a_result_that_the_prose_names_needs_no_grammar(scripted):
+    scripted(lambda run: adds(run, 731))
+    found = quickly(report_of("Miksi 731?", SUM, log=""))
+    assert (found.verdict, found.claim["text"]) == ("reproduced", "it prints `sum: 731`")
+
+
+def test_each_of_several_complaints_has_its_own_verdicts(scripted):
+    def behave(run):
+        error = {"tf.reshape": ValueError(MESSAGE)} if run.before("2.14") else {}
+        return played(run, {"print('sum": "sum: 70", **error})
+
+    scripted(behave)
+    code = f"{SUM}\ntf.reshape(tf.ones(6), [2, 4])"
+    found = triaged(report_of(f"{WRONG_SUM[0]} And the last line fails.", code))
+    verdicts = {each.kind: (each.verdict, each.latest) for each in found.complaints}
+    assert verdicts == {"exception": ("reproduced", "clean"), "value": ("reproduced",) * 2}
+    assert (found.latest.verdict, found.minimal) == ("reproduced", None)
+    assert f"happens on 2.10.0, and does not happen on {found.latest.release}" in (
+        found.reply.read_text()
+    )
+
+
 # Other scripts and other readings
 
 
@@ -151,15 +252,9 @@ def test_a_failure_of_our_own_is_no_verdict(scripted):
     ("other", "verdict"), [(as_reported(), "reproduced"), (fails("KeyError"), "inconclusive")]
 )
 def test_a_pass_waits_for_the_report_s_other_scripts(scripted, other, verdict):
-    texts = []
-
-    def behave(run):
-        texts.append(run.text)
-        return passes() if run.text == texts[0] else other
-
-    scripted(behave)
+    world = scripted(lambda run: passes() if run.text == world.runs[0].text else other)
     found = quickly(f"```\n{START}print(tf.add(2, 3))\n```\n\n{report_of('And:')}")
-    assert (found.verdict, len(set(texts))) == (verdict, 2)
+    assert (found.verdict, len({run.text for run in world.runs})) == (verdict, 2)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +262,7 @@ def test_a_pass_waits_for_the_report_s_other_scripts(scripted, other, verdict):
     [
         ("import torch\ntorch.ones(1)", as_reported(), "reproduced"),
         ("import torch\ntorch.ones(1)", passes(), "clean"),
-        ("import torch\ntorch.ones(1)", fails("KeyError"), "untestable"),
+        ("import torch\ntorch.ones(1)", fails("KeyError"), "inconclusive"),
         ("import os\nos.environ['KERAS_BACKEND'] = 'torch'", as_reported(), "reproduced"),
         ("import os\nos.environ['KERAS_BACKEND'] = 'torch'", passes(), "untestable"),
     ],
@@ -183,67 +278,119 @@ def test_a_script_is_tried_without_the_framework_that_it_lacks(scripted, start, 
     assert quickly(report_of(code=f"{start}\n{CODE}")).verdict == verdict
 
 
+# Controls
+
+
 @pytest.mark.parametrize(
-    ("needed", "name"),
+    ("switch", "how"),
     [
-        (["without_xla"], "XLA"),
-        (["without_passes"], "the graph optimiser"),
-        (["without_xla", "without_passes"], "XLA and the graph optimiser"),
-        (["TF_ENABLE_ONEDNN_OPTS"], "oneDNN"),
+        ("without_xla(", "without XLA"),
+        ("without_passes(", "without the graph optimiser"),
+        ("eagerly(", "eagerly"),
+        ("TF_ENABLE_ONEDNN_OPTS", "without oneDNN"),
     ],
 )
-def test_other_values_with_a_switch_off_are_the_bug(scripted, needed, name):
+def test_other_values_with_a_switch_are_the_bug(scripted, switch, how):
     def behave(run):
-        if "Prints" in run.text:
-            return check_fails()
-        is_off = all(part in f"{run.prelude} {run.variables}" for part in needed)
-        return passes(stdout="[1.]\n" if is_off else "[0.]\n")
+        return played(run, {"print": "1.0" if switch in f"{run.prelude}{run.variables}" else "0.0"})
 
     scripted(behave)
     found = quickly(report_of("Odd.", COMPILED, log=""))
-    assert found.verdict == "reproduced"
-    assert found.claim["text"] == f"it prints `[0.]`, and without {name} `[1.]`"
+    assert (found.verdict, found.claim["text"]) == (
+        "reproduced",
+        f"it prints `0.0`, and {how} `1.0`",
+    )
 
 
 @pytest.mark.parametrize(
-    "prints",
+    ("code", "prints"),
     [
-        lambda run: "1.0001" if run.prelude else "1.0002",
-        lambda run: str(run.number),
-        lambda run: "this" if run.prelude else "that",
-        lambda run: "1\n2" if run.prelude else "0",
-        lambda run: "1" if run.prelude and not run.fresh else "0",
+        (COMPILED, lambda run: "1.0001" if run.prelude else "1.0002"),
+        (COMPILED, lambda run: str(run.number)),
+        (COMPILED, lambda run: "this" if run.prelude else "that"),
+        (COMPILED, lambda run: TypeError("no") if run.prelude else "0"),
+        (f"tf.random.set_seed(1)\n{COMPILED}", lambda run: "1" if run.prelude else "0"),
     ],
-    ids=["rounding", "unsteady", "no values", "other lines", "only in forks"],
+    ids=["rounding", "unsteady", "no values", "an error", "other random numbers"],
 )
-def test_other_output_with_a_switch_off_is_not_enough(scripted, prints):
-    scripted(lambda run: check_fails() if "Prints" in run.text else passes(stdout=prints(run)))
-    assert quickly(report_of("Odd.", COMPILED, log="")).verdict == "inconclusive"
+def test_other_output_with_a_switch_is_not_enough(scripted, code, prints):
+    scripted(lambda run: played(run, {"print": prints(run)}))
+    assert quickly(report_of("Odd.", code, log="")).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(
-    ("behave", "verdict"),
+    ("words", "verdict"),
     [
-        (lambda run: passes() if run.number % 12 == 0 else check_fails(), "reproduced"),
-        (lambda run: check_fails() if run.number == 1 else passes(), "clean"),
-        (lambda run: check_fails() if run.number % 2 else passes(), "inconclusive"),
-        (lambda run: lacks(Missing.FILE), "untestable"),
+        ("It worked in TF 2.14.0.", "reproduced"),
+        ("The result is wrong.", "reproduced"),
+        ("Is this right?", "inconclusive"),
     ],
 )
-def test_a_timing_is_judged_by_most_runs(scripted, behave, verdict):
-    scripted(behave)
+def test_another_release_is_a_control_if_the_words_point_to_one(scripted, words, verdict):
+    scripted(lambda run: adds(run, 70 if run.before("2.14") else 50))
+    found = quickly(report_of(words, SUM, log=""))
+    assert (found.verdict, found.release) == (verdict, "2.10.0")
+
+
+def timed(**seconds):
+    events = []
+    for name, took in seconds.items():
+        events.append({"kind": "took", "place": "print", "code": "tf.ones(1)", "seconds": took})
+        events.append(shown("print(name, time.time() - start)", f"{name}: {took}"))
+    return passes(events=tuple(events))
+
+
+@pytest.mark.parametrize(
+    ("is_slow", "verdict"),
+    [
+        (lambda run: run.number % 12, "reproduced"),
+        (lambda run: run.number <= 2, "clean"),
+        (lambda run: run.number % 2, "inconclusive"),
+    ],
+)
+def test_a_timing_is_judged_by_most_runs(scripted, is_slow, verdict):
+    scripted(lambda run: timed(small=0.1, large=0.2 if is_slow(run) else 0.1))
     found = quickly(report_of("The large one is slower than the small one.", TIMES, log=""))
     assert (found.claim["kind"], found.verdict) == ("slow", verdict)
 
 
+@pytest.mark.parametrize(
+    ("words", "is_fast", "ending"),
+    [
+        ("It worked in TF 2.8.0.", lambda run: run.before("2.9"), "on 2.8.0 0.1 s"),
+        ("It is fine without XLA.", lambda run: "without_xla(" in run.prelude, "without XLA 0.1 s"),
+    ],
+)
+def test_a_script_that_times_nothing_is_timed_against_a_control(scripted, words, is_fast, ending):
+    scripted(lambda run: played(run, {}, seconds=0.1 if is_fast(run) else 1.0))
+    found = quickly(report_of(words, COMPILED, log="", title="It is slow"))
+    assert (found.verdict, found.claim["text"]) == ("reproduced", f"it takes 1 s, and {ending}")
+
+
+def test_a_control_that_is_quick_because_it_fails_is_none(scripted):
+    def behave(run):
+        error = {"print": TypeError("no")} if run.before("2.9") else {}
+        return played(run, error, seconds=0.1 if error else 1.0)
+
+    scripted(behave)
+    found = quickly(report_of("It worked in TF 2.8.0.", COMPILED, log="", title="It is slow"))
+    assert found.verdict == "inconclusive"
+
+
+def test_a_leak_with_no_loop_is_seen_by_repeating_the_last_statement(scripted):
+    def behave(run):
+        again, rate = run.recording["options"]["again"], 10**5 * run.before("2.14")
+        readings = [[step, step / 100, 10**8 + rate * step] for step in range(1, 1001, 10)]
+        return played(run, {}, {"kind": "loop", "place": again, "readings": readings})
+
+    scripted(behave)
+    found = triaged(report_of("Look.", "tf.add(2, 3)", log="", title="Memory leak in add"))
+    assert (found.claim["kind"], found.boundaries[-1].headline) == ("growth", "fixed in 2.14.0")
+    assert found.behaviours[0].text.startswith("memory goes from")
+    assert "The last statement was run again and again." in found.reply.read_text()
+
+
 # The releases and their packages
-
-
-@pytest.mark.parametrize(("shows_before", "verdict"), [("2.10", "clean"), ("1", "inconclusive")])
-def test_a_guessed_check_passes_only_if_some_release_fails_it(scripted, shows_before, verdict):
-    scripted(lambda run: check_fails() if run.before(shows_before) else passes())
-    found = quickly(report_of(*WRONG_SUM))
-    assert (found.verdict, found.release) == (verdict, "2.10.0")
 
 
 def test_with_no_release_it_goes_back_until_the_bug_shows(scripted):
@@ -286,96 +433,7 @@ def test_packages_that_do_not_fit_are_left_out_and_named(scripted):
     scripted(lambda run: as_reported(), build=build)
     found = quickly(report_of("```\npip install scipy==9\n```", f"import scipy\n{CODE}"))
     assert found.packages == ["scipy"]
-    assert "No version of scipy==9 fits TensorFlow 2.10.0, so it ran without." in found.notes
-
-
-def test_a_bug_of_a_pinned_package_is_not_bisected(scripted):
-    scripted(lambda run: as_reported() if run.pins.get("scipy") == "1.8.0" else passes())
-    found = triaged(report_of("```\npip install scipy==1.8.0\n```", f"import scipy\n{CODE}"))
-    assert (found.verdict, found.boundaries) == ("reproduced", [])
-    assert "On 2.10.0 it shows with scipy==1.8.0, and not without." in found.notes
-
-
-# A whole triage
-
-
-@pytest.mark.parametrize("cores", [1, 16])
-def test_a_whole_triage_finds_both_ends_on_any_machine(scripted, monkeypatch, cores):
-    for module in (machine, reduction):
-        monkeypatch.setattr(module, "cores", lambda: cores)
-    world = scripted(bug_between("2.5", "2.14"))
-    found = triaged(report_of())
-
-    assert found.summary == "Reproduces on 2.10.0; introduced in 2.5.0; fixed in 2.14.0."
-    assert (found.latest.release, found.latest.verdict) == (str(*select("latest")), "clean")
-    assert "unused" not in found.minimal.read_text()
-    reply = found.reply.read_text()
-    assert found.minimal.read_text().strip() in reply
-    assert f"On 2.10.0 (reproduced):\n\n```text\n{LOG}\n```" in reply
-    assert json.loads(json.dumps(found.to_json()))["script"] == "triaged_report/repro.py"
-    sides = [side.release for boundary in found.boundaries for side in boundary.sides]
-    anew = [str(run.version) for run in world.runs if run.fresh]
-    assert sorted(anew) == sorted([*sides, "2.10.0"])
-
-
-def test_a_boundary_that_only_forks_show_is_taken_back(scripted):
-    scripted(lambda run: as_reported() if run.before("2.14") and not run.fresh else passes())
-    found = triaged(report_of())
-    assert (found.verdict, found.boundaries, found.minimal) == ("reproduced", [], None)
-    assert any("behaves otherwise in a new process" in note for note in found.notes)
-
-
-def test_with_no_good_release_what_the_check_sees_is_kept(scripted):
-    scripted(lambda run: check_fails() if "Prints" in run.text else passes())
-    code = "unused = tf.ones(3)\ntotal = tf.add(2, 3)\nprint('sum:', total)"
-    found = triaged(report_of("It prints 5 instead of 6.", code, log=""))
-    assert "still does on" in found.summary
-    minimal = found.minimal.read_text()
-    assert ("tf.add(2, 3)" in minimal, "unused" in minimal) == (True, False)
-
-
-def test_a_hang_is_bisected_and_not_shrunk(scripted):
-    stuck = fails("SIGALRM", message="", kind="signal")
-    world = scripted(lambda run: stuck if run.before("2.11") else passes())
-    found = triaged(report_of("It hangs.", log=""))
-    assert (found.summary, found.minimal) == (
-        "Reproduces as far back as 2.0.0; fixed in 2.11.0.",
-        None,
-    )
-    assert sorted(world.releases(fresh=True)) == ["2.10.1", "2.11.0"]
-
-
-def test_a_script_that_is_slow_as_a_whole_is_timed_against_a_good_release(scripted):
-    scripted(lambda run: passes(seconds=0.1 if run.before("2.9") else 1.0))
-    text = "# It is slow\n\nIt worked in TF 2.8.0, but is slow in TF 2.10.0."
-    found = triaged(report_of(text, log="", release=None))
-    assert found.claim["text"] == "it takes over 1.5 times as long as on 2.8.0"
-    assert [boundary.headline for boundary in found.boundaries] == ["introduced in 2.9.0"]
-
-
-@pytest.mark.parametrize("trouble", [KeyboardInterrupt(), ToolError("The disk is full.")])
-def test_the_verdict_outlives_what_stops_the_rest(scripted, trouble):
-    def behave(run):
-        if run.before("2.11"):
-            return as_reported()
-        raise trouble
-
-    scripted(behave)
-    found = triaged(report_of())
-    assert found.summary == "Reproduces on 2.10.0."
-    assert found.interrupted is isinstance(trouble, KeyboardInterrupt)
-    assert len(found.notes) == 1
-
-
-def test_a_reply_is_short_and_keeps_secrets_and_markup_out(scripted):
-    secret, reason = "a-very-secret-value", "it cannot tell @someone"
-    lines = [*map(str, range(20)), secret, f"Inconclusive: {reason}"]
-    scripted(lambda run: Outcome(Verdict.INCONCLUSIVE, reason=reason, stdout="\n".join(lines)))
-    found = quickly(report_of(), options=Options(variables={"MY_TOKEN": secret}))
-    reply = found.reply.read_text()
-    assert f"There is no answer on 2.10.0: `{reason}`" in reply
-    assert found.output.splitlines()[:2] == ["...", "9"]
-    assert (secret in reply, reply.count(reason)) == (False, 1)
+    assert any("scipy==9 does not fit TensorFlow 2.10.0" in note for note in found.notes)
 
 
 def test_a_second_triage_gets_a_folder_of_its_own(scripted):
