@@ -13,7 +13,10 @@ from tfrepro.source.copying import copy_checks, name_in_copy, names_taken_by
 from tfrepro.source.names import DEFINITIONS, Names
 
 OFFERED = [node.name for node in copying._library() if isinstance(node, DEFINITIONS)]
-CLAIM = 'with Prints(wrong=["[1, 2]"]) as claim:\n    claim.print([1.0, 2.0])\n'
+CLAIM = """
+run = Transcript([], "[1.0, 2.0]", "")
+raise BugShows(Prints(logged=["[1, 2]"]).judge(run).detail)
+"""
 
 
 @pytest.mark.parametrize("taken", [frozenset(), frozenset("*")])
@@ -32,7 +35,9 @@ def test_defaults_are_spaced_as_they_are_without_annotations():
 
 
 def test_no_two_modules_define_one_name():
-    assert [name for name, count in Counter(OFFERED).items() if count > 1] == []
+    defining = (node for node in copying._library() if not copying.is_import(node))
+    names = Counter(name for node in defining for name in copying.names_bound_by(node))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_only_what_is_used_is_copied_and_comments_stay():

@@ -1,12 +1,19 @@
-"""From a report's words to its claim. Nothing is run."""
+"""From a report's words to its claims. Nothing is run."""
 
 import ast
+import itertools
+import time
 
 import pytest
 
+from tfrepro.checks.findings import CONTEXT, GUESSED, QUOTED
+from tfrepro.claims.claim import ReportLine
+from tfrepro.claims.reading import read_claims
+from tfrepro.claims.writing import script_of
 from tfrepro.errors import UsageError
 from tfrepro.intake import import_report
 from tfrepro.intake.report import read_report
+from tfrepro.source.names import Names
 
 PRINTS = "x = tf.constant([1.0, 2.0])\nprint(tf.math.cumsum(x).numpy())"
 CALLS = "tf.raw_ops.Bincount(arr=[1], size=-1, weights=[])"
@@ -35,97 +42,160 @@ def reading(tmp_path):
             text + f"Output:\n```\n{log}\n```\n" * bool(log)
         )
         report = read_report(path)
-        return report.readings_of(report.codes[0])[0]
+        return report.reading_of(report.codes[0])
 
     return reading
 
 
-@pytest.mark.parametrize(
-    ("words", "code", "log", "kind", "check"),
-    [
-        ("It fails.", CALLS, "ValueError: size must not be negative", "exception", ""),
-        ("This kills Python.", CALLS, "Segmentation fault (core dumped)", "crash", "MayRefuse()"),
-        ("It aborts, and should raise a ValueError.", CALLS, "", "crash", "MayRefuse()"),
-        ("The call never returns.", CALLS, "", "hang", "MayRefuse(seconds=10)"),
-        ("It should raise a ValueError.", CALLS, "", "should-raise", "ShouldRaise('ValueError')"),
-        ("A negative size is silently accepted.", CALLS, "", "should-raise", "ShouldRaise()"),
-        ("I get [1, 2] instead of [1, 3].", PRINTS, "", "value",
-         "Prints(wrong=['[1, 2]'], right=['[1, 3]'])"),
-        ("The sum comes out as NaN.", PRINTS, "", "value", "Prints(wrong=['nan'])"),
-        ("See below.", f"{PRINTS}  # should be [1. 3.]", "", "value", "Prints(right=['[1. 3.]'])"),
-        ("Wrong.", f"{PRINTS}  # 3.5  (delta is reset to 1.0)", "", "value",
-         "Prints(wrong=['3.5'])"),
-        ("Wrong.", f"{PRINTS}  # 3.5 (should be 6.0)", "", "value",
-         "Prints(wrong=['3.5'], right=['6.0'])"),
-        ("Wrong sum.", PRINTS, "[1. 2.]", "value", "Prints(logged=['[1. 2.]'])"),
-        ("XLA gives another result.", SIDES, "", "agreement", "Agree()"),
-        ("Memory keeps growing.", LOOP, "", "growth", "Steady('memory')"),
-        ("Each step is slower than the last.", LOOP, "", "growth", "Steady('time')"),
-        ("int32 is 9x slower than float32.", TIMES, "", "slow",
-         "NotSlower(3.0, slow='int32 slower x', fast='float32')"),
-        ("Debería lanzar un ValueError.", CALLS, "", "should-raise", "ShouldRaise('ValueError')"),
-        ("Мы ждём здесь ValueError.", CALLS, "", "none", ""),
-        ("# No check of size\nIt may crash. I expect an error.", CALLS, "", "should-raise",
-         "ShouldRaise()"),
-        ("I expect an error below 1e-9.", CALLS, "", "none", ""),
-        ("Muito estranho.", f"{TIMES}\n{TIMES}", "", "slow", "NotSlower(1.5)"),
-        ("It crashes.", CALLS, "", "crash", ""),
-        ("Crash.", TRIES, "", "crash", "MayRefuse()"),
-        ("I get an error.", TRIES, "", "exception", "Raises('')"),
-        ("They are inconsistent.", f"{TRIES}\n{TRIES}", "Error: bad", "agreement", "FareAlike('')"),
-        ("# Wrong result: NaN", PRINTS, "AttributeError: not of this script", "value",
-         "Prints(wrong=['nan'])"),
-        ("It raises NaN for inf.", "print(tf.sigmoid(np.inf))", "", "value",
-         "Prints(wrong=['nan'])"),
-        ("Lost.", PRINTS, "(3,)\n<unknown>", "value", "Prints(logged=['(3,)', '<unknown>'])"),
-        ("It would be good to have an error.", CALLS, "", "should-raise", "ShouldRaise()"),
-        ("Wrong.", "tf.exp(0.)  # <tf.Tensor: shape=(), numpy=2.0>", "", "value",
-         "Prints(wrong=['<tf.Tensor: shape=(), numpy=2.0>'])"),
-        ("Wrong.", STEPS, "", "none", ""),
-        ("Both calls give the same output.", TWICE, "", "none", ""),
-        ("The seed has no effect.", TWICE, "", "none", ""),
-        ("The assertion fails, as they are equal.", f"{TWICE}\nassert a != b", "", "assertion", ""),
-        ("They should give the same result.", TWICE, "", "agreement", "Agree()"),
-        ("The same values give different results.", TWICE, "", "agreement", "Agree()"),
-        ("They differ.", STEPS, "", "agreement", "Agree()"),
-        ("Look.", "assert tf.add(1, 1) == 2", "", "assertion", ""),
-        ("# The Jacobian triggers retracing", LOOP, "", "value", "Retraces()"),
-        ("Is this right?", PRINTS, "", "none", ""),
-        ("It does not crash or hang.", PRINTS, "", "none", ""),
-    ],
-)  # fmt: skip
-def test_each_kind_of_complaint_gets_its_check(reading, words, code, log, kind, check):
+def claims_in(found, check=None):
+    """List the claims that count, or those of them with this check."""
+    claims = (claim for claim in found.claims if claim.check.role != CONTEXT)
+    return [claim for claim in claims if check in (None, type(claim.check).__name__)]
+
+
+COMPLAINTS = [
+    ("It fails.", CALLS, "ValueError: size must not be negative", "Raises", {"role": QUOTED}),
+    ("This kills Python.", CALLS, "Segmentation fault (core dumped)", "Crashes", {"role": QUOTED}),
+    ("It aborts, and should raise a ValueError.", CALLS, "", "Crashes", {}),
+    ("It crashes.", CALLS, "", "Crashes", {"may_be_an_error": True}),
+    ("Crash.", TRIES, "", "Crashes", {}),
+    ("The call never returns.", CALLS, "", "Hangs", {"recording": {"patience": 10}}),
+    ("It should raise a ValueError.", CALLS, "", "Accepts", {"asked": ["ValueError"]}),
+    ("A negative size is silently accepted.", CALLS, "", "Accepts", {"candidates": [CALLS]}),
+    ("Debería lanzar un ValueError.", CALLS, "", "Accepts", {"asked": ["ValueError"]}),
+    ("# No check of size\nIt may crash. I expect an error.", CALLS, "", "Accepts", {}),
+    ("It would be good to have an error.", CALLS, "", "Accepts", {}),
+    ("I get [1, 2] instead of [1, 3].", PRINTS, "", "Gives",
+     {"wrong": ["[1, 2]"], "right": ["[1, 3]"]}),
+    ("The sum comes out as NaN.", PRINTS, "", "Gives", {"wrong": ["nan"]}),
+    ("See below.", f"{PRINTS}  # should be [1. 3.]", "", "Gives", {"right": ["[1. 3.]"]}),
+    ("Wrong.", f"{PRINTS}  # 3.5  (delta is reset to 1.0)", "", "Prints", {"logged": ["3.5"]}),
+    ("Wrong.", f"{PRINTS}  # 3.5 (should be 6.0)", "", "Gives",
+     {"wrong": ["3.5"], "right": ["6.0"]}),
+    ("# Wrong result: NaN", PRINTS, "AttributeError: not of this script", "Gives",
+     {"wrong": ["nan"]}),
+    ("It raises NaN for inf.", "print(tf.sigmoid(np.inf))", "", "Gives", {"wrong": ["nan"]}),
+    ("Wrong sum.", PRINTS, "[1. 2.]", "Prints", {"logged": ["[1. 2.]"]}),
+    ("Lost.", PRINTS, "(3,)\n<unknown>", "Prints", {"logged": ["(3,)\n<unknown>"]}),
+    ("Wrong.", "tf.exp(0.)  # <tf.Tensor: shape=(), numpy=2.0>", "", "Prints",
+     {"logged": ["<tf.Tensor: shape=(), numpy=2.0>"]}),
+    ("XLA gives another result.", SIDES, "", "Disagrees", {}),
+    ("They should give the same result.", TWICE, "", "Disagrees", {}),
+    ("The same values give different results.", TWICE, "", "Disagrees", {"differ": True}),
+    ("They differ.", STEPS, "", "Disagrees", {"differ": True}),
+    ("Memory keeps growing.", LOOP, "", "Grows", {"quantity": "memory"}),
+    ("It leaks.", CALLS, "", "Grows", {"recording": {"loops": [], "again": CALLS}}),
+    ("Each step is slower than the last.", LOOP, "", "Grows", {"quantity": "time"}),
+    ("int32 is 9x slower than float32.", TIMES, "", "Slower", {"factor": 3, "fast": "float32"}),
+    ("Muito estranho.", f"{TIMES}\n{TIMES}", "", "Slower", {"factor": 1.5}),
+    ("I get an error.", TRIES, "", "Fails", {"role": GUESSED}),
+    ("They are inconsistent.", f"{TRIES}\n{TRIES}", "ValueError: bad", "Raises",
+     {"on_one_side": True}),
+    ("The assertion fails, as they are equal.", f"{TWICE}\nassert a != b", "", "OwnCheckFails", {}),
+    ("Look.", "assert tf.add(1, 1) == 2", "", "OwnCheckFails", {}),
+    ("Look.", "if tf.add(1, 1) != 2:\n    print('BUG')", "", "Announces", {"alarms": ["BUG"]}),
+    ("# The Jacobian triggers retracing", LOOP, "", "Logs", {}),
+    ("# A needless warning", CALLS, "WARNING:tensorflow:the size is very odd", "Logs", {}),
+]  # fmt: skip
+IDLE = ["I am stuck, please help.", "Thanks for the speedy work.", "My memory may fail me."]
+
+
+@pytest.mark.parametrize(("words", "code", "log", "check", "facts"), COMPLAINTS)
+def test_each_kind_of_complaint_gets_its_check(reading, words, code, log, check, facts):
     found = reading(words, code, log)
-    assert (found.claim.kind, str(found.claim.check or "")) == (kind, check)
-    ast.parse(found.script, feature_version=(3, 6))
+    claims = claims_in(found, check)
+    assert facts in [{name: getattr(claim.check, name) for name in facts} for claim in claims]
+    ast.parse(script_of(found), feature_version=(3, 6))
+
+
+@pytest.mark.parametrize("idle", IDLE)
+def test_an_idle_sentence_takes_no_claim_away(reading, idle):
+    def checks(*report):
+        return {type(claim.check) for claim in claims_in(reading(*report))}
+
+    for words, code, log, *_ in COMPLAINTS:
+        assert checks(words, code, log) <= checks(f"{words}\n\n{idle}", code, log), words
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "check"),
+    [
+        ("Мы ждём здесь ValueError.", CALLS, "Accepts"),
+        ("I expect an error below 1e-9.", CALLS, "Accepts"),
+        ("It should not raise an error.", CALLS, "Accepts"),
+        ("Both calls give the same output.", TWICE, "Disagrees"),
+        ("The seed has no effect.", TWICE, "Disagrees"),
+        ("It does not crash or hang.", PRINTS, "Crashes"),
+        ("It raises NaN for inf.", PRINTS, "Fails"),
+    ],
+)
+def test_words_that_only_sound_like_a_complaint_make_no_claim(reading, words, code, check):
+    assert claims_in(reading(words, code), check) == []
+
+
+@pytest.mark.parametrize(("words", "code"), [("Is this right?", PRINTS), ("Wrong.", STEPS)])
+def test_a_report_that_says_nothing_leaves_only_what_the_script_may_show(reading, words, code):
+    assert [claim.words for claim in reading(words, code).claims] == ["the script"]
 
 
 def test_the_claim_keeps_the_words_that_it_came_from(reading):
-    claim = reading("Hello. The call never returns. Thanks.", CALLS).claim
+    (claim,) = claims_in(reading("Hello. The call never returns. Thanks.", CALLS), "Hangs")
     assert claim.words == "The call never returns."
 
 
 def test_the_claim_spells_truth_as_python_does(reading):
-    claim = reading("It outputs True instead of False.", PRINTS).claim
+    claim = reading("It outputs True instead of False.", PRINTS).claims[0]
     assert claim.text == "it prints `True`, and should print `False`"
 
 
-def test_an_error_that_is_not_named_cannot_make_a_report_clean(reading):
-    assert reading("# An additional error message", PRINTS).claim.doubt
+def test_an_error_that_is_not_named_is_only_a_guess(reading):
+    (claim,) = claims_in(reading("# An additional error message", PRINTS), "Fails")
+    assert claim.check.role == GUESSED
 
 
-def test_a_remark_on_a_print_is_about_the_line_before(reading):
+def test_an_error_in_a_remark_is_no_complaint_beside_a_lacking_check(reading):
     code = "print(tf.ones(-1))\ny = tf.exp(-1)\nprint(y)  # TypeError: negative"
-    claim = reading("`ones` lacks checking.", code).claim
-    assert "y = tf.exp(-1)" in claim.contrasts
-    assert claim.needs_a_witness
+    found = reading("`ones` lacks checking.", code)
+    assert claims_in(found, "Accepts")
+    assert not claims_in(found, "Raises")
 
 
 def test_a_line_that_raises_for_contrast_is_not_the_bug(reading):
     code = "tf.zeros([-1])  # raises ValueError, as it should\ntf.ones([-1])  # is accepted"
     found = reading("`ones` should raise too.", code, "ValueError: Dimension -1 must be >= 0")
-    assert found.claim.statements == ("tf.ones([-1])",)
-    assert "try:  # it raises on purpose\n        tf.zeros([-1])" in found.script
+    (claim,) = claims_in(found, "Accepts")
+    assert claim.check.at == ["tf.ones([-1])"]
+    assert all(claim.check.ignoring == ["tf.zeros([-1])"] for claim in found.claims)
+
+
+@pytest.mark.parametrize(
+    ("words", "log"),
+    [
+        ("It takes 1" + "0" * 400 + " seconds, and is slow.", ""),
+        ("It is 1" + "0" * 400 + "x slower.", ""),
+        ("It prints 1.5e999999, and should print [].", "1e999 -1e-999"),
+        ("# A warning (about `*`)", "WARNING:tensorflow:a (warning [about * some+ odd \\ words"),
+    ],
+)
+def test_odd_figures_and_signs_give_a_script_whose_names_are_all_defined(reading, words, log):
+    assert not Names(ast.parse(script_of(reading(words, PRINTS, log)))).undefined
+
+
+@pytest.mark.parametrize("piece", ["It is 1, ", "should ", "memory ", "each ", "take "])
+def test_long_lines_cost_little_more_than_the_same_words_in_short_ones(piece):
+    def seconds(width):
+        lines = [ReportLine(piece * (width // len(piece)) + ".")] * (28000 // width)
+        started = time.process_time()
+        read_claims(lines, f"import tensorflow as tf\n{PRINTS}", None)
+        return time.process_time() - started
+
+    assert seconds(1400) < 5 * seconds(70)
+
+
+def test_only_the_start_of_a_huge_report_is_read_for_claims():
+    endless = itertools.repeat(ReportLine("step 1: [1. 2.]", is_output=True))
+    found = read_claims(endless, f"import tensorflow as tf\n{PRINTS}", None)
+    assert len(repr(found.claims)) < 10_000
 
 
 @pytest.mark.parametrize(
@@ -143,27 +213,27 @@ def test_a_line_that_raises_for_contrast_is_not_the_bug(reading):
     ],
 )
 def test_a_pass_here_says_nothing_of_other_hardware(reading, words, code, need):
-    claim = reading(words, code).claim
+    doubt = reading(words, code).doubt
     if need:
-        assert claim.doubt.text.startswith(f"it needs {need}")
-        assert claim.lacks_hardware
-        assert claim.doubt.needs_a_gpu == need.startswith("a GPU")
+        assert doubt.text.startswith(f"it needs {need}")
+        assert doubt.lacks_hardware
+        assert doubt.needs_a_gpu == need.startswith("a GPU")
     else:
-        assert claim.doubt is None
+        assert doubt is None
 
 
 def test_a_strangers_text_enters_the_script_only_as_text(reading):
     log = "y: 1 '''\"\"\"); __import__('os').abort() #\\"
-    found = reading("Wrong.", "print('y:', tf.ones(1))", log)
-    called = {ast.unparse(n.func) for n in ast.walk(ast.parse(found.script)) if type(n) is ast.Call}
-    assert "abort" in found.script
+    script = script_of(reading("Wrong.", "print('y:', tf.ones(1))", log))
+    called = {ast.unparse(n.func) for n in ast.walk(ast.parse(script)) if type(n) is ast.Call}
+    assert "abort" in script
     assert "__import__" not in called
 
 
 def test_the_reporters_comments_and_long_strings_stay(reading):
     code = 'text = """a\nb"""  # two lines\nprint(tf.strings.length(text))'
-    script = reading("It prints 2, and should print 3.", code).script
-    assert '    text = """a\nb"""  # two lines' in script
+    script = script_of(reading("It prints 2, and should print 3.", code))
+    assert script.endswith(f"\n{code}\n")
 
 
 def test_a_claim_of_the_users_must_be_an_expression(tmp_path):

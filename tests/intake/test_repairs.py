@@ -108,8 +108,9 @@ def test_a_script_that_cannot_fail_is_pointed_out(imported):
         ("antigravity.fly()", None),
     ],
 )
-def test_a_forgotten_module_is_imported_and_a_lost_variable_is_not(imported, use, added):
-    result, code = imported(f"```\n{IMPORT}{use}\n```\n")
+def test_a_forgotten_module_is_imported_and_a_lost_variable_is_not(imported, tmp_path, use, added):
+    result, _ = imported(f"```\n{IMPORT}{use}\n```\n")
+    (code,) = read_report(tmp_path / "report.md").codes
     assert set(code.splitlines()) - {IMPORT.strip(), use} == ({added} if added else set())
     assert any("never defined" in sentence for sentence in result.todo) == (added is None)
 
@@ -140,6 +141,6 @@ def test_commands_and_errors_behind_a_mark_are_no_code(imported):
 
 
 @pytest.mark.parametrize("mark", [">", ">>"])
-def test_a_mark_below_bare_code_points_at_its_output(imported, mark):
-    _, code = imported(f"```\n{IMPORT}x = tf.ones(1)\n{mark} Dense(units=3)\n```\n")
-    assert code == f"{IMPORT}x = tf.ones(1)\n"
+def test_a_mark_below_bare_code_points_at_its_output(tmp_path, mark):
+    (tmp_path / "r.md").write_text(f"```\n{IMPORT}x = tf.ones(1)\n{mark} Dense(units=3)\n```\n")
+    assert read_report(tmp_path / "r.md").codes == [f"{IMPORT}x = tf.ones(1)\n"]
