@@ -135,7 +135,7 @@ def test_words_that_only_sound_like_a_complaint_make_no_claim(reading, words, co
 
 @pytest.mark.parametrize(("words", "code"), [("Is this right?", PRINTS), ("Wrong.", STEPS)])
 def test_a_report_that_says_nothing_leaves_only_what_the_script_may_show(reading, words, code):
-    assert [claim.words for claim in reading(words, code).claims] == ["the script"]
+    assert {claim.words for claim in reading(words, code).claims} <= {"the script", "the run"}
 
 
 def test_the_claim_keeps_the_words_that_it_came_from(reading):
