@@ -1,5 +1,6 @@
 """The commands that speed.py times, and the inputs that they are given."""
 
+import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from tfrepro.corpus import find_case
 ROOT = Path(__file__).parent.parent
 MESSAGE = "Input is not invertible"
 TWENTY_CASES = [f"fuzz{number}" for number in range(15, 35)]
+REPORTS = 20  # in the folder that is triaged, all of one release
 PROJECT = 'options=tfrepro.Options(requirements=(Path("requirements.txt"),))'
 
 
@@ -31,7 +33,7 @@ ROWS = [
         "triage report.md -o out",
         'tfrepro.triage.triage("report.md", output="out").boundaries',
         statuses=(1,),
-        target=9,
+        target=10,
     ),
     Row(
         "report-small",
@@ -59,6 +61,12 @@ ROWS = [
         "triage long.md --quick -o out",
         'tfrepro.triage.triage("long.md", output="out", quick=True).verdict == "reproduced"',
         statuses=(1,),
+    ),
+    Row(
+        "triage-folder",
+        "triage reports --quick -o out",
+        'tfrepro.triage.triage_all("reports", output="out", quick=True).reports',
+        target=REPORTS,  # one import each
     ),
     Row(
         "report-large",
@@ -232,6 +240,13 @@ def write_inputs(folder: Path) -> None:
         f"```python\n{script}```\n\n```\n{log[:60_000]}\n"
         "AssertionError: the second month does not matter\n```\n"
     )
+
+    written = ROOT / "tests/triage/reports"
+    truth = map(json.loads, (written / "truth.jsonl").read_text().splitlines())
+    rows = [row for row in truth if row["bad"] == "2.21.0" and row.get("names") != "good"]
+    (folder / "reports").mkdir()
+    for row in rows[:REPORTS]:
+        shutil.copy(written / row["file"], folder / "reports")
 
     case = find_case("tf3862").folder
     shutil.copy(case / "measured.jsonl", folder / "one.jsonl")

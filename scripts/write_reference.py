@@ -33,7 +33,7 @@ from tfrepro.minimize import Minimized
 from tfrepro.pack.session import Summary
 from tfrepro.report import Report
 from tfrepro.results import Result
-from tfrepro.triage import Triage
+from tfrepro.triage import TrackedReport, Tracker, Triage
 from tfrepro.upgrade import Upgrade
 
 FOLDER = Path(__file__).parent.parent / "docs" / "reference"
@@ -52,6 +52,7 @@ TYPED_ANSWERS = {
     "minimize": "{Minimized}",
     "report": "{Report}",
     "triage": "{Triage}",
+    "triage FOLDER": "{Tracker}",
     "import": "{Imported}",
     "diff OLD NEW -- COMMAND": "{Upgrade}",
     "diagnose": "{Diagnosis}",
@@ -66,7 +67,7 @@ TYPED_ANSWERS = {
 }
 TYPES = [
     *(Result, Difference, StackCheck, Bisection, Explanation, Minimized, Report, Triage),
-    *(Imported, Upgrade, Diagnosis, Campaign, Grid, Summary),
+    *(Tracker, Imported, Upgrade, Diagnosis, Campaign, Grid, Summary),
 ]
 TITLES = {diagnose.Finding: "Finding of diagnose", fuzz.Finding: "Finding of fuzz", Summary: "Pack"}
 # Where a type's JSON departs from its fields: a key's type and meaning, or None if it is left out.
@@ -82,6 +83,11 @@ DEPARTURES: dict[type, dict[str, tuple[Any, str] | None]] = {
         "case": (str | None, "from `run` and `matrix`: the known bug that it looks like"),
     },
     Triage: {"claim": (dict, "its `kind`, its `text` as understood, and the report's `words`")},
+    TrackedReport: {
+        "claim": (dict, "as for one report"),
+        "calls": None,
+        "symptom": None,
+    },
     StackCheck: {"ok": (bool, "")},
     Bisection: {"probes": (int, "how many releases were tried")},
     Boundary: {"blamed": (list[str], "the packages whose version alone moves the bug")},

@@ -179,7 +179,7 @@ def test_after_a_new_release_only_that_one_is_run(world, monkeypatch):
         f"on {newest} it prints sum: 0",
     ]
     assert change in found.table.read_text()
-    assert not any(report.change for report in tracked().reports)
+    assert tracked().reports == found.reports
 
 
 def test_the_command_says_what_has_changed(world, monkeypatch):

@@ -8,7 +8,7 @@ from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 from .arrays import rounding_in
 from .findings import IDLE, OPEN, RIGHT, SHOWS, Finding, Transcript
 from .output import shortened
-from .printed import is_number
+from .printed import is_number, same_token
 from .values import ValueCheck, numbers_of
 
 # The ways of computing a value that reports set against each other.
@@ -25,6 +25,7 @@ _CASE = (
 )
 _FILLERS = "result output out res value execution float int repr round tolist"
 _IS_A_DIFFERENCE = r"(?i)\bdiff(erence)?\b|_diff\b|\babs\b.*\bminus\b"
+_LEAST_GAP = 1e-300
 _LEAST_ROUNDING, _ROUNDING_OF_A_GUESS = 1e-4, 1e-2
 
 
@@ -37,18 +38,23 @@ def gap_between(one: Any, other: Any) -> Optional[float]:
     if "shape" in one and "shape" in other and one["shape"] != other["shape"]:
         is_a_row = len(one["shape"]) != len(other["shape"]) and ours == theirs
         return None if is_a_row or not (one["shape"] and other["shape"]) else math.inf
-    if len(ours) != len(theirs):
-        return math.inf
+    sums = (one.get("sums", []), other.get("sums", []))
+    return max(gap_of_numbers(ours, theirs), gap_of_numbers(*sums))
+
+
+def gap_of_numbers(ours: List[str], theirs: List[str]) -> float:
     pairs = list(zip(ours, theirs))
-    if "none" in pairs[0] and pairs[1:]:
+    if pairs[1:] and "none" in pairs[0]:
         del pairs[0]  # a batch of any size
     unlike = [pair for pair in pairs if pair[0] != pair[1]]
-    if not all(is_number(number) for pair in unlike for number in pair):
-        return math.inf
-    sizes = [abs(float(number)) for number in ours + theirs if is_number(number)]
-    largest = max([abs(float(a) - float(b)) for a, b in unlike], default=0)
     are_whole = all(number.lstrip("-").isdigit() for number in ours + theirs)
-    return math.inf if largest and are_whole else largest and largest / max(sizes)
+    are_near = not are_whole and all(is_number(number) for pair in unlike for number in pair)
+    if len(ours) != len(theirs) or (unlike and not are_near):
+        return math.inf
+    size = max([abs(float(number)) for number in ours + theirs if is_number(number)], default=0)
+    gaps = [abs(float(a) - float(b)) / (size or 1) for a, b in unlike]
+    has_signed_zeros = any(sorted(pair) == ["-0.0", "0.0"] for pair in unlike)
+    return max([*gaps, _LEAST_GAP if has_signed_zeros else 0])
 
 
 class Disagrees(ValueCheck):
@@ -95,12 +101,19 @@ class Disagrees(ValueCheck):
             pairs = list(self.by_their_labels(shown, _CASE)) or [(*two, False)] * (len(two) == 2)
         for (first, one), (second, other), is_labelled in pairs:
             gap = gap_between(one, other)
-            if gap is None:
+            kinds = {value.get("dtype", "").rstrip("0123456789") for value in (one, other)} - {""}
+            if gap is None or (len(kinds) > 1 and not is_labelled):  # a count beside a value
                 continue
             types = f"{one.get('dtype', '')} {other.get('dtype', '')}"
             least = _LEAST_ROUNDING if is_labelled else _ROUNDING_OF_A_GUESS
             bound = max(self.rounding, max(least, rounding_in(types)) if self.tolerance else 0)
-            is_near = gap <= max(_LEAST_ROUNDING, self.rounding, rounding_in(types))
+            allowed = max(_LEAST_ROUNDING, self.rounding, rounding_in(types))
+            # A small value may be wrong beside a large one, so each is held to its own size too.
+            each = zip(numbers_of(one), numbers_of(other))
+            is_each_near = all(
+                same_token(*pair, allowed, 1e-6) for pair in each if "none" not in pair
+            )
+            is_near = gap <= allowed and (is_each_near or self.witnessed)
             sides = (shortened(f"{value['label']} {value['text']}")[:120] for value in (one, other))
             yield Finding(
                 SHOWS if gap > bound else RIGHT if is_near else OPEN,

@@ -118,7 +118,11 @@ def weigh(found: Sequence[Tuple[Check, Finding]]) -> Tuple[str, Optional[int]]:
     if showing and (showing[0] in quoted or not settled):
         return "reproduced", showing[0]
     doubts = [n for n in showing if any(may_be_another(found[n][0], *found[m]) for m in settled)]
-    doubts += those(OPEN) + [n for n in those(CHANGED) if found[n][0].witnessed]
+    cured = {place for n in those(RIGHT) if n in proven for place in found[n][0].at}
+    changed = [
+        n for n in those(CHANGED) if found[n][0].witnessed and cured.isdisjoint(found[n][0].at)
+    ]
+    doubts += those(OPEN) + changed
     doubts += [] if those(REFUSED) else those(UNREACHED)
     given = [n for n in those(RIGHT) if n in quoted or not quoted or found[n][1].is_asked_for]
     reasons = proven + those(REFUSED) + given

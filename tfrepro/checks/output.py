@@ -41,6 +41,7 @@ class Prints(Check):
     right: Sequence[str] = ()
     literals: Sequence[str] = ()  # those of the logged lines that stand in the script as text
     is_random = False  # so that of its decimals only NaN and infinity mean anything
+    to_the_end = False  # a quote that stops short may be of a run that hung or crashed
     tolerance = 1e-5
 
     def judge(self, run: Transcript) -> Finding:
@@ -50,6 +51,8 @@ class Prints(Check):
             drawn = [q for block in self.logged for q in entries_in(block) if self.is_drawn(q)]
             if drawn and not any(map(self.is_drawn, matched)) and not has_a_fault(matched):
                 return Finding(IDLE)  # the complaint may be about what cannot be compared
+            if self.to_the_end and printed[-1] not in matched:
+                return Finding(IDLE)
             return self.showing([entry for entry in printed if entry in matched], run)
         agreed, unlike = self.compare(self.right, printed)
         others = [seen for _, seen in missed + unlike if seen]

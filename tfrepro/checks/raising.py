@@ -64,8 +64,9 @@ class Raises(Check):
         passed = (event for event in run.of_kind("done", "passed") if event["place"] in self.at)
         if not here and any(passed):
             return Finding(RIGHT, "that line raises nothing", is_asked_for=True)
-        for error in (here if self.at else errors)[:1]:
-            if (self.asked or self.wants_another) and is_refusal(error, self.asked):
+        for error in (here or errors)[:1]:
+            is_wanted = self.asked or (self.wants_another and (here or not self.at))
+            if is_wanted and is_refusal(error, self.asked):
                 return Finding(REFUSED, f"it raises {error_text(error)}")
             # A kernel may reword its refusal wholly. Python's errors have too many other causes.
             is_reworded = 2 * len(own_words(error).intersection(self.words)) > len(self.words)
@@ -96,9 +97,8 @@ class OwnCheckFails(Check):
 
     def judge(self, run: Transcript) -> Finding:
         for error in self.errors_in(run):
-            is_a_verdict = error["is_own"] or re.search(
-                "Assert|InvalidArg|Exit", error["classes"][0]
-            )
+            is_raised = error["is_own"] and error["places"][-1].startswith("raise")
+            is_a_verdict = is_raised or re.search("Assert|InvalidArg|Exit", error["classes"][0])
             if is_own_check(error) and is_a_verdict:
                 return Finding(SHOWS, error_text(error), at=[error["place"]])
         return self.unless_stopped(run, Finding(RIGHT, "its own checks pass"))
@@ -158,7 +158,8 @@ class Accepts(Check):
             refusals = sum(error["place"] == place for error in errors)
             told = f"it runs through, and raises no {wanted}"
             return Finding(SHOWS, told, at=[place], refusals=refusals)
-        if not refused:
+        is_reached = any(error["place"] in places for error in run.of_kind("raised"))
+        if not (refused and (passed or is_reached)):
             return self.unless_stopped(run, Finding(OPEN, "the line that should raise did not run"))
         told = f"it raises {error_text(refused[0])}"
         if self.witnessed or not passed:

@@ -53,7 +53,8 @@ def check_the_code_below(*checks: Check) -> None:
     caller = inspect.stack(0)[1]
     with tokenize.open(caller.filename) as file:
         text = file.read()
-    start = text[: text.index("\n# The report's" + " code\n")].count("\n") + 1
+    start = text.split("\n").index("# The report's code", caller.lineno - 1) + 1
+    ours = {name: kind for name, kind in globals().items() if isinstance(kind, type)}
     events: List[Any] = []
     streams: List[str] = []
     leader = min(checks, key=lambda check: check.recorder is Check.recorder)
@@ -72,6 +73,7 @@ def check_the_code_below(*checks: Check) -> None:
             failure = stop if stop.code else None
         except Exception as error:
             failure = error
+    globals().update(ours)  # the report's code may have taken their names
     run = Transcript(events, streams[0], streams[1], "an exit" * isinstance(failure, SystemExit))
     found = [(check, check.judge(run)) for check in checks]
     verdict, number = weigh(found)

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Iterator, List, Optional, Sequence, Tuple
 
-from .findings import CHANGED, GONE, IDLE, OPEN, RIGHT, SHOWS, Check, Finding, Transcript
+from .findings import CHANGED, GONE, IDLE, OPEN, QUOTED, RIGHT, SHOWS, Check, Finding, Transcript
 from .output import shortened
 from .quoted import FAULTS, Entry, is_as_stated
 
@@ -54,8 +54,10 @@ class Gives(ValueCheck):
         if (rights or has_a_part) and (self.witnessed or not seen):
             return Finding(RIGHT, gives(rights or results), is_asked_for=bool(rights))
         are_numbers = all("numbers" in value for _, value in results)
-        is_cured = not self.right and are_numbers and set(self.wrong) <= set(FAULTS)
-        state = RIGHT if is_cured else CHANGED if self.right and not rights else GONE
+        is_cured = self.role == QUOTED and not self.right and set(self.wrong) <= set(FAULTS)
+        state = (
+            RIGHT if is_cured and are_numbers else CHANGED if self.right and not rights else GONE
+        )
         return self.unless_stopped(run, Finding(state, gives(results)))
 
     def having(self, wrong: str, results: List[Any]) -> List[Any]:

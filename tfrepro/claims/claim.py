@@ -21,6 +21,7 @@ Kind = Literal[
 ]
 
 BUG_SHOWS = "BugShows"  # the class of the exception by which a script says that its claim holds
+OF_THE_RUN = "the run"  # in place of words, for a claim that only a run can make
 
 
 class ReportLine(NamedTuple):

@@ -19,12 +19,13 @@ _READS_A_CLOCK = r"time(?:it|r)?\(|perf_counter|%time|\.now\(|monotonic"
 READS_ITS_COST = say.either(_READS_ITS_MEMORY, _READS_A_CLOCK)
 _IS_NO_TIMING = r"^\d{4}-|^[IWEF]\d{4}|ratio|\dx\b|speedup|slowdown"
 _TIMED_IN_A_CONSOLE = r"(?m)^(?:In \[\d*\]: )?%time(?:it)?(?: +-\w ?\d*)* +(.+)"
-_DURATION = r"(?<![\w.])(\d+(?:\.\d+)?(?:e-\d+)?) ?([mun\u00b5]s|s|secs?|seconds?|min(?:ute)?s?)?\b"
+_DURATION = r"(?<![\w.])(\d{1,9}(?:\.\d{1,30})?(?:e-\d\d?)?) ?([mun\u00b5]s|s|secs?|seconds?|min(?:ute)?s?)?\b"
 _SECONDS = {"ms": 1e-3, "us": 1e-6, "\u00b5s": 1e-6, "ns": 1e-9, "mi": 60}
 _THAN = r"(?i)\bthan\b|compared (?:to|with)|\btimes (?:the|that of|as long)|as slow as"
 _SHORT = {"numpy": "np", "tensorflow": "tf", "tensor": "tf", "xla": "jit", "graph": "function"}
 _COMMON = {"the", "a", "is", "of", "in", "and", "to", "for", "with", "time", "line", "s", "it"}
 _FACTOR = 1.5  # as for `--on time`
+_LONG_ENOUGH = 0.5  # seconds of a reported figure, to stand out from any warm-up here
 _MOST_FORMS, _MOST_TIMINGS = 4, 6
 
 
@@ -38,11 +39,24 @@ def cost_claims(words: Words, outline: Outline) -> Iterator[Claim]:
     recording = {"loops": outline.places(outline.loops), "again": "".join(again)}
     for quantity, said in (("memory", leaks), ("time", words.mentioning(say.SLOWS_DOWN))):
         if said and (again or outline.loops):
-            check = Grows(quantity=quantity, recording=recording, role=GUESSED)
+            rate = (
+                _bytes_per_step(words) if quantity == "memory" and not outline.loops[1:] else None
+            )
+            check = Grows(quantity=quantity, recording=recording, rate=rate, role=GUESSED)
             yield Claim("growth", f"its {quantity} keeps growing, step after step", said, check)
     has_timers = has(_READS_A_CLOCK, outline.code + words.text)
     if said := words.mentioning(say.IS_SLOW) or ("the script's timings" if has_timers else ""):
         yield from _slowness(words, outline, said, has_timers=has_timers)
+
+
+def _bytes_per_step(words: Words) -> float | None:
+    """Read the 6 MB of "6 MB with every call". A far smaller growth is not the reported one."""
+    prose = " ".join(sentence.text for sentence in words.sentences)
+    found = re.search(
+        r"\b(\d{1,9}(?:\.\d+)?) ?([KMG])i?B(?:/| (?:\w+ ){0,2}(?:per|each|every|a) )(?:call|step|it|req|run|time)",
+        prose,
+    )
+    return float(found[1]) * 1000 ** " KMG".index(found[2]) if found else None
 
 
 def _slowness(words: Words, outline: Outline, said: str, *, has_timers: bool) -> Iterator[Claim]:
@@ -54,7 +68,7 @@ def _slowness(words: Words, outline: Outline, said: str, *, has_timers: bool) ->
         return
     logged = _logged_timings(words) if has_timers else []
     figures = [seconds for seconds, _ in logged] or told
-    factors = re.findall(r"(\d+(?:\.\d+)?) ?(?:x|\u00d7|times)\b", " ".join(prose))
+    factors = re.findall(r"\b(\d{1,9}(?:\.\d+)?) ?(?:x|\u00d7|times)\b", " ".join(prose))
     reported = min(map(float, factors), default=max(figures) / min(figures) if figures else 1)
     factor = round(max(_FACTOR, math.sqrt(reported)), 1)  # as machines differ
     sides: tuple[object, object] = _slow_and_fast(prose)
@@ -69,7 +83,9 @@ def _slowness(words: Words, outline: Outline, said: str, *, has_timers: bool) ->
         slow=sides[0],
         fast=sides[1],
         among=len(logged) or None,
-        seconds=max(told) / max(3, factor) if told and not is_of_one_step else None,
+        seconds=max(told) / 3
+        if told and max(told) >= _LONG_ENOUGH and not is_of_one_step
+        else None,
         recording={"forms": forms} if forms else {},
         role=GUESSED,
     )

@@ -118,6 +118,18 @@ class Outline:
             dict.fromkeys([*self.results, *(n for n in others if "version" not in ast.unparse(n))])
         )
 
+    def numbers_behind(self, statement: ast.stmt) -> set[object]:
+        """Collect the numbers in a statement, and in those that set its variables."""
+        names = self.names
+        setters = (
+            names.statement_of(b) for v in names.read_by(statement) for b in names.bindings[v]
+        )
+        parts = [statement, *(setter for setter in setters if isinstance(setter, ast.Assign))]
+        constants = (
+            node for part in parts for node in ast.walk(part) if isinstance(node, ast.Constant)
+        )
+        return {node.value for node in constants if type(node.value) in (int, float)}
+
     @functools.cached_property
     def tries(self) -> dict[ast.stmt, bool]:
         """The first statement of each `try`, and whether that catches a failure of the library."""
@@ -196,9 +208,12 @@ class Outline:
 
 @functools.lru_cache(maxsize=4)  # each step of a triage asks again
 def outline_of(code: str) -> Outline | None:
-    """Outline a script. Give None if it does not parse."""
+    """Outline a script. Give None if it does not parse, or is nested too deeply to be read."""
     tree = parse(code)
-    return Outline(code, tree) if tree else None
+    try:
+        return Outline(code, tree) if tree and ast.unparse(tree) is not None else None
+    except RecursionError:  # a sum of hundreds of terms
+        return None
 
 
 def _names_in(node: ast.AST) -> set[str]:

@@ -13,7 +13,7 @@ from tfrepro.checks.output import Announces, Logs
 from tfrepro.checks.raising import Accepts, Crashes, Fails, Hangs, OwnCheckFails, Raises
 from tfrepro.checks.values import IsFalse
 from tfrepro.claims import vocabulary as say
-from tfrepro.claims.claim import Claim, Doubt, DoubtKind, ReportLine
+from tfrepro.claims.claim import OF_THE_RUN, Claim, Doubt, DoubtKind, ReportLine
 from tfrepro.claims.costs import READS_ITS_COST, cost_claims
 from tfrepro.claims.failures import ReportedFailure, reported_failure
 from tfrepro.claims.hardware import doubt_of_hardware
@@ -64,19 +64,20 @@ def read_claims(lines: Iterable[ReportLine], code: str, failure: ReportedFailure
     reader = ClaimReader(Words(lines), outline)
     failure = failure or reported_failure(list(outline.remarks.values()))
     claims = [*reader.of_the_end(failure), *cost_claims(reader.words, outline)]
-    # An error's log has the output before it, and a script that reads a gauge prints other figures.
-    is_beside = bool(failure) or any(
-        claim.words == reader.words.title or (claim.is_measured and has(READS_ITS_COST, code))
-        for claim in claims
-    )
-    logs = list(reader.of_the_log(is_beside))
-    is_beside |= bool(logs) and has(say.LOGS, reader.words.title)
-    claims += [*logs, *reader.of_acceptance(failure)]
-    claims += value_claims(reader.words, outline, is_beside_a_trouble=is_beside)
+    in_the_title = [claim for claim in claims if claim.words == reader.words.title]
+    logs = list(reader.of_the_log(bool(failure or in_the_title)))
+    # An error's log has the output before it, and a measurement prints other figures each time.
+    has_a_gauge = has(READS_ITS_COST, code) or bool(in_the_title and outline.loops)
+    role = GUESSED if in_the_title else None
+    if (
+        failure
+        or (logs and has(say.LOGS, reader.words.title))
+        or (has_a_gauge and any(c.is_measured for c in claims))
+    ):
+        role = GUESSED if reader.words.saying(say.IS_WRONG) else CONTEXT
+    claims += [*logs, *reader.of_acceptance(failure), *value_claims(reader.words, outline, role)]
     claims += reader.of_its_own_checks()
-    # A script may fail for many reasons, so that is the complaint only if nothing else is quoted.
-    has_a_quote = any(claim.check.role == QUOTED for claim in claims)
-    claims += reader.of_any_failure(failure, CONTEXT if has_a_quote else GUESSED)
+    claims += reader.of_any_failure(failure, claims)
     claims.sort(key=lambda claim: (QUOTED, GUESSED, CONTEXT).index(claim.check.role))
     doubt = doubt_of_hardware(reader.words, code) if outline.acts else _RUNS_NOTHING
     return Reading(code, tuple(claim.but(ignoring=reader.ignored) for claim in claims), doubt)
@@ -92,7 +93,9 @@ class ClaimReader:
         self.ignored = outline.places(on_purpose)
         self._wish = next(self._wishes(), "")
         is_accepted = say.either(say.IS_ACCEPTED, say.IS_SILENT) if self._wish else say.IS_ACCEPTED
-        self._acceptance = words.mentioning(is_accepted)
+        self._acceptance = (
+            self._wish if has(say.LIKEWISE, self._wish) else words.mentioning(is_accepted)
+        )
         wanted = re.split(r"(?i)\b(?:instead|rather|but|not)\b", self._wish[self._start_of_wish :])
         self._asked = list(dict.fromkeys(re.findall(say.ERROR_NAME, wanted[0])))
 
@@ -118,9 +121,16 @@ class ClaimReader:
         """Claim an error. One that is wanted of a second case too is there for contrast."""
         has_cases = sum(self._outline.tries.values()) > 0
         is_wanted = failure.name in self._asked and self._acceptance
+        # Any other class that the prose names beside a quoted one is wanted in its place.
+        named = re.findall(say.ERROR_NAME, " ".join(text for text, _ in self.words.sentences))
+        others = [
+            name
+            for name in named
+            if is_quoted and not has(name, "\n".join([failure.name, *self.words.logs]))
+        ]
         check = Raises(
             pattern=failure.pattern,
-            asked=self._asked,
+            asked=self._asked or others,
             wants_another=bool(self._wish) or None,
             on_one_side=(has_cases and bool(self.words.saying(say.ARE_UNLIKE))) or None,
             role=CONTEXT
@@ -134,7 +144,14 @@ class ClaimReader:
     def _is_a_contrast(self, failure: ReportedFailure) -> bool:
         is_a_refusal = has("Value|InvalidArgument|Type", failure.name)
         has_cases = len(self._outline.results) > 1 or any(self._outline.tries.values())
-        return is_a_refusal and has_cases and bool(self._wish and self._acceptance)
+        return (
+            is_a_refusal
+            and has_cases
+            and bool(self._acceptance and (self._wish or self._is_noted(failure)))
+        )
+
+    def _is_noted(self, failure: ReportedFailure) -> bool:
+        return any(failure.name in remark for remark in self._outline.remarks.values())
 
     def of_the_end(self, failure: ReportedFailure | None) -> Iterator[Claim]:
         words, name = self.words, failure.name if failure else ""
@@ -167,12 +184,14 @@ class ClaimReader:
         if not (said := self._wish or complaint):
             return
         tried = [first for first, is_telling in outline.tries.items() if is_telling]
+        named = re.findall(say.ERROR_NAME, self.words.text)
+        contrast = failure or (ReportedFailure(named[0]) if named and tried else None)
         last = outline.results if failure and complaint else outline.steps[-1:]
         check = Accepts(
             asked=self._asked,
             at=outline.places(map(outline.attempt_of, marked)),
             candidates=outline.places(tried or map(outline.attempt_of, last)),
-            contrast=failure.pattern if failure and complaint else "",
+            contrast=contrast.pattern if contrast and (complaint or tried) else "",
             role=GUESSED,
         )
         text = f"it runs through, and should raise {' or '.join(self._asked) or 'an error'}"
@@ -199,11 +218,11 @@ class ClaimReader:
         if checks:
             yield Claim("assertion", "its own check fails", checks[-1], OwnCheckFails(role=GUESSED))
         if alarms:
-            text = f"it finds the bug itself, and prints `{alarms[0]}`"
+            text = f"its own check prints `{alarms[0]}`"
             yield Claim("assertion", text, alarms[0], Announces(alarms=alarms, role=GUESSED))
 
     def of_the_log(self, is_beside: bool) -> Iterator[Claim]:
-        """Claim the log lines that are quoted. People paste any, so the words must point to them."""
+        """Claim the log lines that are quoted. People paste any, so words must point to them."""
         words = self.words
         lines = [line for line in words.logs if is_log_line(line) or has(r"\w+Warning: ", line)]
         texts = (
@@ -227,11 +246,19 @@ class ClaimReader:
                 "log", "TensorFlow warns that it traces again and again", words.title, check
             )
 
-    def of_any_failure(self, failure: ReportedFailure | None, role: str) -> Iterator[Claim]:
-        said = "" if failure else self.words.saying(say.FAILS)
-        if not failure and has(r'(?m)^\s*(?:Traceback|File ")', self.words.text):
+    def of_any_failure(
+        self, failure: ReportedFailure | None, others: list[Claim]
+    ) -> Iterator[Claim]:
+        """Claim any error. As a script may fail for many reasons, a quote comes first."""
+        words = self.words
+        said = words.saying(say.FAILS)
+        if has(r'(?m)^\s*(?:Traceback|File ")', words.text):
             said = said or "a traceback that is cut off"
-        if said and said != self._wish:
-            wants_another = bool(self._wish) or None
-            check = Fails(asked=self._asked, wants_another=wants_another, role=role)
-            yield Claim("exception", "it fails, in a way that is not named", said, check)
+        is_foreign = bool(words.sentences) and not words.mentioning(say.IN_ENGLISH)
+        if not failure and (is_foreign or (said and said != self._wish)):
+            has_a_quote = any(claim.check.role == QUOTED for claim in others)
+            role = CONTEXT if has_a_quote or not said else GUESSED
+            check = Fails(asked=self._asked, wants_another=bool(self._wish) or None, role=role)
+            yield Claim(
+                "exception", "it fails, in a way that is not named", said or OF_THE_RUN, check
+            )

@@ -11,7 +11,7 @@ from tfrepro.checks.output import VARIES, Prints
 from tfrepro.checks.quoted import FAULTS, Entry, entries_in
 from tfrepro.checks.values import Gives
 from tfrepro.claims import vocabulary as say
-from tfrepro.claims.claim import Claim
+from tfrepro.claims.claim import OF_THE_RUN, Claim
 from tfrepro.claims.outline import Outline
 from tfrepro.claims.words import Sentence, Stated, Words, has, values_stated_in
 from tfrepro.model.logs import is_log_line, without_noise
@@ -23,16 +23,21 @@ _OBJECTS = r"wrong|\bbug|should|incorrect"
 _ARROW = r"^(?i:[-=]+>|>>>|(?:prints|output|result|gives|returns)\b:?)?\s*"
 
 
-def value_claims(words: Words, outline: Outline, *, is_beside_a_trouble: bool) -> list[Claim]:
-    """List the claims about values. Output beside another trouble may be no complaint."""
+def value_claims(words: Words, outline: Outline, role: str | None) -> list[Claim]:
+    """List the claims about values. `role` is that of output which is quoted beside another trouble."""
+    logged = list(_logged_claims(words, outline, role))
+    claims = list(_stated_claims(words, outline))
+    quoted = Entry(
+        " ".join(block for claim in logged for block in claim.check.facts.get("logged", ()))
+    )
+    for number, claim in enumerate(claims):
+        wrong = set(claim.check.facts.get("wrong", ()))
+        if quoted.values and wrong and wrong <= set(FAULTS) - set(quoted.values):
+            claims[number] = claim.but(role=CONTEXT)  # the reporter's own output has none
+    claims += logged
+    claims += _noted_claims(outline, CONTEXT if claims or role else GUESSED)
+    claims += _agreement_claims(words, outline, any(c.check.role == QUOTED for c in claims))
     tolerance = 0 if words.mentioning(say.IS_EXACT) else None
-    stated = list(_stated_claims(words, outline))
-    role = GUESSED if outline.is_random and "random" in outline.code else QUOTED
-    if is_beside_a_trouble:
-        role = GUESSED if words.saying(say.IS_WRONG) else CONTEXT
-    claims = [*stated, *_logged_claims(words, outline, role)]
-    claims += _noted_claims(outline, CONTEXT if claims or is_beside_a_trouble else GUESSED)
-    claims += _agreement_claims(words, outline)
     return [claim.but(tolerance=tolerance) for claim in claims]
 
 
@@ -68,19 +73,21 @@ def _is_printed(line: str, outline: Outline) -> bool:
     return remark is not None and any(remark[0].strip() in text for text in outline.literals)
 
 
-def _logged_claims(words: Words, outline: Outline, role: str) -> Iterator[Claim]:
+def _logged_claims(words: Words, outline: Outline, beside: str | None) -> Iterator[Claim]:
     logged, right = (logged_blocks(words, outline, expected=side) for side in (False, True))
     if not (logged or right):
         return
     quoted = {line.strip() for block in logged for line in block.split("\n")}
-    if not any(entry.has_values for entry in entries_in("\n".join(logged))):
-        role = GUESSED if role == QUOTED else role  # it may be any text
+    is_drawn = outline.is_random and "random" in outline.code
+    is_telling = Entry(" ".join(logged)).has_values and not is_drawn
+    role = beside or (QUOTED if is_telling else GUESSED)
     check = Prints(
         logged=logged,
         right=[block for block in right if block not in logged],
         literals=sorted(quoted.intersection(outline.literals)),
         is_random=outline.is_random or None,
-        role=role if logged or role == CONTEXT else GUESSED,
+        to_the_end=beside == GUESSED or None,
+        role=role,
     )
     yield Claim("value", _worded(logged, right), " ".join(logged or right)[:300], check)
 
@@ -149,26 +156,24 @@ def _worded(wrong: list[str], right: list[str]) -> str:
     return "it " + ", and ".join([*parts, f"should print {spelt(right)}"] if right else parts)
 
 
-def _agreement_claims(words: Words, outline: Outline) -> Iterator[Claim]:
+def _agreement_claims(words: Words, outline: Outline, has_a_quote: bool) -> Iterator[Claim]:
     if words.saying(say.ARE_ALIKE) and not words.saying(say.ARE_UNLIKE):
         return
     results, said = outline.compared, words.mentioning(say.DISAGREES)
-    numbers = [set(re.findall(r"\b\d[\d.]*", ast.unparse(result))) for result in results]
-    has_one_input = len(results) == 1 or (
-        len(results) == 2 and len(set(map(frozenset, numbers)) - {frozenset()}) < 2
-    )
+    one, other = [*map(outline.numbers_behind, results), set(), set()][:2]
+    has_one_input = len(results) <= 2 and not (one - other and other - one)
     at = outline.places(results)
     check = Disagrees(
         at=at,
         differ=bool(said) or None,
-        pair=at if has_one_input else [],
+        pair=at if has_one_input and not has_a_quote else [],
         rounding=rounding_in("float16") if has(r"float16|\.half", outline.code) else None,
         role=GUESSED,
     )
     sides = [f"`{ast.unparse(_last_shown_by(result))}`" for result in results]
     subject = " and ".join(sides) if len(sides) == 2 else "two results"
     if results:
-        yield Claim("agreement", f"{subject} should agree, and do not", said or "the script", check)
+        yield Claim("agreement", f"{subject} should agree, and do not", said or OF_THE_RUN, check)
 
 
 def _last_shown_by(statement: ast.stmt) -> ast.AST:

@@ -16,12 +16,12 @@ CRASHES = (
 )
 HANGS = either(
     r"\bh[au]ng|freez|deadlock|(?:infinite|endless|dead)[ -]loop|\bstuck\b|forever|indefinitely",
-    r"(?:never|not|n't) (?:\w+ )?(?:return|finish|end|terminate|complete|come)s?(?:$|\W\W| back)",
+    r"(?:never|not|n't) (?:\w+ )?(?:return|finish|end|terminate|complete|come)s?(?:\W*$|\W\W| back)",
     "cuelga|infinito|infinie|endlos|hängt|завис|卡死|卡住|死循环|ハング",
 )
-MEMORY = r"\bmemor|\bRAM\b|\bRSS\b|\bOOM\b|\d ?[MG]i?B\b|mémoire|memória|speicher|памят|内存|メモリ"
+MEMORY = r"\bmemor|\bRAM\b|\bRSS\b|\bOOM\b|mémoire|memória|speicher|памят|内存|メモリ"
 LEAKS = either(
-    r"\bleak(?!y|\w* into)|fuga|vazamento|fuite|leck|утечк|泄[漏露]|リーク",
+    r"\d ?[KMG]i?B\b|\bleak(?!y|\w* into)|fuga|vazamento|fuite|leck|утечк|泄[漏露]|リーク",
     rf"^(?=.*{either(MEMORY)}).*(?:grow|increas|climb|ris[ei]|\bup\b|more|higher|accumulat|releas|free)",
 )
 SLOWS_DOWN = either(
@@ -46,10 +46,11 @@ ASKS_FOR_AN_ERROR = either(
     r"sollte(?:(?!kein|nicht)[^.])*(?:werfen|auslösen|ablehnen|abgelehnt)|(?<!不)应[该当]?(?:抛出|报错)",
 )
 IS_ACCEPTED = either(
-    rf"(?:\bnot|n't|\bnever|fails? to|nothing is)\W+(?:\w+\W+)?{_RAISE}|raises? nothing|\baccept",
+    rf"(?:(?<!should )(?<!must )(?<!ought )\bnot|(?<!should)n't|\bnever|fails? to|nothing is)\W+(?:\w+\W+)?{_RAISE}|raises? nothing|\baccept",
     r"silently (?:succe|pass|construct|build)|\blets? .{1,40} through",
     r"\b(?:miss\w*|lack\w*|no|inconsistent) (?:[\w-]+ ){0,3}(?:check(?:ing|s)?|validation)\b",
 )
+LIKEWISE = r"\btoo\b|\balso\b|as well|\bsame\b|likewise|\bboth\b|consistent"
 IS_SILENT = r"\b(?:no|without)(?: an| any)? (?:error|exception|compl)"
 ON_PURPOSE = r"^(?=.*(?:rais|thr[oe]w|error|reject|fail)).*" + either(
     "as expected|as it should|correctly|rightly|properly|contrast|on purpose"
@@ -67,6 +68,7 @@ DISAGREES = either(
 # That two things are alike may be the very complaint, as with dropout that has no effect.
 ARE_ALIKE = r"\b(?:same|identical|equal|unchanged)\b|\bha(?:s|ve) no effect"
 ARE_UNLIKE = r"differ|inconsisten|mismatch|disagree|discrepan|diverge|deviat|\bwhereas\b"
+IN_ENGLISH = r"\b(?:the|is|it|with|when|of|for|and|from|this|that|not|should|are)\b"
 IS_WRONG = r"wrong|incorrect|instead of|\bshould be\b|unexpected"
 IS_EXACT = either(
     r"(?<!half.)(?<!mixed.)(?<!single.)precision|\bulps?\b|bit.?(?:wise|exact)|round(?:ing|-off)",

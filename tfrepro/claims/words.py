@@ -11,7 +11,8 @@ from tfrepro.claims.claim import ReportLine
 
 ValueSide = Literal["right", "wrong", "plain"]  # "plain" where the words do not say
 
-_MOST_LINES, _LONGEST_LINE = 2000, 1500
+_MOST_LINES, _LONGEST_LINE, _MOST_VALUES = 2000, 1500, 200
+_CUE_REACH = 160  # characters before a value
 
 _BETWEEN_SENTENCES = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\d[.!?])\s+(?=[A-Z])")
 _FIELD = (
@@ -67,6 +68,9 @@ _CUES = re.compile(
 )
 _CLAUSE_END = re.compile(
     r"(?i);|\b(?:but|yet|while|whereas|however|and(?= (?:I|says|prints|gives|returns)\b))\b"
+)
+_CALLED_RIGHT = re.compile(
+    r"(?i)[`*,]* (?:which )?(?:is|would be|was) (?:\w+ )?(?:right|correct|expected|fine|valid)\b"
 )
 _AFTER_A_NUMBER = re.compile(
     r"(?i)[`*]*(?:\s*$|\s*[,.;:!?)(\u2014]|\s+(?:and|but|for|at|because|since|as|instead|rather"
@@ -164,7 +168,8 @@ class Words:
 
     @functools.cached_property
     def values(self) -> list[Stated]:
-        return list(itertools.chain.from_iterable(map(values_stated_in, self.sentences)))
+        stated = itertools.chain.from_iterable(map(values_stated_in, self.sentences))
+        return list(itertools.islice(stated, _MOST_VALUES))
 
     def blocks(self, *, expected: bool) -> list[list[ReportLine]]:
         """Group the lines that may be output: what is said to be right, or else all the rest."""
@@ -225,11 +230,13 @@ def values_stated_in(sentence: Sentence) -> Iterator[Stated]:
     # Code in a span has numbers of its own.
     plain = re.sub(r"`[^`]*`", lambda span: span[0] if _is_a_value(span[0]) else "code", text)
     for found in _VALUE.finditer(plain):
-        before, value = plain[: found.start()], found[0].lower()
+        before, value = plain[max(0, found.start() - _CUE_REACH) : found.start()], found[0].lower()
         is_word = value[0].isalpha() and "(" not in value
         if not (is_word or value[-1] in ")]>" or _AFTER_A_NUMBER.match(plain, found.end())):
             continue
         side = _side_of(before, sentence.is_expected, is_special=value.startswith(("nan", "inf")))
+        if side and _CALLED_RIGHT.match(plain, found.end()):
+            side = "right"
         is_type = bool(re.fullmatch(r"[a-z]+\d+", value))
         if side is None or (is_type and not re.search(r"(?i)type", plain)):
             continue

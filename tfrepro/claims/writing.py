@@ -44,7 +44,8 @@ def symptom_of(reading: Reading) -> str | None:
     """Give the pattern of the failure by which the script shows its claims. None is any failure."""
     claims = claims_to_write(reading)
     if fails_by_itself(reading):
-        return claims[0].check.facts.get("pattern") if len(claims) == 1 else None
+        is_quoted = len(claims) == 1 and claims[0].check.role == QUOTED
+        return claims[0].check.facts.get("pattern") if is_quoted else None
     deaths = {death for claim in claims for death in getattr(claim.check, "deaths", ())}
     names = [name for name in (*FATAL_SIGNALS, "SIGALRM") if name in deaths]
     return f"^(?:{'|'.join([BUG_SHOWS, *names])})" if names else f"^{BUG_SHOWS}"

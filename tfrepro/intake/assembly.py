@@ -15,6 +15,8 @@ _WORKAROUND = re.compile(r"(?i)work[- ]?around|\b(?:a|the|my|possible) fix\b|fix
 _WORKS = re.compile(r"(?i)\bworks\b|\bworking\b|\b(?:is|runs) fine\b|\bno error\b|\bsucceeds\b")
 _FAILS = re.compile(r"(?i)\bfail|crash|(?<!no )error|\bnot\b|n't\b|raise|wrong|reproduc|\bbut\b")
 _OUTPUT = re.compile(r"(?i)(?:output|prints?|results?|logs?|gives|i get)\W*(?:is\W*)?$")
+# Values as NumPy and TensorFlow show them, which is also Python.
+_REPR = re.compile(r"(?:[\s\d.,:+\-()\[\]{}]|'\w*'|np\.[a-z]+\d+|array|nan|inf|None|True|False)++")
 _TENSORFLOW = r"(?:tensorflow|tf_keras|keras)\b"
 
 
@@ -86,7 +88,8 @@ class Snippet:
     def is_output(self) -> bool:
         announced = self.passage.in_log_section or _OUTPUT.search(self.lead)
         is_code = self.passage.language.startswith("py") or self.sifted.has_prompts
-        return bool(announced) and not (is_code or self.uses_tensorflow)
+        is_a_repr = not is_code and bool(_REPR.fullmatch(self.code))
+        return is_a_repr or (bool(announced) and not (is_code or self.uses_tensorflow))
 
 
 @dataclass

@@ -8,7 +8,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tfrepro.claims.claim import Claim, Doubt, DoubtKind
+from tfrepro.claims.claim import OF_THE_RUN, Claim, Doubt, DoubtKind
 from tfrepro.claims.reading import Reading, expression_claim
 from tfrepro.claims.writing import claims_to_write, script_of, symptom_of
 from tfrepro.intake import folder as layout
@@ -57,10 +57,12 @@ def import_report(source: str | Path, folder: str | Path, *, claim: str | None =
     report = read_report(source)
     code, notes = report.codes[0], report.notes
     reading = report.reading_of(code, None if claim is None else expression_claim(claim))
-    # Any script that prints may show two results, so that alone is no claim until it has run.
-    claims = tuple(claim for claim in reading.claims if claim.words != "the script")
-    if not re.search(r"(?i)eager|xla|jit|graph|close\(|equal\(", code):
-        reading = replace(reading, claims=claims)
+    # Any script may fail or show two results, so that is no claim unless its labels point to one.
+    has_sides = re.search(r"(?i)eager|xla|jit|graph|close\(|equal\(", code)
+    claims = (
+        c for c in reading.claims if c.words != OF_THE_RUN or (has_sides and c.kind == "agreement")
+    )
+    reading = replace(reading, claims=tuple(claims))
     if not reading.claims:
         reading = replace(reading, doubt=reading.doubt or _CHECKS_NOTHING)
     release = next(iter(report.releases.bad), None)

@@ -21,6 +21,7 @@ class Value(TypedDict, total=False):
     words: Required[str]  # the names in its expression
     text: Required[str]
     numbers: list[str]
+    sums: list[str]  # of a large array, whose numbers are only a sample
     shape: list[int]
     dtype: str
 

@@ -31,14 +31,14 @@ _NAMES_OF_SWITCHES = {
     "eagerly": r"eager|tf\.function|graph mode",
     "without oneDNN": "oneDNN|MKL",
 }
-_MOST_LINES = 5
+_MOST_LINES, _MOST_FORMS = 5, 3
 _ROUNDING, _OF_HALVES = 1e-3, 5e-2  # another order of summing is no bug
 _LEAST_SECONDS = 0.02  # by which two timings must differ
 _THAN_A_GOOD_RELEASE, _THAN_ANY_CONTROL = 1.5, 3
 
 
 class Controls:
-    """The controls for a run that settles nothing, on the release that its report is about."""
+    """The controls for a run that settles nothing."""
 
     def __init__(
         self, observer: Observer, labs: ReportLabs, run: Judgement, report: BugReport, words: Words
@@ -50,7 +50,9 @@ class Controls:
         others = self._good or select("latest")
         self._other_releases = [release for release in others if release != run.lab.subject]
 
-    def claims(self, tell: Callable[[str], None]) -> Iterator[Claim | Release]:
+    def claims(
+        self, tell: Callable[[str], None], *, is_as_reported: bool
+    ) -> Iterator[Claim | Release]:
         """Give the claims that the controls bring up, and each release before it is run."""
         run = self._run
         counted = [claim for claim in run.reading.claims if claim.check.role != CONTEXT]
@@ -67,12 +69,13 @@ class Controls:
         usual = self._results(self._lab)
         if not usual or usual != self._results(self._lab, attempt=1):
             return
-        if self._names_a_release:
+        is_named = self._names_a_release and is_as_reported
+        if is_named:
             yield from filter(None, [claim_of_mentioned_output(usual, run.reading, self._words)])
         tell("Trying it with parts of TensorFlow turned off")
         for how, switch in self._switches():
             yield from self._of_other_values(usual, self._results(self._lab, switch=switch), how)
-        if self._good or (self._names_a_release and self._words.saying(say.IS_WRONG)):
+        if is_named and (self._good or self._words.saying(say.IS_WRONG)):
             for release in self._other_releases:
                 yield release
                 there = self._results(self._labs.plain(release))
@@ -131,17 +134,42 @@ class Controls:
             if self._words.mentioning(_NAMES_OF_SWITCHES.get(how, "$^")):
                 faster = self._timed(claim, self._lab, switch)
                 yield from self._bounded(claim, faster, how, _THAN_ANY_CONTROL)
+        for how, code in self._other_forms():
+            yield from self._bounded(
+                claim, self._timed(claim, self._lab, code=code), how, _THAN_ANY_CONTROL
+            )
         for release in self._other_releases:
             yield release
             faster = self._timed(claim, self._labs.plain(release))
             factor = _THAN_A_GOOD_RELEASE if self._good else _THAN_ANY_CONTROL
             yield from self._bounded(claim, faster, f"on {release}", factor)
 
+    def _other_forms(self) -> Iterator[tuple[str, str]]:
+        """Give the script with a dtype, an argument or a function that the prose names in its place."""
+        prose, code = " ".join(text for text, _ in self._words.sentences), self._code
+        swaps = [
+            (rf"\b{name}=[\w.'\"]+", f"{name}={value}")
+            for name, value in re.findall(r"`(\w+) ?= ?([\w.'\"]+)`", prose)
+        ]
+        for family in (
+            r"\b(?:b?float|u?int|complex)\d+\b",
+            r"\b(?:tf|np|keras)\.[a-z_.]*[a-z_]\b(?!\d)",
+        ):
+            named = list(dict.fromkeys(re.findall(family, prose)))
+            used = list(dict.fromkeys(re.findall(family, code)))
+            old = [name for name in named if name in used] or used * (len(used) == 1)
+            swaps += [(re.escape(one), new) for one in old for new in named if new not in used]
+        for old_text, new_text in swaps[:_MOST_FORMS]:
+            if (other := re.sub(old_text, new_text, code)) != code:
+                yield f"with {new_text}", other
+
     def _timed(
-        self, claim: Claim, lab: Lab, switch: Intervention | None = None
+        self, claim: Claim, lab: Lab, switch: Intervention | None = None, code: str = ""
     ) -> list[Observation]:
         recording, observe = Recording.for_all([claim.check]), self._observer.observe
-        return [observe(self._code, lab, recording, attempt=n, switch=switch) for n in range(2)]
+        return [
+            observe(code or self._code, lab, recording, attempt=n, switch=switch) for n in range(2)
+        ]
 
     def _bounded(
         self, claim: Claim, there: list[Observation], how: str, factor: float

@@ -8,7 +8,7 @@ from tfrepro.checks.findings import GUESSED, QUOTED
 from tfrepro.checks.output import Prints, shortened
 from tfrepro.checks.quoted import Entry, is_as_stated, words_of
 from tfrepro.checks.raising import FATAL_SIGNALS, Crashes, Hangs, Raises, has_pattern, is_own_check
-from tfrepro.claims.claim import Claim
+from tfrepro.claims.claim import OF_THE_RUN, Claim
 from tfrepro.claims.failures import ReportedFailure
 from tfrepro.claims.outline import outline_of
 from tfrepro.claims.reading import ClaimReader, Reading
@@ -56,11 +56,13 @@ def with_what_it_quotes(reading: Reading, words: Words, seen: Observation) -> Re
     speaks_for_itself = all(type(claim.check) is not Raises for claim in claims)
     kinds = {claim.kind for claim in claims}
     if seen.death in FATAL_SIGNALS and speaks_for_itself and "crash" not in kinds:
-        claims.insert(0, Claim("crash", "it crashes the process", "the run", Crashes(role=GUESSED)))
+        claims.insert(
+            0, Claim("crash", "it crashes the process", OF_THE_RUN, Crashes(role=GUESSED))
+        )
     is_stuck = seen.death == "Timeout" and not seen.obstacle and ".fit" not in reading.code
     if is_stuck and speaks_for_itself and kinds.isdisjoint(("hang", "slow", "growth")):
         check = Hangs(recording={"patience": _PATIENCE}, role=GUESSED)
-        claims.insert(0, Claim("hang", "it hangs", "the run", check))
+        claims.insert(0, Claim("hang", "it hangs", OF_THE_RUN, check))
     return replace(reading, claims=tuple(claims))
 
 

@@ -210,6 +210,9 @@ class Inquiry:
         if not (reported.shows or self._claim):
             yield from select(reported.release)
             yield from self._try_controls(reported)
+        if not (self.witness or first.shows or self._claim) and first.lab is not reported.lab:
+            yield from select(first.release)
+            yield from self._try_controls(first, is_as_reported=False)
         can_be_seen = first.in_state(GONE, CHANGED, UNREACHED) or first.claim is None
         if not (self.witness or is_searched) and can_be_seen:
             yield from self._try_earlier_releases(first, only_quotes=first.shows)
@@ -230,20 +233,22 @@ class Inquiry:
                     self._learn_from(other, is_as_reported=False)
                     return
 
-    def _try_controls(self, reported: Judgement) -> Generator[Release, None, None]:
-        """Make the control that the report lacks, on the release that it is about."""
+    def _try_controls(
+        self, reported: Judgement, *, is_as_reported: bool = True
+    ) -> Generator[Release, None, None]:
+        """Make the control that the report lacks."""
         seen = reported.observation
         if seen.obstacle or seen.death or seen.errors or self.reading.doubt:
             return
         controls = Controls(self.observer, self.labs, reported, self.report, self._words)
-        for step in controls.claims(self._say):
+        for step in controls.claims(self._say, is_as_reported=is_as_reported):
             if isinstance(step, Release):
                 yield step
                 continue
             kept = (claim for claim in self.reading.claims if not claim.kind == step.kind == "slow")
             judgement = self._with_luck(replace(self.reading, claims=(step, *kept)), reported.lab)
             if judgement.shows:
-                self._learn_from(judgement, is_as_reported=True)
+                self._learn_from(judgement, is_as_reported=is_as_reported)
                 return
 
 

@@ -21,6 +21,7 @@ from tfrepro.checks.findings import (
     weigh,
 )
 from tfrepro.checks.output import Prints
+from tfrepro.checks.quoted import Entry
 from tfrepro.checks.raising import Fails, Raises, has_pattern
 from tfrepro.claims.claim import BUG_SHOWS, Claim, DoubtKind
 from tfrepro.claims.reading import Reading
@@ -34,6 +35,7 @@ Observe = Callable[[Recording, int], Observation]  # the number tells runs of on
 
 _TIMING = Budget(rounds=40, seconds=10, patience=20, rounds_in_any_case=7)
 _FAILURES = ("exception", "crash", "hang")
+_OF_OUTPUT = ("value", "agreement", "should-raise")
 # A report may well be about an API that is gone. It is not about a file that only its author has.
 _MAY_BE_THE_BUG = (Missing.API, Missing.EAGER_MODE, Missing.GRAPH_MODE, Missing.DEVICE)
 _NOTHING_TO_CHECK = "the script checks nothing, and the report does not say what to look for"
@@ -85,12 +87,20 @@ class Judgement:
 
         On the reporter's own release, those that do not hold are not what they saw.
         """
-        holding = [c for c in self.in_state(SHOWS) if c.check.role != CONTEXT or c is self.claim]
+        pairs = list(zip(self.reading.claims, self.findings, strict=True))
+        holding = {
+            claim: finding
+            for claim, finding in pairs
+            if finding.state == SHOWS and (claim.check.role != CONTEXT or claim is self.claim)
+        }
         meant = [claim for claim in holding if not _is_incidental(claim, holding, title)]
+        # If one case raises and another does not, either may be the complaint.
+        has_two_sides = {"exception", "should-raise"} <= {claim.kind for claim in meant}
         claims = []
-        for claim, finding in zip(self.reading.claims, self.findings, strict=True):
+        for claim, finding in pairs:
             if claim in meant:
                 is_firm = claim.check.role == QUOTED or (claim.words == title and not meant[1:])
+                is_firm &= not has_two_sides
                 claim = self._sharpened(claim, finding).but(role=QUOTED if is_firm else GUESSED)
             elif is_as_reported or claim in holding:
                 claim = claim.but(role=CONTEXT)
@@ -110,22 +120,24 @@ class Judgement:
         return claim.but(witnessed=True)
 
 
-def _is_incidental(claim: Claim, holding: list[Claim], title: str) -> bool:
+def _is_incidental(claim: Claim, holding: dict[Claim, Finding], title: str) -> bool:
     """Say whether a claim holds only beside the complaint, and so could never pass."""
-    others = [other for other in holding if other is not claim]
-    is_of_output = claim.kind in ("value", "agreement", "should-raise")
-    troubles = [other for other in others if other.kind in (*_FAILURES, "slow", "growth", "log")]
-    troubles = [other for other in troubles if type(other.check) is not Fails]
-    if type(claim.check) is Prints and any(other.kind in _FAILURES for other in troubles):
-        # The output before an error, or the error as it is printed, unless that is called wrong.
-        return claim.check.role == QUOTED
-    if claim.check.role == QUOTED or claim.words == title:
+    check = claim.check
+    others = [other for other in holding if other is not claim and type(other.check) is not Fails]
+    firm = [other for other in others if other.check.role == QUOTED or other.words == title]
+    if type(check) is Fails:
+        return any(other.kind == "exception" or other.check.role == QUOTED for other in others)
+    if type(check) is Prints and any(other.kind in _FAILURES for other in firm):
+        # It is the output before an error, or the error as printed, unless it is called wrong.
+        return check.role == QUOTED or not any(Entry(block).has_values for block in check.logged)
+    if check.role == QUOTED or claim.words == title or claim.kind not in _OF_OUTPUT:
         return False
-    if type(claim.check) is Fails:
-        return any(other.kind != "should-raise" for other in others)
-    if is_of_output:
-        return any(other.words == title or other.check.role == QUOTED for other in troubles)
-    return False
+    if any(other.kind not in _OF_OUTPUT for other in firm):
+        return claim.kind != "should-raise" or "contrast" not in check.facts
+    # Of one value, a quote is the fuller account.
+    places = {place for other in firm for place in holding[other].sharper.get("at", ())}
+    is_covered = places.issuperset(holding[claim].sharper.get("at", ["elsewhere"]))
+    return is_covered and claim.kind == "value"
 
 
 def judge(reading: Reading, lab: Lab, observe: Observe, attempt: int = 0) -> Judgement:

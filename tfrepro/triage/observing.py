@@ -15,6 +15,7 @@ from tfrepro.model import Missing, Outcome, Symptom, Verdict
 from tfrepro.model.escapes import without_escapes
 from tfrepro.model.events import Event
 from tfrepro.model.logs import without_noise
+from tfrepro.model.secrets import known_secrets, remember_variables, without_secrets
 from tfrepro.output import files
 from tfrepro.output.scrubbing import with_homes
 from tfrepro.source.rewriting import as_utf8
@@ -65,10 +66,7 @@ class Observation:
 
     @classmethod
     def of(cls, outcome: Outcome, keras: str | None = None) -> Self:
-        events, death = list(outcome.events), ""
-        for event in events:
-            if "message" in event:
-                event["message"] = without_escapes(event["message"])
+        events, death = [_without_secrets(event) for event in outcome.events], ""
         failures = filter(None, [outcome.symptom, *outcome.others])
         for symptom in failures:
             if symptom.kind in ("signal", "timeout", "memory"):
@@ -97,6 +95,24 @@ class Observation:
     @property
     def has_run(self) -> bool:
         return bool(self.events or self.stdout or self.death or not self.obstacle)
+
+
+def _without_secrets(event: Event) -> Event:
+    """Hide secrets now, as one that is cut in half later could not be known."""
+    known, plain = known_secrets(), event.copy()
+    if "message" in event:
+        plain["message"] = without_secrets(without_escapes(event["message"]), known)
+    if "text" in event:
+        plain["text"] = without_secrets(event["text"], known)
+        plain["values"] = [
+            {
+                **value,
+                "text": without_secrets(value["text"], known),
+                "label": without_secrets(value["label"], known),
+            }
+            for value in event.get("values", [])
+        ]
+    return plain
 
 
 def _event_of(symptom: Symptom) -> Event:
@@ -131,6 +147,7 @@ def observe(
         outcome = run_script(
             lab, source, fresh=fresh, timeout=timeout, extra=extra, recording=vars(recording)
         )
+    remember_variables(lab.options.variables)
     if outcome.verdict == Verdict.ERROR:
         raise ToolError(f"On {lab.title}: {outcome.reason}")
     return Observation.of(outcome, lab.environment.pins.get("keras") if lab.is_open else None)
@@ -185,7 +202,13 @@ class Observer:
         """Give what a script does in a lab. Each further `attempt` is another run."""
         options = lab.options
         setup = [options.extras, options.variables, options.device, options.data, options.timeout]
-        asked = [code, vars(recording), attempt, switch and switch.name]
+        script = self.target(code)
+        asked = [
+            script.fingerprint if self._program else code,
+            vars(recording),
+            attempt,
+            switch and switch.name,
+        ]
         key = f"{lab.subject} {digest(str(setup), str(asked))[:16]}"
         host = switch.applied_to(lab, self.pool) if switch else lab
-        return self._known.recall(key, lambda: observe(self.target(code).source, host, recording))
+        return self._known.recall(key, lambda: observe(script.source, host, recording))

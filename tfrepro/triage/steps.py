@@ -52,7 +52,7 @@ class FollowUp:
         return ReportReleases(self._labs, oldest=oldest)
 
     def take_all(self) -> None:
-        """Bisect and shrink. If the newest release is a clean side to shrink against, do both at once."""
+        """Bisect and shrink: both at once, if the newest release is clean to shrink against."""
         latest = self._evidence.latest
         if (
             latest

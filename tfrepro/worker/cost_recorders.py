@@ -90,8 +90,8 @@ class GrowthRecorder(Recorder):
                 yield
 
     @contextlib.contextmanager
-    def statement(self, place: str) -> Iterator[None]:
-        with super().statement(place), self.loop(place):  # a `fit` has its steps in callbacks
+    def inner_statement(self, place: str) -> Iterator[None]:
+        with super().inner_statement(place), self.loop(place):  # a `fit` has its steps in callbacks
             yield
 
     def step(self, *, is_of_a_loop: bool = True) -> None:

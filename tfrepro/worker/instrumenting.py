@@ -78,9 +78,11 @@ class Instrumenter(ast.NodeTransformer):
         statement = self.hooked(node, is_in_line)
         self.around.pop()
         is_a_docstring = isinstance(node, ast.Expr) and text_of(node.value) is not None
-        acts = isinstance(node, (ast.Expr, ast.Assign, ast.Assert, ast.For, ast.While))
+        acts = isinstance(node, (ast.Expr, ast.Assign, ast.Assert, ast.For, ast.While, ast.With))
         if is_in_line and acts and not is_a_docstring:
-            return self.under("statement", [statement])
+            return self.under(
+                "inner_statement" if self.is_within(ast.With) else "statement", [statement]
+            )
         return statement
 
     def hooked(self, node: Any, is_in_line: bool) -> Any:

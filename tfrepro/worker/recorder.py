@@ -8,6 +8,7 @@ import ast
 import builtins
 import collections
 import contextlib
+import re
 import signal
 import sys
 import time
@@ -16,7 +17,9 @@ from typing import Any, Callable, Dict, Iterator, List, Optional
 
 from .instrumenting import RECORDER, Instrumenter, place_in
 
-_MOST_NUMBERS = 256  # of a value; a larger one is told as the sums of so many parts
+_MOST_NUMBERS = (
+    256  # of a value; of a larger one, a sample is told, with its extremes and some sums
+)
 _MOST_REPEATS = 40  # events of one kind from one place
 _MOST_EVENTS = 3000
 _LONGEST_TEXT = 3000
@@ -49,15 +52,14 @@ def described(value: Any, text: str) -> Dict[str, Any]:
     numpy, flat = sys.modules["numpy"], array.ravel()
     if array.dtype.kind == "c":
         flat = numpy.stack([flat.real, flat.imag], -1).ravel()
+    facts = {"text": text[:_LONGEST_TEXT], "shape": list(array.shape), "dtype": array.dtype.name}
     if flat.size > _MOST_NUMBERS:
-        with numpy.errstate(all="ignore"):
-            flat = [part.sum(dtype=float) for part in numpy.array_split(flat, _MOST_NUMBERS)]
-    return {
-        "text": text[:_LONGEST_TEXT],
-        "numbers": [str(number).lower() for number in flat],
-        "shape": list(array.shape),
-        "dtype": array.dtype.name,
-    }
+        with numpy.errstate(all="ignore"):  # the weights make order count
+            parts = numpy.array_split(flat, _MOST_NUMBERS // 4)
+            sums = (part.astype(float).dot(1 + numpy.arange(part.size) % 7) for part in parts)
+            facts["sums"] = [str(total) for total in sums]
+            flat = [*flat[:: 1 + flat.size // _MOST_NUMBERS], flat.min(), flat.max()]
+    return {**facts, "numbers": [str(number).lower() for number in flat]}
 
 
 class Recorder:
@@ -75,7 +77,7 @@ class Recorder:
         self.counts: Dict[Any, int] = collections.Counter()
         self.total = 0
         self.pieces: Dict[str, List[Any]] = {}  # of the prints that are being evaluated
-        self.last: Dict[str, Any] = {}  # of the prints that have been told often enough
+        self.last: Dict[Any, Any] = {}  # of the prints that have been told often enough
         self.errors: List[BaseException] = []
         self.told: Optional[BaseException] = None  # it may pass through several blocks
         self.running = ""  # the place of the statement in hand
@@ -86,8 +88,11 @@ class Recorder:
         tree = ast.parse(text, path)
         tree.body = [statement for statement in tree.body if statement.lineno > after_line]
         with_loops = self.with_loops or bool(self.patience)
+        depth = sys.getrecursionlimit()
+        sys.setrecursionlimit(10 * depth)  # a visitor takes several frames for each level
         self.instrumenter(self.lines, with_loops=with_loops).visit(tree)
         code = compile(tree, path, "exec", dont_inherit=True)
+        sys.setrecursionlimit(depth)
         setattr(builtins, RECORDER, self)
         try:
             exec(code, names)
@@ -109,7 +114,8 @@ class Recorder:
             self.tell("condition", "", holds=bool(eval(self.condition, self.names)))
 
     def is_spent(self, kind: str, place: str) -> bool:
-        return self.counts[kind, place] >= _MOST_REPEATS or self.total >= _MOST_EVENTS
+        is_flooded = self.total >= _MOST_EVENTS and kind in ("shown", "done", "passed")
+        return is_flooded or self.counts[kind, place] >= _MOST_REPEATS
 
     def tell(self, kind: str, place: str, **facts: Any) -> None:
         if not self.is_spent(kind, place):
@@ -139,17 +145,24 @@ class Recorder:
 
     @contextlib.contextmanager
     def statement(self, place: str) -> Iterator[None]:
-        self.running, started = place, time.perf_counter()
-        self.step(is_of_a_loop=False)
+        """Go on after an error of the library's."""
         try:
-            yield
+            with self.inner_statement(place):
+                yield
         except Exception as error:
-            self.raised(error, place, is_caught=False)
+            self.raised(error, self.running, is_caught=False)
             files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(sys.exc_info()[2]))
             if not any("/tensorflow" in file or "keras/" in file for file in files):
                 raise
             self.errors.append(error)
-        else:
+
+    @contextlib.contextmanager
+    def inner_statement(self, place: str) -> Iterator[None]:
+        """Leave any error to the `with` block around it, which may expect one."""
+        self.running, started = place, time.perf_counter()
+        self.step(is_of_a_loop=False)
+        yield
+        if self.running == place:  # or it is a block, whose own statements have told their times
             self.tell("done", place, seconds=time.perf_counter() - started)
 
     @contextlib.contextmanager
@@ -176,12 +189,18 @@ class Recorder:
         return value
 
     def printed(self, place: str, how: str, *arguments: Any) -> Any:
-        text = " ".join(map(str, arguments))[:_LONGEST_TEXT]
+        with contextlib.suppress(Exception):  # if a value has no text, the print itself says so
+            self.tell_of_a_print(place, how, " ".join(map(str, arguments))[:_LONGEST_TEXT])
+        return arguments
+
+    def tell_of_a_print(self, place: str, how: str, text: str) -> None:
         if self.is_spent("shown", place):
-            values = [{"label": "", "words": "", "text": text}]
-            event = {"kind": "shown", "place": place, "how": how}
-            self.last[place] = dict(event, text=text, values=values)
-            return arguments
+            # Of the rest, the first with a NaN or an infinity is kept, and the last.
+            key = (place, bool(re.search(r"\b(nan|inf)\b", text)))
+            if not (key[1] and key in self.last):
+                event = {"kind": "shown", "place": place, "how": how, "text": text}
+                self.last[key] = {**event, "values": [{"label": "", "words": "", "text": text}]}
+            return
         values, before = [], ""
         for label, words, value in self.pieces.pop(place, []):
             before += label
@@ -191,7 +210,6 @@ class Recorder:
                 values.append(dict(described(value, str(value)), label=before, words=words))
                 before = ""
         self.tell("shown", place, how=how, text=text, values=values)
-        return arguments
 
     def gave(self, place: str, how: str, words: str, value: Any) -> Any:
         """Tell a bare expression's value, or a variable's, if it is data."""

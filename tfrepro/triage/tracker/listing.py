@@ -38,7 +38,7 @@ def reports_in(folder: Path, output: Path) -> Iterator[Listed]:
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
         is_aside = any(part.startswith((".", "triaged_")) for part in name.parts)
-        is_ours = path.resolve().is_relative_to(output.resolve() / "replies")
+        is_ours = path.resolve().is_relative_to(output.resolve() / "replies")  # even if edited
         if path.suffix.lower() in _SUFFIXES and path.is_file() and not (is_aside or is_ours):
             found += [] if stamps.is_recognised(path) else [path]
     if not found:

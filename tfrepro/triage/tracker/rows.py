@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from tfrepro.corpus.lookup import calls_in
-from tfrepro.errors import UsageError
+from tfrepro.errors import TfreproError, UsageError
 from tfrepro.intake.importer import described
 from tfrepro.model import Verdict
 from tfrepro.model.symptom import stable_words
@@ -41,7 +41,7 @@ class TrackedReport(ReportVerdict):
     status: Status
     same_as: str | None = None  # the file or the address of an earlier report
     needs: str = ""  # what to ask the reporter for
-    change: str = ""  # since the last triage into this folder
+    change: str = ""  # that the newest release has brought
     reply: str | None = None  # its path
     # What tells its bug from another: the library's names that it uses, and what was seen.
     calls: list[str] = field(default_factory=list)
@@ -77,20 +77,20 @@ def row_of(listed: Listed, evidence: TriageEvidence) -> TrackedReport:
     )
 
 
-def row_without_a_run(listed: Listed, error: Exception) -> TrackedReport:
+def row_without_a_run(listed: Listed, error: Exception, verdict: Verdict) -> TrackedReport:
     """Make the row of a report that has no script, or that tfrepro has failed on."""
-    is_the_report_s = isinstance(error, UsageError)
+    told = str(error) if isinstance(error, TfreproError) else f"tfrepro has failed: {error!r}"
     return TrackedReport(
-        verdict=Verdict.UNTESTABLE if is_the_report_s else Verdict.ERROR,
+        verdict=verdict,
         release="",
-        detail=str(error),
+        detail=told,
         claim=described(None),
-        summary=str(error),
+        summary=told,
         file=listed.file,
         url=listed.url,
         title=listed.title,
         status="needs information",
-        needs="a script that shows it" if is_the_report_s else "",
+        needs="a script that shows it" if verdict == Verdict.UNTESTABLE else "",
     )
 
 
@@ -134,20 +134,17 @@ class StoredRow:
         files.write_lines(path, [{_FORMAT: _VERSION, **msgspec.to_builtins(self)}])
 
 
-def change_between(old: TrackedReport, new: TrackedReport) -> str:
-    """Say what is new, such as "still there on 2.22.0, and fixed on 2.23.0"."""
+def with_its_change(new: TrackedReport, old: TrackedReport) -> TrackedReport:
+    """Say what a new release has brought, such as "still there on 2.22.0, and fixed on 2.23.0"."""
     if not (old.latest and new.latest):
-        return ""
+        return new
+    then, now = old.latest.release, new.latest.release
+    if then == now:
+        return replace(new, change=old.change)
     if old.status != new.status:
-        return f"{old.status} on {old.latest.release}, and {new.status} on {new.latest.release}"
-    is_new = (
-        new.behaviours and new.behaviours[-1].releases == new.latest.release != old.latest.release
-    )
-    if (
-        is_new
-        and old.behaviours
-        and old.behaviours[-1].text != new.behaviours[-1].text
-        and new.status == "needs information"
-    ):
-        return f"on {new.latest.release} it {new.behaviours[-1].text}"
-    return ""
+        return replace(new, change=f"{old.status} on {then}, and {new.status} on {now}")
+    if new.behaviours[1:] and new.behaviours[-1].releases == now:
+        is_other = [before.text for before in old.behaviours[-1:]] != [new.behaviours[-1].text]
+        is_news = is_other and new.status == "needs information"
+        return replace(new, change=f"on {now} it {new.behaviours[-1].text}") if is_news else new
+    return new

@@ -5,7 +5,7 @@ it has only that one to run.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
@@ -14,7 +14,8 @@ from typing import Any
 from tfrepro import destinations, progress
 from tfrepro.corpus import list_cases
 from tfrepro.corpus.lookup import entries_of
-from tfrepro.errors import TfreproError, ToolError, UsageError
+from tfrepro.errors import ToolError, UsageError
+from tfrepro.intake.github_api import RateLimited
 from tfrepro.intake.list_addresses import is_a_list
 from tfrepro.model import Options, Verdict
 from tfrepro.model.documents import to_document
@@ -118,7 +119,7 @@ class _Batch:
     def __init__(
         self, folder: Path, pool: Labs, tf: str | None, corpus: Path | None, *, is_quick: bool
     ) -> None:
-        self._folder, self._pool, self._tf, self._is_quick = folder, pool, tf, is_quick
+        self._folder, self._pool, self._tf = folder, pool, tf
         self._cases, self._entries = list_cases(corpus), entries_of(corpus)
         self._newest = None if is_quick else select("latest")[0]
         self._asked = digest(metadata.version("tfrepro"), tf, str(self._newest), pool.options.flags)
@@ -155,43 +156,46 @@ class _Batch:
             digest(self._asked, listed.version),
         )
         stored = StoredRow.read(path)
-        if stored and stored.key == key:
+        if stored and stored.key == key and self._has_its_reply(stored.row):
             self.rows[listed.name] = replace(stored.row, file=listed.file)
             return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        known = Observations(path.with_suffix(".jsonl"))
+        try:
+            row, is_final = yield from self._triage(listed, known)
+        except RateLimited:
+            raise
+        except Exception as error:  # one report must not end them all
+            self.rows[listed.name] = rows.row_without_a_run(listed, error, Verdict.ERROR)
+            return
+        self.rows[listed.name] = row = rows.with_its_change(row, stored.row) if stored else row
+        StoredRow(key if is_final else "", row).write(path)
+
+    def _triage(
+        self, listed: Listed, known: Observations
+    ) -> Generator[Release | None, None, tuple[TrackedReport, bool]]:
+        """Give a report's row, and whether another try would give the same."""
         try:
             report = listed.read()
         except UsageError as error:
-            self._keep(listed, rows.row_without_a_run(listed, error), key)
-            return
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            observer = Observer(
-                self._pool, report.program, Observations(path.with_suffix(".jsonl"))
-            )
-            evidence = yield from first_verdict(Inquiry(report, observer, is_alone=False), self._tf)
-            if self._newest:
-                yield None
-                yield from with_the_newest(evidence)
-        except TfreproError as error:  # one report must not end them all
-            self.rows[listed.name] = replace(
-                rows.row_without_a_run(listed, error), verdict=Verdict.ERROR
-            )
-            return
+            return rows.row_without_a_run(listed, error, Verdict.UNTESTABLE), True
+        inquiry = Inquiry(report, Observer(self._pool, report.program, known), is_alone=False)
+        evidence = yield from first_verdict(inquiry, self._tf)
+        if self._newest:
+            yield None
+            yield from with_the_newest(evidence)
         evidence.duplicates = find_duplicates(evidence, self._cases, self._entries)
         row = replace(rows.row_of(listed, evidence), reply=self._write_reply(listed, evidence))
-        if stored:
-            row = replace(row, change=rows.change_between(stored.row, row))
-        has_run = all(judgement.observation.has_run for judgement in evidence.judgements)
-        self._keep(listed, row, key if has_run else "")
+        return row, all(judgement.observation.has_run for judgement in evidence.judgements)
 
-    def _keep(self, listed: Listed, row: TrackedReport, key: str) -> None:
-        self.rows[listed.name] = row
-        (self._folder / "state").mkdir(parents=True, exist_ok=True)
-        StoredRow(key, replace(row, change="")).write(self._folder / "state" / f"{listed.id}.json")
+    def _has_its_reply(self, row: TrackedReport) -> bool:
+        """Say whether a stored row's reply is in this folder, as it is not if a shard wrote it."""
+        reply = Path(row.reply) if row.reply else None
+        return reply is None or (reply.parent == self._folder / "replies" and reply.exists())
 
     def _write_reply(self, listed: Listed, evidence: TriageEvidence) -> str:
         """Write the reply, and beside the last one if the user has edited that."""
         (self._folder / "replies").mkdir(exist_ok=True)
         path = destinations.free_name(self._folder / "replies" / f"{listed.id}.md")
-        destinations.save_script(path, reply_of(evidence).encode(errors="replace"))
+        destinations.save_document(path, str, reply_of(evidence))
         return str(path)
