@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tfrepro.checks.printed import same_text, same_token, tokens_of, without_release
-from tfrepro.checks.quoted import is_as_stated, outline_of_line
+from tfrepro.checks.quoted import Entry, is_as_stated
 
 
 def alike(one, other):
@@ -76,7 +76,7 @@ TEXTS = st.lists(PIECES).map("".join) | st.text()
 def test_any_text_is_like_itself_and_the_order_is_of_no_account(one, other, tolerance):
     assert same_text(one, one, tolerance)
     assert same_text(one, other, tolerance) == same_text(other, one, tolerance)
-    assert is_as_stated(outline_of_line(one), outline_of_line(one), tolerance)
+    assert Entry(one).quotes(Entry(one), tolerance)
 
 
 @given(st.integers(1, 4), st.integers(1, 4), st.integers(1, 4))
@@ -84,7 +84,7 @@ def test_the_same_values_in_other_rows_are_another_text(a, b, c):
     values = np.arange(a * b * c)
     one, other = str(values.reshape(a, b * c)), str(values.reshape(a * b, c))
     assert same_text(one, other) == (b == 1)
-    assert is_as_stated(outline_of_line(one), outline_of_line(other), 1e-5) == (b == 1)
+    assert Entry(one).quotes(Entry(other)) == (b == 1 or c == 1)  # a column may be typed as a row
 
 
 @given(st.floats(1e-40, 1e6), st.floats(1.001, 1e6))

@@ -31,7 +31,9 @@ TRUTH = [json.loads(line) for line in (FOLDER / "truth.jsonl").read_text().split
 RIGHT = {"bad": "reproduced", "good": "clean"}
 OPTIONS = Options(timeout=30)
 _NEWEST = Version("2.22.0")
-_OUR_FOLDERS = r"(?:~|/)[\w/.+-]*/(?:site-packages|lib/python3[\d.]*|files/work)/|/tmp/tfrepro-[\w/]+"
+_OUR_FOLDERS = (
+    r"(?:~|/)[\w/.+-]*/(?:site-packages|lib/python3[\d.]*|files/work)/|/tmp/tfrepro-[\w/]+"
+)
 
 
 def as_when_recorded():
@@ -80,7 +82,11 @@ def record(folder):
             schedule.run(2, lambda release, count: print(release, count, file=sys.stderr))
         finally:
             lines = (folder / "runs.jsonl").read_text().splitlines()
-            kept = {key: line for line in lines if (key := json.loads(line)["key"]) in runs.used or schedule}
+            kept = {
+                key: line
+                for line in lines
+                if (key := json.loads(line)["key"]) in runs.used or schedule
+            }
             text = re.sub(_OUR_FOLDERS, "", "".join(f"{kept[key]}\n" for key in sorted(kept)))
             RUNS.write_bytes(gzip.compress(text.encode(), mtime=0))
 

@@ -72,7 +72,9 @@ class Replay(Observer):
         seen = super().observe(code, lab, recording, **how)
         if not seen.has_run and "patience" in recording.options:
             # The alarm changes nothing in a run that was over before it rang.
-            options = {name: value for name, value in recording.options.items() if name != "patience"}
+            options = {
+                name: value for name, value in recording.options.items() if name != "patience"
+            }
             plain = super().observe(code, lab, replace(recording, options=options), **how)
             return plain if plain.seconds < recording.options["patience"] else seen
         return seen
@@ -92,7 +94,9 @@ def verdict(scripted, runs, tmp_path):
         path = FOLDER / row["file"]
         if change:
             verdict(row, side)  # which notes the script as it was recorded
-            (path := tmp_path / path.name).write_bytes(change((FOLDER / path.name).read_text()).encode())
+            (path := tmp_path / path.name).write_bytes(
+                change((FOLDER / path.name).read_text()).encode()
+            )
         observer = Replay(Labs(OPTIONS), runs, scripts)
         return finish(triaging(path, row[side], observer)).first.verdict
 
@@ -109,7 +113,8 @@ def test_the_set_is_large_and_complete():
 @pytest.mark.parametrize("row", TRUTH, ids=lambda row: row["file"])
 def test_a_report_is_true_where_its_bug_is_and_not_where_it_is_not(verdict, row):
     found = {side: verdict(row, side) for side in RIGHT}
-    assert found["bad"] != "clean" and found["good"] != "reproduced"
+    assert found["bad"] != "clean"
+    assert found["good"] != "reproduced"
     assert (found != RIGHT) == (row["file"] in UNANSWERED), found
 
 

@@ -19,7 +19,8 @@ _READS_A_CLOCK = r"time(?:it|r)?\(|perf_counter|%time|\.now\(|monotonic"
 READS_ITS_COST = say.either(_READS_ITS_MEMORY, _READS_A_CLOCK)
 _IS_NO_TIMING = r"^\d{4}-|^[IWEF]\d{4}|ratio|\dx\b|speedup|slowdown"
 _TIMED_IN_A_CONSOLE = r"(?m)^(?:In \[\d*\]: )?%time(?:it)?(?: +-\w ?\d*)* +(.+)"
-_DURATION = r"(?<![\w.])(\d{1,9}(?:\.\d{1,30})?(?:e-\d\d?)?) ?([mun\u00b5]s|s|secs?|seconds?|min(?:ute)?s?)?\b"
+_UNIT_OF_TIME = r"[mun\u00b5]s|s|secs?|seconds?|min(?:ute)?s?"
+_DURATION = r"(?<![\w.])(\d{1,9}(?:\.\d{1,30})?(?:e-\d\d?)?) ?" + rf"({_UNIT_OF_TIME})?\b"
 _SECONDS = {"ms": 1e-3, "us": 1e-6, "\u00b5s": 1e-6, "ns": 1e-9, "mi": 60}
 _THAN = r"(?i)\bthan\b|compared (?:to|with)|\btimes (?:the|that of|as long)|as slow as"
 _SHORT = {"numpy": "np", "tensorflow": "tf", "tensor": "tf", "xla": "jit", "graph": "function"}
@@ -53,7 +54,8 @@ def _bytes_per_step(words: Words) -> float | None:
     """Read the 6 MB of "6 MB with every call". A far smaller growth is not the reported one."""
     prose = " ".join(sentence.text for sentence in words.sentences)
     found = re.search(
-        r"\b(\d{1,9}(?:\.\d+)?) ?([KMG])i?B(?:/| (?:\w+ ){0,2}(?:per|each|every|a) )(?:call|step|it|req|run|time)",
+        r"\b(\d{1,9}(?:\.\d+)?) ?([KMG])i?B"
+        r"(?:/| (?:\w+ ){0,2}(?:per|each|every|a) )(?:call|step|it|req|run|time)",
         prose,
     )
     return float(found[1]) * 1000 ** " KMG".index(found[2]) if found else None

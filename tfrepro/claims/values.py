@@ -24,7 +24,7 @@ _ARROW = r"^(?i:[-=]+>|>>>|(?:prints|output|result|gives|returns)\b:?)?\s*"
 
 
 def value_claims(words: Words, outline: Outline, role: str | None) -> list[Claim]:
-    """List the claims about values. `role` is that of output which is quoted beside another trouble."""
+    """List the claims about values. `role` is that of output quoted beside another trouble."""
     logged = list(_logged_claims(words, outline, role))
     claims = list(_stated_claims(words, outline))
     quoted = Entry(

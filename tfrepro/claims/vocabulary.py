@@ -16,7 +16,8 @@ CRASHES = (
 )
 HANGS = either(
     r"\bh[au]ng|freez|deadlock|(?:infinite|endless|dead)[ -]loop|\bstuck\b|forever|indefinitely",
-    r"(?:never|not|n't) (?:\w+ )?(?:return|finish|end|terminate|complete|come)s?(?:\W*$|\W\W| back)",
+    r"(?:never|not|n't) (?:\w+ )?(?:return|finish|end|terminate|complete|come)s?"
+    r"(?:\W*$|\W\W| back)",
     "cuelga|infinito|infinie|endlos|hängt|завис|卡死|卡住|死循环|ハング",
 )
 MEMORY = r"\bmemor|\bRAM\b|\bRSS\b|\bOOM\b|mémoire|memória|speicher|памят|内存|メモリ"
@@ -46,7 +47,9 @@ ASKS_FOR_AN_ERROR = either(
     r"sollte(?:(?!kein|nicht)[^.])*(?:werfen|auslösen|ablehnen|abgelehnt)|(?<!不)应[该当]?(?:抛出|报错)",
 )
 IS_ACCEPTED = either(
-    rf"(?:(?<!should )(?<!must )(?<!ought )\bnot|(?<!should)n't|\bnever|fails? to|nothing is)\W+(?:\w+\W+)?{_RAISE}|raises? nothing|\baccept",
+    rf"(?:(?<!should )(?<!must )(?<!ought )\bnot|(?<!should)n't|\bnever|fails? to|nothing is)"
+    rf"\W+(?:\w+\W+)?{_RAISE}",
+    r"raises? nothing|\baccept",
     r"silently (?:succe|pass|construct|build)|\blets? .{1,40} through",
     r"\b(?:miss\w*|lack\w*|no|inconsistent) (?:[\w-]+ ){0,3}(?:check(?:ing|s)?|validation)\b",
 )

@@ -145,7 +145,7 @@ class Controls:
             yield from self._bounded(claim, faster, f"on {release}", factor)
 
     def _other_forms(self) -> Iterator[tuple[str, str]]:
-        """Give the script with a dtype, an argument or a function that the prose names in its place."""
+        """Give the script with each other dtype, argument or function that the prose names."""
         prose, code = " ".join(text for text, _ in self._words.sentences), self._code
         swaps = [
             (rf"\b{name}=[\w.'\"]+", f"{name}={value}")
