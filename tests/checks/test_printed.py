@@ -84,7 +84,9 @@ def test_the_same_values_in_other_rows_are_another_text(a, b, c):
     values = np.arange(a * b * c)
     one, other = str(values.reshape(a, b * c)), str(values.reshape(a * b, c))
     assert same_text(one, other) == (b == 1)
-    assert Entry(one).quotes(Entry(other)) == (b == 1 or c == 1)  # a column may be typed as a row
+    assert Entry(one).quotes(Entry(other)) == (b == 1)
+    assert Entry(other).quotes(Entry(one)) == (b == 1)
+    assert Entry(str(values)).quotes(Entry(str(values.reshape(-1, 1))))
 
 
 @given(st.floats(1e-40, 1e6), st.floats(1.001, 1e6))

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from recorded import FOLDER, OPTIONS, RIGHT, TRUTH, as_when_recorded, triaging, unpacked
+from triage.recorded import FOLDER, OPTIONS, RIGHT, TRUTH, as_when_recorded, triaging, unpacked
 
 from tfrepro.model import Outcome, Verdict
 from tfrepro.triage.observing import Observer

@@ -72,7 +72,10 @@ class Entry:
         self.values = [word for word in words if is_value(word)]
         plain = (word for word in words if re.search(r"\w", word) and not is_value(word))
         self.label = [word for word in plain if word not in _OF_A_REPR.split()]
-        self.rows = sum(len(words_of(row)) > 1 for row in re.findall(r"\[([^][]*)\]", text))
+        widths = [len(words_of(row)) for row in re.findall(r"\[([^][]*)\]", text)]
+        self.is_nested = bool(re.search(r"\[\s*\[", text))
+        self.is_a_column = self.is_nested and set(widths) == {1}
+        self.rows = len(widths) if self.is_a_column else sum(width > 1 for width in widths)
 
     @property
     def has_values(self) -> bool:
@@ -82,14 +85,18 @@ class Entry:
         """Say whether this quote is of the same line, whatever its values."""
         return self.has_values == printed.has_values and self.label == printed.label
 
+    def has_the_rows_of(self, printed: "Entry") -> bool:
+        """Say whether the values are laid out alike. People type a column as a flat list."""
+        is_flattened = printed.is_a_column and not self.is_nested
+        return is_flattened or 0 in (self.rows, printed.rows) or self.rows == printed.rows
+
     def quotes(self, printed: "Entry", tolerance: float = 1e-5) -> bool:
         """Say whether this is the printed line. One of the two may lack a label, or a detail."""
         ours, theirs = set(self.label), set(printed.label)
         if not (ours <= theirs or theirs <= ours) or not (self.has_values or ours == theirs):
             return False
-        for stated, seen in ((self.dtype, printed.dtype), (self.rows, printed.rows)):
-            if stated and seen and stated != seen:
-                return False
+        if len({*self.dtype, *printed.dtype}) > 1 or not self.has_the_rows_of(printed):
+            return False
         if self.shape is not None and printed.shape is not None and self.shape != printed.shape:
             return False
         if not self.values and (self.shape is None) != (printed.shape is None):

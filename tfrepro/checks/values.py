@@ -88,7 +88,7 @@ class Gives(ValueCheck):
             Entry(event["text"]), self.tolerance
         ):
             return True
-        if quote.rows and printed.rows and quote.rows != printed.rows:
+        if not quote.has_the_rows_of(printed):
             return False
         if stated.startswith("(") and quote.values == printed.shape:
             return True
