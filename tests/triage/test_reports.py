@@ -17,7 +17,15 @@ from tfrepro.triage.session import finish
 from tfrepro.trials.pool import Labs
 
 # These get no verdict, on one side or on both. Take a name out once it does.
-UNANSWERED = set()
+UNANSWERED = {
+    "hard-compiled-deck.md",
+    "hard-half-product.md",
+    "keras-attention-init-spread.md",
+    "keras-batch-loss-lags.md",
+    "keras-resizing-training.md",
+    "old-epochs-same-order.md",
+    "tf2-random-normal-rss.md",
+}
 
 IDLE_SENTENCES = [
     "I am stuck, please help.",
@@ -121,6 +129,8 @@ def test_a_report_is_true_where_its_bug_is_and_not_where_it_is_not(verdict, row)
 def with_sentences(text, sentences):
     title, _, rest = text.partition("\n")
     first, *others = sentences
+    if title.startswith("###"):  # a form, whose first field has its answer next
+        return f"{text}\n\n{' '.join(sentences)}\n"
     return f"{title}\n\n{first}\n{rest}\n\n{' '.join(others)}\n"
 
 

@@ -67,6 +67,7 @@ class Claim:
     text: str  # as it was understood
     words: str  # of the report, from which it came
     check: Check
+    is_faint: bool = False  # the words may well be idle, so it can prevent a verdict and give none
 
     def but(self, **facts: Any) -> Self:
         """Give the claim with other facts in its check."""

@@ -33,8 +33,11 @@ _MOST_FORMS, _MOST_TIMINGS = 4, 6
 def cost_claims(words: Words, outline: Outline) -> Iterator[Claim]:
     """Give the claims of growth and of slowness that the words, or the script's gauges, suggest."""
     leaks = words.title if has(say.MEMORY, words.title) else words.mentioning(say.LEAKS)
-    if has(_READS_ITS_MEMORY, outline.code):
+    has_a_gauge = has(_READS_ITS_MEMORY, outline.code)
+    if has_a_gauge:
         leaks = leaks or "the script, which watches its memory"
+    # Much in TensorFlow leaks a little, if only it is repeated.
+    is_in_passing = not (has_a_gauge or leaks == words.title or words.saying(say.MEMORY_GROWS))
     repeated = [step for step in outline.steps if not ast.unparse(step).startswith("print(")]
     again = outline.places(map(outline.attempt_of, (repeated or outline.steps)[-1:]))
     recording = {"loops": outline.places(outline.loops), "again": "".join(again)}
@@ -44,7 +47,8 @@ def cost_claims(words: Words, outline: Outline) -> Iterator[Claim]:
                 _bytes_per_step(words) if quantity == "memory" and not outline.loops[1:] else None
             )
             check = Grows(quantity=quantity, recording=recording, rate=rate, role=GUESSED)
-            yield Claim("growth", f"its {quantity} keeps growing, step after step", said, check)
+            text = f"its {quantity} keeps growing, step after step"
+            yield Claim("growth", text, said, check, is_in_passing and quantity == "memory")
     has_timers = has(_READS_A_CLOCK, outline.code + words.text)
     if said := words.mentioning(say.IS_SLOW) or ("the script's timings" if has_timers else ""):
         yield from _slowness(words, outline, said, has_timers=has_timers)

@@ -91,7 +91,9 @@ class ClaimReader:
         on_purpose = [node for node, text in outline.remarks.items() if has(say.ON_PURPOSE, text)]
         on_purpose += [first for first, is_telling in outline.tries.items() if not is_telling]
         self.ignored = outline.places(on_purpose)
-        self._wish = next(self._wishes(), "")
+        wishes = list(self._wishes())
+        self._wish = next((wish for wish in wishes if not self._is_of_another_case(wish)), "")
+        self._faint_wish = next(iter(wishes), "")
         is_accepted = say.either(say.IS_ACCEPTED, say.IS_SILENT) if self._wish else say.IS_ACCEPTED
         self._acceptance = (
             self._wish if has(say.LIKEWISE, self._wish) else words.mentioning(is_accepted)
@@ -111,6 +113,19 @@ class ClaimReader:
         yield from (
             text for text in self._outline.remarks.values() if has(say.ASKS_FOR_AN_ERROR, text)
         )
+
+    def _is_of_another_case(self, wish: str) -> bool:
+        """Say whether a wish has a condition in which nothing points to this script."""
+        condition = re.search(r"(?i)\b(?:if|unless)\b(.*)", wish)
+        if (
+            not condition
+            or (wish, True) in self.words.sentences
+            or wish in self.words.written_title
+        ):
+            return False
+        known = f"{self._outline.code} input argument value invalid negative".lower()
+        terms = re.findall(r"\b[a-z]{4,5}|\d+|`", condition[1].lower())
+        return not any(term in known or term == "`" for term in terms)
 
     @property
     def _start_of_wish(self) -> int:
@@ -181,7 +196,7 @@ class ClaimReader:
         complaint = self._acceptance
         if not self._wish and (failure or self.words.saying(say.IS_WRONG)):
             complaint = complaint if complaint == self.words.title else ""
-        if not (said := self._wish or complaint):
+        if not (said := self._wish or complaint or self._faint_wish):
             return
         tried = [first for first, is_telling in outline.tries.items() if is_telling]
         named = re.findall(say.ERROR_NAME, self.words.text)
@@ -195,7 +210,7 @@ class ClaimReader:
             role=GUESSED,
         )
         text = f"it runs through, and should raise {' or '.join(self._asked) or 'an error'}"
-        yield Claim("should-raise", text, said, check)
+        yield Claim("should-raise", text, said, check, is_faint=not (self._wish or complaint))
 
     def of_its_own_checks(self) -> Iterator[Claim]:
         """Give the claims that the script makes itself, by an assertion or by printing an alarm."""
@@ -255,7 +270,7 @@ class ClaimReader:
         if has(r'(?m)^\s*(?:Traceback|File ")', words.text):
             said = said or "a traceback that is cut off"
         is_foreign = bool(words.sentences) and not words.mentioning(say.IN_ENGLISH)
-        if not failure and (is_foreign or (said and said != self._wish)):
+        if not failure and (is_foreign or (said and said not in (self._wish, self._faint_wish))):
             has_a_quote = any(claim.check.role == QUOTED for claim in others)
             role = CONTEXT if has_a_quote or not said else GUESSED
             check = Fails(asked=self._asked, wants_another=bool(self._wish) or None, role=role)

@@ -3,12 +3,13 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tfrepro.checks.agreement import Disagrees
 from tfrepro.checks.arrays import rounding_in
 from tfrepro.checks.findings import CONTEXT, GUESSED, QUOTED
 from tfrepro.checks.output import VARIES, Prints
-from tfrepro.checks.quoted import FAULTS, Entry, entries_in
+from tfrepro.checks.quoted import FAULTS, Entry, entries_in, words_of
 from tfrepro.checks.values import Gives
 from tfrepro.claims import vocabulary as say
 from tfrepro.claims.claim import OF_THE_RUN, Claim
@@ -78,8 +79,11 @@ def _logged_claims(words: Words, outline: Outline, beside: str | None) -> Iterat
     if not (logged or right):
         return
     quoted = {line.strip() for block in logged for line in block.split("\n")}
-    is_drawn = outline.is_random and "random" in outline.code
-    is_telling = Entry(" ".join(logged)).has_values and not is_drawn
+    whole = Entry(" ".join(logged))
+    are_fractions = all(has(r"\.\d{3}", value) for value in whole.values) and whole.values
+    is_telling = whole.has_values and not (
+        outline.is_random and ("random" in outline.code or are_fractions)
+    )
     role = beside or (QUOTED if is_telling else GUESSED)
     check = Prints(
         logged=logged,
@@ -115,13 +119,27 @@ def _stated_claims(words: Words, outline: Outline) -> Iterator[Claim]:
         values = list(values_stated_in(Sentence(noted, False)))
         is_a_complaint = any(value.side == "right" for value in values) or has(_OBJECTS, remark)
         if is_a_complaint and not has(r"as expected|\b(?:ok|fine|correct)\W*$", remark):
-            yield from _claims_of(values, outline.places([statement]), outline)
+            for claim in _claims_of(values, outline.places([statement]), outline, remark):
+                yield replace(claim, is_faint=_may_be_stale(claim, words, outline))
     remarked = (Sentence(text, False) for text in words.remarks_on_output(_REMARK))
     values = [*words.values, *(value for text in remarked for value in values_stated_in(text))]
-    yield from _claims_of(values, outline.places(outline.results), outline)
+    yield from _claims_of(values, outline.places(outline.results), outline, words.written_title)
 
 
-def _claims_of(values: list[Stated], at: list[str], outline: Outline) -> Iterator[Claim]:
+def _may_be_stale(claim: Claim, words: Words, outline: Outline) -> bool:
+    """Say whether a comment only wishes for a value, and the report is about something else."""
+    facts = claim.check.facts
+    if "wrong" in facts or set(Entry(facts["right"][0]).values) <= set(words_of(words.text)):
+        return False
+    has_its_own_values = words.values or logged_blocks(words, outline, expected=False)
+    return bool(has_its_own_values) or not words.saying(say.either(say.IS_WRONG, r"\bbug\b"))
+
+
+def _claims_of(
+    values: list[Stated], at: list[str], outline: Outline, topic: str
+) -> Iterator[Claim]:
+    """Pair wrong values with right ones. A NaN with neither counts if it is in the `topic`."""
+
     def on(side: str) -> dict[str, str]:
         return {stated.value: stated.words for stated in values if stated.side == side}
 
@@ -136,10 +154,12 @@ def _claims_of(values: list[Stated], at: list[str], outline: Outline) -> Iterato
     paired = {words for words in wrong.values() if any(right[value] == words for value in rights)}
     groups: dict[str, list[str]] = {}
     for value, words in list(wrong.items())[:_MOST_VALUES]:
-        groups.setdefault(words if len(paired) > 1 and words in paired else "", []).append(value)
+        is_apart = words in paired if len(paired) > 1 else value in FAULTS and not rights
+        groups.setdefault(words if is_apart else "", []).append(value)
     for sentence, wrongs in groups.items():
         own = [value for value in rights if sentence in ("", right[value])]
-        is_telling = own or any((v in FAULTS and v not in fed) or len(v) > 4 for v in wrongs)
+        faults = [v for v in wrongs if v in FAULTS and v not in fed and has(rf"\b{v[-3:]}", topic)]
+        is_telling = own or faults or any(len(value) > 4 for value in wrongs)
         check = Gives(wrong=wrongs, right=own, at=at, role=QUOTED if is_telling else GUESSED)
         yield Claim("value", _worded(wrongs, own), wrong[wrongs[0]], check)
     if rights and not wrong:

@@ -25,6 +25,10 @@ LEAKS = either(
     r"\d ?[KMG]i?B\b|\bleak(?!y|\w* into)|fuga|vazamento|fuite|leck|утечк|泄[漏露]|リーク",
     rf"^(?=.*{either(MEMORY)}).*(?:grow|increas|climb|ris[ei]|\bup\b|more|higher|accumulat|releas|free)",
 )
+MEMORY_GROWS = either(
+    rf"^(?=.*{either(MEMORY, '[KMG]i?B')}).*(?:leak|grow|increas|climb|ris[ei]|go\w* up)",
+    r"^(?=.*\d ?[KMG]i?B\b).*\b(?:each|every|per|from \d)",
+)
 SLOWS_DOWN = either(
     r"(?:slower|longer) and (?:slower|longer)|slow\w* down|(?:each|every) .* (?:longer|slower)",
     r"(?:\w+ly|gets?|getting|becomes?) (?:\w+ )?(?:slower|longer)|\btime\b.{0,40}(?:grow|increas)",

@@ -12,6 +12,7 @@ from tfrepro.claims.claim import ReportLine
 ValueSide = Literal["right", "wrong", "plain"]  # "plain" where the words do not say
 
 _MOST_LINES, _LONGEST_LINE, _MOST_VALUES = 2000, 1500, 200
+_LONGEST_CAPTION = 7  # words
 _CUE_REACH = 160  # characters before a value
 
 _BETWEEN_SENTENCES = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\d[.!?])\s+(?=[A-Z])")
@@ -56,7 +57,7 @@ _CUES = re.compile(
         |(?:true|right|exact|analytic\w*)\ (?:value|answer|result|gradient|derivative)
         |has\ to|mathematically|want(?:ed)?|used\ to|(?<!does\ )(?<!do\ )not(?=\W+[-\d\[(])
         |(?:numpy|scipy|pytorch|torch|jax)(?=\W*(?:give|return|yield|print|output|:))
-        |finite\ differences?)
+        |finite\ differences?|on\ paper|by\ hand|in\ theory)
     | (?P<wrong>return(?:s|ed)?|gives?|gave|print(?:s|ed)?|gets?|got|see|saw|outputs?|produces?
         |produced|yields?|comes?\ (?:out|back)|came\ (?:out|back)|actual\w*|becomes?|observed|shows?
         |says?|reports?|results?\ in|leads?\ to|contains?|ends?\ up|evaluates?\ to|turns?\ into)
@@ -144,7 +145,12 @@ class Words:
         return [line.text for line in self.lines if line.is_output]
 
     @property
+    def written_title(self) -> str:
+        return self.lines[0].text if self.lines else ""
+
+    @property
     def title(self) -> str:
+        """The title, or else the first sentence."""
         return self.sentences[0].text if self.sentences else ""
 
     @functools.cached_property
@@ -178,6 +184,8 @@ class Words:
         for before, line in itertools.pairwise([ReportLine(""), *self.lines]):
             number += line[1:] != before[1:]
             context = _BETWEEN_SENTENCES.split(line.lead if line.is_output else lead)[-1]
+            if context.endswith(".") and len(context.split()) > _LONGEST_CAPTION:
+                context = ""  # it says something of its own, and announces nothing
             if not line.is_output and (label := re.match(r"[^`:]{1,40}:(?=\W+[\w\[(])", line.text)):
                 context = label[0]
             is_right = is_of_the_right(context) or (

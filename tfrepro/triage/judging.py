@@ -14,6 +14,7 @@ from tfrepro.checks.findings import (
     IDLE,
     OPEN,
     QUOTED,
+    REFUSED,
     RIGHT,
     SHOWS,
     UNREACHED,
@@ -34,6 +35,7 @@ from tfrepro.trials.lab import Lab
 Observe = Callable[[Recording, int], Observation]  # the number tells runs of one kind apart
 
 _TIMING = Budget(rounds=40, seconds=10, patience=20, rounds_in_any_case=7)
+_IF_FAINT = {SHOWS: OPEN, RIGHT: GONE, REFUSED: GONE}
 _FAILURES = ("exception", "crash", "hang")
 _OF_OUTPUT = ("value", "agreement", "should-raise")
 # A report may well be about an API that is gone. It is not about a file that only its author has.
@@ -157,6 +159,8 @@ def judge(reading: Reading, lab: Lab, observe: Observe, attempt: int = 0) -> Jud
             finding = Finding(IDLE)
         else:
             finding = _usual_timing(claim, observe)
+        if claim.is_faint and finding.state in _IF_FAINT:
+            finding = Finding(_IF_FAINT[finding.state], finding.detail)
         findings.append(
             finding if _can_count(claim, finding, seen, reading) else Finding(UNREACHED)
         )
