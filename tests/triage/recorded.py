@@ -31,7 +31,10 @@ TRUTH = [json.loads(line) for line in (FOLDER / "truth.jsonl").read_text().split
 RIGHT = {"bad": "reproduced", "good": "clean"}
 OPTIONS = Options(timeout=30)
 _NEWEST = Version("2.22.0")
-_OUR_FOLDERS = r"(?:~|/)[\w/.+-]*/(?:site-packages|tfrepro(?=/worker)|lib/python3[\d.]*|files/work)/|/tmp/tfrepro-[\w/]+"
+_OUR_FOLDERS = (
+    r"(?:~|/)[\w/.+-]*/(?:site-packages|tfrepro(?=/worker)|lib/python3[\d.]*|files/work)/"
+    r"|/tmp/tfrepro-[\w/]+"
+)
 
 
 def as_when_recorded():

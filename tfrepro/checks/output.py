@@ -29,6 +29,11 @@ def told(entries: Sequence[Entry]) -> str:
     return "it prints " + (shortened(" | ".join(entry.text for entry in entries)) or "nothing")
 
 
+def is_symbolic(text: str) -> bool:
+    """Say whether a text is of a graph's tensor, which has no value."""
+    return 'Tensor("' in text
+
+
 def has_a_fault(entries: Sequence[Entry]) -> bool:
     return any(value in FAULTS for entry in entries for value in entry.values)
 
@@ -88,6 +93,7 @@ class Prints(Check):
                 return OPEN
             is_rounded = self.tolerance and is_as_stated(quote.values, seen.values, 1e-3)
             is_respelt = quote.label != seen.label and re.search(r"<[\w.]+[ :]|Tensor\(", seen.text)
+            is_respelt = is_respelt or is_symbolic(quote.text) != is_symbolic(seen.text)
             if not ((is_rounded and quote.values != seen.values) or is_respelt or is_not_right):
                 return GONE
         return CHANGED

@@ -84,6 +84,13 @@ class Fails(Raises):
         is_a_gap = not {"NameError", "ImportError", "SyntaxError"}.isdisjoint(error["classes"])
         return not (is_a_gap or is_own_check(error))
 
+    def judge(self, run: Transcript) -> Finding:
+        finding = super().judge(run)
+        may_be_wanted = self.wants_another and all(map(is_refusal, self.errors_in(run)))
+        if finding.state == SHOWS and may_be_wanted:
+            return Finding(OPEN, f"it raises {finding.detail}, which may be what is asked for")
+        return finding
+
 
 def is_own_check(error: Any) -> bool:
     """Say whether the script has judged a value, and TensorFlow has not failed by itself."""
@@ -150,14 +157,14 @@ class Accepts(Check):
             others = [error for error in errors if error not in refused]
             if others and all(map(is_refusal, others)) and not passed:
                 return Finding(CHANGED, f"it raises {error_text(others[0])}")
-            if not (self.at and passed):
+            if not (self.at and (passed or any(error["place"] in self.at for error in refused))):
                 return self.unless_stopped(run, Finding(UNREACHED))
         if passed and self.is_enough(passed, errors):
             wanted = " or ".join(self.asked or ["error"])
-            place = passed[-1]["place"]
-            refusals = sum(error["place"] == place for error in errors)
+            at = sorted({event["place"] for event in (passed if self.at else passed[-1:])})
+            refusals = max(sum(error["place"] == place for error in errors) for place in at)
             told = f"it runs through, and raises no {wanted}"
-            return Finding(SHOWS, told, at=[place], refusals=refusals)
+            return Finding(SHOWS, told, at=at, refusals=refusals)
         is_reached = any(error["place"] in places for error in run.of_kind("raised"))
         if not (refused and (passed or is_reached)):
             return self.unless_stopped(run, Finding(OPEN, "the line that should raise did not run"))
@@ -173,7 +180,8 @@ class Accepts(Check):
     def is_enough(self, passed: List[Any], errors: List[Any]) -> bool:
         """Say whether what ran through is the complaint, and no valid case beside it."""
         if self.witnessed:  # one place in a loop may stand for several cases
-            return sum(error["place"] in self.at for error in errors) <= self.refusals
+            raising = [error["place"] for error in errors]
+            return any(raising.count(event["place"]) <= self.refusals for event in passed)
         if self.at:
             return all(error["place"] not in self.at for error in errors)
         return not errors or (len(errors) == 1 and self.is_contrast(errors[0]))

@@ -4,7 +4,7 @@ import re
 from typing import Any, Iterator, List, Optional, Sequence, Tuple
 
 from .findings import CHANGED, GONE, IDLE, OPEN, QUOTED, RIGHT, SHOWS, Check, Finding, Transcript
-from .output import shortened
+from .output import is_symbolic, shortened
 from .quoted import FAULTS, Entry, is_as_stated
 
 _IS_NO_RESULT = (
@@ -71,6 +71,8 @@ class Gives(ValueCheck):
         if len(rights) == len(results):
             return Finding(RIGHT, gives(rights), is_asked_for=True)
         rivals = [pair for pair in results if pair not in rights and self.may_be_meant(pair[1])]
+        size = len(Entry(self.right[0]).values)
+        rivals = [pair for pair in rivals if len(numbers_of(pair[1])) == size] or rivals
         if len(rivals) == 1 and not rights:
             (event, value), told = rivals[0], f"{gives(rivals)}, and not {self.right[0]}"
             return Finding(SHOWS, told, wrong=[value["text"]], at=[event["place"]])
@@ -78,8 +80,8 @@ class Gives(ValueCheck):
 
     def is_a_result(self, value: Any) -> bool:
         is_of_a_shape = "(" in "".join([*self.wrong, *self.right])
-        is_symbolic = 'Tensor("' in value["text"] and not is_of_a_shape
-        return not (is_symbolic or re.search(_IS_NO_RESULT, value["label"]))
+        has_no_value = is_symbolic(value["text"]) and not is_of_a_shape
+        return not (has_no_value or re.search(_IS_NO_RESULT, value["label"]))
 
     def fits(self, stated: str, event: Any, value: Any) -> bool:
         """Say whether a value is the stated one, by its text, numbers, shape or type."""

@@ -70,6 +70,8 @@ def _slowness(words: Words, outline: Outline, said: str, *, has_timers: bool) ->
     told = [seconds for line in prose for seconds in _durations_in(line, has_units=True)]
     forms = re.findall(_TIMED_IN_A_CONSOLE, words.text)[:_MOST_FORMS]
     forms = forms or _named_forms(words, outline)
+    if not (forms or has_timers) and said == words.title:
+        forms = _own_forms(outline)
     if not (has_timers or forms or told or said == words.title):
         return
     logged = _logged_timings(words) if has_timers else []
@@ -126,6 +128,18 @@ def _named_forms(words: Words, outline: Outline) -> list[str]:
     if is_one_new and not any(form in call for form in forms for call in calls):
         forms |= dict.fromkeys(own)
     return list(forms)[:_MOST_FORMS] if len(forms) > 1 else []
+
+
+def _own_forms(outline: Outline) -> list[str]:
+    """Give the script's last two calls, if they are two ways to do one thing."""
+    calls = [step.value for step in outline.steps if isinstance(step.value, ast.Call)]
+    match [call for call in calls if ast.unparse(call.func) != "print"][-2:]:
+        case [one, other] if ast.unparse(one) != ast.unparse(other):
+            functions = {ast.unparse(call.func) for call in (one, other)}
+            arguments = {", ".join(map(ast.unparse, call.args)) for call in (one, other)}
+            if len(functions) == 1 or len(arguments) == 1:
+                return [ast.unparse(one), ast.unparse(other)]
+    return []
 
 
 def _durations_in(line: str, *, has_units: bool) -> list[float]:

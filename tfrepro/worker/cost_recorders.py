@@ -14,6 +14,7 @@ from .recorder import Recorder
 
 _FEWEST_STEPS = 16
 _SECONDS_OF_A_LOOP, _SECONDS_OF_REPEATS, _MOST_LOOPS = 7, 3, 4
+_NO_WARM_UP = 5  # seconds of a first call, after which it is not made again
 _CLOCK = r"(time|perf_counter|monotonic|process_time|\w*timer|now|clock)(_ns)?$"
 
 
@@ -170,10 +171,9 @@ class TimingRecorder(Recorder):
             with contextlib.suppress(Exception):  # the prose may name what is no code
                 code = compile(form, "<form>", "exec")
                 times: List[float] = []
-                started = time.perf_counter()
-                while len(times) < 2 or (len(times) < 1000 and times[-1] - started < 0.2):
+                while len(times) < 1000 and sum(times) < (0.2 if times[1:] else _NO_WARM_UP):
+                    started = time.perf_counter()
                     exec(code, self.names)
-                    times.append(time.perf_counter())
-                seconds = min(after - before for before, after in zip(times, times[1:]))
-                self.tell("timed", form, code=form, seconds=seconds)
+                    times.append(time.perf_counter() - started)
+                self.tell("timed", form, code=form, seconds=min(times))
         super().go_on()
