@@ -395,3 +395,37 @@ def test_a_verdict_has_its_reason_whatever_the_order(findings):
         check, finding = findings[number]
         reasons = [RIGHT, REFUSED, *[GONE] * check.witnessed] if verdict == "clean" else [SHOWS]
         assert finding.state in reasons
+
+
+def test_an_error_is_not_the_failure_if_the_report_asks_for_one():
+    code = "fail(ValueError('too small'))"
+    assert state(Fails(), code) == SHOWS
+    assert state(Fails(wants_another=True), code) == OPEN
+
+
+@pytest.mark.parametrize(("second", "right"), [(None, SHOWS), (ValueError("no"), REFUSED)])
+def test_each_line_that_was_seen_to_accept_must_come_to_refuse(second, right):
+    code, lines = caught("fail(one)", "fail(other)"), ["fail(one)", "fail(other)"]
+    seen = Accepts(at=lines).judge(run(code, Accepts(), one=None, other=None))
+    check = Accepts(**seen.sharper, witnessed=True)
+    assert state(check, code, one=second, other=ValueError("no")) == right
+
+
+def test_a_value_in_place_of_a_graphs_tensor_is_no_fix():
+    check = Prints(logged=['Tensor("Mean:0", shape=(), dtype=float32)'], witnessed=True)
+    assert state(check, "print('tf.Tensor(0.69, shape=(), dtype=float32)')") == CHANGED
+
+
+def test_of_several_results_the_one_of_the_right_length_is_meant():
+    check = Gives(right=["[2, 2, 2]"], at=["print([1])", "print([1, 2, 3])"])
+    assert check.judge(run("print([1])\nprint([1, 2, 3])", check)).sharper["wrong"] == ["[1, 2, 3]"]
+
+
+@pytest.mark.parametrize(("jit", "right"), [(2.0, SHOWS), (1.1, GONE), (0.5, OPEN)])
+def test_a_side_that_is_only_hinted_at_never_makes_a_timing_right(jit, right):
+    events = [
+        {"kind": "timed", "code": code, "seconds": seconds}
+        for code, seconds in (("no_jit(x)", 1.0), ("jit(x)", jit))
+    ]
+    check = Slower(slow="jit", fast="no", is_hinted=True)
+    assert check.judge(Transcript(events, "", "")).state == right

@@ -241,3 +241,24 @@ def test_a_claim_of_the_users_must_be_an_expression(tmp_path):
     with pytest.raises(UsageError, match="no Python expression"):
         import_report(report, tmp_path / "a", claim="x = 1")
     assert import_report(report, tmp_path / "b", claim="x[0] == 1").claim["kind"] == "expression"
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "check", "is_faint"),
+    [
+        ("I would expect an error if I had made a mistake.", CALLS, "Accepts", True),
+        ("I would expect an error if the size is below zero.", CALLS, "Accepts", False),
+        ("# Odd sum\nMemory is tight, so I accumulate.", LOOP, "Grows", True),
+        ("# Odd sum\nMemory keeps growing.", LOOP, "Grows", False),
+        ("# Odd sum\nI get 5.", f"{PRINTS}  # should be 7", "Gives", True),
+        ("# Wrong sum", f"{PRINTS}  # should be 7", "Gives", False),
+    ],
+)
+def test_words_in_passing_make_only_a_faint_claim(reading, words, code, check, is_faint):
+    assert claims_in(reading(words, code), check)[0].is_faint == is_faint
+
+
+def test_two_ways_to_do_one_thing_are_timed_against_each_other(reading):
+    forms = ["tf.constant(rows)", "tf.stack(rows)"]
+    (claim,) = claims_in(reading("# stack is slow", "\n".join(["rows = [1]", *forms])), "Slower")
+    assert claim.check.recording == {"forms": forms}

@@ -41,6 +41,7 @@ class Slower(Check):
     factor = 1.5
     slow: Any = ""
     fast: Any = ""
+    is_hinted = False  # the words may name either side
     among = 0  # the number of timings that those numbers are of
     seconds = 0.0  # the bound, for a script that has nothing to compare with
     as_a_whole = False  # only that bound counts
@@ -53,6 +54,8 @@ class Slower(Check):
             return self.by_the_clock(run)
         sides = self.sides(timings)
         seconds = [timing[2] for timing in timings]
+        if sides and self.is_hinted and seconds[sides[0]] < seconds[sides[1]]:
+            sides = None
         slow, fast = sides or (seconds.index(max(seconds)), seconds.index(min(seconds)))
         ratio = seconds[slow] / max(seconds[fast], 1e-9)
         told = f"it takes {seconds[slow]:.3g} s against {seconds[fast]:.3g} s: {ratio:.1f} times"
@@ -65,10 +68,12 @@ class Slower(Check):
                 slow=slow,
                 fast=fast,
                 among=len(timings),
+                is_hinted=None,
                 factor=factor,
                 excess=ratio / bound,
             )
-        state = RIGHT if sides and len(timings) == 2 else OPEN if ratio > self.factor else GONE
+        is_plain = sides and len(timings) == 2 and not self.is_hinted
+        state = RIGHT if is_plain else OPEN if ratio > self.factor else GONE
         return self.unless_stopped(run, Finding(state, told, excess=ratio / bound))
 
     def by_the_clock(self, run: Transcript) -> Finding:

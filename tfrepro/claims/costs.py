@@ -80,6 +80,9 @@ def _slowness(words: Words, outline: Outline, said: str, *, has_timers: bool) ->
     reported = min(map(float, factors), default=max(figures) / min(figures) if figures else 1)
     factor = round(max(_FACTOR, math.sqrt(reported)), 1)  # as machines differ
     sides: tuple[object, object] = _slow_and_fast(prose)
+    is_hinted = not (logged or any(sides)) and said == words.title
+    if is_hinted:
+        sides = _slow_and_fast([f"{said} than no, non or without"])
     if logged:
         slow, fast = max(logged), min(logged)
         sides = (
@@ -90,6 +93,7 @@ def _slowness(words: Words, outline: Outline, said: str, *, has_timers: bool) ->
         factor=factor,
         slow=sides[0],
         fast=sides[1],
+        is_hinted=is_hinted or None,
         among=len(logged) or None,
         seconds=max(told) / 3
         if told and max(told) >= _LONG_ENOUGH and not is_of_one_step
