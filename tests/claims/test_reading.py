@@ -262,3 +262,15 @@ def test_two_ways_to_do_one_thing_are_timed_against_each_other(reading):
     forms = ["tf.constant(rows)", "tf.stack(rows)"]
     (claim,) = claims_in(reading("# stack is slow", "\n".join(["rows = [1]", *forms])), "Slower")
     assert claim.check.recording == {"forms": forms}
+
+
+def test_a_result_may_be_kept_in_a_dictionary(reading):
+    code = "found = {}\nfound['sum'] = tf.add(1, 2)\nprint(found)"
+    (claim,) = claims_in(reading("I get 4 instead of 3.", code), "Gives")
+    assert claim.check.at == ["print(found)"]
+
+
+def test_an_error_of_another_class_than_the_wanted_one_is_no_contrast(reading):
+    words = "A size of zero is accepted, and fails later. It should raise a ValueError."
+    (claim,) = claims_in(reading(words, STEPS, "ZeroDivisionError: modulo by zero"), "Accepts")
+    assert not claim.check.contrast

@@ -47,6 +47,8 @@ class Outline:
                 found.add(node.id)
             elif name_called_by(node) == "append":
                 written[node].add(ast.unparse(root_of(node)))
+            elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+                written[names.statement_of(node)].add(ast.unparse(root_of(node)))
         for (_, name), binders in names.bindings.items():
             for binder in binders:
                 if not isinstance(binder, ast.alias):

@@ -201,6 +201,8 @@ class ClaimReader:
         tried = [first for first, is_telling in outline.tries.items() if is_telling]
         named = re.findall(say.ERROR_NAME, self.words.text)
         contrast = failure or (ReportedFailure(named[0]) if named and tried else None)
+        if contrast and self._asked and contrast.name not in self._asked:
+            contrast = None  # it is the error to be replaced
         last = outline.results if failure and complaint else outline.steps[-1:]
         check = Accepts(
             asked=self._asked,
