@@ -429,3 +429,34 @@ def test_a_side_that_is_only_hinted_at_never_makes_a_timing_right(jit, right):
     ]
     check = Slower(slow="jit", fast="no", is_hinted=True)
     assert check.judge(Transcript(events, "", "")).state == right
+
+
+def test_the_error_counts_only_at_the_line_where_it_was_seen():
+    code = caught("fail(eager)", "fail(compiled)")
+    check, error = Raises(pattern="^KeyError", at=["fail(compiled)"], witnessed=True), KeyError
+    assert state(check, code, eager=None, compiled=error()) == SHOWS
+    assert state(check, code, eager=error(), compiled=error()) == CHANGED
+
+
+@pytest.mark.parametrize(("each", "right"), [(9e6, SHOWS), (7e5, OPEN), (1e5, GONE)])
+def test_a_leak_is_gone_only_if_little_of_it_is_left(each, right):
+    readings = [[step, step, 2e8 + each * step] for step in range(1, 101)]
+    run = Transcript([{"kind": "loop", "readings": readings}], "", "")
+    assert Grows(rate=1e7).judge(run).state == right
+
+
+@pytest.mark.parametrize(("seconds", "right"), [(1.0, OPEN), (0.2, RIGHT)])
+def test_a_draw_is_no_fix_for_what_should_be_faster(seconds, right):
+    pairs = (("plain(x)", 1.0), ("lean(x)", seconds))
+    events = [{"kind": "timed", "code": code, "seconds": time} for code, time in pairs]
+    check = Slower(slow="lean", fast="plain", should_win=True)
+    assert check.judge(Transcript(events, "", "")).state == right
+
+
+def test_one_of_two_quoted_outputs_neither_shows_the_bug_nor_its_absence():
+    assert state(Prints(logged=["nan", "-inf"]), "print(np.nan)") == OPEN
+
+
+def test_a_check_of_numerics_shows_the_nan_that_it_stops():
+    error = ValueError("loss : Tensor had NaN values")
+    assert state(Gives(wrong=["nan"]), "fail(error)", error=error) == SHOWS

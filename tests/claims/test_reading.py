@@ -274,3 +274,15 @@ def test_an_error_of_another_class_than_the_wanted_one_is_no_contrast(reading):
     words = "A size of zero is accepted, and fails later. It should raise a ValueError."
     (claim,) = claims_in(reading(words, STEPS, "ZeroDivisionError: modulo by zero"), "Accepts")
     assert not claim.check.contrast
+
+
+def test_nothing_that_is_denied_is_the_right_value(reading):
+    words = "# NaN in a sum\n\n### Expected behavior\n\nThe sum does not contain NaNs and Infs."
+    assert [claim.check.right for claim in claims_in(reading(words, PRINTS), "Gives")] == [()]
+
+
+def test_a_number_of_the_prose_may_only_name_one_of_the_noted_results(reading):
+    code = "print(tf.exp(1.0))  # 2.71828 = e\nprint(tf.exp(0.0))  # 0.13333"
+    found = reading("With another weight one gets 0.13333.", code)
+    assert not claims_in(found, "Gives")
+    assert claims_in(found, "Prints")[0].check.logged == ["2.71828\n0.13333"]

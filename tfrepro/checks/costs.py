@@ -42,14 +42,16 @@ class Slower(Check):
     slow: Any = ""
     fast: Any = ""
     is_hinted = False  # the words may name either side
+    should_win = False  # the complaint is that it is no faster, so a draw is no fix
+    is_of_the_forms = False  # the report's figures are of those, and not of the script's own clock
     among = 0  # the number of timings that those numbers are of
     seconds = 0.0  # the bound, for a script that has nothing to compare with
     as_a_whole = False  # only that bound counts
 
     def judge(self, run: Transcript) -> Finding:
-        timings = timings_in(run)
-        if len(timings) < 2:
-            timings = [(e["code"], e["code"], e["seconds"]) for e in run.of_kind("timed")]
+        timings = [(e["code"], e["code"], e["seconds"]) for e in run.of_kind("timed")]
+        if len(timings) < 2 or (timings_in(run)[1:] and not self.is_of_the_forms):
+            timings = timings_in(run)
         if len(timings) < 2 or self.as_a_whole:
             return self.by_the_clock(run)
         sides = self.sides(timings)
@@ -74,6 +76,7 @@ class Slower(Check):
             )
         is_plain = sides and len(timings) == 2 and not self.is_hinted
         state = RIGHT if is_plain else OPEN if ratio > self.factor else GONE
+        state = OPEN if self.should_win and ratio > 1 / self.factor else state
         return self.unless_stopped(run, Finding(state, told, excess=ratio / bound))
 
     def by_the_clock(self, run: Transcript) -> Finding:
@@ -149,5 +152,5 @@ class Grows(Check):
         if steady_rise(levels) > allowed and rate > self.rate / 10:
             return Finding(SHOWS, told, rate=float(f"{rate:.3g}"))
         if self.rate:
-            return Finding(GONE if rate < self.rate / 10 else OPEN, told)
+            return Finding(GONE if rate < self.rate / 25 else OPEN, told)
         return Finding(GONE if is_flat else OPEN, told)

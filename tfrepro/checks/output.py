@@ -65,7 +65,9 @@ class Prints(Check):
             return Finding(RIGHT, told(agreed), is_asked_for=True)
         if not self.logged:
             return self.showing(others, run) if others else Finding(IDLE)
-        if others:
+        if len(self.logged) > 1 and others and all(seen in matched for seen in others):
+            state = OPEN  # it prints one block, and the other may be of another script or release
+        elif others:
             state = self.state_of(missed, is_not_right=bool(unlike))
         elif any(quote.text in self.literals for quote, _ in missed):
             state = GONE  # the script has taken another branch

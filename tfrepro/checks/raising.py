@@ -55,6 +55,10 @@ class Raises(Check):
 
     def judge(self, run: Transcript) -> Finding:
         errors = self.errors_in(run)
+        places = [error["place"] for error in errors if self.is_reported(error)]
+        is_reached = any(event["place"] in self.at for event in run.events)
+        if self.witnessed and is_reached and places and places[0] not in self.at:
+            return Finding(CHANGED, f"a line that ran through now raises {error_text(errors[0])}")
         for error in filter(self.is_reported, errors):
             if self.on_one_side and len(errors) > 1 and not run.of_kind("passed"):
                 return Finding(GONE, f"each case raises, as in {error_text(error)}")

@@ -3,7 +3,19 @@
 import re
 from typing import Any, Iterator, List, Optional, Sequence, Tuple
 
-from .findings import CHANGED, GONE, IDLE, OPEN, QUOTED, RIGHT, SHOWS, Check, Finding, Transcript
+from .findings import (
+    CHANGED,
+    GONE,
+    IDLE,
+    OPEN,
+    QUOTED,
+    RIGHT,
+    SHOWS,
+    Check,
+    Finding,
+    Transcript,
+    error_text,
+)
 from .output import is_symbolic, shortened
 from .quoted import FAULTS, Entry, is_as_stated
 
@@ -35,6 +47,9 @@ class Gives(ValueCheck):
     right: Sequence[str] = ()
 
     def judge(self, run: Transcript) -> Finding:
+        for error in self.errors_in(run) if set(self.wrong) & set(FAULTS) else ():
+            if re.search(r"Tensor had .*(NaN|Inf) values", error["message"]):  # check_numerics
+                return Finding(SHOWS, f"it raises {error_text(error)}", at=[error["place"]])
         results = [pair for pair in self.shown_in(run) if self.is_a_result(pair[1])]
         if not results:
             return self.unless_stopped(run, Finding(IDLE))

@@ -68,8 +68,8 @@ def _bytes_per_step(words: Words) -> float | None:
 def _slowness(words: Words, outline: Outline, said: str, *, has_timers: bool) -> Iterator[Claim]:
     prose = [sentence.text for sentence in words.sentences]
     told = [seconds for line in prose for seconds in _durations_in(line, has_units=True)]
-    forms = re.findall(_TIMED_IN_A_CONSOLE, words.text)[:_MOST_FORMS]
-    forms = forms or _named_forms(words, outline)
+    in_a_console = re.findall(_TIMED_IN_A_CONSOLE, words.text)[:_MOST_FORMS]
+    forms = in_a_console or _named_forms(words, outline)
     if not (forms or has_timers) and said == words.title:
         forms = _own_forms(outline)
     if not (has_timers or forms or told or said == words.title):
@@ -94,6 +94,8 @@ def _slowness(words: Words, outline: Outline, said: str, *, has_timers: bool) ->
         slow=sides[0],
         fast=sides[1],
         is_hinted=is_hinted or None,
+        should_win=bool(words.mentioning(say.IS_NO_FASTER)) or None,
+        is_of_the_forms=bool(in_a_console) or None,
         among=len(logged) or None,
         seconds=max(told) / 3
         if told and max(told) >= _LONG_ENOUGH and not is_of_one_step

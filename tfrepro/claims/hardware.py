@@ -7,7 +7,8 @@ _A_GPU = r"\b(?:GPUs?|CUDA|cuDNN|cuBLAS|ROCm|TensorRT|Metal)\b(?! is (?:not |un)
 _BOTH_DEVICES = r"^(?=.*\bCPU).*\b(?:GPU|CUDA)"
 _ON_THE_CPU_TOO = (
     r"^(?!.*(?:differ|inconsisten|mismatch|disagree|discrepan|\bvs\b)).*(?:\bboth\b.*\bCPU"
-    r"|\bCPU\b.*\bboth\b|\bCPU (?:and|as well|too|only)|(?:and|also|just) (?:on )?CPU|no GPU)"
+    r"|\bCPU\b.*\bboth\b|\bCPU (?:and|as well|too|only)|(?:and|also|just) (?:on )?CPU|no GPU"
+    r"|even (?:on|with) (?:an? |the )?GPU)"
 )
 _NEEDS_OF_THE_CODE = {
     "a GPU, on which the script puts its ops": (

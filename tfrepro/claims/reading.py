@@ -138,10 +138,14 @@ class ClaimReader:
         is_wanted = failure.name in self._asked and self._acceptance
         # Any other class that the prose names beside a quoted one is wanted in its place.
         named = re.findall(say.ERROR_NAME, " ".join(text for text, _ in self.words.sentences))
+        seen = [
+            line.text
+            for block in self.words.blocks(expected=False)
+            for line in block
+            if line.is_output
+        ]
         others = [
-            name
-            for name in named
-            if is_quoted and not has(name, "\n".join([failure.name, *self.words.logs]))
+            name for name in named if is_quoted and not has(name, "\n".join([failure.name, *seen]))
         ]
         check = Raises(
             pattern=failure.pattern,

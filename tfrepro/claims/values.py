@@ -35,8 +35,10 @@ def value_claims(words: Words, outline: Outline, role: str | None) -> list[Claim
         wrong = set(claim.check.facts.get("wrong", ()))
         if quoted.values and wrong and wrong <= set(FAULTS) - set(quoted.values):
             claims[number] = claim.but(role=CONTEXT)  # the reporter's own output has none
+    notes = _notes_in(outline)
+    claims = [claim for claim in claims if not _is_one_of_several(claim, notes)]
     claims += logged
-    claims += _noted_claims(outline, CONTEXT if claims or role else GUESSED)
+    claims += _noted_claims(notes, outline, CONTEXT if claims or role else GUESSED)
     claims += _agreement_claims(words, outline, any(c.check.role == QUOTED for c in claims))
     tolerance = 0 if words.mentioning(say.IS_EXACT) else None
     return [claim.but(tolerance=tolerance) for claim in claims]
@@ -96,16 +98,27 @@ def _logged_claims(words: Words, outline: Outline, beside: str | None) -> Iterat
     yield Claim("value", _worded(logged, right), " ".join(logged or right)[:300], check)
 
 
-def _noted_claims(outline: Outline, role: str) -> Iterator[Claim]:
-    """Take the comments that are just a value as one block of output."""
+def _notes_in(outline: Outline) -> dict[ast.stmt, str]:
+    """Find the comments that are just a value, or a value and how it comes about."""
     notes = {}
     for statement, remark in outline.remarks.items():
-        text = re.sub(
-            r"(?<=[\d\])]),? +\W*[a-z]{2,} .*", "", _REMARK.sub("", re.sub(_ARROW, "", remark))
-        )
+        text = _REMARK.sub("", re.sub(_ARROW, "", remark))
+        text = re.sub(r"(?<=[\d\])]),? +(?:\W*[a-z]{2,} |= ).*", "", text)
         entry = Entry(text)
         if entry.has_values and not entry.label:
             notes[statement] = text
+    return notes
+
+
+def _is_one_of_several(claim: Claim, notes: dict[ast.stmt, str]) -> bool:
+    """Say whether the prose just names one of the noted results, which may be the right one."""
+    wrong, noted = claim.check.facts.get("wrong", ()), set(notes.values())
+    is_named = bool(wrong) and noted > set(wrong) and set(wrong).isdisjoint(FAULTS)
+    return is_named and "right" not in claim.check.facts
+
+
+def _noted_claims(notes: dict[ast.stmt, str], outline: Outline, role: str) -> Iterator[Claim]:
+    """Take the notes as one block of output."""
     if logged := ["\n".join(notes.values())] if notes else []:
         at, is_random = outline.places(notes), outline.is_random or None
         check = Prints(logged=logged, at=at, is_random=is_random, role=role)

@@ -37,6 +37,7 @@ IS_SLOW = either(
     r"\bslow|\bfaster\b|performance|\bt(?:akes?|ook|aking) .*(?:long|ages|time|\d)|overhead|speed",
     r"times (?:as long|the)|\bcosts?\b|expensive|\blent[oae]?s?\b|langsam|медленн|慢|遅",
 )
+IS_NO_FASTER = r"(?:\bno|\bnot|n't) (?:\w+ )?(?:faster|speed|improv)|as slow as|same (?:speed|time)"
 LOGS = r"\blog(?:s|ged|ging)?\b|warn|message|spam|nois[ey]|silent|stderr"
 
 _RAISE = r"(?:rais|throw|threw|reject|refus|complain|validat|error(?:s|ed)? out)"

@@ -266,7 +266,8 @@ def _side_of(before: str, is_expected: bool, *, is_special: bool) -> ValueSide |
     kinds = [cue.lastgroup for cue in _CUES.finditer(clause)]
     if kinds[-1:] == ["given"] and not re.search(r":\W*$", clause):
         return None
-    if re.search(r"(?i)(?:\bno|\bnot|n't|\bnever|\bwithout|non-)\W*(?:[a-z]+\W+){0,2}$", clause):
+    reach = 4 if is_special else 2  # words, as in "does not have NaNs or infinities"
+    if has(rf"(?:\bno|\bnot|n't|\bnever|\bwithout|non-)\W*(?:[a-z]+\W+){{0,{reach}}}$", clause):
         is_denied_wish = "right" in kinds and re.search(r"(?i)should|ought|must|expect", clause)
         if is_denied_wish:
             return "wrong"

@@ -69,6 +69,12 @@ class Snippet:
         return bool(self._steps) and all(re.match(showing, step) for step in self._steps)
 
     @property
+    def only_lists_names(self) -> bool:
+        is_typed = self.sifted.has_prompts or self.imports_tensorflow
+        names = (re.fullmatch(r"(?:tf|keras|tensorflow)\.[\w.]+ *", step) for step in self._steps)
+        return bool(self._steps) and all(names) and not is_typed
+
+    @property
     def file_name(self) -> str | None:
         """The name of its file without .py, if the text above it gives one."""
         named = re.search(r"\b(\w+)\.py\b", self.lead)
@@ -155,6 +161,7 @@ def scripts_of(blocks: list[Snippet]) -> list[Assembly]:
     asides: list[Assembly] = []
     for block in blocks:
         is_idle = block.is_output or block.only_shows_versions or not block.is_program
+        is_idle |= block.only_lists_names and len(blocks) > 1
         if is_idle and not block.names.defined & wanted:
             continue
         if not scripts or _starts_anew(block, scripts[-1]):

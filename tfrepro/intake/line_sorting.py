@@ -22,6 +22,8 @@ _CONTINUATION = re.compile(r"\s*\.{3,}:?(?: |$)")
 # As people type them. These also start quotes and mark output, so what follows them decides.
 _TYPED_PROMPT = re.compile(r"\s*(>{1,4}(?!>)|In ?\[\d+\](?! ?:))[ \u00a0]?")
 _TYPED_CONTINUATION = re.compile(r"\s*(?:\.{2,}|\u2026):? ?")
+# Nobody types a tensor's `repr`, or bare numbers, at a prompt.
+_MARKED_OUTPUT = re.compile(r"\s*>>> ?(?=<tf\.|tf\.Tensor\(.*shape=|[-\d\[][-\d\[\]., e]*$)")
 
 _MAGIC = re.compile(r"\s*(?:\w+ *= *)?(?:!(?!=)|%%?[a-z]|get_ipython\(\)\.)")
 _SHELL = re.compile(
@@ -87,6 +89,9 @@ def _with_real_prompts(lines: list[str], fenced: bool) -> list[str]:
     mended, is_a_quote = [], False
     for line in lines:
         typed = None if _PROMPT.match(line) else _TYPED_PROMPT.match(line)
+        if output := _MARKED_OUTPUT.match(line):
+            mended.append(line[output.end() :])
+            continue
         if typed is None or typed[1].partition("[")[0] not in marks:
             mended.append(line)
             continue

@@ -126,6 +126,7 @@ def _prose(text: str, heading: str) -> Iterator[Passage]:
     text = re.sub(r"(?is)<(pre|code)\b[^<>]*>((?:(?!<\1).)*?)</\1>", _preformatted, text)
     # People put whole lines, and whole scripts, between single backticks.
     text = re.sub(r"(?m)^(`{1,2})([^`]++)\1 *$", r"\2", text)
+    text = re.sub(r"(?m)^`(?=(?:import|from) [^`]*$)", "", text)  # and leave the span open
     lines: list[str] = []
     quote_mark = r"^> (?=>>>)" if _ANSWERED_PROMPT.search(text) else r"^> (?!>)|^>$|^> (?=>>>)"
     for line in _WRAPPERS.sub("", text).split("\n"):

@@ -70,7 +70,9 @@ class Controls:
         if not usual or usual != self._results(self._lab, attempt=1):
             return
         is_named = self._names_a_release and is_as_reported
-        if is_named:
+        # One noted value may be stale. Several are the reporter's output, and it is not this one.
+        blocks = [block for claim in absent for block in claim.check.facts.get("logged", ())]
+        if is_named and not any(block.count("\n") > 1 for block in blocks):
             yield from filter(None, [claim_of_mentioned_output(usual, run.reading, self._words)])
         tell("Trying it with parts of TensorFlow turned off")
         for how, switch in self._switches():

@@ -158,9 +158,14 @@ class Inquiry:
         scripts = list(report.other_codes())
         for code in (*report.codes[1:], *scripts):
             other = look(code)
-            if other.shows and other.claim and other.claim.check.role == QUOTED:
-                yield other
             is_whole = code in scripts and not syntax.names_of(code).undefined
+            is_the_one_to_fail = is_whole and _is_vague(other) and not main.observation.errors
+            if (
+                other.shows
+                and other.claim
+                and (other.claim.check.role == QUOTED or is_the_one_to_fail)
+            ):
+                yield other
             if is_whole and main.verdict == Verdict.CLEAN and other.verdict != Verdict.CLEAN:
                 doubt = Doubt(
                     DoubtKind.WEAK_SCRIPT, f"one script passes, and another: {other.detail}"

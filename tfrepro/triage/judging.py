@@ -101,7 +101,8 @@ class Judgement:
         claims = []
         for claim, finding in pairs:
             if claim in meant:
-                is_firm = claim.check.role == QUOTED or (claim.words == title and not meant[1:])
+                is_plain = not meant[1:] or (claim.kind == "agreement" and finding.is_asked_for)
+                is_firm = claim.check.role == QUOTED or (claim.words == title and is_plain)
                 is_firm &= not has_two_sides
                 claim = self._sharpened(claim, finding).but(role=QUOTED if is_firm else GUESSED)
             elif is_as_reported or claim in holding:
