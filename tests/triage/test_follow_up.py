@@ -274,7 +274,7 @@ def test_a_reply_has_none_of_our_terms(scripted, report, behave):
     [
         ("tf59279", "This looks like a known pitfall"),
         ("tf75196", "This looks like an intended change"),
-        ("tf116436", "This may be the same as"),
+        ("tf116436", "A report that may be related"),
     ],
 )
 def test_the_reply_says_what_the_corpus_knows(scripted, monkeypatch, case_id, lead):

@@ -124,7 +124,7 @@ def reply_of(evidence: TriageEvidence) -> str:
         tried=list(dict.fromkeys(run.release for run in judgements if run.observation.has_run)),
         complaints=list(_each_complaint(evidence)),
         script=script if is_short else "",
-        is_shortened=bool(evidence.shrunk),
+        is_shortened=runs[0].reading.code != then.reading.code,
         logs={_with_keras(run): _log_of(run) for run in runs if run.observation.has_run},
         changes=[
             (_named(boundary, boundary.before), boundary.after, boundary.compare)
@@ -211,7 +211,7 @@ def _what_is_known(evidence: TriageEvidence) -> Iterator[tuple[str, str, str | N
     if witness and _differs_by_rounding(witness):
         yield "The results differ by no more than", "floating-point rounding", None
     for case in evidence.duplicates:
-        lead = "This may be the same as"
+        lead = "A report that may be related"
         if case.pitfall:
             lead = "This looks like a known pitfall, and not a defect"
         elif case.change:

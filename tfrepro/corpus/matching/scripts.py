@@ -18,7 +18,7 @@ from tfrepro.model import Result, Symptom, Verdict
 from tfrepro.source.script import Source
 
 _LEAST_LIKENESS = 0.3
-_LEAST_WITH_A_HISTORY = 0.2
+_LEAST_WITH_A_HISTORY, _LEAST_WITH_A_RARE_CALL = 0.2, 0.15
 _WITHOUT_THE_LIBRARY_S_WORDS = ("AssertionError", "Timeout", *COSTS)
 _FAMILIES = {"signal": "crash", "Timeout": "hang", "TooSlow": "slow", "Growth": "growth"}
 
@@ -115,7 +115,8 @@ class ScriptHistory:
             self._topics = {other.id: _topic_of(other) for other in known.entries}
             self._rarity = Rarity(self._topics.values())
         score = self._rarity.cosine(self._topic, self._topics[entry.id])
-        if any(map(self._is_a_rare_call, entry.concerns.all_names)):
+        is_near = score >= _LEAST_WITH_A_RARE_CALL  # one layer has many bugs
+        if is_near and any(map(self._is_a_rare_call, entry.concerns.all_names)):
             score *= 2
         if score < _LEAST_WITH_A_HISTORY or not self._has_the_history_of(entry):
             return None

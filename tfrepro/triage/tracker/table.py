@@ -46,7 +46,7 @@ def counts_of(rows: Sequence[TrackedReport]) -> str:
 
 def _remark_on(row: TrackedReport) -> str:
     same = f"The same as {row.same_as}. " if row.same_as else ""
-    return same + row.summary + (f" Ask for {row.needs}." if row.needs else "")
+    return same + row.summary + (f" To ask: {row.needs}." if row.needs else "")
 
 
 def as_markdown(data: dict[str, Any]) -> str:
