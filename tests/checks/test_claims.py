@@ -460,3 +460,15 @@ def test_one_of_two_quoted_outputs_neither_shows_the_bug_nor_its_absence():
 def test_a_check_of_numerics_shows_the_nan_that_it_stops():
     error = ValueError("loss : Tensor had NaN values")
     assert state(Gives(wrong=["nan"]), "fail(error)", error=error) == SHOWS
+
+
+@pytest.mark.parametrize(("may_be_refused", "right"), [(True, REFUSED), (None, UNREACHED)])
+def test_an_error_in_place_of_a_wrong_value_is_right_if_one_was_asked_for(may_be_refused, right):
+    code = "print(fail(ValueError('too small')))"
+    check = Gives(wrong=["nan"], at=[code], witnessed=True, may_be_refused=may_be_refused)
+    assert state(check, code) == right
+
+
+def test_a_paste_may_be_cut_off_in_its_last_line():
+    code = "for name in ('weights', 'biases', 'convolution'):\n    print('conv/' + name)"
+    assert state(Prints(logged=["conv/weights\nconv/biases\nconv/con"]), code) == SHOWS

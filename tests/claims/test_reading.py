@@ -286,3 +286,8 @@ def test_a_number_of_the_prose_may_only_name_one_of_the_noted_results(reading):
     found = reading("With another weight one gets 0.13333.", code)
     assert not claims_in(found, "Gives")
     assert claims_in(found, "Prints")[0].check.logged == ["2.71828\n0.13333"]
+
+
+def test_a_long_number_is_a_result_however_it_is_introduced(reading):
+    words = "It outputs a matrix of large values, i.e. `-3.4028235e+38` when NaN is passed."
+    assert claims_in(reading(words, PRINTS), "Gives")[0].check.wrong == ["-3.4028235e+38"]

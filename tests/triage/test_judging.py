@@ -440,3 +440,12 @@ def test_a_second_triage_gets_a_folder_of_its_own(scripted):
     scripted(lambda run: passes())
     folders = [str(quickly(report_of()).reply.parent) for _ in range(2)]
     assert folders == ["triaged_report", "triaged_report_2"]
+
+
+@pytest.mark.parametrize(
+    ("title", "verdict"), [("reshape fails", "reproduced"), ("An odd shape", "inconclusive")]
+)
+def test_any_error_on_a_release_that_nobody_named_needs_the_title(scripted, title, verdict):
+    scripted(lambda run: reshapes(run, True))
+    report = report_of("In another library it raises.", log="", release="", title=title)
+    assert quickly(report).verdict == verdict

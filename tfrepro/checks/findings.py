@@ -55,6 +55,7 @@ class Check:
     witnessed = False  # whether it has fired on some release
     at: Sequence[str] = ()  # the places that it is about
     ignoring: Sequence[str] = ()  # places that raise on purpose
+    may_be_refused = False  # the report would be content with an error
     recorder: Any = Recorder
     recording: Dict[str, Any] = {}  # noqa: RUF012
 
@@ -85,9 +86,22 @@ class Check:
     def unless_stopped(self, run: Transcript, finding: Finding) -> Finding:
         """Give the finding, unless the script met a trouble that may have hidden the complaint."""
         errors = self.errors_in(run)
+        is_here = errors and self.witnessed and errors[0]["place"] in self.at and not run.death
+        if is_here and self.may_be_refused and is_refusal(errors[0]):
+            return Finding(REFUSED, f"it raises {error_text(errors[0])}")
         if errors:
             return Finding(UNREACHED, f"it fails in another way: {error_text(errors[0])}")
         return Finding(UNREACHED, f"it is ended by {run.death}") if run.death else finding
+
+
+def is_refusal(error: Any, asked: Sequence[str] = ()) -> bool:
+    """Say whether the library turned its input down, and lacked nothing to try it."""
+    usual = "Value Type Index Overflow InvalidArgument OutOfRange FailedPrecondition Internal"
+    wanted = asked or [name + "Error" for name in usual.split()]
+    lack = r"(keyword|positional) argument|multiple values|No such file"
+    lack += r"|\bdevice\b(?![:_])|[Ee]ager (?:exec|mode)"
+    is_wanted = not set(wanted).isdisjoint(error["classes"])
+    return is_wanted and not re.search(lack, error["message"].partition("\n\n")[0])
 
 
 def message_of(error: Any) -> str:

@@ -129,6 +129,9 @@ class Prints(Check):
                     self.is_drawn(quote) and not has_a_fault([quote])
                 ):
                     continue
+                is_last = position == len(quotes) - 1 > 1 and not quote.has_values
+                if is_last and any(entry.text.startswith(quote.text) for entry in printed):
+                    continue  # the paste is cut off
                 first = max([-1, *(n for n in found[:position] if n is not None)]) + 1
                 last = min([len(printed), *(n for n in found[position:] if n is not None)])
                 between = printed[first:last]

@@ -16,20 +16,11 @@ from .findings import (
     Finding,
     Transcript,
     error_text,
+    is_refusal,
     message_of,
 )
 
 FATAL_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGBUS", "SIGILL", "SIGTRAP")
-
-
-def is_refusal(error: Any, asked: Sequence[str] = ()) -> bool:
-    """Say whether the library turned its input down, and lacked nothing to try it."""
-    usual = "Value Type Index Overflow InvalidArgument OutOfRange FailedPrecondition Internal"
-    wanted = asked or [name + "Error" for name in usual.split()]
-    lack = r"(keyword|positional) argument|multiple values|No such file"
-    lack += r"|\bdevice\b(?![:_])|[Ee]ager (?:exec|mode)"
-    is_wanted = not set(wanted).isdisjoint(error["classes"])
-    return is_wanted and not re.search(lack, error["message"].partition("\n\n")[0])
 
 
 def has_pattern(error: Any, pattern: str) -> bool:
@@ -48,6 +39,7 @@ class Raises(Check):
     asked: Sequence[str] = ()  # the classes that the report wants in its place
     wants_another = False  # the report asks for a better error
     on_one_side = False  # the complaint is that another case raises nothing
+    has_a_traceback = False  # in the report, though its error is cut off
     words: Sequence[str] = ()  # of the message, as it was seen
 
     def is_reported(self, error: Any) -> bool:
@@ -77,7 +69,7 @@ class Raises(Check):
             if here and (is_reworded or "OpError" in error["classes"]):
                 is_of_the_class = self.pattern.lstrip("(?s)^").startswith(error["classes"][0])
                 return Finding(SHOWS if is_of_the_class else CHANGED, error_text(error))
-        state = RIGHT if self.role == QUOTED else GONE
+        state = RIGHT if self.role == QUOTED or self.has_a_traceback else GONE
         return self.unless_stopped(run, Finding(state, "it raises nothing"))
 
 

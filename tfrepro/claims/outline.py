@@ -29,6 +29,7 @@ class Outline:
         self._lines = ["", *code.split("\n"), ""]  # by their numbers
         statements = (node for node in ast.walk(tree) if isinstance(node, ast.stmt))
         self.statements = sorted(statements, key=lambda node: node.lineno)
+        self.inputs = re.sub(r"#.*|print\(.*", "", code)  # the text in which its input stands
         self.is_random = bool(re.search(_DRAWS, code)) and not re.search(r"seed|_rng\(\d", code)
 
     def places(self, statements: Iterable[ast.stmt]) -> list[str]:

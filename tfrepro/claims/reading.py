@@ -75,7 +75,9 @@ def read_claims(lines: Iterable[ReportLine], code: str, failure: ReportedFailure
         or (has_a_gauge and any(c.is_measured for c in claims))
     ):
         role = GUESSED if reader.words.saying(say.IS_WRONG) else CONTEXT
-    claims += [*logs, *reader.of_acceptance(failure), *value_claims(reader.words, outline, role)]
+    values = value_claims(reader.words, outline, role)
+    claims += [*logs, *reader.of_acceptance(failure)]
+    claims += [claim.but(may_be_refused=reader.wants_an_error or None) for claim in values]
     claims += reader.of_its_own_checks()
     claims += reader.of_any_failure(failure, claims)
     claims.sort(key=lambda claim: (QUOTED, GUESSED, CONTEXT).index(claim.check.role))
@@ -93,6 +95,7 @@ class ClaimReader:
         self.ignored = outline.places(on_purpose)
         wishes = list(self._wishes())
         self._wish = next((wish for wish in wishes if not self._is_of_another_case(wish)), "")
+        self.wants_an_error = bool(self._wish)
         self._faint_wish = next(iter(wishes), "")
         is_accepted = say.either(say.IS_ACCEPTED, say.IS_SILENT) if self._wish else say.IS_ACCEPTED
         self._acceptance = (
@@ -273,13 +276,16 @@ class ClaimReader:
         """Claim any error. As a script may fail for many reasons, a quote comes first."""
         words = self.words
         said = words.saying(say.FAILS)
-        if has(r'(?m)^\s*(?:Traceback|File ")', words.text):
+        if has_a_traceback := has(r'(?m)^\s*(?:Traceback|File ")', words.text):
             said = said or "a traceback that is cut off"
         is_foreign = bool(words.sentences) and not words.mentioning(say.IN_ENGLISH)
         if not failure and (is_foreign or (said and said not in (self._wish, self._faint_wish))):
             has_a_quote = any(claim.check.role == QUOTED for claim in others)
             role = CONTEXT if has_a_quote or not said else GUESSED
             check = Fails(asked=self._asked, wants_another=bool(self._wish) or None, role=role)
+            check = check.but(
+                has_a_traceback=(has_a_traceback and not has(say.LOGS, words.title)) or None
+            )
             yield Claim(
                 "exception", "it fails, in a way that is not named", said or OF_THE_RUN, check
             )

@@ -14,7 +14,7 @@ from tfrepro.checks.values import Gives
 from tfrepro.claims import vocabulary as say
 from tfrepro.claims.claim import OF_THE_RUN, Claim
 from tfrepro.claims.outline import Outline
-from tfrepro.claims.words import Sentence, Stated, Words, has, values_stated_in
+from tfrepro.claims.words import Sentence, Stated, Words, has, is_long, values_stated_in
 from tfrepro.model.logs import is_log_line, without_noise
 
 _MOST_LINES, _MOST_VALUES = 40, 6
@@ -33,7 +33,8 @@ def value_claims(words: Words, outline: Outline, role: str | None) -> list[Claim
     )
     for number, claim in enumerate(claims):
         wrong = set(claim.check.facts.get("wrong", ()))
-        if quoted.values and wrong and wrong <= set(FAULTS) - set(quoted.values):
+        is_a_guess = claim.check.role == GUESSED or "right" in claim.check.facts
+        if is_a_guess and quoted.values and wrong and wrong <= set(FAULTS) - set(quoted.values):
             claims[number] = claim.but(role=CONTEXT)  # the reporter's own output has none
     notes = _notes_in(outline)
     claims = [claim for claim in claims if not _is_one_of_several(claim, notes)]
@@ -158,7 +159,8 @@ def _claims_of(
 
     right, wrong = on("right"), on("wrong")
     wrong = wrong or {v: words for v, words in on("plain").items() if right or v[0] in "[(0n"}
-    fed = set(re.findall(r"\b(?:nan|inf)\b", re.sub(r"#.*|print\(.*", "", outline.code.lower())))
+    fed = set(re.findall(r"\b(?:nan|inf)\b", outline.inputs.lower()))
+    wrong = {v: words for v, words in wrong.items() if not (is_long(v) and v in outline.inputs)}
     for value in [value for value in wrong if value in right or value.lstrip("-+") in fed]:
         if len(wrong) > 1 or (right and value not in right):  # it means the input, or the control
             del wrong[value]

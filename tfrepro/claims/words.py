@@ -15,7 +15,9 @@ _MOST_LINES, _LONGEST_LINE, _MOST_VALUES = 2000, 1500, 200
 _LONGEST_CAPTION = 7  # words
 _CUE_REACH = 160  # characters before a value
 
-_BETWEEN_SENTENCES = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\d[.!?])\s+(?=[A-Z])")
+_BETWEEN_SENTENCES = re.compile(
+    r"(?<=[^\d\s][.!?])(?<!i\.e\.)(?<!e\.g\.)(?<! vs\.)\s+|(?<=\d[.!?])\s+(?=[A-Z])"
+)
 _FIELD = (
     r"have (?:i|you)|os platform|mobile device|installed from|bazel|gcc|cuda/cudnn|gpu model"
     r"|custom code|issue type|^source$|\bversion\b(?! *\d)"
@@ -242,7 +244,7 @@ def values_stated_in(sentence: Sentence) -> Iterator[Stated]:
         is_word = value[0].isalpha() and "(" not in value
         if not (is_word or value[-1] in ")]>" or _AFTER_A_NUMBER.match(plain, found.end())):
             continue
-        side = _side_of(before, sentence.is_expected, is_special=value.startswith(("nan", "inf")))
+        side = _side_of(before, value, sentence.is_expected)
         if side and _CALLED_RIGHT.match(plain, found.end()):
             side = "right"
         is_type = bool(re.fullmatch(r"[a-z]+\d+", value))
@@ -258,13 +260,19 @@ def _is_a_value(span: str) -> bool:
     )
 
 
-def _side_of(before: str, is_expected: bool, *, is_special: bool) -> ValueSide | None:
+def is_long(value: str) -> bool:
+    """Say whether a number has more digits than anyone would choose."""
+    return bool(re.fullmatch(r"-?\d+\.\d{5,}(?:e[-+]?\d+)?", value))
+
+
+def _side_of(before: str, value: str, is_expected: bool) -> ValueSide | None:
     """Tell from the words before a value what its side is. None if it is no result."""
     if re.search(r"\w ?[=<>]=? ?`?$", before) and not re.search(r"(?i)(expected|got) ?=", before):
         return None
     clause = _CLAUSE_END.split(before)[-1]
     kinds = [cue.lastgroup for cue in _CUES.finditer(clause)]
-    if kinds[-1:] == ["given"] and not re.search(r":\W*$", clause):
+    is_special, is_a_result = value.startswith(("nan", "inf")), is_long(value) and "wrong" in kinds
+    if kinds[-1:] == ["given"] and not (is_a_result or re.search(r":\W*$", clause)):
         return None
     reach = 4 if is_special else 2  # words, as in "does not have NaNs or infinities"
     if has(rf"(?:\bno|\bnot|n't|\bnever|\bwithout|non-)\W*(?:[a-z]+\W+){{0,{reach}}}$", clause):

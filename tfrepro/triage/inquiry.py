@@ -13,9 +13,10 @@ from tfrepro.algorithms.repetition import Allowance
 from tfrepro.checks.findings import CHANGED, CONTEXT, GONE, QUOTED, REFUSED, RIGHT, SHOWS, UNREACHED
 from tfrepro.checks.raising import Fails
 from tfrepro.checks.values import Gives
+from tfrepro.claims import vocabulary as say
 from tfrepro.claims.claim import Claim, Doubt, DoubtKind
 from tfrepro.claims.reading import Reading
-from tfrepro.claims.words import Words
+from tfrepro.claims.words import Words, has
 from tfrepro.intake import syntax
 from tfrepro.intake.repairs import on_tensorflow_s_backend, without_other_frameworks
 from tfrepro.intake.report import BugReport
@@ -69,6 +70,8 @@ class Inquiry:
             if self._is_alone:
                 self.labs.start_soon(lab, choice.releases[position + 1 :])
             tried.append(self._first_look(lab))
+            if named.is_a_search and self._fails_in_passing(tried[-1]):
+                tried[-1] = self.judged[lab] = self._without_the_failure(tried[-1])
             if tried[-1].shows or (choice.is_a_search and _is_futile(tried)):
                 break
         first = tried[-1] if tried[-1].shows else tried[0]
@@ -134,6 +137,20 @@ class Inquiry:
             return judgement
         fuller = discovery.with_what_it_quotes(reading, self._words, judgement.observation)
         return judgement if fuller == reading else self._with_luck(fuller, lab)
+
+    def _fails_in_passing(self, judgement: Judgement) -> bool:
+        """Say whether it just fails, on a release that nobody named, and the title says no such."""
+        is_titled = has(say.FAILS, self._words.title) or not has(say.IN_ENGLISH, self._words.text)
+        is_shown = judgement.claim is not None and "has_a_traceback" in judgement.claim.check.facts
+        return judgement.shows and _is_vague(judgement) and not (is_titled or is_shown)
+
+    def _without_the_failure(self, judgement: Judgement) -> Judgement:
+        claims = tuple(
+            replace(claim, is_faint=True) if claim is judgement.claim else claim
+            for claim in judgement.reading.claims
+        )
+        self.reading = replace(judgement.reading, claims=claims)
+        return self._with_luck(self.reading, judgement.lab)
 
     def _first_look(self, lab: Lab) -> Judgement:
         """Try the report's scripts until one shows the bug. Otherwise keep to the likeliest."""
