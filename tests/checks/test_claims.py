@@ -472,3 +472,15 @@ def test_an_error_in_place_of_a_wrong_value_is_right_if_one_was_asked_for(may_be
 def test_a_paste_may_be_cut_off_in_its_last_line():
     code = "for name in ('weights', 'biases', 'convolution'):\n    print('conv/' + name)"
     assert state(Prints(logged=["conv/weights\nconv/biases\nconv/con"]), code) == SHOWS
+
+
+@pytest.mark.parametrize(("witnessed", "right"), [(True, REFUSED), (None, UNREACHED)])
+def test_a_runtime_error_cures_a_crash_that_was_seen(witnessed, right):
+    error = RuntimeError("the session is closed")
+    assert state(Crashes(witnessed=witnessed), "fail(error)", error=error) == right
+
+
+def test_an_error_that_is_only_reworded_is_not_the_better_one():
+    code, told = "fail(ValueError('the size is bad here'))", {"words": ["bad", "size", "the"]}
+    check = Raises(pattern="^ValueError: bad size", at=[code], wants_another=True, **told)
+    assert state(check, code) == SHOWS

@@ -274,6 +274,14 @@ def test_an_endless_loop_is_ended_past_its_handlers_and_its_sleep():
     assert (loop["is_cut"], after["text"]) == (True, "1")
 
 
+def test_a_long_statement_is_read_by_the_clock_and_then_ends_the_script():
+    code = "from worker import cost_recorders\ncost_recorders._SECONDS_UNSEEN = 0.1\n"
+    code += "import threading\nthreading.Event().wait(60)\nprint(1)"
+    kinds, place = ("loop", "raised"), "threading.Event().wait(60)"
+    (loop,) = events_of(code, *kinds, recorder="GrowthRecorder", again=place)
+    assert (loop["is_sampled"], len(loop["readings"])) == (True, 50)
+
+
 def test_a_script_with_no_loop_has_a_statement_run_again():
     code = "left = list(range(50))\nleft.pop()"
     (loop,) = events_of(code, "loop", recorder="GrowthRecorder", again="left.pop()")

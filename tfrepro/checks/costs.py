@@ -117,7 +117,9 @@ class Grows(Check):
     rate = 0.0  # for each step, as it was seen
 
     def judge(self, run: Transcript) -> Finding:
-        findings = [self.of_a_loop(loop) for loop in run.of_kind("loop")]
+        loops = run.of_kind("loop")
+        loops = [loop for loop in loops if self.quantity == "memory" or "is_sampled" not in loop]
+        findings = [self.of_a_loop(loop) for loop in loops]
         for state in (SHOWS, OPEN, GONE):
             for finding in findings:
                 if finding.state == state:
@@ -140,14 +142,13 @@ class Grows(Check):
         if not levels:
             return Finding(OPEN, f"{steps} steps are too few to tell growth from a warm-up")
         first, last = levels[0], levels[-1]
+        span = "while one statement runs" if "is_sampled" in loop else f"within {steps} steps"
         if self.quantity == "time":
             told = f"a step goes from {first:.3g} s to {last:.3g} s within {steps} steps"
             allowed, is_flat = 0.4 * first, last < 1.2 * first
         else:
-            told = (
-                f"memory goes from {first / 1e6:.1f} MB to {last / 1e6:.1f} MB within {steps} steps"
-            )
-            allowed, is_flat = 1e6, last - levels[1] < 5e5
+            told = f"memory goes from {first / 1e6:.1f} MB to {last / 1e6:.1f} MB {span}"
+            allowed, is_flat = 1e7 if "is_sampled" in loop else 1e6, last - levels[1] < 5e5
         rate = (last - first) / (0.6 * steps)
         if steady_rise(levels) > allowed and rate > self.rate / 10:
             return Finding(SHOWS, told, rate=float(f"{rate:.3g}"))

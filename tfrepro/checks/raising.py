@@ -61,11 +61,11 @@ class Raises(Check):
         if not here and any(passed):
             return Finding(RIGHT, "that line raises nothing", is_asked_for=True)
         for error in (here or errors)[:1]:
-            is_wanted = self.asked or (self.wants_another and (here or not self.at))
-            if is_wanted and is_refusal(error, self.asked):
+            is_reworded = 2 * len(own_words(error).intersection(self.words)) > len(self.words)
+            may_be_better = self.wants_another and (here or not self.at) and not is_reworded
+            if (self.asked or may_be_better) and is_refusal(error, self.asked):
                 return Finding(REFUSED, f"it raises {error_text(error)}")
             # A kernel may reword its refusal wholly. Python's errors have too many other causes.
-            is_reworded = 2 * len(own_words(error).intersection(self.words)) > len(self.words)
             if here and (is_reworded or "OpError" in error["classes"]):
                 is_of_the_class = self.pattern.lstrip("(?s)^").startswith(error["classes"][0])
                 return Finding(SHOWS if is_of_the_class else CHANGED, error_text(error))
@@ -118,10 +118,15 @@ class Crashes(Check):
             return Finding(SHOWS, self.told(run.death))
         errors = self.errors_in(run)
         is_sure = self.role == QUOTED or self.witnessed
-        is_refused = errors and all(map(is_refusal, errors)) and not run.death
+        is_refused = errors and all(map(self.is_a_cure, errors)) and not run.death
         if is_refused and (is_sure or not self.may_be_an_error):
             return Finding(REFUSED if is_sure else GONE, f"it raises {error_text(errors[0])}")
         return self.unless_stopped(run, Finding(RIGHT if is_sure else GONE, "it runs to its end"))
+
+    def is_a_cure(self, error: Any) -> bool:
+        name = error["classes"][0]
+        is_graceful = self.witnessed and name in ("RuntimeError", "ResourceExhaustedError")
+        return is_refusal(error, [name] if is_graceful and not error["is_own"] else ())
 
     def told(self, death: str) -> str:
         return f"it crashes with {death}"

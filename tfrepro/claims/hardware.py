@@ -4,6 +4,7 @@ from tfrepro.claims.claim import Doubt, DoubtKind
 from tfrepro.claims.words import Words, has
 
 _A_GPU = r"\b(?:GPUs?|CUDA|cuDNN|cuBLAS|ROCm|TensorRT|Metal)\b(?! is (?:not |un)available)"
+_HOST_MEMORY = r"(?<!GPU )\bRAM\b|(?:host|system|CPU) memory"
 _BOTH_DEVICES = r"^(?=.*\bCPU).*\b(?:GPU|CUDA)"
 _ON_THE_CPU_TOO = (
     r"^(?!.*(?:differ|inconsisten|mismatch|disagree|discrepan|\bvs\b)).*(?:\bboth\b.*\bCPU"
@@ -37,7 +38,9 @@ def doubt_of_hardware(words: Words, code: str) -> Doubt | None:
     is_of_a_gpu = words.saying(_A_GPU) or words.mentioning(_BOTH_DEVICES)
     is_a_field = has(r"^\W*\w+:.{0,30}$", is_of_a_gpu)  # such as "Hardware: one GPU"
     if is_of_a_gpu and not is_a_field and not words.mentioning(_ON_THE_CPU_TOO):
-        return Doubt(DoubtKind.ABOUT_A_GPU, "it needs a GPU, which the report is about")
+        is_of_the_host = has(_HOST_MEMORY, is_of_a_gpu) and not has(_A_GPU, words.title)
+        kind = DoubtKind.NEEDS_A_GPU if is_of_the_host else DoubtKind.ABOUT_A_GPU
+        return Doubt(kind, "it needs a GPU, which the report is about")
     for need, pattern in _NEEDS_OF_THE_CODE.items():
         if has(pattern, code):
             return Doubt(DoubtKind.NEEDS_A_GPU, f"it needs {need}")

@@ -153,7 +153,7 @@ class ClaimReader:
         check = Raises(
             pattern=failure.pattern,
             asked=self._asked or others,
-            wants_another=bool(self._wish) or None,
+            wants_another=bool(self._wish or self.words.mentioning(say.IS_OBSCURE)) or None,
             on_one_side=(has_cases and bool(self.words.saying(say.ARE_UNLIKE))) or None,
             role=CONTEXT
             if is_wanted or self._is_a_contrast(failure)

@@ -47,6 +47,7 @@ ASKS_FOR_AN_ERROR = either(
     r"\b(?:should|ought|must|supposed|expect\w*|want\w*|please|would|(?:needs?|has|have) to)\b"
     r"(?![^.;]{0,25}\b(?:not|no|never|without|instead of|rather than|but|got)\b|n't)[^.;]{0,60}?"
     + either(NAMES_AN_ERROR, r"\bfail\b"),
+    r"\ban? (?:\w+ (?:or )?){0,2}(?:error|exception|check\w*) (?:is|was) (?:expected|needed)",
     r"should(?: not|n't) (?:be )?(?:accept|allow|possible|succeed)",
     r"(?<!no )(?<!não )(?<!ne )(?:debería|deveria|devrait) (?:lan[zç]ar|gerar|lever|rechaz|rejet)",
     r"sollte(?:(?!kein|nicht)[^.])*(?:werfen|auslösen|ablehnen|abgelehnt)|(?<!不)应[该当]?(?:抛出|报错)",
@@ -58,6 +59,7 @@ IS_ACCEPTED = either(
     r"silently (?:succe|pass|construct|build)|\blets? .{1,40} through",
     r"\b(?:miss\w*|lack\w*|no|inconsistent) (?:[\w-]+ ){0,3}(?:check(?:ing|s)?|validation)\b",
 )
+IS_OBSCURE = r"(?:cryptic|confusing|misleading|unclear|unhelpful|obscure) (?:\S+ ){0,2}(?:err|mess)"
 LIKEWISE = r"\btoo\b|\balso\b|as well|\bsame\b|likewise|\bboth\b|consistent"
 IS_SILENT = r"\b(?:no|without)(?: an| any)? (?:error|exception|compl)"
 ON_PURPOSE = r"^(?=.*(?:rais|thr[oe]w|error|reject|fail)).*" + either(

@@ -7,7 +7,7 @@
 | `passed` | the body of a `try` that raised nothing | |
 | `done` | a statement outside all loops and functions | `seconds` |
 | `took`, `timed` | a timing of the script's own, or of the recorder's | `code`, `seconds` |
-| `loop` | steps, processor time and memory | `readings`, `is_cut` |
+| `loop` | steps, processor time and memory | `readings`, `is_cut`, `is_sampled` |
 | `condition` | the user's expression | `holds` |
 """
 
@@ -43,4 +43,5 @@ class Event(TypedDict, total=False):
     code: str
     readings: list[list[float]]
     is_cut: bool
+    is_sampled: bool  # by the clock, so that a step means nothing
     holds: bool

@@ -4,7 +4,9 @@ import ast
 import contextlib
 import gc
 import re
+import signal
 import sys
+import threading
 import time
 from typing import Any, Dict, Iterator, List, Optional, Sequence
 
@@ -14,12 +16,17 @@ from .recorder import Recorder
 
 _FEWEST_STEPS = 16
 _SECONDS_OF_A_LOOP, _SECONDS_OF_REPEATS, _MOST_LOOPS = 7, 3, 4
+_SECONDS_UNSEEN, _SAMPLES = 12, 50  # as long to warm up, and then to be read
 _NO_WARM_UP = 5  # seconds of a first call, after which it is not made again
 _CLOCK = r"(time|perf_counter|monotonic|process_time|\w*timer|now|clock)(_ns)?$"
 
 
 class Enough(BaseException):
     """The end of a loop that has been watched for long enough, past the script's handlers."""
+
+
+class Stopped(BaseException):
+    """The end of the script, as its last statement has been watched for long enough."""
 
 
 class LoopReadings:
@@ -59,7 +66,7 @@ class GrowthRecorder(Recorder):
         super().__init__(tell, **more)
         self.loops, self.again = loops, again
         self.watched: Optional[LoopReadings] = None
-        self.long_loops = 0
+        self.long_loops, self.is_stopped = 0, False
         sleep = time.sleep
 
         def nap(seconds: float) -> None:
@@ -67,6 +74,14 @@ class GrowthRecorder(Recorder):
             sleep(min(seconds, 0.001) if is_the_script_s else seconds)
 
         time.sleep = nap  # type: ignore[assignment]
+
+    def run(self, *arguments: Any, **keywords: Any) -> None:
+        def stop(*_: Any) -> None:
+            raise Stopped
+
+        signal.signal(signal.SIGUSR1, stop)
+        with contextlib.suppress(Stopped):
+            super().run(*arguments, **keywords)
 
     @contextlib.contextmanager
     def watching(self, place: str, seconds: float) -> Iterator[None]:
@@ -93,7 +108,29 @@ class GrowthRecorder(Recorder):
     @contextlib.contextmanager
     def inner_statement(self, place: str) -> Iterator[None]:
         with super().inner_statement(place), self.loop(place):  # a `fit` has its steps in callbacks
-            yield
+            is_over = threading.Event()
+            if place == self.again:
+                threading.Thread(target=self.sample, args=(is_over,), daemon=True).start()
+            try:
+                yield
+            except Exception:
+                if not self.is_stopped:
+                    raise
+                raise Stopped from None  # AutoGraph has wrapped it
+            finally:
+                is_over.set()
+
+    def sample(self, is_over: threading.Event) -> None:
+        """Read the memory by the clock, if the statement is long and its steps cannot be seen."""
+        readings: List[List[float]] = []
+        while len(readings) < _SAMPLES:
+            pause = _SECONDS_UNSEEN / (_SAMPLES if readings else 1)
+            if is_over.wait(pause) or self.long_loops or (self.watched and self.watched.steps):
+                return
+            readings.append([len(readings) + 1, 0, resident_bytes()])
+        self.is_stopped = True
+        self.tell("loop", self.again, readings=readings, is_cut=True, is_sampled=True)
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
 
     def step(self, *, is_of_a_loop: bool = True) -> None:
         super().step()
@@ -102,7 +139,7 @@ class GrowthRecorder(Recorder):
 
     def go_on(self) -> None:
         code = compiled_at(self.again, self)
-        if code and not self.long_loops:
+        if code and not (self.long_loops or self.is_stopped):
             with contextlib.suppress(Exception), self.watching(self.again, _SECONDS_OF_REPEATS):
                 while True:
                     self.step()
