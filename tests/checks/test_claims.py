@@ -484,3 +484,15 @@ def test_an_error_that_is_only_reworded_is_not_the_better_one():
     code, told = "fail(ValueError('the size is bad here'))", {"words": ["bad", "size", "the"]}
     check = Raises(pattern="^ValueError: bad size", at=[code], wants_another=True, **told)
     assert state(check, code) == SHOWS
+
+
+@pytest.mark.parametrize(("second", "right"), [("(3, 4)", SHOWS), ("(1, 1)", GONE)])
+def test_the_control_of_a_report_is_not_its_bug(second, right):
+    places = ["print((1, 1))", f"print({second}, end='')"]
+    assert state(Gives(wrong=["(1, 1)", "(3, 4)"], at=places), "\n".join(places)) == right
+
+
+@pytest.mark.parametrize(("first", "right"), [(ValueError("no"), SHOWS), (None, CHANGED)])
+def test_two_cases_that_both_run_through_no_longer_differ(first, right):
+    check = Accepts(at=["fail(None)"], beside_an_error=True)
+    assert state(check, caught("fail(first)", "fail(None)"), first=first) == right

@@ -449,3 +449,12 @@ def test_any_error_on_a_release_that_nobody_named_needs_the_title(scripted, titl
     scripted(lambda run: reshapes(run, True))
     report = report_of("In another library it raises.", log="", release="", title=title)
     assert quickly(report).verdict == verdict
+
+
+@pytest.mark.parametrize(("release", "verdict"), [("2.10.0", "reproduced"), ("2.12.0", "clean")])
+def test_a_log_line_in_the_title_is_the_complaint_and_not_the_output(scripted, release, verdict):
+    message = "Local rendezvous is aborting with status: End of sequence"
+    line = f"2024-02-15 08:27:36.782604: W tensorflow/core/a.cc:404] {message}\n"
+    scripted(lambda run: played(run, {"print(": "sum: 50"}, stderr=line * run.before("2.12")))
+    report = report_of("See below.", SUM, "sum: 50", title=message)
+    assert quickly(report, tf=release).verdict == verdict

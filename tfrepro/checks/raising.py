@@ -147,6 +147,7 @@ class Accepts(Check):
     asked: Sequence[str] = ()
     contrast = ""  # the pattern of an error that the report shows beside the complaint
     candidates: Sequence[str] = ()  # the statements that it may be about, if it does not say
+    beside_an_error = False  # the complaint is that one case raises and another does not
     refusals = 0  # at its place, where it was seen to hold
 
     def judge(self, run: Transcript) -> Finding:
@@ -160,6 +161,8 @@ class Accepts(Check):
                 return Finding(CHANGED, f"it raises {error_text(others[0])}")
             if not (self.at and (passed or any(error["place"] in self.at for error in refused))):
                 return self.unless_stopped(run, Finding(UNREACHED))
+        if passed and self.beside_an_error and not run.of_kind("raised"):
+            return Finding(CHANGED, "no case raises an error")
         if passed and self.is_enough(passed, errors):
             wanted = " or ".join(self.asked or ["error"])
             at = sorted({event["place"] for event in (passed if self.at else passed[-1:])})

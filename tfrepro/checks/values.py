@@ -60,7 +60,9 @@ class Gives(ValueCheck):
         found = {wrong: self.having(wrong, others) for wrong in self.wrong}
         seen = [wrong for wrong in self.wrong if found[wrong]]
         # A report may give a control's value beside the wrong one, and that never goes away.
-        is_partial = len(seen) < len(self.wrong) and (rights or self.witnessed)
+        unseen = {wrong[0] for wrong in self.wrong if not found[wrong]}
+        has_a_twin = any(wrong[0] in unseen for wrong in seen if wrong[0] in "([")
+        is_partial = unseen and (rights or self.witnessed or has_a_twin)
         if seen and not (is_partial and set(seen).isdisjoint(FAULTS)):
             pairs = [pair for wrong in seen for pair in found[wrong]]
             at = sorted({event["place"] for event, _ in pairs})

@@ -71,7 +71,7 @@ def read_claims(lines: Iterable[ReportLine], code: str, failure: ReportedFailure
     role = GUESSED if in_the_title else None
     if (
         failure
-        or (logs and has(say.LOGS, reader.words.title))
+        or has(say.LOGS if logs else r"\bwarn", reader.words.title)
         or (has_a_gauge and any(c.is_measured for c in claims))
     ):
         role = GUESSED if reader.words.saying(say.IS_WRONG) else CONTEXT
@@ -168,6 +168,7 @@ class ClaimReader:
         has_cases = len(self._outline.results) > 1 or any(self._outline.tries.values())
         return (
             is_a_refusal
+            and not has(say.DOES_RAISE, self.words.written_title)
             and has_cases
             and bool(self._acceptance and (self._wish or self._is_noted(failure)))
         )
@@ -215,6 +216,7 @@ class ClaimReader:
             asked=self._asked,
             at=outline.places(map(outline.attempt_of, marked)),
             candidates=outline.places(tried or map(outline.attempt_of, last)),
+            beside_an_error=has(say.DOES_RAISE, self.words.written_title) or None,
             contrast=contrast.pattern if contrast and (complaint or tried) else "",
             role=GUESSED,
         )
@@ -282,7 +284,8 @@ class ClaimReader:
         if not failure and (is_foreign or (said and said not in (self._wish, self._faint_wish))):
             has_a_quote = any(claim.check.role == QUOTED for claim in others)
             role = CONTEXT if has_a_quote or not said else GUESSED
-            check = Fails(asked=self._asked, wants_another=bool(self._wish) or None, role=role)
+            wants_one = bool(self._wish or self._acceptance) or None
+            check = Fails(asked=self._asked, wants_another=wants_one, role=role)
             check = check.but(
                 has_a_traceback=(has_a_traceback and not has(say.LOGS, words.title)) or None
             )

@@ -61,6 +61,7 @@ IS_ACCEPTED = either(
 )
 IS_OBSCURE = r"(?:cryptic|confusing|misleading|unclear|unhelpful|obscure) (?:\S+ ){0,2}(?:err|mess)"
 LIKEWISE = r"\btoo\b|\balso\b|as well|\bsame\b|likewise|\bboth\b|consistent"
+DOES_RAISE = r"\bfails\b(?! to| silently)|\braises\b(?! no)|\bthrows\b(?! no)"
 IS_SILENT = r"\b(?:no|without)(?: an| any)? (?:error|exception|compl)"
 ON_PURPOSE = r"^(?=.*(?:rais|thr[oe]w|error|reject|fail)).*" + either(
     "as expected|as it should|correctly|rightly|properly|contrast|on purpose"

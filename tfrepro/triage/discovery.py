@@ -1,26 +1,31 @@
 """Claims that only a run can bring up: a quote is known by what it matches."""
 
 import ast
+import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tfrepro.checks.findings import GUESSED, QUOTED
-from tfrepro.checks.output import Prints, shortened
+from tfrepro.checks.output import Logs, Prints, shortened
 from tfrepro.checks.quoted import Entry, is_as_stated, words_of
 from tfrepro.checks.raising import FATAL_SIGNALS, Crashes, Hangs, Raises, has_pattern, is_own_check
+from tfrepro.claims import vocabulary as say
 from tfrepro.claims.claim import OF_THE_RUN, Claim
 from tfrepro.claims.failures import ReportedFailure
 from tfrepro.claims.outline import outline_of
 from tfrepro.claims.reading import ClaimReader, Reading
-from tfrepro.claims.words import Words
+from tfrepro.claims.words import Words, has
 from tfrepro.model import Symptom
 from tfrepro.model.events import Event
+from tfrepro.model.logs import is_log_line
 from tfrepro.model.result import without_paths
 from tfrepro.model.symptom import stable_phrases, stable_words
 from tfrepro.model.tracebacks import HEADING
 from tfrepro.triage.observing import Observation
 
 _FEWEST_WORDS, _MOST_WORDS = 4, 8  # of a message, by which a quote of it is known
+_MOST_LOG_LINES = 200
 _PATIENCE = 20  # seconds, for a script that has already been silent up to its time limit
 
 
@@ -42,7 +47,9 @@ def with_what_it_quotes(reading: Reading, words: Words, seen: Observation) -> Re
     if not outline:
         return reading
     reader, claims = ClaimReader(words, outline), list(reading.claims)
-    quoted = " ".join([words.complaints, *outline.remarks.values()])
+    bare = (node.value for node in outline.statements if isinstance(node, ast.Expr))
+    pasted = [str(node.value) for node in bare if isinstance(node, ast.Constant)]
+    quoted = " ".join([words.complaints, *outline.remarks.values(), *pasted])
     for error in seen.errors:
         raising = (claim.check for claim in claims if type(claim.check) is Raises)
         is_known = any(check.role != GUESSED and check.is_reported(error) for check in raising)
@@ -53,6 +60,8 @@ def with_what_it_quotes(reading: Reading, words: Words, seen: Observation) -> Re
             and _is_in(quoted, failure.message)
         ):
             claims.insert(0, reader.raising(failure).but(ignoring=reader.ignored))
+    if not (seen.errors or seen.death or any(claim.kind == "log" for claim in claims)):
+        claims[:0] = itertools.islice(_logs_named_in(words, seen), 1)
     speaks_for_itself = all(type(claim.check) is not Raises for claim in claims)
     kinds = {claim.kind for claim in claims}
     if seen.death in FATAL_SIGNALS and speaks_for_itself and "crash" not in kinds:
@@ -64,6 +73,18 @@ def with_what_it_quotes(reading: Reading, words: Words, seen: Observation) -> Re
         check = Hangs(recording={"patience": _PATIENCE}, role=GUESSED)
         claims.insert(0, Claim("hang", "it hangs", OF_THE_RUN, check))
     return replace(reading, claims=tuple(claims))
+
+
+def _logs_named_in(words: Words, seen: Observation) -> Iterator[Claim]:
+    """Claim the log lines that the prose quotes. A pasted log has any number of others."""
+    prose = " ".join(text for text, _ in words.sentences)
+    is_meant = has(say.LOGS, words.title)
+    for line in dict.fromkeys(filter(is_log_line, seen.stderr.splitlines()[:_MOST_LOG_LINES])):
+        message = line.rpartition("] ")[2][:300]
+        if _is_in(prose if is_meant else words.title, message):
+            phrase = max(stable_phrases(message), key=len, default=[])[:_MOST_WORDS]
+            check = Logs(pattern=r"\s+".join(phrase))
+            yield Claim("log", f"it logs `{shortened(message)}`", words.title, check)
 
 
 def _is_in(text: str, message: str) -> bool:

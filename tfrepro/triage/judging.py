@@ -130,6 +130,8 @@ def _is_incidental(claim: Claim, holding: dict[Claim, Finding], title: str) -> b
     firm = [other for other in others if other.check.role == QUOTED or other.words == title]
     if type(check) is Fails:
         return any(other.kind == "exception" or other.check.role == QUOTED for other in others)
+    if type(check) is Prints and any(other.kind == "log" for other in firm):
+        return True
     if type(check) is Prints and any(other.kind in _FAILURES for other in firm):
         # It is the output before an error, or the error as printed, unless it is called wrong.
         return check.role == QUOTED or not any(Entry(block).has_values for block in check.logged)
