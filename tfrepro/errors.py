@@ -31,6 +31,10 @@ class ToolError(TfreproError):
     """tfrepro or the machine broke: network, disk, a lost worker. Says nothing of TensorFlow."""
 
 
+class RateLimited(ToolError):
+    """GitHub's rate limit is reached. The message says how long to wait."""
+
+
 class KilledFromOutside(ToolError):
     """A worker or a trial got SIGKILL, as from the kernel when memory runs out."""
 

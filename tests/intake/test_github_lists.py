@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from tfrepro import progress
-from tfrepro.errors import ToolError, UsageError
+from tfrepro.errors import RateLimited, ToolError, UsageError
 from tfrepro.intake import github_api
 from tfrepro.intake.github_lists import list_issues
 from tfrepro.intake.list_addresses import is_a_list, request_for
@@ -155,7 +155,7 @@ def test_a_refusal_is_retried_a_few_times(api, said, slept, status):
     refusal = status, {"Retry-After": 90}, {}
     api.pages[FIRST] = in_turn(refusal, (200, {}, [issue(1)]), *[refusal] * 9)
     assert (len(list(list_issues(REPOSITORY))), slept) == (1, [91])
-    with pytest.raises(github_api.RateLimited, match="wait 2 min"):
+    with pytest.raises(RateLimited, match="wait 2 min"):
         list(list_issues(REPOSITORY))
     assert len(api.seen) == 2 + 5
 

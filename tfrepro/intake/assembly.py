@@ -16,7 +16,9 @@ _WORKS = re.compile(r"(?i)\bworks\b|\bworking\b|\b(?:is|runs) fine\b|\bno error\
 _FAILS = re.compile(r"(?i)\bfail|crash|(?<!no )error|\bnot\b|n't\b|raise|wrong|reproduc|\bbut\b")
 _OUTPUT = re.compile(r"(?i)(?:output|prints?|results?|logs?|gives|i get)\W*(?:is\W*)?$")
 # Values as NumPy and TensorFlow show them, which is also Python.
-_REPR = re.compile(r"(?:[\s\d.,:+\-()\[\]{}]|'\w*'|np\.[a-z]+\d+|array|nan|inf|None|True|False)++")
+_REPR = re.compile(
+    r"(?>(?:[\s\d.,:+\-()\[\]{}]|'\w*'|np\.[a-z]+\d+|array|nan|inf|None|True|False)+)"
+)
 _TENSORFLOW = r"(?:tensorflow|tf_keras|keras)\b"
 
 

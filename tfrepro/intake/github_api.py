@@ -12,7 +12,7 @@ from urllib.parse import urljoin, urlsplit
 import requests
 
 from tfrepro import progress
-from tfrepro.errors import ToolError, UsageError
+from tfrepro.errors import RateLimited, ToolError, UsageError
 from tfrepro.intake.thread import SIZE_LIMIT, quoted, too_large
 from tfrepro.releases.connection import Connection
 from tfrepro.releases.web import new_session, why_unreachable
@@ -25,10 +25,6 @@ _TIMEOUT = 30
 
 _turn = threading.Lock()  # GitHub counts requests at the same time against its secondary limit
 _spent_until: dict[tuple[str, bool], float] = {}  # by the API's root, and whether it is a search
-
-
-class RateLimited(ToolError):
-    """GitHub's rate limit is reached. The message says how long to wait."""
 
 
 class NotFound(UsageError):

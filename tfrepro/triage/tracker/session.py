@@ -14,8 +14,7 @@ from typing import Any
 from tfrepro import destinations, progress
 from tfrepro.corpus import list_cases
 from tfrepro.corpus.lookup import entries_of
-from tfrepro.errors import ToolError, UsageError
-from tfrepro.intake.github_api import RateLimited
+from tfrepro.errors import RateLimited, ToolError, UsageError
 from tfrepro.intake.list_addresses import is_a_list
 from tfrepro.model import Options, Verdict
 from tfrepro.model.documents import to_document
