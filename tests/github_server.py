@@ -6,6 +6,8 @@ import json
 import threading
 from types import SimpleNamespace
 
+from tfrepro.intake import github_api
+
 
 @contextlib.contextmanager
 def serving():
@@ -38,3 +40,15 @@ def serving():
             yield site
         finally:
             server.shutdown()
+
+
+@contextlib.contextmanager
+def in_place_of_github(monkeypatch):
+    """Serve, and send every request there, with no token and no rate limit spent."""
+    with serving() as site:
+        monkeypatch.setenv("GITHUB_API_URL", site.address)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.delenv("GITHUB_TOKEN", raising=False)
+        monkeypatch.delenv("GH_TOKEN", raising=False)
+        monkeypatch.setattr(github_api, "_spent_until", {})
+        yield site

@@ -1,9 +1,9 @@
 import itertools
 
 import pytest
-from github_server import serving
+from github_server import in_place_of_github
 
-from tfrepro.intake import github_api, import_report
+from tfrepro.intake import import_report
 
 
 @pytest.fixture(autouse=True)
@@ -13,12 +13,7 @@ def no_link_leads_to_github(monkeypatch):
 
 @pytest.fixture
 def api(monkeypatch, no_link_leads_to_github):
-    with serving() as site:
-        monkeypatch.setenv("GITHUB_API_URL", site.address)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.delenv("GITHUB_TOKEN", raising=False)
-        monkeypatch.delenv("GH_TOKEN", raising=False)
-        monkeypatch.setattr(github_api, "_spent_until", {})
+    with in_place_of_github(monkeypatch) as site:
         yield site
 
 

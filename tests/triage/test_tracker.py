@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from github_server import serving
+from github_server import in_place_of_github
 from support import needs, real, tfrepro, write
 from triage.acting import (
     CODE,
@@ -25,7 +25,6 @@ from triage.acting import (
 
 from tfrepro.cli import tfrepro as command_line
 from tfrepro.errors import ToolError, UsageError
-from tfrepro.intake import github_api
 from tfrepro.model import Options, Outcome, Verdict
 from tfrepro.releases import catalogue, select
 from tfrepro.triage import triage_all
@@ -61,12 +60,7 @@ def world(scripted, monkeypatch):
 
 @pytest.fixture
 def api(monkeypatch, by_itself):  # noqa: F811
-    with serving() as site:
-        monkeypatch.setenv("GITHUB_API_URL", site.address)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.delenv("GITHUB_TOKEN", raising=False)
-        monkeypatch.delenv("GH_TOKEN", raising=False)
-        monkeypatch.setattr(github_api, "_spent_until", {})
+    with in_place_of_github(monkeypatch) as site:
         yield site
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tfrepro.checks.agreement import Disagrees
-from tfrepro.checks.findings import OPEN, RIGHT
+from tfrepro.checks.findings import OPEN, RIGHT, SHOWS
 from tfrepro.claims.claim import DoubtKind
 from tfrepro.claims.outline import outline_of
 from tfrepro.experiments import Boundary
@@ -229,9 +229,7 @@ def _differs_by_rounding(run: Judgement) -> bool:
         return False
     at, transcript = outline.places(outline.results), run.observation.transcript
     loose, exact = (Disagrees(at=at, pair=at, differ=True, tolerance=t) for t in (1e-5, 0))
-    return (
-        loose.judge(transcript).state in (RIGHT, OPEN) and exact.judge(transcript).state == "shows"
-    )
+    return loose.judge(transcript).state in (RIGHT, OPEN) and exact.judge(transcript).state == SHOWS
 
 
 def request_of(evidence: TriageEvidence) -> str:
