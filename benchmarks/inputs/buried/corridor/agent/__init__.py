@@ -1,0 +1,1 @@
+"""Q-learning in a corridor with a reward at one end."""

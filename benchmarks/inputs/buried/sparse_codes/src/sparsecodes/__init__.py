@@ -1,0 +1,4 @@
+from .model import Autoencoder
+from .settings import Settings
+
+__all__ = ["Autoencoder", "Settings"]
