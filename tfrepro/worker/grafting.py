@@ -5,6 +5,7 @@ import contextlib
 import gc
 import importlib
 import linecache
+import re
 import sys
 import types
 from typing import Any, Dict, Iterator, List, Tuple
@@ -16,7 +17,8 @@ _live: Dict[Tuple[str, int], List[Any]] = {}  # functions, by file and line
 def require(**versions: str) -> None:
     for package, wanted in versions.items():
         found = importlib.import_module(package).__version__
-        if found.replace("-", "").replace(".", "") != wanted.replace(".", ""):  # 2.1.0-rc0
+        # One version has several spellings: 2.1.0-rc0 and 2.1.0rc0, 2.5.0-dev1 and 2.5.0.dev1.
+        if re.findall(r"\d+|[a-z]+", found) != re.findall(r"\d+|[a-z]+", wanted):
             raise ImportError(f"This patch is for {package} {wanted}, not {found}: remove it.")
 
 
