@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import sys
+from types import SimpleNamespace
 
 import pytest
 from support import AVAILABLE, CALLS_TENSORFLOW, needs, real, tfrepro, write
@@ -9,11 +11,13 @@ from support import AVAILABLE, CALLS_TENSORFLOW, needs, real, tfrepro, write
 from tfrepro.bugs import Settings
 from tfrepro.destinations import is_ours
 from tfrepro.envs import open_environment
+from tfrepro.explain import explain
 from tfrepro.explain.divergence import RecordedRuns
 from tfrepro.explain.experiment import Experiment
 from tfrepro.source.script import Source
 from tfrepro.targets import Script
 from tfrepro.trials.lab import Lab
+from tfrepro.worker import grafting
 
 
 def explained(folder, script, *flags):
@@ -86,6 +90,30 @@ def test_a_difference_that_nothing_explains_has_no_cause(tmp_path):
     finished = tfrepro("explain", "bug.py", *flags, cwd=tmp_path)
     found = json.loads(finished.stdout)
     assert (finished.returncode, found["cause"]["kind"], found["patch"]) == (125, "unknown", None)
+
+
+@real
+@needs("1.2.1", "1.3.0")
+def test_what_could_not_be_grafted_is_named(tmp_path):
+    script = """
+        import tensorflow as tf
+        x = tf.constant([[2.0, 3.0]])
+        tf.gradients(tf.reduce_prod(x, 1), x)
+        assert tf.__version__ == '1.3.0'
+    """
+    write(tmp_path / "bug.py", script)
+    found = explain(tmp_path / "bug.py", "1.3.0", "1.2.1", minutes=0, output=tmp_path)
+    assert "_ProdGrad in tensorflow/python/ops/math_grad.py" in found.not_grafted
+    assert any(found.not_grafted[0] in line for line in found.lines)
+
+
+def test_a_patch_knows_a_nightly_by_either_spelling_and_no_other(monkeypatch):
+    monkeypatch.setitem(sys.modules, "built", SimpleNamespace(__version__="2.22.0-dev20260626"))
+    grafting.require(built="2.22.0-dev20260626")
+    grafting.require(built="2.22.0.dev20260626")
+    for other in ("2.22.0", "2.22.0-dev20260627", "2.2.20-dev20260626"):
+        with pytest.raises(ImportError):
+            grafting.require(built=other)
 
 
 def test_a_patch_of_the_users_own_is_not_overwritten(tmp_path):

@@ -40,16 +40,19 @@ def bisect(as_json: bool, **arguments: Any) -> int:
 
 @click.command(cls=TakesACommand)
 @click.argument("target", metavar="TARGET | -- COMMAND")
-@click.option(
-    "--good", required=True, metavar="RELEASE", help="One without the bug, older or newer."
-)
+@flags.good_option
 @click.option("--bad", required=True, metavar="RELEASE", help="One with the bug.")
 @click.option(
-    "--output", "-o", type=flags.PATH, default=".", metavar="DIR", help="For patch.py and op.py."
+    "--output",
+    "-o",
+    type=flags.PATH,
+    default=".",
+    metavar="DIR",
+    help="For patch.py, op.py and hlo.txt.",
 )
 @flags.question_options
 @flags.workload_option
-@flags.minutes_option(5, "The time budget for grafting functions.")
+@flags.minutes_option(5, "The time budget for grafting functions, and for XLA's passes.")
 @click.option("--record", is_flag=True, help="Store the cause in the case's folder.")
 @flags.trial_options
 @flags.corpus_option
@@ -58,7 +61,7 @@ def explain(as_json: bool, **arguments: Any) -> int:
     """Find what makes two releases differ, and write a patch.
 
     The cause is a function, a package, a switch or an op. With --on output it also names the first
-    tensor that differs. Exits with 125 without a cause.
+    tensor that differs. Without --good, only switches are tried. Exits with 125 without a cause.
     """
     from tfrepro.explain import explain
 

@@ -25,6 +25,7 @@ class Cause:
     file: str | None = None  # of the first function, from site-packages on
     functions: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # of each function
+    lines: list[int] = field(default_factory=list)  # where each starts in the bad release, or 0
     package: str | None = None
     versions: tuple[str, str] | None = None  # that package's: the good one, and the bad one
     switch: str | None = None

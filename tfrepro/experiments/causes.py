@@ -61,7 +61,7 @@ def blame(
     target: Target,
     labs: Labs,
     bad: Sighting,
-    good: Sighting,
+    good: Sighting | None,
     groups: Iterable[Sequence[Intervention]],
     *,
     is_sound: Callable[[Intervention], bool] = lambda intervention: True,
@@ -69,7 +69,8 @@ def blame(
 ) -> Blame:
     """Find the interventions that make the bad lab behave like the good one.
 
-    It stops at the first cause for which `is_sound` holds too.
+    Without a good one, the bug must be absent. It stops at the first cause for which `is_sound`
+    holds too.
     """
     search = _CauseSearch(bug, target, labs, bad, good, is_sound, say)
     for group in groups:
@@ -85,7 +86,7 @@ class _CauseSearch:
         target: Target,
         labs: Labs,
         bad: Sighting,
-        good: Sighting,
+        good: Sighting | None,
         is_sound: Callable[[Intervention], bool],
         say: Callable[[str], None],
     ) -> None:
@@ -104,7 +105,8 @@ class _CauseSearch:
             return None
         for intervention in group:
             tried = self._try([intervention], self._bad)
-            if intervention.reverse and tried.effect not in (Effect.FLIPS, Effect.SAME):
+            is_undecided = tried.effect not in (Effect.FLIPS, Effect.SAME)
+            if intervention.reverse and is_undecided and self._good:
                 tried = self._try([intervention.reverse], self._good)
             if self._is_the_cause(tried):
                 return tried
@@ -139,7 +141,8 @@ class _CauseSearch:
 
     def _effect_of(self, sighting: Sighting, host: Sighting) -> Effect:
         other = self._good if host is self._bad else self._bad
-        if sighting.state == other.state:
+        flips = sighting.state == other.state if other else sighting.is_absent
+        if flips:
             return Effect.FLIPS
         return Effect.SAME if sighting.state == host.state else Effect.UNTESTABLE
 
@@ -147,7 +150,7 @@ class _CauseSearch:
         """See the flip in a new process, and the host do there what it did without it."""
         if tried.effect is not Effect.FLIPS:
             return False
-        host = self._bad if tried.host is self._bad.lab else self._good
+        host = self._good if self._good and tried.host is not self._bad.lab else self._bad
         earlier = [seen for seen in (self._sightings[tried], host) if not seen.is_fresh]
         again = confirm_together(self._bug, self._target, earlier)
         if [now.state for now in again] == [before.state for before in earlier]:

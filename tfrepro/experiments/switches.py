@@ -1,5 +1,8 @@
 """The switches of TensorFlow that can cure a bug. Each is also a workaround."""
 
+import shlex
+from dataclasses import replace
+
 from packaging.version import Version
 
 from tfrepro.experiments.interventions import Intervention, calling
@@ -40,20 +43,40 @@ DETERMINISM = Intervention(
 )
 
 
-def switches_for(bad: Version, good: Version) -> list[list[Intervention]]:
+def switches_for(bad: Version, good: Version | None) -> list[list[Intervention]]:
     """List those that the bad release has, the likeliest first, in groups for `blame`."""
     groups = []
     if bad.release >= (2, 1):
         groups.append([WITHOUT_XLA])
     groups.append([_without_pass(name, bad) for name in _PASSES])
     groups.append([without_grappler(bad)])
-    if bad.release >= (1, 14) and bad.major != good.major:
+    if bad.release >= (1, 14) and good and bad.major != good.major:
         groups.append([_behaviour_of_the_other_major(bad)])
     if bad.release >= (2, 5):  # the default depends on the release and on the processor
         groups += [[WITHOUT_ONEDNN], [WITH_ONEDNN]]
     if bad.release >= (2, 8):
         groups.append([DETERMINISM])
     return [*groups, [_with_threads(1)], [_with_threads(_MANY_THREADS)]]
+
+
+def with_xla_flag(flag: str) -> Intervention:
+    """Add a flag, such as --xla_cpu_ftz=false, to those that XLA has."""
+    return Intervention(
+        f"XLA's {flag.partition('=')[0].removeprefix('--')}",
+        code=calling("switches", f"add_xla_flags({flag!r})"),
+        advice=f"set XLA_FLAGS={shlex.quote(flag)}",
+    )
+
+
+def without_xla_pass(name: str) -> Intervention:
+    """Turn off one of XLA's passes, or one pipeline of them."""
+    quoted = f'"{name}"' if " " in name else name
+    return replace(with_xla_flag(f"--xla_disable_hlo_passes={quoted}"), name=f"XLA's {name}")
+
+
+def without_xla_for(module: str) -> Intervention:
+    """Leave one function uncompiled: that after which XLA has named this module."""
+    return Intervention(f"XLA for {module}", code=calling("switches", f"without_xla({module!r})"))
 
 
 def without_grappler(release: Version) -> Intervention:

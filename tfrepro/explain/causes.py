@@ -5,8 +5,10 @@ bug it names the package too.
 """
 
 import contextlib
+import math
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
@@ -14,16 +16,18 @@ from tfrepro.corpus.causes import Cause
 from tfrepro.errors import Inconclusive
 from tfrepro.experiments import Intervention
 from tfrepro.experiments.packages import differences, title_of
-from tfrepro.experiments.switches import LEGACY_KERAS
+from tfrepro.experiments.switches import LEGACY_KERAS, WITHOUT_XLA
 from tfrepro.explain import setups
 from tfrepro.explain.divergence import OpFinding, RecordedRuns
-from tfrepro.explain.experiment import Experiment, has_keras_3, versions_in
+from tfrepro.explain.experiment import Baseline, Experiment, has_keras_3, versions_in
 from tfrepro.explain.functions import Cure, FunctionSearch
 from tfrepro.explain.history import history_of_file, history_of_kernel
+from tfrepro.explain.xla import look_inside_xla
 from tfrepro.trials.pool import Labs
 
 _CONFIRMED = "(confirmed in a new process)"
 _MOST_GRAFTS_OF_KERAS = 120  # with more, bisecting Keras first is quicker
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -35,10 +39,40 @@ class Found:
     cure: Cure | None = None  # for the experiment's bad release
     diff: str = ""
     finding: OpFinding | None = None
+    hlo: str = ""  # what XLA compiles, if the bug is XLA's
+    stops_in: str = ""  # the pass of XLA's in which compiling ends
+    not_grafted: list[str] = field(default_factory=list)  # changed functions, not ruled out
+
+
+def switch_as_the_cause(
+    baseline: Baseline, labs: Labs, seconds: float, deadline: float = math.inf
+) -> Found | None:
+    """Try the switches until the deadline, and then search inside XLA for so many seconds."""
+    if not (switch := setups.find_switch(baseline, labs, deadline)):
+        return None
+    inside = look_inside_xla(baseline, labs, seconds) if switch == WITHOUT_XLA else None
+    if inside and inside.cure:
+        switch = inside.cure
+    cause = Cause(
+        kind="switch",
+        switch=switch.name,
+        workaround=switch.advice or None,
+        package="keras" if switch.name == LEGACY_KERAS.name else None,
+    )
+    seen = f"Workaround on {baseline.bad.title}: {switch.advice}"
+    if not switch.advice and baseline.bug.good:
+        seen = f"With legacy Keras it shows on {baseline.bug.good.lab.title} too"
+    evidence = [f"Cause: it depends on {cause}.", f"{seen} {_CONFIRMED}."]
+    if not inside:
+        return Found(cause, evidence)
+    return Found(cause, [*evidence, *inside.evidence], hlo=inside.hlo, stops_in=inside.stops_in)
 
 
 class KindsOfCause:
-    """Tries the kinds of cause in turn. Each search among functions may take so many seconds."""
+    """Tries the kinds of cause in turn. Each search among functions may take so many seconds.
+
+    If it `is_brief`, Python is not swapped, and after twice that time no further kind is started.
+    """
 
     def __init__(
         self,
@@ -46,10 +80,15 @@ class KindsOfCause:
         labs: Labs,
         seconds: float,
         compare: Callable[[Experiment], RecordedRuns],
+        *,
+        is_brief: bool = False,
     ) -> None:
+        self._is_brief = is_brief
+        self._deadline = time.monotonic() + 2 * seconds if is_brief else math.inf
         self._experiment, self._labs = experiment, labs
         self._seconds, self._compare = seconds, compare
         self._functions = FunctionSearch(experiment)
+        self._not_grafted: list[str] = []
         self._suspects = setups.suspects(experiment)
         # Until Keras 3, its version is tied to TensorFlow's.
         both_have_keras_3 = has_keras_3(experiment.good) and has_keras_3(experiment.bad)
@@ -58,25 +97,46 @@ class KindsOfCause:
     def run(self) -> Found:
         changed = differences(self._experiment.good, self._experiment.bad)
         others = [name for name in self._suspects if name != "keras"]
-        python = ["python"] if "python" in changed else []
+        python = ["python"] if "python" in changed and not self._is_brief else []
         in_keras = sum(graft.home.file.startswith("keras/") for graft in self._functions.grafts)
         keras = ["keras"] if self._keras_is_free else []
+        kinds: list[Callable[[], Found | None]] = [self._function, lambda: self._package(keras)]
         if in_keras > _MOST_GRAFTS_OF_KERAS:
-            found = self._package(keras) or self._function()
-        else:
-            found = self._function() or self._package(keras)
-        return (
-            found
-            or self._switch()
-            or self._function_backwards()
-            or self._package(others)
-            or self._native()
-            or self._package(python)
-            or Found(Cause(kind="unknown"), ["No cause was found.", self._on_python()])
-        )
+            kinds.reverse()
+        kinds += [
+            lambda: switch_as_the_cause(
+                self._experiment, self._labs, self._seconds, self._deadline
+            ),
+            self._function_backwards,
+            lambda: self._package(others),
+            self._native,
+            lambda: self._package(python),
+        ]
+        for kind in kinds:
+            if time.monotonic() < self._deadline and (found := kind()):
+                return self._with_what_was_not_grafted(found)
+        unknown = Found(Cause(kind="unknown"), ["No cause was found.", self._on_python()])
+        return self._with_what_was_not_grafted(unknown)
+
+    def _with_what_was_not_grafted(self, found: Found) -> Found:
+        """Name the functions that a search without a cure has not ruled out."""
+        if not self._not_grafted:
+            return found
+        names = self._not_grafted
+        listed = "; ".join(names[:_MOST_NAMED])
+        if names[_MOST_NAMED:]:
+            listed += f"; and {len(names) - _MOST_NAMED} more, which --json lists"
+        lines = [f"Not grafted, and so not ruled out: {listed}."]
+        if self._functions.last_break:
+            lines.append(
+                f"The last graft that broke the run did so with {self._functions.last_break}"
+            )
+        return replace(found, evidence=[*found.evidence, *lines], not_grafted=names)
 
     def _function(self) -> Found | None:
         if not (cure := self._functions.run(self._seconds)):
+            untried = self._functions.untried
+            self._not_grafted = [f"{graft.name} in {graft.home.file}" for graft in untried]
             return None
         blamed = None
         if self._keras_is_free and any(
@@ -125,20 +185,6 @@ class KindsOfCause:
             lines.append(f"Commits: {cause.link}")
         return Found(cause, lines)
 
-    def _switch(self) -> Found | None:
-        if not (switch := setups.find_switch(self._experiment, self._labs)):
-            return None
-        cause = Cause(
-            kind="switch",
-            switch=switch.name,
-            workaround=switch.advice or None,
-            package="keras" if switch.name == LEGACY_KERAS.name else None,
-        )
-        seen = f"Workaround on {self._experiment.bad.title}: {switch.advice}"
-        if not switch.advice:
-            seen = f"With legacy Keras it shows on {self._experiment.good.title} too"
-        return Found(cause, [f"Cause: it depends on {cause}.", f"{seen} {_CONFIRMED}."])
-
     def _native(self) -> Found | None:
         experiment = self._experiment
         if (on := experiment.settings.on) == "memory":
@@ -181,10 +227,10 @@ class KindsOfCause:
         count, untried = len(search.grafts), len(search.untried)
         if not count:
             return "No Python change explains it: the functions that ran are the same in both."
-        text = f"No Python change explains it, of the {count - untried} that ran and were grafted."
+        text = f"Of the {count} changed functions that ran, {count - untried} were ruled out."
         if not search.is_finished:
             return f"{text} The time ran out for {untried} more: raise --minutes."
-        return f"{text} {untried} more could not be grafted." if untried else text
+        return text
 
 
 def _of_cure(
@@ -197,6 +243,7 @@ def _of_cure(
         file=file,
         functions=[graft.name for graft in cure.grafts],
         files=[graft.home.file for graft in cure.grafts],
+        lines=[graft.bad.line if graft.bad else 0 for graft in cure.grafts],
         package="keras" if blamed else package,
         versions=(blamed.good, blamed.bad) if blamed else None,
         link=blamed.compare if blamed else history_of_file(file, between.good, between.bad),

@@ -1,4 +1,4 @@
-"""One bug between two labs, and the ways to tamper with them or to watch them."""
+"""One bug in a lab or between two, and the ways to tamper with them or to watch them."""
 
 import functools
 from collections.abc import Callable
@@ -17,19 +17,20 @@ from tfrepro.trials.trial import Prelude
 _SLACK_WHILE_WATCHED, _SLACK_FOR_A_HANG = 20, 3
 
 
-class Experiment:
-    """An established bug. Raises `Inconclusive` unless it shows on `bad` and not on `good`."""
+class Baseline:
+    """An established bug, which is all that a switch needs.
 
-    def __init__(self, target: Target, settings: Settings, good: Lab, bad: Lab) -> None:
-        self.target, self.settings, self.good, self.bad = target, settings, good, bad
+    Raises `Inconclusive` unless it shows on `bad`, and not on `good` if there is one.
+    """
+
+    def __init__(self, target: Target, settings: Settings, good: Lab | None, bad: Lab) -> None:
+        self.target, self.settings, self.bad = target, settings, bad
         bug = new_bug(settings)
-        if isinstance(bug, Failure):
+        if good and isinstance(bug, Failure):
             bug = replace(bug, counts_removals=good.version < bad.version)
         self.bug = establish(bug, target, bad, good)
         self.symptom = self.bug.shown.symptom
-        assert self.bug.good
         self.on_the_bad: Sighting = self.bug.shown
-        self.on_the_good: Sighting = self.bug.good
 
     def after(self, code: str, lab: Lab) -> Sighting:
         """Run this code and then the target, in forks."""
@@ -37,6 +38,36 @@ class Experiment:
         if sighting.status is Status.OTHER and lab is self.bad:
             return replace(sighting, status=Status.SHOWS)  # no cure, but it may be a part of one
         return sighting
+
+    def output_after(self, code: str) -> str:
+        """Run this code and then the target in the bad lab, and give what they print."""
+        lab = self.bad.beginning_with(Prelude(code))
+        return self.target.run(lab, timeout=self._with_slack.timeout, whole_output=True).stdout
+
+    def closes_the_gap(self, code: str) -> bool:
+        """Tell a cure from what makes both releases cheaper, such as more threads."""
+        if not (self.bug.is_timed and self.bug.good and code):
+            return True
+        good = replace(self.bug.good, lab=self.bug.good.lab.beginning_with(Prelude(code)))
+        lab = self.bad.beginning_with(Prelude(code))
+        return confirm(replace(self.bug, good=good), self.target, lab).is_absent
+
+    @property
+    def _with_slack(self) -> Bug:
+        """The bug, with the time that a watched run needs."""
+        hangs = self.symptom and self.symptom.kind == "timeout"
+        slack = _SLACK_FOR_A_HANG if hangs else _SLACK_WHILE_WATCHED
+        return replace(self.bug, timeout=self.bug.timeout and slack * self.bug.timeout)
+
+
+class Experiment(Baseline):
+    """A bug between two labs, of which one can lend the other its code and its results."""
+
+    def __init__(self, target: Target, settings: Settings, good: Lab, bad: Lab) -> None:
+        super().__init__(target, settings, good, bad)
+        assert self.bug.good
+        self.good = good
+        self.on_the_good: Sighting = self.bug.good
 
     def confirms(self, code: str) -> bool:
         """Tell whether the code cures the bug in a new process, where it shows without."""
@@ -48,14 +79,6 @@ class Experiment:
         if control.shows:
             self.on_the_bad = control
         return cured.is_absent and bool(control.shows)
-
-    def closes_the_gap(self, code: str) -> bool:
-        """Tell a cure from what makes both releases cheaper, such as more threads."""
-        if not (self.bug.is_timed and code):
-            return True
-        good = replace(self.on_the_good, lab=self.good.beginning_with(Prelude(code)))
-        lab = self.bad.beginning_with(Prelude(code))
-        return confirm(replace(self.bug, good=good), self.target, lab).is_absent
 
     def brings_it_back(self, lab: Lab) -> bool:
         """Tell whether the bug shows in a new process there, and not on the good release."""
@@ -84,13 +107,6 @@ class Experiment:
     @property
     def runs_keras(self) -> bool:
         return any(name.startswith("keras") for library in self.libraries for name in library.ran)
-
-    @property
-    def _with_slack(self) -> Bug:
-        """The bug, with the time that a watched run needs."""
-        hangs = self.symptom and self.symptom.kind == "timeout"
-        slack = _SLACK_FOR_A_HANG if hangs else _SLACK_WHILE_WATCHED
-        return replace(self.bug, timeout=self.bug.timeout and slack * self.bug.timeout)
 
     def _shows_in_a_new_process(self) -> bool:
         if not self.on_the_bad.is_fresh:

@@ -79,13 +79,15 @@ class Explanation:
     """The answer of `tfrepro explain`."""
 
     target: str
-    good: str  # the neighbours between which the cause lies
+    good: str | None  # the neighbours between which the cause lies
     bad: str
     cause: Cause
     evidence: list[str] = field(default_factory=list)  # what was seen, in sentences
     diff: str = ""
     patch: Path | None = None
     patched: str | None = None  # the release that it is for
+    hlo: Path | None = None  # the program that XLA gets wrong
+    not_grafted: list[str] = field(default_factory=list)  # changed functions, not ruled out
     divergence: Divergence | None = None
     notes: list[str] = field(default_factory=list)
     seconds: float = 0.0
@@ -97,10 +99,14 @@ class Explanation:
     @property
     def lines(self) -> list[str]:
         """The text for a terminal."""
+        wrote = (
+            f"Wrote {self.hlo}, with the HLO of the smallest compiled function that has the bug."
+        )
         return [
             *(self.divergence.lines if self.divergence else []),
             *self.evidence[:1],
             *(f"  {line}".rstrip() for line in self.diff.splitlines()),
             *self.evidence[1:],
+            *([wrote] if self.hlo else []),
             *self.notes,
         ]

@@ -65,6 +65,7 @@ class FunctionSearch:
             grafts = [graft for graft in grafts if not graft.home.name.startswith("keras")]
         self.grafts = sorted(grafts, key=self._unlikeliness)
         self.is_finished = True
+        self.last_break = ""  # how the latest graft that could not be judged made the run fail
         self._search = CureSearch(self._attempt)
 
     @property
@@ -121,6 +122,7 @@ class FunctionSearch:
         failure = sighting.outcome.symptom if sighting.outcome else None
         if failure is None:
             return Broke()
+        self.last_break = str(failure)
         # The patch compiles each piece under a name that says what it is.
         pieces = [re.fullmatch(r"<patch (\S+) (\S*)>", call.file) for call in failure.calls]
         place = next((piece.groups() for piece in reversed(pieces) if piece), None)

@@ -1,16 +1,15 @@
 """Links to the commits that touched a source file between two releases."""
 
-import mmap
 import re
 from collections.abc import Iterable
 from datetime import timedelta
 
+from tfrepro.explain.binaries import strings_in
 from tfrepro.releases import Release, select
 from tfrepro.trials.lab import Lab
 
 _KERNELS = "tensorflow/core/kernels"
 _XLA_KERNELS = "tensorflow/compiler/tf2xla/kernels"
-_BINARIES = ("tensorflow*/libtensorflow_cc.so*", "tensorflow*/python/_pywrap_tensorflow*.so")
 _FILLERS = {"op", "ops", "cwise", "reduction", "impl", "real"}
 # A line is branched off before its first release, and misses what lands from then on.
 _BRANCHED_BEFORE = timedelta(days=120)
@@ -42,18 +41,14 @@ def kernel_file(op: str, files: Iterable[str]) -> str | None:
 
 def _sources_in(lab: Lab, folder: str) -> set[str]:
     """List the C++ files of a folder. A wheel has none, but its error messages name them."""
-    pattern, found = re.compile(rf"{folder}/[a-z0-9_/]+\.cc".encode()), set[bytes]()
-    for site in lab.environment.sites:
-        for path in (path for binary in _BINARIES for path in site.glob(binary)):
-            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-                found.update(pattern.findall(data))
-    return {file.decode() for file in found}
+    return strings_in(lab, rf"{folder}/[a-z0-9_/]+\.cc".encode())
 
 
 def _history(path: str, labs: Iterable[Lab]) -> str | None:
-    old, new = sorted(
-        (lab.subject for lab in labs if isinstance(lab.subject, Release)), key=lambda r: r.version
-    )
+    releases = [lab.subject for lab in labs if isinstance(lab.subject, Release)]
+    if len(releases) < 2:  # the other is an interpreter of the user's own
+        return None
+    old, new = sorted(releases, key=lambda release: release.version)
     if new.version.is_prerelease or not old.date:
         return None
     first = next((release for release in select("all") if release.line == old.line), old)

@@ -8,14 +8,14 @@ from pathlib import Path
 from tfrepro import destinations, progress
 from tfrepro.algorithms.boundaries import Gap
 from tfrepro.bugs import Settings, bug_in
-from tfrepro.corpus.causes import CAUSES_FILE, record_cause
+from tfrepro.corpus.causes import CAUSES_FILE, Cause, record_cause
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.experiments import boundaries
 from tfrepro.experiments.axes import Releases, one_release
 from tfrepro.experiments.evidence import start_soon
-from tfrepro.explain.causes import Found, KindsOfCause
+from tfrepro.explain.causes import Found, KindsOfCause, switch_as_the_cause
 from tfrepro.explain.divergence import RecordedRuns
-from tfrepro.explain.experiment import Experiment
+from tfrepro.explain.experiment import Baseline, Experiment
 from tfrepro.explain.findings import Divergence, Explanation
 from tfrepro.explain.functions import Cure, FunctionSearch
 from tfrepro.explain.op_script import INPUTS, SCRIPT, OpScript
@@ -27,12 +27,12 @@ from tfrepro.targets.naming import spelled
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.pool import Labs
 
-PATCH = "patch.py"
+PATCH, HLO = "patch.py", "hlo.txt"
 
 
 def explain(
     target: Name,
-    good: str,
+    good: str | None,
     bad: str,
     *,
     on: str = "symptom",
@@ -48,7 +48,7 @@ def explain(
 ) -> Explanation:
     """Find what makes the target differ between two releases, as `tfrepro explain` does.
 
-    Raises `Inconclusive` if it does not differ.
+    With None for `good`, only the switches are tried. Raises `Inconclusive` if there is no bug.
     """
     started, options, folder = time.monotonic(), options or Options(), Path(output)
     settings = Settings(on, expect, workload, factor, patience=patience)
@@ -57,16 +57,20 @@ def explain(
     resolved.require_python()
     if record and not (resolved.case and on == "symptom"):
         raise UsageError("--record keeps the cause of a case's bug: name a case, and drop --on.")
-    ends = one_release(good), one_release(bad)
+    if good is None and on != "symptom":
+        raise UsageError(f"--on {on} compares two releases: give --good.")
+    if good is None and record:
+        raise UsageError("--record keeps the cause at a boundary: give --good.")
+    ends = None if good is None else one_release(good), one_release(bad)
     if ends[0] == ends[1]:
         raise UsageError(f"--good and --bad are both {ends[0]}: give two releases.")
-    destinations.check_folder(folder, replacing=[PATCH, SCRIPT, INPUTS])
+    destinations.check_folder(folder, replacing=[PATCH, HLO, SCRIPT, INPUTS])
     if record and resolved.case:
         destinations.check_writable(resolved.case.folder / CAUSES_FILE)
     with Labs(options) as labs, contextlib.ExitStack() as stack:
         steps = _Explainer(resolved, settings, labs, folder, 60 * minutes, stack)
         found = steps.run(spelled(target), *ends)
-    if record and resolved.case and found.cause.kind != "unknown":
+    if record and resolved.case and found.good and found.cause.kind != "unknown":
         record_cause(resolved.case, found.good, found.bad, found.cause)
     return replace(found, seconds=round(time.monotonic() - started, 1))
 
@@ -93,11 +97,31 @@ class _Explainer:
             self._comparisons[experiment] = self._stack.enter_context(RecordedRuns(experiment))
         return self._comparisons[experiment]
 
-    def run(self, name: str, good: Release, bad: Release) -> Explanation:
-        labs = self._labs.of(good), self._labs.of(bad)
-        for lab in labs:
+    def run(self, name: str, good: Release | None, bad: Release) -> Explanation:
+        labs = self._labs.of(good) if good else None, self._labs.of(bad)
+        for lab in filter(None, labs):
             start_soon(self._target.program, lab)
         given, self._notes = first_experiment(self._target, self._settings, *labs)
+        if isinstance(given, Experiment):
+            return self._between(name, given)
+        return self._alone(name, given)
+
+    def _alone(self, name: str, given: Baseline) -> Explanation:
+        """Try the switches, which is all that one release allows."""
+        nothing = "No switch cures it. Give --good, to have functions, packages and ops tried."
+        found = switch_as_the_cause(given, self._labs, self._seconds)
+        found = found or Found(Cause(kind="unknown"), [nothing])
+        return Explanation(
+            target=name,
+            good=None,
+            bad=given.bad.title,
+            cause=found.cause,
+            evidence=found.evidence,
+            hlo=self._write_hlo(found),
+            notes=self._notes,
+        )
+
+    def _between(self, name: str, given: Experiment) -> Explanation:
         divergence, script = (
             self._divergence(given) if self._settings.on == "output" else (None, None)
         )
@@ -128,6 +152,8 @@ class _Explainer:
             diff=found.diff,
             patch=self._folder / PATCH if cure else None,
             patched=patched.title if cure else None,
+            hlo=self._write_hlo(found),
+            not_grafted=found.not_grafted,
             divergence=divergence,
             notes=self._notes,
         )
@@ -185,6 +211,9 @@ class _Explainer:
                 return cure, given.bad
         self._notes.append(f"No patch was found that cures it on {given.bad.title}.")
         return found.cure, near.bad
+
+    def _write_hlo(self, found: Found) -> Path | None:
+        return self._write(HLO, found.hlo.encode()) if found.hlo else None
 
     def _write(self, name: str, content: bytes) -> Path:
         self._folder.mkdir(parents=True, exist_ok=True)

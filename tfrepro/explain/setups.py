@@ -1,6 +1,9 @@
 """Finds the package or the switch that alone moves a release across the boundary."""
 
-from collections.abc import Sequence
+import itertools
+import math
+import time
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from packaging.version import Version
@@ -12,7 +15,7 @@ from tfrepro.experiments.causes import Tried
 from tfrepro.experiments.interventions import why_unusable
 from tfrepro.experiments.packages import differences, distribution_of, swap_of
 from tfrepro.experiments.switches import LEGACY_KERAS, switches_for
-from tfrepro.explain.experiment import Experiment, has_keras_3
+from tfrepro.explain.experiment import Baseline, Experiment, has_keras_3
 from tfrepro.trials.lab import Lab
 from tfrepro.trials.pool import Labs
 
@@ -58,26 +61,42 @@ def narrowed(experiment: Experiment, labs: Labs, package: str, host: Lab) -> Bla
     return BlamedPackage(package, found[-1].after, found[-1].before, host, found[-1].compare)
 
 
-def find_switch(experiment: Experiment, labs: Labs) -> Intervention | None:
+def find_switch(baseline: Baseline, labs: Labs, deadline: float) -> Intervention | None:
     """Give the first switch that flips the verdict. It has advice if it is a workaround."""
     progress.say("Trying the switches")
-    good, bad = experiment.good, experiment.bad
-    groups = switches_for(bad.version, good.version)
-    if experiment.runs_keras and has_keras_3(bad) and not has_keras_3(good):
-        groups.insert(0, [LEGACY_KERAS])
-    if experiment.runs_keras and has_keras_3(good) and not has_keras_3(bad):
-        lab = LEGACY_KERAS.applied_to(good, labs)  # it can only bring the bug back
-        if not why_unusable(lab) and experiment.brings_it_back(lab):
-            return replace(LEGACY_KERAS, advice="")
-    cause = _cause_among(experiment, labs, groups)
+    good, bad = baseline.bug.good, baseline.bad
+    groups = switches_for(bad.version, good.lab.version if good else None)
+    if isinstance(baseline, Experiment) and baseline.runs_keras:
+        if has_keras_3(bad) and not has_keras_3(baseline.good):
+            groups.insert(0, [LEGACY_KERAS])
+        if has_keras_3(baseline.good) and not has_keras_3(bad):
+            lab = LEGACY_KERAS.applied_to(baseline.good, labs)  # it can only bring the bug back
+            if not why_unusable(lab) and baseline.brings_it_back(lab):
+                return replace(LEGACY_KERAS, advice="")
+    cause = _cause_among(baseline, labs, groups, deadline)
+    return cause.intervention if cause else None
+
+
+def first_cure(
+    baseline: Baseline, labs: Labs, interventions: Iterable[Intervention], deadline: float
+) -> Intervention | None:
+    """Try each by itself, where all together would break the run."""
+    cause = _cause_among(baseline, labs, ([alone] for alone in interventions), deadline)
     return cause.intervention if cause else None
 
 
 def _cause_among(
-    experiment: Experiment, labs: Labs, groups: Sequence[Sequence[Intervention]]
+    baseline: Baseline,
+    labs: Labs,
+    groups: Iterable[Sequence[Intervention]],
+    deadline: float = math.inf,
 ) -> Tried | None:
     def is_sound(intervention: Intervention) -> bool:
-        return experiment.closes_the_gap(intervention.code)
+        return baseline.closes_the_gap(intervention.code)
 
-    ends = experiment.on_the_bad, experiment.on_the_good
-    return blame(experiment.bug, experiment.target, labs, *ends, groups, is_sound=is_sound).cause
+    in_time = itertools.takewhile(lambda _: time.monotonic() < deadline, groups)
+    ends = baseline.on_the_bad, baseline.bug.good
+    cause = blame(baseline.bug, baseline.target, labs, *ends, in_time, is_sound=is_sound).cause
+    if cause and cause.host is baseline.bad:  # `blame` has seen its control in a new process
+        baseline.on_the_bad = replace(baseline.on_the_bad, is_fresh=True)
+    return cause

@@ -9,7 +9,7 @@ from tfrepro.bugs.suite import Suite
 from tfrepro.corpus.measured import measured_results
 from tfrepro.errors import Inconclusive
 from tfrepro.experiments import establish
-from tfrepro.explain.experiment import Experiment
+from tfrepro.explain.experiment import Baseline, Experiment
 from tfrepro.model import Verdict
 from tfrepro.source.script import Source
 from tfrepro.standalone.failing_test import failing_test, symptom_pattern, timeout_of_the_script
@@ -27,21 +27,30 @@ class ToExplain:
     notes: list[str] = field(default_factory=list)
 
 
+def experiment_on(target: Target, settings: Settings, good: Lab | None, bad: Lab) -> Baseline:
+    """Establish the bug. With a good lab, that gives an `Experiment`."""
+    if good:
+        return Experiment(target, settings, good, bad)
+    return Baseline(target, settings, None, bad)
+
+
 def first_experiment(
-    target: Target, settings: Settings, good: Lab, bad: Lab
-) -> tuple[Experiment, list[str]]:
-    """Give the first that shows a difference, with its notes, or raise `Inconclusive`."""
+    target: Target, settings: Settings, good: Lab | None, bad: Lab
+) -> tuple[Baseline, list[str]]:
+    """Give the first that shows the bug, with its notes, or raise `Inconclusive`."""
     failure = None
     for subject in _candidates(target, settings, good, bad):
         try:
-            return Experiment(subject.target, subject.settings, good, bad), subject.notes
+            return experiment_on(subject.target, subject.settings, good, bad), subject.notes
         except Inconclusive as reason:
             failure = reason
     assert failure, "there is always one subject"
     raise failure
 
 
-def _candidates(target: Target, settings: Settings, good: Lab, bad: Lab) -> Iterator[ToExplain]:
+def _candidates(
+    target: Target, settings: Settings, good: Lab | None, bad: Lab
+) -> Iterator[ToExplain]:
     bug, program = bug_in(target, settings)
     if isinstance(program, CaseTests):
         yield from _of_case(program, settings, good, bad)
@@ -51,7 +60,9 @@ def _candidates(target: Target, settings: Settings, good: Lab, bad: Lab) -> Iter
         yield ToExplain(program, bug.settings)
 
 
-def _of_case(tests: CaseTests, settings: Settings, good: Lab, bad: Lab) -> Iterator[ToExplain]:
+def _of_case(
+    tests: CaseTests, settings: Settings, good: Lab | None, bad: Lab
+) -> Iterator[ToExplain]:
     """Offer a failing test as a script. A slow workload is timed against the good release."""
     case = tests.case
     progress.say(f"Running {case.id} on {bad.title}")
@@ -62,7 +73,7 @@ def _of_case(tests: CaseTests, settings: Settings, good: Lab, bad: Lab) -> Itera
         source = Source(case.repro, with_variables(Source(case.repro, content), call.variables))
         return Script(source, timeout=timeout_of_the_script(call, bad))
 
-    if call.assertion == "not_slower":
+    if call.assertion == "not_slower" and good:
         timing = replace(settings, on="time", workload=call.settings["subject"])
         yield ToExplain(script(tests.script.source.content), timing, notes)
     expecting = replace(settings, expect=symptom_pattern(result, call))
@@ -70,7 +81,7 @@ def _of_case(tests: CaseTests, settings: Settings, good: Lab, bad: Lab) -> Itera
         yield ToExplain(script(content), expecting, notes)
 
 
-def _likeliest_test(tests: CaseTests, good: Lab, bad: Lab) -> CaseTests:
+def _likeliest_test(tests: CaseTests, good: Lab | None, bad: Lab) -> CaseTests:
     """Pick a test that was measured to change between the two, to spare running the others."""
     results = [result for result in measured_results(tests.case) if result.setup.is_plain]
     seen = {(result.test, result.setup.version): result.verdict for result in results}
@@ -78,12 +89,12 @@ def _likeliest_test(tests: CaseTests, good: Lab, bad: Lab) -> CaseTests:
         test
         for (test, version), verdict in seen.items()
         if (version, verdict) == (bad.version, Verdict.REPRODUCED)
-        and seen.get((test, good.version)) == Verdict.CLEAN
+        and (not good or seen.get((test, good.version)) == Verdict.CLEAN)
     )
     return replace(tests, test=tests.test or next(changing, None) or "")
 
 
-def _of_suite(project: Target, suite: Suite, good: Lab, bad: Lab) -> ToExplain:
+def _of_suite(project: Target, suite: Suite, good: Lab | None, bad: Lab) -> ToExplain:
     """Pick the first test that passes on the good release and fails on the bad one."""
     broken = establish(suite, project, bad, good).watched
     assert broken

@@ -1,5 +1,7 @@
 """Sets TensorFlow's switches from outside a program, for functions and for Sessions alike."""
 
+import os
+import re
 import sys
 from typing import Any, Callable, Dict
 
@@ -8,15 +10,26 @@ from . import entrances, hooks
 _OFF = 2  # RewriterConfig.OFF
 
 
-def without_xla() -> None:
+def without_xla(module: str = "") -> None:
+    """Compile no function, or only not the one after which XLA has named this module."""
     import tensorflow as tf
 
-    function = type(tf.function(lambda: None))
+    def listener(original: Any) -> Callable[..., None]:
+        def initialise(self: Any, *args: Any, **kwargs: Any) -> None:
+            name = re.sub(r"\W", "_", str(args[1] if args[1:] else kwargs.get("name")))
+            if not module or re.search(rf"(inference|forward|backward)_{name}_\d", module):
+                options = ("jit_compile", "experimental_compile")
+                kwargs.update({option: False for option in options if kwargs.get(option)})
+            original(self, *args, **kwargs)
 
-    def uncompiled(kwargs: Dict[str, Any]) -> None:
-        kwargs.update({k: False for k in ("jit_compile", "experimental_compile") if kwargs.get(k)})
+        return initialise
 
-    hooks.install(function, "__init__", _editing_arguments(uncompiled))
+    hooks.install(type(tf.function(lambda: None)), "__init__", listener)
+
+
+def add_xla_flags(flags: str) -> None:
+    """Add to XLA_FLAGS, which XLA reads when it first compiles, and not at the import."""
+    os.environ["XLA_FLAGS"] = "{} {}".format(os.environ.get("XLA_FLAGS", ""), flags).strip()
 
 
 def with_xla() -> None:
