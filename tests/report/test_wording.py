@@ -15,6 +15,7 @@ from tfrepro.source.script import Source
 from tfrepro.targets import resolve_one
 
 IMPORTS = "import tensorflow as tf\nimport keras\nfrom keras import ops\n"
+RUNS_A_FUNCTION = "tensorflow/python/eager/polymorphic_function/polymorphic_function.py"
 IN_KERAS, IN_TENSORFLOW = "keras/src/ops/numpy.py", "tensorflow/python/ops/array_ops.py"
 
 
@@ -84,7 +85,8 @@ def test_a_crash_is_tensorflow_s():
     ],
 )
 def test_the_title(code, files, heading, title):
-    culprit, symptom = failing(code, "AssertionError", *files)
+    entered = "__call__" if code.endswith("model(1)") else "cond" if "cond" in code else "gradient"
+    culprit, symptom = failing(code, "AssertionError", *files, function=entered)
     does = wording.conduct(culprit, symptom, "symptom")
     assert wording.title(culprit, does, symptom, heading) == title
 
@@ -99,7 +101,54 @@ def test_the_title(code, files, heading, title):
     ],
 )
 def test_what_makes_the_argument_of_a_failing_object_is_not_blamed(code, call):
-    assert failing(code, "InternalError", IN_TENSORFLOW, function="__call__")[0].call == call
+    file = RUNS_A_FUNCTION if "tf.function" in code else IN_KERAS
+    assert failing(code, "InternalError", file, function="__call__")[0].call == call
+
+
+@pytest.mark.parametrize(
+    ("code", "file", "function", "call"),
+    [
+        ("tf.abs(tf.linalg.det(1))", "gen_linalg_ops", "matrix_determinant", "matrix_determinant"),
+        ("tf.linalg.det(tf.ones(1))", "gen_linalg_ops", "matrix_determinant", "tf.linalg.det"),
+        ("tf.exp(tf.linalg.expm(1))", "linalg_impl", "matrix_exponential", "matrix_exponential"),
+        ("tf.abs(tf.gather(1, 2))", "array_ops", "gather_v2", "tf.gather"),
+        ("tf.gather(tf.abs(1), 2)", "array_ops", "gather_v2", "tf.gather"),
+        ("tf.add(x + y, 1)", "override_binary_operator", "binary_op_wrapper", ""),
+        ("tf.abs(x.nothing)", "tensor", "__getattr__", ""),
+        ("tf.abs(build().fit())", "trainer", "fit", "fit"),
+        ("keras.Sequential([keras.layers.Dense()])", "dense", "__init__", "keras.layers.Dense"),
+        ("keras.layers.Dense(1)(keras.layers.GRU(1)(x))", "layer", "__call__", ""),
+    ],
+)
+def test_the_first_frame_tells_what_a_line_entered(code, file, function, call):
+    culprit, _ = failing(code, "ValueError", f"tensorflow/python/{file}.py", function=function)
+    assert culprit.call == call
+
+
+@pytest.mark.parametrize(
+    ("code", "name", "call"),
+    [
+        ("tf.exp(1)\ntf.abs(tf.nothing)", "AttributeError", ""),
+        ("y = tf.exp(1)\ndef unused():\n  tf.abs(1)\nassert y", "AssertionError", "tf.exp"),
+        ("y = tf.exp(1)\nif DEBUG:\n  tf.abs(1)\nassert y", "AssertionError", "tf.exp"),
+        ("def used():\n  return tf.abs(1)\nassert used()", "AssertionError", "tf.abs"),
+    ],
+)
+def test_a_call_that_may_not_have_run_is_not_named(code, name, call):
+    assert failing(code, name)[0].call == call
+
+
+def test_the_one_frame_that_a_filter_leaves_is_not_taken_for_the_first():
+    code, files = "tf.abs(tf.Variable(None))", ("tensorflow/traceback_utils.py", IN_TENSORFLOW)
+    _, symptom = failing(code, "ValueError", *files, function="deep_inside")
+    symptom = replace(symptom, traceback="raise e.with_traceback(filtered_tb) from None")
+    assert find_culprit(Source(Path("repro.py"), (IMPORTS + code).encode()), symptom).call == ""
+
+
+def test_a_call_after_the_failed_check_is_not_named():
+    script = Source(Path("repro.py"), f"{IMPORTS}y = tf.exp(1)\nassert y\ntf.abs(y)".encode())
+    symptom = Symptom("exception", "AssertionError", bases=("AssertionError",))
+    assert find_culprit(script, symptom.at([script.frame_at(5)])).call == "tf.exp"
 
 
 def test_an_op_that_xla_refuses_is_blamed_where_it_was_made():

@@ -6,14 +6,13 @@ import textwrap
 from tfrepro.model import Symptom
 from tfrepro.render.markdown import code, escape
 from tfrepro.report.culprit import Culprit
+from tfrepro.report.entry import RELAYS
 
 _LONGEST_TITLE, _LONGEST_READ = 160, 2000
 _NAMES_A_FAULT = re.compile(
     r"(?i)error|exception|fail|crash|abort|segfault|\b(raise|hang|leak|ignore|lose|accept)s?\b"
     r"|wrong|incorrect|slow|\bnan\b|\bnot\b|n't\b|differ|instead"
 )
-# Every kernel's failure comes out of one of these.
-_RELAYS = ("quick_execute", "raise_from_not_ok_status", "_do_call", "_call_tf_sessionrun")
 _WITHOUT_A_FAILURE = {
     "output": "gives a different result",
     "time": "has become slower",
@@ -82,7 +81,8 @@ def summary(culprit: Culprit, does: str, symptom: Symptom | None, where: str) ->
     if symptom and symptom.line:
         statement = code(shortened(symptom.statement))
         sentences.append(f"It shows at line {symptom.line} of {code(symptom.file)}: {statement}")
-    if symptom and (raiser := culprit.raiser) and raiser.function not in _RELAYS:
+    if symptom and (raiser := culprit.raiser) and raiser.function not in RELAYS:
         verb = "It is raised" if symptom.kind == "exception" else "Python's last frame is"
-        sentences.append(f"{verb} in {code(raiser.function)}, in {code(raiser.file)}")
+        place = f"{raiser.file}:{raiser.line}"
+        sentences.append(f"{verb} in {code(raiser.function)}, at {code(place)}")
     return ". ".join(sentences) + "."
