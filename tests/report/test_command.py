@@ -30,7 +30,7 @@ tf.lbeta(tf.placeholder(tf.float32, [2, 3, None]))
 def reported(tmp_path, old):
     def reported(target, **arguments):
         folder = tmp_path / "out é"
-        found = report(target, "1.0.1", folder, **{"nightly": False, **arguments})
+        found = report(target, "1.0.1", folder, **{"nightly": False, "explain": False, **arguments})
         command = [old.environment.python, "repro.py"]
         alone = subprocess.run(command, cwd=folder, env={}, capture_output=True, text=True)
         assert alone.returncode
@@ -77,10 +77,11 @@ def test_what_a_script_read_goes_with_it(reported, tmp_path):
 
 def test_one_command_goes_from_a_long_script_to_a_report(reported, tmp_path):
     script = write(tmp_path / "a.py", LBETA)
-    _, written, text, _ = reported(script, good="1.3.0", bisect=True, minimize=True)
+    _, written, text, _ = reported(script, good="1.3.0", bisect=True, minimize=True, explain=True)
     assert len(written.split()) < 12
     assert text.startswith("# tf.lbeta raises ValueError: ")
     assert "**Fixed in TensorFlow 1.1.0:** 1.0.1 fails with ValueError, and 1.1.0 works" in text
+    assert re.search(r"`lbeta`, at `tensorflow/python/ops/special_math_ops.py:\d+`\n", text)
     cited = re.findall(r'repro\.py(?:", line |:)(\d+)|line (\d+) of', text)
     assert {"".join(each) for each in cited} == {str(len(written.splitlines()))}
     assert not re.search(r"tfrepro|--[a-z]", text)
@@ -129,7 +130,8 @@ def test_a_package_that_is_still_needed_stays(tmp_path):
 @needs(NEWEST)
 def test_an_error_in_keras_goes_to_keras_with_its_frames(tmp_path):
     code = "import tensorflow as tf\ntf.keras.layers.GRU(1)(tf.ones([2]))\n"
-    found = report(write(tmp_path / "a.py", code), NEWEST, tmp_path / "out", nightly=False)
+    script = write(tmp_path / "a.py", code)
+    found = report(script, NEWEST, tmp_path / "out", nightly=False, explain=False)
     text = found.files[0].read_text()
     assert found.tracker == "https://github.com/keras-team/keras/issues"
     assert found.title.startswith("tf.keras.layers.GRU raises ")
@@ -139,6 +141,27 @@ def test_an_error_in_keras_goes_to_keras_with_its_frames(tmp_path):
     )
     assert "keras/src/layers/layer.py" in log
     assert "exec(" not in text
+
+
+@needs(NEWEST)
+def test_the_title_names_the_property_that_raised_and_not_the_call_around_it(tmp_path):
+    code = """\
+        import tensorflow as tf
+        model = tf.keras.Sequential([tf.keras.Input((3,)), tf.keras.layers.Dense(2)])
+        tf.keras.Model(model.inputs, model.output)
+    """
+    script = write(tmp_path / "a.py", code)
+    found = report(script, NEWEST, tmp_path / "out", nightly=False, explain=False)
+    assert found.title.startswith("tf.keras.Sequential.output raises AttributeError")
+    assert re.search(r"at `keras/src/ops/operation.py:\d+`", found.files[0].read_text())
+
+
+@needs(NEWEST)
+def test_a_bug_of_xla_gets_its_pass_its_workaround_and_its_hlo(tmp_path):
+    found = report("tf57744", NEWEST, tmp_path / "out", nightly=False)
+    assert "`set XLA_FLAGS=--xla_disable_hlo_passes=algsimp`" in found.files[0].read_text()
+    assert " power(" in (tmp_path / "out/hlo.txt").read_text()
+    assert "Attach hlo.txt." in found.left_to_do
 
 
 @pytest.mark.parametrize(("release", "answer"), [("1.0.1", "Yes, on 1.0.1."), ("1.3.0", "No: ")])
@@ -263,5 +286,7 @@ def test_with_legacy_keras_turned_off_a_project_s_error_goes_to_keras_too(tmp_pa
     write(tmp_path / "job/a.py", "import tensorflow as tf\ntf.keras.layers.GRU(1)(tf.ones([2]))\n")
     monkeypatch.chdir(tmp_path / "job")
     options = Options(variables={"TF_USE_LEGACY_KERAS": "0"})
-    found = report(["python", "a.py"], NEWEST, tmp_path / "out", nightly=False, options=options)
+    how = {"nightly": False, "explain": False, "options": options}
+    found = report(["python", "a.py"], NEWEST, tmp_path / "out", **how)
+    assert found.title.startswith("tf.keras.layers.GRU raises ")  # though its frames are hidden
     assert found.tracker == "https://github.com/keras-team/keras/issues"

@@ -32,7 +32,7 @@ def from_2_10_to_2_19(run):
 
 
 def report_of(target, tf="2.15.0", **arguments):
-    found = report(target, tf, Path("out"), **{"nightly": False, **arguments})
+    found = report(target, tf, Path("out"), **{"nightly": False, "explain": False, **arguments})
     return found, Path("out/issue.md").read_text()
 
 
@@ -47,6 +47,31 @@ def test_a_script_is_seen_once_in_a_new_process(scripted):
     assert fresh_runs(world) == [("2.15.0", True)]
     assert SCRIPT in text
     assert found.files[-1].name == "repro.ipynb"
+
+
+def test_a_switch_is_named_without_a_good_release(scripted):
+    world = scripted(lambda run: passes() if "remapping" in run.prelude else in_exp(run))
+    found, text = report_of(world.script(), explain=True)
+    assert found.cause.switch == "Grappler's remapping"
+    assert "**Workaround, tried on 2.15.0:** `call tf.config.optimizer" in text
+    assert "remapping" in found.address
+    assert any(run.fresh and "remapping" in run.prelude for run in world.runs)
+
+
+def test_a_switch_that_cures_only_forks_is_not_offered(scripted):
+    def behave(run):
+        return passes() if "remapping" in run.prelude and not run.fresh else in_exp(run)
+
+    found, text = report_of(scripted(behave).script(), explain=True)
+    assert (found.cause, found.notes) == (None, [])
+    assert "Workaround" not in text
+
+
+def test_a_failure_of_the_search_for_the_cause_costs_no_report(scripted, monkeypatch):
+    monkeypatch.setattr("tfrepro.explain.find_cause", lambda *_: 1 / 0)
+    found, text = report_of(scripted(in_exp).script(), explain=True)
+    assert SCRIPT in text
+    assert "division by zero" in found.notes[0]
 
 
 def test_a_bug_of_forks_alone_makes_no_report(scripted):

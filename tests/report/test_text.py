@@ -117,10 +117,24 @@ def test_an_address_opens_a_blank_issue_for_keras():
 
 
 def test_what_does_not_fit_in_an_address_is_left_to_paste():
-    address, left_to_do = issue.prefilled(replace(FACTS, log="é" * 3000))
+    address, left_to_do = issue.prefilled(replace(FACTS, script="é" * 3000, log="Error"))
     assert len(address) <= 6000
-    assert {"code-to-reproduce", "logs"} & set(fields_of(address)) == {"code-to-reproduce"}
-    assert "Relevant log output" in left_to_do[-1]
+    assert {"code-to-reproduce", "logs"} & set(fields_of(address)) == {"logs"}
+    assert "Standalone code" in left_to_do[-1]
+
+
+@pytest.mark.parametrize("is_in_keras", [False, True])
+@pytest.mark.parametrize("filler", ["x", "é", "🐛"])
+@pytest.mark.parametrize("script", ["assert False", "#" * 9000])
+def test_a_long_log_is_shortened_to_fit_an_address(is_in_keras, filler, script):
+    log = f"first line\n{filler * 100_000}\nlast line"
+    facts = replace(FACTS, is_in_keras=is_in_keras, log=log, script=script)
+    address, left_to_do = issue.prefilled(facts)
+    text = "".join(fields_of(address).values())
+    assert 5000 < len(address) <= 6000
+    assert all(part in text for part in ("It fails.", "first line", "left out", "last line"))
+    assert (script in text) == (len(script) < 100)
+    assert "middle of the log" in left_to_do[-1]
 
 
 def test_a_title_can_be_copied():

@@ -49,6 +49,7 @@ def _describe_minimized(found: "Minimized") -> Text:
 @flags.thorough_option
 @click.option("--notebook", is_flag=True, help="Also write repro.ipynb.")
 @click.option("--nightly/--no-nightly", default=True, help="Whether to try the nightly.")
+@click.option("--explain/--no-explain", default=True, help="Whether to look for the cause.")
 @flags.bug_options
 def report(as_json: bool, **arguments: Any) -> None:
     """Write a bug report that is ready to post. It posts nothing.
@@ -66,6 +67,10 @@ def report(as_json: bool, **arguments: Any) -> None:
 def _describe_report(found: "Report") -> Text:
     yield f"Shown in a new process: {found.symptom}"
     yield f"On the nightly: {found.nightly}"
+    if cause := found.cause:
+        yield f"Cause: it depends on {cause}" if cause.kind == "switch" else f"Cause: {cause}"
+        if cause.workaround:
+            yield f"Workaround: {cause.workaround}"
     yield from found.notes
     yield f"Title: {found.title}"
     yield f"Tracker: {found.tracker}"

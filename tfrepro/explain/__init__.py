@@ -2,6 +2,6 @@
 
 from tfrepro.explain.brief import find_cause
 from tfrepro.explain.findings import Divergence, Explanation
-from tfrepro.explain.session import HLO, explain
+from tfrepro.explain.session import explain
 
-__all__ = ["HLO", "Divergence", "Explanation", "explain", "find_cause"]
+__all__ = ["Divergence", "Explanation", "explain", "find_cause"]

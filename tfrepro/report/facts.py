@@ -11,6 +11,7 @@ from tfrepro.model import Result, Symptom
 from tfrepro.model.runspec import name_of
 from tfrepro.model.units import format_size
 from tfrepro.report import history, logs, origin, wording
+from tfrepro.report.cause import Explained
 from tfrepro.report.culprit import Culprit, find_culprit
 from tfrepro.report.issue import IssueFacts
 from tfrepro.report.nightly import NightlyAnswer
@@ -25,6 +26,7 @@ def gather_facts(
     evidence: ReportEvidence,
     attachments: Attachments,
     nightly: NightlyAnswer,
+    explained: Explained,
     corpus: Path | None,
 ) -> IssueFacts:
     """Put the evidence into plain, scrubbed words. `named` is the target as the user gave it."""
@@ -85,6 +87,8 @@ def gather_facts(
         script=attachments.script,
         log=log,
         sources=attachments.sources,
+        cause=plain(explained.text),
+        hlo=plain(explained.hlo),
     )
 
 

@@ -7,8 +7,8 @@ import contextlib
 import functools
 import platform
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlencode
 
 from tfrepro.corpus import Case
@@ -17,6 +17,7 @@ from tfrepro.render import templates
 from tfrepro.render.markdown import code, escape, fenced, link_of, list_of_cases, list_of_causes
 
 LIMIT = 65_536  # characters in the body of a GitHub issue
+HLO = "hlo.txt"  # GitHub attaches no file that ends in .hlo
 
 TENSORFLOW_TRACKER = "https://github.com/tensorflow/tensorflow/issues"
 KERAS_TRACKER = "https://github.com/keras-team/keras/issues"
@@ -25,6 +26,7 @@ _FORM = "tensorflow_issue_template.yaml"
 _LONGEST_ADDRESS = 6000  # GitHub refuses one that is too long, and signing in lengthens it
 _BEHAVIOUR, _CODE = "Current behavior?", "Standalone code to reproduce the issue"
 _LOG = "Relevant log output"
+_BODY = "body"  # the one text of an issue without a form
 # For each text field of the form, the name by which an address fills it in.
 _FIELDS = {
     "TensorFlow version": "tfversion",
@@ -41,6 +43,7 @@ _MENUS = ("Issue type", _NIGHTLY, "Source", "Custom code")
 
 _NOTHING = "_No response_"
 _LONGEST_LINE, _LEAST_LOG = 1000, 4000
+_LEAST_LOG_IN_AN_ADDRESS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +70,8 @@ class IssueFacts:
     script: str
     log: str
     sources: Mapping[str, str] = field(default_factory=dict)  # of a project, by file
+    cause: str = ""  # as Markdown
+    hlo: str = ""  # goes into a file of its own
 
     @property
     def tracker(self) -> str:
@@ -80,29 +85,67 @@ def render(facts: IssueFacts) -> str:
 
 
 def prefilled(facts: IssueFacts) -> tuple[str, list[str]]:
-    """Make the address of a new issue, and say what is left to do in the page that it opens."""
-    start, left_to_do = {"title": _short(facts.title)}, []
-    if facts.is_in_keras:
-        fields, labels = {"body": _body(facts, LIMIT)}, {"body": "the text"}
-    else:
-        start["template"] = _FORM
-        fields = _fields_of_the_form(facts)
-        labels = {name: f'"{label}"' for label, name in _FIELDS.items()}
+    """Make the address of a new issue, and say what is left to do in the page that it opens.
+
+    The middle of the log gives way first. Then the longest of the other texts is left out.
+    """
+    left_to_do = []
+    if not facts.is_in_keras:
         answers = _answers(facts) | {_NIGHTLY: "Yes" if facts.shows_on_the_nightly else "No"}
         choices = "; ".join(f"{label.rstrip('?')}: {answers[label]}" for label in _MENUS)
         left_to_do.append(f"In the form's menus, choose: {choices}.")
+    if facts.hlo:
+        left_to_do.append(f"Attach {HLO}.")
 
-    def address() -> str:
-        return f"{facts.tracker}/new?{urlencode(start | fields, errors='replace')}"
+    def with_log_of(length: int) -> IssueFacts:
+        return replace(facts, log=_shortened_log(facts.log, length))
 
-    left_out = []
-    while fields and len(address()) > _LONGEST_ADDRESS:
-        longest = max(fields, key=lambda name: len(fields[name]))
-        left_out.append(labels[longest])
-        del fields[longest]
-    if left_out:
-        left_to_do.append(f"Paste {' and '.join(left_out)} from issue.md: no address is so long.")
-    return address(), left_to_do
+    left_out: list[str] = []
+    least = with_log_of(_LEAST_LOG_IN_AN_ADDRESS)
+    for part in _parts_to_leave_out(least):
+        if len(_address(least, left_out)) > _LONGEST_ADDRESS:
+            left_out.append(part)
+    kept = min(len(facts.log), _LONGEST_ADDRESS)
+    while kept > _LEAST_LOG_IN_AN_ADDRESS:
+        if len(_address(with_log_of(kept), left_out)) <= _LONGEST_ADDRESS:
+            break
+        kept = max(kept * 9 // 10, _LEAST_LOG_IN_AN_ADDRESS)
+
+    if _BODY in left_out:
+        left_to_do.append("Paste the text from issue.md: no address is so long.")
+    elif left_out and facts.is_in_keras:
+        left_to_do.append("Attach repro.py: no address is long enough for it.")
+    elif left_out:
+        labels = " and ".join(f'"{label}"' for label in left_out)
+        left_to_do.append(f"Paste {labels} from issue.md: no address is so long.")
+    if kept < len(facts.log) and not {_BODY, _LOG}.intersection(left_out):
+        left_to_do.append("The address lacks the middle of the log, which issue.md has.")
+    return _address(with_log_of(kept), left_out), left_to_do
+
+
+def _parts_to_leave_out(facts: IssueFacts) -> list[str]:
+    """List what an address may do without, in that order."""
+    if facts.is_in_keras:
+        return [_CODE, _BODY]
+    fields = _fields_of_the_form(facts)
+    return sorted(fields, key=lambda label: -len(_query({label: fields[label]})))
+
+
+def _address(facts: IssueFacts, left_out: Collection[str]) -> str:
+    query = {"title": _short(facts.title)}
+    if not facts.is_in_keras:
+        query["template"] = _FORM
+        for label, answer in _fields_of_the_form(facts).items():
+            if label not in left_out:
+                query[_FIELDS[label]] = answer
+    elif _BODY not in left_out:
+        log = _log(facts.log, LIMIT)
+        query[_BODY] = _fill("keras", facts, has_script=_CODE not in left_out, log=log)
+    return f"{facts.tracker}/new?{_query(query)}"
+
+
+def _query(fields: Mapping[str, str]) -> str:
+    return urlencode(fields, errors="replace")
 
 
 def _fields_of_the_form(facts: IssueFacts) -> dict[str, str]:
@@ -112,7 +155,7 @@ def _fields_of_the_form(facts: IssueFacts) -> dict[str, str]:
         program += f"\n# {name}\n{text}"
     behaviour = f"{_fill('behaviour', facts)}\nOn the nightly: {_text(facts.nightly)}"
     answers = _answers(facts) | {_BEHAVIOUR: behaviour, _CODE: program, _LOG: facts.log}
-    return {name: answer for label, name in _FIELDS.items() if (answer := answers[label])}
+    return {label: answer for label in _FIELDS if (answer := answers[label])}
 
 
 def _body(facts: IssueFacts, limit: int) -> str:
@@ -203,9 +246,15 @@ def _log(text: str, room: int) -> str:
     block, kept = fenced(text, "shell"), min(len(text), room)
     while _length(block) > room:
         kept = kept * 9 // 10
-        start, end = text[: kept // 4], text[len(text) - kept * 3 // 4 :]
-        block = fenced(f"{start}\n[{len(text) - kept} characters left out]\n{end}", "shell")
+        block = fenced(_shortened_log(text, kept), "shell")
     return block
+
+
+def _shortened_log(text: str, kept: int) -> str:
+    if kept >= len(text):
+        return text
+    start, end = text[: kept // 4], text[len(text) - kept * 3 // 4 :]
+    return f"{start}\n[{len(text) - kept} characters left out]\n{end}"
 
 
 def _short(text: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tfrepro import destinations
 from tfrepro.bugs import Settings
+from tfrepro.corpus.causes import Cause
 from tfrepro.errors import Inconclusive, UsageError
 from tfrepro.experiments.axes import Releases
 from tfrepro.experiments.bisection import start_the_neighbours
@@ -16,6 +17,7 @@ from tfrepro.model.runspec import name_of
 from tfrepro.releases import packed, select
 from tfrepro.report import files, issue, origin, projects, steps
 from tfrepro.report.candidates import releases_to_try
+from tfrepro.report.cause import Explained, look_for_the_cause
 from tfrepro.report.facts import gather_facts
 from tfrepro.report.nightly import NightlyAnswer, start_the_nightly, try_the_nightly
 from tfrepro.report.reproducer import SCRIPT, Attachments
@@ -40,6 +42,7 @@ class Report:
     release: str = ""
     address: str = ""  # opens a new issue there, filled in as far as an address can
     left_to_do: list[str] = field(default_factory=list)  # in the form that it opens
+    cause: Cause | None = None
 
 
 def report(
@@ -58,6 +61,7 @@ def report(
     thorough: bool = False,
     notebook: bool = False,
     nightly: bool = True,
+    explain: bool = True,
     python: str | Path | None = None,
     options: Options | None = None,
     corpus: Path | None = None,
@@ -102,7 +106,8 @@ def report(
         if nightly:
             posted = evidence.reproducer.target
             answer = try_the_nightly(evidence.bug, posted, labs, attachments.dropped)
-        facts = gather_facts(named, evidence, attachments, answer, corpus)
+        explained = look_for_the_cause(evidence, labs) if explain else Explained()
+        facts = gather_facts(named, evidence, attachments, answer, explained, corpus)
         written = _write(output, facts, attachments, notebook=notebook)
 
     address, left_to_do = issue.prefilled(facts)
@@ -116,6 +121,7 @@ def report(
         release=facts.setup.release,
         address=address,
         left_to_do=left_to_do,
+        cause=explained.cause,
     )
 
 
@@ -132,7 +138,7 @@ def _resolve(
 
 
 def _check_destination(output: Path, target: Target, *, notebook: bool) -> None:
-    names = list(_NAMES)
+    names = [*_NAMES, issue.HLO]
     if notebook:
         names.append(_NOTEBOOK)
     if not target.script:
@@ -157,6 +163,8 @@ def _write(
     texts = dict(zip(_NAMES, contents, strict=True))
     if notebook:
         texts[_NOTEBOOK] = files.notebook(facts.script, pins, facts.packages)
+    if facts.hlo:
+        texts[issue.HLO] = facts.hlo
     encoded = {name: text.encode(errors="replace") for name, text in texts.items()}
     return files.write(output, encoded, attachments.copies)
 
