@@ -10,7 +10,7 @@ PACKAGE = ROOT / "tfrepro"
 
 # These run inside an environment or a helper process, whose output is a trial's or a protocol.
 NOT_ON_THE_HOST = (
-    *("worker/", "checks/", "shrinking/value_probe.py"),
+    *("worker/", "checks/", "shrinking/value_probe.py", "extraction/value_probe.py"),
     *("fuzz/runner.py", "trials/device_probe.py", "envs/conda_install.py", "pack/boot/"),
 )
 # These write only to the cache, to scratch folders, or to a pipe of our own.
@@ -18,7 +18,7 @@ WRITE_FOR_OURSELVES = (
     *("envs/", "releases/", "trials/", "storage.py", "destinations.py", "source/records.py"),
     *("source/project.py", "corpus/caching.py", "targets/case_runner.py", "plugin/collection.py"),
     *("plugin/failing_call.py", "explain/op_script.py", "explain/recorder.py"),
-    *("gpu/kernels.py", "gpu/ptxas.py"),
+    *("gpu/kernels.py", "gpu/ptxas.py", "extraction/smallest_project.py", "report/extracting.py"),
 )
 ALLOWED = {
     "plugin/reporter.py": {"open(pipe, 'wb', closefd=False)"},

@@ -6,22 +6,28 @@ import click
 
 from tfrepro.cli import flags
 from tfrepro.cli.answers import Text, show_answer
-from tfrepro.cli.commands import SectionedCommand, TakesACommand
+from tfrepro.cli.commands import TakesACommand
 
 if TYPE_CHECKING:
     from tfrepro.minimize import Minimized
     from tfrepro.report import Report
 
 
-@click.command(cls=SectionedCommand)
-@click.argument("script")
-@click.option("--output", "-o", type=flags.PATH, help="[default: SCRIPT_minimal.py]")
+_attach_data_option = click.option(
+    "--attach-data", is_flag=True, help="Let your data go with it, if the bug needs that."
+)
+
+
+@click.command(cls=TakesACommand)
+@click.argument("script", metavar="TARGET | -- COMMAND")
+@click.option("--output", "-o", type=flags.PATH, help="[default: SCRIPT_minimal.py, minimal.py]")
+@_attach_data_option
 @flags.jobs_option(None, "Tries at a time.")
 @flags.bug_options
 def minimize(as_json: bool, **arguments: Any) -> None:
-    """Shrink a script while it still shows the same bug.
+    """Shrink a script, or a project's test or command, to a few lines with the same bug.
 
-    Exits with 125, and writes nothing, if the script does not show one.
+    Exits with 125, and writes nothing, if the target does not show one.
     """
     from tfrepro.minimize import minimize
 
@@ -35,7 +41,10 @@ def _describe_minimized(found: "Minimized") -> Text:
         f"Wrote {found.output}: {found.lines_before} lines to {found.lines}, "
         f"in {found.seconds:.0f} s and {found.tries} tries."
     )
-    yield f"Confirmed in a new process: {found.symptom}"
+    if found.output.is_dir():
+        yield f"It shows: {found.symptom}"
+    else:
+        yield f"Confirmed in a new process: {found.symptom}"
     if not found.finished:
         yield "The time ran out: minimize the result to go on."
     yield from found.notes
@@ -45,7 +54,8 @@ def _describe_minimized(found: "Minimized") -> Text:
 @click.argument("target", metavar="TARGET | -- COMMAND")
 @click.option("--output", "-o", type=flags.PATH, default="report", help="[default: report]")
 @click.option("--bisect", is_flag=True, help="Find the releases that bound the bug.")
-@click.option("--minimize", is_flag=True, help="Shrink the script first.")
+@click.option("--minimize", is_flag=True, help="Shrink it to one short script first.")
+@_attach_data_option
 @flags.thorough_option
 @click.option("--notebook", is_flag=True, help="Also write repro.ipynb.")
 @click.option("--nightly/--no-nightly", default=True, help="Whether to try the nightly.")

@@ -44,15 +44,20 @@ def shrink(
     jobs: int | None = None,
     must_keep: frozenset[int] | None = None,
     with_values: bool = True,
+    is_guarded: bool = False,
     on_step: Callable[[bytes], None] = lambda content: None,
+    finish: Callable[[bytes], bytes] = formatted,
 ) -> Shrunk:
     """Shrink the script on which the bug was established, or raise `Inconclusive`.
 
     `must_keep` has the lines that the bug rests on, if that is not just the one that fails.
     Only `with_values` may a call be replaced by the value that it gave.
+    If it `is_guarded`, all that a failing check depends on stays, even with a good release.
     `on_step` gets each smaller script as it is found, before any is confirmed.
+    `finish` gives a result its last form, with the same statements.
     """
-    variants = Variants(bug, script, must_keep)
+    variants = Variants(bug, script, must_keep, finish)
+    variants.is_guarded |= is_guarded
     started, lines = time.monotonic(), count_lines(script.source.content)
 
     def show(draft: Draft) -> None:
@@ -112,8 +117,14 @@ def _as_script(original: Script, draft: Draft) -> Script:
 class Variants:
     """Judges edited forms of one script. Raises `Inconclusive` if it only checks the version."""
 
-    def __init__(self, bug: Bug, script: Script, must_keep: frozenset[int] | None = None) -> None:
-        self._script, self._bad = script, bug.shown.lab
+    def __init__(
+        self,
+        bug: Bug,
+        script: Script,
+        must_keep: frozenset[int] | None = None,
+        finish: Callable[[bytes], bytes] = formatted,
+    ) -> None:
+        self._script, self._bad, self._finish = script, bug.shown.lab, finish
         start = Draft(script.source.require_python(), script.source.content)
         self.bug = replace(bug, target=_as_script(script, start))
         symptom = bug.shown.symptom
@@ -123,7 +134,7 @@ class Variants:
             start = start.failing_at(own_lines[-1])
         self._needs_tensorflow = calls_tensorflow(start.names, start.failing)
         self.start = start if must_keep is None else replace(start, culprit=must_keep)
-        self._is_guarded = bool(symptom and symptom.is_own_check and not bug.good)
+        self.is_guarded = bool(symptom and symptom.is_own_check and not bug.good)
         self._has_met_harm = False  # until then only a result is checked for it, to save trials
         self._lab_checks = (shows_in_the_bad_lab, is_absent_in_the_good_lab)
         if self._is_a_version_check(self.start):
@@ -134,7 +145,7 @@ class Variants:
     @property
     def advice(self) -> list[str]:
         advice = []
-        if self._is_guarded:
+        if self.is_guarded and not self.bug.good:
             advice.append(
                 "Only a good release can tell a wrong value from a wrong check, so all that the "
                 "failing check depends on was kept. Give --good to shrink that too."
@@ -146,7 +157,7 @@ class Variants:
 
     def allows(self, draft: Draft, edit: Edit) -> bool:
         """Refuse an edit that could turn a wrong value into a wrong check."""
-        if not self._is_guarded or edit.lossless:
+        if not self.is_guarded or edit.lossless:
             return True
         return bool(draft.failing) and not draft.touches_the_relevant(edit)
 
@@ -164,7 +175,7 @@ class Variants:
             self._has_met_harm = True
             return None
         if not is_formatted:
-            draft = replace(draft, content=formatted(draft.content))
+            draft = replace(draft, content=self._finish(draft.content))
         return confirmed(self.bug, _as_script(self._script, draft))
 
     def still_shows(self, draft: Draft, content: bytes) -> bool:

@@ -1,5 +1,6 @@
 """The same bug in fewer lines."""
 
-from tfrepro.minimize.session import Minimized, minimize
+from tfrepro.minimize.answer import Minimized
+from tfrepro.minimize.session import minimize
 
 __all__ = ["Minimized", "minimize"]

@@ -19,6 +19,12 @@ _VARYING = re.compile(
     r"|[^A-Za-z_' -]"
 )
 
+_AROUND_THE_CAUSE = re.compile(
+    r"Exception encountered when calling (?:\S+\(\)|layer .{1,200}?\(type \w+\))\.|"
+    r" Error encountered:"
+)
+_ARGUMENTS_OF_A_LAYER = re.compile(r"(?:Call a|A)rguments received(?: by|:)")
+
 _LONGEST_GIST = 300
 
 Kind = Literal["exception", "signal", "exit", "timeout", "memory", "bound"]
@@ -116,7 +122,13 @@ class Symptom:
         """What two failures with one cause share on one release, whatever their input."""
         if self.is_own_check or self.hit_a_limit:
             return (self.name,)
-        return self.name, self.raiser, *stable_words(self.headline)
+        return self.name, self.raiser, *stable_words(self.cause)
+
+    @property
+    def cause(self) -> str:
+        """The headline, without what Keras says of each layer that the error has passed through."""
+        inner = _AROUND_THE_CAUSE.split(self.headline)[-1]
+        return _ARGUMENTS_OF_A_LAYER.split(inner)[0].strip() or self.headline
 
     def matches(self, pattern: str) -> bool:
         """Say whether a mark's or --expect's regular expression names this failure."""

@@ -1,6 +1,7 @@
 """Makes a project's command fit to post: its repro.py starts it among the files that it read."""
 
 import contextlib
+import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -17,10 +18,11 @@ from tfrepro.render.templates import render
 from tfrepro.report.files import pins_of
 from tfrepro.report.reproducer import Attachments, Reproducer, outcome_of
 from tfrepro.source.command import Command
-from tfrepro.source.project import Tree, import_roots
+from tfrepro.source.data_files import is_data, on_withheld
+from tfrepro.source.project import import_roots
 from tfrepro.source.script import Source
 from tfrepro.targets import Project
-from tfrepro.trials.commands import AFTERWARDS, WHOLE, Runner
+from tfrepro.trials.commands import AFTERWARDS, WHOLE
 from tfrepro.trials.lab import Lab
 
 FOLDER = "project"
@@ -71,24 +73,33 @@ def _without_a_console_script(project: Project, *, may_build: bool) -> Project:
     return project
 
 
-def attachments(project: Project, reproducer: Reproducer, bug: Bug, scratch: Path) -> Attachments:
+def attachments(
+    project: Project, reproducer: Reproducer, bug: Bug, scratch: Path, *, with_data: bool
+) -> Attachments:
     """Copy the files that the run has read into `scratch`, and see whether those will do."""
     lab, shown = bug.shown.lab, outcome_of(bug.shown)
     command, folder = project.command, scratch / FOLDER
     read = project.files_to_post(shown)
     places = {path: path.relative_to(project.folder) for path in read}
-    scrubbed = _copy_all({path: Path(path.name) for path in lab.options.data} | places, folder)
+    places = {path: Path(path.name) for path in lab.options.data} | places
+    scrubbed = _copy_all(places, folder)
 
     progress.say(f"Running it again among the {len(read)} files that it read")
-    words = [word.replace(f"{project.folder}/", "") for word in command.words]
     notes = []
-    if not holds(bug, Project(Runner(Command(Tree(folder), words, command.folder)))):
+    if not holds(bug, project.moved_to(folder)):
         notes.append(
             f"The files in {FOLDER}/ are not enough to show the bug. Hidden files and links to "
             "folders are left out: add what it needs before you post."
         )
+    withheld = [] if with_data else [place for place in places.values() if is_data(place)]
+    remarks = [f"`repro.py` runs `{project.name}` in the attached folder `{FOLDER}`."]
+    if withheld:
+        _remove(withheld, folder)
+        notes.append(on_withheld(withheld))
+        remarks.append("It also reads data files, which are not attached.")
+    scrubbed = [name for name in scrubbed if (folder / name).exists()]
     taken = f"secrets taken out of {', '.join(scrubbed)}" if scrubbed else "nothing taken out"
-    notes.append(f"{FOLDER}/ holds {len(read)} of your files, with {taken}.")
+    notes.append(f"{FOLDER}/ holds {len(places) - len(withheld)} of your files, with {taken}.")
 
     stack = shown.symptom.stack if shown.symptom and reproducer.settings.on == "symptom" else ()
     return Attachments(
@@ -97,9 +108,17 @@ def attachments(project: Project, reproducer: Reproducer, bug: Bug, scratch: Pat
         outcome=shown,
         pins=pins_of(lab.with_packages(project.requirements)),
         sources=_quoted((frame.file for frame in stack), reproducer),
-        remarks=[f"`repro.py` runs `{project.name}` in the attached folder `{FOLDER}`."],
+        remarks=remarks,
         notes=notes,
     )
+
+
+def _remove(places: Iterable[Path], folder: Path) -> None:
+    for path in (folder / place for place in places):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def _copy_all(places: Mapping[Path, Path], folder: Path) -> list[str]:

@@ -58,6 +58,7 @@ def report(
     bisect: bool = False,
     minimize: bool = False,
     minutes: float = 10,
+    attach_data: bool = False,
     thorough: bool = False,
     notebook: bool = False,
     nightly: bool = True,
@@ -68,7 +69,7 @@ def report(
 ) -> Report:
     """Write issue.md, repro.py and requirements.txt into a folder, as `tfrepro report` does."""
     options, settings = options or Options(), Settings(on, expect, None, factor, patience=patience)
-    named = _resolve(target, corpus, options, on, needs_a_script=minimize or notebook)
+    named = _resolve(target, corpus, options, on, needs_a_script=notebook and not minimize)
     settings.check()
     if bisect and python:
         raise UsageError("--bisect searches among releases: give --tf in place of --python.")
@@ -81,6 +82,19 @@ def report(
 
         def look_on(release: str | None) -> ReportEvidence:
             bad, other = labs_to_compare(labs, settings, release, python, good)
+            if minimize and named.needs_extracting:
+                from tfrepro.report import extracting  # which imports NumPy
+
+                return extracting.see_it_in_one_script(
+                    named,
+                    settings,
+                    bad,
+                    other,
+                    labs,
+                    Path(scratch),
+                    minutes,
+                    attach_data=attach_data,
+                )
             if bisect and not other:
                 start_the_neighbours(named, Releases(labs), bad.version)
             return steps.see_the_bug(
@@ -92,23 +106,29 @@ def report(
         else:
             releases = releases_to_try(named, settings, labs, good, may_search=bisect)
             evidence = _first_that_shows(releases, look_on, could_search=not (good or bisect))
+        will_shrink = minimize and not evidence.is_minimal
         if nightly:
             start_the_nightly(evidence.bug, evidence.reproducer.target, labs)
         if bisect:
-            steps.bisect(evidence, labs, will_shrink=minimize)
+            steps.bisect(evidence, labs, will_shrink=will_shrink)
         steps.require_blame(evidence, named)
-        if minimize:
+        if will_shrink:
             steps.shrink(evidence, labs, minutes)
             steps.confirm_boundaries(evidence, labs)
             steps.require_blame(evidence, named)  # a boundary may not have held
-        attachments = steps.attach(evidence, labs, Path(scratch))
+        # A script's data goes with it, as it is. One that was to stand alone keeps it back.
+        with_data = attach_data or bool(named.script and not minimize)
+        attachments = steps.attach(evidence, labs, Path(scratch), with_data=with_data)
         answer = NightlyAnswer()
         if nightly:
             posted = evidence.reproducer.target
             answer = try_the_nightly(evidence.bug, posted, labs, attachments.dropped)
         explained = look_for_the_cause(evidence, labs) if explain else Explained()
-        facts = gather_facts(named, evidence, attachments, answer, explained, corpus)
-        written = _write(output, facts, attachments, notebook=notebook)
+        facts = gather_facts(
+            evidence.stands_for or named, evidence, attachments, answer, explained, corpus
+        )
+        is_one_script = bool(evidence.reproducer.target.script)
+        written = _write(output, facts, attachments, notebook=notebook and is_one_script)
 
     address, left_to_do = issue.prefilled(facts)
     return Report(

@@ -17,6 +17,7 @@ from tfrepro.experiments.evidence import confirm_together
 from tfrepro.experiments.reduction import refuse_a_version_check
 from tfrepro.report import blame, last_run, projects, scripts
 from tfrepro.report.reproducer import Attachments, Reproducer
+from tfrepro.source.data_files import is_data, on_withheld
 from tfrepro.source.script import Source
 from tfrepro.targets import Project, Target
 from tfrepro.trials.lab import Lab
@@ -32,6 +33,8 @@ class ReportEvidence:
     bug: Bug
     given_good: Lab | None = None  # the user's --good
     history: History | None = None
+    is_minimal: bool = False  # whether it was shrunk already, as it was taken out of a project
+    stands_for: Target | None = None  # in the issue, in place of the target that the user named
     notes: list[str] = field(default_factory=list)  # for the user
     remarks: list[str] = field(default_factory=list)  # for the issue
 
@@ -211,9 +214,17 @@ def _hold_for_the_long_script(sides: list[Sighting], evidence: ReportEvidence) -
     return [side.state for side in again] == [side.state for side in due]
 
 
-def attach(evidence: ReportEvidence, labs: Labs, scratch: Path) -> Attachments:
+def attach(evidence: ReportEvidence, labs: Labs, scratch: Path, *, with_data: bool) -> Attachments:
     """Gather the files, the log and the pins that go with the issue."""
     target = evidence.reproducer.target
     if isinstance(target, Project):
-        return projects.attachments(target, evidence.reproducer, evidence.bug, scratch)
-    return last_run.attachments(target.require_script(), evidence.bug, labs)
+        return projects.attachments(
+            target, evidence.reproducer, evidence.bug, scratch, with_data=with_data
+        )
+    found = last_run.attachments(target.require_script(), evidence.bug, labs)
+    withheld = [] if with_data else list(filter(is_data, found.copies))
+    if not withheld:
+        return found
+    copies = [path for path in found.copies if path not in withheld]
+    note = on_withheld([Path(path.name) for path in withheld])
+    return replace(found, copies=copies, notes=[*found.notes, note])

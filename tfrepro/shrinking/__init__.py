@@ -22,5 +22,5 @@ def tiers_of_passes(output_of: Callable[[bytes], str] | None) -> list[list[Pass[
         [structure.dissolve_classes],
         [expressions.shrink_numbers, expressions.shrink_lists],
         of_calls,
-        [structure.inline_variables],  # last, since it costs names
+        [structure.inline_variables, structure.merge_variables],  # last, since they cost names
     ]

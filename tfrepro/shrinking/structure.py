@@ -61,8 +61,12 @@ def drop_unused(draft: Draft) -> Iterator[Edit]:
 
 def drop_statements(draft: Draft) -> Iterator[Edit]:
     for block in blocks_of(draft.tree):
-        for chunk in chunks(block):
-            yield Edit(removal(*_with_dependants(draft.names, chunk)))
+        yield from drop_from(draft, block)
+
+
+def drop_from(draft: Draft, block: Sequence[ast.stmt]) -> Iterator[Edit]:
+    for chunk in chunks(block):
+        yield Edit(removal(*_with_dependants(draft.names, chunk)))
 
 
 def _with_dependants(names: Names, statements: Sequence[ast.stmt]) -> set[ast.stmt]:
@@ -208,6 +212,18 @@ def inline_variables(draft: Draft) -> Iterator[Edit]:
                 in_order = users == {following} and _runs_once(names, uses[0], statement)
                 lossless = isinstance(value, ast.Constant) or in_order
                 yield Edit({statement: [], **dict.fromkeys(uses, value)}, lossless)
+
+
+def merge_variables(draft: Draft) -> Iterator[Edit]:
+    """Drop `b = a`, and call b by a's name from there on."""
+    names = draft.names
+    for statement in statements_in(draft.tree):
+        match statement:
+            case ast.Assign(targets=[ast.Name() as target], value=ast.Name(id=name)):
+                variable = names.variable[target]
+                nodes = [*names.bindings[variable], *names.uses.get(variable, ())]
+                renamed = {n: ast.Name(name, n.ctx) for n in nodes if isinstance(n, ast.Name)}
+                yield Edit({**renamed, statement: []})
 
 
 def _width(statement: ast.stmt) -> int:

@@ -1,7 +1,7 @@
 """A target that is a command in the current folder's project."""
 
 import contextlib
-from collections.abc import Collection, Generator, Hashable, Iterable, Sequence
+from collections.abc import Collection, Generator, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -60,8 +60,16 @@ class Project(Target):
         return self.runner.requirements
 
     @property
+    def early_variables(self) -> Mapping[str, str]:
+        return self.runner.early_variables or {}
+
+    @property
     def has_tests(self) -> bool:
         return self.command.kind == "pytest"
+
+    @property
+    def needs_extracting(self) -> bool:
+        return True
 
     def run(
         self,
@@ -92,6 +100,10 @@ class Project(Target):
 
     def narrowed(self, tests: Sequence[str] | None) -> Self:
         return replace(self, only=None if tests is None else frozenset(tests))
+
+    def moved_to(self, folder: Path) -> Self:
+        """Give the same command in a copy of the project."""
+        return replace(self, runner=self.runner.moved_to(folder))
 
     def places_of(self, symptom: Symptom) -> set[Hashable]:
         return {(symptom.file, symptom.line) if symptom.line else symptom.name}

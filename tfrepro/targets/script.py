@@ -1,5 +1,6 @@
 """A target that is one file: a script, a notebook, or tests that import TensorFlow themselves."""
 
+import sys
 from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,8 @@ from tfrepro.trials.lab import Lab
 from tfrepro.trials.scripts import detail_of, run_script
 from tfrepro.trials.variables import SAME_WHENEVER_SET
 from tfrepro.trials.workspace import named_entries
+
+_ALWAYS_THERE = {"tensorflow", "keras", "numpy", "__future__", *sys.stdlib_module_names}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,13 @@ class Script(Target):
     @property
     def script(self) -> "Script":
         return replace(self, doubt="") if self.doubt else self
+
+    @property
+    def needs_extracting(self) -> bool:
+        """Whether it imports another module or package, or names a file beside it."""
+        source = self.source
+        beside = set(named_entries(source, self.folder)) - {source.path.name}
+        return bool(source.local_modules or beside or source.packages - _ALWAYS_THERE)
 
     def variables_of_its_worker(self, lab: Lab) -> Mapping[str, str] | None:
         """Give those that the script sets before its import, so that it can still be forked."""

@@ -47,6 +47,11 @@ class Target(ABC):
         return self.source.requirements
 
     @property
+    def early_variables(self) -> Mapping[str, str]:
+        """The variables that it is known to set before it imports TensorFlow."""
+        return self.source.early_variables
+
+    @property
     def has_tests(self) -> bool:
         """Whether it is a suite, in which each test may have a bug of its own."""
         return False
@@ -55,6 +60,11 @@ class Target(ABC):
     def script(self) -> "Script | None":
         """Its code as one file, which for a case is repro.py. A project has none."""
         return None
+
+    @property
+    def needs_extracting(self) -> bool:
+        """Whether a script that is to stand alone must first be made from a record of its calls."""
+        return False
 
     @property
     def program(self) -> "Target":

@@ -6,12 +6,14 @@ import re
 import weakref
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from tfrepro.envs.layer import PYTEST
 from tfrepro.errors import ToolError, Untestable
 from tfrepro.model import Missing, Outcome, Result, Symptom, Verdict
 from tfrepro.source.command import Command
+from tfrepro.source.project import Tree
 from tfrepro.trials import symptoms
 from tfrepro.trials.judging import failing
 from tfrepro.trials.lab import Lab
@@ -128,6 +130,14 @@ class Runner:
                 "files": self._files,
             },
         }
+
+    def moved_to(self, folder: Path) -> "Runner":
+        """Give the runner for a copy of the project, which can fork at once where this one can."""
+        command = self.command
+        words = [word.replace(f"{command.tree.root}/", "") for word in command.words]
+        moved = Runner(Command(Tree(folder), words, command.folder))
+        moved.early_variables, moved._visited = self.early_variables, self._visited
+        return moved
 
     def words_for(self, test: str) -> list[str]:
         """Give the command that runs one of its tests."""

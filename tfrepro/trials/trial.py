@@ -76,6 +76,7 @@ class Prelude:
     code: str
     listener: Callable[[Any], None] = lambda value: None  # gets what the code gives to `note`
     alters: bool = True  # whether the user's code may then do what it would not
+    waits: bool = True  # if not, it runs before the program's first line
 
 
 class Exited(Exception):
@@ -156,7 +157,7 @@ class Trial:
 
     def begin_with(self, prelude: Prelude) -> None:
         self._prelude = prelude
-        self.request("prelude", code=prelude.code)
+        self.request("prelude", code=prelude.code, waits=prelude.waits)
 
     def load(self) -> None:
         """Import the source as a module, for `call` and the other requests."""

@@ -68,7 +68,7 @@ def run_and_exit(
             runpy.run_module(words[0], run_name="__main__", alter_sys=True)
         elif kind == "code":
             sys.argv[0] = "-c"
-            exec(compile(words[0], "<string>", "exec", dont_inherit=True), vars(module))
+            exec(scripts.compiled(words[0], "<string>"), vars(module))
         else:
             status = subprocess.call(words)
             tell("program", {"code": status})

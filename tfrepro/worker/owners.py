@@ -12,7 +12,10 @@ _NOT_THE_USER_S = ("<", os.path.dirname(os.__file__) + os.sep, OURS + os.sep)
 # These only pass the user's call on. The rest of our code asks on its own account.
 _HOOKS = {
     f"_tfrepro.{name}"
-    for name in ["devices", "failures", "hooks", "lookups", "observer", "prelude"]
+    for name in [
+        *("devices", "failures", "hooks", "lookups", "observer", "prelude"),
+        *("replay.calling", "replay.members", "replay.performing", "replay.taps"),
+    ]
 }
 _MOST_PLACES = 12
 

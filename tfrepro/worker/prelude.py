@@ -12,10 +12,11 @@ from . import calls, system
 _LIBRARIES = ("tensorflow", "keras", "tf_keras")
 
 _due: List[Callable[[], None]] = []
+_due_at_once: List[Callable[[], None]] = []
 
 
-def keep(code: str, note: Callable[[Any], None]) -> None:
-    """Keep the host's code until TensorFlow is imported.
+def keep(code: str, note: Callable[[Any], None], waits: bool) -> None:
+    """Keep the host's code until the program starts, or if it `waits`, until TensorFlow is there.
 
     The code gets `note`, which hands a value to the host, and the user's `folder`.
 
@@ -35,11 +36,13 @@ def keep(code: str, note: Callable[[Any], None]) -> None:
             gc.freeze()
             gc.enable()
 
-    _due.append(run)
+    (_due if waits else _due_at_once).append(run)
 
 
 def start() -> None:
     """Run it now, or else at the end of the import statement that completes TensorFlow."""
+    if _due_at_once:
+        _due_at_once.pop()()
     if not _due:
         return
     if _is_imported():

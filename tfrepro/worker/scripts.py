@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 import types
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Dict, List, Optional, Union
 
 from . import failures, gpu, lookups, observer, prelude, system
 from .meters import PeakMemory
@@ -33,10 +33,15 @@ def create_module(path: str, name: str) -> types.ModuleType:
     return module
 
 
+def compiled(text: Union[str, bytes], file: str) -> types.CodeType:
+    """Compile the main module. A prelude may put its own compiler in this one's place."""
+    return compile(text, file, "exec", dont_inherit=True)
+
+
 def execute(module: types.ModuleType) -> None:
     with open(str(module.__file__), "rb") as file:  # as bytes, so that a BOM or coding line counts
         text = file.read()
-    code = compile(text, file.name, "exec", dont_inherit=True)
+    code = compiled(text, file.name)
     lookups.watch_names(module, text)
     exec(code, vars(module))
 

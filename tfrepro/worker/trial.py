@@ -67,7 +67,7 @@ def main(channel_descriptor: str, stacks_descriptor: str) -> None:
         except EOFError:
             break
         if action == "prelude":
-            prelude.keep(arguments["code"], lambda value: send({"noted": value}))
+            prelude.keep(note=lambda value: send({"noted": value}), **arguments)
             send({"value": None})
             continue
         if action == "run_script":
