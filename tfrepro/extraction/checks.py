@@ -11,7 +11,7 @@ import numpy as np
 from tfrepro.extraction.bench import Bench
 from tfrepro.extraction.differences import probing, values_in, with_the_probe
 from tfrepro.extraction.search import smallest
-from tfrepro.replay import passes
+from tfrepro.replay import passes, privacy
 from tfrepro.replay.effects import effects_in
 from tfrepro.replay.plan import Plan
 from tfrepro.replay.record import Record, Step
@@ -46,7 +46,8 @@ def plan_for_a_check(record: Record, check: Step, bench: Bench) -> Plan | None:
             bench.tries += 1
             if holds(plan):
                 tiers = [[passes.drop_effects, passes.drop_methods, passes.open_callbacks]]
-                return smallest(plan, holds, bench, tiers) if tensors else plan
+                tiers.append([privacy.rename_members])
+                return smallest(plan, holds, bench, tiers if tensors else tiers[1:])
     return None
 
 

@@ -16,7 +16,7 @@ from tfrepro.replay.starts import plans_for
 from tfrepro.trials import machine
 
 _LEAST_SHARE = 0.2  # of all that was lost, for a line to be the same slowdown
-_ENOUGH_SECONDS = 1.0  # for a loop in a script
+_ENOUGH_SECONDS = 0.6  # for a loop in a script
 _MOST_PLANS = 6  # for one line
 
 

@@ -121,6 +121,8 @@ def check_of(name: str, wrong: Value, right: Value, tolerance: Tolerance) -> str
         return f"assert {name} is not None"
     if right.text == "None":
         return f"assert {name} is None"
+    if right.text in ("True", "False"):
+        return f"assert {name}" if right.text == "True" else f"assert not {name}"
     if right.shape is not None:
         return f"{_NUMPY}.testing.assert_array_equal({name}, {right.text})"
     return f"{_NUMPY}.testing.assert_equal({name}, {right.text})"

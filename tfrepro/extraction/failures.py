@@ -1,22 +1,20 @@
 """Finds the plan for a call that raises, crashes or hangs."""
 
 import ast
-import re
 from dataclasses import replace
 
 from tfrepro.extraction.bench import Bench
+from tfrepro.extraction.refusals import class_of
+from tfrepro.extraction.sameness import SameFailure
 from tfrepro.extraction.search import smallest
 from tfrepro.model import Symptom
-from tfrepro.model.symptom import stable_words
-from tfrepro.replay.naming import KNOWN_PARAMETERS
+from tfrepro.replay import passes
 from tfrepro.replay.plan import Plan
 from tfrepro.replay.record import Record
 from tfrepro.replay.starts import plans_for
 
-_MOST_WORDS = 25  # of a message, that a script's must have too
-_LEAST_HANG = 3.0
-_LONGEST_READ = 300  # of a message. What follows tends to describe the arguments
-_QUOTED_NAME = re.compile(r"['\"`]\*{0,2}([A-Za-z_]+)['\"`]")
+_LEAST_HANG = 3.0  # seconds
+_MOST_PARED = 2
 
 
 def plan_for_a_failure(record: Record, symptom: Symptom, bench: Bench) -> tuple[Plan, str] | None:
@@ -24,39 +22,77 @@ def plan_for_a_failure(record: Record, symptom: Symptom, bench: Bench) -> tuple[
 
     With it comes a pattern that its error must go on matching.
     """
-    is_the_same = _SameFailure(record, symptom)
-    limit = _LEAST_HANG if symptom.kind == "timeout" else None
+    search = _Search(record, symptom, bench)
+    first = search.first_plan()
+    if first is None:
+        return None
+    search.is_the_same.insist_on(search.shows(first))
+    return smallest(first, search.holds, bench), search.is_the_same.pattern
 
-    def shows(plan: Plan) -> bool:
-        if symptom.kind == "timeout" and not bench.passes_on_the_good(plan.content):
-            return False  # which is found out sooner
-        timeout = limit and min(bench.timeout, _time_for_a_hang(plan, bench))
-        return is_the_same(plan, bench.run(plan.content, bench.bad, timeout).symptom)
 
-    def holds(plan: Plan) -> bool:
-        return _uses_the_library(plan) and shows(plan) and bench.passes_on_the_good(plan.content)
+class _Search:
+    def __init__(self, record: Record, symptom: Symptom, bench: Bench) -> None:
+        self._record, self._symptom, self._bench = record, symptom, bench
+        self.is_the_same = SameFailure(record, symptom)
 
-    for plan in plans_for(record, record.failing):
-        if bench.is_out_of_time():
-            break
-        bench.tries += 1
-        if not (_uses_the_library(plan) and shows(plan)):
-            continue
-        # The good release goes on where the record ends.
+    def shows(self, plan: Plan) -> Symptom | None:
+        bench, timeout = self._bench, None
+        if not _uses_the_library(plan):
+            return None
+        if self._symptom.kind == "timeout" and bench.good:  # without one, only --timeout can tell
+            usual = bench.run(plan.content, bench.good)
+            if usual.symptom:
+                return None
+            timeout = min(bench.timeout, _LEAST_HANG + 4 * usual.seconds)
+        seen = bench.run(plan.content, bench.bad, timeout).symptom
+        return seen if self.is_the_same(plan, seen) else None
+
+    def holds(self, plan: Plan) -> bool:
+        return bool(self.shows(plan)) and self._bench.passes_on_the_good(plan.content)
+
+    def first_plan(self) -> Plan | None:
+        """Find a plan that holds, and whose error quotes as many of the same names as can be."""
+        best, most = None, -1
+        only_showing = []
+        for plan in plans_for(self._record, self._record.failing):
+            if self._bench.is_out_of_time() or most == len(self.is_the_same.quoted):
+                break
+            self._bench.tries += 1
+            if self._symptom.kind != "exception":
+                plan = _allowing_a_refusal(plan, self._bench)
+            seen = self.shows(plan)
+            if seen and (count := len(self.is_the_same.quoted_in(seen))) > most:
+                if found := self._with_another_end(plan):
+                    best, most = found, count
+                else:
+                    only_showing.append(plan)
+        if best:
+            return best
+        return next(filter(None, map(self._pared, only_showing[:_MOST_PARED])), None)
+
+    def _with_another_end(self, plan: Plan) -> Plan | None:
+        """The good release goes on where the record ends, and may need a callback's result."""
         variants = [plan, replace(plan, ending="input"), replace(plan, ending="nothing")]
         variants += [replace(variant, follows_plain_values=True) for variant in variants]
-        for variant in {variant.content: variant for variant in variants}.values():
-            if bench.passes_on_the_good(variant.content) and (variant is plan or shows(variant)):
-                is_the_same.keep_the_quoted(bench.run(variant.content, bench.bad, limit).symptom)
-                return smallest(variant, holds, bench), is_the_same.pattern
-    return None
+        tried = set()
+        for variant in variants:
+            is_new = variant.content not in tried
+            tried.add(variant.content)
+            if is_new and self._bench.passes_on_the_good(variant.content) and self.shows(variant):
+                return variant
+        return None
+
+    def _pared(self, plan: Plan) -> Plan | None:
+        """It may also trip over what the record never got to use. Drop such things, and try it."""
+        tiers = [[passes.drop_arguments, passes.drop_methods, passes.drop_effects]]
+        pared = smallest(plan, lambda smaller: bool(self.shows(smaller)), self._bench, tiers)
+        return self._with_another_end(pared)
 
 
-def _time_for_a_hang(plan: Plan, bench: Bench) -> float:
-    """Allow several times what the good release takes. Without one, only --timeout can tell."""
-    if bench.good is None:
-        return bench.timeout
-    return _LEAST_HANG + 4 * bench.run(plan.content, bench.good).seconds
+def _allowing_a_refusal(plan: Plan, bench: Bench) -> Plan:
+    """Catch the error with which the good release refuses the input, as the project must have."""
+    refusal = bench.run(plan.content, bench.good).symptom if bench.good else None
+    return replace(plan, caught=class_of(refusal)) if refusal else plan
 
 
 def _uses_the_library(plan: Plan) -> bool:
@@ -64,60 +100,3 @@ def _uses_the_library(plan: Plan) -> bool:
         node for node in ast.walk(plan.tree) if isinstance(node, ast.Import | ast.ImportFrom)
     )
     return any("tensorflow" in (text := ast.unparse(node)) or "keras" in text for node in imports)
-
-
-class _SameFailure:
-    """Tells whether a script fails as the project did: in its last statement, in the same words.
-
-    The words are those of the innermost call that failed, since Keras and AutoGraph add their own
-    on the way out. The project's names may be among them, and are not looked for.
-    """
-
-    def __init__(self, record: Record, symptom: Symptom) -> None:
-        self._symptom = symptom
-        errors = [step.error for step in record.failing if step.error]
-        self._names = {symptom.name, *(name for name, _ in errors)}
-        self._own = {step.own_name for step in record.steps.values()}
-        parameters = {step.signature.strip("*").partition("=")[0] for step in record.steps.values()}
-        self._own |= (parameters - KNOWN_PARAMETERS) | {name for _, name in record.stores}
-        error = Symptom("exception", "", errors[-1][1] if errors else symptom.message)
-        self._words = self._words_of(error)[:_MOST_WORDS]
-        code = " ".join(step.code or "" for step in record.steps.values())
-        texts = {*re.findall(r"'(\w+)'", re.sub(r"_library\(.*?\)", "", code)), *self._own}
-        texts |= {re.sub(r"(?<=.)([A-Z][a-z])", r"_\1", name).lower() for name in self._own}
-        quoted = _QUOTED_NAME.finditer(error.cause[:_LONGEST_READ])
-        self._quoted = [found[0] for found in quoted if found[1] not in texts]
-        self.pattern = ""
-
-    def keep_the_quoted(self, seen: Symptom | None) -> None:
-        """From now on, also ask for the names that both the project's error and this one quote."""
-        shared = [name for name in self._quoted if seen and name in seen.cause]
-        if seen and seen.kind == "exception":
-            wanted = "".join(f"(?=.*{re.escape(name)})" for name in shared)
-            self.pattern = f"(?s)^{re.escape(seen.name)}{wanted}"
-
-    def __call__(self, plan: Plan, seen: Symptom | None) -> bool:
-        if seen is None or seen.kind != self._symptom.kind or seen.name not in self._names:
-            return False
-        if seen.stack and seen.stack[0].line < _line_of_the_last_statement(plan):
-            return False
-        if not seen.matches(self.pattern):
-            return False
-        if seen.hit_a_limit:
-            return True
-        if seen.kind == "signal" and _innermost(seen) != _innermost(self._symptom):
-            return False
-        words = iter(self._words_of(seen))
-        return all(word in words for word in self._words)
-
-    def _words_of(self, symptom: Symptom) -> list[str]:
-        return [word for word in stable_words(symptom.cause) if word not in self._own]
-
-
-def _innermost(symptom: Symptom) -> str:
-    return symptom.calls[-1].function if symptom.calls else ""
-
-
-def _line_of_the_last_statement(plan: Plan) -> int:
-    last = ast.unparse(ast.Module(plan.tree.body[-1:], [])).strip()
-    return plan.content.count(b"\n") - last.count("\n")

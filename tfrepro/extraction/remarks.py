@@ -95,6 +95,10 @@ def obstacle(seen: ProjectBug, record: Record, bench: Bench) -> str:
 
 def _lacked_by_the_call(record: Record, bench: Bench) -> str:
     call = record.failing[-1]
+    if call.kind == "opaque":
+        return (
+            f"it fails in {call.code}, at {call.file}:{call.line}, which is no call of TensorFlow's"
+        )
     selection = next(plans_for(record, record.failing[:1])).selection
     where = f"the failing call, at {call.file}:{call.line},"
     if files := sorted({step.original for step in selection.steps} - {""}):

@@ -43,6 +43,7 @@ def smallest(
         passes.spell_out_results,
     ]
     of_the_steps += [
+        passes.drop_updates,
         passes.drop_methods,
         passes.skip_constructors,
         passes.open_callbacks,
@@ -52,6 +53,7 @@ def smallest(
         [privacy.make_up_data, *of_the_steps, passes.drop_arguments],
         [passes.shrink_sizes, privacy.make_up_data],
         [privacy.keep_few_values, privacy.round_values, privacy.make_up_constants],
+        [privacy.rename_members],
     ]
     for tier in tiers or usual:  # one after the other, since a later one seldom helps an earlier
         reducer.run([tier])

@@ -10,6 +10,7 @@ from tfrepro.bugs.printed import Printed
 from tfrepro.errors import Inconclusive
 from tfrepro.extraction.recording import NO_LIMIT, Recording, record
 from tfrepro.model import Missing, Outcome, Symptom, Verdict
+from tfrepro.model.symptom import stable_words
 from tfrepro.replay.record import Record
 from tfrepro.targets import Target
 from tfrepro.threads import in_background
@@ -17,6 +18,7 @@ from tfrepro.trials.commands import AFTERWARDS, WHOLE
 from tfrepro.trials.lab import Lab
 
 _SHORT_RUN = 20.0  # seconds, up to which a run is repeated without the recorder
+_FIRST_WORDS = 8  # of a message, by which two runs are seen to fail alike
 # What an upgrade has taken away is a break, where a good release has it.
 _REMOVALS = (Missing.API, Missing.PACKAGE)
 
@@ -135,7 +137,10 @@ def _places(run: Outcome) -> set[tuple[object, ...]]:
     for test, outcome in run.tests.items():
         if symptom := outcome.symptom:
             outermost = () if symptom.hit_a_limit else symptom.stack[:1]
-            places.add((test, symptom.name, *outermost))
+            words = (
+                () if symptom.is_own_check or symptom.hit_a_limit else stable_words(symptom.cause)
+            )
+            places.add((test, symptom.name, *outermost, *words[:_FIRST_WORDS]))
     return places
 
 

@@ -15,6 +15,7 @@ from tfrepro.extraction.bench import Bench, alone, without_the_project
 from tfrepro.extraction.checks import plan_for_a_check
 from tfrepro.extraction.costs import plan_for_a_cost
 from tfrepro.extraction.failures import plan_for_a_failure
+from tfrepro.extraction.refusals import misses_an_error, plan_for_a_refusal
 from tfrepro.extraction.seeing import ProjectBug, see
 from tfrepro.extraction.values import plan_for_a_value
 from tfrepro.replay.naming import with_plain_names
@@ -113,6 +114,8 @@ def _plans(seen: ProjectBug, record: Record, bench: Bench) -> Iterator[tuple[Pla
         yield plan_for_a_value(record, _last_results(record), bench), ""
     elif record.failing and not _is_a_check(record.failing[-1]):
         yield plan_for_a_failure(record, symptom, bench) or (None, "")
+    elif misses_an_error(symptom):
+        yield plan_for_a_refusal(record, symptom, bench) if bench.good else None, ""
     elif not symptom.hit_a_limit:
         check = _failed_check(record)
         if bench.good:
@@ -176,7 +179,7 @@ def _shrunk(plan: Plan, pattern: str, bench: Bench, minutes: float) -> Shrunk:
         minutes=minutes,
         jobs=bench.jobs,
         with_values=False,
-        is_guarded=bool(plan.after),
+        is_guarded=bool(plan.after or plan.must_raise),
         finish=_renamed,
     )
     symptom = shrunk.bug.shown.symptom

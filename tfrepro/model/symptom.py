@@ -25,6 +25,7 @@ _AROUND_THE_CAUSE = re.compile(
 )
 _ARGUMENTS_OF_A_LAYER = re.compile(r"(?:Call a|A)rguments received(?: by|:)")
 
+_AUTOGRAPH_S_COPY = "__autograph_generated"  # of a function, in a file that each run names anew
 _LONGEST_GIST = 300
 
 Kind = Literal["exception", "signal", "exit", "timeout", "memory", "bound"]
@@ -122,7 +123,8 @@ class Symptom:
         """What two failures with one cause share on one release, whatever their input."""
         if self.is_own_check or self.hit_a_limit:
             return (self.name,)
-        return self.name, self.raiser, *stable_words(self.cause)
+        raiser = "" if self.raiser.startswith(_AUTOGRAPH_S_COPY) else self.raiser
+        return self.name, raiser, *stable_words(self.cause)
 
     @property
     def cause(self) -> str:

@@ -83,7 +83,9 @@ class Datum:
             if kind == "array":
                 return f"{name} = {self._filled_array()}"
             return f"{name} = {self._as_its_kind(self._filled_tensor(), is_a_tensor=True)}"
-        if math.prod(self.shape) <= _LONGEST_LITERAL and 0 not in self.shape:
+        is_a_text = not self._is_a_number or kind == "list"
+        longest = _LONGEST_LITERAL if self.own_count or is_a_text else _LONGEST_LITERAL // 4
+        if math.prod(self.shape) <= longest and 0 not in self.shape:
             return f"{name} = {self._of_items(literal(_items(self._array())))}"
         if self.own is None or not self.own_count:
             return f"{name} = {self._as_its_kind(self._filled_array())}"

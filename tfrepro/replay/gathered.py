@@ -7,6 +7,7 @@ from typing import Any
 
 from tfrepro.replay.code import transformed
 from tfrepro.replay.record import Gathered
+from tfrepro.shrinking.structure import blocks_of
 from tfrepro.source.parsing import expression_tree, parse
 
 
@@ -43,8 +44,6 @@ def function_from(gathered: Gathered, source: str) -> ast.FunctionDef | None:
         match inner:
             case ast.Expr(value=ast.Constant()) | ast.Global() | ast.Nonlocal():
                 return ast.Pass()
-            case ast.Import() | ast.ImportFrom():
-                return None
             case ast.Call(func=ast.Name(id="super")):
                 return expression_tree("super()")
             case ast.AnnAssign(target=target, value=value):
@@ -52,6 +51,7 @@ def function_from(gathered: Gathered, source: str) -> ast.FunctionDef | None:
         return None
 
     function = definition("function", arguments, [transformed(each, resolve) for each in body])
+    _drop_dead_branches(function)
     for inner in ast.walk(function):
         if isinstance(inner, ast.arg):
             inner.annotation = None
@@ -61,6 +61,34 @@ def function_from(gathered: Gathered, source: str) -> ast.FunctionDef | None:
                 ast.Pass()
             ]
     return function
+
+
+def as_identity(function: ast.FunctionDef) -> ast.FunctionDef:
+    """Keep only a function's signature, and have it return its first argument."""
+    first = [ast.Name(parameter.arg, ast.Load()) for parameter in function.args.args[:1]]
+    return definition(function.name, function.args, [ast.Return(name) for name in first])
+
+
+def _drop_dead_branches(function: ast.FunctionDef) -> None:
+    """Decide each `if` that only asks about a setting, which is a constant by now."""
+    for block in list(blocks_of(function))[::-1]:
+        for statement in list(block):
+            if isinstance(statement, ast.If) and (truth := _truth_of(statement.test)) is not None:
+                at = block.index(statement)
+                block[at : at + 1] = (statement.body if truth else statement.orelse) or [ast.Pass()]
+
+
+def _truth_of(test: ast.expr) -> bool | None:
+    match test:
+        case ast.Constant(value):
+            return bool(value)
+        case ast.UnaryOp(ast.Not(), ast.Constant(value)):
+            return not value
+        case ast.Compare(ast.Constant(left), [ast.Eq() | ast.Is()], [ast.Constant(right)]):
+            return bool(left == right)
+        case ast.Compare(ast.Constant(left), [ast.NotEq() | ast.IsNot()], [ast.Constant(right)]):
+            return bool(left != right)
+    return None
 
 
 def _dotted(node: ast.expr) -> str:

@@ -35,7 +35,7 @@ _NOUNS = {
     r"shape|as_list": "shape",
     r"iter": "iterator",
 }
-_OURS = re.compile(r"_a\d+_\w+")
+_OURS = re.compile(r"_a_\w+")
 
 
 def with_plain_names(tree: ast.Module, *, keeps_classes: bool = False) -> ast.Module:

@@ -7,13 +7,13 @@ from typing import Any
 
 from tfrepro.replay.code import constants_in, is_a_call_of, parsed, steps_in
 from tfrepro.replay.data import Datum
-from tfrepro.replay.effects import effects_in
 from tfrepro.replay.plan import Change, Plan
 from tfrepro.replay.record import PROGRAM, Seen, Step
 from tfrepro.shrinking.structure import chunks
 from tfrepro.source.parsing import expression_tree
 from tfrepro.source.rewriting import removal, rewritten
 
+_UPDATES = re.compile(r"\.(assign\w*|apply_gradients)\(")  # of a variable
 _FEW_VALUES = 64  # of the user's, that may be spelled out to save steps
 
 
@@ -79,7 +79,8 @@ def _replaceable(plan: Plan) -> list[Step]:
     return [
         step
         for step in reversed(selection.steps)
-        if step not in plan.chain and step.id not in selection.data and selection.code[step.id]
+        if not (step in plan.chain or step.error or step.id in selection.data)
+        and selection.code[step.id]
     ]
 
 
@@ -89,15 +90,19 @@ def spell_out_results(plan: Plan) -> Iterator[Change]:
         if step.literal:
             yield {"replaced": {**plan.replaced, step.id: step.literal}}
         elif step.seen:
-            if step.seen.kind == "variable" and step.id in plan.record.values:
-                touched_by, steps = effects_in(plan.record).touched_by, plan.record.steps
-                others = {e for e in plan.effects if touched_by(steps[e]) != {step.id}}
-                yield {
-                    "data": {**plan.data, step.id: plan.datum_for(step)},
-                    "effects": frozenset(others),
-                }
             for datum in _stand_ins(plan, step):
                 yield {"data": {**plan.data, step.id: datum}}
+
+
+def drop_updates(plan: Plan) -> Iterator[Change]:
+    """Start a variable with the value that it had in the end, or a made-up one, and leave it so."""
+    steps = plan.record.steps
+    others = frozenset(each for each in plan.effects if not _UPDATES.search(steps[each].code or ""))
+    for step in plan.selection.steps:
+        if step.seen and step.seen.kind == "variable" and step not in plan.chain:
+            last = plan.datum_for(step)
+            for datum in last.made_up("zeros"), last:
+                yield {"data": {**plan.data, step.id: datum}, "effects": others}
 
 
 def _stand_ins(plan: Plan, step: Step) -> Iterator[Datum]:
@@ -127,27 +132,40 @@ def skip_steps(plan: Plan) -> Iterator[Change]:
             yield {"replaced": {**plan.replaced, step.id: other.name}}
     for members in selection.members.values():
         for member in members.values():
-            if member.scope and member.returned and member.scope.parameters:
-                first = f"_v{member.scope.parameters[0]}"
-                yield {"replaced": {**plan.replaced, member.scope.id: first}}
+            if member.scope and member.returned:
+                parts = [*member.scope.parameters[:1], *steps_in(member.returned)]
+                for number in dict.fromkeys(parts):
+                    yield {"replaced": {**plan.replaced, member.scope.id: f"_v{number}"}}
 
 
 def open_callbacks(plan: Plan) -> Iterator[Change]:
     """Make the steps of a layer or a tf.function directly, in place of its call."""
     record = plan.record
+    traces = [record.scopes[number] for number in sorted(plan.selection.traced)]
     for step in [plan.target, *_replaceable(plan)]:
-        for scope in (record.scopes[number] for number in reversed(step.callbacks)):
-            if scope.returned and not scope.needs_source and step.id not in plan.replaced:
-                replaced = {**plan.replaced, step.id: scope.returned}
-                yield {"replaced": replaced, "opened": plan.opened | {scope.id}}
-                break
+        if step.kind != "call":
+            continue
+        own = [record.scopes[number] for number in step.callbacks]
+        # A tf.function is traced once, for all the calls at its site.
+        earlier = [scope for scope in traces if record.steps[scope.caller].site == step.site]
+        usable = [scope for scope in own or earlier if scope.returned and not scope.needs_source]
+        if not usable or usable[-1].id in plan.opened:
+            continue
+        scope = usable[-1]
+        replaced = {**plan.replaced, step.id: scope.returned}
+        call = expression_tree(plan.replaced.get(step.id, step.code or "None"))
+        if not own and isinstance(call, ast.Call):
+            replaced.update(zip(scope.parameters, map(ast.unparse, call.args), strict=False))
+        yield {"replaced": replaced, "opened": plan.opened | {scope.id}}
 
 
 def drop_arguments(plan: Plan) -> Iterator[Change]:
     """Drop a call's keywords, its last arguments, and items of its lists."""
-    for step in [*reversed(plan.chain), *_replaceable(plan)]:
+    for step in reversed(plan.selection.steps):
+        if step.id in plan.selection.data or not plan.selection.code[step.id]:
+            continue
         code = plan.replaced.get(step.id, step.code)
-        if not code or step.kind not in ("call", "instance") or code == step.loop:
+        if not code or step.kind not in ("call", "instance", "store") or code == step.loop:
             continue
         tree = parsed(code, follows_plain_values=plan.follows_plain_values)
         for parts in _droppable(tree):

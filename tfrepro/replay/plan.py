@@ -40,6 +40,9 @@ class Plan:
     sets_variables: bool = True
     resizes: tuple[tuple[int, int, int], ...] = ()  # as for `Datum.resized`, and for numbers too
     constants: Mapping[str | bytes | float, str | bytes | float] = field(default_factory=dict)
+    renamed: frozenset[str] = frozenset()  # attributes and methods
+    caught: str = ""  # an exception that the last call may raise, in place of a crash or a hang
+    must_raise: bool = False  # whether the script fails unless the call raises that
     rounds: int = 1  # of a loop around the last steps
 
     @property
@@ -70,7 +73,8 @@ class Plan:
         return (
             selection.size,
             self.own_count,
-            sum(not isinstance(each, float) for each in selection.own_constants),
+            len(selection.own_names),
+            sum(isinstance(each, str | bytes) for each in selection.own_constants),
             sum(math.prod(datum.shape) for datum in selection.data.values()),
             len(self.content),
             -len(self.resizes),

@@ -72,6 +72,12 @@ def make_up_constants(plan: Plan) -> Iterator[Change]:
             yield {"constants": {**plan.constants, number: short}}
 
 
+def rename_members(plan: Plan) -> Iterator[Change]:
+    """Rename the project's attributes and methods. The library may look one up by its name."""
+    for chunk in chunks(sorted(plan.selection.own_names)):
+        yield {"renamed": plan.renamed.union(chunk)}
+
+
 def _words() -> Iterator[str]:
     for length in itertools.count(1):
         yield from map("".join, itertools.product("bcdefghijk", repeat=length))
@@ -95,7 +101,7 @@ def own_values_in(script: ast.Module, plan: Plan) -> list[str]:
         node.value
         for node in constants
         if node.value in own
-        and node.value not in (0, 1, "", None)
+        and node.value not in (0, 1, 2, "", None)
         and node.value not in np.sctypeDict
     ]
     return list(dict.fromkeys(value if value in spelled else repr(value) for value in kept))

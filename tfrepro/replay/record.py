@@ -92,7 +92,7 @@ class Step(msgspec.Struct, kw_only=True):
     own_methods: list[str] = []
     own_name: str = ""
     of_class: int = 0
-    yields: list[str] = []
+    yielded: str | None = None
     weights: list[int] = []
 
     @property

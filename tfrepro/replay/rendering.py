@@ -106,6 +106,8 @@ class _Layout:
 
     def _statements_of(self, step: Step) -> Iterator[ast.stmt]:
         code = copy.deepcopy(self._selection.code[step.id])
+        if step.kind == "instance" and step not in self._plan.chain and not self._is_named(step):
+            return  # it was needed only for what it held
         if step.kind == "instance" and step.id in self._selection.members:
             if step.id in self._plan.bare:
                 name = self._bases_of(step)[0]
@@ -116,8 +118,22 @@ class _Layout:
         for statement in code:
             yield from self._definitions_for(statement, step)
         yield from self._restoring(step, code)
+        if self._plan.caught and step is self._plan.chain[0]:
+            code = [self._expecting_an_error(code)]
         yield from code
         yield from copy.deepcopy(self._selection.after.get(step.id, []))
+
+    def _is_named(self, step: Step) -> bool:
+        return step.id in self._selection.named or bool(self._selection.members.get(step.id))
+
+    def _expecting_an_error(self, code: list[ast.stmt]) -> ast.stmt:
+        error = self._plan.caught
+        if self._plan.must_raise:
+            manager = expression_tree(f'_library("numpy.testing", "assert_raises")({error})')
+            return ast.With([ast.withitem(manager)], code)
+        return ast.Try(
+            code, [ast.ExceptHandler(expression_tree(error), None, [ast.Pass()])], [], []
+        )
 
     def _restoring(self, step: Step, code: list[ast.stmt]) -> Iterator[ast.stmt]:
         """Give a model its weights, just before it first runs on real values."""
@@ -152,10 +168,10 @@ class _Layout:
 
     def _definitions_for(self, code: ast.AST, user: Step) -> Iterator[ast.stmt]:
         """Write the functions and classes that some code names, before their first use."""
-        for number in steps_in(code):
-            step = self._record.steps[number]
-            if step.kind in DEFINITIONS and step.id != user.id:
-                yield from self._definition_of(self._classes.get(number, step))
+        for name in dict.fromkeys(re.findall(r"id='(_[vc]\d+)'", ast.dump(code))):
+            step = self._record.steps[int(name[2:])]
+            if step.id != user.id and (step.kind in DEFINITIONS or name.startswith("_c")):
+                yield from self._definition_of(self._classes.get(step.id, step))
 
     def _class_name(self, step: Step) -> str:
         return f"_c{self._classes.get(step.id, step).id}"
@@ -175,9 +191,9 @@ class _Layout:
         yield found
 
     def _generator(self, step: Step) -> ast.stmt:
-        values = [ast.unparse(value) for value in self._selection.yields[step.id]] or ["None"]
+        value = ast.unparse(self._selection.yielded[step.id])
         loop = f"for _ in range({step.runs})" if step.runs < _MOST_YIELDED else "while True"
-        return _statements(f"def {step.name}():\n {loop}: yield {values[-1]}")[0]
+        return _statements(f"def {step.name}():\n {loop}: yield {value}")[0]
 
     def _bases_of(self, step: Step) -> list[ast.expr]:
         (bases,) = copy.deepcopy(self._selection.code[step.of_class or step.id])
@@ -191,7 +207,7 @@ class _Layout:
         methods: list[ast.stmt] = []
         for name, member in members.items():
             settings = member.scope.settings if member.scope and "get_config" in members else []
-            methods.append(self._function(self._public(step.id, name), member, step.id, settings))
+            methods.append(self._function(self._public(name), member, step.id, settings))
         found.body = methods or found.body
         found.own_name = self._record.steps[step.of_class or step.id].own_name  # type: ignore[attr-defined]
         return found
@@ -229,22 +245,21 @@ class _Layout:
             aliases += _statements(f"_v{number} = {name}")
         return _arguments(", ".join(written)), aliases
 
-    def _public(self, owner: int, name: str) -> str:
-        """Give a name of ours to an attribute or method that only the project knows."""
-        stores = self._record.stores.get((owner, name), [])
-        holds_objects = any(
-            len(store.refs) > 1 and "_either" not in (store.code or "") for store in stores
-        )
-        if holds_objects or name in self._record.steps[owner].own_methods:
-            return f"_a{owner}_{name}"
-        return name
+    def _public(self, name: str) -> str:
+        """Mark an attribute or a method that is to get a name of ours."""
+        return f"_a_{name}" if name in self._plan.renamed else name
+
+    def _may_be_the_project_s(self, value: ast.expr) -> bool:
+        if number := step_named_by(value):
+            return self._record.steps[number].kind in ("instance", "class", "read")
+        return isinstance(value, ast.Name) and value.id == "self"
 
     def _resolved(self, statement: ast.stmt, owner: int | None) -> ast.stmt:
         """Spell out `self`, `super()` and the classes."""
 
         def resolve(node: Any) -> Any:
-            if isinstance(node, ast.Attribute) and (number := step_named_by(node.value)):
-                node.attr = self._public(number, node.attr)
+            if isinstance(node, ast.Attribute) and self._may_be_the_project_s(node.value):
+                node.attr = self._public(node.attr)
             if is_a_call_of(node, "_super"):
                 is_inside = step_named_by(node.args[0]) == owner
                 return expression_tree("super()") if is_inside else node.args[0]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from tfrepro.replay.code import constants_in, is_a_call_of, parsed, step_named_by, steps_in
 from tfrepro.replay.data import Datum
 from tfrepro.replay.effects import effects_in
-from tfrepro.replay.gathered import function_from
+from tfrepro.replay.gathered import as_identity, function_from
 from tfrepro.replay.record import PROGRAM, Scope, Step
 
 if TYPE_CHECKING:
@@ -41,10 +41,10 @@ class Selection:
     data: dict[int, Datum] = field(default_factory=dict)
     members: dict[int, dict[str, Member]] = field(default_factory=dict)  # by definition
     after: dict[int, list[ast.stmt]] = field(default_factory=dict)
-    yields: dict[int, list[ast.expr]] = field(default_factory=dict)
+    yielded: dict[int, ast.expr] = field(default_factory=dict)
     traced: set[int] = field(default_factory=set)  # the scopes that become functions
-    effects: list[int] = field(default_factory=list)
-    own_constants: set[Any] = field(default_factory=set)  # texts and fractions, as recorded
+    named: set[int] = field(default_factory=set)  # the steps that some code refers to
+    own_constants: set[Any] = field(default_factory=set)  # that are as they were recorded
     unknown: set[str] = field(default_factory=set)  # values that no script can have
 
     def __post_init__(self) -> None:
@@ -75,7 +75,18 @@ class Selection:
         extras = len(self.plan.restored & self.code.keys()) * (1 + self.plan.warms_up)
         extras += len(self.members.keys() - self.plan.bare)
         extras += self.plan.sets_variables * len(self._record.variables)
+        # Inside a function, a constant is stranger than a step on what the function is given.
+        extras += sum(bool(self.home_of(self._record.steps[number])) for number in self.data)
         return 2 * (worked_out + len(members) + statements + extras) + len(self.data)
+
+    @functools.cached_property
+    def own_names(self) -> set[str]:
+        """The attributes and methods that still have the names that the project gave them."""
+        stores = self._record.stores.items()
+        names = {name for (_, name), steps in stores if any(s.id in self.code for s in steps)}
+        for owner, members in self.members.items():
+            names |= members.keys() & self._record.steps[owner].own_methods
+        return names - self.plan.renamed
 
     def home_of(self, step: Step) -> int:
         """Give the scope in whose function a step is written."""
@@ -123,6 +134,7 @@ class Selection:
     def _follow(self, tree: ast.AST, reader: Step | None) -> None:
         """Need all that some code refers to, and give it this plan's constants."""
         self._pending += steps_in(tree)
+        self.named.update(number for number in steps_in(tree) if not reader or number != reader.id)
         for node in ast.walk(tree):
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
                 self._pending += self._stores_for(step_named_by(node.value), node.attr, reader)
@@ -136,8 +148,10 @@ class Selection:
 
     def _constant(self, value: Any) -> Any:
         if type(value) is int:
+            given = value
             for old, new, _ in self.plan.resizes:
                 value = new if value == old else value
+            self.own_constants.update([value] if value == given else ())
         elif isinstance(value, str | bytes | float):
             if value in self.plan.constants:
                 return self.plan.constants[value]
@@ -172,6 +186,7 @@ class Selection:
         code = self.plan.replaced.get(whole.id, whole.code)
         if not code or (whole.kind == "parameter" and whole.scope in self.traced):
             return None
+        code = self._forwarded(whole, code)
         match parsed(code, follows_plain_values=self.plan.follows_plain_values).body:
             case [ast.Expr(ast.List(items) | ast.Tuple(items))] if index < len(items):
                 return ast.unparse(items[index])
@@ -179,7 +194,7 @@ class Selection:
 
     def _define(self, step: Step) -> None:
         if step.kind == "generator":
-            self.yields[step.id] = list(map(self._expression, step.yields))
+            self.yielded[step.id] = self._expression(step.yielded or "None")
             return
         if step.of_class:
             self._pending.append(step.of_class)
@@ -187,7 +202,9 @@ class Selection:
         traces = {name: self._record.scopes[scope] for name, scope in step.traces.items()}
         traces |= {scope.name: scope for scope in self._chain_scopes if scope.owner == step.id}
         is_gathered = step.id in self.plan.gathered or (step.kind == "function" and not traces)
-        for name in dict.fromkeys([*traces, *(step.sources if is_gathered else ())]):
+        for name in dict.fromkeys(
+            [*traces, *(n for n in step.sources if is_gathered or n == "call")]
+        ):
             scope = traces.get(name)
             is_left_out = (step.id, name) in self.plan.dropped or (
                 name and scope and scope.id in self.plan.opened
@@ -195,9 +212,11 @@ class Selection:
             if is_left_out:
                 continue
             member = members[name] = Member()
-            if name in step.sources and (is_gathered or (scope and scope.needs_source)):
-                gathered = step.sources[name]
+            gathered = step.sources.get(name)
+            if gathered and (is_gathered or not scope or scope.needs_source):
                 member.source = function_from(gathered, self._record.sources[gathered.file])
+            if member.source and not (is_gathered or scope):
+                member.source = as_identity(member.source)  # Keras looks at its signature
             if not member.source and scope:
                 member.scope = scope
                 self.traced.add(scope.id)
@@ -207,6 +226,9 @@ class Selection:
     def _fill(self, member: Member, decorator: str | None) -> None:
         if decorator:
             member.decorator = self._expression(decorator)
+        if member.scope and member.scope.has_raised:  # which the library may have caught
+            failed = [step.id for step in self._record.steps_of(member.scope.id) if step.error]
+            self._pending += failed[-1:]
         if member.source:
             self._follow(member.source, None)
         elif member.scope and (returned := self._returned_by(member.scope)):
@@ -242,7 +264,6 @@ class Selection:
                 is_due = bool(effects.touched_by(step) & objects) or effects.is_a_setting(step)
             if is_due:
                 due.append(number)
-        self.effects += due
         return due
 
     def _needed(self) -> Iterable[Step]:

@@ -1,7 +1,6 @@
 """Makes one step a line into code as people write it. Each change keeps what the code does."""
 
 import ast
-import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -148,7 +147,8 @@ def _inline(block: list[ast.stmt], used_once: set[str]) -> None:
 
 def _shorten_functions(block: list[ast.stmt], reads: Counter[str]) -> None:
     """Write a function that is used once as decorated, or as a lambda."""
-    for function, user in list(itertools.pairwise(block)):
+    for index in range(len(block) - 2, -1, -1):
+        function, user = block[index : index + 2]
         if not (isinstance(function, ast.FunctionDef) and reads[function.name] == 1):
             continue
         match user, function.body:
@@ -160,6 +160,9 @@ def _shorten_functions(block: list[ast.stmt], reads: Counter[str]) -> None:
                 block.remove(user)
             case (ast.Assign() | ast.Expr() | ast.Return(), [ast.Return(ast.expr() as value)]):
                 short = ast.Lambda(function.args, value)
+                callees = [node.func for node in ast.walk(user) if isinstance(node, ast.Call)]
+                if any(getattr(callee, "id", None) == function.name for callee in callees):
+                    continue
                 is_used = any(name.id == function.name for name in _names_in(user, ast.Load))
                 if (
                     is_used

@@ -19,7 +19,7 @@ def tiers_of_passes(output_of: Callable[[bytes], str] | None) -> list[list[Pass[
     return [
         [structure.keep_the_relevant, structure.drop_unused, structure.drop_statements],
         [structure.unwrap_blocks, structure.inline_functions, expressions.drop_parameters],
-        [structure.dissolve_classes],
+        [structure.dissolve_classes, expressions.drop_optional_parameters],
         [expressions.shrink_numbers, expressions.shrink_lists],
         of_calls,
         [structure.inline_variables, structure.merge_variables],  # last, since they cost names

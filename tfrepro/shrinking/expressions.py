@@ -53,6 +53,19 @@ def drop_parameters(draft: Draft) -> Iterator[Edit]:
             yield Edit(changes, lossless=is_fixed)
 
 
+def drop_optional_parameters(draft: Draft) -> Iterator[Edit]:
+    """Drop an unused parameter that callers may leave out, as the library may for a callback."""
+    names = draft.names
+    for given in ast.walk(draft.tree):
+        if isinstance(given, ast.arguments):
+            for parameter, default in zip(given.args[::-1], given.defaults[::-1], strict=False):
+                if not names.uses.get(names.variable[parameter]):
+                    yield Edit(removal(parameter, default))
+            for rest in filter(None, [given.vararg, given.kwarg]):
+                if not names.uses.get(names.variable[rest]):
+                    yield Edit({rest: None})
+
+
 def drop_arguments(draft: Draft) -> Iterator[Edit]:
     """Drop arguments, decorators, base classes, and the message of an assertion."""
     for node in ast.walk(draft.tree):

@@ -23,6 +23,8 @@ def enter(site: Site, code: types.CodeType, values: Sequence[Any], caller: Step)
     scope.owner, scope.name = definitions.owner_of(code, first, caller, Writer)
     is_bound = scope.owner is not None and scope.owner.facts.get("receiver") is not None
     has_self = bool(scope.name) or is_bound or (site.is_method and _is_the_project_s(first))
+    if has_self and scope.owner and scope.owner.kind == "function":
+        scope.owner.facts["self"] = first  # a decorator has bound it
     if has_self and is_variadic:
         given[0] = given[0][0], given[0][1][1:]
     elif has_self:

@@ -110,7 +110,7 @@ def _call_another(*given: Any, **kwargs: Any) -> Any:
         step = begin("call" if site.is_discarded else "read", writer.code(text), site)
     else:
         is_on_the_library = False  # so a function of the project's that it calls is no callback
-        step = begin("opaque", Code(name, sources), site)
+        step = begin("opaque", Code(getattr(callee, "__qualname__", "a call"), sources), site)
         step.facts["is_shown"] = is_shown
     return perform(step, lambda: callee(*args, **kwargs), is_library=is_on_the_library)
 

@@ -2,7 +2,7 @@
 
 import collections
 import types
-from typing import Any, Callable, Deque, Dict, Optional, Set, Tuple
+from typing import Any, Callable, Dict, Optional, Set, Tuple
 
 from . import sorting, steps
 from .steps import Code, Step
@@ -14,9 +14,7 @@ _generators: Dict[types.CodeType, Step] = {}
 
 # For a function under a decorator of the library's: that decorator, and the step that applied it.
 decorations: Dict[types.CodeType, Tuple[Code, Step]] = {}
-yields: Dict[types.CodeType, Deque[Code]] = collections.defaultdict(
-    lambda: collections.deque(maxlen=4)
-)
+yields: Dict[types.CodeType, Code] = {}  # the latest of each generator
 yield_counts: Dict[types.CodeType, int] = collections.Counter()
 stored: Dict[int, Set[str]] = collections.defaultdict(set)  # by the project, in an object's step
 

@@ -80,12 +80,14 @@ class Export:
             self._pending.append(step.facts["of_class"])
             found["of_class"] = step.facts["of_class"].id
         if "function" in step.facts:
-            found["sources"] = self._gathered({"": step.facts["function"]}, step.facts["receiver"])
+            found["sources"] = self._gathered(
+                {"": step.facts["function"]}, step.facts.get("self", step.facts["receiver"])
+            )
         elif "type" in step.facts:
             found.update(self._methods(step))
         elif "generator" in step.facts:
             code = step.facts["generator"]
-            found["yields"] = [self._text(each) for each in list(definitions.yields[code])]
+            found["yielded"] = self._text(definitions.yields.get(code))
             found["runs"] = definitions.yield_counts[code]
         return found
 

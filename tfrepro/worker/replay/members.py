@@ -107,9 +107,6 @@ def _read_attribute(site: Site, value: Any, name: str) -> Any:
 
 
 def _note_a_stored_member(site: Site, member: Any, code: Code) -> None:
-    """Follow what the project keeps in its layer, unless that is a setting or its own object."""
-    is_a_container = isinstance(member, (list, dict, tuple))
-    if (is_a_container and not (member and sorting.is_plain(member))) or (
-        sorting.is_the_library_s(member) and not sorting.is_plain(member)
-    ):
+    """Follow what the project keeps in its layer, unless that is a scalar or its own object."""
+    if isinstance(member, (list, dict, tuple)) or sorting.is_the_library_s(member):
         steps.bind(begin("read", code, site), member)

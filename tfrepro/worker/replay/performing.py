@@ -1,6 +1,7 @@
 """Runs one operation of the program, and makes a step of it."""
 
 import collections
+import contextlib
 import resource
 import time
 from typing import Any, Callable, Deque, Optional, Tuple
@@ -61,7 +62,8 @@ def perform(step: Step, action: Callable[[], Any], *, is_library: bool) -> Any:
     if step.kind == "with" and result is None:
         is_of_use = False
     if is_of_use and step.depth < _FARTHEST:
-        steps.bind(step, result)
+        with contextlib.suppress(Exception):  # whatever the result does when it is looked at
+            steps.bind(step, result)
     return result
 
 

@@ -49,6 +49,10 @@ def parameters_of(arguments: ast.arguments) -> List[ast.arg]:
     return positional + [parameter for parameter in others if parameter]
 
 
+def is_of_the_library(module: str) -> bool:
+    return module.partition(".")[0] in owners.LIBRARIES
+
+
 def _is_constant(node: Any) -> bool:
     kind = type(node).__name__
     if kind in ("UnaryOp", "Index"):
@@ -190,8 +194,8 @@ class _Rewriter(ast.NodeTransformer):
         return node  # an annotation may be kept as text
 
     def visit_Import(self, node: Any) -> Any:
-        first = getattr(node, "module", None) or node.names[0].name
-        if getattr(node, "level", 0) or first.partition(".")[0] not in owners.LIBRARIES:
+        modules = [getattr(node, "module", None) or alias.name for alias in node.names]
+        if getattr(node, "level", 0) or not any(map(is_of_the_library, modules)):
             return node
         return self._block(self._tap("Importing", node, node=node), [node])
 

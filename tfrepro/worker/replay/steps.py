@@ -164,6 +164,8 @@ def bind(step: Step, value: Any, levels: int = 3) -> None:
         _hold(step, value)
     elif sorting.is_plain(value):
         step.facts["plain"] = list(value) if isinstance(value, list) else value
+    if step.kind == "read" and sorting.is_the_library_s(value) and _was_made_in(step.scope, value):
+        return  # it has only been through a list or an attribute
     step.scope.memory.add(value, step.name)
     if step.scope is not program and step.kind == "call" and sorting.is_the_library_s(value):
         escaped.add(value, step.name)
@@ -176,6 +178,13 @@ def bind(step: Step, value: Any, levels: int = 3) -> None:
             part.depth = step.depth
             step.parts.append(part)
             bind(part, item, levels - 1)
+
+
+def _was_made_in(scope: Scope, value: Any) -> bool:
+    entry = scope.memory.entries.get(id(value))
+    return bool(
+        entry and entry[1].refs[0].kind in ("call", "instance") and "." not in entry[1].text
+    )
 
 
 def _hold(step: Step, value: Any) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Iterator, Optional
 from . import callbacks, calling, definitions, sorting, steps
 from .members import Watched
 from .performing import begin, fail, perform
-from .rewriting import Site, sites
+from .rewriting import Site, is_of_the_library, sites
 from .steps import Code, Scope, code_of, here, open_call
 from .writing import Writer, library_name
 
@@ -218,7 +218,7 @@ def yielded(site: int, value: Any) -> Any:
     code = sys._getframe(1).f_code
     if definitions.is_a_given_generator(code):
         writer = Writer()
-        definitions.yields[code].append(writer.code(writer.write(value)))
+        definitions.yields[code] = writer.code(writer.write(value))
         definitions.yield_counts[code] += 1
     return value
 
@@ -235,11 +235,12 @@ class Importing:
     def __exit__(self, kind: Any, error: Any, _: Any) -> None:
         statement = self._site.node
         module = getattr(statement, "module", "")
+        aliases = [alias for alias in statement.names if is_of_the_library(module or alias.name)]
         if error is None:
-            for alias in statement.names:
+            for alias in aliases:
                 self._learn(module, alias)
         elif not open_call():
-            listed = ", ".join(alias.name for alias in statement.names)
+            listed = ", ".join(alias.name for alias in aliases)
             text = f"from {module} import {listed}" if module else f"import {listed}"
             fail(begin("store", Code(text), self._site), error)
 

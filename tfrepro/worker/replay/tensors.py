@@ -30,7 +30,7 @@ def describe(value: Any) -> Optional[Dict[str, Any]]:
         return None
     try:
         shape = [getattr(size, "value", size) for size in value.shape]
-    except (ValueError, TypeError):  # its rank is unknown
+    except (ValueError, TypeError, AttributeError):  # its rank is unknown
         return None
     dtype = str(getattr(value.dtype, "name", value.dtype))
     if kind == "array" and value.dtype.kind in "SUO":
