@@ -284,7 +284,7 @@ def test_a_user_s_name_is_kept_only_if_the_bug_needs_it(scripted, monkeypatch, n
         ({"on": "output"}, "give --good"),
         ({"good": "2.15.0"}, "are both 2.15.0"),
         ({"tf": None, "python": "python3", "bisect": True}, "give --tf in place of --python"),
-        ({"target": ["python", "script.py"], "minimize": True}, "takes one script"),
+        ({"target": ["python", "script.py"], "notebook": True}, "takes one script"),
     ],
 )
 def test_wrong_usage_runs_nothing(scripted, arguments, message):

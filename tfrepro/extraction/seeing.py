@@ -41,6 +41,8 @@ class ProjectBug:
 def see(target: Target, settings: Settings, bad: Lab, good: Lab | None) -> ProjectBug:
     """Raises `Inconclusive` unless the bug shows on the bad release, and not on the good one."""
     progress.say(f"Recording what {target.name} does in TensorFlow {bad.title}")
+    if not bad.options.timeout:
+        progress.say("It has no time limit: if the bug is a hang, give --timeout")
     if settings.is_of_cost:
         assert good
         return _see_a_cost(target, settings, bad, good)

@@ -28,6 +28,7 @@ from tfrepro.trials.lab import DEFAULT_TIMEOUT, Lab
 from tfrepro.trials.pool import Labs
 
 MOST_OWN_VALUES = 100  # of the user's data in a script, unless they ask for more
+_ASSERTION = re.compile(r"_library\('numpy|_library\('[\w.]+', 'TestCase'")
 _LAST_STEPS = 12  # that may have given what a project went on to find wrong
 _SHARE_FOR_PLANS = 0.7  # of the time. The rest is for the script's text
 
@@ -129,7 +130,7 @@ def _plans(seen: ProjectBug, record: Record, bench: Bench) -> Iterator[tuple[Pla
 
 def _is_a_check(step: Step) -> bool:
     """Tell whether a step has raised since it is an assertion of NumPy's or of a test case's."""
-    is_of_a_test = "'TestCase'" in (step.code or "") or not step.is_library
+    is_of_a_test = not step.is_library or _ASSERTION.match(step.code or "")
     return bool(step.error and step.error[0] == "AssertionError" and is_of_a_test)
 
 

@@ -87,8 +87,8 @@ def _replaceable(plan: Plan) -> list[Step]:
 def spell_out_results(plan: Plan) -> Iterator[Change]:
     """Put a made-up value in a step's place, or else the one that it gave."""
     for step in _replaceable(plan):
-        if step.literal:
-            yield {"replaced": {**plan.replaced, step.id: step.literal}}
+        if code := step.literal or step.stand_in:
+            yield {"replaced": {**plan.replaced, step.id: code}}
         elif step.seen:
             for datum in _stand_ins(plan, step):
                 yield {"data": {**plan.data, step.id: datum}}

@@ -66,6 +66,7 @@ class Step(msgspec.Struct, kw_only=True):
     within: list[int] = []  # the `with` steps around it
     seen: Seen | None = None
     literal: str | None = None  # if it gave a number, a shape or the like
+    stand_in: str | None = None  # if it gave a dataset: a made-up one
     error: tuple[str, str] | None = None  # its type and message
     callbacks: list[int] = []  # the latest scopes that it opened
 

@@ -73,20 +73,35 @@ def from_recent_values(plan: Plan) -> Plan:
         is_known = step.id in plan.record.values and selection.home_of(step) == PROGRAM
         if (step.is_concrete or is_a_variable) and is_known and not is_fixed:
             data[step.id] = plan.datum_for(step)
-    return replace(plan, data=data)
+    return from_the_sources(replace(plan, data=data))
 
 
 def from_the_sources(plan: Plan) -> Plan:
     """Work values out as the project did, but for those that need a file or another package."""
-    data = dict(plan.data)
+    data, replaced = dict(plan.data), dict(plan.replaced)
     lacking: set[int] = set()
     for step in plan.selection.steps:
-        lacks = step.original or "_unknown(" in (step.code or "") or lacking.intersection(step.refs)
-        if lacks and step.is_concrete and step not in plan.chain:
+        if step.id in data or not _lacks_something(step, lacking, plan.record):
+            continue
+        if step.is_concrete and step not in plan.chain:
             data[step.id] = plan.datum_for(step)
-        elif lacks:
-            lacking.add(step.id)
-    return replace(plan, data=data)
+            continue
+        lacking.add(step.id)
+        if step.stand_in and step not in plan.chain:
+            replaced[step.id] = step.stand_in
+    return replace(plan, data=data, replaced=replaced)
+
+
+def _lacks_something(step: Step, lacking: set[int], record: Record) -> bool:
+    # A dataset that is worked on reads its files only in the end, and perhaps in a callback.
+    inner = (each for scope in step.callbacks for each in record.steps_of(scope))
+    reads_files = step.stand_in and any(".read_file(" in (each.code or "") for each in inner)
+    return bool(
+        step.original
+        or "_unknown(" in (step.code or "")
+        or reads_files
+        or lacking.intersection(step.refs)
+    )
 
 
 def with_weights(plan: Plan) -> Iterator[Plan]:

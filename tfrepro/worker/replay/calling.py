@@ -1,6 +1,8 @@
 """Records the calls that the program makes."""
 
 import functools
+import pathlib
+import re
 import types
 from typing import Any, Dict, Iterable, List, Optional, Tuple
 
@@ -10,7 +12,7 @@ from .performing import begin, perform
 from .rewriting import Site
 from .sorting import LIBRARY, NUMPY, PROJECT
 from .steps import Code, here
-from .writing import Writer
+from .writing import Writer, dataset_like
 
 # These look at their caller's frame, or are too frequent to watch and pass no value on.
 _UNWATCHED = {
@@ -19,6 +21,7 @@ _UNWATCHED = {
     *("property", "classmethod", "staticmethod", "main", "run", "partial", "wraps", "callable"),
 }
 _SHOWING = {"print", "format", "write", "info", "warning", "dumps", "dump", "print_v2"}
+_TAKES_A_PATH = re.compile(r"^(save|load|export|restore)|_(saved_model|directory)$")
 _MOST_LOOKED_AT = 100
 
 
@@ -51,14 +54,27 @@ def _call_the_library(*given: Any, **kwargs: Any) -> Any:
     writer = Writer()
     name = writer.write(callee)
     decorator = Code(name, list(writer.refs))
-    step = begin("call", writer.code(f"{name}({_arguments(writer, site, args, kwargs)})"), site)
+    shown = args
+    if _TAKES_A_PATH.search(getattr(callee, "__name__", "")):
+        shown = _with_a_path(args)
+    step = begin("call", writer.code(f"{name}({_arguments(writer, site, shown, kwargs)})"), site)
     step.facts["is_shown"] = getattr(callee, "__name__", "") in _SHOWING
     result = perform(step, lambda: callee(*args, **kwargs), is_library=True)
     if len(args) == 1 and isinstance(args[0], types.FunctionType) and callable(result):
         definitions.decorations[args[0].__code__] = decorator, step
     if hasattr(type(result), "set_weights"):
         step.facts["object"] = result
+    if hasattr(type(result), "from_tensors"):
+        step.facts["stand_in"] = dataset_like(result)
     return result
+
+
+def _with_a_path(args: Tuple[Any, ...]) -> Tuple[Any, ...]:
+    """Mark the first text as a path, so that a `load` is known to depend on its `save`."""
+    for at, value in enumerate(args):
+        if isinstance(value, str) and steps.code_of(value) is None:
+            return (*args[:at], pathlib.PurePath(value), *args[at + 1 :])
+    return args
 
 
 def _arguments(writer: Writer, site: Site, args: Any, kwargs: Dict[str, Any]) -> str:

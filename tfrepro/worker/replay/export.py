@@ -76,6 +76,7 @@ class Export:
             found["literal"] = self._text(
                 writer.code(writer.write(step.facts["plain"], is_constant=True))
             )
+        found["stand_in"] = self._text(step.facts.get("stand_in"))
         if "of_class" in step.facts:
             self._pending.append(step.facts["of_class"])
             found["of_class"] = step.facts["of_class"].id

@@ -90,6 +90,10 @@ class _Rewriter(ast.NodeTransformer):
         vars(site).update(facts)
         sites.append(site)
         function = ast.Attribute(ast.Name(TAPS, ast.Load()), name, ast.Load())
+        # Python puts a method's call on the line where the method's name ends.
+        vars(function).update(
+            lineno=at.lineno, end_lineno=at.lineno, col_offset=0, end_col_offset=0
+        )
         return ast.copy_location(
             ast.Call(function, [ast.Constant(len(sites) - 1), *values], []), at
         )

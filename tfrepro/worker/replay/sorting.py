@@ -18,6 +18,7 @@ SCALARS = (type(None), bool, int, float, complex, str, bytes, type(Ellipsis))
 # These start or serve a test. They are no part of what it computes.
 _HARNESS = ("tensorflow.python.platform.", "tensorflow.python.framework.test_")
 _MOST_PLAIN_ITEMS = 16
+_ENDINGS = (".h5", ".hdf5", ".keras", ".ckpt", ".pb", ".tflite", ".tfrecord", ".tfrecords")
 
 
 @functools.lru_cache(maxsize=None)
@@ -116,7 +117,7 @@ def is_a_path(value: Any) -> bool:
         return isinstance(value, os.PathLike)
     if len(value) > 500 or "\0" in value or not value.strip("./"):
         return False
-    folder, suffix = os.path.dirname(value), os.path.splitext(value)[1]
-    if folder:
+    folder = os.path.dirname(value)
+    if folder.strip("/"):  # and not "/cpu:0"
         return os.path.isdir(folder) or value.startswith(os.environ.get("TMPDIR", "/tmp"))
-    return suffix[1:2].isalpha() and suffix[1:].isalnum() and " " not in value
+    return value.endswith(_ENDINGS) or ("." in value and os.path.isfile(value))

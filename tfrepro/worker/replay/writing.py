@@ -10,6 +10,7 @@ These calls in the code are for the host to resolve:
 
 import enum
 import functools
+import glob
 import math
 import os
 import sys
@@ -52,9 +53,7 @@ class Writer:
 
     def _write(self, value: Any, depth: int) -> str:
         known = steps.code_of(value)
-        if sorting.is_a_path(value):
-            return self.use(_path(os.fspath(value)).name)
-        if known and (self._follows or not sorting.is_plain(value)):
+        if known and (self._follows or not sorting.is_plain(value) or sorting.is_a_path(value)):
             return self.use(known)
         if depth > _DEEPEST:
             return _unknown(value)
@@ -174,15 +173,41 @@ def _exported_name(value: Any) -> Optional[Tuple[str, str]]:
 
 def _path(path: str) -> Step:
     """Make up a file's name. Its ending stays, since that can choose a format."""
+    path = os.path.normpath(path)
     if path not in _paths:
-        name = os.path.basename(path.rstrip("/"))
+        name = os.path.basename(path)
         ending = ".weights.h5" if name.endswith(".weights.h5") else os.path.splitext(name)[1]
         step = Step("path", Code(repr(f"file{len(_paths) + 1}{ending}")))
         step.scope, step.within = steps.program, ()
-        if os.path.isfile(path) and os.path.getsize(path):
+        if glob.glob(os.path.join(path, "*")) or any(map(_has_content, glob.glob(path))):
             step.facts["original"] = os.path.relpath(path)
         _paths[path] = step
     return _paths[path]
+
+
+def _has_content(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
+
+
+def dataset_like(dataset: Any) -> Optional[Code]:
+    """Write a dataset of one made-up element, with the same structure, shapes and types."""
+    writer = Writer()
+
+    def element(spec: Any) -> str:
+        if isinstance(spec, dict):
+            return "{" + ", ".join(f"{key!r}: {element(spec[key])}" for key in spec) + "}"
+        if isinstance(spec, tuple):
+            return "(" + "".join(f"{element(item)}, " for item in spec) + ")"
+        step = Step("data", None)
+        step.scope, step.within = steps.program, ()
+        step.seen = {"kind": "tensor", "shape": spec.shape.as_list(), "dtype": spec.dtype.name}
+        return writer.use(step.name)
+
+    try:
+        made_up = element(dataset.element_spec)
+    except (AttributeError, ValueError):  # of an unknown rank, or no tensor
+        return None
+    return writer.code(f"{library_name('tensorflow.data', 'Dataset').text}.from_tensors({made_up})")
 
 
 def _as_data(value: Any) -> Optional[Step]:
