@@ -21,6 +21,7 @@ from tfrepro.source.parsing import syntax_tree
 
 TFREPRO = [sys.executable, "-m", "tfrepro"]
 ALLOWED = {"tensorflow", "keras", "tf_keras", "numpy", *sys.stdlib_module_names}
+MINUTES = "3"  # or a project that is held back would take ten
 LONGEST = 25  # lines
 
 
@@ -43,7 +44,7 @@ def measure(failure: dict, projects: Path, scratch: Path) -> tuple[int | None, f
     """Give the lines of its script, or None if there is no sound one, and the seconds taken."""
     script = scratch / f"{failure['name']}.py"
     ends = ["--tf", failure["bad"], "--good", failure["good"]]
-    words = ["minimize", "--json", "-o", script, *ends, *failure["options"]]
+    words = ["minimize", "--json", "--minutes", MINUTES, "-o", script, *ends, *failure["options"]]
     started = time.monotonic()
     done = subprocess.run(
         [*TFREPRO, *words, "--", *failure["command"]],

@@ -9,6 +9,9 @@ WRAPPERS = {
     'Call arguments received by layer "a" (type A):\n  • inputs=tf.Tensor(shape=(1,))',
     "Keras 3": "Exception encountered when calling A.call().\n\n\x1b[1m{}\x1b[0m\n\n"
     "Arguments received by A.call():\n  • mask=None",
+    "AutoGraph in Keras 2": 'Exception encountered when calling layer "a" (type A).\n\n'
+    'in user code:\n\n    File "a.py", line 5, in call  *\n        f(x)\n\n    ValueError: {}\n\n\n'
+    'Call arguments received by layer "a" (type A):\n  • inputs=None',
     "inferring a shape": "Exception encountered when calling A.call().\n\n\x1b[1m"
     + "Could not automatically infer the output shape. " * 12
     + "Error encountered:\n\n{}\x1b[0m\n\nArguments received by A.call():\n  • args=()",

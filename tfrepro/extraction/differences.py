@@ -20,7 +20,7 @@ _PROBE = Path(__file__).with_name("value_probe.py")
 _MOST_COMPARED = 12  # values in a check. Of more, it has the one that is furthest off
 _NUMPY = '_library("numpy", "")'
 
-Aspect = Literal["shape", "dtype", "items", "text"]
+Aspect = Literal["shape", "dtype", "items", "text", "type"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Value(msgspec.Struct, frozen=True):
     dtype: str | None = None
     items: str | None = None
     text: str | None = None
+    type: str = ""
 
     @property
     def array(self) -> Array:
@@ -85,8 +86,9 @@ def difference(one: Value | None, other: Value | None, tolerance: Tolerance) -> 
         return "dtype"
     if one.text and other.text:
         is_comparable = _is_exact(one.text) and _is_exact(other.text)
-        return "text" if is_comparable and one.text != other.text else None
-    return None
+        if is_comparable and one.text != other.text:
+            return "text"
+    return "type" if one.type != other.type else None
 
 
 def _is_exact(text: str) -> bool:
@@ -115,6 +117,8 @@ def check_of(name: str, wrong: Value, right: Value, tolerance: Tolerance) -> str
         return f"{_NUMPY}.testing.assert_equal({shape}, {right.shape})"
     if aspect == "dtype":
         return f"assert {name}.dtype == {right.dtype!r}"
+    if aspect == "type":
+        return f"{_NUMPY}.testing.assert_equal(type({name}).__name__, {right.type!r})"
     if aspect == "items":
         return _comparison_of_numbers(name, wrong, right, tolerance)
     if wrong.text == "None":

@@ -50,6 +50,7 @@ class HeldBack:
 
     seen: ProjectBug
     reason: str
+    minutes_left: float
 
     @property
     def note(self) -> str:
@@ -71,8 +72,14 @@ def extract(
     settings.check()
     seen = see(target, settings, bad, good)
     if seen.record is None:
-        return HeldBack(seen, "its calls could not be recorded, as when a child process makes them")
+        return HeldBack(
+            seen, "its calls could not be recorded, as when a child process makes them", minutes
+        )
     started = time.monotonic()
+
+    def minutes_left() -> float:
+        return minutes - (time.monotonic() - started) / 60
+
     bench = Bench(
         bad=without_the_project(bad, labs),
         good=good and without_the_project(good, labs),
@@ -92,8 +99,7 @@ def extract(
             reason = remarks.too_much_data(plan, has_a_good_release=good is not None)
             continue
         try:
-            left = minutes - (time.monotonic() - started) / 60
-            shrunk = _shrunk(plan, pattern, bench, left)
+            shrunk = _shrunk(plan, pattern, bench, minutes_left())
         except Inconclusive as failure:
             reason = f"its replay does not hold up by itself ({str(failure).rstrip('.')})"
             continue
@@ -101,7 +107,7 @@ def extract(
         notes = [*seen.notes, *shrunk.advice, *remarks.on_another_package(plan, bad)]
         notes.append(remarks.on_own_values(own_values))
         return Extracted(seen, shrunk, bench.tries + shrunk.tries, own_values, notes)
-    return HeldBack(seen, reason or remarks.obstacle(seen, seen.record, bench))
+    return HeldBack(seen, reason or remarks.obstacle(seen, seen.record, bench), minutes_left())
 
 
 def _plans(seen: ProjectBug, record: Record, bench: Bench) -> Iterator[tuple[Plan | None, str]]:

@@ -8,7 +8,7 @@ def _tfrepro_show(step: int, value: Any) -> None:
 
     import numpy
 
-    described: Any = {}
+    described: Any = {"type": type(value).__name__}
     try:
         if hasattr(value, "dtype") and hasattr(value, "shape"):
             described["shape"] = [getattr(size, "value", size) for size in value.shape]

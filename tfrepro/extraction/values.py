@@ -83,10 +83,13 @@ def _differing(survey: Plan, bench: Bench) -> list[tuple[Step, "_Search"]]:
     bench.tries += 1
     wrong, right = (_values_on(lab, survey, bench) for lab in (bench.bad, bench.good))
     again = _values_on(bench.good, survey, bench)
-    for tolerance in TOLERANCES:
+    # Many a class has another name on another release, so that counts only if nothing else does.
+    for tolerance, with_types in [*((each, False) for each in TOLERANCES), (TOLERANCES[0], True)]:
         aspects = {}
         for step in survey.selection.steps:
             aspect = difference(wrong.get(step.id), right.get(step.id), tolerance)
+            if aspect == "type" and not with_types:
+                continue
             if aspect and not difference(again.get(step.id), right[step.id], tolerance):
                 aspects[step.id] = aspect
         # The check saw the last difference. An earlier one of another aspect may well be harmless.

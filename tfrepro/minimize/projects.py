@@ -25,7 +25,6 @@ def as_a_project(
     bad: Lab,
     good: Lab | None,
     output: Path,
-    minutes: float,
     *,
     attach_data: bool,
 ) -> Minimized:
@@ -33,7 +32,9 @@ def as_a_project(
     names = (output.with_name(output.stem + (f"_{n}" if n > 1 else "")) for n in itertools.count(1))
     folder = next(name for name in names if not os.path.lexists(name))
     with tempfile.TemporaryDirectory(prefix="tfrepro-") as scratch:
-        smallest = extraction.smallest_project(held.seen, bad, good, Path(scratch), minutes)
+        smallest = extraction.smallest_project(
+            held.seen, bad, good, Path(scratch), held.minutes_left
+        )
         files = sorted(
             path.relative_to(scratch) for path in Path(scratch).rglob("*") if path.is_file()
         )

@@ -60,9 +60,7 @@ def minimize(
                 return timed(projects.as_one_script(found, output))
             if not target.script:
                 return timed(
-                    projects.as_a_project(
-                        found, bad, other, output, minutes, attach_data=attach_data
-                    )
+                    projects.as_a_project(found, bad, other, output, attach_data=attach_data)
                 )
             held = found
         original = traceable(target.require_script())

@@ -130,7 +130,10 @@ class Symptom:
     def cause(self) -> str:
         """The headline, without what Keras says of each layer that the error has passed through."""
         inner = _AROUND_THE_CAUSE.split(self.headline)[-1]
-        return _ARGUMENTS_OF_A_LAYER.split(inner)[0].strip() or self.headline
+        inner = _ARGUMENTS_OF_A_LAYER.split(inner)[0].strip()
+        if is_from_autograph(inner):  # its frames come first
+            inner = re.split(r" [\w.]+(?:Error|Exception): ", inner)[-1]
+        return inner or self.headline
 
     def matches(self, pattern: str) -> bool:
         """Say whether a mark's or --expect's regular expression names this failure."""

@@ -42,6 +42,9 @@ class Effects:
         return self._behind_all(step.refs[:1])
 
     def is_a_setting(self, step: Step) -> bool:
+        receiver = self._record.steps[step.refs[0]] if step.refs else None
+        if receiver and (receiver.code or "").endswith("get_custom_objects()"):
+            return True  # Keras's registry
         uses_tensors = any(self._record.steps[ref].seen for ref in step.refs)
         return step.is_library and not (self.touched_by(step) or uses_tensors)
 

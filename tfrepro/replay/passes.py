@@ -183,6 +183,9 @@ def _droppable(tree: ast.AST) -> Iterator[Any]:
                 yield node.args[-1:]
         elif isinstance(node, ast.List) and len(node.elts) > 1 and steps_in(node):
             yield from list(chunks(node.elts))[1:]
+        elif isinstance(node, ast.Dict) and steps_in(node):
+            for pairs in chunks(list(zip(node.keys, node.values, strict=True))):
+                yield [part for pair in pairs for part in pair]
 
 
 def shrink_sizes(plan: Plan) -> Iterator[Change]:

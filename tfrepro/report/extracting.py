@@ -37,7 +37,9 @@ def see_it_in_one_script(
     elif target.script:
         posted, notes = target, [found.note]
     else:
-        posted = extraction.smallest_project(found.seen, bad, good, folder, minutes).project
+        posted = extraction.smallest_project(
+            found.seen, bad, good, folder, found.minutes_left
+        ).project
         notes = [*found.seen.notes, found.note]
     is_minimal = posted is not target
     evidence = steps.see_the_bug(

@@ -31,7 +31,9 @@ def watched(site: Site, callee: Any) -> Any:
         inner = watched(site, callee.func)
         return functools.partial(inner, *callee.args, **callee.keywords)
     if isinstance(callee, type) and sorting.library_bases(callee):
-        return functools.partial(_construct, site, callee)
+        return functools.partial(
+            _call_the_library if _was_looked_up(callee) else _construct, site, callee
+        )
     owner = sorting.owner_of_callee(callee)
     if owner == PROJECT:
         return callee
@@ -42,6 +44,13 @@ def watched(site: Site, callee: Any) -> Any:
         if type(receiver) in (list, dict, set) or getattr(callee, "__name__", "") in _UNWATCHED:
             return callee
     return functools.partial(_call_another, site, callee)
+
+
+def _was_looked_up(kind: type) -> bool:
+    """Tell whether the library has given this class for a name, where another may give no class."""
+    known = steps.code_of(kind)
+    source = known.refs[0] if known and known.refs else None
+    return bool(source and source.kind == "call" and not source.facts.get("gives_its_argument"))
 
 
 def _split(args: Tuple[Any, ...]) -> Tuple[Site, Any, Tuple[Any, ...]]:
@@ -62,6 +71,7 @@ def _call_the_library(*given: Any, **kwargs: Any) -> Any:
     result = perform(step, lambda: callee(*args, **kwargs), is_library=True)
     if len(args) == 1 and isinstance(args[0], types.FunctionType) and callable(result):
         definitions.decorations[args[0].__code__] = decorator, step
+    step.facts["gives_its_argument"] = any(result is each for each in args)
     if hasattr(type(result), "set_weights"):
         step.facts["object"] = result
     if hasattr(type(result), "from_tensors"):

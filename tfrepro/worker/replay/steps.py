@@ -7,6 +7,7 @@ older one that gave a tensor forgets how, and so is the state that the later one
 import collections
 import itertools
 import threading
+import types
 import weakref
 from typing import Any, Deque, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
@@ -173,11 +174,17 @@ def bind(step: Step, value: Any, levels: int = 3) -> None:
         return
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         is_known = id(item) in step.scope.memory.entries
-        if type(key) in (int, str) and not (_is_shared(item) or is_known):
+        if type(key) in (int, str) and not (_is_shared(item) or is_known or _is_a_definition(item)):
             part = Step("read", Code(f"_v{step.id}[{key!r}]", (step,)))
             part.depth = step.depth
             step.parts.append(part)
             bind(part, item, levels - 1)
+
+
+def _is_a_definition(value: Any) -> bool:
+    """Tell whether it is a class or a function of the project's, as a registry may hold."""
+    is_one = isinstance(value, (type, types.FunctionType))
+    return is_one and sorting.owner_of_callee(value) == sorting.PROJECT
 
 
 def _was_made_in(scope: Scope, value: Any) -> bool:

@@ -75,7 +75,8 @@ class Writer:
             return self.use(data.name)
         if isinstance(value, (list, tuple, set, frozenset, dict)) and len(value) <= _MOST_ITEMS:
             if isinstance(value, dict):
-                return "{" + ", ".join(f"{inner(k)}: {inner(value[k])}" for k in value) + "}"
+                keys = [key for key in value if not str(key).startswith("__")]  # as in globals()
+                return "{" + ", ".join(f"{inner(key)}: {inner(value[key])}" for key in keys) + "}"
             items = "".join(f"{inner(item)}, " for item in value)
             return f"({items})" if isinstance(value, tuple) else f"[{items}]"
         if isinstance(value, functools.partial):
