@@ -36,7 +36,8 @@ def test_a_report_shows_the_bug_without_the_project(project, old, tmp_path, word
         }
     )
     out = tmp_path / "out"
-    finished = tfrepro("report", "--tf", "1.0.1", "--no-nightly", "-o", out, "--", *words.split())
+    flags = ["--no-nightly", "--attach-data", "-o", out]
+    finished = tfrepro("report", "--tf", "1.0.1", *flags, "--", *words.split())
     assert finished.returncode == 0, finished.stderr
     assert "tf.reshape" in (out / "issue.md").read_text().partition("\n")[0]
     assert not list(out.rglob("customers.csv"))
@@ -45,6 +46,16 @@ def test_a_report_shows_the_bug_without_the_project(project, old, tmp_path, word
     python = old.with_packages(["pytest"]).environment.python
     again = subprocess.run([python, "repro.py"], cwd=out, capture_output=True, text=True)
     assert "Cannot reshape a tensor with 3 elements" in again.stdout + again.stderr
+
+
+def test_a_report_keeps_the_project_s_data_back_unless_asked(project, tmp_path):
+    main = "import shop\nshop.total()"
+    project({"src/shop/__init__.py": SHOP, "src/shop/main.py": main, "size.txt": "2"})
+    flags = ["--no-nightly", "--no-explain", "-o", tmp_path / "out"]
+    finished = tfrepro("report", "--tf", "1.0.1", *flags, "--", "python", "-m", "shop.main")
+    assert "size.txt" in finished.stdout
+    assert list((tmp_path / "out").rglob("main.py"))
+    assert not list((tmp_path / "out").rglob("size.txt"))
 
 
 def test_a_command_s_output_is_compared(project):

@@ -25,7 +25,7 @@ _attach_data_option = click.option(
 @flags.jobs_option(None, "Tries at a time.")
 @flags.bug_options
 def minimize(as_json: bool, **arguments: Any) -> None:
-    """Shrink a script, or a project's test or command, to a few lines with the same bug.
+    """Shrink a script or a project to a few lines with the same bug.
 
     Exits with 125, and writes nothing, if the target does not show one.
     """

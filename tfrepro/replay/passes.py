@@ -148,15 +148,25 @@ def open_callbacks(plan: Plan) -> Iterator[Change]:
         own = [record.scopes[number] for number in step.callbacks]
         # A tf.function is traced once, for all the calls at its site.
         earlier = [scope for scope in traces if record.steps[scope.caller].site == step.site]
-        usable = [scope for scope in own or earlier if scope.returned and not scope.needs_source]
-        if not usable or usable[-1].id in plan.opened:
+        scope = next((each for each in reversed(own or earlier) if not each.needs_source), None)
+        if scope is None or scope.id in plan.opened:
             continue
-        scope = usable[-1]
-        replaced = {**plan.replaced, step.id: scope.returned}
+        results = [scope.returned] if scope.returned else []
+        if step is plan.target and not plan.after:  # any op of a graph may be the one that fails
+            inner = [each for each in plan.selection.steps if each.scope == scope.id]
+            results += [each.name for each in inner if each.seen and each.kind == "call"]
+        given: dict[int, str] = {}
         call = expression_tree(plan.replaced.get(step.id, step.code or "None"))
         if not own and isinstance(call, ast.Call):
-            replaced.update(zip(scope.parameters, map(ast.unparse, call.args), strict=False))
-        yield {"replaced": replaced, "opened": plan.opened | {scope.id}}
+            given = dict(zip(scope.parameters, map(ast.unparse, call.args), strict=False))
+        for result in results:
+            replaced = {**plan.replaced, **given, step.id: result}
+            change = {"replaced": replaced, "opened": plan.opened | {scope.id}}
+            if result != scope.returned:  # the script then ends there
+                change["effects"] = plan.effects - {each.id for each in record.steps_of(scope.id)}
+            if scope.owner and scope.name:  # or another of its traces would take its place
+                yield change | {"dropped": plan.dropped | {(scope.owner, scope.name)}}
+            yield change
 
 
 def drop_arguments(plan: Plan) -> Iterator[Change]:

@@ -260,6 +260,8 @@ class Selection:
                 continue
             if step.kind == "with":
                 is_due = number in blocks
+            elif step.scope in self.traced and step.is_library and step.is_discarded:
+                is_due = True  # a training step may return nothing, and be made of its effects
             else:
                 is_due = bool(effects.touched_by(step) & objects) or effects.is_a_setting(step)
             if is_due:

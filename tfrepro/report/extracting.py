@@ -45,6 +45,7 @@ def see_it_in_one_script(
     evidence = steps.see_the_bug(
         posted, settings, bad, good, thorough=False, will_shrink=not is_minimal
     )
-    evidence.is_minimal, evidence.stands_for = is_minimal, posted
+    evidence.is_minimal = is_minimal
+    evidence.stands_for = None if target.script else posted  # a script's prose describes its bug
     evidence.notes += notes
     return evidence

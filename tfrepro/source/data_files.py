@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-_SETTINGS = ("pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini")
+_SETTINGS = ("pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini", "Makefile")
+_CODE = (".py", ".ipynb", ".sh")
 _MOST_NAMED = 5
 
 
 def is_data(file: Path) -> bool:
-    return file.suffix not in (".py", ".ipynb") and file.name not in _SETTINGS
+    return file.suffix not in _CODE and file.name not in _SETTINGS
 
 
 def on_withheld(files: Sequence[Path]) -> str:
