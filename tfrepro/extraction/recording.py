@@ -10,11 +10,10 @@ from tfrepro.experiments.interventions import calling
 from tfrepro.model import Outcome, Verdict
 from tfrepro.replay.record import Record
 from tfrepro.targets import Target
-from tfrepro.trials.lab import Lab
+from tfrepro.trials.lab import DEFAULT_TIMEOUT, Lab
 from tfrepro.trials.trial import Prelude
 
-# Without --timeout, a project may take as long as it takes.
-NO_LIMIT = 30 * 24 * 3600.0
+_NO_LIMIT = 30 * 24 * 3600.0
 _SLOWED_BY = 2  # the recorder, where TensorFlow does most of the work
 
 
@@ -30,12 +29,17 @@ class _HasArrived(Exception):
     """The record is here, and the rest of the run is known."""
 
 
+def time_limit(target: Target, lab: Lab) -> float:
+    """Give a run its seconds. Without --timeout, a project may take as long as it takes."""
+    return lab.options.timeout or (DEFAULT_TIMEOUT if target.script else _NO_LIMIT)
+
+
 def record(
     target: Target, lab: Lab, settings: Settings, *, uses_autograph: bool = False
 ) -> Recording:
     """Run the target once. A crash or a hang takes a second run, up to the call that never ends."""
     meter = settings.on if settings.is_of_cost else "time"
-    timeout = _SLOWED_BY * lab.options.timeout if lab.options.timeout else NO_LIMIT
+    timeout = _SLOWED_BY * time_limit(target, lab)
     found: Record | None = None
     last_call: int | None = None
 

@@ -21,9 +21,13 @@ _REFUSALS = {
 
 
 def own_values(script: ast.Module, plan: Plan) -> list[str]:
+    """List the values and the attributes' names that the script still has from the project."""
+    used = {node.attr for node in ast.walk(script) if isinstance(node, ast.Attribute)}
+    names = [f".{name}" for name in sorted(used & plan.selection.own_names)]
     if plan.own_count > _MOST_NAMED:
-        return [f"{plan.own_count} values of your data"]
-    return own_values_in(script, plan)
+        texts = [each for each in own_values_in(script, plan) if each.endswith(("'", '"'))]
+        return [f"{plan.own_count} values of your data", *texts, *names]
+    return [*own_values_in(script, plan), *names]
 
 
 def on_own_values(values: list[str]) -> str:

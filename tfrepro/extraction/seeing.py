@@ -8,7 +8,7 @@ from tfrepro.bugs import Settings
 from tfrepro.bugs.base import no_bug
 from tfrepro.bugs.printed import Printed
 from tfrepro.errors import Inconclusive
-from tfrepro.extraction.recording import NO_LIMIT, Recording, record
+from tfrepro.extraction.recording import Recording, record, time_limit
 from tfrepro.model import Missing, Outcome, Symptom, Verdict
 from tfrepro.model.symptom import stable_words
 from tfrepro.replay.record import Record
@@ -41,12 +41,12 @@ class ProjectBug:
 def see(target: Target, settings: Settings, bad: Lab, good: Lab | None) -> ProjectBug:
     """Raises `Inconclusive` unless the bug shows on the bad release, and not on the good one."""
     progress.say(f"Recording what {target.name} does in TensorFlow {bad.title}")
-    if not bad.options.timeout:
+    if not (bad.options.timeout or target.script):
         progress.say("It has no time limit: if the bug is a hang, give --timeout")
     if settings.is_of_cost:
         assert good
         return _see_a_cost(target, settings, bad, good)
-    timeout = bad.options.timeout or NO_LIMIT
+    timeout = time_limit(target, bad)
     may_share = not bad.options.writable and bad.options.device == "cpu"
 
     def run_on_the_good() -> Outcome | None:
@@ -70,7 +70,7 @@ def _see_a_failure(
     bad: Lab,
     good: Lab | None,
 ) -> ProjectBug:
-    timeout = bad.options.timeout or NO_LIMIT
+    timeout = time_limit(target, bad)
     outcome = recording.outcome
     if not _failing(outcome, good) or outcome.seconds < _SHORT_RUN:
         plain = target.run(bad, expect=settings.expect, timeout=timeout)

@@ -3,7 +3,7 @@
 import ast
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from tfrepro import progress
@@ -18,6 +18,7 @@ from tfrepro.extraction.failures import plan_for_a_failure
 from tfrepro.extraction.refusals import misses_an_error, plan_for_a_refusal
 from tfrepro.extraction.seeing import ProjectBug, see
 from tfrepro.extraction.values import plan_for_a_value
+from tfrepro.model import Outcome, Verdict
 from tfrepro.replay.naming import with_plain_names
 from tfrepro.replay.plan import Plan
 from tfrepro.replay.record import PROGRAM, Record, Step
@@ -29,6 +30,7 @@ from tfrepro.trials.pool import Labs
 
 MOST_OWN_VALUES = 100  # of the user's data in a script, unless they ask for more
 _ASSERTION = re.compile(r"_library\('numpy|_library\('[\w.]+', 'TestCase'")
+_UNRECORDED = "its failure could not be recorded, as when it is flaky or in a child process"
 _LAST_STEPS = 12  # that may have given what a project went on to find wrong
 _SHARE_FOR_PLANS = 0.7  # of the time. The rest is for the script's text
 
@@ -70,11 +72,14 @@ def extract(
 ) -> Extracted | HeldBack:
     """Raises `Inconclusive` if the target does not have the bug."""
     settings.check()
-    seen = see(target, settings, bad, good)
+    try:
+        seen = see(target, settings, bad, good)
+    except Inconclusive:
+        if not target.script:
+            raise
+        seen = ProjectBug(target, Outcome(Verdict.INCONCLUSIVE), None)  # a script gets more runs
     if seen.record is None:
-        return HeldBack(
-            seen, "its calls could not be recorded, as when a child process makes them", minutes
-        )
+        return HeldBack(seen, _UNRECORDED, minutes)
     started = time.monotonic()
 
     def minutes_left() -> float:
@@ -91,12 +96,29 @@ def extract(
     for lab in filter(None, (bench.bad, bench.good)):
         lab.start_soon()
     progress.say("Replaying the calls that lead to the bug")
+    try:
+        found = _first_script(seen, seen.record, bench, minutes_left, attach_data=attach_data)
+    except (SyntaxError, RecursionError, LookupError, AttributeError) as fault:
+        # A project can hand TensorFlow anything. What we cannot write must not cost its answer.
+        found = f"tfrepro could not write one of its calls as code ({fault!r})"
+    return HeldBack(seen, found, minutes_left()) if isinstance(found, str) else found
+
+
+def _first_script(
+    seen: ProjectBug,
+    record: Record,
+    bench: Bench,
+    minutes_left: Callable[[], float],
+    *,
+    attach_data: bool,
+) -> Extracted | str:
+    """Give the first script that is confirmed, or else what holds one back."""
     reason = ""
-    for plan, pattern in _plans(seen, seen.record, bench):
+    for plan, pattern in _plans(seen, record, bench):
         if plan is None:
             continue
         if plan.own_count > MOST_OWN_VALUES and not attach_data:
-            reason = remarks.too_much_data(plan, has_a_good_release=good is not None)
+            reason = remarks.too_much_data(plan, has_a_good_release=bench.good is not None)
             continue
         try:
             shrunk = _shrunk(plan, pattern, bench, minutes_left())
@@ -104,10 +126,10 @@ def extract(
             reason = f"its replay does not hold up by itself ({str(failure).rstrip('.')})"
             continue
         own_values = remarks.own_values(shrunk.script.source.require_python(), plan)
-        notes = [*seen.notes, *shrunk.advice, *remarks.on_another_package(plan, bad)]
+        notes = [*seen.notes, *shrunk.advice, *remarks.on_another_package(plan, bench.bad)]
         notes.append(remarks.on_own_values(own_values))
         return Extracted(seen, shrunk, bench.tries + shrunk.tries, own_values, notes)
-    return HeldBack(seen, reason or remarks.obstacle(seen, seen.record, bench), minutes_left())
+    return reason or remarks.obstacle(seen, record, bench)
 
 
 def _plans(seen: ProjectBug, record: Record, bench: Bench) -> Iterator[tuple[Plan | None, str]]:

@@ -18,7 +18,7 @@ from tfrepro.extraction.differences import (
     values_in,
     with_the_probe,
 )
-from tfrepro.extraction.search import smallest
+from tfrepro.extraction.search import TIERS, smallest
 from tfrepro.replay.effects import effects_in
 from tfrepro.replay.plan import Change, Plan
 from tfrepro.replay.record import Record, Step
@@ -37,9 +37,7 @@ def plan_for_a_value(record: Record, suspects: Sequence[Step], bench: Bench) -> 
                 return None
             for step, search in _differing(survey, bench)[:_MOST_CANDIDATES]:
                 if found := search.first_plan(survey, step):
-                    return search.with_its_check(
-                        smallest(found, search.holds, bench, None, [_earlier])
-                    )
+                    return search.with_its_check(smallest(found, search.holds, bench, _TIERS))
     return None
 
 
@@ -119,6 +117,9 @@ def _earlier(plan: Plan) -> Iterator[Change]:
         is_worked_out = step.id not in selection.data and step.kind in ("call", "read")
         if step.seen and is_worked_out and step is not plan.target and not selection.home_of(step):
             yield {"chain": (step,), "after": {step.id: probing(step.name, step.id)}}
+
+
+_TIERS = [[_earlier, *TIERS[0]], *TIERS[1:]]
 
 
 class _Search:
