@@ -5,6 +5,7 @@ below are imported only when they are first used.
 """
 
 import importlib
+import sysconfig
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 __all__ = ["Options", "Verdict", "run"]
 
 _HOMES = {"Options": "tfrepro.model", "Verdict": "tfrepro.model", "run": "tfrepro.matrix"}
+
+# Python 3.11 fills these in without a lock, and a second thread that looks for uv finds them empty.
+sysconfig.get_config_vars()
 
 
 def __getattr__(name: str) -> Any:
