@@ -7,6 +7,7 @@ import click
 from tfrepro.cli import flags
 from tfrepro.cli.answers import Text, show_answer
 from tfrepro.cli.commands import TakesACommand
+from tfrepro.model.units import counted
 
 if TYPE_CHECKING:
     from tfrepro.minimize import Minimized
@@ -38,8 +39,8 @@ def minimize(as_json: bool, **arguments: Any) -> None:
 def _describe_minimized(found: "Minimized") -> Text:
     yield found.output.read_text(errors="replace") if found.output.is_file() else ""
     yield (
-        f"Wrote {found.output}: {found.lines_before} lines to {found.lines}, "
-        f"in {found.seconds:.0f} s and {found.tries} tries."
+        f"Wrote {found.output}: {counted(found.lines_before, 'line')} to {found.lines}, "
+        f"in {found.seconds:.0f} s and {counted(found.tries, 'try', 'tries')}."
     )
     if found.output.is_dir():
         yield f"It shows: {found.symptom}"

@@ -12,6 +12,7 @@ from tfrepro.algorithms.reduction import Reducer
 from tfrepro.bugs import Bug
 from tfrepro.errors import Inconclusive
 from tfrepro.experiments.evidence import confirmed, is_absent_in_the_good_lab, shows_in_the_bad_lab
+from tfrepro.model.units import counted
 from tfrepro.shrinking import tiers_of_passes
 from tfrepro.shrinking.draft import Draft, Edit
 from tfrepro.shrinking.slices import calls_tensorflow
@@ -65,7 +66,8 @@ def shrink(
         on_step(draft.content)
         if count_lines(draft.content) != lines:
             lines, seconds = count_lines(draft.content), time.monotonic() - started
-            progress.say(f"{lines} lines after {reducer.tries} tries, {seconds:.0f} s")
+            tries = counted(reducer.tries, "try", "tries")
+            progress.say(f"{counted(lines, 'line')} after {tries}, {seconds:.0f} s")
 
     reducer = Reducer(
         variants.start,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from tfrepro import progress
 from tfrepro.algorithms.reduction import Pass, Reducer
 from tfrepro.extraction.bench import Bench
+from tfrepro.model.units import counted
 from tfrepro.replay import passes, privacy
 from tfrepro.replay.plan import Plan
 from tfrepro.trials.machine import cores
@@ -46,7 +47,8 @@ def smallest(
         nonlocal steps
         if len(smaller.selection.code) < steps:
             steps, seconds = len(smaller.selection.code), time.monotonic() - started
-            progress.say(f"{steps} steps after {reducer.tries} tries, {seconds:.0f} s")
+            tries = counted(reducer.tries, "try", "tries")
+            progress.say(f"{counted(steps, 'step')} after {tries}, {seconds:.0f} s")
 
     reducer = Reducer(
         plan,

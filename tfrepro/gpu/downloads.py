@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from tfrepro.envs import cache
 from tfrepro.envs.cuda import Stack
 from tfrepro.errors import Untestable
-from tfrepro.gpu.wording import minutes
 from tfrepro.model import Options
-from tfrepro.model.units import format_size
+from tfrepro.model.units import format_size, minutes
 from tfrepro.releases import Release, packed
 
 StackChoice = tuple[Release, Options]

@@ -14,8 +14,8 @@ from tfrepro.gpu import downloads, stages
 from tfrepro.gpu.downloads import StackChoice, describe_downloads
 from tfrepro.gpu.generations import GENERATIONS, Assessment, assess, toolkit_for
 from tfrepro.gpu.stages import CardStage
-from tfrepro.gpu.wording import counted, minutes
 from tfrepro.model import Options
+from tfrepro.model.units import counted, minutes
 from tfrepro.releases import Release, packed, select
 from tfrepro.releases.cuda import build_of
 from tfrepro.results.resume import Shard

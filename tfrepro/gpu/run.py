@@ -12,9 +12,9 @@ from tfrepro.fuzz import Grid, grid
 from tfrepro.gpu.deadline import Deadline, OutOfTime
 from tfrepro.gpu.journal import CardJournal
 from tfrepro.gpu.stages import CardStage, Kind
-from tfrepro.gpu.wording import counted
 from tfrepro.matrix import Matrix
 from tfrepro.model import Result, Verdict
+from tfrepro.model.units import counted
 from tfrepro.releases import Release
 from tfrepro.results.resume import case_key
 from tfrepro.targets import CaseTests, resolve

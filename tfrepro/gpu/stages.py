@@ -14,8 +14,8 @@ from tfrepro.corpus.durations import UNMEASURED_ON_A_CARD, nearest_results, seco
 from tfrepro.corpus.measured import measured_results
 from tfrepro.envs.gpu_code import Support
 from tfrepro.gpu.generations import Assessment
-from tfrepro.gpu.wording import counted
 from tfrepro.model import Missing, Options, Verdict
+from tfrepro.model.units import counted
 from tfrepro.releases import Release
 from tfrepro.results.resume import Shard
 from tfrepro.targets import CaseTests, Target

@@ -1,5 +1,6 @@
-"""Sizes, times and ratios as people write them."""
+"""Sizes, times, counts and ratios as people write them."""
 
+import math
 import re
 
 from tfrepro.errors import UsageError
@@ -31,3 +32,11 @@ def format_seconds(seconds: float) -> str:
 
 def format_number(number: float) -> str:
     return f"{number:.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def minutes(seconds: float) -> str:
+    return counted(math.ceil(seconds / 60), "minute")
