@@ -163,6 +163,91 @@ def test_a_wrong_value_is_reported_as_a_plain_comparison(project, tmp_path):
     assert run_plainly(out / "repro.py", "2.22.0", tmp_path).returncode == 0
 
 
+@needs("2.21.0", "2.22.0")
+def test_a_value_that_a_callback_rejects_is_compared_without_the_training(project):
+    project(
+        acme_py="""
+            import tensorflow as tf
+
+            class Guard(tf.keras.callbacks.Callback):
+                def on_epoch_end(self, epoch, logs=None):
+                    rates = tf.constant([0.8125, 0.0])
+                    with tf.GradientTape() as tape:
+                        tape.watch(rates)
+                        months = tf.math.cumprod(rates)
+                    if float(tape.gradient(months, rates)[1]) == 0:
+                        raise RuntimeError("secret")
+        """,
+        run_py="""
+            import acme, tensorflow as tf
+
+            model = tf.keras.Sequential([tf.keras.layers.Dense(1)])
+            model.compile("sgd", "mse")
+            model.fit(tf.ones([2, 1]), tf.ones([2]), callbacks=[acme.Guard()])
+        """,
+    )
+    _, text = extracted("python run.py", "2.21.0", good="2.22.0")
+    assert "keras" not in text
+    assert text.splitlines()[-1].startswith("np.testing.assert_allclose(")
+
+
+@needs("2.15.1", "2.22.0")
+def test_results_of_random_weights_are_compared_with_each_other(project, tmp_path):
+    """The list's class differs between the releases too, which is not what the test is about."""
+    project(
+        acme_py="""
+            import tensorflow as tf
+
+            class Tower(tf.keras.Model):
+                def __init__(self):
+                    super().__init__()
+                    self.acme_blocks = [tf.keras.layers.Dense(1)]
+
+                def call(self, x):
+                    return self.acme_blocks[0](x)
+        """,
+        run_py="""
+            import acme, numpy as np, tensorflow as tf
+
+            saved, loaded, rows = acme.Tower(), acme.Tower(), tf.fill([1, 1], 0.8125)
+            before = saved(rows)
+            path = tf.train.Checkpoint(net=saved).save("secret")
+            tf.train.Checkpoint(net=loaded).restore(path)
+            np.testing.assert_allclose(loaded(rows), before)
+        """,
+    )
+    found, text = extracted("python run.py", "2.22.0", good="2.15.1")
+    assert ".restore(" in text
+    assert text.count("class ") == 1
+    assert "Not equal to tolerance" in run_plainly(found.output, "2.22.0", tmp_path).stderr
+    assert run_plainly(found.output, "2.15.1", tmp_path).returncode == 0
+
+
+def test_a_name_goes_though_the_error_quotes_a_letter_of_it(project):
+    project(
+        acme_py="""
+            import keras
+
+            def total():
+                return keras.metrics.Metric().add_weight("acme_total", initializer="zeros")
+        """,
+        run_py="import acme\nacme.total()\n",
+    )
+    found, _ = extracted("python run.py", NEWEST)
+    assert "to a shape" in found.symptom
+    assert found.own_values == []
+
+
+@needs("1.0.1")
+def test_a_call_in_a_child_process_is_named_as_the_obstacle(project):
+    project(
+        acme_py="import tensorflow as tf\ndef add(size): tf.ones([size]) + tf.ones([3])",
+        run_py="import acme, multiprocessing\nmultiprocessing.Pool(1).map(acme.add, [2])\n",
+    )
+    found = minimize(["python", "run.py"], "1.0.1", Path("../out"))
+    assert "child process" in found.held_back
+
+
 # tf7417: until 1.2, an index out of range aborts the process.
 SPARSE = """
     import tensorflow as tf

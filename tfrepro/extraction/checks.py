@@ -20,7 +20,7 @@ from tfrepro.replay.starts import from_depth, from_the_sources, with_weights
 
 def plan_for_a_check(record: Record, check: Step, bench: Bench) -> Plan | None:
     """Give a plan whose last statement is the check that failed."""
-    tensors = _tensors_behind(record, check)
+    tensors = tensors_behind(record, check)
 
     def holds(plan: Plan) -> bool:
         probed = replace(plan, after={step.id: probing(step.name, step.id) for step in tensors})
@@ -51,7 +51,7 @@ def plan_for_a_check(record: Record, check: Step, bench: Bench) -> Plan | None:
     return None
 
 
-def _tensors_behind(record: Record, step: Step) -> list[Step]:
+def tensors_behind(record: Record, step: Step) -> list[Step]:
     """List the nearest results that a step depends on, and whose numbers were recorded."""
     found = []
     for ref in map(record.steps.__getitem__, step.refs):
@@ -59,5 +59,5 @@ def _tensors_behind(record: Record, step: Step) -> list[Step]:
         if value is not None and value.dtype.kind in "iuf" and ref.kind != "data":
             found.append(ref)
         elif ref.kind == "read":
-            found += _tensors_behind(record, ref)
+            found += tensors_behind(record, ref)
     return found

@@ -13,6 +13,7 @@ from tfrepro.replay.starts import plans_for
 from tfrepro.trials.lab import Lab
 
 _MOST_NAMED = 12
+_LIBRARY = ("tensorflow", "tensorflow_core", "keras", "tf_keras")
 # With these, the library says that it was called in a way that it does not support.
 _REFUSALS = {
     *("TypeError", "ValueError", "AttributeError", "KeyError", "NotImplementedError"),
@@ -88,6 +89,11 @@ def obstacle(seen: ProjectBug, record: Record, bench: Bench) -> str:
             f"fault may be that package's. {_its_tracker(package).rstrip('.')}"
         )
     if symptom and not symptom.is_own_check:
+        if symptom.calls and symptom.calls[-1].package in _LIBRARY:
+            return (
+                f"the call that fails in {symptom.raiser} was not recorded, as when a child "
+                "process makes it (try a run without workers)"
+            )
         where = symptom.raiser or f"{symptom.file}:{symptom.line}"
         return f"it fails in {where}, which is no call of TensorFlow's"
     if seen.good_record:

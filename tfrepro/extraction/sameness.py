@@ -39,7 +39,11 @@ class SameFailure:
         texts |= self._own
         texts |= {re.sub(r"(?<=.)([A-Z][a-z])", r"_\1", name).lower() for name in self._own}
         quoted = _QUOTED_NAME.finditer(error.cause[:_LONGEST_READ])
-        self.quoted = [found[0] for found in quoted if found[1] not in texts]
+        self.quoted = [
+            found[0]
+            for found in quoted
+            if found[1] not in texts and not any(found[1] in text for text in repeated)
+        ]
         self.pattern = ""
 
     def quoted_in(self, seen: Symptom) -> list[str]:

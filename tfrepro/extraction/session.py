@@ -11,6 +11,7 @@ from tfrepro.bugs import Settings, new_bug
 from tfrepro.errors import Inconclusive
 from tfrepro.experiments import Shrunk, establish, shrink, traceable
 from tfrepro.extraction import remarks
+from tfrepro.extraction.agreement import plan_for_two_results
 from tfrepro.extraction.bench import Bench, alone, without_the_project
 from tfrepro.extraction.checks import plan_for_a_check
 from tfrepro.extraction.costs import plan_for_a_cost
@@ -135,25 +136,32 @@ def _first_script(
 def _plans(seen: ProjectBug, record: Record, bench: Bench) -> Iterator[tuple[Plan | None, str]]:
     """Search in each way that suits the bug, the best first. An error's plan has its pattern."""
     symptom = seen.symptom
+
+    def for_a_value(suspects: list[Step]) -> tuple[Plan | None, str]:
+        return plan_for_a_value(record, suspects, symptom.message if symptom else "", bench), ""
+
     if seen.good_record:
         yield plan_for_a_cost(record, seen.good_record, bench), ""
     elif symptom is None:
         shown = [step for step in record.steps.values() if step.is_shown]
-        yield plan_for_a_value(record, _given_to(record, shown), bench), ""
-        yield plan_for_a_value(record, _last_results(record), bench), ""
+        yield for_a_value(_given_to(record, shown))
+        yield for_a_value(_last_results(record))
     elif record.failing and not _is_a_check(record.failing[-1]):
+        if bench.good and symptom.raised_by_script and symptom.is_own_check:  # in a callback
+            yield for_a_value(_given_to(record, _last_steps_inside(record, record.failing[-1])))
         yield plan_for_a_failure(record, symptom, bench) or (None, "")
     elif misses_an_error(symptom):
         yield plan_for_a_refusal(record, symptom, bench) if bench.good else None, ""
     elif not symptom.hit_a_limit:
         check = _failed_check(record)
         if bench.good:
-            suspects = _given_to(record, [check] if check else _last_steps(record))
-            yield plan_for_a_value(record, suspects, bench), ""
+            yield for_a_value(_given_to(record, [check] if check else _last_steps(record)))
+        if check and bench.good:
+            yield plan_for_two_results(record, check, bench), ""
         if check:
             yield plan_for_a_check(record, check, bench), ""
         elif bench.good:
-            yield plan_for_a_value(record, _last_results(record), bench), ""
+            yield for_a_value(_last_results(record))
 
 
 def _is_a_check(step: Step) -> bool:
@@ -171,6 +179,12 @@ def _failed_check(record: Record) -> Step | None:
 
 def _last_steps(record: Record) -> list[Step]:
     return [step for step in record.steps.values() if step.site and not step.error][-_LAST_STEPS:]
+
+
+def _last_steps_inside(record: Record, call: Step) -> list[Step]:
+    """List the last steps of the function that a call has last called back."""
+    made = record.steps_of(call.callbacks[-1]) if call.callbacks else []
+    return [step for step in made if step.site and not step.error][-_LAST_STEPS:]
 
 
 def _last_results(record: Record) -> list[Step]:

@@ -3,6 +3,7 @@
 Values come from running each plan on both releases, so they stay right as data is made up.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -28,14 +29,19 @@ from tfrepro.trials.lab import Lab
 _MOST_CANDIDATES = 3
 
 
-def plan_for_a_value(record: Record, suspects: Sequence[Step], bench: Bench) -> Plan | None:
-    """Give a plan that ends in a plain comparison. The `suspects` gave what was found wrong."""
+def plan_for_a_value(
+    record: Record, suspects: Sequence[Step], complaint: str, bench: Bench
+) -> Plan | None:
+    """Give a plan that ends in a plain comparison.
+
+    The `suspects` gave what the project found wrong, and the `complaint` is what it said of that.
+    """
     # Without seeds, only what the releases compute can differ steadily, and not their random draws.
     for is_seeded in False, True:
         for survey in _surveys(record, suspects, is_seeded):
             if bench.is_out_of_time():
                 return None
-            for step, search in _differing(survey, bench)[:_MOST_CANDIDATES]:
+            for step, search in _differing(survey, suspects, complaint, bench)[:_MOST_CANDIDATES]:
                 if found := search.first_plan(survey, step):
                     return search.with_its_check(smallest(found, search.holds, bench, _TIERS))
     return None
@@ -71,31 +77,36 @@ def _without_random_draws(plan: Plan) -> Plan:
     return replace(plan, data={step.id: plan.datum_for(step) for step in drawn})
 
 
-def _values_on(lab: Lab | None, plan: Plan, bench: Bench) -> dict[int, Value]:
+def values_on(lab: Lab | None, plan: Plan, bench: Bench) -> dict[int, Value]:
     assert lab
     return values_in(bench.run(with_the_probe(plan.tree), lab).stdout)
 
 
-def _differing(survey: Plan, bench: Bench) -> list[tuple[Step, "_Search"]]:
+def _differing(
+    survey: Plan, suspects: Sequence[Step], complaint: str, bench: Bench
+) -> list[tuple[Step, "_Search"]]:
     """List the steps that steadily give another value on the good release, the earliest first."""
     bench.tries += 1
-    wrong, right = (_values_on(lab, survey, bench) for lab in (bench.bad, bench.good))
-    again = _values_on(bench.good, survey, bench)
-    # Many a class has another name on another release, so that counts only if nothing else does.
-    for tolerance, with_types in [*((each, False) for each in TOLERANCES), (TOLERANCES[0], True)]:
+    wrong, right = (values_on(lab, survey, bench) for lab in (bench.bad, bench.good))
+    again = values_on(bench.good, survey, bench)
+    # Many a class has another name on another release. That counts only if nothing else does, and
+    # the project has complained of that very class.
+    passes: list[tuple[Tolerance, list[str]]] = [(tolerance, []) for tolerance in TOLERANCES]
+    for tolerance, classes in [*passes, (TOLERANCES[0], re.findall(r"\w+", complaint))]:
         aspects = {}
         for step in survey.selection.steps:
             aspect = difference(wrong.get(step.id), right.get(step.id), tolerance)
-            if aspect == "type" and not with_types:
+            if aspect == "type" and wrong[step.id].type not in classes:
                 continue
             if aspect and not difference(again.get(step.id), right[step.id], tolerance):
                 aspects[step.id] = aspect
+        if not any(step.id in aspects for step in suspects):
+            continue  # what never reaches the check is not its bug
         # The check saw the last difference. An earlier one of another aspect may well be harmless.
         telling = [number for number in aspects if not _is_a_truth(right[number])] or [*aspects]
-        if telling:
-            last = aspects[telling[-1]]
-            alike = [survey.record.steps[number] for number in telling if aspects[number] == last]
-            return [(step, _Search(bench, last, tolerance)) for step in alike]
+        last = aspects[telling[-1]]
+        alike = [survey.record.steps[number] for number in telling if aspects[number] == last]
+        return [(step, _Search(bench, last, tolerance)) for step in alike]
     return []
 
 
@@ -146,7 +157,7 @@ class _Search:
     def _values(self, plan: Plan) -> tuple[Value, Value] | None:
         """Give the wrong value and the right one, if they steadily differ as they should."""
         bench, number = self._bench, plan.target.id
-        if not (wrong := _values_on(bench.bad, plan, bench).get(number)):
+        if not (wrong := values_on(bench.bad, plan, bench).get(number)):
             return None
         assert bench.good
         outcome = bench.run(with_the_probe(plan.tree), bench.good)
@@ -155,7 +166,7 @@ class _Search:
             return None
         # The good release must repeat itself as closely as the check will ask.
         strict = Tolerance(self._tolerance.relative / 10, 0)
-        again = _values_on(bench.good, plan, bench).get(number)
+        again = values_on(bench.good, plan, bench).get(number)
         if again is None or right is None or difference(again, right, strict):
             return None
         return wrong, right

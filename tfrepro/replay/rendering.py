@@ -13,7 +13,7 @@ from tfrepro.replay.imports import with_imports
 from tfrepro.replay.naming import with_plain_names
 from tfrepro.replay.record import PROGRAM, Scope, Step
 from tfrepro.replay.selection import DEFINITIONS, Member, Selection
-from tfrepro.replay.tidying import tidied
+from tfrepro.replay.tidying import tidied, without_twin_classes
 from tfrepro.source.parsing import expression_tree, syntax_tree
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def script_of(plan: "Plan", selection: Selection) -> ast.Module:
     tree = ast.Module(layout.block_of(PROGRAM), [])
     variables = plan.record.variables if plan.sets_variables else {}
     tree = with_imports(tidied(tree), variables)
-    return with_plain_names(ast.fix_missing_locations(tree))
+    return without_twin_classes(with_plain_names(ast.fix_missing_locations(tree)))
 
 
 def _statements(code: str) -> list[ast.stmt]:

@@ -33,6 +33,20 @@ def tidied(tree: ast.Module) -> ast.Module:
     return tree
 
 
+def without_twin_classes(tree: ast.Module) -> ast.Module:
+    """Keep one of the classes that read alike. Each object was written with a class of its own."""
+    first: dict[str, str] = {}
+    twins: dict[str, ast.expr] = {}
+    for node in list(tree.body):
+        if isinstance(node, ast.ClassDef):
+            text = ast.unparse(node).replace(f"class {node.name}", "", 1)
+            if first.setdefault(text, node.name) != node.name:
+                twins[node.name] = ast.Name(first[text], ast.Load())
+                tree.body.remove(node)
+    merged: ast.Module = _substitute(tree, twins) if twins else tree
+    return ast.fix_missing_locations(merged)
+
+
 def _names_in(node: ast.AST, context: type) -> Iterator[ast.Name]:
     for inner in ast.walk(node):
         if isinstance(inner, ast.Name) and isinstance(inner.ctx, context):

@@ -53,7 +53,7 @@ class Writer:
 
     def _write(self, value: Any, depth: int) -> str:
         known = steps.code_of(value)
-        if known and (self._follows or not sorting.is_plain(value) or sorting.is_a_path(value)):
+        if known and (self._follows or not sorting.is_plain(value) or _names_a_file(value, known)):
             return self.use(known)
         if depth > _DEEPEST:
             return _unknown(value)
@@ -113,6 +113,14 @@ class Writer:
             text = self.write(value, is_constant=name in constants)
             written.append(f"{name}={text}" if name.isidentifier() else f"**{{{name!r}: {text}}}")
         return ", ".join(written)
+
+
+def _names_a_file(value: Any, known: Code) -> bool:
+    """Tell a path, or a text that a call has made of one, as a checkpoint's `save` does."""
+    given = [ref for step in known.refs if step.code for ref in step.code.refs]
+    return sorting.is_a_path(value) or (
+        isinstance(value, str) and any(ref.kind == "path" for ref in given)
+    )
 
 
 def _scalar(value: Any) -> str:
