@@ -4,6 +4,7 @@
     python benchmarks/projects.py benchmarks/inputs/public_failures.json --projects DIR
 
 The second list names public projects and their commits. Check each out into DIR/FOLDER first.
+larq and tf-keras-vis need the .egg-info folder that `pip install -e` leaves, and kapre libsndfile.
 Whether a script has the project's bug and no other is for a reader to judge: both are printed.
 """
 

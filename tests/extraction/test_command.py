@@ -235,7 +235,7 @@ def test_a_name_goes_though_the_error_quotes_a_letter_of_it(project):
     )
     found, _ = extracted("python run.py", NEWEST)
     assert "to a shape" in found.symptom
-    assert found.own_values == []
+    assert found.own_values == ["'zeros'"]
 
 
 @needs("1.0.1")

@@ -136,9 +136,10 @@ def _first_script(
 def _plans(seen: ProjectBug, record: Record, bench: Bench) -> Iterator[tuple[Plan | None, str]]:
     """Search in each way that suits the bug, the best first. An error's plan has its pattern."""
     symptom = seen.symptom
+    complaint = f"{symptom.statement}\n{symptom.message}" if symptom else ""
 
     def for_a_value(suspects: list[Step]) -> tuple[Plan | None, str]:
-        return plan_for_a_value(record, suspects, symptom.message if symptom else "", bench), ""
+        return plan_for_a_value(record, suspects, complaint, bench), ""
 
     if seen.good_record:
         yield plan_for_a_cost(record, seen.good_record, bench), ""

@@ -27,6 +27,7 @@ from tfrepro.replay.starts import from_depth, from_the_sources, plans_for, with_
 from tfrepro.trials.lab import Lab
 
 _MOST_CANDIDATES = 3
+_ASKS_FOR_A_CLASS = re.compile(r"(?i)__class__|\btype\(|isinstance")
 
 
 def plan_for_a_value(
@@ -34,7 +35,7 @@ def plan_for_a_value(
 ) -> Plan | None:
     """Give a plan that ends in a plain comparison.
 
-    The `suspects` gave what the project found wrong, and the `complaint` is what it said of that.
+    The `suspects` gave what the project found wrong, and the `complaint` is its check and message.
     """
     # Without seeds, only what the releases compute can differ steadily, and not their random draws.
     for is_seeded in False, True:
@@ -90,13 +91,12 @@ def _differing(
     wrong, right = (values_on(lab, survey, bench) for lab in (bench.bad, bench.good))
     again = values_on(bench.good, survey, bench)
     # Many a class has another name on another release. That counts only if nothing else does, and
-    # the project has complained of that very class.
-    passes: list[tuple[Tolerance, list[str]]] = [(tolerance, []) for tolerance in TOLERANCES]
-    for tolerance, classes in [*passes, (TOLERANCES[0], re.findall(r"\w+", complaint))]:
+    # the project has complained of a class.
+    for tolerance, with_types in [*((each, False) for each in TOLERANCES), (TOLERANCES[0], True)]:
         aspects = {}
         for step in survey.selection.steps:
             aspect = difference(wrong.get(step.id), right.get(step.id), tolerance)
-            if aspect == "type" and wrong[step.id].type not in classes:
+            if aspect == "type" and not (with_types and _is_about(wrong[step.id].type, complaint)):
                 continue
             if aspect and not difference(again.get(step.id), right[step.id], tolerance):
                 aspects[step.id] = aspect
@@ -108,6 +108,11 @@ def _differing(
         alike = [survey.record.steps[number] for number in telling if aspects[number] == last]
         return [(step, _Search(bench, last, tolerance)) for step in alike]
     return []
+
+
+def _is_about(kind: str, complaint: str) -> bool:
+    """Tell whether a complaint names this class, or asks for any."""
+    return kind in re.findall(r"\w+", complaint) or bool(_ASKS_FOR_A_CLASS.search(complaint))
 
 
 def _is_a_truth(value: Value) -> bool:
