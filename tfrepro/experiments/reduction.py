@@ -23,6 +23,7 @@ from tfrepro.trials.machine import cores
 
 _MOST_JOBS = 4  # tries beside a successful one are wasted
 _MOST_ATTEMPTS = 3
+_PATIENCE = 30.0  # seconds for a smaller script's cost. One that needs more has lost too much of it
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def shrink(
     jobs: int | None = None,
     must_keep: frozenset[int] | None = None,
     with_values: bool = True,
+    with_numbers: bool = True,
     is_guarded: bool = False,
     on_step: Callable[[bytes], None] = lambda content: None,
     finish: Callable[[bytes], bytes] = formatted,
@@ -53,6 +55,7 @@ def shrink(
 
     `must_keep` has the lines that the bug rests on, if that is not just the one that fails.
     Only `with_values` may a call be replaced by the value that it gave.
+    Only `with_numbers` may a number be made smaller.
     If it `is_guarded`, all that a failing check depends on stays, even with a good release.
     `on_step` gets each smaller script as it is found, before any is confirmed.
     `finish` gives a result its last form, with the same statements.
@@ -77,7 +80,7 @@ def shrink(
         on_step=show,
         jobs=1 if bug.is_timed else jobs or min(cores(), _MOST_JOBS),
     )
-    tiers = tiers_of_passes(variants.output_of if with_values else None)
+    tiers = tiers_of_passes(variants.output_of if with_values else None, with_numbers=with_numbers)
     finished = False
     for attempt in range(_MOST_ATTEMPTS + 1):
         if attempt < _MOST_ATTEMPTS:
@@ -173,12 +176,17 @@ class Variants:
 
     def confirmed(self, draft: Draft, *, is_formatted: bool = False) -> Bug | None:
         """Format a draft, and give the bug as it shows there in new processes."""
+        bug, settings = self.bug, self.bug.settings
         if draft is not self.start and self._does_new_harm(draft):
             self._has_met_harm = True
             return None
+        if draft is not self.start and not is_formatted:
+            patience = min(settings.patience, _PATIENCE)
+            bug = replace(bug, settings=replace(settings, patience=patience))
         if not is_formatted:
             draft = replace(draft, content=self._finish(draft.content))
-        return confirmed(self.bug, _as_script(self._script, draft))
+        found = confirmed(bug, _as_script(self._script, draft))
+        return found and replace(found, settings=settings)
 
     def still_shows(self, draft: Draft, content: bytes) -> bool:
         """Confirm a draft with another text, which has the same statements."""

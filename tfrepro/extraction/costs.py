@@ -12,19 +12,19 @@ from tfrepro.extraction.bench import Bench, alone
 from tfrepro.extraction.search import smallest
 from tfrepro.replay.plan import Plan
 from tfrepro.replay.record import PROGRAM, Record, Step
-from tfrepro.replay.starts import plans_for
+from tfrepro.replay.starts import plans_for, with_made_up_data
 from tfrepro.trials import machine
 
 _LEAST_SHARE = 0.2  # of all that was lost, for a line to be the same slowdown
 _ENOUGH_SECONDS = 0.6  # for a loop in a script
-_MOST_PLANS = 6  # for one line
+_MOST_PLANS = 10  # for one line
 
 
 def plan_for_a_cost(record: Record, good: Record, bench: Bench) -> Plan | None:
     """Give the smallest plan that costs clearly more on the bad release."""
     factor = bench.settings.factor
     for step in _costlier_steps(record, good):
-        for start in itertools.islice(plans_for(record, (step,)), _MOST_PLANS):
+        for start in itertools.islice(_made_up_first(plans_for(record, (step,))), _MOST_PLANS):
             plan = _as_often_as_it_ran(start, bench)
             bench.tries += 1
             ratio = min(_ratio(plan, bench), _ratio(plan, bench))
@@ -38,6 +38,14 @@ def plan_for_a_cost(record: Record, good: Record, bench: Bench) -> Plan | None:
             if bench.is_out_of_time():
                 return None
     return None
+
+
+def _made_up_first(plans: Iterator[Plan]) -> Iterator[Plan]:
+    """Later on, one noisy timing would be enough to keep the user's data."""
+    for plan in plans:
+        if plan.own_count:
+            yield with_made_up_data(plan)
+        yield plan
 
 
 def _costs_of_lines(record: Record) -> dict[tuple[str, int], float]:

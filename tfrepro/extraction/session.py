@@ -223,6 +223,7 @@ def _shrunk(plan: Plan, pattern: str, bench: Bench, minutes: float) -> Shrunk:
         minutes=minutes,
         jobs=bench.jobs,
         with_values=False,
+        with_numbers=not settings.is_of_cost,  # a shorter loop would only water it down
         is_guarded=bool(plan.after or plan.must_raise),
         finish=_renamed,
     )

@@ -113,7 +113,9 @@ def with_weights(plan: Plan) -> Iterator[Plan]:
 
 
 def _with_less_data(plan: Plan) -> Plan:
-    if plan.own_count < _MANY_VALUES:
-        return plan
+    return plan if plan.own_count < _MANY_VALUES else with_made_up_data(plan)
+
+
+def with_made_up_data(plan: Plan) -> Plan:
     made_up = {number: datum.made_up("ones") for number, datum in plan.selection.data.items()}
     return replace(plan, data=made_up)
