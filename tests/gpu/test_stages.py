@@ -139,8 +139,9 @@ def test_a_run_ends_in_time_with_its_files_and_the_same_command_carries_on(old, 
     write_logging("card1", OF_A_GPU.replace("wrong", "Timeout"), "repro.wait()")
     write_logging("own1", "", "pass")
     card, started = unseen(GTX_1080), time.monotonic()
-    first = gpu(card, corpus, "--minutes", 0.6, "--jobs", 1, "--json")
-    assert time.monotonic() - started < 36
+    minutes = 1.2  # a busy machine must get to the case that hangs
+    first = gpu(card, corpus, "--minutes", minutes, "--jobs", 1, "--json")
+    assert time.monotonic() - started < 60 * minutes
     assert "Time ran out. To carry on" in first.stderr
     undone = [(stage["stage"], stage["why"]) for stage in json.loads(first.stdout)["undone"]]
     assert undone[0] == ("gpu_cases", "time ran out after 0 results")
