@@ -20,7 +20,7 @@ class Minimized:
     lines: int
     symptom: str
     tries: int
-    seconds: float = 0
+    seconds: float
     finished: bool  # False if the time budget ended it
     notes: list[str]
     own_values: list[str] | None = None  # that are left of a project's, as the script spells them
@@ -38,6 +38,7 @@ def saved(shrunk: Shrunk, output: Path, lines_before: int, notes: list[str]) -> 
         lines=count_lines(content),
         symptom=shrunk.bug.actual,
         tries=shrunk.tries,
+        seconds=0,  # the session sets it
         finished=shrunk.finished,
         notes=[*notes, *remarks],
     )

@@ -56,6 +56,7 @@ def as_a_project(
         lines=_count_in(folder.rglob("*.py")),
         symptom=str(held.seen.symptom or "it behaves otherwise than on the good release"),
         tries=smallest.tries,
+        seconds=0,  # the session sets it
         finished=smallest.finished,
         notes=notes,
         held_back=held.reason,
