@@ -9,6 +9,7 @@ from tfrepro import progress
 from tfrepro.bugs.base import Bug, Contrast, Sighting, Status
 from tfrepro.errors import Inconclusive
 from tfrepro.model import Missing, Outcome, Symptom, Verdict
+from tfrepro.model.units import counted
 from tfrepro.targets import Target
 from tfrepro.trials.commands import AFTERWARDS, holds
 from tfrepro.trials.lab import Lab
@@ -163,7 +164,7 @@ class Suite(Bug):
         if not (sighting.shows and sighting.outcome):
             return super().behaviour(sighting)
         count = len(self._places_in(sighting.outcome))
-        return "fails 1 test" if count == 1 else f"fails {count} tests"
+        return f"fails {counted(count, 'test')}"
 
     def established(self, target: Target, bad: Lab, good: Lab | None) -> Self:
         """Watch the tests that steadily pass in the good lab and fail in the bad one."""

@@ -3,7 +3,7 @@
 import ast
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from tfrepro import progress
@@ -156,7 +156,9 @@ def _plans(seen: ProjectBug, record: Record, bench: Bench) -> Iterator[tuple[Pla
     elif not symptom.hit_a_limit:
         check = _failed_check(record)
         if bench.good:
-            yield for_a_value(_given_to(record, [check] if check else _last_steps(record)))
+            yield for_a_value(
+                _given_to(record, [check] if check else _last_steps(record.steps.values()))
+            )
         if check and bench.good:
             yield plan_for_two_results(record, check, bench), ""
         if check:
@@ -174,18 +176,17 @@ def _is_a_check(step: Step) -> bool:
 def _failed_check(record: Record) -> Step | None:
     if record.failing:
         return record.failing[-1]
-    last = _last_steps(record)[-1:]
+    last = _last_steps(record.steps.values())[-1:]
     return last[0] if last and last[0].has_failed else None
 
 
-def _last_steps(record: Record) -> list[Step]:
-    return [step for step in record.steps.values() if step.site and not step.error][-_LAST_STEPS:]
+def _last_steps(steps: Iterable[Step]) -> list[Step]:
+    return [step for step in steps if step.site and not step.error][-_LAST_STEPS:]
 
 
 def _last_steps_inside(record: Record, call: Step) -> list[Step]:
     """List the last steps of the function that a call has last called back."""
-    made = record.steps_of(call.callbacks[-1]) if call.callbacks else []
-    return [step for step in made if step.site and not step.error][-_LAST_STEPS:]
+    return _last_steps(record.steps_of(call.callbacks[-1])) if call.callbacks else []
 
 
 def _last_results(record: Record) -> list[Step]:
